@@ -1,0 +1,26 @@
+//! Reads the files that people write for emr-sim: scenarios, worlds and cluster specs, in YAML or JSON.
+//!
+//! It knows nothing of EMR. It exists so that the simulator and the reconciler, which must not import each other,
+//! read files in the same way and point at a mistake in the same way.
+//!
+//! ```
+//! use emr_sim_document::Source;
+//!
+//! #[derive(Debug, serde::Deserialize)]
+//! #[serde(deny_unknown_fields)]
+//! struct Group { count: u32 }
+//!
+//! let error = Source::new("group.yaml", "cuont: 2").parse::<Group>().unwrap_err();
+//! assert_eq!(error.message(), "unknown key `cuont`; did you mean `count`?");
+//! assert_eq!(error.line(), Some(1));
+//! ```
+
+mod error;
+mod locate;
+mod source;
+mod span;
+
+pub use error::{Error, unknown};
+pub use locate::Path;
+pub use source::{Source, to_yaml};
+pub use span::Span;

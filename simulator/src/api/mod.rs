@@ -1,0 +1,126 @@
+//! The operations. Each takes its typed input, checks everything, and only then changes anything.
+
+pub(crate) mod admission;
+mod call;
+mod clusters;
+mod fleets;
+mod groups;
+mod launch;
+mod mappings;
+mod notebooks;
+mod policies;
+mod releases;
+mod security;
+mod sessions;
+mod settings;
+mod steps;
+mod studios;
+mod tags;
+mod uis;
+
+pub(crate) use call::Call;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+pub(crate) use settings::AccountSettings;
+pub(crate) use studios::Studios;
+
+use crate::{
+    Operation,
+    rules::{Refusal, protocol::*},
+};
+
+type Answer<T> = Result<T, Refusal>;
+
+/// The answer of an operation that has no output: `{}`.
+#[derive(Serialize)]
+struct Done {}
+
+fn run<In: DeserializeOwned, Out: Serialize>(
+    call: &mut Call,
+    input: Value,
+    operation: fn(&mut Call, In) -> Answer<Out>,
+) -> Answer<Vec<u8>> {
+    let input = serde_json::from_value(input).map_err(|_| BODY_NOT_JSON.refuse())?;
+    let mut body = Vec::with_capacity(2048);
+    serde_json::to_writer(&mut body, &operation(call, input)?).map_err(|_| INTERNAL_ERROR.refuse())?;
+    Ok(body)
+}
+
+pub(crate) fn perform(call: &mut Call, input: Value) -> Answer<Vec<u8>> {
+    macro_rules! route {
+        ($($operation:ident => $handler:path,)*) => {
+            match call.operation {
+                $(Operation::$operation => run(call, input, $handler),)*
+                Operation::DescribeJobFlows => Err(OPERATION_DEPRECATED.refuse()),
+            }
+        };
+    }
+    route! {
+        RunJobFlow => launch::run_job_flow,
+        DescribeCluster => clusters::describe,
+        ListClusters => clusters::list,
+        ListBootstrapActions => clusters::list_bootstrap_actions,
+        ListInstances => clusters::list_instances,
+        ModifyCluster => clusters::modify,
+        TerminateJobFlows => clusters::terminate,
+        SetTerminationProtection => clusters::set_protection,
+        SetKeepJobFlowAliveWhenNoSteps => clusters::set_keep_alive,
+        SetUnhealthyNodeReplacement => clusters::set_node_replacement,
+        SetVisibleToAllUsers => clusters::set_visibility,
+        AddInstanceGroups => groups::add,
+        ListInstanceGroups => groups::list,
+        ModifyInstanceGroups => groups::modify,
+        AddInstanceFleet => fleets::add,
+        ListInstanceFleets => fleets::list,
+        ModifyInstanceFleet => fleets::modify,
+        PutAutoScalingPolicy => policies::put_scaling,
+        RemoveAutoScalingPolicy => policies::remove_scaling,
+        PutManagedScalingPolicy => policies::put_managed,
+        GetManagedScalingPolicy => policies::get_managed,
+        RemoveManagedScalingPolicy => policies::remove_managed,
+        PutAutoTerminationPolicy => policies::put_idle_timeout,
+        GetAutoTerminationPolicy => policies::get_idle_timeout,
+        RemoveAutoTerminationPolicy => policies::remove_idle_timeout,
+        AddJobFlowSteps => steps::add,
+        DescribeStep => steps::describe,
+        ListSteps => steps::list,
+        CancelSteps => steps::cancel,
+        AddTags => tags::add,
+        RemoveTags => tags::remove,
+        ListReleaseLabels => releases::list,
+        DescribeReleaseLabel => releases::describe,
+        ListSupportedInstanceTypes => releases::list_instance_types,
+        CreateSecurityConfiguration => security::create,
+        DescribeSecurityConfiguration => security::describe,
+        ListSecurityConfigurations => security::list,
+        DeleteSecurityConfiguration => security::delete,
+        GetClusterSessionCredentials => security::session_credentials,
+        GetBlockPublicAccessConfiguration => settings::get_public_access,
+        PutBlockPublicAccessConfiguration => settings::put_public_access,
+        GetSystemTablesConfiguration => settings::get_system_tables,
+        PutSystemTablesConfiguration => settings::put_system_tables,
+        CreateStudio => studios::create,
+        DescribeStudio => studios::describe,
+        ListStudios => studios::list,
+        UpdateStudio => studios::update,
+        DeleteStudio => studios::delete,
+        CreateStudioSessionMapping => mappings::create,
+        GetStudioSessionMapping => mappings::get,
+        ListStudioSessionMappings => mappings::list,
+        UpdateStudioSessionMapping => mappings::update,
+        DeleteStudioSessionMapping => mappings::delete,
+        StartNotebookExecution => notebooks::start,
+        DescribeNotebookExecution => notebooks::describe,
+        ListNotebookExecutions => notebooks::list,
+        StopNotebookExecution => notebooks::stop,
+        StartSession => sessions::start,
+        GetSession => sessions::get,
+        GetSessionEndpoint => sessions::endpoint,
+        ListSessions => sessions::list,
+        TerminateSession => sessions::terminate,
+        CreatePersistentAppUI => uis::create,
+        DescribePersistentAppUI => uis::describe,
+        GetPersistentAppUIPresignedURL => uis::persistent_url,
+        GetOnClusterAppUIPresignedURL => uis::on_cluster_url,
+    }
+}

@@ -1,0 +1,80 @@
+//! The simulator on a socket: the EMR endpoint at `/`, and the control API under `/_sim/`.
+
+mod control;
+mod endpoint;
+mod origin;
+
+use std::{
+    io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
+
+use axum::{Router, serve::ListenerExt};
+use tokio::net::TcpListener;
+
+use crate::{Config, Journal, Simulator};
+
+/// A simulator that several tasks can use, and that follows the wall clock where its own clock says so.
+#[derive(Clone)]
+pub struct Shared {
+    simulator: Arc<Mutex<Simulator>>,
+    started: Instant,
+}
+
+impl Shared {
+    pub fn new(config: Config) -> Self {
+        Self { simulator: Arc::new(Mutex::new(Simulator::new(config))), started: Instant::now() }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Simulator> {
+        let mut simulator = self.simulator.lock().unwrap_or_else(PoisonError::into_inner);
+        simulator.tick(self.started.elapsed());
+        simulator
+    }
+}
+
+type Log = Box<dyn Fn(std::fmt::Arguments) + Send + Sync>;
+
+/// A rendering of the journal, served at `/_sim/<path>`.
+#[derive(Clone, Copy)]
+struct View {
+    path: &'static str,
+    content_type: &'static str,
+    render: fn(&Journal) -> String,
+}
+
+/// Serves a simulator over HTTP.
+pub struct Server {
+    simulator: Shared,
+    log: Option<Log>,
+    views: Vec<View>,
+}
+
+impl Server {
+    pub fn new(simulator: Shared) -> Self {
+        Self { simulator, log: None, views: Vec::new() }
+    }
+
+    /// `log` gets a short line for each call. It must not block.
+    #[must_use]
+    pub fn log(mut self, log: impl Fn(std::fmt::Arguments) + Send + Sync + 'static) -> Self {
+        self.log = Some(Box::new(log));
+        self
+    }
+
+    /// Also answers `GET /_sim/<path>` with a rendering of the journal.
+    #[must_use]
+    pub fn view(mut self, path: &'static str, content_type: &'static str, render: fn(&Journal) -> String) -> Self {
+        self.views.push(View { path, content_type, render });
+        self
+    }
+
+    /// Runs until the future is dropped.
+    pub async fn serve(self, listener: TcpListener) -> io::Result<()> {
+        let routes = control::routes(&self.views).fallback(endpoint::answer);
+        let router: Router = routes.with_state(Arc::new(self));
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        axum::serve(listener, router.into_make_service()).await
+    }
+}

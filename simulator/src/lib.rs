@@ -1,0 +1,52 @@
+//! A simulated Amazon EMR: its rules, its lifecycles, and the things that can go wrong around it.
+//!
+//! [`Simulator`] is the core. It does no I/O and reads no clock or global randomness, so the same seed and requests
+//! give the same bytes. [`Server`] puts it on a socket. This crate knows nothing of the reconciler or of scenarios.
+//!
+//! ```
+//! use emr_sim_simulator::{Config, Request, Simulator};
+//!
+//! let mut emr = Simulator::new(Config::default());
+//! let header = |name: &str| (name == "x-amz-target").then_some("ElasticMapReduce.DescribeCluster");
+//! let reply = emr.handle(&Request::new(header, br#"{"ClusterId": "j-1"}"#));
+//! assert_eq!(reply.status, 400);
+//! assert_eq!(reply.rule.unwrap().id(), "cluster-unknown");
+//! ```
+
+mod account;
+mod api;
+mod catalogue;
+mod clock;
+mod cluster;
+mod foreign;
+mod http;
+mod id;
+mod interactive;
+mod interference;
+pub mod journal;
+mod machine;
+mod message;
+mod nodes;
+mod pipeline;
+#[doc(hidden)]
+pub mod reference;
+mod region;
+mod rules;
+mod scaling;
+mod simulator;
+mod step;
+mod tags;
+mod time;
+mod wire;
+mod world;
+
+pub use clock::Clock;
+pub use http::{Server, Shared};
+pub use id::AccountId;
+pub use journal::Journal;
+pub use message::{Reply, Request};
+pub use rules::{Basis, Rule};
+pub use simulator::{Config, Simulator};
+pub use time::Time;
+pub use wire::Operation;
+pub use world::{Event, EventKind, Fault, FaultKind, Mistake, World};
