@@ -1,0 +1,242 @@
+//! The cluster spec. Its names follow Terraform's, and `docs/reconciler.md` says what a change to each does.
+
+mod canonical;
+mod check;
+mod nodes;
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use emr_sim_document::{Error, Source};
+pub(crate) use nodes::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// An EMR cluster as it should be.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Cluster")]
+pub struct Spec {
+    /// The cluster's name, and its identity: one name is one cluster in an account and region.
+    pub(crate) name: String,
+    /// An existing cluster to take over, by tagging it. Once that cluster has ended this has no effect.
+    pub(crate) cluster_id: Option<String>,
+    pub(crate) release_label: String,
+    /// Left out, EMR chooses.
+    #[serde(default)]
+    pub(crate) applications: Vec<String>,
+    pub(crate) service_role: String,
+    pub(crate) instance_profile: String,
+    pub(crate) autoscaling_role: Option<String>,
+    pub(crate) security_configuration: Option<String>,
+    pub(crate) kerberos_attributes: Option<Kerberos>,
+    pub(crate) log_uri: Option<String>,
+    pub(crate) log_encryption_kms_key_id: Option<String>,
+    pub(crate) custom_ami_id: Option<String>,
+    pub(crate) os_release_label: Option<String>,
+    pub(crate) ebs_root_volume_size: Option<i32>,
+    pub(crate) scale_down_behavior: Option<String>,
+    /// Sent at launch. EMR never gives it back, so a change is not seen.
+    pub(crate) additional_info: Option<String>,
+    /// The placement strategy of three masters: `SPREAD`.
+    pub(crate) master_placement_strategy: Option<String>,
+
+    pub(crate) subnet_id: Option<String>,
+    /// Fleets choose among these. For groups they are tried in turn, if a zone lacks a type or has run out of it.
+    #[serde(default)]
+    pub(crate) subnet_ids: Vec<String>,
+    pub(crate) availability_zone: Option<String>,
+    pub(crate) key_name: Option<String>,
+    pub(crate) emr_managed_master_security_group: Option<String>,
+    pub(crate) emr_managed_slave_security_group: Option<String>,
+    pub(crate) service_access_security_group: Option<String>,
+    #[serde(default)]
+    pub(crate) additional_master_security_groups: Vec<String>,
+    #[serde(default)]
+    pub(crate) additional_slave_security_groups: Vec<String>,
+
+    /// True unless given.
+    pub(crate) keep_job_flow_alive_when_no_steps: Option<bool>,
+    /// Protection is lifted only if this says `false`.
+    pub(crate) termination_protection: Option<bool>,
+    pub(crate) unhealthy_node_replacement: Option<bool>,
+    pub(crate) visible_to_all_users: Option<bool>,
+    /// 1 unless given.
+    pub(crate) step_concurrency_level: Option<i32>,
+    pub(crate) auto_termination_policy: Option<AutoTermination>,
+    pub(crate) managed_scaling_policy: Option<ManagedScaling>,
+
+    pub(crate) master: Nodes,
+    pub(crate) core: Option<Nodes>,
+    /// Task groups by name, or the one task fleet.
+    #[serde(default)]
+    pub(crate) task: BTreeMap<String, Nodes>,
+
+    #[serde(default)]
+    pub(crate) configurations: Vec<Configuration>,
+    #[serde(default)]
+    pub(crate) bootstrap_actions: Vec<BootstrapAction>,
+    /// Each is added once. Removing one from the spec does nothing.
+    #[serde(default)]
+    pub(crate) steps: Vec<Step>,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(crate) tags: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) lifecycle: Lifecycle,
+}
+
+/// For the schema: text that may be written without quotes.
+#[derive(JsonSchema)]
+#[schemars(extend("type" = ["string", "number", "boolean"]))]
+struct Scalar;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Lifecycle {
+    /// A replacement is ready before the old cluster is terminated.
+    pub(crate) create_before_destroy: Option<bool>,
+    /// Refuse any plan that would terminate the cluster.
+    pub(crate) prevent_destroy: Option<bool>,
+    /// Fields that count only at creation, such as `tags.owner` or `core.instance_count`.
+    #[serde(default)]
+    pub(crate) ignore_changes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Kerberos {
+    pub(crate) realm: String,
+    pub(crate) kdc_admin_password: String,
+    pub(crate) cross_realm_trust_principal_password: Option<String>,
+    pub(crate) ad_domain_join_user: Option<String>,
+    pub(crate) ad_domain_join_password: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AutoTermination {
+    /// In seconds.
+    pub(crate) idle_timeout: i64,
+}
+
+/// With this, the counts of core and task nodes are only where they start.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ManagedScaling {
+    /// Unless given, `Instances` for groups and `InstanceFleetUnits` for fleets.
+    pub(crate) unit_type: Option<String>,
+    pub(crate) minimum_capacity_units: i32,
+    pub(crate) maximum_capacity_units: i32,
+    pub(crate) maximum_core_capacity_units: Option<i32>,
+    pub(crate) maximum_ondemand_capacity_units: Option<i32>,
+    pub(crate) scaling_strategy: Option<String>,
+    pub(crate) utilization_performance_index: Option<i32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Configuration {
+    #[serde(alias = "Classification")]
+    pub(crate) classification: String,
+    #[serde(default, alias = "Properties")]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(crate) properties: BTreeMap<String, String>,
+    #[serde(default, alias = "Configurations")]
+    pub(crate) configurations: Vec<Configuration>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BootstrapAction {
+    pub(crate) name: String,
+    pub(crate) path: String,
+    #[serde(default)]
+    #[schemars(with = "Vec<Scalar>")]
+    pub(crate) args: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Step {
+    pub(crate) name: String,
+    /// `CONTINUE` unless given.
+    pub(crate) action_on_failure: Option<String>,
+    /// `command-runner.jar` unless given.
+    pub(crate) jar: Option<String>,
+    pub(crate) main_class: Option<String>,
+    #[serde(default)]
+    #[schemars(with = "Vec<Scalar>")]
+    pub(crate) args: Vec<String>,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub(crate) properties: BTreeMap<String, String>,
+}
+
+/// A value without the members that were left out.
+pub(crate) fn brief(value: &impl Serialize) -> Value {
+    fn prune(value: &mut Value) {
+        match value {
+            Value::Object(members) => members.retain(|_, inner| {
+                prune(inner);
+                !(inner.is_null()
+                    || inner.as_array().is_some_and(Vec::is_empty)
+                    || inner.as_object().is_some_and(|it| it.is_empty()))
+            }),
+            Value::Array(items) => items.iter_mut().for_each(prune),
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(value).unwrap_or_default();
+    prune(&mut value);
+    value
+}
+
+impl Spec {
+    /// Reads a spec, and refuses one that cannot work at the line of its mistake.
+    pub fn parse(source: &Source) -> Result<Self, Error> {
+        let spec: Self = source.parse()?;
+        spec.check().map_err(|(at, message)| source.error(0, &at, message))?;
+        Ok(spec)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn to_yaml(&self) -> String {
+        emr_sim_document::to_yaml(&self.to_json())
+    }
+
+    /// Without the fields that were left out.
+    pub fn to_json(&self) -> Value {
+        brief(self)
+    }
+
+    pub(crate) fn uses_fleets(&self) -> bool {
+        self.master.is_fleet()
+    }
+
+    /// The major and minor numbers of the release.
+    pub(crate) fn release(&self) -> Option<(u32, u32)> {
+        let numbers = self.release_label.strip_prefix("emr-")?.trim_start_matches("spark-");
+        let mut parts = numbers.split('.');
+        parts.next()?.parse().ok().zip(parts.next()?.parse().ok()).filter(|_| parts.next().is_some())
+    }
+
+    pub(crate) fn subnets(&self) -> Vec<String> {
+        self.subnet_id.iter().chain(&self.subnet_ids).cloned().collect()
+    }
+
+    pub(crate) fn owner_tag_value(&self) -> String {
+        self.name.chars().map(|it| if check::fits_a_tag(it) { it } else { '_' }).collect()
+    }
+}
+
+impl FromStr for Spec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::parse(&Source::new("the spec", text))
+    }
+}
