@@ -1,0 +1,47 @@
+//! The harness around the simulator: scenarios, client checks, the explorer and reports.
+//!
+//! It is the only crate that knows both the simulator and the reconciler. For a Rust test, one line gives a
+//! simulator and a real SDK client wired to it, with no socket:
+//!
+//! ```
+//! # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+//! let emr = emr_sim_scenarios::TestEmr::new();
+//!
+//! let refusal = emr.client().describe_cluster().cluster_id("j-1").send().await.unwrap_err();
+//! assert!(refusal.into_service_error().is_invalid_request_exception());
+//! assert_eq!(emr.findings(), []);
+//! # });
+//! ```
+
+mod checks;
+mod explore;
+mod format;
+mod parallel;
+mod program;
+mod replay;
+mod report;
+mod run;
+mod testing;
+mod transport;
+
+pub use aws_sdk_emr;
+pub use checks::{Finding, findings};
+pub use emr_sim_simulator::{Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Operation, World};
+pub use format::Scenario;
+pub use run::{Options, Outcome, Verdict};
+pub use testing::TestEmr;
+
+/// What the `emr-sim` binary is made of. It is no promise to anyone else.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        checks::check_id,
+        explore::{Discovery, explore},
+        format::load,
+        parallel::in_order,
+        program::{exec, server},
+        replay::scenario_from,
+        report::{html, json, junit, text},
+        run::Remote,
+    };
+}

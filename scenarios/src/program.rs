@@ -1,0 +1,119 @@
+//! Runs any program against a private simulator on a loopback port.
+
+use std::{
+    ffi::OsString,
+    io,
+    os::unix::process::ExitStatusExt,
+    path::Path,
+    process::{ExitStatus, Output, Stdio},
+    time::Duration,
+};
+
+use emr_sim_simulator::{AccountId, Server, Shared};
+use rustix::process::{Pid, Signal, getpgrp, kill_process, kill_process_group};
+use tokio::{
+    net::TcpListener,
+    process::Command,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::report;
+
+/// A server with the page and the client checks beside the control API.
+pub fn server(simulator: Shared) -> Server {
+    Server::new(simulator).view("", "text/html; charset=utf-8", report::live_page).view(
+        "findings",
+        "application/json",
+        |journal| serde_json::json!(crate::findings(journal)).to_string(),
+    )
+}
+
+/// The command with none of the user's AWS settings, and with the simulator's.
+fn sandboxed(words: &[OsString], listener: &TcpListener, account: AccountId, region: &str) -> io::Result<Command> {
+    let (program, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let (mut command, url) = (Command::new(program), format!("http://{}", listener.local_addr()?));
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
+        command.env_remove(name);
+    }
+    for name in ["NO_PROXY", "no_proxy"] {
+        command.env(name, std::env::var(name).map_or("127.0.0.1".into(), |others| format!("127.0.0.1,{others}")));
+    }
+    command.args(args).kill_on_drop(true).envs([
+        ("AWS_ENDPOINT_URL", url.as_str()),
+        ("AWS_REGION", region),
+        ("AWS_DEFAULT_REGION", region),
+        ("AWS_ACCESS_KEY_ID", &account.to_string()),
+        ("AWS_SECRET_ACCESS_KEY", "fake"),
+        ("AWS_CONFIG_FILE", "/dev/null"),
+        ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+        ("BOTO_CONFIG", "/dev/null"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    ]);
+    Ok(command)
+}
+
+/// As a shell gives it.
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+}
+
+fn pid(id: Option<u32>) -> Option<Pid> {
+    Pid::from_raw(id?.try_into().ok()?)
+}
+
+/// Runs a program with this process's streams, passes signals on to it, and gives its exit code.
+pub async fn exec(simulator: Shared, words: &[OsString], region: &str) -> io::Result<i32> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut hangup, mut quit) = (signal(SignalKind::hangup())?, signal(SignalKind::quit())?);
+    let mut child = sandboxed(words, &listener, AccountId::default(), region)?.spawn()?;
+    tokio::spawn(server(simulator).serve(listener));
+    loop {
+        let signal = tokio::select! {
+            status = child.wait() => return status.map(exit_code),
+            _ = interrupt.recv() => Signal::INT,
+            _ = quit.recv() => Signal::QUIT,
+            _ = terminate.recv() => Signal::TERM,
+            _ = hangup.recv() => Signal::HUP,
+        };
+        // The terminal has sent Ctrl-C to the program too, and Terraform takes a second one as "stop at once".
+        let typed =
+            [Signal::INT, Signal::QUIT].contains(&signal) && rustix::termios::tcgetpgrp(io::stdin()) == Ok(getpgrp());
+        if let Some(pid) = pid(child.id()).filter(|_| !typed) {
+            let _ = kill_process(pid, signal);
+        }
+    }
+}
+
+/// Ends everything that a scenario's program started, however its step ends.
+struct ProcessGroup(Option<Pid>);
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+    }
+}
+
+/// Runs a program for a scenario, in `folder`, and keeps its output. `None` if it did not end in time.
+pub(crate) async fn capture(
+    wire: &crate::transport::Wire,
+    words: &[OsString],
+    region: &str,
+    folder: &Path,
+    limit: Duration,
+) -> io::Result<Option<Output>> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let mut command = sandboxed(words, &listener, wire.account, region)?;
+    let child = command
+        .current_dir(folder)
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let _group = ProcessGroup(pid(child.id()));
+    tokio::select! {
+        output = tokio::time::timeout(limit, child.wait_with_output()) => output.ok().transpose(),
+        ended = server(wire.simulator.clone()).serve(listener) => ended.map(|()| None),
+    }
+}

@@ -1,0 +1,11 @@
+//! Renderings of outcomes: for a terminal, for CI, for programs, and for a browser.
+
+mod machine;
+mod page;
+pub mod text;
+mod timeline;
+
+pub use machine::{json, junit};
+pub use page::html;
+pub(crate) use page::live_page;
+pub(crate) use text::{explain, heading, repeat_command};

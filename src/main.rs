@@ -1,0 +1,111 @@
+//! The command line. Each command has a file, and the work is done in the crates.
+
+mod exec;
+mod explore;
+mod health;
+mod output;
+mod reconcile;
+mod reference;
+mod replay;
+mod reports;
+mod run;
+mod serve;
+mod simulation;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// An offline simulator of the Amazon EMR API, and a contract-test harness.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Examples:
+  emr-sim run                       replay five real bug reports, and the rest of the library
+  emr-sim serve                     an EMR endpoint at http://127.0.0.1:4599
+  emr-sim exec -- python job.py     run a program against a private simulator, and check its calls
+
+Exit status: 0 good; 1 a scenario, check or apply failed; 2 bad usage or an invalid file."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve an EMR endpoint
+    #[command(
+        after_help = "Example:\n  emr-sim serve --world world.yaml\n  aws emr list-clusters --endpoint-url http://127.0.0.1:4599"
+    )]
+    Serve(serve::Args),
+    /// Run scenarios, or the built-in library
+    #[command(after_help = "Examples:\n  emr-sim run --only govcloud -v\n  emr-sim run scenarios/ --junit report.xml")]
+    Run(run::Args),
+    /// Run a program against a private simulator, and report its mistakes
+    #[command(after_help = "Example:\n  emr-sim exec --strict --html report.html -- python job.py")]
+    Exec(exec::Args),
+    /// Try a scenario's client under random faults, and shrink what breaks it
+    #[command(after_help = "Example:\n  emr-sim explore job.yaml --seeds 200 --out found")]
+    Explore(explore::Args),
+    /// Turn a journal into a scenario
+    #[command(
+        after_help = "Example:\n  emr-sim exec --journal run.json -- python job.py\n  emr-sim to-scenario run.json > bug.yaml"
+    )]
+    ToScenario(replay::Args),
+    /// Show what would bring a cluster to its spec
+    #[command(after_help = "Example:\n  emr-sim plan --check cluster.yaml")]
+    Plan(reconcile::PlanArgs),
+    /// Bring a cluster to its spec
+    #[command(after_help = "Example:\n  AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml")]
+    Apply(reconcile::ChangeArgs),
+    /// Terminate a spec's cluster
+    #[command(after_help = "Example:\n  emr-sim destroy --yes cluster.yaml")]
+    Destroy(reconcile::ChangeArgs),
+    /// Print a spec for a cluster that exists
+    #[command(after_help = "Example:\n  emr-sim import j-2AXXXXXXGAPLF > cluster.yaml")]
+    Import(reconcile::ImportArgs),
+    /// List the rules, or explain one
+    #[command(after_help = "Example:\n  emr-sim rules group-cluster-not-up")]
+    Rules { id: Option<String> },
+    /// Print the JSON Schema of a kind of file
+    #[command(after_help = "Example:\n  emr-sim schema world > world.schema.json")]
+    Schema { kind: reference::Kind },
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(emr-sim completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Succeed if a server on this machine is answering
+    #[command(after_help = "Example:\n  emr-sim health --port 4599")]
+    Health(health::Args),
+}
+
+/// 0 if all went well, and 1 if not. An `Err` is bad usage or an invalid file, and gives 2.
+fn status(good: bool) -> anyhow::Result<ExitCode> {
+    Ok(ExitCode::from(u8::from(!good)))
+}
+
+fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future)
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Serve(args) => block_on(serve::main(args)),
+        Command::Run(args) => run::main(&args),
+        Command::Exec(args) => block_on(exec::main(args)),
+        Command::Explore(args) => explore::main(&args),
+        Command::ToScenario(args) => replay::main(&args),
+        Command::Plan(args) => block_on(reconcile::plan(args)),
+        Command::Apply(args) => block_on(reconcile::change(args, false)),
+        Command::Destroy(args) => block_on(reconcile::change(args, true)),
+        Command::Import(args) => block_on(reconcile::import(args)),
+        Command::Rules { id } => reference::rules(id.as_deref()),
+        Command::Schema { kind } => reference::schema(kind),
+        Command::Completions { shell } => reference::completions(shell),
+        Command::Health(args) => health::main(&args),
+    };
+    result.unwrap_or_else(|error| {
+        output::error(format!("{error:#}"));
+        ExitCode::from(2)
+    })
+}

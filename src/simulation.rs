@@ -1,0 +1,36 @@
+//! The flags that `serve` and `exec` share.
+
+use std::{path::PathBuf, time::SystemTime};
+
+use emr_sim_document::Source;
+use emr_sim_simulator::{Clock, Config, Time, World};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Args {
+    /// Decides every id and every chance
+    #[arg(long, env = "EMR_SIM_SEED", default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// How time moves: auto, manual, instant, or a factor such as 60x
+    #[arg(long, env = "EMR_SIM_CLOCK", default_value = "auto", value_name = "MODE")]
+    clock: Clock,
+    /// Start at this time, such as 2026-01-01T00:00:00Z, which makes a run repeatable
+    #[arg(long, env = "EMR_SIM_START_TIME", value_name = "TIME")]
+    start_time: Option<Time>,
+    /// What the account is like, and what goes wrong
+    #[arg(long, env = "EMR_SIM_WORLD", value_name = "FILE")]
+    world: Option<PathBuf>,
+}
+
+impl Args {
+    pub(crate) fn config(&self) -> anyhow::Result<Config> {
+        let mut config = Config::default();
+        let now = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        (config.seed, config.clock) = (self.seed, self.clock);
+        (config.start, config.follow_wall_clock) = (self.start_time.unwrap_or(now), self.start_time.is_none());
+        if let Some(file) = &self.world {
+            config.world = World::parse(&Source::read(file)?)?;
+        }
+        Ok(config)
+    }
+}
