@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::{
-    Error, Outcome, Spec,
+    Error, Outcome, REPLACES_TAG, Spec,
     observe::{Cluster, NodeSet, Sight, says_cluster_is_gone},
     plan::{self, Action},
     run::{Backoff, Failure, Run},
@@ -87,8 +87,18 @@ impl<'a> Loop<'a> {
                 self.check_health(cluster)?;
             }
             if self.step(&sight).await? {
+                self.await_predecessor(&sight).await?;
                 return Ok(Outcome { cluster_id: sight.current.map(|it| it.id), changed: self.changed });
             }
+        }
+    }
+
+    /// An earlier run may have been killed between terminating the old cluster and seeing it end.
+    async fn await_predecessor(&mut self, sight: &Sight) -> Result<(), Error> {
+        let Some(id) = sight.current.as_ref().and_then(|it| it.spec.tags.get(REPLACES_TAG)) else { return Ok(()) };
+        match self.run.describe(id).await?.filter(Cluster::is_gone) {
+            Some(old) => self.await_end(old).await,
+            None => Ok(()),
         }
     }
 

@@ -28,6 +28,9 @@ impl Error {
     pub(crate) fn at(mut self, text: &str, (line, column): (usize, usize)) -> Self {
         let Some(index) = line.checked_sub(1) else { return self };
         let whole = text.lines().nth(index).unwrap_or_default();
+        // Errors end up in reports and CI logs.
+        let private = ["password", "secret"].iter().any(|word| whole.to_lowercase().contains(word));
+        let (whole, column) = if private { ("(not shown: it may hold a secret)", 1) } else { (whole, column) };
         let column = column.saturating_sub(1);
         let skipped = column.saturating_sub(CONTEXT);
         let text: String = whole.chars().skip(skipped).take(2 * CONTEXT).collect();

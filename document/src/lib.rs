@@ -17,6 +17,7 @@
 
 mod error;
 mod locate;
+mod quoted;
 mod source;
 mod span;
 

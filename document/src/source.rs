@@ -6,6 +6,7 @@ use serde_saphyr::{Error as YamlError, Options, UserMessageFormatter};
 use crate::{
     Error, Path,
     locate::{Outline, position},
+    quoted::MaybeQuoted,
     unknown,
 };
 
@@ -68,7 +69,8 @@ impl Source {
 
     /// Every document that is not empty.
     pub fn parse_all<T: DeserializeOwned>(&self) -> Result<Vec<T>, Error> {
-        serde_saphyr::from_str_multiple_with_options(&self.text, options()).map_err(|error| self.explain(&error))
+        let documents: Result<Vec<_>, _> = serde_saphyr::from_str_multiple_with_options(&self.text, options());
+        Ok(documents.map_err(|error| self.explain(&error))?.into_iter().map(|MaybeQuoted(it)| it).collect())
     }
 
     /// An error at `path` in a document, counted from 0.

@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-const NOTICE: &str = "<!-- Generated from the code. To rewrite it: UPDATE_DOCS=1 cargo test --test docs -->";
+const NOTICE: &str = "<!-- Generated from the code. To rewrite it: UPDATE_DOCS=1 cargo test --test suite generated -->";
 
 pub fn rules_page() -> String {
     let count = |basis| Rule::all().filter(|rule| rule.basis() == basis).count();

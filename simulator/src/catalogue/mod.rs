@@ -95,6 +95,12 @@ impl Release {
             _ => None,
         }
     }
+
+    /// What a cluster reports when its launch named none: only where a recording shows that AWS fills it in. A guess
+    /// would be costly, as terraform-provider-aws 6.46.0 replaces a cluster that reports one that it did not ask for.
+    pub(crate) fn default_os_release(&self) -> Option<&'static str> {
+        self.os_release().filter(|_| matches!(self.version, Version(7.., ..) | Version(6, 9, _)))
+    }
 }
 
 #[derive(Debug)]

@@ -7,7 +7,8 @@ const MASK: &str = "********";
 /// Kerberos members, session credentials, and properties such as `fs.s3a.secret.key`.
 fn is_secret(name: &str) -> bool {
     let name = name.to_lowercase().replace(['.', '_', '-'], "");
-    ["password", "secret", "accesskey", "sessiontoken", "authtoken"].iter().any(|word| name.contains(word))
+    ["password", "secret", "accesskey"].iter().any(|word| name.contains(word))
+        || ["sessiontoken", "authtoken"].iter().any(|word| name.ends_with(word))
 }
 
 /// A body as JSON with its secrets masked. Other text could hold anything, so it is left out.

@@ -160,7 +160,7 @@ fn echo(input: RunJobFlowInput, software: Software) -> wire::Cluster {
         if uri.ends_with('/') { uri } else { uri + "/" }
     });
     let custom_ami = given(&input.custom_ami_id).is_some();
-    let os_release = software.release.and_then(|release| release.os_release()).filter(|_| !custom_ami);
+    let os_release = software.release.and_then(|release| release.default_os_release()).filter(|_| !custom_ami);
     let mut placement_groups = input.placement_group_configs.unwrap_or_default();
     placement_groups.retain_mut(|it| {
         *it.placement_strategy.get_or_insert(PlacementGroupStrategy::Spread) != PlacementGroupStrategy::None
