@@ -1,0 +1,16 @@
+//! The tests that are not scenarios, in one program so that the SDK is linked once.
+
+mod checks;
+mod commands;
+mod files;
+mod generated;
+mod invariants;
+mod limits;
+mod model;
+mod mutations;
+mod operations;
+mod recipe;
+mod reconciler;
+mod reports;
+mod server;
+mod support;

@@ -1,0 +1,215 @@
+//! Three ways in: the core, the binary, and the binary as a server.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use emr_sim_simulator::{Clock, Config, Request, Simulator};
+use proptest::test_runner::{Config as Cases, RngSeed};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// The same cases on every run, unless `PROPTEST_CASES` asks for more.
+pub(crate) fn seeded(cases: u32) -> Cases {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |more| more.parse().unwrap());
+    Cases { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Cases::default() }
+}
+
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+}
+
+pub(crate) fn manual() -> Config {
+    let mut config = Config::default();
+    config.clock = Clock::Manual;
+    config
+}
+
+pub(crate) fn group(role: &str, count: u32) -> Value {
+    json!({"InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": count})
+}
+
+pub(crate) fn step(script: &str, on_failure: &str) -> Value {
+    json!({"Name": script, "ActionOnFailure": on_failure, "HadoopJarStep": {"Jar": "job.jar", "Args": ["bash", "-c", script]}})
+}
+
+pub(crate) fn launch_request(name: &str) -> Value {
+    json!({
+        "Name": name, "ReleaseLabel": "emr-7.2.0", "ServiceRole": "service", "JobFlowRole": "profile", "AutoScalingRole": "scaling",
+        "Instances": {"KeepJobFlowAliveWhenNoSteps": true, "InstanceGroups": [group("MASTER", 1), group("CORE", 2)]},
+    })
+}
+
+/// The core, on the manual clock.
+pub(crate) struct Core(pub(crate) Simulator);
+
+impl Core {
+    pub(crate) fn new() -> Self {
+        Self(Simulator::new(manual()))
+    }
+
+    pub(crate) fn send(&mut self, operation: &str, body: &[u8]) -> (u16, Value) {
+        let target = format!("ElasticMapReduce.{operation}");
+        let reply = self.0.handle(&Request::new(|name| (name == "x-amz-target").then_some(&target), body));
+        (reply.status, serde_json::from_slice(&reply.body).unwrap_or_default())
+    }
+
+    pub(crate) fn call(&mut self, operation: &str, request: &Value) -> Value {
+        self.send(operation, request.to_string().as_bytes()).1
+    }
+
+    pub(crate) fn advance(&mut self, seconds: u64) {
+        self.0.advance(None, Duration::from_secs(seconds));
+    }
+
+    /// The items of every page.
+    pub(crate) fn list(&mut self, operation: &str, mut request: Value) -> Vec<Value> {
+        let mut items = Vec::new();
+        loop {
+            let page = self.call(operation, &request);
+            items.extend(page.as_object().unwrap().values().filter_map(Value::as_array).flatten().cloned());
+            let Some(marker) = page.get("Marker") else { return items };
+            request["Marker"] = marker.clone();
+        }
+    }
+
+    /// All that the reads show of one cluster.
+    pub(crate) fn cluster(&mut self, id: &Value) -> Value {
+        let (request, mut seen) = (json!({"ClusterId": id}), json!({}));
+        for read in ["DescribeCluster", "GetAutoTerminationPolicy", "GetManagedScalingPolicy"] {
+            seen[read] = self.call(read, &request);
+        }
+        for list in ["ListInstanceGroups", "ListInstanceFleets", "ListInstances", "ListSteps", "ListSessions"] {
+            seen[list] = self.list(list, request.clone()).into();
+        }
+        seen
+    }
+
+    /// All that the reads show of the account.
+    pub(crate) fn everything(&mut self) -> Value {
+        let mut seen = json!({"access": self.call("GetBlockPublicAccessConfiguration", &json!({}))});
+        for list in ["ListStudios", "ListStudioSessionMappings", "ListSecurityConfigurations", "ListNotebookExecutions"]
+        {
+            seen[list] = self.list(list, json!({})).into();
+        }
+        seen["clusters"] = self.list("ListClusters", json!({})).iter().map(|it| self.cluster(&it["Id"])).collect();
+        seen
+    }
+}
+
+/// A scratch folder in which to run the binary, with none of the developer's AWS settings.
+pub(crate) struct Folder(TempDir);
+
+pub(crate) struct Ran {
+    pub(crate) status: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Asserts the exit status, and that the output holds each of `parts`.
+    #[track_caller]
+    pub(crate) fn shows(self, status: i32, parts: &[&str]) -> Self {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        assert_eq!(self.status, status, "{all}");
+        parts.iter().for_each(|part| assert!(all.contains(part), "no `{part}` in:\n{all}"));
+        self
+    }
+}
+
+impl Folder {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        fs::write(self.0.path().join(name), content).unwrap();
+        self
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_emr-sim"));
+        command.args(args).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
+        command.env("PATH", "/usr/bin:/bin").env("HOME", self.0.path()).env("AWS_EC2_METADATA_DISABLED", "true");
+        command
+    }
+
+    pub(crate) fn run(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.command(args))
+    }
+}
+
+/// `emr-sim serve` on a free port. Its log is the file `log` of its folder.
+pub(crate) struct Served {
+    pub(crate) url: String,
+    pub(crate) child: Child,
+    pub(crate) folder: Folder,
+}
+
+impl Served {
+    pub(crate) fn new(flags: &[&str]) -> Self {
+        let folder = Folder::new();
+        let log = fs::File::create(folder.0.path().join("log")).unwrap();
+        let mut command = folder.command(&["serve", "--port", "0"]);
+        let mut child = command.args(flags).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { url: first.rsplit(' ').next().unwrap().to_owned(), child, folder }
+    }
+
+    pub(crate) fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
+    }
+
+    /// `route` is a method and a path.
+    pub(crate) fn http(&self, route: &str, headers: &[(&str, &str)], body: &str) -> Result<(u16, String), ureq::Error> {
+        let (method, path) = route.split_once(' ').unwrap();
+        let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+        let mut response = agent.run(request.body(body)?)?;
+        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+    }
+
+    pub(crate) fn control(&self, route: &str, body: &str) -> (u16, Value) {
+        let (status, text) = self.http(route, &[], body).unwrap();
+        (status, serde_json::from_str(&text).unwrap())
+    }
+
+    pub(crate) fn call_as(&self, key: &str, operation: &str, request: &Value) -> Result<Value, ureq::Error> {
+        let signature =
+            format!("AWS4-HMAC-SHA256 Credential={key}/20260101/us-east-1/elasticmapreduce/aws4_request, Signature=0");
+        let target = format!("ElasticMapReduce.{operation}");
+        let headers =
+            [("authorization", signature.as_str()), ("x-amz-target", &target), ("x-amz-security-token", "TOKEN-1")];
+        Ok(serde_json::from_str(&self.http("POST /", &headers, &request.to_string())?.1).unwrap())
+    }
+
+    pub(crate) fn call(&self, operation: &str, request: &Value) -> Value {
+        self.call_as("AKIAFAKEKEY", operation, request).unwrap()
+    }
+
+    /// Sends a signal, and gives the exit status.
+    pub(crate) fn stop(&mut self, signal: &str) -> Option<i32> {
+        Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.child.id())]).status().unwrap();
+        self.child.wait().unwrap().code()
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
