@@ -1,8 +1,7 @@
-#!/usr/bin/env python3
 """Writes the wire types, the model's constraints and the catalogue from the pinned packages.
 
-    pip install --no-deps -r generator/requirements.txt
-    python generator/generate.py [--check]
+pip install --no-deps -r generator/requirements.txt
+python generator/generate.py [--check]
 """
 
 import argparse

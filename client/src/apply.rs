@@ -276,7 +276,7 @@ impl<'a> Loop<'a> {
         self.run.wait_for(cluster.status());
         let mut backoff = Backoff::default();
         loop {
-            self.run.pause(backoff.next()).await?;
+            self.run.pause(backoff.next_poll()).await?;
             if let Some(now) = self.run.describe(&cluster.id).await?.filter(|now| now.status() != cluster.status()) {
                 return Ok(now);
             }
@@ -307,7 +307,7 @@ impl<'a> Loop<'a> {
         );
         let mut backoff = Backoff::default();
         loop {
-            self.run.pause(backoff.next()).await?;
+            self.run.pause(backoff.next_poll()).await?;
             if self.run.node_sets(cluster).await? != cluster.sets {
                 return Ok(());
             }

@@ -14,13 +14,22 @@ use crate::{Error, Reconciler, observe::Memory};
 const SHORTEST: Duration = Duration::from_millis(100);
 const LONGEST: Duration = Duration::from_secs(30);
 
-/// Pauses that double from 0.1 s to 30 s.
+/// Pauses that grow from 0.1 s to 30 s.
 #[derive(Default)]
 pub(crate) struct Backoff(Duration);
 
 impl Backoff {
     pub(crate) fn next(&mut self) -> Duration {
-        self.0 = (self.0 * 2).clamp(SHORTEST, LONGEST);
+        self.times(2)
+    }
+
+    /// What is polled takes minutes on AWS, and each read uses up the account's rate limit.
+    pub(crate) fn next_poll(&mut self) -> Duration {
+        self.times(5)
+    }
+
+    fn times(&mut self, factor: u32) -> Duration {
+        self.0 = (self.0 * factor).clamp(SHORTEST, LONGEST);
         self.0
     }
 }

@@ -30,7 +30,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         let (clock, world) = (Clock::Auto, World::default());
-        Self { seed: 0, clock, start: Time::DEFAULT_START, follow_wall_clock: false, world, journal_bytes: 16 << 20 }
+        Self { seed: 0, clock, start: Time::DEFAULT_START, follow_wall_clock: false, world, journal_bytes: 8 << 20 }
     }
 }
 

@@ -19,6 +19,7 @@ impl Cluster {
     pub(crate) fn add_set(&mut self, draft: Draft) -> usize {
         let (id, at, types) = (self.ids.next(), self.sets.len(), Arc::<[NodeType]>::from(draft.types));
         self.sets.reserve_exact(1);
+        self.sets.reserve_exact(1);
         self.sets.push(NodeSet {
             id,
             status: self.course.create(subject(id, matches!(draft.kind, Kind::Fleet(_))), draft.name.as_deref()),

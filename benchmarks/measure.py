@@ -1,0 +1,134 @@
+"""measure.py PEERS: prints the benchmarks as a Markdown table. `benchmarks/run` builds and installs what it needs."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+
+from servers import Server, started
+
+ROOT = Path(__file__).resolve().parent.parent
+EMR_SIM = str(ROOT / "target/release/emr-sim")
+SERVE = [EMR_SIM, "serve", "--port", "{port}"]
+# The seven acceptance tests of https://github.com/hashicorp/terraform-provider-aws/pull/11688, added up.
+SECONDS_ON_AWS = 6612
+LAUNCH = {
+    "Name": "benchmark",
+    "ReleaseLabel": "emr-7.2.0",
+    "Applications": [{"Name": "Hadoop"}, {"Name": "Spark"}],
+    "ServiceRole": "EMR_DefaultRole",
+    "JobFlowRole": "EMR_EC2_DefaultRole",
+    "Instances": {
+        "KeepJobFlowAliveWhenNoSteps": True,
+        "InstanceGroups": [
+            {"Name": role, "InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": count}
+            for role, count in (("MASTER", 1), ("CORE", 2))
+        ],
+    },
+}
+
+
+def peers(folder: Path) -> dict[str, list[str]]:
+    # Left alone, ministack listens on every interface, opens two more ports, and removes its old Docker containers.
+    confined = ["BIND_HOST=127.0.0.1", "SFTP_ENABLED=0", "IOT_MTLS_ENABLED=0", "DOCKER_HOST=unix://none"]
+    return {
+        "ministack": ["env", *confined, "GATEWAY_PORT={port}", str(folder / "bin/ministack")],
+        "moto": [str(folder / "bin/moto_server"), "-H", "127.0.0.1", "-p", "{port}"],
+    }
+
+
+def median(measure: Callable[[], float], times: int = 5) -> float:
+    return statistics.median(measure() for _ in range(times))
+
+
+def one_cluster(server: Server) -> dict[str, str]:
+    return {"ClusterId": json.loads(server.repeat("RunJobFlow", LAUNCH, 1))["JobFlowId"]}
+
+
+def basics(command: list[str], calls: int) -> list[float]:
+    """The CPU of a read and of a launch, the start in milliseconds, and the idle memory."""
+
+    def start() -> float:
+        with started(command) as fresh:
+            return fresh.startup * 1000
+
+    with started(command) as server:
+        idle, cluster = server.memory(), one_cluster(server)
+        read = median(lambda: server.cost("DescribeCluster", cluster, calls))
+        launch = median(lambda: server.cost("RunJobFlow", LAUNCH, calls // 5))
+    return [read, launch, median(start), idle]
+
+
+def floor(operation: str) -> float:
+    """Bare axum, with the same request and an answer of the same size."""
+    with started(SERVE) as server:
+        request = one_cluster(server) if operation == "DescribeCluster" else LAUNCH
+        size = len(server.repeat(operation, request, 5))
+    with started([str(ROOT / "target/release/examples/bare_axum"), "{port}", str(size)]) as bare:
+        return median(lambda: bare.cost(operation, request, 10_000))
+
+
+def crowded() -> list[str]:
+    with started(SERVE) as server:
+        idle, costs = server.memory(), []
+        for more in (500, 8000):
+            server.repeat("RunJobFlow", LAUNCH, more)
+            costs.append((server.cost("RunJobFlow", LAUNCH, 1000), server.cost("ListClusters", {}, 1000)))
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"http://127.0.0.1:{server.port}/_sim/advance", b"by: 10m"
+        ).close()
+        server.repeat("ListClusters", {}, 1)
+        grown = server.memory() - idle
+    (launch, page), (late_launch, late_page) = costs
+    return [
+        f"| added memory for 10,000 clusters of 3 running nodes | {grown:.0f} MiB |",
+        f"| a launch at 1,000 and at 10,000 clusters | {launch:.0f} µs, {late_launch:.0f} µs |",
+        f"| a page of ListClusters, the same | {page:.0f} µs, {late_page:.0f} µs |",
+    ]
+
+
+def endurance() -> str:
+    with started(SERVE) as server:
+        cluster, sizes = one_cluster(server), []
+        for more in (200_000, 1_800_000):
+            server.repeat("DescribeCluster", cluster, more)
+            sizes.append(server.memory())
+    return f"| memory after 200,000 reads and after 2,000,000 | {sizes[0]:.0f} MiB, {sizes[1]:.0f} MiB |"
+
+
+def seconds(*arguments: str) -> float:
+    began = time.perf_counter()
+    subprocess.run([EMR_SIM, *arguments], check=True, capture_output=True, cwd=ROOT)
+    return time.perf_counter() - began
+
+
+def harness() -> list[str]:
+    tests = median(lambda: seconds("run", "--only", "acceptance", "-j1"), 11)
+    with tempfile.TemporaryDirectory() as out:
+        explore = ["explore", "examples/reconciler-life.yaml", "--seeds", "200", "--out", out]
+        one, two = median(lambda: seconds(*explore, "-j1"), 3), median(lambda: seconds(*explore, "-j2"), 3)
+    return [
+        f"| the provider's seven acceptance tests | {tests * 1000:.0f} ms, {SECONDS_ON_AWS / tests:,.0f} × AWS's speed |",
+        f"| `explore`, 200 seeds, on one core and on two | {one:.1f} s, {two:.1f} s: {one / two:.2f} × |",
+    ]
+
+
+def main() -> None:
+    others = peers(Path(sys.argv[1]).resolve())
+    columns = [basics(SERVE, 10_000), basics(others["ministack"], 1000), basics(others["moto"], 200)]
+    floors = [f"{floor('DescribeCluster'):.1f}", f"{floor('RunJobFlow'):.1f}", "", ""]
+    titles = ["CPU for DescribeCluster, µs", "CPU for RunJobFlow, µs", "start to first answer, ms", "idle memory, MiB"]
+    print("| | emr-sim | ministack 1.5.33 | moto 5.2.7 | bare axum |\n|---|--:|--:|--:|--:|")
+    for row, title in enumerate(titles):
+        print(f"| {title} | {' | '.join(f'{column[row]:,.1f}' for column in columns)} | {floors[row]} |", flush=True)
+    print("\n| emr-sim alone | |\n|---|--:|", *crowded(), *harness(), sep="\n", flush=True)
+    print(endurance())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Starts a server on loopback, calls it, and reads what that cost it."""
+
+import http.client
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+SIGNATURE = "AWS4-HMAC-SHA256 Credential=fake/20260101/us-east-1/elasticmapreduce/aws4_request, Signature=0"
+CONNECTIONS = 8
+
+
+def headers(operation: str) -> dict[str, str]:
+    target = f"ElasticMapReduce.{operation}"
+    return {"X-Amz-Target": target, "Authorization": SIGNATURE, "Content-Type": "application/x-amz-json-1.1"}
+
+
+@dataclass
+class Server:
+    pid: int
+    port: int
+    startup: float = 0.0
+
+    def cpu(self) -> float:
+        """Seconds, user and system, of every thread. The number is Linux's id for a process's CPU clock."""
+        return time.clock_gettime(~self.pid << 3 | 2)
+
+    def memory(self) -> float:
+        """Resident MiB."""
+        return int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
+
+    def repeat(self, operation: str, request: object, count: int) -> bytes:
+        """Makes the call `count` times, several at once, and gives the last answer."""
+        body, head, answer = json.dumps(request).encode(), headers(operation), b""
+        pool = [http.client.HTTPConnection("127.0.0.1", self.port) for _ in range(CONNECTIONS)]
+        for done in range(0, count, CONNECTIONS):
+            for connection in pool[: count - done]:
+                connection.request("POST", "/", body, head)
+            for connection in pool[: count - done]:
+                response = connection.getresponse()
+                answer = response.read()
+                if response.status != 200:
+                    raise RuntimeError(f"{operation}: {response.status} {answer[:200]!r}")
+        for connection in pool:
+            connection.close()
+        return answer
+
+    def cost(self, operation: str, request: object, count: int) -> float:
+        """Microseconds of the server's CPU for one call."""
+        before = self.cpu()
+        self.repeat(operation, request, count)
+        return (self.cpu() - before) / count * 1e6
+
+
+@contextmanager
+def started(command: list[str]) -> Iterator[Server]:
+    """`{port}` in the command stands for a free port. The server's log is discarded."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as home:
+        environment = {"HOME": home, "AWS_EC2_METADATA_DISABLED": "true", "PATH": os.environ["PATH"]}
+        words, nothing = [word.format(port=port) for word in command], subprocess.DEVNULL
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            words, env=environment, cwd=home, stdout=nothing, stderr=nothing, start_new_session=True
+        )
+        server = Server(process.pid, port)
+        try:
+            while not server.startup:
+                try:
+                    server.repeat("ListClusters", {}, 1)
+                    server.startup = time.perf_counter() - began
+                except ConnectionError:
+                    if process.poll() is not None:
+                        raise
+                    time.sleep(0.0005)
+            yield server
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()

@@ -1,0 +1,36 @@
+"""Points AWS clients at a simulator, and hides the user's own settings from them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest import mock
+
+
+def _forget_boto3_session() -> None:
+    """`boto3.client` keeps the keys and the region that it first saw."""
+    if boto3 := sys.modules.get("boto3"):
+        vars(boto3)["DEFAULT_SESSION"] = None
+
+
+@contextmanager
+def pointed_at(url: str, account: str, region: str) -> Iterator[None]:
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    direct = {name: ",".join(filter(None, ["127.0.0.1", kept.get(name)])) for name in ("NO_PROXY", "no_proxy")}
+    settings = {
+        "AWS_ENDPOINT_URL": url,
+        "AWS_REGION": region,
+        "AWS_DEFAULT_REGION": region,
+        "AWS_ACCESS_KEY_ID": account,
+        "AWS_SECRET_ACCESS_KEY": "fake",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "BOTO_CONFIG": os.devnull,
+    }
+    with mock.patch.dict(os.environ, kept | direct | settings, clear=True):
+        _forget_boto3_session()
+        try:
+            yield
+        finally:
+            _forget_boto3_session()
