@@ -288,7 +288,7 @@ impl<'a> Loop<'a> {
             cluster = self.await_cluster_change(&cluster).await?;
         }
         self.run.report(&format!("cluster {} is {}", cluster.id, cluster.state));
-        Ok(())
+        self.run.steps(&cluster.id).await.map(drop)
     }
 
     async fn await_node_change(&mut self, cluster: &Cluster) -> Result<(), Error> {

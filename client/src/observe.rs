@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aws_sdk_emr::types::ClusterState;
+use aws_sdk_emr::types::{ClusterState, StepState, StepSummary};
 
 use crate::{
     Error, OWNER_TAG, REPLACES_TAG,
@@ -154,6 +154,16 @@ impl Run<'_> {
         Ok(sight)
     }
 
+    /// The reconciler does not wait for steps, but it tells of any failure that it comes across.
+    pub(crate) async fn steps(&mut self, id: &str) -> Result<Vec<StepSummary>, Error> {
+        let list = |emr: &aws_sdk_emr::Client, marker| emr.list_steps().cluster_id(id).set_marker(marker).send();
+        let steps = self.read_all("ListSteps", list, |page| (page.steps, page.marker)).await?;
+        for step in steps.iter().filter(|it| it.status().and_then(|it| it.state()) == Some(&StepState::Failed)) {
+            self.report(&format!("step {:?} of cluster {id} has FAILED", step.name().unwrap_or_default()));
+        }
+        Ok(steps)
+    }
+
     /// Reads the rest of a cluster. False if it turns out to have ended meanwhile.
     pub(crate) async fn inspect(&mut self, cluster: &mut Cluster, wanted_steps: &[Step]) -> Result<bool, Error> {
         let id = &cluster.id.clone();
@@ -166,8 +176,7 @@ impl Run<'_> {
             self.memory.bootstrap_actions.insert(id.clone(), actions.iter().map(response::bootstrap_action).collect());
         }
         if !missing_steps(wanted_steps, self.memory.steps.entry(id.clone()).or_default()).is_empty() {
-            let list = |emr: &aws_sdk_emr::Client, marker| emr.list_steps().cluster_id(id).set_marker(marker).send();
-            let steps = self.read_all("ListSteps", list, |page| (page.steps, page.marker)).await?;
+            let steps = self.steps(id).await?;
             self.memory.steps.insert(id.clone(), steps.iter().map(response::step).collect());
         }
         cluster.spec.bootstrap_actions.clone_from(&self.memory.bootstrap_actions[id]);

@@ -68,6 +68,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Says that `name` is not a known `kind` of thing, and offers the nearest that is.
+#[doc(hidden)]
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let name: String = name.chars().take(CONTEXT).collect();
     let likeness = |other: &str| {

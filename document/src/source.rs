@@ -98,6 +98,7 @@ impl Source {
 }
 
 /// YAML that [`Source::parse`] reads back as the same value.
+#[doc(hidden)]
 pub fn to_yaml(value: &impl Serialize) -> String {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
     serde_saphyr::to_string_with_options(value, options).expect("plain data with string keys is always YAML")

@@ -32,7 +32,7 @@ steps:
         EmrManagedMasterSecurityGroup: sg-00000000000000001
         EmrManagedSlaveSecurityGroup: sg-00000000000000002
   - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Message: {matches: (?i)ServiceAccessSecurityGroup}}
+    expect: {Cluster.Status.StateChangeReason.Message: {matches: "(?i)ServiceAccessSecurityGroup"}}
   - launch:
       Instances:
         Ec2SubnetId: subnet-0000000000000000b
@@ -40,10 +40,10 @@ steps:
         EmrManagedSlaveSecurityGroup: sg-00000000000000002
         ServiceAccessSecurityGroup: sg-00000000000000003
   - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Message: {matches: (?i)public subnet}}
+    expect: {Cluster.Status.StateChangeReason.Message: {matches: "(?i)public subnet"}}
   - launch: {Instances: {Ec2SubnetId: subnet-0000000000000000c}}
   - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Message: {matches: (?i)no route}}
+    expect: {Cluster.Status.StateChangeReason.Message: {matches: "(?i)no route"}}
 ---
 name: world-lists-what-exists
 about: A missing profile is refused at once. A missing role, subnet, key, group or script ends the cluster later.
@@ -70,7 +70,7 @@ steps:
     expect: {Cluster.Status.StateChangeReason.Message: {matches: subnet-0000000000000000f}}
   - launch: {Instances: {Ec2KeyName: lost}}
   - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Message: {matches: (?i)key}}
+    expect: {Cluster.Status.StateChangeReason.Message: {matches: "(?i)key"}}
   - launch: {Instances: {AdditionalSlaveSecurityGroups: [sg-00000000000000009]}}
   - wait: TERMINATED_WITH_ERRORS
     expect: {Cluster.Status.StateChangeReason.Message: {matches: sg-00000000000000009}}
@@ -115,7 +115,7 @@ steps:
   - launch: {}
   - {launch: {}, error: {rule: cluster-quota}}
   - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Message: {matches: (?i)quota|limit}}
+    expect: {Cluster.Status.StateChangeReason.Message: {matches: "(?i)quota|limit"}}
   - launch: {Instances: {MasterInstanceType: m5.xlarge, InstanceCount: 1}}
   - wait: WAITING
 ---

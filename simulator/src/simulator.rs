@@ -97,6 +97,7 @@ impl Simulator {
     }
 
     /// Time carries on from where it is.
+    #[doc(hidden)]
     pub fn set_clock(&mut self, clock: Clock) {
         let now = self.shared_now();
         self.clock = clock;
@@ -118,6 +119,7 @@ impl Simulator {
     }
 
     /// The latest time that any account or cluster has reached.
+    #[doc(hidden)]
     pub fn latest(&self) -> Time {
         let leads =
             |account: &Account| account.regions.values().flat_map(|it| &it.slots).map(|slot| slot.cluster.now()).max();
@@ -158,6 +160,7 @@ impl Simulator {
     }
 
     /// How long until the next thing happens in the account, if anything ever will.
+    #[doc(hidden)]
     pub fn next_due(&mut self, account: AccountId) -> Option<Duration> {
         self.with_account(account, |account, _, now| {
             account.regions.values().filter_map(|region| region.next_due()).min().map(|due| due.since(now))
@@ -201,6 +204,7 @@ impl Simulator {
     }
 
     /// The faults that have never fired, and the events whose call has not come.
+    #[doc(hidden)]
     pub fn unfired(&mut self, account: AccountId) -> (Vec<Fault>, Vec<Event>) {
         self.with_account(account, |account, _, _| account.unfired())
     }
@@ -234,6 +238,7 @@ impl Simulator {
     }
 
     /// The number that the account's next journal entry will have.
+    #[doc(hidden)]
     pub fn journal_position(&mut self, account: AccountId) -> u64 {
         self.with_account(account, |account, _, _| account.entries)
     }

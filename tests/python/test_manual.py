@@ -42,11 +42,9 @@ def test_its_commands_and_examples_work(page, tmp_path):
     for folder in ("examples", "scenarios"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     tools = Path(os.environ["TERRAFORM_TOOLS"])
-    # Terraform finds a provider here, and so downloads nothing.
-    (tmp_path / ".terraform.d").mkdir()
-    (tmp_path / ".terraform.d/plugins").symlink_to(tools / "terraform-provider-aws-2.62.0/bin")
     environment = {
-        "PATH": f"{os.environ['PATH']}:{tools}/terraform-0.12.31/bin",
+        "PATH": f"{tools}/terraform-0.12.31/bin:{os.environ['PATH']}",
+        "TF_CLI_ARGS_init": f"-plugin-dir={tools}/terraform-provider-aws-2.62.0/bin",  # So it downloads nothing.
         "HOME": str(tmp_path),
         "AWS_EC2_METADATA_DISABLED": "true",
         "CHECKPOINT_DISABLE": "1",

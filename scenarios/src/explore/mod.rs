@@ -63,7 +63,8 @@ fn shrink(scenario: &Scenario, mut trial: Trial, kind: &str, mut explanation: St
     (trial, explanation)
 }
 
-/// The error is why the scenario cannot be explored. `out` is the folder that the files are for, and `tried` is called after each seed.
+/// The error is why the scenario cannot be explored. `out` is the folder that the files are for, and `tried` is called
+/// after each seed.
 pub fn explore(
     scenario: &Scenario,
     seeds: std::ops::Range<u64>,

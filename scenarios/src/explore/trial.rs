@@ -63,7 +63,8 @@ impl Baseline {
             self.clients[first..=last].iter().flat_map(|(_, calls)| calls.iter().copied()).collect();
 
         // Each seed turns on only some kinds, so that the common ones cannot hide the rare ones.
-        let faults: Vec<_> = FAULTS.into_iter().filter(|_| dice.random_bool(0.4)).collect();
+        let share = |kind| if kind == FaultKind::LoseResponse { 0.7 } else { 0.3 };
+        let faults: Vec<_> = FAULTS.into_iter().filter(|&kind| dice.random_bool(share(kind))).collect();
         let events: Vec<_> = EVENTS
             .into_iter()
             .filter(|&kind| dice.random_bool(if kind == EventKind::Terminate { 0.5 } else { 0.15 }))

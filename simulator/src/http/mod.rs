@@ -58,6 +58,7 @@ impl Server {
 
     /// `log` gets a short line for each call. It must not block.
     #[must_use]
+    #[doc(hidden)]
     pub fn log(mut self, log: impl Fn(std::fmt::Arguments) + Send + Sync + 'static) -> Self {
         self.log = Some(Box::new(log));
         self
@@ -65,6 +66,7 @@ impl Server {
 
     /// Also answers `GET /_sim/<path>` with a rendering of the journal.
     #[must_use]
+    #[doc(hidden)]
     pub fn view(mut self, path: &'static str, content_type: &'static str, render: fn(&Journal) -> String) -> Self {
         self.views.push(View { path, content_type, render });
         self

@@ -25,6 +25,7 @@ impl Operation {
     }
 
     /// The first member of `request` that the model lacks, and a message about it. AWS would ignore it.
+    #[doc(hidden)]
     pub fn unknown_member(self, request: &Value) -> Option<(Path, String)> {
         unknown_member(self.input(), request, &Path::default())
     }

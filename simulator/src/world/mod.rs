@@ -205,6 +205,7 @@ impl World {
 
     /// The same account with nothing going wrong by itself: no faults, events or rate limits.
     #[must_use]
+    #[doc(hidden)]
     pub fn calmed(self) -> Self {
         Self { faults: Vec::new(), events: Vec::new(), rate_limits: false, ..self }
     }
