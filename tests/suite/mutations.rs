@@ -64,6 +64,11 @@ fn mutate(mut value: Value, place: Index, replacement: Index) -> Value {
     value
 }
 
+/// An error has a line, unless the whole document is empty.
+fn is_placed(error: &emr_sim_document::Error, document: &Value) -> bool {
+    error.line().is_some() || [json!(null), json!({})].contains(document)
+}
+
 static TOUR: LazyLock<[Journal; 2]> = LazyLock::new(tour);
 
 fn example(name: &str) -> Value {
@@ -102,7 +107,7 @@ proptest! {
         let mutant = mutate(example(if fleets { "examples/fleets.yaml" } else { "examples/groups.yaml" }), place, replacement);
         match format!("{mutant:#}").parse::<Spec>() {
             Ok(spec) => prop_assert_eq!(spec.to_yaml().parse::<Spec>().unwrap().to_json(), spec.to_json()),
-            Err(error) => prop_assert!(error.line().is_some(), "{error}"),
+            Err(error) => prop_assert!(is_placed(&error, &mutant), "{error}"),
         }
     }
 
@@ -117,7 +122,7 @@ proptest! {
                 core.advance(86_400);
                 core.everything();
             }
-            Err(error) => prop_assert!(error.line().is_some(), "{error}"),
+            Err(error) => prop_assert!(is_placed(&error, &mutant), "{error}"),
         }
     }
 
@@ -128,7 +133,7 @@ proptest! {
         fs::write(&file, format!("{mutant:#}"))?;
         match Scenario::read(file.path()) {
             Ok(scenarios) => prop_assert_eq!(scenarios[0].run(&Options::default()).name, scenarios[0].name()),
-            Err(error) => prop_assert!(error.line().is_some() || mutant.is_null(), "{error}"),
+            Err(error) => prop_assert!(is_placed(&error, &mutant), "{error}"),
         }
     }
 }
