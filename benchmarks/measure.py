@@ -50,7 +50,7 @@ def one_cluster(server: Server) -> dict[str, str]:
     return {"ClusterId": json.loads(server.repeat("RunJobFlow", LAUNCH, 1))["JobFlowId"]}
 
 
-def basics(command: list[str], calls: int) -> list[float]:
+def basics(command: list[str], launches: int) -> list[float]:
     """The CPU of a read and of a launch, the start in milliseconds, and the idle memory."""
 
     def start() -> float:
@@ -59,8 +59,8 @@ def basics(command: list[str], calls: int) -> list[float]:
 
     with started(command) as server:
         idle, cluster = server.memory(), one_cluster(server)
-        read = median(lambda: server.cost("DescribeCluster", cluster, calls))
-        launch = median(lambda: server.cost("RunJobFlow", LAUNCH, calls // 5))
+        read = median(lambda: server.flood("DescribeCluster", cluster)[1])
+        launch = median(lambda: server.cost("RunJobFlow", LAUNCH, launches))
     return [read, launch, median(start), idle]
 
 
@@ -70,7 +70,9 @@ def floor(operation: str) -> float:
         request = one_cluster(server) if operation == "DescribeCluster" else LAUNCH
         size = len(server.repeat(operation, request, 5))
     with started([str(ROOT / "target/release/examples/bare_axum"), "{port}", str(size)]) as bare:
-        return median(lambda: bare.cost(operation, request, 10_000))
+        if operation == "DescribeCluster":
+            return median(lambda: bare.flood(operation, request)[1])
+        return median(lambda: bare.cost(operation, request, 2000))
 
 
 def crowded() -> list[str]:
@@ -95,8 +97,10 @@ def crowded() -> list[str]:
 def endurance() -> str:
     with started(SERVE) as server:
         cluster, sizes = one_cluster(server), []
-        for more in (200_000, 1_800_000):
-            server.repeat("DescribeCluster", cluster, more)
+        reads = 0
+        for goal in (200_000, 2_000_000):
+            while reads < goal:
+                reads += server.flood("DescribeCluster", cluster)[0]
             sizes.append(server.memory())
     return f"| memory after 200,000 reads and after 2,000,000 | {sizes[0]:.0f} MiB, {sizes[1]:.0f} MiB |"
 
@@ -110,17 +114,17 @@ def seconds(*arguments: str) -> float:
 def harness() -> list[str]:
     tests = median(lambda: seconds("run", "--only", "acceptance", "-j1"), 11)
     with tempfile.TemporaryDirectory() as out:
-        explore = ["explore", "examples/reconciler-life.yaml", "--seeds", "200", "--out", out]
+        explore = ["explore", "examples/reconciler-life.yaml", "--seeds", "100", "--out", out]
         one, two = median(lambda: seconds(*explore, "-j1"), 3), median(lambda: seconds(*explore, "-j2"), 3)
     return [
         f"| the provider's seven acceptance tests | {tests * 1000:.0f} ms, {SECONDS_ON_AWS / tests:,.0f} × AWS's speed |",
-        f"| `explore`, 200 seeds, on one core and on two | {one:.1f} s, {two:.1f} s: {one / two:.2f} × |",
+        f"| `explore`, 100 seeds, on one core and on two | {one:.1f} s, {two:.1f} s: {one / two:.2f} × |",
     ]
 
 
 def main() -> None:
     others = peers(Path(sys.argv[1]).resolve())
-    columns = [basics(SERVE, 10_000), basics(others["ministack"], 1000), basics(others["moto"], 200)]
+    columns = [basics(SERVE, 2000), basics(others["ministack"], 200), basics(others["moto"], 40)]
     floors = [f"{floor('DescribeCluster'):.1f}", f"{floor('RunJobFlow'):.1f}", "", ""]
     titles = ["CPU for DescribeCluster, µs", "CPU for RunJobFlow, µs", "start to first answer, ms", "idle memory, MiB"]
     print("| | emr-sim | ministack 1.5.33 | moto 5.2.7 | bare axum |\n|---|--:|--:|--:|--:|")

@@ -53,6 +53,20 @@ class Server:
             connection.close()
         return answer
 
+    def flood(self, operation: str, request: object, seconds: int = 1) -> tuple[int, float]:
+        """Calls as fast as the server answers. Gives how many calls that was, and the CPU microseconds of each."""
+        with tempfile.NamedTemporaryFile("w") as script:
+            script.write(f"wrk.method = 'POST'; wrk.body = [==[{json.dumps(request)}]==]")
+            script.flush()
+            flags = [f"-H{name}: {value}" for name, value in headers(operation).items()]
+            command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", script.name, *flags]
+            before = self.cpu()
+            report = subprocess.check_output([*command, f"http://127.0.0.1:{self.port}/"], text=True)
+        if "Non-2xx" in report:
+            raise RuntimeError(f"{operation}: {report}")
+        count = int(re.findall(r"(\d+) requests in", report)[0])
+        return count, (self.cpu() - before) / count * 1e6
+
     def cost(self, operation: str, request: object, count: int) -> float:
         """Microseconds of the server's CPU for one call."""
         before = self.cpu()

@@ -56,8 +56,8 @@ impl Account {
         self.regions.get_mut(name).expect("it was just inserted")
     }
 
-    pub(crate) fn catch_up(&mut self, now: Time) {
-        self.regions.values_mut().for_each(|region| region.catch_up(now, &self.world));
+    pub(crate) fn catch_up(&mut self, now: Time) -> bool {
+        self.regions.values_mut().all(|region| region.catch_up(now, &self.world))
     }
 
     /// The new world's faults and events take the place of all that were waiting.

@@ -109,10 +109,15 @@ impl Region {
     }
 
     /// Carries out everything that is due by `now`, in order across clusters, since they share quotas.
-    pub(crate) fn catch_up(&mut self, now: Time, world: &World) {
+    /// False if it stopped early, for the journal to take what has piled up.
+    pub(crate) fn catch_up(&mut self, now: Time, world: &World) -> bool {
         while let Some(&(time, at)) = self.queue.first().filter(|(time, _)| *time <= now) {
+            if self.history.len() >= 1000 {
+                return false;
+            }
             self.touch(at, time, world, |cluster, env| cluster.advance(env));
         }
+        true
     }
 
     /// The cluster, with its clock set for the account's time `now`.

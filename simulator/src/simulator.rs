@@ -136,14 +136,26 @@ impl Simulator {
         let (now, (world, since)) = (self.now(id), &self.world);
         let account = self.accounts.entry(id).or_insert_with(|| Account::new(id, self.seed, world, *since, now));
         let before = Held::by(account);
-        account.catch_up(now);
-        self.log.take_history(account);
-        let result = act(account, &mut self.log, now);
-        account.catch_up(now);
-        self.log.take_history(account);
+        let result = act(Self::catch_up(&mut self.accounts, &mut self.log, id, now), &mut self.log, now);
+        let account = Self::catch_up(&mut self.accounts, &mut self.log, id, now);
         self.held.replace(before, Held::by(account));
-        self.log.trim(&mut self.accounts);
         result
+    }
+
+    /// In batches, so that a long jump on many clusters takes no more memory than the journal may.
+    fn catch_up<'a>(
+        accounts: &'a mut BTreeMap<AccountId, Account>,
+        log: &mut Log,
+        id: AccountId,
+        now: Time,
+    ) -> &'a mut Account {
+        let mut done = false;
+        while let Some(account) = accounts.get_mut(&id).filter(|_| !done) {
+            done = account.catch_up(now);
+            log.take_history(account);
+            log.trim(accounts);
+        }
+        accounts.get_mut(&id).expect("the caller made the account")
     }
 
     fn with_accounts(&mut self, account: Option<AccountId>, mut act: impl FnMut(&mut Account, &mut Log, Time)) {
