@@ -88,6 +88,9 @@ impl<'a> Loop<'a> {
             }
             if self.step(&sight).await? {
                 self.await_predecessor(&sight).await?;
+                if let Some(cluster) = &sight.current {
+                    self.run.steps(&cluster.id).await?;
+                }
                 return Ok(Outcome { cluster_id: sight.current.map(|it| it.id), changed: self.changed });
             }
         }
@@ -230,7 +233,12 @@ impl<'a> Loop<'a> {
     }
 
     async fn attempt(&mut self, cluster: &str, action: &Action) -> Result<(), Error> {
-        let earlier = self.attempts.iter().position(|it| it.cluster == cluster && it.action == *action);
+        // A launch is the same launch even if the cluster that it was to replace has ended meanwhile.
+        let is_same = |it: &Attempt| match (&it.action, action) {
+            (Action::Launch { .. }, Action::Launch { .. }) => true,
+            _ => it.cluster == cluster && it.action == *action,
+        };
+        let earlier = self.attempts.iter().position(is_same);
         if let Some(attempt) = earlier.map(|at| &self.attempts[at]) {
             let (age, must_not_repeat) =
                 (self.run.elapsed().saturating_sub(attempt.at), attempt.doubt.is_none() && !action.is_idempotent());
@@ -288,7 +296,7 @@ impl<'a> Loop<'a> {
             cluster = self.await_cluster_change(&cluster).await?;
         }
         self.run.report(&format!("cluster {} is {}", cluster.id, cluster.state));
-        self.run.steps(&cluster.id).await.map(drop)
+        Ok(())
     }
 
     async fn await_node_change(&mut self, cluster: &Cluster) -> Result<(), Error> {

@@ -145,9 +145,12 @@ impl Run<'_> {
                 self.memory.ours.insert(id);
                 live.push(cluster);
             } else {
+                if ours {
+                    self.steps(&id).await?;
+                    sight.gone.push(cluster);
+                }
                 self.memory.ours.remove(&id);
                 self.memory.dismissed.insert(id);
-                sight.gone.extend(Some(cluster).filter(|_| ours));
             }
         }
         (sight.current, sight.retired) = identify(spec, live)?;

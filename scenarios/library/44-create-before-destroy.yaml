@@ -31,3 +31,21 @@ steps:
   - calls: {writes: [TerminateJobFlows]}
   - call: ListClusters
     expect: {"Clusters[].Status.State": [WAITING, TERMINATED_WITH_ERRORS, TERMINATED]}
+---
+name: old-cluster-ends-during-a-lost-launch
+about: The answer to a replacement's launch is lost, a read is stale, and the old cluster ends. There is still one launch.
+steps:
+  - apply: &etl
+      name: etl
+      release_label: emr-7.2.0
+      service_role: EMR_DefaultRole
+      instance_profile: EMR_EC2_DefaultRole
+      master: {instance_type: m5.xlarge}
+      lifecycle: {create_before_destroy: true}
+  - event: {event: terminate, before: RunJobFlow}
+  - fault: {operation: RunJobFlow, fault: lose-response, times: 1}
+  - fault: {operation: ListClusters, fault: stale-read, times: 1}
+  - apply: {<<: *etl, release_label: emr-7.3.0}
+  - calls: {writes: [RunJobFlow]}
+  - destroy: *etl
+  - checks: []
