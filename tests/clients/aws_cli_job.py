@@ -2,6 +2,7 @@
 """aws_cli_job.py ENDPOINT: the `aws emr` commands of a deployment script, shorthand syntax and all."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -18,10 +19,9 @@ job = jobkit.Shared()
 
 def run(command):
     # 12 s is below the 30 s that `aws emr wait` sleeps between polls.
+    words = [AWS, "emr", *shlex.split(command), "--endpoint-url", os.environ["AWS_ENDPOINT_URL"]]
     try:
-        return subprocess.run(
-            [AWS, "emr", *shlex.split(command)], capture_output=True, text=True, timeout=12, check=False
-        )
+        return subprocess.run(words, capture_output=True, text=True, timeout=12, check=False)
     except subprocess.TimeoutExpired:
         raise jobkit.Failed(f"aws emr {command.split(' --')[0]}: still waiting after 12 s") from None
 

@@ -24,6 +24,8 @@ trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 def script_of(page):
     script = ""
     for language, note, text in BLOCK.findall(page.read_text()):
+        for line in text.splitlines():
+            assert "aws emr " not in line or "--endpoint-url" in line, f"this could reach AWS: {line}"
         if note.startswith("file="):
             script += f"cat > {note.removeprefix('file=')} <<'END'\n{text}END\n"
         elif note.startswith("from="):
