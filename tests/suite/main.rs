@@ -11,6 +11,7 @@ mod mutations;
 mod operations;
 mod recipe;
 mod reconciler;
+mod released;
 mod reports;
 mod server;
 mod support;
