@@ -27,7 +27,11 @@ pub(crate) struct Args {
 }
 
 fn save(discovery: &Discovery, scenario: &str, args: &Args) -> anyhow::Result<()> {
-    let stem: String = scenario.chars().take(100).map(|it| if it.is_alphanumeric() { it } else { '-' }).collect();
+    let stem: String = scenario
+        .chars()
+        .take(100)
+        .map(|it| if it.is_alphanumeric() { it } else { '-' })
+        .collect();
     let file = args.out.join(format!("{stem}-{}.yaml", discovery.kind));
     fs::create_dir_all(&args.out)
         .and_then(|()| fs::write(&file, &discovery.yaml))
@@ -37,7 +41,11 @@ fn save(discovery: &Discovery, scenario: &str, args: &Args) -> anyhow::Result<()
     } else {
         discovery.causes.join("\n             ")
     };
-    let (explanation, seeds, first) = (&discovery.explanation, discovery.seeds, discovery.first_seed);
+    let (explanation, seeds, first) = (
+        &discovery.explanation,
+        discovery.seeds,
+        discovery.first_seed,
+    );
     let report = format!(
         "{explanation}\n  seeds:     {seeds}, first {first}\n  caused by: {causes}\n  replay:    emr-sim run {} -v",
         file.display()
@@ -47,35 +55,60 @@ fn save(discovery: &Discovery, scenario: &str, args: &Args) -> anyhow::Result<()
 }
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
-    let (scenarios, seeds) =
-        (args.selection.scenarios()?, u64::from(args.seed)..u64::from(args.seed) + u64::from(args.seeds));
+    let (scenarios, seeds) = (
+        args.selection.scenarios()?,
+        u64::from(args.seed)..u64::from(args.seed) + u64::from(args.seeds),
+    );
     let mut failed = 0;
     for scenario in &scenarios {
         let (name, started) = (text::plain(scenario.name()), Instant::now());
         let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} seeds, {eta} left")?;
-        let progress = ProgressBar::new(args.seeds.into()).with_style(style).with_message(name.clone());
+        let progress = ProgressBar::new(args.seeds.into())
+            .with_style(style)
+            .with_message(name.clone());
         let tried = || {
             progress.inc(1);
             if progress.is_hidden()
                 && args.seeds >= 1000
-                && progress.position().is_multiple_of(u64::from(args.seeds) / 10)
+                && progress
+                    .position()
+                    .is_multiple_of(u64::from(args.seeds) / 10)
             {
-                output::tell(format_args!("{name}: {} of {} seeds", progress.position(), args.seeds));
+                output::tell(format_args!(
+                    "{name}: {} of {} seeds",
+                    progress.position(),
+                    args.seeds
+                ));
             }
         };
-        let found = explore(scenario, seeds.clone(), args.selection.jobs(), &args.out, tried);
+        let found = explore(
+            scenario,
+            seeds.clone(),
+            args.selection.jobs(),
+            &args.out,
+            tried,
+        );
         progress.finish_and_clear();
         let found = found.map_err(|why| anyhow!("{name} cannot be explored, as {why}"))?;
 
-        let (style, word) = if found.is_empty() { (GOOD, "ok  ") } else { (BAD, "FAIL") };
+        let (style, word) = if found.is_empty() {
+            (GOOD, "ok  ")
+        } else {
+            (BAD, "FAIL")
+        };
         output::say(format_args!(
             "{style}{word}{style:#}  {name}  {} seeds in {}",
             args.seeds,
             text::length(started.elapsed())
         ));
-        found.iter().try_for_each(|discovery| save(discovery, scenario.name(), args))?;
+        found
+            .iter()
+            .try_for_each(|discovery| save(discovery, scenario.name(), args))?;
         failed += usize::from(!found.is_empty());
     }
-    output::say(format_args!("{} passed, {failed} failed", scenarios.len() - failed));
+    output::say(format_args!(
+        "{} passed, {failed} failed",
+        scenarios.len() - failed
+    ));
     status(failed == 0)
 }

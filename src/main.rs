@@ -40,7 +40,9 @@ enum Command {
     )]
     Serve(serve::Args),
     /// Run scenarios, or the built-in library
-    #[command(after_help = "Examples:\n  emr-sim run --only govcloud -v\n  emr-sim run scenarios/ --junit report.xml")]
+    #[command(
+        after_help = "Examples:\n  emr-sim run --only govcloud -v\n  emr-sim run scenarios/ --junit report.xml"
+    )]
     Run(run::Args),
     /// Run a program against a private simulator, and report its mistakes
     #[command(after_help = "Example:\n  emr-sim exec --strict --html report.html -- python job.py")]
@@ -57,7 +59,9 @@ enum Command {
     #[command(after_help = "Example:\n  emr-sim plan --check cluster.yaml")]
     Plan(reconcile::PlanArgs),
     /// Bring a cluster to its spec
-    #[command(after_help = "Example:\n  AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml")]
+    #[command(
+        after_help = "Example:\n  AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml"
+    )]
     Apply(reconcile::ChangeArgs),
     /// Terminate a spec's cluster
     #[command(after_help = "Example:\n  emr-sim destroy --yes cluster.yaml")]
@@ -85,7 +89,10 @@ fn status(good: bool) -> anyhow::Result<ExitCode> {
 }
 
 fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(future)
 }
 
 fn main() -> ExitCode {

@@ -1,4 +1,5 @@
-//! Writing to the terminal. Colour is dropped when piped or under `NO_COLOR`, and a closed pipe is no error.
+//! Writing to the terminal. Colour is dropped when piped or under `NO_COLOR`, and a closed pipe is
+//! no error.
 
 use std::{fmt::Display, io::Write};
 
@@ -26,9 +27,15 @@ pub(crate) fn tell(text: impl Display) {
 }
 
 pub(crate) fn error(error: impl Display) {
-    tell(format_args!("{BAD}error{BAD:#}: {}", plain(&error.to_string())));
+    tell(format_args!(
+        "{BAD}error{BAD:#}: {}",
+        plain(&error.to_string())
+    ));
 }
 
 pub(crate) fn indented(text: &str) -> String {
-    text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| format!("    {line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

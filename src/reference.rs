@@ -17,18 +17,25 @@ use crate::{
 pub(crate) fn rules(id: Option<&str>) -> anyhow::Result<ExitCode> {
     let Some(id) = id else {
         for rule in Rule::all() {
-            output::say(format_args!("{:40} {DIM}{:11}{DIM:#} {}", rule.id(), rule.basis(), rule.about()));
+            output::say(format_args!(
+                "{:40} {DIM}{:11}{DIM:#} {}",
+                rule.id(),
+                rule.basis(),
+                rule.about()
+            ));
         }
         return status(true);
     };
     let ids: Vec<String> = Rule::all().map(Rule::id).collect();
-    let rule = Rule::find(id).ok_or_else(|| anyhow!(unknown("rule", id, ids.iter().map(String::as_str))))?;
+    let rule = Rule::find(id)
+        .ok_or_else(|| anyhow!(unknown("rule", id, ids.iter().map(String::as_str))))?;
     let message = if rule.message().is_empty() {
         "none".to_owned()
     } else {
         format!("{}\nwording: {}", rule.message(), rule.wording())
     };
-    let (about, outcome, basis, source) = (rule.about(), rule.outcome(), rule.basis(), rule.source());
+    let (about, outcome, basis, source) =
+        (rule.about(), rule.outcome(), rule.basis(), rule.source());
     output::say(format_args!(
         "{id}\n{about}\n\noutcome: {outcome}\nmessage: {message}\nbasis:   {basis}\nsource:  {source}"
     ));

@@ -14,12 +14,16 @@ pub(crate) struct Args {
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     let name = args.journal.display();
     ensure!(
-        fs::metadata(&args.journal).with_context(|| format!("cannot read {name}"))?.is_file(),
+        fs::metadata(&args.journal)
+            .with_context(|| format!("cannot read {name}"))?
+            .is_file(),
         "{name} is not a file"
     );
     let text = fs::read_to_string(&args.journal).with_context(|| format!("cannot read {name}"))?;
     let mut scenarios = Vec::new();
-    for journal in serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter::<Journal>() {
+    for journal in serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
+        .into_iter::<Journal>()
+    {
         let journal = journal.with_context(|| format!("{name} is not a journal"))?;
         ensure!(
             journal.format <= Journal::FORMAT,

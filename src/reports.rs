@@ -38,29 +38,38 @@ fn journals(outcomes: &[Outcome]) -> String {
 
 impl Args {
     fn wanted(&self) -> impl Iterator<Item = (&PathBuf, Render)> {
-        let all: [(_, Render); 4] =
-            [(&self.journal, journals), (&self.junit, junit), (&self.json, json), (&self.html, html)];
-        all.into_iter().filter_map(|(file, render)| Some((file.as_ref()?, render)))
+        let all: [(_, Render); 4] = [
+            (&self.journal, journals),
+            (&self.junit, junit),
+            (&self.json, json),
+            (&self.html, html),
+        ];
+        all.into_iter()
+            .filter_map(|(file, render)| Some((file.as_ref()?, render)))
     }
 
     pub(crate) fn any(&self) -> bool {
         self.wanted().next().is_some()
     }
 
-    /// Finds out before the run, and not after it, that a file cannot be written. What it holds is kept until then.
+    /// Finds out before the run, and not after it, that a file cannot be written. What it holds is
+    /// kept until then.
     pub(crate) fn prepare(&self) -> anyhow::Result<()> {
         self.wanted().try_for_each(|(file, _)| {
             let opened = file
                 .parent()
                 .map_or(Ok(()), fs::create_dir_all)
                 .and_then(|()| fs::File::options().create(true).append(true).open(file));
-            opened.map(drop).with_context(|| format!("cannot write {}", file.display()))
+            opened
+                .map(drop)
+                .with_context(|| format!("cannot write {}", file.display()))
         })
     }
 
     pub(crate) fn write(&self, outcomes: &[Outcome]) -> anyhow::Result<()> {
         self.wanted().try_for_each(|(file, render)| {
-            fs::write(file, render(outcomes)).with_context(|| format!("cannot write {}", file.display()))
+            fs::write(file, render(outcomes))
+                .with_context(|| format!("cannot write {}", file.display()))
         })
     }
 }

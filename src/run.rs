@@ -32,14 +32,23 @@ pub(crate) struct Selection {
 impl Selection {
     pub(crate) fn scenarios(&self) -> anyhow::Result<Vec<Scenario>> {
         let mut scenarios = load(&self.paths)?;
-        ensure!(!scenarios.is_empty(), "there is no .yaml, .yml or .json file in that folder");
+        ensure!(
+            !scenarios.is_empty(),
+            "there is no .yaml, .yml or .json file in that folder"
+        );
         if let Some(text) = &self.only {
             ensure!(
                 scenarios.iter().any(|it| it.name().contains(text)),
                 unknown("scenario", text, scenarios.iter().map(Scenario::name))
             );
             let exact = scenarios.iter().any(|it| it.name() == text);
-            scenarios.retain(|it| if exact { it.name() == text } else { it.name().contains(text) });
+            scenarios.retain(|it| {
+                if exact {
+                    it.name() == text
+                } else {
+                    it.name().contains(text)
+                }
+            });
         }
         Ok(scenarios)
     }
@@ -62,10 +71,15 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text
-            .split_once('/')
-            .and_then(|(index, of)| Some(Self { index: index.parse().ok()?, of: of.parse().ok()? }));
-        shard.filter(|shard| (1..=shard.of).contains(&shard.index)).ok_or("a shard is I/N, with I from 1 to N")
+        let shard = text.split_once('/').and_then(|(index, of)| {
+            Some(Self {
+                index: index.parse().ok()?,
+                of: of.parse().ok()?,
+            })
+        });
+        shard
+            .filter(|shard| (1..=shard.of).contains(&shard.index))
+            .ok_or("a shard is I/N, with I from 1 to N")
     }
 }
 
@@ -107,7 +121,9 @@ fn remote(url: &str, args: &Args) -> anyhow::Result<Remote> {
             "{NOTICE}warning{NOTICE:#}: signing with your real credentials. On AWS these scenarios launch clusters that cost \
              money, and change account settings. Each cluster is terminated when its scenario ends."
         ));
-        let provider = aws_config::load_defaults(aws_config::BehaviorVersion::latest()).await.credentials_provider();
+        let provider = aws_config::load_defaults(aws_config::BehaviorVersion::latest())
+            .await
+            .credentials_provider();
         provider
             .context("no AWS credentials are set up")?
             .provide_credentials()
@@ -115,14 +131,19 @@ fn remote(url: &str, args: &Args) -> anyhow::Result<Remote> {
             .context("cannot load your AWS credentials")
     };
     let credentials = args.real_credentials.then(|| block_on(real)).transpose()?;
-    let patience = args.patience.unwrap_or(Span::seconds(if args.real_credentials { 1800 } else { 5 }));
+    let patience = args
+        .patience
+        .unwrap_or(Span::seconds(if args.real_credentials { 1800 } else { 5 }));
     let remote = Remote::new(url, credentials, patience.0);
 
     // The first Ctrl-C lets the scenarios end their clusters, and the second does not wait.
     let watched = remote.clone();
     thread::spawn(move || {
         block_on::<()>(async {
-            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            let (mut interrupt, mut terminate) = (
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::terminate())?,
+            );
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
             output::tell("interrupted; ending the clusters that were launched");
             watched.interrupt();
@@ -138,14 +159,21 @@ fn print(outcome: &Outcome, width: usize, args: &Args) {
     let times = if args.endpoint.is_some() {
         real
     } else {
-        format!("{:>7} simulated in {real:>7}", text::length(outcome.simulated))
+        format!(
+            "{:>7} simulated in {real:>7}",
+            text::length(outcome.simulated)
+        )
     };
     match &outcome.verdict {
-        Verdict::Skipped(reason) => {
-            output::say(format_args!("{NOTICE}skip{NOTICE:#}  {name:width$}  {DIM}{reason}{DIM:#}"))
-        }
-        Verdict::Passed => output::say(format_args!("{GOOD}ok{GOOD:#}    {name:width$}  {DIM}{times}{DIM:#}")),
-        _ => output::say(format_args!("{BAD}FAIL{BAD:#}  {name:width$}  {DIM}{times}{DIM:#}")),
+        Verdict::Skipped(reason) => output::say(format_args!(
+            "{NOTICE}skip{NOTICE:#}  {name:width$}  {DIM}{reason}{DIM:#}"
+        )),
+        Verdict::Passed => output::say(format_args!(
+            "{GOOD}ok{GOOD:#}    {name:width$}  {DIM}{times}{DIM:#}"
+        )),
+        _ => output::say(format_args!(
+            "{BAD}FAIL{BAD:#}  {name:width$}  {DIM}{times}{DIM:#}"
+        )),
     }
     if args.verbose && outcome.journal.is_some() {
         output::say(text::story(outcome));
@@ -157,12 +185,26 @@ fn print(outcome: &Outcome, width: usize, args: &Args) {
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     let Shard { index, of } = args.shard.unwrap_or(Shard { index: 1, of: 1 });
-    let scenarios: Vec<Scenario> = args.selection.scenarios()?.into_iter().skip(index - 1).step_by(of).collect();
-    let width = scenarios.iter().map(|it| it.name().chars().count()).max().unwrap_or(0).min(70);
+    let scenarios: Vec<Scenario> = args
+        .selection
+        .scenarios()?
+        .into_iter()
+        .skip(index - 1)
+        .step_by(of)
+        .collect();
+    let width = scenarios
+        .iter()
+        .map(|it| it.name().chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(70);
     if args.list {
         for it in &scenarios {
             let about = text::plain(it.about().lines().next().unwrap_or_default());
-            output::say(format!("{:width$}  {DIM}{about}{DIM:#}", text::plain(it.name())));
+            output::say(format!(
+                "{:width$}  {DIM}{about}{DIM:#}",
+                text::plain(it.name())
+            ));
         }
         return status(true);
     }
@@ -170,9 +212,18 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     args.reports.prepare()?;
     let mut options = Options::default();
     (options.seed, options.keep_journal) = (args.seed, args.verbose || args.reports.any());
-    options.remote = args.endpoint.as_deref().map(|url| remote(url, args)).transpose()?;
-    // Against another endpoint the scenarios share one account, where they could disturb each other.
-    let jobs = if args.endpoint.is_some() && args.selection.jobs.is_none() { 1 } else { args.selection.jobs() };
+    options.remote = args
+        .endpoint
+        .as_deref()
+        .map(|url| remote(url, args))
+        .transpose()?;
+    // Against another endpoint the scenarios share one account, where they could disturb each
+    // other.
+    let jobs = if args.endpoint.is_some() && args.selection.jobs.is_none() {
+        1
+    } else {
+        args.selection.jobs()
+    };
     let mut outcomes = Vec::new();
     in_order(
         scenarios.len(),
@@ -185,5 +236,9 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     );
     output::say(text::summary(&outcomes));
     args.reports.write(&outcomes)?;
-    status(!outcomes.iter().any(|outcome| matches!(outcome.verdict, Verdict::Failed(_))))
+    status(
+        !outcomes
+            .iter()
+            .any(|outcome| matches!(outcome.verdict, Verdict::Failed(_))),
+    )
 }

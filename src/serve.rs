@@ -29,12 +29,14 @@ pub(crate) struct Args {
     /// Do not log each call to standard error
     #[arg(long, short)]
     quiet: bool,
-    /// Stop when standard input closes, so that the server cannot outlive the process that started it
+    /// Stop when standard input closes, so that the server cannot outlive the process that started
+    /// it
     #[arg(long, hide = true)]
     exit_with_stdin: bool,
 }
 
-/// Lines wait here for a thread of their own, so that a reader who has stopped reading holds up no call.
+/// Lines wait here for a thread of their own, so that a reader who has stopped reading holds up no
+/// call.
 #[derive(Default)]
 struct Log {
     waiting: Mutex<Vec<u8>>,
@@ -60,7 +62,10 @@ impl Log {
 
     fn write_forever(&self) {
         loop {
-            drop(self.has_lines.wait_while(self.lock(), |waiting| waiting.is_empty()));
+            drop(
+                self.has_lines
+                    .wait_while(self.lock(), |waiting| waiting.is_empty()),
+            );
             thread::sleep(Duration::from_millis(10));
             let lines = std::mem::take(&mut *self.lock());
             let _ = io::stderr().write_all(&lines);
@@ -78,8 +83,14 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         }
         bound => bound.with_context(|| format!("cannot listen on {host}, port {port}"))?,
     };
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    output::say(format_args!("listening on http://{}", listener.local_addr()?));
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    output::say(format_args!(
+        "listening on http://{}",
+        listener.local_addr()?
+    ));
 
     let (mut server, log) = (server(Shared::new(config)), Arc::new(Log::default()));
     if !args.quiet {

@@ -12,7 +12,12 @@ pub(crate) struct Args {
     #[arg(long, env = "EMR_SIM_SEED", default_value_t = 0, value_name = "N")]
     seed: u64,
     /// How time moves: auto, manual, instant, or a factor such as 60x
-    #[arg(long, env = "EMR_SIM_CLOCK", default_value = "auto", value_name = "MODE")]
+    #[arg(
+        long,
+        env = "EMR_SIM_CLOCK",
+        default_value = "auto",
+        value_name = "MODE"
+    )]
     clock: Clock,
     /// Start at this time, such as 2026-01-01T00:00:00Z, which makes a run repeatable
     #[arg(long, env = "EMR_SIM_START_TIME", value_name = "TIME")]
@@ -27,7 +32,8 @@ impl Args {
         let mut config = Config::default();
         let now = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         (config.seed, config.clock) = (self.seed, self.clock);
-        (config.start, config.follow_wall_clock) = (self.start_time.unwrap_or(now), self.start_time.is_none());
+        (config.start, config.follow_wall_clock) =
+            (self.start_time.unwrap_or(now), self.start_time.is_none());
         if let Some(file) = &self.world {
             config.world = World::parse(&Source::read(file)?)?;
         }

@@ -1,4 +1,5 @@
-//! Runs every scenario under `scenarios/` as a test of its own, and checks that between them they trigger every rule.
+//! Runs every scenario under `scenarios/` as a test of its own, and checks that between them they
+//! trigger every rule.
 
 use std::{collections::BTreeSet, process::ExitCode};
 
@@ -17,7 +18,9 @@ fn passes(scenario: &Scenario) -> Result<(), Failed> {
 fn every_rule_is_triggered(scenarios: &[Scenario]) -> Result<(), Failed> {
     let mut options = Options::default();
     options.keep_journal = true;
-    let entries = scenarios.iter().flat_map(|scenario| scenario.run(&options).journal.unwrap().entries);
+    let entries = scenarios
+        .iter()
+        .flat_map(|scenario| scenario.run(&options).journal.unwrap().entries);
     let mut triggered: BTreeSet<String> = entries
         .filter_map(|entry| match entry.what {
             What::Call(call) => call.rule,
@@ -25,19 +28,41 @@ fn every_rule_is_triggered(scenarios: &[Scenario]) -> Result<(), Failed> {
             _ => None,
         })
         .collect();
-    // No scenario file can hold a request that is past the limit on size, as files have the same limit.
-    let (header, body) = (|_: &str| Some("ElasticMapReduce.ListClusters"), vec![b' '; 9 << 20]);
-    triggered.extend(Simulator::new(Config::default()).handle(&Request::new(header, &body)).rule.map(Rule::id));
+    // No scenario file can hold a request that is past the limit on size, as files have the same
+    // limit.
+    let (header, body) = (
+        |_: &str| Some("ElasticMapReduce.ListClusters"),
+        vec![b' '; 9 << 20],
+    );
+    triggered.extend(
+        Simulator::new(Config::default())
+            .handle(&Request::new(header, &body))
+            .rule
+            .map(Rule::id),
+    );
 
-    let idle: Vec<String> = Rule::all().map(Rule::id).filter(|id| !triggered.contains(id)).collect();
-    if idle.is_empty() { Ok(()) } else { Err(format!("no scenario triggers {}", idle.join(", ")).into()) }
+    let idle: Vec<String> = Rule::all()
+        .map(Rule::id)
+        .filter(|id| !triggered.contains(id))
+        .collect();
+    if idle.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("no scenario triggers {}", idle.join(", ")).into())
+    }
 }
 
 fn main() -> ExitCode {
-    let folders = ["conformance", "features", "library"].map(|name| format!("scenarios/{name}").into());
+    let folders =
+        ["conformance", "features", "library"].map(|name| format!("scenarios/{name}").into());
     let scenarios = load(&folders).unwrap_or_else(|error| panic!("{error}"));
-    let each = scenarios.iter().cloned().map(|it| Trial::test(it.name().to_owned(), move || passes(&it)));
+    let each = scenarios
+        .iter()
+        .cloned()
+        .map(|it| Trial::test(it.name().to_owned(), move || passes(&it)));
     let mut trials: Vec<Trial> = each.collect();
-    trials.push(Trial::test("every-rule-is-triggered", move || every_rule_is_triggered(&scenarios)));
+    trials.push(Trial::test("every-rule-is-triggered", move || {
+        every_rule_is_triggered(&scenarios)
+    }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

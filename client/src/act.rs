@@ -11,9 +11,13 @@ use crate::{
 };
 
 impl Action {
-    /// Whether doing it twice is the same as doing it once. EMR has no idempotency token for the others.
+    /// Whether doing it twice is the same as doing it once. EMR has no idempotency token for the
+    /// others.
     pub(crate) fn is_idempotent(&self) -> bool {
-        !matches!(self, Self::Launch { .. } | Self::AddNodes { .. } | Self::AddSteps(_))
+        !matches!(
+            self,
+            Self::Launch { .. } | Self::AddNodes { .. } | Self::AddSteps(_)
+        )
     }
 }
 
@@ -29,7 +33,9 @@ impl Run<'_> {
         let emr = self.emr;
         macro_rules! send {
             ($operation:literal, $call:expr) => {
-                self.send($operation, Box::pin($call.send())).await.map(|_| None)
+                self.send($operation, Box::pin($call.send()))
+                    .await
+                    .map(|_| None)
             };
         }
         let group = |group: &str| InstanceGroupModifyConfig::builder().instance_group_id(group);
@@ -48,33 +54,62 @@ impl Run<'_> {
                 Ok(self.send("RunJobFlow", launch).await?.job_flow_id)
             }
             Action::Terminate { cluster } => {
-                send!("TerminateJobFlows", emr.terminate_job_flows().job_flow_ids(cluster))
+                send!(
+                    "TerminateJobFlows",
+                    emr.terminate_job_flows().job_flow_ids(cluster)
+                )
             }
             Action::Protect { cluster, on } => {
                 send!(
                     "SetTerminationProtection",
-                    emr.set_termination_protection().job_flow_ids(cluster).termination_protected(*on)
+                    emr.set_termination_protection()
+                        .job_flow_ids(cluster)
+                        .termination_protected(*on)
                 )
             }
-            Action::Tag(tags) => send!("AddTags", emr.add_tags().resource_id(id).set_tags(Some(request::tags(tags)))),
+            Action::Tag(tags) => send!(
+                "AddTags",
+                emr.add_tags()
+                    .resource_id(id)
+                    .set_tags(Some(request::tags(tags)))
+            ),
             Action::Untag(keys) => {
-                send!("RemoveTags", emr.remove_tags().resource_id(id).set_tag_keys(Some(keys.clone())))
+                send!(
+                    "RemoveTags",
+                    emr.remove_tags()
+                        .resource_id(id)
+                        .set_tag_keys(Some(keys.clone()))
+                )
             }
             Action::KeepAlive(on) => send!(
                 "SetKeepJobFlowAliveWhenNoSteps",
-                emr.set_keep_job_flow_alive_when_no_steps().job_flow_ids(id).keep_job_flow_alive_when_no_steps(*on)
+                emr.set_keep_job_flow_alive_when_no_steps()
+                    .job_flow_ids(id)
+                    .keep_job_flow_alive_when_no_steps(*on)
             ),
             Action::ReplaceUnhealthy(on) => {
                 send!(
                     "SetUnhealthyNodeReplacement",
-                    emr.set_unhealthy_node_replacement().job_flow_ids(id).unhealthy_node_replacement(*on)
+                    emr.set_unhealthy_node_replacement()
+                        .job_flow_ids(id)
+                        .unhealthy_node_replacement(*on)
                 )
             }
             Action::Visible(on) => {
-                send!("SetVisibleToAllUsers", emr.set_visible_to_all_users().job_flow_ids(id).visible_to_all_users(*on))
+                send!(
+                    "SetVisibleToAllUsers",
+                    emr.set_visible_to_all_users()
+                        .job_flow_ids(id)
+                        .visible_to_all_users(*on)
+                )
             }
             Action::Concurrency(level) => {
-                send!("ModifyCluster", emr.modify_cluster().cluster_id(id).step_concurrency_level(*level))
+                send!(
+                    "ModifyCluster",
+                    emr.modify_cluster()
+                        .cluster_id(id)
+                        .step_concurrency_level(*level)
+                )
             }
             Action::IdleTimeout(Some(policy)) => send!(
                 "PutAutoTerminationPolicy",
@@ -83,7 +118,10 @@ impl Run<'_> {
                     .auto_termination_policy(request::idle_timeout(*policy))
             ),
             Action::IdleTimeout(None) => {
-                send!("RemoveAutoTerminationPolicy", emr.remove_auto_termination_policy().cluster_id(id))
+                send!(
+                    "RemoveAutoTerminationPolicy",
+                    emr.remove_auto_termination_policy().cluster_id(id)
+                )
             }
             Action::ManagedScaling(Some(policy)) => send!(
                 "PutManagedScalingPolicy",
@@ -92,27 +130,41 @@ impl Run<'_> {
                     .managed_scaling_policy(request::managed_scaling(policy, spec.uses_fleets()))
             ),
             Action::ManagedScaling(None) => {
-                send!("RemoveManagedScalingPolicy", emr.remove_managed_scaling_policy().cluster_id(id))
+                send!(
+                    "RemoveManagedScalingPolicy",
+                    emr.remove_managed_scaling_policy().cluster_id(id)
+                )
             }
             Action::AddSteps(steps) => {
-                send!("AddJobFlowSteps", emr.add_job_flow_steps().job_flow_id(id).set_steps(request::steps(steps)))
+                send!(
+                    "AddJobFlowSteps",
+                    emr.add_job_flow_steps()
+                        .job_flow_id(id)
+                        .set_steps(request::steps(steps))
+                )
             }
             Action::AddNodes { name, nodes } if nodes.is_fleet() => {
                 send!(
                     "AddInstanceFleet",
-                    emr.add_instance_fleet().cluster_id(id).instance_fleet(request::fleet("TASK", name, nodes))
+                    emr.add_instance_fleet()
+                        .cluster_id(id)
+                        .instance_fleet(request::fleet("TASK", name, nodes))
                 )
             }
             Action::AddNodes { name, nodes } => {
                 send!(
                     "AddInstanceGroups",
-                    emr.add_instance_groups().job_flow_id(id).instance_groups(request::group("TASK", name, nodes))
+                    emr.add_instance_groups()
+                        .job_flow_id(id)
+                        .instance_groups(request::group("TASK", name, nodes))
                 )
             }
             Action::Resize { set, to } if spec.uses_fleets() => {
                 send!(
                     "ModifyInstanceFleet",
-                    emr.modify_instance_fleet().cluster_id(id).instance_fleet(fleet(set, *to).build())
+                    emr.modify_instance_fleet()
+                        .cluster_id(id)
+                        .instance_fleet(fleet(set, *to).build())
                 )
             }
             Action::Resize { set, to } => {
@@ -123,18 +175,34 @@ impl Run<'_> {
                         .instance_groups(group(set).instance_count(to.0).build())
                 )
             }
-            Action::Retype { fleet: set, types, target } => {
-                let change = fleet(set, *target).set_instance_type_configs(request::fleet_types(types));
-                send!("ModifyInstanceFleet", emr.modify_instance_fleet().cluster_id(id).instance_fleet(change.build()))
-            }
-            Action::Reconfigure { group: set, to } => {
-                let change = group(set).set_configurations(Some(to.iter().map(request::configuration).collect()));
+            Action::Retype {
+                fleet: set,
+                types,
+                target,
+            } => {
+                let change =
+                    fleet(set, *target).set_instance_type_configs(request::fleet_types(types));
                 send!(
-                    "ModifyInstanceGroups",
-                    emr.modify_instance_groups().cluster_id(id).instance_groups(change.build())
+                    "ModifyInstanceFleet",
+                    emr.modify_instance_fleet()
+                        .cluster_id(id)
+                        .instance_fleet(change.build())
                 )
             }
-            Action::Policy { group, to: Some(policy) } => send!(
+            Action::Reconfigure { group: set, to } => {
+                let change = group(set)
+                    .set_configurations(Some(to.iter().map(request::configuration).collect()));
+                send!(
+                    "ModifyInstanceGroups",
+                    emr.modify_instance_groups()
+                        .cluster_id(id)
+                        .instance_groups(change.build())
+                )
+            }
+            Action::Policy {
+                group,
+                to: Some(policy),
+            } => send!(
                 "PutAutoScalingPolicy",
                 emr.put_auto_scaling_policy()
                     .cluster_id(id)
@@ -144,7 +212,9 @@ impl Run<'_> {
             Action::Policy { group, to: None } => {
                 send!(
                     "RemoveAutoScalingPolicy",
-                    emr.remove_auto_scaling_policy().cluster_id(id).instance_group_id(group)
+                    emr.remove_auto_scaling_policy()
+                        .cluster_id(id)
+                        .instance_group_id(group)
                 )
             }
         }

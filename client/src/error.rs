@@ -5,12 +5,23 @@ use emr_sim_document::Span;
 #[non_exhaustive]
 pub enum Error {
     #[error("{operation} was refused: {code}: {message}")]
-    Refused { operation: &'static str, code: String, message: String },
+    Refused {
+        operation: &'static str,
+        code: String,
+        message: String,
+    },
     #[error("{operation} got no answer: {cause}")]
-    Unanswered { operation: &'static str, cause: String },
+    Unanswered {
+        operation: &'static str,
+        cause: String,
+    },
     /// A cluster, group, fleet or policy failed. The reason is AWS's.
     #[error("{what} is {state}: {reason}")]
-    Failed { what: String, state: String, reason: String },
+    Failed {
+        what: String,
+        state: String,
+        reason: String,
+    },
     #[error("timed out after {after}, waiting for {waiting_for}")]
     TimedOut { after: Span, waiting_for: String },
     /// It is not clear which cluster is the spec's.

@@ -1,7 +1,9 @@
-//! A reconciler for Amazon EMR: it brings a cluster to its [`Spec`], by the smallest change that EMR allows.
+//! A reconciler for Amazon EMR: it brings a cluster to its [`Spec`], by the smallest change that
+//! EMR allows.
 //!
-//! It observes, plans, acts, and observes again. It keeps no state: it finds its cluster by a tag. It is an ordinary
-//! client of aws-sdk-emr, and knows nothing of the simulator. It has never been run against AWS.
+//! It observes, plans, acts, and observes again. It keeps no state: it finds its cluster by a tag.
+//! It is an ordinary client of aws-sdk-emr, and knows nothing of the simulator. It has never been
+//! run against AWS.
 //!
 //! ```
 //! use emr_sim_client::Spec;
@@ -33,8 +35,8 @@ pub use plan::Plan;
 pub use reconciler::{Outcome, Reconciler};
 pub use spec::Spec;
 
-/// The tag by which the reconciler knows its cluster. Its value is the spec's name, with `_` for any symbol that a
-/// tag cannot hold.
+/// The tag by which the reconciler knows its cluster. Its value is the spec's name, with `_` for
+/// any symbol that a tag cannot hold.
 pub const OWNER_TAG: &str = "emr-sim:cluster";
 /// On a cluster made under `create_before_destroy`: the id of the one that it replaces.
 pub const REPLACES_TAG: &str = "emr-sim:replaces";

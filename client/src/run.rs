@@ -69,7 +69,13 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
-        self.emr.config().time_source().unwrap_or_default().now().duration_since(self.started).unwrap_or_default()
+        self.emr
+            .config()
+            .time_source()
+            .unwrap_or_default()
+            .now()
+            .duration_since(self.started)
+            .unwrap_or_default()
     }
 
     pub(crate) fn report(&self, news: &str) {
@@ -111,30 +117,50 @@ impl<'a> Run<'a> {
             self.pause(self.pace.0).await.map_err(Failure::Refused)?;
         }
         let result = Box::pin(call).await;
-        let status =
-            result.as_ref().map_or_else(|error| error.raw_response().map(|raw| raw.status().as_u16()), |_| Some(200));
+        let status = result.as_ref().map_or_else(
+            |error| error.raw_response().map(|raw| raw.status().as_u16()),
+            |_| Some(200),
+        );
         self.answered |= status.is_some();
         let error = match result {
             Ok(output) => {
-                self.pace.0 = Some(self.pace.0 * 3 / 4).filter(|&pace| pace >= SHORTEST).unwrap_or_default();
+                self.pace.0 = Some(self.pace.0 * 3 / 4)
+                    .filter(|&pace| pace >= SHORTEST)
+                    .unwrap_or_default();
                 return Ok(output);
             }
             Err(error) => error,
         };
-        let (code, message) =
-            (error.code().unwrap_or("an error").to_owned(), error.message().unwrap_or_default().to_owned());
+        let (code, message) = (
+            error.code().unwrap_or("an error").to_owned(),
+            error.message().unwrap_or_default().to_owned(),
+        );
         Err(match status {
-            _ if status == Some(429) || code.starts_with("Throttl") || code == "RequestLimitExceeded" => {
+            _ if status == Some(429)
+                || code.starts_with("Throttl")
+                || code == "RequestLimitExceeded" =>
+            {
                 self.pace.next();
                 Failure::Throttled
             }
-            Some(400..=499) => Failure::Refused(Error::Refused { operation, code, message }),
-            Some(status @ 500..) => Failure::Unsure(Error::Unanswered { operation, cause: format!("{status} {code}") }),
-            _ => Failure::Unsure(Error::Unanswered { operation, cause: cause(&error) }),
+            Some(400..=499) => Failure::Refused(Error::Refused {
+                operation,
+                code,
+                message,
+            }),
+            Some(status @ 500..) => Failure::Unsure(Error::Unanswered {
+                operation,
+                cause: format!("{status} {code}"),
+            }),
+            _ => Failure::Unsure(Error::Unanswered {
+                operation,
+                cause: cause(&error),
+            }),
         })
     }
 
-    /// Sends a read until it is answered. An endpoint that has never answered is given up on sooner.
+    /// Sends a read until it is answered. An endpoint that has never answered is given up on
+    /// sooner.
     pub(crate) async fn read<T, E, F>(
         &mut self,
         operation: &'static str,
@@ -171,7 +197,10 @@ impl<'a> Run<'a> {
     {
         let (mut all, mut marker) = (Vec::new(), None);
         loop {
-            let (items, next) = split(self.read(operation, |emr| call(emr, marker.clone())).await?);
+            let (items, next) = split(
+                self.read(operation, |emr| call(emr, marker.clone()))
+                    .await?,
+            );
             all.extend(items.unwrap_or_default());
             marker = next.filter(|marker| !marker.is_empty());
             if marker.is_none() {
@@ -184,6 +213,15 @@ impl<'a> Run<'a> {
 /// The chain of causes, without the dump of the SDK's types that follows it.
 fn cause(error: &(impl std::error::Error + 'static)) -> String {
     let text = DisplayErrorContext(error).to_string();
-    let dump = [" (DispatchFailure", " (TimeoutError", " (ResponseError", " (ServiceError", " (ConstructionFailure"];
-    dump.iter().find_map(|start| text.split_once(start)).map_or(text.as_str(), |(causes, _)| causes).to_owned()
+    let dump = [
+        " (DispatchFailure",
+        " (TimeoutError",
+        " (ResponseError",
+        " (ServiceError",
+        " (ConstructionFailure",
+    ];
+    dump.iter()
+        .find_map(|start| text.split_once(start))
+        .map_or(text.as_str(), |(causes, _)| causes)
+        .to_owned()
 }

@@ -2,7 +2,8 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-/// Characters shown on each side of the mistake, so that a file of one long line gives a short message.
+/// Characters shown on each side of the mistake, so that a file of one long line gives a short
+/// message.
 const CONTEXT: usize = 100;
 
 /// A mistake in a file. It displays with the line that holds it.
@@ -22,19 +23,35 @@ struct Place {
 
 impl Error {
     pub(crate) fn new(file: &str, message: impl Into<String>) -> Self {
-        Self { file: file.to_owned(), message: message.into(), place: None }
+        Self {
+            file: file.to_owned(),
+            message: message.into(),
+            place: None,
+        }
     }
 
     pub(crate) fn at(mut self, text: &str, (line, column): (usize, usize)) -> Self {
-        let Some(index) = line.checked_sub(1) else { return self };
+        let Some(index) = line.checked_sub(1) else {
+            return self;
+        };
         let whole = text.lines().nth(index).unwrap_or_default();
         // Errors end up in reports and CI logs.
-        let private = ["password", "secret"].iter().any(|word| whole.to_lowercase().contains(word));
-        let (whole, column) = if private { ("(not shown: it may hold a secret)", 1) } else { (whole, column) };
+        let private = ["password", "secret"]
+            .iter()
+            .any(|word| whole.to_lowercase().contains(word));
+        let (whole, column) = if private {
+            ("(not shown: it may hold a secret)", 1)
+        } else {
+            (whole, column)
+        };
         let column = column.saturating_sub(1);
         let skipped = column.saturating_sub(CONTEXT);
         let text: String = whole.chars().skip(skipped).take(2 * CONTEXT).collect();
-        let offset = text.chars().take(column - skipped).map(char::len_utf8).sum();
+        let offset = text
+            .chars()
+            .take(column - skipped)
+            .map(char::len_utf8)
+            .sum();
         self.place = Some(Place { line, text, offset });
         self
     }
@@ -55,12 +72,17 @@ impl fmt::Display for Error {
         let Some(Place { line, text, offset }) = &self.place else {
             return write!(f, "{}: {}", self.file, self.message);
         };
-        let word = text[*offset..].find([':', ',', ' ', '}', ']']).unwrap_or(text.len() - offset);
+        let word = text[*offset..]
+            .find([':', ',', ' ', '}', ']'])
+            .unwrap_or(text.len() - offset);
         let snippet = Snippet::source(text)
             .line_start(*line)
             .path(&self.file)
             .annotation(AnnotationKind::Primary.span(*offset..offset + word));
-        let report = [Level::ERROR.no_name().primary_title(&self.message).element(snippet)];
+        let report = [Level::ERROR
+            .no_name()
+            .primary_title(&self.message)
+            .element(snippet)];
         f.write_str(&Renderer::plain().render(&report))
     }
 }
@@ -73,9 +95,13 @@ pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a s
     let name: String = name.chars().take(CONTEXT).collect();
     let likeness = |other: &str| {
         let (typed, other) = (name.to_lowercase(), other.to_lowercase());
-        strsim::jaro_winkler(&typed, &other) + strsim::normalized_damerau_levenshtein(&typed, &other)
+        strsim::jaro_winkler(&typed, &other)
+            + strsim::normalized_damerau_levenshtein(&typed, &other)
     };
-    match known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    match known
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    {
         Some(nearest) => format!("unknown {kind} `{name}`; did you mean `{nearest}`?"),
         None => format!("unknown {kind} `{name}`"),
     }

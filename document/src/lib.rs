@@ -1,7 +1,8 @@
-//! Reads the files that people write for emr-sim: scenarios, worlds and cluster specs, in YAML or JSON.
+//! Reads the files that people write for emr-sim: scenarios, worlds and cluster specs, in YAML or
+//! JSON.
 //!
-//! It knows nothing of EMR. It exists so that the simulator and the reconciler, which must not import each other,
-//! read files in the same way and point at a mistake in the same way.
+//! It knows nothing of EMR. It exists so that the simulator and the reconciler, which must not
+//! import each other, read files in the same way and point at a mistake in the same way.
 //!
 //! ```
 //! use emr_sim_document::Source;

@@ -1,4 +1,5 @@
-//! Finds the line of a value after the file has been parsed, so that parsed types need not carry positions.
+//! Finds the line of a value after the file has been parsed, so that parsed types need not carry
+//! positions.
 
 use std::fmt;
 
@@ -48,7 +49,9 @@ impl Outline {
     pub(crate) fn find(&self, path: &Path) -> Option<(usize, usize)> {
         let (mut outline, mut found) = (self, self.0.first().map(|part| part.1));
         for key in &path.0 {
-            let Some((_, at, inner)) = outline.0.iter().find(|part| part.0 == *key) else { break };
+            let Some((_, at, inner)) = outline.0.iter().find(|part| part.0 == *key) else {
+                break;
+            };
             (outline, found) = (inner, Some(*at));
         }
         found
@@ -86,7 +89,11 @@ impl<'de> Visitor<'de> for Outline {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
         while let Some(item) = items.next_element::<Spanned<Self>>()? {
-            self.0.push((self.0.len().to_string(), position(item.referenced), item.value));
+            self.0.push((
+                self.0.len().to_string(),
+                position(item.referenced),
+                item.value,
+            ));
         }
         Ok(self)
     }

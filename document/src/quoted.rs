@@ -1,4 +1,5 @@
-//! Lets a number or a boolean be written in quotes, wherever one is wanted. Templates and Terraform files have them so.
+//! Lets a number or a boolean be written in quotes, wherever one is wanted. Templates and Terraform
+//! files have them so.
 
 use std::fmt;
 
@@ -88,7 +89,10 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for MaybeQuoted<V> {
 impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for MaybeQuoted<A> {
     type Error = A::Error;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
         self.0.next_element_seed(MaybeQuoted(seed))
     }
 }
@@ -96,7 +100,10 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for MaybeQuoted<A> {
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for MaybeQuoted<A> {
     type Error = A::Error;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
         self.0.next_key_seed(seed)
     }
 

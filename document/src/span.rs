@@ -21,7 +21,9 @@ impl FromStr for Span {
         match humantime::parse_duration(text.trim()) {
             Ok(length) if length <= MAX => Ok(Self(length)),
             Ok(_) => Err(format!("`{text}` is longer than the limit of 1000 years")),
-            Err(_) => Err(format!("`{text}` is not a length of time; give a unit, as in `90s`, `5m` or `1h 30m`")),
+            Err(_) => Err(format!(
+                "`{text}` is not a length of time; give a unit, as in `90s`, `5m` or `1h 30m`"
+            )),
         }
     }
 }
@@ -40,7 +42,9 @@ impl Serialize for Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(de::Error::custom)
     }
 }
 

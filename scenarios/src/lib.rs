@@ -1,7 +1,7 @@
 //! The harness around the simulator: scenarios, client checks, the explorer and reports.
 //!
-//! It is the only crate that knows both the simulator and the reconciler. For a Rust test, one line gives a
-//! simulator and a real SDK client wired to it, with no socket:
+//! It is the only crate that knows both the simulator and the reconciler. For a Rust test, one line
+//! gives a simulator and a real SDK client wired to it, with no socket:
 //!
 //! ```
 //! # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
@@ -26,7 +26,9 @@ mod transport;
 
 pub use aws_sdk_emr;
 pub use checks::{Finding, findings};
-pub use emr_sim_simulator::{Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Operation, World};
+pub use emr_sim_simulator::{
+    Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Operation, World,
+};
 pub use format::Scenario;
 pub use run::{Options, Outcome, Verdict};
 pub use testing::TestEmr;

@@ -21,22 +21,35 @@ use crate::report;
 
 /// A server with the page and the client checks beside the control API.
 pub fn server(simulator: Shared) -> Server {
-    Server::new(simulator).view("", "text/html; charset=utf-8", report::live_page).view(
-        "findings",
-        "application/json",
-        |journal| serde_json::json!(crate::findings(journal)).to_string(),
-    )
+    Server::new(simulator)
+        .view("", "text/html; charset=utf-8", report::live_page)
+        .view("findings", "application/json", |journal| {
+            serde_json::json!(crate::findings(journal)).to_string()
+        })
 }
 
 /// The command with none of the user's AWS settings, and with the simulator's.
-fn sandboxed(words: &[OsString], listener: &TcpListener, account: AccountId, region: &str) -> io::Result<Command> {
+fn sandboxed(
+    words: &[OsString],
+    listener: &TcpListener,
+    account: AccountId,
+    region: &str,
+) -> io::Result<Command> {
     let (program, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let (mut command, url) = (Command::new(program), format!("http://{}", listener.local_addr()?));
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
+    let (mut command, url) = (
+        Command::new(program),
+        format!("http://{}", listener.local_addr()?),
+    );
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_"))
+    {
         command.env_remove(name);
     }
     for name in ["NO_PROXY", "no_proxy"] {
-        command.env(name, std::env::var(name).map_or("127.0.0.1".into(), |others| format!("127.0.0.1,{others}")));
+        command.env(
+            name,
+            std::env::var(name).map_or("127.0.0.1".into(), |others| format!("127.0.0.1,{others}")),
+        );
     }
     command.args(args).kill_on_drop(true).envs([
         ("AWS_ENDPOINT_URL", url.as_str()),
@@ -54,7 +67,10 @@ fn sandboxed(words: &[OsString], listener: &TcpListener, account: AccountId, reg
 
 /// As a shell gives it.
 pub(crate) fn exit_code(status: ExitStatus) -> i32 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1)
 }
 
 fn pid(id: Option<u32>) -> Option<Pid> {
@@ -64,7 +80,10 @@ fn pid(id: Option<u32>) -> Option<Pid> {
 /// Runs a program with this process's streams, passes signals on to it, and gives its exit code.
 pub async fn exec(simulator: Shared, words: &[OsString], region: &str) -> io::Result<i32> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let (mut hangup, mut quit) = (signal(SignalKind::hangup())?, signal(SignalKind::quit())?);
     let mut child = sandboxed(words, &listener, AccountId::default(), region)?.spawn()?;
     tokio::spawn(server(simulator).serve(listener));
@@ -76,9 +95,10 @@ pub async fn exec(simulator: Shared, words: &[OsString], region: &str) -> io::Re
             _ = terminate.recv() => Signal::TERM,
             _ = hangup.recv() => Signal::HUP,
         };
-        // The terminal has sent Ctrl-C to the program too, and Terraform takes a second one as "stop at once".
-        let typed =
-            [Signal::INT, Signal::QUIT].contains(&signal) && rustix::termios::tcgetpgrp(io::stdin()) == Ok(getpgrp());
+        // The terminal has sent Ctrl-C to the program too, and Terraform takes a second one as
+        // "stop at once".
+        let typed = [Signal::INT, Signal::QUIT].contains(&signal)
+            && rustix::termios::tcgetpgrp(io::stdin()) == Ok(getpgrp());
         if let Some(pid) = pid(child.id()).filter(|_| !typed) {
             let _ = kill_process(pid, signal);
         }
@@ -90,11 +110,14 @@ struct ProcessGroup(Option<Pid>);
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+        let _ = self
+            .0
+            .map(|leader| kill_process_group(leader, Signal::KILL));
     }
 }
 
-/// Runs a program for a scenario, in `folder`, and keeps its output. `None` if it did not end in time.
+/// Runs a program for a scenario, in `folder`, and keeps its output. `None` if it did not end in
+/// time.
 pub(crate) async fn capture(
     wire: &crate::transport::Wire,
     words: &[OsString],

@@ -1,4 +1,5 @@
-//! Turns a journal into a scenario that makes the same calls: ids become variables, and polls are folded.
+//! Turns a journal into a scenario that makes the same calls: ids become variables, and polls are
+//! folded.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -18,7 +19,8 @@ use crate::{
 };
 
 static ID: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(?:(?:j|ig|if|s|is|es|ex|p)-[0-9A-Z]{13,29}|i-[0-9a-f]{17})\b").expect("the pattern is valid")
+    Regex::new(r"\b(?:(?:j|ig|if|s|is|es|ex|p)-[0-9A-Z]{13,29}|i-[0-9a-f]{17})\b")
+        .expect("the pattern is valid")
 });
 
 fn noun(id: &str) -> &'static str {
@@ -33,7 +35,10 @@ fn noun(id: &str) -> &'static str {
         ("p-", "ui"),
         ("i-", "instance"),
     ];
-    nouns.iter().find(|(prefix, _)| id.starts_with(prefix)).map_or("marker", |(_, noun)| noun)
+    nouns
+        .iter()
+        .find(|(prefix, _)| id.starts_with(prefix))
+        .map_or("marker", |(_, noun)| noun)
 }
 
 /// What a client that makes this read is waiting on.
@@ -43,7 +48,9 @@ fn watched(operation: &str) -> Option<&'static str> {
         "DescribeStep" => "Step.Status.State",
         "ListSteps" => "Steps[].Status.State",
         "ListInstances" => "Instances[].Status.State",
-        "ListInstanceGroups" => "InstanceGroups[].join(' ', [Status.State, to_string(RunningInstanceCount)])",
+        "ListInstanceGroups" => {
+            "InstanceGroups[].join(' ', [Status.State, to_string(RunningInstanceCount)])"
+        }
         "ListInstanceFleets" => {
             "InstanceFleets[].join(' ', [Status.State, to_string(ProvisionedOnDemandCapacity), to_string(ProvisionedSpotCapacity)])"
         }
@@ -62,12 +69,24 @@ fn sight(call: &Call) -> Option<Value> {
 fn strings<'a>(value: &'a Value, at: String, found: &mut Vec<(String, &'a str)>) {
     match value {
         Value::String(text) => found.push((at, text)),
-        Value::Array(items) => {
-            items.iter().enumerate().for_each(|(index, item)| strings(item, format!("{at}[{index}]"), found))
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, item)| strings(item, format!("{at}[{index}]"), found)),
         Value::Object(members) => {
-            for (key, inner) in members.iter().filter(|(key, _)| key.bytes().all(|it| it.is_ascii_alphanumeric())) {
-                strings(inner, if at.is_empty() { key.clone() } else { format!("{at}.{key}") }, found);
+            for (key, inner) in members
+                .iter()
+                .filter(|(key, _)| key.bytes().all(|it| it.is_ascii_alphanumeric()))
+            {
+                strings(
+                    inner,
+                    if at.is_empty() {
+                        key.clone()
+                    } else {
+                        format!("{at}.{key}")
+                    },
+                    found,
+                );
             }
         }
         _ => {}
@@ -96,19 +115,24 @@ impl Writer {
                 })
                 .into(),
             Value::Array(items) => items.iter().map(|item| self.with_variables(item)).collect(),
-            Value::Object(members) => {
-                members.iter().map(|(key, inner)| (variables::escape(key), self.with_variables(inner))).collect()
-            }
+            Value::Object(members) => members
+                .iter()
+                .map(|(key, inner)| (variables::escape(key), self.with_variables(inner)))
+                .collect(),
             other => other.clone(),
         }
     }
 
-    /// The ids in an answer that are needed later and have no variable yet, each with where it stands.
+    /// The ids in an answer that are needed later and have no variable yet, each with where it
+    /// stands.
     fn new_ids<'a>(&self, call: &'a Call) -> Vec<(String, &'a str)> {
         let (mut found, mut seen) = (Vec::new(), HashSet::new());
         strings(&call.response, String::new(), &mut found);
         found.retain(|(_, id)| {
-            call.was_answered() && self.needed.contains(*id) && !self.variables.contains_key(*id) && seen.insert(*id)
+            call.was_answered()
+                && self.needed.contains(*id)
+                && !self.variables.contains_key(*id)
+                && seen.insert(*id)
         });
         found
     }
@@ -116,8 +140,16 @@ impl Writer {
     fn save(&mut self, call: &Call) -> BTreeMap<String, String> {
         let ids = self.new_ids(call);
         let name = |(at, id): (String, &str)| {
-            let count = self.counts.entry(noun(id)).and_modify(|count| *count += 1).or_insert(1);
-            let name = if *count == 1 { noun(id).to_owned() } else { format!("{}{count}", noun(id)) };
+            let count = self
+                .counts
+                .entry(noun(id))
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
+            let name = if *count == 1 {
+                noun(id).to_owned()
+            } else {
+                format!("{}{count}", noun(id))
+            };
             self.variables.insert(id.to_owned(), name.clone());
             (name, at)
         };
@@ -125,38 +157,62 @@ impl Writer {
     }
 
     fn place(&self, entry: &Entry) -> Step {
-        let account =
-            Some(entry.account).filter(|&account| account != Default::default()).map(|account| account.to_string());
-        Step { account, region: entry.region.clone().filter(|_| entry.region != self.region), ..Step::default() }
+        let account = Some(entry.account)
+            .filter(|&account| account != Default::default())
+            .map(|account| account.to_string());
+        Step {
+            account,
+            region: entry.region.clone().filter(|_| entry.region != self.region),
+            ..Step::default()
+        }
     }
 
     fn call(&mut self, entry: &Entry, call: &Call, operation: Operation) {
         let mut step = self.place(entry);
         if let Some(kind) = call.fault.filter(|&kind| kind != FaultKind::Delay) {
             let mut fault = Fault::once(operation, kind);
-            let page = call.response.as_object().into_iter().flat_map(Map::values).find_map(Value::as_array);
-            fault.page_size = page.filter(|_| kind == FaultKind::ShortPage).map(|page| page.len().max(1) as u32);
-            self.steps.push(Step { fault: Some(fault), account: step.account.clone(), ..Step::default() });
+            let page = call
+                .response
+                .as_object()
+                .into_iter()
+                .flat_map(Map::values)
+                .find_map(Value::as_array);
+            fault.page_size = page
+                .filter(|_| kind == FaultKind::ShortPage)
+                .map(|page| page.len().max(1) as u32);
+            self.steps.push(Step {
+                fault: Some(fault),
+                account: step.account.clone(),
+                ..Step::default()
+            });
         }
         let request = self.with_variables(&call.request);
         match sight(call).filter(|_| call.succeeded() && call.fault.is_none()) {
             Some(Value::String(state))
-                if operation == Operation::DescribeCluster && request["ClusterId"] == "${cluster}" =>
+                if operation == Operation::DescribeCluster
+                    && request["ClusterId"] == "${cluster}" =>
             {
                 step.wait = Some(Names::One(state))
             }
             Some(seen) => {
-                step.until =
-                    watched(&call.operation).map(|expression| (expression.to_owned(), seen)).into_iter().collect();
+                step.until = watched(&call.operation)
+                    .map(|expression| (expression.to_owned(), seen))
+                    .into_iter()
+                    .collect();
                 (step.poll, step.with) = (Some(call.operation.clone()), Some(request));
             }
             None if request.is_object() && operation.unknown_member(&request).is_none() => {
                 (step.call, step.with) = (Some(call.operation.clone()), Some(request))
             }
-            None => (step.call, step.body) = (Some(call.operation.clone()), Some(request.to_string())),
+            None => {
+                (step.call, step.body) = (Some(call.operation.clone()), Some(request.to_string()))
+            }
         }
         if !call.was_answered() {
-            step.error = Some(WantedError { dropped: true, ..WantedError::default() });
+            step.error = Some(WantedError {
+                dropped: true,
+                ..WantedError::default()
+            });
         } else if let Some((code, _)) = call.error() {
             step.error = Some(WantedError {
                 code: Some(Names::One(code.to_owned())),
@@ -169,19 +225,31 @@ impl Writer {
         self.steps.push(step);
     }
 
-    /// Of each read in a stretch without writes, only the last is kept. So is one that gives a variable, and one that
-    /// shows a state left and later come back to.
+    /// Of each read in a stretch without writes, only the last is kept. So is one that gives a
+    /// variable, and one that shows a state left and later come back to.
     fn reads(&mut self, reads: &mut Vec<(&Entry, &Call, Operation)>) {
         let mut series: HashMap<_, Vec<usize>> = HashMap::new();
         for (at, (entry, call, _)) in reads.iter().enumerate() {
-            series.entry((entry.account, &call.operation, call.request.to_string(), call.status)).or_default().push(at);
+            series
+                .entry((
+                    entry.account,
+                    &call.operation,
+                    call.request.to_string(),
+                    call.status,
+                ))
+                .or_default()
+                .push(at);
         }
         let mut kept = HashSet::new();
         for same in series.values() {
             let last = same[same.len() - 1];
             let (start, end) = (sight(reads[same[0]].1), sight(reads[last].1));
             kept.extend(
-                same.iter().copied().rfind(|&at| start == end && sight(reads[at].1) != end).into_iter().chain([last]),
+                same.iter()
+                    .copied()
+                    .rfind(|&at| start == end && sight(reads[at].1) != end)
+                    .into_iter()
+                    .chain([last]),
             );
         }
         for (at, (entry, call, operation)) in reads.drain(..).enumerate() {
@@ -205,7 +273,10 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
         let used = match &entry.what {
             What::Call(call) => {
                 needed.extend(
-                    ["Marker", "NextToken"].iter().filter_map(|key| call.request[key].as_str()).map(str::to_owned),
+                    ["Marker", "NextToken"]
+                        .iter()
+                        .filter_map(|key| call.request[key].as_str())
+                        .map(str::to_owned),
                 );
                 call.request.to_string()
             }
@@ -215,7 +286,13 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
         needed.extend(ID.find_iter(&used).map(|id| id.as_str().to_owned()));
     }
     let region = journal.calls().find_map(|(entry, _)| entry.region.clone());
-    let mut writer = Writer { needed, variables: HashMap::new(), counts: BTreeMap::new(), region, steps: Vec::new() };
+    let mut writer = Writer {
+        needed,
+        variables: HashMap::new(),
+        counts: BTreeMap::new(),
+        region,
+        steps: Vec::new(),
+    };
 
     let mut reads = Vec::new();
     for entry in &journal.entries {
@@ -227,7 +304,9 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
                 .ok()
                 .filter(|_| call.fault.is_some() || call.rule.as_deref() != Some("throttled"))
             {
-                Some(operation) if operation.is_read() && call.fault.is_none() => reads.push((entry, call, operation)),
+                Some(operation) if operation.is_read() && call.fault.is_none() => {
+                    reads.push((entry, call, operation))
+                }
                 Some(operation) => {
                     writer.reads(&mut reads);
                     writer.call(entry, call, operation);
@@ -237,15 +316,26 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
             What::Event(event) => {
                 writer.reads(&mut reads);
                 let mut event = (**event).clone();
-                let variable = |id: &Option<String>| Some(format!("${{{}}}", writer.variables.get(id.as_ref()?)?));
-                (event.cluster, event.group) =
-                    (variable(&entry.cluster).or(event.cluster), variable(&event.group).or(event.group));
+                let variable = |id: &Option<String>| {
+                    Some(format!("${{{}}}", writer.variables.get(id.as_ref()?)?))
+                };
+                (event.cluster, event.group) = (
+                    variable(&entry.cluster).or(event.cluster),
+                    variable(&event.group).or(event.group),
+                );
                 (event.at, event.before, event.after) = (None, None, 0);
-                writer.steps.push(Step { event: Some(event), region: None, ..writer.place(entry) });
+                writer.steps.push(Step {
+                    event: Some(event),
+                    region: None,
+                    ..writer.place(entry)
+                });
             }
             What::World(world) => {
                 writer.reads(&mut reads);
-                writer.steps.push(Step { world: Some(world.clone().calmed()), ..Step::default() });
+                writer.steps.push(Step {
+                    world: Some(world.clone().calmed()),
+                    ..Step::default()
+                });
             }
             _ => {}
         }
@@ -254,7 +344,10 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
 
     let script = Script {
         name: journal.name.clone().unwrap_or("from-a-journal".into()),
-        about: Some(format!("Made from a journal of {} calls.", journal.calls().count())),
+        about: Some(format!(
+            "Made from a journal of {} calls.",
+            journal.calls().count()
+        )),
         region: writer.region.filter(|region| region != "us-east-1"),
         seed: Some(journal.seed),
         // Each cluster keeps a time of its own under `auto`, as it did in the run.

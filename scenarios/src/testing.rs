@@ -5,11 +5,13 @@ use emr_sim_simulator::{AccountId, Config, Event, Fault, Journal, Mistake, Share
 
 use crate::{Finding, findings, run::unfired, transport::Wire};
 
-/// A simulator and an SDK client wired to it, for a Rust test. The client's sleeps move simulated time.
+/// A simulator and an SDK client wired to it, for a Rust test. The client's sleeps move simulated
+/// time.
 ///
 /// # Panics
 ///
-/// Like an assertion: on a fault, event or world that cannot work, and when dropped with a fault that never fired.
+/// Like an assertion: on a fault, event or world that cannot work, and when dropped with a fault
+/// that never fired.
 pub struct TestEmr {
     wire: Wire,
     client: Client,
@@ -31,8 +33,17 @@ impl TestEmr {
     #[track_caller]
     pub fn with(config: Config, region: &str) -> Self {
         accept(config.world.check());
-        let (seed, wire) = (config.seed, Wire { simulator: Shared::new(config), account: AccountId::default() });
-        Self { client: wire.client(region, seed), wire }
+        let (seed, wire) = (
+            config.seed,
+            Wire {
+                simulator: Shared::new(config),
+                account: AccountId::default(),
+            },
+        );
+        Self {
+            client: wire.client(region, seed),
+            wire,
+        }
     }
 
     pub fn client(&self) -> &Client {
@@ -55,13 +66,21 @@ impl TestEmr {
 
     #[track_caller]
     pub fn fault(&self, fault: Fault) {
-        let result = self.wire.simulator.lock().add_fault(self.wire.account, fault);
+        let result = self
+            .wire
+            .simulator
+            .lock()
+            .add_fault(self.wire.account, fault);
         accept(result);
     }
 
     #[track_caller]
     pub fn event(&self, event: Event) {
-        let result = self.wire.simulator.lock().add_event(self.wire.account, event);
+        let result = self
+            .wire
+            .simulator
+            .lock()
+            .add_event(self.wire.account, event);
         accept(result);
     }
 

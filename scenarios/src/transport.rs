@@ -9,8 +9,8 @@ use std::{
 use aws_sdk_emr::{
     Client,
     config::{
-        AsyncSleep, BehaviorVersion, ConfigBag, Credentials, IdentityCache, Intercept, Region, RuntimeComponents,
-        Sleep, StalledStreamProtectionConfig,
+        AsyncSleep, BehaviorVersion, ConfigBag, Credentials, IdentityCache, Intercept, Region,
+        RuntimeComponents, Sleep, StalledStreamProtectionConfig,
         http::{HttpRequest, HttpResponse},
         interceptors::FinalizerInterceptorContextRef,
         retry::{RetryConfig, RetryPartition},
@@ -19,7 +19,9 @@ use aws_sdk_emr::{
     error::{BoxError, ConnectorError},
 };
 use aws_smithy_async::time::TimeSource;
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
+};
 use emr_sim_simulator::{AccountId, Reply, Request, Shared};
 
 /// One account's way into a simulator. It is the SDK's connector, its timer and its clock.
@@ -52,7 +54,13 @@ impl Wire {
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new(region.to_owned()))
             .endpoint_url("http://emr-sim.invalid")
-            .credentials_provider(Credentials::new(self.account.to_string(), "fake", None, None, "emr-sim"))
+            .credentials_provider(Credentials::new(
+                self.account.to_string(),
+                "fake",
+                None,
+                None,
+                "emr-sim",
+            ))
             .identity_cache(IdentityCache::no_cache())
             .http_client(http_client_fn(move |_, _| connector.clone()))
             .sleep_impl(self.clone())
@@ -70,16 +78,21 @@ impl Wire {
 
 impl HttpConnector for Wire {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let reply =
-            self.send(&Request::new(|name| request.headers().get(name), request.body().bytes().unwrap_or_default()));
+        let reply = self.send(&Request::new(
+            |name| request.headers().get(name),
+            request.body().bytes().unwrap_or_default(),
+        ));
         let response = reply.and_then(|reply| {
-            let mut response = HttpResponse::new(reply.status.try_into().ok()?, reply.body.clone().into());
-            reply.headers().for_each(|(name, value)| drop(response.headers_mut().insert(name, value)));
+            let mut response =
+                HttpResponse::new(reply.status.try_into().ok()?, reply.body.clone().into());
+            reply
+                .headers()
+                .for_each(|(name, value)| drop(response.headers_mut().insert(name, value)));
             Some(response)
         });
-        HttpConnectorFuture::ready(
-            response.ok_or_else(|| ConnectorError::io(io::Error::from(io::ErrorKind::ConnectionReset).into())),
-        )
+        HttpConnectorFuture::ready(response.ok_or_else(|| {
+            ConnectorError::io(io::Error::from(io::ErrorKind::ConnectionReset).into())
+        }))
     }
 }
 
@@ -87,13 +100,22 @@ impl AsyncSleep for Wire {
     fn sleep(&self, duration: Duration) -> Sleep {
         let simulator = self.simulator.clone();
         // Simulated time is in whole milliseconds, and a sleep must move it.
-        Sleep::new(async move { simulator.lock().advance(None, duration + Duration::from_nanos(999_999)) })
+        Sleep::new(async move {
+            simulator
+                .lock()
+                .advance(None, duration + Duration::from_nanos(999_999))
+        })
     }
 }
 
 impl TimeSource for Wire {
     fn now(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + self.simulator.lock().now(self.account).since(Default::default())
+        SystemTime::UNIX_EPOCH
+            + self
+                .simulator
+                .lock()
+                .now(self.account)
+                .since(Default::default())
     }
 }
 

@@ -30,7 +30,13 @@ pub(crate) struct Account {
 
 impl Account {
     /// `since` is when the world was set, which its timed events count from.
-    pub(crate) fn new(id: AccountId, seed: u64, world: &Arc<World>, since: Time, now: Time) -> Self {
+    pub(crate) fn new(
+        id: AccountId,
+        seed: u64,
+        world: &Arc<World>,
+        since: Time,
+        now: Time,
+    ) -> Self {
         let mut account = Self {
             id,
             advanced: Duration::ZERO,
@@ -51,13 +57,24 @@ impl Account {
 
     pub(crate) fn region(&mut self, name: &str, seed: u64) -> &mut Region {
         if !self.regions.contains_key(name) {
-            self.regions.insert(name.into(), Region::new(Scope { account: self.id, region: name.into() }, seed));
+            self.regions.insert(
+                name.into(),
+                Region::new(
+                    Scope {
+                        account: self.id,
+                        region: name.into(),
+                    },
+                    seed,
+                ),
+            );
         }
         self.regions.get_mut(name).expect("it was just inserted")
     }
 
     pub(crate) fn catch_up(&mut self, now: Time) -> bool {
-        self.regions.values_mut().all(|region| region.catch_up(now, &self.world))
+        self.regions
+            .values_mut()
+            .all(|region| region.catch_up(now, &self.world))
     }
 
     /// The new world's faults and events take the place of all that were waiting.
@@ -69,7 +86,11 @@ impl Account {
 
     fn arm_world(&mut self, now: Time) {
         let world = self.world.clone();
-        world.faults.iter().cloned().for_each(|fault| self.faults.add(fault));
+        world
+            .faults
+            .iter()
+            .cloned()
+            .for_each(|fault| self.faults.add(fault));
         for event in &world.events {
             self.arm_event(event.clone(), self.world_since, now);
         }
@@ -91,7 +112,9 @@ impl Account {
             (Some(delay), _) => {
                 let (time, event) = (from + delay.0, Arc::new(event));
                 for region in self.regions.values_mut() {
-                    region.touch_live(now, &self.world, |cluster, _| cluster.expect(time, event.clone()));
+                    region.touch_live(now, &self.world, |cluster, _| {
+                        cluster.expect(time, event.clone())
+                    });
                 }
                 self.timed.push((time, event));
             }
@@ -129,6 +152,12 @@ impl Account {
 
     /// The faults that have never fired, and the events whose call has not come.
     pub(crate) fn unfired(&self) -> (Vec<Fault>, Vec<Event>) {
-        (self.faults.unfired(), self.waiting.iter().map(|(_, event)| event.clone()).collect())
+        (
+            self.faults.unfired(),
+            self.waiting
+                .iter()
+                .map(|(_, event)| event.clone())
+                .collect(),
+        )
     }
 }

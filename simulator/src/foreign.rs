@@ -1,9 +1,13 @@
-//! Requests that are not for EMR. STS says who the caller is, and every other service is refused in its own format.
+//! Requests that are not for EMR. STS says who the caller is, and every other service is refused in
+//! its own format.
 
 use crate::{Reply, Request, id::Scope, message::Caller, rules::protocol::SERVICE_NOT_EMR};
 
 fn form_action<'a>(request: &Request<'a>) -> Option<&'a str> {
-    str::from_utf8(request.body).ok()?.split('&').find_map(|pair| pair.strip_prefix("Action="))
+    str::from_utf8(request.body)
+        .ok()?
+        .split('&')
+        .find_map(|pair| pair.strip_prefix("Action="))
 }
 
 /// The service that the request is for, unless that is EMR.
@@ -18,7 +22,12 @@ pub(crate) fn service<'a>(request: &Request<'a>, caller: &Caller<'a>) -> Option<
 }
 
 /// The name for the journal, and the reply.
-pub(crate) fn answer(request: &Request, service: &str, scope: &Scope, id: String) -> (String, Reply) {
+pub(crate) fn answer(
+    request: &Request,
+    service: &str,
+    scope: &Scope,
+    id: String,
+) -> (String, Reply) {
     if service == "sts" && form_action(request) == Some("GetCallerIdentity") {
         let (account, arn) = (scope.account, scope.caller_arn());
         let body = format!(
@@ -26,19 +35,32 @@ pub(crate) fn answer(request: &Request, service: &str, scope: &Scope, id: String
              <Arn>{arn}</Arn><UserId>AIDAEMRSIM{account}</UserId><Account>{account}</Account></GetCallerIdentityResult>\
              <ResponseMetadata><RequestId>{id}</RequestId></ResponseMetadata></GetCallerIdentityResponse>"
         );
-        return ("sts:GetCallerIdentity".into(), Reply::new(id, "text/xml", body.into()));
+        return (
+            "sts:GetCallerIdentity".into(),
+            Reply::new(id, "text/xml", body.into()),
+        );
     }
     let refusal = SERVICE_NOT_EMR.with([&service]);
-    let error = format!("<Error><Code>{}</Code><Message>{}</Message></Error>", refusal.rule.error().0, refusal.message);
+    let error = format!(
+        "<Error><Code>{}</Code><Message>{}</Message></Error>",
+        refusal.rule.error().0,
+        refusal.message
+    );
     let (content_type, body) = match service {
         "s3" => ("application/xml", error.into()),
-        "ec2" => {
-            ("text/xml", format!("<Response><Errors>{error}</Errors><RequestID>{id}</RequestID></Response>").into())
-        }
-        _ if form_action(request).is_some() => {
-            ("text/xml", format!("<ErrorResponse>{error}<RequestId>{id}</RequestId></ErrorResponse>").into())
-        }
+        "ec2" => (
+            "text/xml",
+            format!("<Response><Errors>{error}</Errors><RequestID>{id}</RequestID></Response>")
+                .into(),
+        ),
+        _ if form_action(request).is_some() => (
+            "text/xml",
+            format!("<ErrorResponse>{error}<RequestId>{id}</RequestId></ErrorResponse>").into(),
+        ),
         _ => (Reply::JSON, refusal.body(&id)),
     };
-    (format!("{service}:*"), Reply::new(id, content_type, body).refused_by(refusal.rule))
+    (
+        format!("{service}:*"),
+        Reply::new(id, content_type, body).refused_by(refusal.rule),
+    )
 }

@@ -22,7 +22,11 @@ impl FromStr for AccountId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let digits = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
-        text.parse().ok().filter(|_| digits).map(Self).ok_or_else(|| format!("`{text}` is not an account of 12 digits"))
+        text.parse()
+            .ok()
+            .filter(|_| digits)
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not an account of 12 digits"))
     }
 }
 
@@ -40,7 +44,9 @@ impl Serialize for AccountId {
 
 impl<'de> Deserialize<'de> for AccountId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(de::Error::custom)
     }
 }
 
@@ -57,7 +63,12 @@ impl Scope {
     }
 
     pub(crate) fn arn(&self, resource: fmt::Arguments) -> String {
-        format!("arn:{}:elasticmapreduce:{}:{}:{resource}", self.partition(), self.region, self.account)
+        format!(
+            "arn:{}:elasticmapreduce:{}:{}:{resource}",
+            self.partition(),
+            self.region,
+            self.account
+        )
     }
 
     /// The ARN of an IAM resource that was given by name or already by ARN.
@@ -65,7 +76,11 @@ impl Scope {
         if name.starts_with("arn:") {
             return name.to_owned();
         }
-        format!("arn:{}:iam::{}:{kind}/{name}", self.partition(), self.account)
+        format!(
+            "arn:{}:iam::{}:{kind}/{name}",
+            self.partition(),
+            self.account
+        )
     }
 
     pub(crate) fn caller_arn(&self) -> String {
@@ -76,22 +91,28 @@ impl Scope {
 /// FNV-1a. Unlike the standard hasher it is the same on every machine and in every release.
 pub(crate) fn digest(parts: &[&[u8]]) -> u64 {
     let bytes = parts.iter().flat_map(|part| part.iter().chain(&[0xff]));
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
 }
 
 const BASE_36: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /// A stream of random ids that depends on nothing but what it was made from.
 ///
-/// The algorithm is named, so that a seed means the same in every release. It is not ChaCha, since every cluster holds
-/// one, which must be small and must be copied when the `auto` clock looks ahead.
+/// The algorithm is named, so that a seed means the same in every release. It is not ChaCha, since
+/// every cluster holds one, which must be small and must be copied when the `auto` clock looks
+/// ahead.
 #[derive(Debug, Clone)]
 pub(crate) struct Ids(Xoshiro256PlusPlus);
 
 impl Ids {
     pub(crate) fn new(seed: u64, purpose: &[&str]) -> Self {
         let parts: Vec<&[u8]> = purpose.iter().map(|part| part.as_bytes()).collect();
-        Self(Xoshiro256PlusPlus::seed_from_u64(digest(&[&seed.to_le_bytes(), &digest(&parts).to_le_bytes()])))
+        Self(Xoshiro256PlusPlus::seed_from_u64(digest(&[
+            &seed.to_le_bytes(),
+            &digest(&parts).to_le_bytes(),
+        ])))
     }
 
     pub(crate) fn number(&mut self) -> u64 {
@@ -105,13 +126,21 @@ impl Ids {
     }
 
     pub(crate) fn letters(&mut self, prefix: &str, count: usize) -> String {
-        prefix.chars().chain((0..count).map(|_| char::from(BASE_36[(self.number() % 36) as usize]))).collect()
+        prefix
+            .chars()
+            .chain((0..count).map(|_| char::from(BASE_36[(self.number() % 36) as usize])))
+            .collect()
     }
 
     pub(crate) fn uuid(&mut self) -> String {
         let (high, low) = (self.number(), self.number());
         let (version, variant) = (high & 0xfff | 0x4000, low >> 50 | 0x8000);
-        format!("{:08x}-{:04x}-{version:04x}-{variant:04x}-{:012x}", high >> 32, (high >> 16) as u16, low << 16 >> 16)
+        format!(
+            "{:08x}-{:04x}-{version:04x}-{variant:04x}-{:012x}",
+            high >> 32,
+            (high >> 16) as u16,
+            low << 16 >> 16
+        )
     }
 }
 
@@ -131,24 +160,31 @@ macro_rules! emr_ids {
 emr_ids!(ClusterId NodeSetId StepId SessionId InstanceId);
 
 fn spell(prefix: &str, number: u64) -> String {
-    let digits = (0..13).rev().map(|place| char::from(BASE_36[(number / 36u64.pow(place) % 36) as usize]));
+    let digits = (0..13)
+        .rev()
+        .map(|place| char::from(BASE_36[(number / 36u64.pow(place) % 36) as usize]));
     let mut text = String::with_capacity(prefix.len() + 13);
     text.extend(prefix.chars().chain(digits));
     text
 }
 
 fn read(prefix: &str, text: &str) -> Option<u64> {
-    let digits = text.strip_prefix(prefix).filter(|digits| digits.len() == 13 && is_base_36(digits))?;
+    let digits = text
+        .strip_prefix(prefix)
+        .filter(|digits| digits.len() == 13 && is_base_36(digits))?;
     u64::from_str_radix(digits, 36).ok()
 }
 
 fn is_base_36(digits: &str) -> bool {
-    digits.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+    digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
 }
 
 /// Whether `text` is the prefix and then letters and digits, be it an id that was issued or not.
 pub(crate) fn has_form(prefix: &str, text: &str) -> bool {
-    text.strip_prefix(prefix).is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|it| it.is_ascii_alphanumeric()))
+    text.strip_prefix(prefix)
+        .is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|it| it.is_ascii_alphanumeric()))
 }
 
 macro_rules! prefixed {
@@ -190,7 +226,11 @@ impl InstanceId {
     }
 
     pub(crate) fn derived(self, what: &str) -> u64 {
-        digest(&[&self.0.to_le_bytes(), what.as_bytes(), &self.0.to_be_bytes()])
+        digest(&[
+            &self.0.to_le_bytes(),
+            what.as_bytes(),
+            &self.0.to_be_bytes(),
+        ])
     }
 
     pub(crate) fn ec2(self) -> String {

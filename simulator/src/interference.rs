@@ -12,7 +12,10 @@ pub(crate) struct Armed {
 
 impl Armed {
     pub(crate) fn new(dice: Ids) -> Self {
-        Self { faults: Vec::new(), dice }
+        Self {
+            faults: Vec::new(),
+            dice,
+        }
     }
 
     pub(crate) fn add(&mut self, fault: Fault) {
@@ -24,18 +27,35 @@ impl Armed {
     }
 
     pub(crate) fn unfired(&self) -> Vec<Fault> {
-        self.faults.iter().filter(|(_, _, fired)| *fired == 0).map(|(fault, ..)| fault.clone()).collect()
+        self.faults
+            .iter()
+            .filter(|(_, _, fired)| *fired == 0)
+            .map(|(fault, ..)| fault.clone())
+            .collect()
     }
 
-    /// Every matching fault counts the call. The first that is due, and `can_fire`, is the one that fires.
-    pub(crate) fn draw(&mut self, operation: Operation, can_fire: impl Fn(&Fault) -> bool) -> Option<Fault> {
+    /// Every matching fault counts the call. The first that is due, and `can_fire`, is the one that
+    /// fires.
+    pub(crate) fn draw(
+        &mut self,
+        operation: Operation,
+        can_fire: impl Fn(&Fault) -> bool,
+    ) -> Option<Fault> {
         let mut drawn = None;
-        for (fault, seen, fired) in self.faults.iter_mut().filter(|(fault, ..)| fault.matches(operation)) {
+        for (fault, seen, fired) in self
+            .faults
+            .iter_mut()
+            .filter(|(fault, ..)| fault.matches(operation))
+        {
             *seen = seen.saturating_add(1);
-            let due = drawn.is_none() && *seen > fault.after && fault.times.is_none_or(|times| *fired < times);
+            let due = drawn.is_none()
+                && *seen > fault.after
+                && fault.times.is_none_or(|times| *fired < times);
             if due
                 && can_fire(fault)
-                && fault.chance.is_none_or(|chance| (self.dice.number() as f64) < chance * u64::MAX as f64)
+                && fault
+                    .chance
+                    .is_none_or(|chance| (self.dice.number() as f64) < chance * u64::MAX as f64)
             {
                 *fired = fired.saturating_add(1);
                 drawn = Some(fault.clone());
@@ -45,16 +65,19 @@ impl Armed {
     }
 }
 
-/// The burst and the refill a second, from Service Quotas' defaults. `None` is the bucket that all calls share.
+/// The burst and the refill a second, from Service Quotas' defaults. `None` is the bucket that all
+/// calls share.
 fn limit(operation: Option<Operation>) -> Option<(f64, f64)> {
     use Operation::*;
-    let Some(operation) = operation else { return Some((25.0, 5.0)) };
+    let Some(operation) = operation else {
+        return Some((25.0, 5.0));
+    };
     Some(match operation {
         DescribeCluster | ListBootstrapActions | ListInstanceGroups => (10.0, 1.0),
         ListClusters => (20.0, 0.5),
         DescribeJobFlows => (20.0, 0.2),
-        RunJobFlow | TerminateJobFlows | ModifyCluster | AddJobFlowSteps | CancelSteps | DescribeStep | ListSteps
-        | ListInstances => (10.0, 0.5),
+        RunJobFlow | TerminateJobFlows | ModifyCluster | AddJobFlowSteps | CancelSteps
+        | DescribeStep | ListSteps | ListInstances => (10.0, 0.5),
         AddInstanceFleet
         | ModifyInstanceFleet
         | ListInstanceFleets
@@ -81,13 +104,22 @@ impl Buckets {
     pub(crate) fn admit(&mut self, region: &str, operation: Operation, now: Time) -> bool {
         let level = |bucket: Option<Operation>| {
             let ((burst, refill), key) = (limit(bucket)?, (region.to_owned(), bucket));
-            let tokens = self.0.get(&key).map_or(burst, |&(left, then)| left + refill * now.since(then).as_secs_f64());
+            let tokens = self.0.get(&key).map_or(burst, |&(left, then)| {
+                left + refill * now.since(then).as_secs_f64()
+            });
             Some((key, tokens.min(burst)))
         };
-        let levels: Vec<_> = [None, Some(operation)].into_iter().filter_map(level).collect();
+        let levels: Vec<_> = [None, Some(operation)]
+            .into_iter()
+            .filter_map(level)
+            .collect();
         let admitted = levels.iter().all(|(_, tokens)| *tokens >= 1.0 - 1e-9);
         if admitted {
-            self.0.extend(levels.into_iter().map(|(key, tokens)| (key, (tokens - 1.0, now))));
+            self.0.extend(
+                levels
+                    .into_iter()
+                    .map(|(key, tokens)| (key, (tokens - 1.0, now))),
+            );
         }
         admitted
     }

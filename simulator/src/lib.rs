@@ -1,7 +1,8 @@
 //! A simulated Amazon EMR: its rules, its lifecycles, and the things that can go wrong around it.
 //!
-//! [`Simulator`] is the core. It does no I/O and reads no clock or global randomness, so the same seed and requests
-//! give the same bytes. [`Server`] puts it on a socket. This crate knows nothing of the reconciler or of scenarios.
+//! [`Simulator`] is the core. It does no I/O and reads no clock or global randomness, so the same
+//! seed and requests give the same bytes. [`Server`] puts it on a socket. This crate knows nothing
+//! of the reconciler or of scenarios.
 //!
 //! ```
 //! use emr_sim_simulator::{Config, Request, Simulator};

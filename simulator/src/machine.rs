@@ -1,4 +1,5 @@
-//! What the state machines have in common. Each machine is one `match`, beside the thing that it drives.
+//! What the state machines have in common. Each machine is one `match`, beside the thing that it
+//! drives.
 
 use std::fmt::Debug;
 
@@ -37,7 +38,11 @@ pub(crate) struct Status<S> {
 
 impl<S: Machine> Status<S> {
     pub(crate) fn new(now: Time) -> Self {
-        Self { state: S::START, created: now, changed: now }
+        Self {
+            state: S::START,
+            created: now,
+            changed: now,
+        }
     }
 
     pub(crate) fn state(&self) -> S {

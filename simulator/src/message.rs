@@ -42,15 +42,29 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn caller(&self) -> Caller<'a> {
-        let scope = self.authorization.split_once("Credential=").map_or("", |(_, rest)| rest);
+        let scope = self
+            .authorization
+            .split_once("Credential=")
+            .map_or("", |(_, rest)| rest);
         // From the right, since a made-up key may hold a slash.
-        let mut parts = scope.split(',').next().unwrap_or_default().rsplitn(5, '/').skip(1);
+        let mut parts = scope
+            .split(',')
+            .next()
+            .unwrap_or_default()
+            .rsplitn(5, '/')
+            .skip(1);
         let (service, region, key) = (parts.next(), parts.next(), parts.nth(1));
         let is_name = |name: &&str| {
-            (1..=40).contains(&name.len()) && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+            (1..=40).contains(&name.len())
+                && name
+                    .bytes()
+                    .all(|it| it.is_ascii_alphanumeric() || it == b'-')
         };
         Caller {
-            account: key.filter(|key| key.len() == 12).and_then(|key| key.parse().ok()).unwrap_or_default(),
+            account: key
+                .filter(|key| key.len() == 12)
+                .and_then(|key| key.parse().ok())
+                .unwrap_or_default(),
             region: region.filter(is_name).unwrap_or("us-east-1"),
             service: service.filter(is_name),
         }
@@ -62,7 +76,9 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn operation(&self) -> Option<Operation> {
-        self.target().filter(|(service, _)| *service == "ElasticMapReduce").and_then(|(_, name)| Operation::named(name))
+        self.target()
+            .filter(|(service, _)| *service == "ElasticMapReduce")
+            .and_then(|(_, name)| Operation::named(name))
     }
 
     /// The SDKs list the features in use after `m/`, and `B` is a waiter.
@@ -96,20 +112,40 @@ impl Reply {
 
     pub(crate) fn new(request_id: String, content_type: &'static str, body: Vec<u8>) -> Self {
         let body = body.into_boxed_slice().into();
-        Self { status: 200, body, rule: None, fault: None, delay: Duration::ZERO, request_id, content_type }
+        Self {
+            status: 200,
+            body,
+            rule: None,
+            fault: None,
+            delay: Duration::ZERO,
+            request_id,
+            content_type,
+        }
     }
 
     pub(crate) fn refused_by(self, rule: &'static Rule) -> Self {
-        Self { status: rule.error().1, rule: Some(rule), ..self }
+        Self {
+            status: rule.error().1,
+            rule: Some(rule),
+            ..self
+        }
     }
 
     /// Whether the connection must drop, with nothing sent.
     pub fn is_dropped(&self) -> bool {
-        matches!(self.fault, Some(FaultKind::DropConnection | FaultKind::LoseResponse))
+        matches!(
+            self.fault,
+            Some(FaultKind::DropConnection | FaultKind::LoseResponse)
+        )
     }
 
     pub fn headers(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let always = [("content-type", self.content_type.to_owned()), ("x-amzn-requestid", self.request_id.clone())];
-        always.into_iter().chain(self.rule.map(|rule| ("x-emr-sim-rule", rule.id())))
+        let always = [
+            ("content-type", self.content_type.to_owned()),
+            ("x-amzn-requestid", self.request_id.clone()),
+        ];
+        always
+            .into_iter()
+            .chain(self.rule.map(|rule| ("x-emr-sim-rule", rule.id())))
     }
 }

@@ -37,15 +37,23 @@ impl Simulator {
         tell: impl FnOnce(&crate::journal::Stored, &CallRecord),
     ) -> Reply {
         let caller = request.caller();
-        let known =
-            self.accounts.get(&caller.account).is_some_and(|account| account.regions.contains_key(caller.region));
-        if !known && (self.held.regions >= MAX_SCOPES as u64 || !self.has_room_for(caller.account)) {
-            let refusal = SIMULATOR_LIMIT.with([&"10,000 pairs of account and region; reset those that are done with"]);
-            return Reply::new(String::new(), Reply::JSON, refusal.body("")).refused_by(refusal.rule);
+        let known = self
+            .accounts
+            .get(&caller.account)
+            .is_some_and(|account| account.regions.contains_key(caller.region));
+        if !known && (self.held.regions >= MAX_SCOPES as u64 || !self.has_room_for(caller.account))
+        {
+            let refusal = SIMULATOR_LIMIT
+                .with([&"10,000 pairs of account and region; reset those that are done with"]);
+            return Reply::new(String::new(), Reply::JSON, refusal.body(""))
+                .refused_by(refusal.rule);
         }
         let (seed, clock, held) = (self.seed, self.clock, self.held);
         self.with_account(caller.account, |account, log, now| {
-            let (scope, id) = (account.region(caller.region, seed).scope.clone(), account.request_ids.uuid());
+            let (scope, id) = (
+                account.region(caller.region, seed).scope.clone(),
+                account.request_ids.uuid(),
+            );
             if let Some(operation) = request.operation() {
                 account.cause_events_before(operation, now);
                 log.take_history(account);
@@ -56,27 +64,57 @@ impl Simulator {
                     (name.into(), reply, None)
                 }
                 None => {
-                    let outcome = call(account, request, &caller, Setting { seed, clock, held, now });
-                    let typed =
-                        || request.target().map_or("", |(_, name)| name).chars().take(64).collect::<String>().into();
-                    let name = request.operation().map_or_else(typed, |operation| operation.name().into());
+                    let outcome = call(
+                        account,
+                        request,
+                        &caller,
+                        Setting {
+                            seed,
+                            clock,
+                            held,
+                            now,
+                        },
+                    );
+                    let typed = || {
+                        request
+                            .target()
+                            .map_or("", |(_, name)| name)
+                            .chars()
+                            .take(64)
+                            .collect::<String>()
+                            .into()
+                    };
+                    let name = request
+                        .operation()
+                        .map_or_else(typed, |operation| operation.name().into());
                     let subject = outcome.subject;
                     (name, encode(outcome, id), subject)
                 }
             };
-            let body = if reply.content_type == Reply::JSON { request.body } else { &[] };
+            let body = if reply.content_type == Reply::JSON {
+                request.body
+            } else {
+                &[]
+            };
             let record = CallRecord {
                 operation: name,
                 request: body.into(),
                 waiter: request.is_from_waiter(),
                 reply: reply.clone(),
             };
-            // What a jump brought about comes before the read that showed it, and what a write did after the write.
+            // What a jump brought about comes before the read that showed it, and what a write did
+            // after the write.
             if request.operation().is_none_or(Operation::is_read) {
                 log.take_history(account);
             }
             let time = subject.map_or(now, |(_, time)| time);
-            let stored = log.push(account, time, Some(scope.region), subject.map(|(id, _)| id), Record::Call(record));
+            let stored = log.push(
+                account,
+                time,
+                Some(scope.region),
+                subject.map(|(id, _)| id),
+                Record::Call(record),
+            );
             if let Record::Call(record) = &stored.record {
                 tell(stored, record);
             }
@@ -97,14 +135,29 @@ fn call(
     account: &mut Account,
     request: &Request,
     caller: &Caller,
-    Setting { seed, clock, held, now }: Setting,
+    Setting {
+        seed,
+        clock,
+        held,
+        now,
+    }: Setting,
 ) -> Outcome {
-    let refuse = |refusal, fault| Outcome { result: Err(refusal), fault, subject: None };
-    let Some(operation) = request.operation() else { return refuse(OPERATION_UNKNOWN.refuse(), None) };
+    let refuse = |refusal, fault| Outcome {
+        result: Err(refusal),
+        fault,
+        subject: None,
+    };
+    let Some(operation) = request.operation() else {
+        return refuse(OPERATION_UNKNOWN.refuse(), None);
+    };
     if account.world.rate_limits && !account.buckets.admit(caller.region, operation, now) {
         return refuse(THROTTLED.refuse(), None);
     }
-    let since_write = account.region(caller.region, seed).last_write.as_ref().map(|write| now.since(write.time));
+    let since_write = account
+        .region(caller.region, seed)
+        .last_write
+        .as_ref()
+        .map(|write| now.since(write.time));
     let fault = account.faults.draw(operation, |fault| {
         fault.fault != FaultKind::StaleRead
             || since_write.is_some_and(|age| age <= fault.by.map_or(seconds(10), |by| by.0))
@@ -114,18 +167,34 @@ fn call(
         Some(FaultKind::Throttle) => return refuse(THROTTLED.refuse(), fault),
         Some(FaultKind::InternalError) => return refuse(INTERNAL_ERROR.refuse(), fault),
         Some(FaultKind::Unavailable) => return refuse(SERVICE_UNAVAILABLE.refuse(), fault),
-        Some(FaultKind::DropConnection) => return Outcome { result: Ok(Vec::new()), fault, subject: None },
+        Some(FaultKind::DropConnection) => {
+            return Outcome {
+                result: Ok(Vec::new()),
+                fault,
+                subject: None,
+            };
+        }
         _ => {}
     }
-    let input = match check_limits(operation, request, held).and_then(|()| wire::decode(operation, request.body)) {
+    let input = match check_limits(operation, request, held)
+        .and_then(|()| wire::decode(operation, request.body))
+    {
         Ok(input) => input,
         Err(refusal) => return refuse(refusal, fault),
     };
 
-    let Account { regions, world, world_since, timed, .. } = account;
+    let Account {
+        regions,
+        world,
+        world_since,
+        timed,
+        ..
+    } = account;
     let mut call = Call {
         operation,
-        region: regions.get_mut(caller.region).expect("the region was made above"),
+        region: regions
+            .get_mut(caller.region)
+            .expect("the region was made above"),
         world,
         world_since: *world_since,
         timed,
@@ -142,15 +211,22 @@ fn call(
         subject: None,
     };
     let result = api::perform(&mut call, input);
-    Outcome { result, fault, subject: call.subject }
+    Outcome {
+        result,
+        fault,
+        subject: call.subject,
+    }
 }
 
-/// The simulator's own limits, which keep its memory bounded. Reads and TerminateJobFlows always work.
+/// The simulator's own limits, which keep its memory bounded. Reads and TerminateJobFlows always
+/// work.
 fn check_limits(operation: Operation, request: &Request, held: Held) -> Result<(), Refusal> {
     let grows = !operation.is_read() && operation != Operation::TerminateJobFlows;
     SIMULATOR_LIMIT.when_with(request.oversized, [&"8 MiB in one request"])?;
-    SIMULATOR_LIMIT
-        .when_with(grows && held.instances > 1_000_000, [&"1,000,000 instances in all; reset an account"])?;
+    SIMULATOR_LIMIT.when_with(
+        grows && held.instances > 1_000_000,
+        [&"1,000,000 instances in all; reset an account"],
+    )?;
     SIMULATOR_LIMIT.when_with(
         operation == Operation::RunJobFlow && held.clusters >= 100_000,
         [&"100,000 clusters in all; reset an account"],
@@ -167,8 +243,11 @@ fn encode(outcome: Outcome, request_id: String) -> Reply {
     };
     if let Some(fault) = outcome.fault {
         reply.fault = Some(fault.fault);
-        reply.delay =
-            if fault.fault == FaultKind::Delay { fault.by.map_or(seconds(1), |by| by.0) } else { Duration::ZERO };
+        reply.delay = if fault.fault == FaultKind::Delay {
+            fault.by.map_or(seconds(1), |by| by.0)
+        } else {
+            Duration::ZERO
+        };
     }
     reply
 }

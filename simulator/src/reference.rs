@@ -1,4 +1,5 @@
-//! The two pages of the manual that are made from the code. A test fails when the committed ones differ.
+//! The two pages of the manual that are made from the code. A test fails when the committed ones
+//! differ.
 
 use std::{collections::BTreeMap, fmt::Write};
 
@@ -9,7 +10,8 @@ use crate::{
     nodes,
     rules::TOPICS,
     wire::{
-        AutoScalingPolicyState, ClusterState, InstanceState, Named, NotebookExecutionStatus, SessionState, StepState,
+        AutoScalingPolicyState, ClusterState, InstanceState, Named, NotebookExecutionStatus,
+        SessionState, StepState,
     },
 };
 
@@ -32,9 +34,16 @@ pub fn rules_page() -> String {
         count(Basis::Inferred),
     );
     for (topic, rules) in TOPICS {
-        let _ = write!(page, "\n## {topic}\n\n| rule | when | outcome | message | basis |\n|---|---|---|---|---|\n");
+        let _ = write!(
+            page,
+            "\n## {topic}\n\n| rule | when | outcome | message | basis |\n|---|---|---|---|---|\n"
+        );
         for rule in *rules {
-            let message = if rule.message().is_empty() { "none".to_owned() } else { format!("`{}`", rule.message()) };
+            let message = if rule.message().is_empty() {
+                "none".to_owned()
+            } else {
+                format!("`{}`", rule.message())
+            };
             let (basis, source) = (rule.basis(), rule.source().trim_start_matches("docs/"));
             let _ = writeln!(
                 page,
@@ -50,11 +59,17 @@ pub fn rules_page() -> String {
 }
 
 fn diagram<S: Machine>(title: &str, note: &str) -> String {
-    let mut text = format!("\n## {title}\n\n{note}\n\n```mermaid\nstateDiagram-v2\n    [*] --> {}\n", S::START.name());
+    let mut text = format!(
+        "\n## {title}\n\n{note}\n\n```mermaid\nstateDiagram-v2\n    [*] --> {}\n",
+        S::START.name()
+    );
     let mut reached = vec![S::START];
     let mut done = 0;
     while let Some(&from) = reached.get(done) {
-        for (trigger, to) in S::TRIGGERS.iter().filter_map(|&trigger| Some((trigger, from.next(trigger)?))) {
+        for (trigger, to) in S::TRIGGERS
+            .iter()
+            .filter_map(|&trigger| Some((trigger, from.next(trigger)?)))
+        {
             let _ = writeln!(text, "    {} --> {}: {trigger:?}", from.name(), to.name());
             reached.extend(Some(to).filter(|to| !reached.contains(to)));
         }
@@ -65,16 +80,30 @@ fn diagram<S: Machine>(title: &str, note: &str) -> String {
 
 fn admission_table() -> String {
     let mut rows: BTreeMap<Vec<String>, Vec<&str>> = BTreeMap::new();
-    for operation in Operation::all().filter(|&operation| admission::unknown_cluster(operation).is_some()) {
+    for operation in
+        Operation::all().filter(|&operation| admission::unknown_cluster(operation).is_some())
+    {
         let cell = |&state: &ClusterState| {
-            admission::refused_in(operation, state).map_or("yes".into(), |rule| format!("`{}`", rule.id()))
+            admission::refused_in(operation, state)
+                .map_or("yes".into(), |rule| format!("`{}`", rule.id()))
         };
-        rows.entry(ClusterState::ALL.iter().map(cell).collect()).or_default().push(operation.name());
+        rows.entry(ClusterState::ALL.iter().map(cell).collect())
+            .or_default()
+            .push(operation.name());
     }
     let states: Vec<_> = ClusterState::ALL.iter().map(|state| state.name()).collect();
-    let mut table = format!("| operations | {} |\n|---|{}\n", states.join(" | "), "---|".repeat(states.len()));
+    let mut table = format!(
+        "| operations | {} |\n|---|{}\n",
+        states.join(" | "),
+        "---|".repeat(states.len())
+    );
     for (cells, operations) in rows.iter().rev() {
-        let _ = writeln!(table, "| {} | {} |", operations.join(", "), cells.join(" | "));
+        let _ = writeln!(
+            table,
+            "| {} | {} |",
+            operations.join(", "),
+            cells.join(" | ")
+        );
     }
     table
 }
@@ -98,8 +127,14 @@ pub fn state_machines_page() -> String {
             "Fleet",
             "The same machine as a group's. A resize that times out settles with its target unmet.",
         ),
-        diagram::<InstanceState>("Instance", "A request that can be filled leaves AWAITING_FULFILLMENT at once."),
-        diagram::<StepState>("Step", "A step that is running when its cluster ends is CANCELLED."),
+        diagram::<InstanceState>(
+            "Instance",
+            "A request that can be filled leaves AWAITING_FULFILLMENT at once.",
+        ),
+        diagram::<StepState>(
+            "Step",
+            "A step that is running when its cluster ends is CANCELLED.",
+        ),
         diagram::<AutoScalingPolicyState>(
             "Scaling policy",
             "A policy moves only while its cluster is up. A DETACHED one then disappears.",

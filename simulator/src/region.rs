@@ -1,4 +1,5 @@
-//! Everything that one account has in one region, and the queue that brings its clusters up to the present.
+//! Everything that one account has in one region, and the queue that brings its clusters up to the
+//! present.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -81,7 +82,10 @@ pub(crate) struct Region {
 impl Region {
     pub(crate) fn new(scope: Scope, seed: u64) -> Self {
         Self {
-            ids: Ids::new(seed, &["resources", &scope.account.to_string(), &scope.region]),
+            ids: Ids::new(
+                seed,
+                &["resources", &scope.account.to_string(), &scope.region],
+            ),
             scope,
             slots: Vec::new(),
             by_id: HashMap::new(),
@@ -108,8 +112,8 @@ impl Region {
         self.queue.first().map(|&(time, _)| time)
     }
 
-    /// Carries out everything that is due by `now`, in order across clusters, since they share quotas.
-    /// False if it stopped early, for the journal to take what has piled up.
+    /// Carries out everything that is due by `now`, in order across clusters, since they share
+    /// quotas. False if it stopped early, for the journal to take what has piled up.
     pub(crate) fn catch_up(&mut self, now: Time, world: &World) -> bool {
         while let Some(&(time, at)) = self.queue.first().filter(|(time, _)| *time <= now) {
             if self.history.len() >= 1000 {
@@ -129,7 +133,12 @@ impl Region {
 
     pub(crate) fn env<'a>(&'a self, at: usize, world: &'a World) -> Env<'a> {
         let vcpus_elsewhere = self.usage.vcpus - self.slots[at].usage.vcpus;
-        Env { scope: &self.scope, world, public_access: &self.settings.public_access, vcpus_elsewhere }
+        Env {
+            scope: &self.scope,
+            world,
+            public_access: &self.settings.public_access,
+            vcpus_elsewhere,
+        }
     }
 
     /// The one way to change a cluster, so that the queue, the indexes and the totals follow.
@@ -143,7 +152,12 @@ impl Region {
         self.at(at, now);
         let slot = &mut self.slots[at];
         let vcpus_elsewhere = self.usage.vcpus - slot.usage.vcpus;
-        let env = Env { scope: &self.scope, world, public_access: &self.settings.public_access, vcpus_elsewhere };
+        let env = Env {
+            scope: &self.scope,
+            world,
+            public_access: &self.settings.public_access,
+            vcpus_elsewhere,
+        };
         let result = change(&mut slot.cluster, &env);
 
         let cluster = &mut slot.cluster;
@@ -153,11 +167,20 @@ impl Region {
         slot.queued = cluster.course.next().map(|(time, _)| time - cluster.lead);
         self.queue.extend(slot.queued.map(|time| (time, at)));
         let usage = Usage::of(cluster);
-        self.usage.replace(std::mem::replace(&mut slot.usage, usage), usage);
-        self.by_set.extend(cluster.sets[slot.indexed_sets..].iter().map(|set| (set.id, at)));
+        self.usage
+            .replace(std::mem::replace(&mut slot.usage, usage), usage);
+        self.by_set.extend(
+            cluster.sets[slot.indexed_sets..]
+                .iter()
+                .map(|set| (set.id, at)),
+        );
         slot.indexed_sets = cluster.sets.len();
         let history = std::mem::take(&mut cluster.course.history);
-        self.history.extend(history.into_iter().map(|(time, happening)| (time, cluster.id, happening)));
+        self.history.extend(
+            history
+                .into_iter()
+                .map(|(time, happening)| (time, cluster.id, happening)),
+        );
         result
     }
 
@@ -170,19 +193,31 @@ impl Region {
             future.course.history
         });
         futures.filter_map(|(_, happening)| match happening {
-            Happening::Transition(it) if it.rule.is_some() || it.to == "FAILED" => Some(it.change()),
+            Happening::Transition(it) if it.rule.is_some() || it.to == "FAILED" => {
+                Some(it.change())
+            }
             _ => None,
         })
     }
 
     pub(crate) fn insert(&mut self, cluster: Cluster) -> usize {
         self.by_id.insert(cluster.id, self.slots.len());
-        self.slots.push(Slot { cluster, queued: None, usage: Usage::default(), indexed_sets: 0 });
+        self.slots.push(Slot {
+            cluster,
+            queued: None,
+            usage: Usage::default(),
+            indexed_sets: 0,
+        });
         self.slots.len() - 1
     }
 
     /// Changes every cluster that is neither ending nor ended.
-    pub(crate) fn touch_live(&mut self, now: Time, world: &World, mut change: impl FnMut(&mut Cluster, &Env)) {
+    pub(crate) fn touch_live(
+        &mut self,
+        now: Time,
+        world: &World,
+        mut change: impl FnMut(&mut Cluster, &Env),
+    ) {
         for at in 0..self.slots.len() {
             if !self.slots[at].cluster.state().is_gone() {
                 self.touch(at, now, world, |cluster, env| {

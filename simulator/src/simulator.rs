@@ -20,7 +20,8 @@ pub struct Config {
     pub seed: u64,
     pub clock: Clock,
     pub start: Time,
-    /// Whether the `auto` and `instant` clocks also move with the wall clock, which no run can then repeat.
+    /// Whether the `auto` and `instant` clocks also move with the wall clock, which no run can then
+    /// repeat.
     pub follow_wall_clock: bool,
     pub world: World,
     /// Past this the journal drops its oldest entries, and says so.
@@ -30,7 +31,14 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         let (clock, world) = (Clock::Auto, World::default());
-        Self { seed: 0, clock, start: Time::DEFAULT_START, follow_wall_clock: false, world, journal_bytes: 8 << 20 }
+        Self {
+            seed: 0,
+            clock,
+            start: Time::DEFAULT_START,
+            follow_wall_clock: false,
+            world,
+            journal_bytes: 8 << 20,
+        }
     }
 }
 
@@ -62,11 +70,14 @@ pub(crate) struct Held {
 
 impl Held {
     fn by(account: &Account) -> Self {
-        account.regions.values().fold(Self::default(), |held, region| Self {
-            regions: held.regions + 1,
-            clusters: held.clusters + region.slots.len() as u64,
-            instances: held.instances + region.usage.instances,
-        })
+        account
+            .regions
+            .values()
+            .fold(Self::default(), |held, region| Self {
+                regions: held.regions + 1,
+                clusters: held.clusters + region.slots.len() as u64,
+                instances: held.instances + region.usage.instances,
+            })
     }
 
     fn replace(&mut self, old: Self, new: Self) {
@@ -115,15 +126,28 @@ impl Simulator {
 
     /// The account's time. Under the `auto` clock a cluster's own may be ahead of it.
     pub fn now(&self, account: AccountId) -> Time {
-        self.shared_now() + self.accounts.get(&account).map_or(Duration::ZERO, |account| account.advanced)
+        self.shared_now()
+            + self
+                .accounts
+                .get(&account)
+                .map_or(Duration::ZERO, |account| account.advanced)
     }
 
     /// The latest time that any account or cluster has reached.
     #[doc(hidden)]
     pub fn latest(&self) -> Time {
-        let leads =
-            |account: &Account| account.regions.values().flat_map(|it| &it.slots).map(|slot| slot.cluster.now()).max();
-        let times = self.accounts.values().flat_map(|account| [Some(self.now(account.id)), leads(account)]);
+        let leads = |account: &Account| {
+            account
+                .regions
+                .values()
+                .flat_map(|it| &it.slots)
+                .map(|slot| slot.cluster.now())
+                .max()
+        };
+        let times = self
+            .accounts
+            .values()
+            .flat_map(|account| [Some(self.now(account.id)), leads(account)]);
         times.flatten().fold(self.shared_now(), Time::max)
     }
 
@@ -131,12 +155,24 @@ impl Simulator {
         self.accounts.len() < MAX_SCOPES || self.accounts.contains_key(&account)
     }
 
-    /// Brings the account up to its present, lets `act` at it, and journals what happened meanwhile.
-    pub(crate) fn with_account<R>(&mut self, id: AccountId, act: impl FnOnce(&mut Account, &mut Log, Time) -> R) -> R {
+    /// Brings the account up to its present, lets `act` at it, and journals what happened
+    /// meanwhile.
+    pub(crate) fn with_account<R>(
+        &mut self,
+        id: AccountId,
+        act: impl FnOnce(&mut Account, &mut Log, Time) -> R,
+    ) -> R {
         let (now, (world, since)) = (self.now(id), &self.world);
-        let account = self.accounts.entry(id).or_insert_with(|| Account::new(id, self.seed, world, *since, now));
+        let account = self
+            .accounts
+            .entry(id)
+            .or_insert_with(|| Account::new(id, self.seed, world, *since, now));
         let before = Held::by(account);
-        let result = act(Self::catch_up(&mut self.accounts, &mut self.log, id, now), &mut self.log, now);
+        let result = act(
+            Self::catch_up(&mut self.accounts, &mut self.log, id, now),
+            &mut self.log,
+            now,
+        );
         let account = Self::catch_up(&mut self.accounts, &mut self.log, id, now);
         self.held.replace(before, Held::by(account));
         result
@@ -158,7 +194,11 @@ impl Simulator {
         accounts.get_mut(&id).expect("the caller made the account")
     }
 
-    fn with_accounts(&mut self, account: Option<AccountId>, mut act: impl FnMut(&mut Account, &mut Log, Time)) {
+    fn with_accounts(
+        &mut self,
+        account: Option<AccountId>,
+        mut act: impl FnMut(&mut Account, &mut Log, Time),
+    ) {
         for id in account.map_or_else(|| self.accounts.keys().copied().collect(), |id| vec![id]) {
             self.with_account(id, &mut act);
         }
@@ -166,7 +206,9 @@ impl Simulator {
 
     pub fn advance(&mut self, account: Option<AccountId>, by: Duration) {
         match account {
-            Some(id) => self.with_account(id, |account, _, _| account.advanced = account.advanced.saturating_add(by)),
+            Some(id) => self.with_account(id, |account, _, _| {
+                account.advanced = account.advanced.saturating_add(by)
+            }),
             None => self.base = self.base + by,
         }
     }
@@ -175,7 +217,12 @@ impl Simulator {
     #[doc(hidden)]
     pub fn next_due(&mut self, account: AccountId) -> Option<Duration> {
         self.with_account(account, |account, _, now| {
-            account.regions.values().filter_map(|region| region.next_due()).min().map(|due| due.since(now))
+            account
+                .regions
+                .values()
+                .filter_map(|region| region.next_due())
+                .min()
+                .map(|due| due.since(now))
         })
     }
 
@@ -202,10 +249,13 @@ impl Simulator {
     /// Causes an event, or arms it if it has `at` or `before`. One for now must reach a cluster.
     pub fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
         event.check()?;
-        match self.with_account(account, |account, _, now| account.arm_event(event, now, now)) {
-            Some(0) => {
-                Err(("event".into(), format!("account {account} has no live cluster that this event could reach")))
-            }
+        match self.with_account(account, |account, _, now| {
+            account.arm_event(event, now, now)
+        }) {
+            Some(0) => Err((
+                "event".into(),
+                format!("account {account} has no live cluster that this event could reach"),
+            )),
             _ => Ok(()),
         }
     }
@@ -221,9 +271,13 @@ impl Simulator {
         self.with_account(account, |account, _, _| account.unfired())
     }
 
-    /// Forgets the account's resources, journal, own world and own time. The shared world starts afresh for all.
+    /// Forgets the account's resources, journal, own world and own time. The shared world starts
+    /// afresh for all.
     pub fn reset(&mut self, account: Option<AccountId>) {
-        for (_, gone) in self.accounts.extract_if(.., |id, _| account.is_none_or(|it| it == *id)) {
+        for (_, gone) in self
+            .accounts
+            .extract_if(.., |id, _| account.is_none_or(|it| it == *id))
+        {
             self.held.replace(Held::by(&gone), Held::default());
         }
         self.log.forget(account);
@@ -235,18 +289,50 @@ impl Simulator {
     /// What has happened so far.
     pub fn journal(&mut self, account: Option<AccountId>) -> Journal {
         let known = |id: &AccountId| account.is_none_or(|it| it == *id);
-        for id in self.accounts.keys().copied().filter(known).collect::<Vec<_>>() {
+        for id in self
+            .accounts
+            .keys()
+            .copied()
+            .filter(known)
+            .collect::<Vec<_>>()
+        {
             self.with_account(id, |_, _, _| {});
         }
-        let dropped = self.accounts.values().filter(|it| known(&it.id)).map(|it| it.dropped).sum();
+        let dropped = self
+            .accounts
+            .values()
+            .filter(|it| known(&it.id))
+            .map(|it| it.dropped)
+            .sum();
         let entries = self.log.entries(account);
         let now = account.map_or(self.shared_now(), |id| self.now(id));
         let end = entries.iter().map(|entry| entry.time).fold(now, Time::max);
         let accounts = self.accounts.values().filter(|it| known(&it.id));
-        let foreseen =
-            accounts.flat_map(|it| it.regions.values().flat_map(|region| region.foresee(&it.world))).collect();
-        let (seed, clock, start, world) = (self.seed, self.clock.to_string(), self.start, (*self.world.0).clone());
-        Journal { format: Journal::FORMAT, name: None, seed, clock, start, end, world, dropped, entries, foreseen }
+        let foreseen = accounts
+            .flat_map(|it| {
+                it.regions
+                    .values()
+                    .flat_map(|region| region.foresee(&it.world))
+            })
+            .collect();
+        let (seed, clock, start, world) = (
+            self.seed,
+            self.clock.to_string(),
+            self.start,
+            (*self.world.0).clone(),
+        );
+        Journal {
+            format: Journal::FORMAT,
+            name: None,
+            seed,
+            clock,
+            start,
+            end,
+            world,
+            dropped,
+            entries,
+            foreseen,
+        }
     }
 
     /// The number that the account's next journal entry will have.

@@ -58,8 +58,15 @@ pub(crate) struct Step {
 pub(crate) fn check(steps: &[wire::StepConfig], active: usize) -> Result<(), Refusal> {
     for step in steps {
         let jar = &step.hadoop_jar_step;
-        let properties = items(&jar.properties).iter().flat_map(|pair| [&pair.key, &pair.value]).flatten();
-        let strings = items(&jar.args).iter().chain([&jar.jar]).chain(&jar.main_class).chain(properties);
+        let properties = items(&jar.properties)
+            .iter()
+            .flat_map(|pair| [&pair.key, &pair.value])
+            .flatten();
+        let strings = items(&jar.args)
+            .iter()
+            .chain([&jar.jar])
+            .chain(&jar.main_class)
+            .chain(properties);
         STEP_TOO_LONG.when(strings.map(|text| text.chars().count()).sum::<usize>() > 10_240)?;
     }
     STEPS_TOO_MANY.when(active + steps.len() > MAX_ACTIVE)
@@ -71,7 +78,10 @@ impl Step {
     }
 
     pub(crate) fn is_active(&self) -> bool {
-        matches!(self.state(), StepState::Pending | StepState::Running | StepState::CancelPending)
+        matches!(
+            self.state(),
+            StepState::Pending | StepState::Running | StepState::CancelPending
+        )
     }
 
     /// A step that is being cancelled keeps its slot until that is done.
@@ -84,11 +94,27 @@ impl Step {
     }
 
     fn failure_details(&self, cluster: &Cluster) -> wire::FailureDetails {
-        let own = self.outcome.as_ref().and_then(|outcome| outcome.details.clone()).unwrap_or_default();
-        let root = self.monitoring().log_uri.or(cluster.launch.described.log_uri.clone());
+        let own = self
+            .outcome
+            .as_ref()
+            .and_then(|outcome| outcome.details.clone())
+            .unwrap_or_default();
+        let root = self
+            .monitoring()
+            .log_uri
+            .or(cluster.launch.described.log_uri.clone());
         let folder = root.as_deref().and_then(s3_path).map(|root| {
-            let file = if own.reason.is_some() { "stderr.gz" } else { "" };
-            format!("s3://{}/{}/steps/{}/{file}", root.trim_end_matches('/'), cluster.id, self.id)
+            let file = if own.reason.is_some() {
+                "stderr.gz"
+            } else {
+                ""
+            };
+            format!(
+                "s3://{}/{}/steps/{}/{file}",
+                root.trim_end_matches('/'),
+                cluster.id,
+                self.id
+            )
         });
         wire::FailureDetails {
             log_file: own.log_file.or(folder),
@@ -123,12 +149,19 @@ impl Step {
             action_on_failure: self.config.action_on_failure,
             status: Some(wire::StepStatus {
                 state: Some(self.state()),
-                state_change_reason: Some(wire::StepStateChangeReason { code: None, message }),
-                failure_details: (self.state() == StepState::Failed).then(|| self.failure_details(cluster)),
+                state_change_reason: Some(wire::StepStateChangeReason {
+                    code: None,
+                    message,
+                }),
+                failure_details: (self.state() == StepState::Failed)
+                    .then(|| self.failure_details(cluster)),
                 timeline: Some(wire::StepTimeline {
                     creation_date_time: Some(self.status.created),
                     start_date_time: self.started,
-                    end_date_time: self.started.filter(|_| !self.is_active()).map(|_| self.status.changed),
+                    end_date_time: self
+                        .started
+                        .filter(|_| !self.is_active())
+                        .map(|_| self.status.changed),
                 }),
             }),
             execution_role_arn: self.role.as_deref().map(str::to_owned),
@@ -150,7 +183,16 @@ impl Step {
             additional_info,
             ..
         } = self.view(cluster);
-        wire::StepSummary { id, name, config, action_on_failure, status, log_uri, encryption_key_arn, additional_info }
+        wire::StepSummary {
+            id,
+            name,
+            config,
+            action_on_failure,
+            status,
+            log_uri,
+            encryption_key_arn,
+            additional_info,
+        }
     }
 }
 
@@ -160,20 +202,33 @@ impl Cluster {
     }
 
     pub(crate) fn step_at(&self, id: &str) -> Result<usize, Refusal> {
-        let found = StepId::parse(id).and_then(|id| self.steps.iter().rposition(|step| step.id == id));
+        let found =
+            StepId::parse(id).and_then(|id| self.steps.iter().rposition(|step| step.id == id));
         found.ok_or_else(|| STEP_UNKNOWN.with([&id]))
     }
 
     pub(crate) fn check_added_steps(&self, steps: &[wire::StepConfig]) -> Result<(), Refusal> {
         for action in steps.iter().filter_map(|step| step.action_on_failure) {
             let stops_others = action != ActionOnFailure::Continue;
-            STEP_ACTION_NEEDS_SERIAL.when_with(stops_others && self.settings.concurrency > 1, [&action.name()])?;
+            STEP_ACTION_NEEDS_SERIAL.when_with(
+                stops_others && self.settings.concurrency > 1,
+                [&action.name()],
+            )?;
         }
-        check(steps, self.steps.iter().filter(|step| step.is_active()).count())
+        check(
+            steps,
+            self.steps.iter().filter(|step| step.is_active()).count(),
+        )
     }
 
-    pub(crate) fn add_steps(&mut self, steps: Vec<wire::StepConfig>, role: Option<String>) -> Vec<String> {
-        let role = given(&role).or(given(&self.launch.step_role)).map(Arc::from);
+    pub(crate) fn add_steps(
+        &mut self,
+        steps: Vec<wire::StepConfig>,
+        role: Option<String>,
+    ) -> Vec<String> {
+        let role = given(&role)
+            .or(given(&self.launch.step_role))
+            .map(Arc::from);
         let serial = self.settings.concurrency == 1;
         let add = |mut config: wire::StepConfig| {
             config.action_on_failure.get_or_insert(if serial {
@@ -185,15 +240,20 @@ impl Cluster {
             self.steps.push_back(Step {
                 id,
                 serial: self.steps.back().map_or(0, |last| last.serial + 1),
-                status: self.course.create(("step", id.to_string()), Some(&config.name)),
+                status: self
+                    .course
+                    .create(("step", id.to_string()), Some(&config.name)),
                 config: Arc::new(config),
                 role: role.clone(),
                 started: None,
                 ended_with_cluster: false,
                 outcome: None,
             });
-            if let Some(oldest) =
-                self.steps.iter().position(|step| !step.is_active()).filter(|_| self.steps.len() > MAX_KEPT)
+            if let Some(oldest) = self
+                .steps
+                .iter()
+                .position(|step| !step.is_active())
+                .filter(|_| self.steps.len() > MAX_KEPT)
             {
                 self.steps.remove(oldest);
             }
@@ -202,7 +262,8 @@ impl Cluster {
         steps.into_iter().map(add).collect()
     }
 
-    /// The error is the reason that CancelSteps gives for this step. AWS's words for it are not known.
+    /// The error is the reason that CancelSteps gives for this step. AWS's words for it are not
+    /// known.
     pub(crate) fn cancel_step(&mut self, id: &str) -> Result<(), String> {
         let at = self.step_at(id).map_err(|refusal| refusal.message)?;
         let step = &mut self.steps[at];
@@ -211,22 +272,38 @@ impl Cluster {
             StepState::Running if self.launch.software.version < Version(5, 28, 0) => {
                 return Err("Cannot cancel a running step before emr-5.28.0.".into());
             }
-            _ if step.fire(Trigger::RequestCancel, &mut self.course) => self.course.after(LAG, Due::Step(step.id)),
-            state => return Err(format!("Cannot cancel the step. It is already {}.", state.name())),
+            _ if step.fire(Trigger::RequestCancel, &mut self.course) => {
+                self.course.after(LAG, Due::Step(step.id))
+            }
+            state => {
+                return Err(format!(
+                    "Cannot cancel the step. It is already {}.",
+                    state.name()
+                ));
+            }
         }
         Ok(())
     }
 
     fn free_slots(&self) -> usize {
-        (self.settings.concurrency as usize).saturating_sub(self.steps.iter().filter(|step| step.holds_slot()).count())
+        (self.settings.concurrency as usize)
+            .saturating_sub(self.steps.iter().filter(|step| step.holds_slot()).count())
     }
 
     pub(crate) fn settle_steps(&mut self) {
-        let pending = self.steps.iter().any(|step| step.state() == StepState::Pending);
-        self.course.while_true(pending && self.free_slots() > 0, LAG, Due::StartSteps);
+        let pending = self
+            .steps
+            .iter()
+            .any(|step| step.state() == StepState::Pending);
+        self.course
+            .while_true(pending && self.free_slots() > 0, LAG, Due::StartSteps);
         // A transient cluster stays RUNNING until it winds down.
         if self.settings.keep_alive && !self.has_active_steps() {
-            let ran = self.steps.iter().filter(|step| step.started.is_some()).max_by_key(|step| step.status.changed);
+            let ran = self
+                .steps
+                .iter()
+                .filter(|step| step.started.is_some())
+                .max_by_key(|step| step.status.changed);
             let message = match ran.map(Step::state) {
                 Some(StepState::Failed) => "Cluster ready after last step failed.",
                 _ => "Cluster ready after last step completed.",
@@ -238,31 +315,54 @@ impl Cluster {
     pub(crate) fn start_steps(&mut self, env: &Env) {
         self.fire(cluster::Trigger::StepsToRun, "Running step");
         let free = self.free_slots();
-        for step in self.steps.iter_mut().filter(|step| step.state() == StepState::Pending).take(free) {
+        for step in self
+            .steps
+            .iter_mut()
+            .filter(|step| step.state() == StepState::Pending)
+            .take(free)
+        {
             let jar = &step.config.hadoop_jar_step;
-            let mut outcome = Outcome::of(&env.world.steps, &step.config.name, &jar.jar, items(&jar.args), false);
+            let mut outcome = Outcome::of(
+                &env.world.steps,
+                &step.config.name,
+                &jar.jar,
+                items(&jar.args),
+                false,
+            );
             if !env.world.exists.s3_objects.has_object(&jar.jar) {
-                outcome = Outcome { duration: Some(LAG), exit_code: 1, details: None };
+                outcome = Outcome {
+                    duration: Some(LAG),
+                    exit_code: 1,
+                    details: None,
+                };
             }
-            self.course.after(outcome.duration.unwrap_or(env.world.timings.step.0), Due::Step(step.id));
+            self.course.after(
+                outcome.duration.unwrap_or(env.world.timings.step.0),
+                Due::Step(step.id),
+            );
             (step.started, step.outcome) = (Some(self.course.now), Some(Arc::new(outcome)));
             step.fire(Trigger::Start, &mut self.course);
         }
     }
 
     pub(crate) fn finish_step(&mut self, id: StepId, env: &Env) {
-        let Some(at) = self.steps.iter().position(|step| step.id == id) else { return };
+        let Some(at) = self.steps.iter().position(|step| step.id == id) else {
+            return;
+        };
         let step = &mut self.steps[at];
         match (step.state(), &step.outcome) {
-            (StepState::Running, Some(outcome)) if outcome.exit_code != 0 => self.fail_step(at, env),
+            (StepState::Running, Some(outcome)) if outcome.exit_code != 0 => {
+                self.fail_step(at, env)
+            }
             (StepState::Running, _) => drop(step.fire(Trigger::Succeed, &mut self.course)),
             _ => drop(step.fire(Trigger::Cancel, &mut self.course)),
         }
     }
 
     pub(crate) fn fail_running_step(&mut self, name: Option<&str>, env: &Env) {
-        let chosen =
-            |step: &Step| step.state() == StepState::Running && name.is_none_or(|name| name == step.config.name);
+        let chosen = |step: &Step| {
+            step.state() == StepState::Running && name.is_none_or(|name| name == step.config.name)
+        };
         if let Some(at) = self.steps.iter().position(chosen) {
             self.course.set(Due::Step(self.steps[at].id), None);
             self.fail_step(at, env);
@@ -271,13 +371,22 @@ impl Cluster {
 
     fn fail_step(&mut self, at: usize, env: &Env) {
         self.steps[at].fire(Trigger::Fail, &mut self.course);
-        match self.steps[at].config.action_on_failure.filter(|_| self.settings.concurrency == 1) {
+        match self.steps[at]
+            .config
+            .action_on_failure
+            .filter(|_| self.settings.concurrency == 1)
+        {
             Some(ActionOnFailure::CancelAndWait) if !self.steps.iter().any(Step::holds_slot) => {
-                for step in self.steps.iter_mut().filter(|step| step.state() == StepState::Pending) {
+                for step in self
+                    .steps
+                    .iter_mut()
+                    .filter(|step| step.state() == StepState::Pending)
+                {
                     step.fire(Trigger::Cancel, &mut self.course);
                 }
             }
-            // Protection holds against an error, unless the cluster was to end after its steps anyway.
+            // Protection holds against an error, unless the cluster was to end after its steps
+            // anyway.
             Some(ActionOnFailure::TerminateCluster | ActionOnFailure::TerminateJobFlow)
                 if !(self.settings.protected && self.settings.keep_alive) =>
             {

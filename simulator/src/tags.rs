@@ -20,7 +20,10 @@ impl Tags {
     pub(crate) fn with(&self, added: &[Tag]) -> Result<Self, Refusal> {
         let mut tags = self.clone();
         for tag in added {
-            let (key, value) = (tag.key.clone().unwrap_or_default(), tag.value.clone().unwrap_or_default());
+            let (key, value) = (
+                tag.key.clone().unwrap_or_default(),
+                tag.value.clone().unwrap_or_default(),
+            );
             TAG_KEY_LENGTH.when_with(!(1..=128).contains(&key.chars().count()), [&key])?;
             TAG_VALUE_LENGTH.when_with(value.chars().count() > 256, [&value])?;
             check_characters("key", &key)?;
@@ -39,6 +42,12 @@ impl Tags {
     }
 
     pub(crate) fn view(&self) -> Vec<Tag> {
-        self.0.iter().map(|(key, value)| Tag { key: Some(key.clone()), value: Some(value.clone()) }).collect()
+        self.0
+            .iter()
+            .map(|(key, value)| Tag {
+                key: Some(key.clone()),
+                value: Some(value.clone()),
+            })
+            .collect()
     }
 }

@@ -56,7 +56,11 @@ impl ops::Sub<Duration> for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&DateTime::from_millis(self.0).fmt(Format::DateTime).unwrap_or_else(|_| self.0.to_string()))
+        f.pad(
+            &DateTime::from_millis(self.0)
+                .fmt(Format::DateTime)
+                .unwrap_or_else(|_| self.0.to_string()),
+        )
     }
 }
 
@@ -64,8 +68,12 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed = DateTime::from_str(text, Format::DateTimeWithOffset).ok().and_then(|time| time.to_millis().ok());
-        parsed.map(Self::from_millis).ok_or_else(|| format!("`{text}` is not a time such as 2026-01-01T00:00:00Z"))
+        let parsed = DateTime::from_str(text, Format::DateTimeWithOffset)
+            .ok()
+            .and_then(|time| time.to_millis().ok());
+        parsed
+            .map(Self::from_millis)
+            .ok_or_else(|| format!("`{text}` is not a time such as 2026-01-01T00:00:00Z"))
     }
 }
 
@@ -77,7 +85,9 @@ impl Serialize for Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self::from_millis((f64::deserialize(deserializer)? * 1000.0).round() as i64))
+        Ok(Self::from_millis(
+            (f64::deserialize(deserializer)? * 1000.0).round() as i64,
+        ))
     }
 }
 

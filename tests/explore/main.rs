@@ -1,4 +1,5 @@
-//! The explorer, on a naive client and on the reconciler. Given `--naive up` or `--naive down`, this program is that naive client.
+//! The explorer, on a naive client and on the reconciler. Given `--naive up` or `--naive down`,
+//! this program is that naive client.
 
 mod naive;
 
@@ -12,14 +13,20 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::{Value, json};
 
 fn emr_sim(folder: &std::path::Path, args: &[&str]) -> (Option<i32>, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_emr-sim")).current_dir(folder).args(args).output().unwrap();
-    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    let output = Command::new(env!("CARGO_BIN_EXE_emr-sim"))
+        .current_dir(folder)
+        .args(args)
+        .output()
+        .unwrap();
+    (
+        output.status.code(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
     let (folder, me) = (tempfile::tempdir()?, env::current_exe()?);
-    let scenario =
-        json!({"name": "naive", "steps": [{"run": [me, "--naive", "up"]}, {"run": [me, "--naive", "down"]}]});
+    let scenario = json!({"name": "naive", "steps": [{"run": [me, "--naive", "up"]}, {"run": [me, "--naive", "down"]}]});
     fs::write(folder.path().join("naive.json"), scenario.to_string())?;
 
     let (status, output) = emr_sim(folder.path(), &["explore", "naive.json", "--seeds", "100"]);
@@ -27,9 +34,13 @@ fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
     assert_eq!(status, Some(1), "{output}");
     for check in ["write-to-ended-cluster", "duplicate-after-lost-response"] {
         let file = format!("found/naive-{check}.yaml");
-        let found: Value = Source::read(&folder.path().join(&file)).map_err(|_| &output)?.parse()?;
+        let found: Value = Source::read(&folder.path().join(&file))
+            .map_err(|_| &output)?
+            .parse()?;
         let steps = found["steps"].as_array().unwrap().iter();
-        let causes = steps.filter(|step| step.get("fault").or(step.get("event")).is_some()).count();
+        let causes = steps
+            .filter(|step| step.get("fault").or(step.get("event")).is_some())
+            .count();
         assert!((1..=2).contains(&causes), "{found:#}");
         let (status, replay) = emr_sim(folder.path(), &["run", &file]);
         assert!(status == Some(1) && replay.contains(check), "{replay}");
@@ -38,19 +49,32 @@ fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
 }
 
 fn the_reconciler_survives() -> Result<(), Failed> {
-    let (folder, scenario) = (tempfile::tempdir()?, fs::canonicalize("examples/reconciler-life.yaml")?);
-    let (status, output) = emr_sim(folder.path(), &["explore", scenario.to_str().unwrap(), "--seeds", "30"]);
+    let (folder, scenario) = (
+        tempfile::tempdir()?,
+        fs::canonicalize("examples/reconciler-life.yaml")?,
+    );
+    let (status, output) = emr_sim(
+        folder.path(),
+        &["explore", scenario.to_str().unwrap(), "--seeds", "30"],
+    );
     assert_eq!(status, Some(0), "{output}");
     Ok(())
 }
 
 fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some("--naive") {
-        let result = if env::args().nth(2).as_deref() == Some("up") { naive::up() } else { naive::down() };
+        let result = if env::args().nth(2).as_deref() == Some("up") {
+            naive::up()
+        } else {
+            naive::down()
+        };
         return ExitCode::from(u8::from(result.is_err()));
     }
     let trials = vec![
-        Trial::test("finds_and_shrinks_the_naive_clients_bugs", finds_and_shrinks_the_naive_clients_bugs),
+        Trial::test(
+            "finds_and_shrinks_the_naive_clients_bugs",
+            finds_and_shrinks_the_naive_clients_bugs,
+        ),
         Trial::test("the_reconciler_survives", the_reconciler_survives),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -1,4 +1,5 @@
-//! A client as many are written. It retries whatever fails, and drains its task group without asking if it still can.
+//! A client as many are written. It retries whatever fails, and drains its task group without
+//! asking if it still can.
 
 use serde_json::{Value, json};
 
@@ -18,21 +19,29 @@ fn newest_cluster(states: &[&str]) -> Result<Value, ureq::Error> {
 pub(crate) fn up() -> Result<(), ureq::Error> {
     let mut cluster = newest_cluster(&["STARTING", "WAITING"])?;
     if cluster.is_null() {
-        let group = |role| json!({"InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": 1});
+        let group =
+            |role| json!({"InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": 1});
         let request = json!({
             "Name": "naive", "ReleaseLabel": "emr-7.2.0", "ServiceRole": "service", "JobFlowRole": "profile",
             "Instances": {"KeepJobFlowAliveWhenNoSteps": true, "InstanceGroups": (["MASTER", "CORE", "TASK"].map(group))},
         });
         cluster = call("RunJobFlow", &request)?["JobFlowId"].clone();
     }
-    while call("DescribeCluster", &json!({"ClusterId": cluster}))?["Cluster"]["Status"]["State"] == "STARTING" {}
+    while call("DescribeCluster", &json!({"ClusterId": cluster}))?["Cluster"]["Status"]["State"]
+        == "STARTING"
+    {}
     Ok(())
 }
 
 pub(crate) fn down() -> Result<(), ureq::Error> {
     let cluster = newest_cluster(&[])?;
     let groups = call("ListInstanceGroups", &json!({"ClusterId": cluster}))?;
-    for group in groups["InstanceGroups"].as_array().unwrap().iter().filter(|it| it["InstanceGroupType"] == "TASK") {
+    for group in groups["InstanceGroups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["InstanceGroupType"] == "TASK")
+    {
         call(
             "ModifyInstanceGroups",
             &json!({"InstanceGroups": [{"InstanceGroupId": group["Id"], "InstanceCount": 0}]}),

@@ -12,7 +12,11 @@ fn trips_only_when_faulty(check: &str, client: impl Fn(&mut Core, bool)) {
         let mut core = Core::new();
         client(&mut core, faulty);
         let found = findings(&core.0.journal(None));
-        assert_eq!(found.iter().map(|it| it.check).collect::<Vec<_>>(), expected, "{found:#?}");
+        assert_eq!(
+            found.iter().map(|it| it.check).collect::<Vec<_>>(),
+            expected,
+            "{found:#?}"
+        );
     }
 }
 
@@ -30,12 +34,17 @@ fn state(core: &mut Core, id: &Value) -> Value {
 }
 
 fn end_from_outside(core: &mut Core) {
-    core.0.add_event(AccountId::default(), Event::new(EventKind::Terminate)).unwrap();
+    core.0
+        .add_event(AccountId::default(), Event::new(EventKind::Terminate))
+        .unwrap();
     core.advance(600);
 }
 
 fn add_step(core: &mut Core, id: &Value, script: &str) -> Value {
-    core.call("AddJobFlowSteps", &json!({"JobFlowId": id, "Steps": [step(script, "CONTINUE")]}))
+    core.call(
+        "AddJobFlowSteps",
+        &json!({"JobFlowId": id, "Steps": [step(script, "CONTINUE")]}),
+    )
 }
 
 #[test]
@@ -64,7 +73,10 @@ fn duplicate_after_lost_response() {
     trips_only_when_faulty("duplicate-after-lost-response", |core, faulty| {
         let id = launch(core);
         core.0
-            .add_fault(AccountId::default(), Fault::once(Operation::AddJobFlowSteps, FaultKind::LoseResponse))
+            .add_fault(
+                AccountId::default(),
+                Fault::once(Operation::AddJobFlowSteps, FaultKind::LoseResponse),
+            )
             .unwrap();
         add_step(core, &id, "true");
         if faulty || core.list("ListSteps", json!({"ClusterId": id})).is_empty() {
@@ -91,9 +103,17 @@ fn ignored_marker() {
 fn group_not_running() {
     trips_only_when_faulty("group-not-running", |core, faulty| {
         let id = launch(core);
-        core.call("AddInstanceGroups", &json!({"JobFlowId": id, "InstanceGroups": [group("TASK", 1)]}));
+        core.call(
+            "AddInstanceGroups",
+            &json!({"JobFlowId": id, "InstanceGroups": [group("TASK", 1)]}),
+        );
         let waiting = |it: &Value| it["Status"]["State"] != "RUNNING";
-        while !faulty && core.list("ListInstanceGroups", json!({"ClusterId": id})).iter().any(waiting) {
+        while !faulty
+            && core
+                .list("ListInstanceGroups", json!({"ClusterId": id}))
+                .iter()
+                .any(waiting)
+        {
             core.advance(30);
         }
     });
@@ -125,7 +145,11 @@ fn polled_after_end() {
     trips_only_when_faulty("polled-after-end", |core, faulty| {
         let id = launch(core);
         end_from_outside(core);
-        let goals: &[&str] = if faulty { &["WAITING"] } else { &["WAITING", "TERMINATED"] };
+        let goals: &[&str] = if faulty {
+            &["WAITING"]
+        } else {
+            &["WAITING", "TERMINATED"]
+        };
         let _ = (0..20).any(|_| goals.contains(&state(core, &id).as_str().unwrap()));
     });
 }

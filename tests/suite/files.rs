@@ -16,9 +16,14 @@ fn as_people_save_it(clean: &str) -> Vec<String> {
         format!("\n\n{}", clean.replace('\n', "  \n\n")),
         clean.trim_end().to_owned(),
         format!("---\n{clean}...\n"),
-        clean.replace("0.30", "\"0.30\"").replace(": 64", ": '64'").replace("count: 2", "count: \"2\""),
+        clean
+            .replace("0.30", "\"0.30\"")
+            .replace(": 64", ": '64'")
+            .replace("count: 2", "count: \"2\""),
         json.to_string(),
-        format!("\u{feff}{json:#}").replace("  ", "\t").replace('\n', "\r\n"),
+        format!("\u{feff}{json:#}")
+            .replace("  ", "\t")
+            .replace('\n', "\r\n"),
     ]
 }
 
@@ -26,36 +31,58 @@ fn as_people_save_it(clean: &str) -> Vec<String> {
 fn a_scenario_runs_the_same_however_it_is_saved() {
     let journal = |text: &str| {
         let folder = Folder::new().with("a.yml", text);
-        folder.run(&["run", ".", "--journal", "journal"]).shows(0, &["café"]);
+        folder
+            .run(&["run", ".", "--journal", "journal"])
+            .shows(0, &["café"]);
         folder.read("journal")
     };
-    as_people_save_it(SCENARIO).iter().for_each(|text| assert_eq!(journal(text), journal(SCENARIO), "{text}"));
+    as_people_save_it(SCENARIO)
+        .iter()
+        .for_each(|text| assert_eq!(journal(text), journal(SCENARIO), "{text}"));
 }
 
 #[test]
 fn a_spec_reads_the_same_however_it_is_saved() {
     let clean = include_str!("../../examples/groups.yaml");
     let read = |text: &str| {
-        Spec::parse(&Source::from_bytes("a", text.as_bytes()).unwrap()).unwrap().to_yaml().replace("0.30", "0.3")
+        Spec::parse(&Source::from_bytes("a", text.as_bytes()).unwrap())
+            .unwrap()
+            .to_yaml()
+            .replace("0.30", "0.3")
     };
-    as_people_save_it(clean).iter().for_each(|text| assert_eq!(read(text), read(clean), "{text}"));
+    as_people_save_it(clean)
+        .iter()
+        .for_each(|text| assert_eq!(read(text), read(clean), "{text}"));
 }
 
 #[track_caller]
 fn is_refused(text: impl AsRef<[u8]>, parts: &[&str]) {
-    let ran = Folder::new().with("a.yaml", SCENARIO).with("b.yaml", text).run(&["run", "."]).shows(2, parts);
+    let ran = Folder::new()
+        .with("a.yaml", SCENARIO)
+        .with("b.yaml", text)
+        .run(&["run", "."])
+        .shows(2, parts);
     assert_eq!(ran.stdout, "", "something ran");
 }
 
 #[test]
 fn a_mistake_in_a_scenario_is_named_at_its_line_before_anything_runs() {
-    is_refused("name: a\nsteps:\n  - lanuch: {}\n", &["b.yaml:3", "`launch`"]);
+    is_refused(
+        "name: a\nsteps:\n  - lanuch: {}\n",
+        &["b.yaml:3", "`launch`"],
+    );
     is_refused(
         "name: a\nsteps:\n  - launch: {}\n  - call: ListSteps\n    with: {ClusterId: '${clutser}'}\n",
         &["b.yaml:5", "`cluster`"],
     );
-    is_refused("name: a\nsteps:\n  - call: ListCluster\n", &["b.yaml:3", "`ListClusters`"]);
-    is_refused("name: a\n\nseed: many\nsteps: [launch: {}]\n", &["b.yaml:3", "`many` is not a whole number"]);
+    is_refused(
+        "name: a\nsteps:\n  - call: ListCluster\n",
+        &["b.yaml:3", "`ListClusters`"],
+    );
+    is_refused(
+        "name: a\n\nseed: many\nsteps: [launch: {}]\n",
+        &["b.yaml:3", "`many` is not a whole number"],
+    );
     is_refused("name: a\nsteps: []\n", &["b.yaml:2", "step"]);
     is_refused(
         "name: a\nworld: {subnets: {subnet-1: {privat: true}}}\nsteps: [launch: {}]\n",
@@ -66,16 +93,29 @@ fn a_mistake_in_a_scenario_is_named_at_its_line_before_anything_runs() {
 #[test]
 fn an_ambiguous_file_is_refused_with_its_cause() {
     is_refused("name: a\nsteps:\n\t- launch: {}\n", &["b.yaml:3", "tab"]);
-    is_refused("name: a\nname: b\nsteps: [launch: {}]\n", &["b.yaml:2", "duplicate"]);
-    is_refused(b"name: caf\xe9\nsteps: [launch: {}]\n", &["b.yaml", "UTF-8"]);
     is_refused(
-        format!("\u{feff}{SCENARIO}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        "name: a\nname: b\nsteps: [launch: {}]\n",
+        &["b.yaml:2", "duplicate"],
+    );
+    is_refused(
+        b"name: caf\xe9\nsteps: [launch: {}]\n",
+        &["b.yaml", "UTF-8"],
+    );
+    is_refused(
+        format!("\u{feff}{SCENARIO}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
         &["b.yaml", "UTF-8"],
     );
 }
 
 #[test]
 fn a_spec_that_cannot_work_is_refused_at_its_line_before_any_call() {
-    let spec = include_str!("../../examples/groups.yaml").replace("master: {", "master: {instance_count: 2, ");
-    Folder::new().with("a.yaml", spec).run(&["apply", "--yes", "a.yaml"]).shows(2, &["a.yaml:9", "1 master or 3"]);
+    let spec = include_str!("../../examples/groups.yaml")
+        .replace("master: {", "master: {instance_count: 2, ");
+    Folder::new()
+        .with("a.yaml", spec)
+        .run(&["apply", "--yes", "a.yaml"])
+        .shows(2, &["a.yaml:9", "1 master or 3"]);
 }

@@ -26,15 +26,25 @@ fn reference_pages_are_current() {
 #[test]
 fn schemas_are_current() {
     for kind in ["scenario", "world", "cluster"] {
-        assert_current(&format!("schemas/{kind}.json"), &Folder::new().run(&["schema", kind]).stdout);
+        assert_current(
+            &format!("schemas/{kind}.json"),
+            &Folder::new().run(&["schema", kind]).stdout,
+        );
     }
 }
 
 #[test]
 fn the_reconciler_page_names_every_field_of_the_spec() {
-    let schema: serde_json::Value = serde_json::from_str(&Folder::new().run(&["schema", "cluster"]).stdout).unwrap();
+    let schema: serde_json::Value =
+        serde_json::from_str(&Folder::new().run(&["schema", "cluster"]).stdout).unwrap();
     let page = fs::read_to_string("docs/reconciler.md").unwrap();
-    let fields =
-        [&schema, &schema["$defs"]["Nodes"]].into_iter().flat_map(|it| it["properties"].as_object().unwrap().keys());
-    assert_eq!(fields.filter(|field| !page.contains(&format!("`{field}`"))).collect::<Vec<_>>(), [""; 0]);
+    let fields = [&schema, &schema["$defs"]["Nodes"]]
+        .into_iter()
+        .flat_map(|it| it["properties"].as_object().unwrap().keys());
+    assert_eq!(
+        fields
+            .filter(|field| !page.contains(&format!("`{field}`")))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

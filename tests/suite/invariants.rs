@@ -47,8 +47,11 @@ fn launch(kind: u32) -> Value {
 }
 
 fn request(core: &mut Core, call: u8, cluster: usize, number: u32) -> (&'static str, Value) {
-    let pick =
-        |items: Vec<Value>, at: usize| items.get(at % items.len().max(1)).map_or(json!("none"), |it| it["Id"].clone());
+    let pick = |items: Vec<Value>, at: usize| {
+        items
+            .get(at % items.len().max(1))
+            .map_or(json!("none"), |it| it["Id"].clone())
+    };
     let id = pick(core.list("ListClusters", json!({})), cluster);
     let mut part = |list| pick(core.list(list, json!({"ClusterId": id})), cluster + 1);
     let n = number as usize;
@@ -59,13 +62,22 @@ fn request(core: &mut Core, call: u8, cluster: usize, number: u32) -> (&'static 
                 ["true", "false", "sleep 700", "exit 2"][n],
                 ["CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER"][cluster],
             );
-            ("AddJobFlowSteps", json!({"JobFlowId": id, "Steps": [step(script, action), step("true", "CONTINUE")]}))
+            (
+                "AddJobFlowSteps",
+                json!({"JobFlowId": id, "Steps": [step(script, action), step("true", "CONTINUE")]}),
+            )
         }
-        2 => ("CancelSteps", json!({"ClusterId": id, "StepIds": [part("ListSteps")]})),
+        2 => (
+            "CancelSteps",
+            json!({"ClusterId": id, "StepIds": [part("ListSteps")]}),
+        ),
         3 => {
             let mut task = group("TASK", number);
             task["Market"] = json!(["ON_DEMAND", "SPOT"][cluster % 2]);
-            ("AddInstanceGroups", json!({"JobFlowId": id, "InstanceGroups": [task]}))
+            (
+                "AddInstanceGroups",
+                json!({"JobFlowId": id, "InstanceGroups": [task]}),
+            )
         }
         4 => {
             let resize = |group: Value| json!({"InstanceGroupId": group, "InstanceCount": number});
@@ -82,15 +94,22 @@ fn request(core: &mut Core, call: u8, cluster: usize, number: u32) -> (&'static 
                 json!({"ClusterId": id, "InstanceGroups": [{"InstanceGroupId": part("ListInstanceGroups"), "Configurations": configurations}]}),
             )
         }
-        6 => ("AddInstanceFleet", json!({"ClusterId": id, "InstanceFleet": fleet("TASK", number, 1)})),
+        6 => (
+            "AddInstanceFleet",
+            json!({"ClusterId": id, "InstanceFleet": fleet("TASK", number, 1)}),
+        ),
         7 => {
             let resize = json!({"InstanceFleetId": part("ListInstanceFleets"), "TargetOnDemandCapacity": number, "TargetSpotCapacity": cluster});
-            ("ModifyInstanceFleet", json!({"ClusterId": id, "InstanceFleet": resize}))
+            (
+                "ModifyInstanceFleet",
+                json!({"ClusterId": id, "InstanceFleet": resize}),
+            )
         }
         8 => {
             let alarm = json!({"MetricName": "YARNMemoryAvailablePercentage", "ComparisonOperator": "GREATER_THAN", "Threshold": 75, "Period": 300});
             let rule = json!({"Name": "shrink", "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": -1}}, "Trigger": {"CloudWatchAlarmDefinition": alarm}});
-            let policy = json!({"Constraints": {"MinCapacity": number, "MaxCapacity": 3}, "Rules": [rule]});
+            let policy =
+                json!({"Constraints": {"MinCapacity": number, "MaxCapacity": 3}, "Rules": [rule]});
             (
                 "PutAutoScalingPolicy",
                 json!({"ClusterId": id, "InstanceGroupId": part("ListInstanceGroups"), "AutoScalingPolicy": policy}),
@@ -98,14 +117,23 @@ fn request(core: &mut Core, call: u8, cluster: usize, number: u32) -> (&'static 
         }
         9 => {
             let limits = json!({"UnitType": (["Instances", "InstanceFleetUnits"][cluster % 2]), "MinimumCapacityUnits": number + 1, "MaximumCapacityUnits": 6});
-            ("PutManagedScalingPolicy", json!({"ClusterId": id, "ManagedScalingPolicy": {"ComputeLimits": limits}}))
+            (
+                "PutManagedScalingPolicy",
+                json!({"ClusterId": id, "ManagedScalingPolicy": {"ComputeLimits": limits}}),
+            )
         }
         10 => (
             "PutAutoTerminationPolicy",
             json!({"ClusterId": id, "AutoTerminationPolicy": {"IdleTimeout": number * 600}}),
         ),
-        11 => ("SetTerminationProtection", json!({"JobFlowIds": [id], "TerminationProtected": number > 1})),
-        12 => ("ModifyCluster", json!({"ClusterId": id, "StepConcurrencyLevel": number})),
+        11 => (
+            "SetTerminationProtection",
+            json!({"JobFlowIds": [id], "TerminationProtected": number > 1}),
+        ),
+        12 => (
+            "ModifyCluster",
+            json!({"ClusterId": id, "StepConcurrencyLevel": number}),
+        ),
         _ => ("TerminateJobFlows", json!({"JobFlowIds": [id]})),
     }
 }
@@ -138,8 +166,13 @@ fn published() -> BTreeSet<(&'static str, &'static str, &'static str)> {
     ];
     let mut edges = BTreeSet::new();
     for section in include_str!("../../docs/state-machines.md").split("\n## ") {
-        let Some((_, resource)) = titles.iter().find(|(title, _)| section.starts_with(title)) else { continue };
-        let arrows = section.lines().filter_map(|line| line.trim().split(':').next()?.split_once(" --> "));
+        let Some((_, resource)) = titles.iter().find(|(title, _)| section.starts_with(title))
+        else {
+            continue;
+        };
+        let arrows = section
+            .lines()
+            .filter_map(|line| line.trim().split(':').next()?.split_once(" --> "));
         edges.extend(arrows.map(|(from, to)| (*resource, from, to)));
     }
     edges
@@ -148,17 +181,31 @@ fn published() -> BTreeSet<(&'static str, &'static str, &'static str)> {
 fn assert_counts_agree(cluster: &Value) {
     let instances = cluster["ListInstances"].as_array().unwrap();
     let running = |key: &str, set: &Value| {
-        instances.iter().filter(|it| it[key] == set["Id"] && it["Status"]["State"] == "RUNNING").count() as u64
+        instances
+            .iter()
+            .filter(|it| it[key] == set["Id"] && it["Status"]["State"] == "RUNNING")
+            .count() as u64
     };
     for group in cluster["ListInstanceGroups"].as_array().unwrap() {
-        assert_eq!(group["RunningInstanceCount"], running("InstanceGroupId", group), "{cluster:#}");
+        assert_eq!(
+            group["RunningInstanceCount"],
+            running("InstanceGroupId", group),
+            "{cluster:#}"
+        );
     }
-    for fleet in
-        cluster["ListInstanceFleets"].as_array().unwrap().iter().filter(|it| it["Status"]["State"] == "RUNNING")
+    for fleet in cluster["ListInstanceFleets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["Status"]["State"] == "RUNNING")
     {
-        let provisioned =
-            ["ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity"].map(|key| fleet[key].as_u64().unwrap());
-        assert_eq!(provisioned[0] + provisioned[1], running("InstanceFleetId", fleet), "{cluster:#}");
+        let provisioned = ["ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity"]
+            .map(|key| fleet[key].as_u64().unwrap());
+        assert_eq!(
+            provisioned[0] + provisioned[1],
+            running("InstanceFleetId", fleet),
+            "{cluster:#}"
+        );
     }
 }
 

@@ -12,16 +12,34 @@ fn capped(scenario: &str, status: i32, part: &str) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, scenario).unwrap();
     let script = r#"ulimit -d 1000000; ulimit -t 30; exec "$0" run "$1""#;
-    Ran::of(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_emr-sim")]).arg(file.path()))
-        .shows(status, &[part]);
+    Ran::of(
+        Command::new("sh")
+            .args(["-c", script, env!("CARGO_BIN_EXE_emr-sim")])
+            .arg(file.path()),
+    )
+    .shows(status, &[part]);
 }
 
 #[test]
 fn a_file_that_is_too_large_too_deep_or_that_expands_too_far() {
     capped(&"# padding\n".repeat(900_000), 2, "8 MiB");
-    capped(&format!("name: a\nsteps: [launch: {{Name: {}{}}}]", "[".repeat(200), "]".repeat(200)), 2, "limit");
-    let doubling: String = (0..40).map(|n| format!("      a{}: &a{0} [*a{n}, *a{n}]\n", n + 1)).collect();
-    capped(&format!("name: a\nsteps:\n  - call: ListClusters\n    with:\n      a0: &a0 x\n{doubling}"), 2, "limit");
+    capped(
+        &format!(
+            "name: a\nsteps: [launch: {{Name: {}{}}}]",
+            "[".repeat(200),
+            "]".repeat(200)
+        ),
+        2,
+        "limit",
+    );
+    let doubling: String = (0..40)
+        .map(|n| format!("      a{}: &a{0} [*a{n}, *a{n}]\n", n + 1))
+        .collect();
+    capped(
+        &format!("name: a\nsteps:\n  - call: ListClusters\n    with:\n      a0: &a0 x\n{doubling}"),
+        2,
+        "limit",
+    );
 }
 
 #[test]
@@ -34,36 +52,72 @@ fn two_billion_instances() {
         json!({"MasterInstanceType": "m5.xlarge", "SlaveInstanceType": "m5.xlarge", "InstanceCount": many}),
     ] {
         let steps = json!([{"launch": {"Instances": nodes}, "error": {"status": 400}}]);
-        capped(&json!({"name": "many", "steps": steps}).to_string(), 0, "1 passed");
+        capped(
+            &json!({"name": "many", "steps": steps}).to_string(),
+            0,
+            "1 passed",
+        );
     }
 }
 
 #[test]
 fn a_century_on_an_idle_cluster() {
-    capped("name: idle\nsteps: [launch: {}, advance: 100y, wait: WAITING]", 0, "1 passed");
+    capped(
+        "name: idle\nsteps: [launch: {}, advance: 100y, wait: WAITING]",
+        0,
+        "1 passed",
+    );
 }
 
 #[test]
 fn a_request_that_is_too_large_or_too_deep() {
     let server = Served::new(&[]);
-    let send = |body: String| server.http("POST /", &[("x-amz-target", "ElasticMapReduce.RunJobFlow")], &body).unwrap();
+    let send = |body: String| {
+        server
+            .http(
+                "POST /",
+                &[("x-amz-target", "ElasticMapReduce.RunJobFlow")],
+                &body,
+            )
+            .unwrap()
+    };
     assert!(send(" ".repeat((8 << 20) + 1)).1.contains("8 MiB"));
     assert_eq!(send(r#"{"a":"#.repeat(100_000)).0, 400);
-    assert_eq!(server.control("PUT /_sim/world", &" ".repeat((8 << 20) + 1)).0, 413);
-    assert_eq!(server.call("ListClusters", &json!({})), json!({"Clusters": []}));
+    assert_eq!(
+        server
+            .control("PUT /_sim/world", &" ".repeat((8 << 20) + 1))
+            .0,
+        413
+    );
+    assert_eq!(
+        server.call("ListClusters", &json!({})),
+        json!({"Clusters": []})
+    );
 }
 
 #[test]
 fn too_many_accounts_until_one_is_reset() {
     let mut core = Core::new();
     let call = |core: &mut Core, account: u64| {
-        let signature =
-            format!("AWS4-HMAC-SHA256 Credential={account:012}/20260101/us-east-1/elasticmapreduce/aws4_request");
-        let header =
-            |name: &str| Some(if name == "authorization" { &signature } else { "ElasticMapReduce.ListClusters" });
-        core.0.handle(&Request::new(header, b"{}")).rule.map(|rule| rule.id())
+        let signature = format!(
+            "AWS4-HMAC-SHA256 Credential={account:012}/20260101/us-east-1/elasticmapreduce/aws4_request"
+        );
+        let header = |name: &str| {
+            Some(if name == "authorization" {
+                &signature
+            } else {
+                "ElasticMapReduce.ListClusters"
+            })
+        };
+        core.0
+            .handle(&Request::new(header, b"{}"))
+            .rule
+            .map(|rule| rule.id())
     };
-    assert_eq!((0..10_000).find_map(|account| call(&mut core, account)), None);
+    assert_eq!(
+        (0..10_000).find_map(|account| call(&mut core, account)),
+        None
+    );
     assert_eq!(call(&mut core, 10_000).as_deref(), Some("simulator-limit"));
     core.0.reset("000000000001".parse().ok());
     assert_eq!(call(&mut core, 10_000), None);
@@ -84,12 +138,18 @@ fn too_many_instances() {
     let mut request = launch_request("large");
     request["Instances"]["InstanceGroups"][1] = group("CORE", 2000);
     let (count, refusal) = launches_until_refused(&request);
-    assert!(count == 500 && refusal.to_string().contains("1,000,000 instances"), "{count} {refusal}");
+    assert!(
+        count == 500 && refusal.to_string().contains("1,000,000 instances"),
+        "{count} {refusal}"
+    );
 }
 
 #[test]
 fn too_many_clusters() {
     let request = json!({"Name": "a", "ReleaseLabel": "emr-7.2.0", "ServiceRole": "a", "JobFlowRole": "a", "Instances": {"MasterInstanceType": "m5.xlarge", "InstanceCount": 1}});
     let (count, refusal) = launches_until_refused(&request);
-    assert!(count == 100_000 && refusal.to_string().contains("100,000 clusters"), "{count} {refusal}");
+    assert!(
+        count == 100_000 && refusal.to_string().contains("100,000 clusters"),
+        "{count} {refusal}"
+    );
 }

@@ -16,11 +16,16 @@ use crate::{
 fn pointers(value: &Value, at: String, all: &mut Vec<String>) {
     match value {
         Value::Object(members) => members.iter().for_each(|(key, it)| {
-            pointers(it, format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")), all);
+            pointers(
+                it,
+                format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")),
+                all,
+            );
         }),
-        Value::Array(items) => {
-            items.iter().enumerate().for_each(|(index, it)| pointers(it, format!("{at}/{index}"), all))
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, it)| pointers(it, format!("{at}/{index}"), all)),
         _ => {}
     }
     all.push(at);
@@ -50,8 +55,15 @@ fn odd_values(old: &Value) -> Vec<Value> {
         {}
     ]);
     let mut values = plain.as_array().unwrap().clone();
-    values.extend([json!("x".repeat(11_000)), json!([old, old]), json!(old.to_string())]);
-    values.extend(old.as_array().map(|items| json!([items.clone(), items.clone()].concat())));
+    values.extend([
+        json!("x".repeat(11_000)),
+        json!([old, old]),
+        json!(old.to_string()),
+    ]);
+    values.extend(
+        old.as_array()
+            .map(|items| json!([items.clone(), items.clone()].concat())),
+    );
     values.extend(old.as_str().map(|text| json!(format!("{text}é"))));
     values
 }
@@ -72,13 +84,18 @@ fn is_placed(error: &emr_sim_document::Error, document: &Value) -> bool {
 static TOUR: LazyLock<[Journal; 2]> = LazyLock::new(tour);
 
 fn example(name: &str) -> Value {
-    Source::read(name.as_ref()).unwrap().parse_all().unwrap().remove(0)
+    Source::read(name.as_ref())
+        .unwrap()
+        .parse_all()
+        .unwrap()
+        .remove(0)
 }
 
 proptest! {
     #![proptest_config(seeded(24))]
 
-    /// The seed is the tour's, so its ids hold for as long as no mutant that is accepted makes something new.
+    /// The seed is the tour's, so its ids hold for as long as no mutant that is accepted makes
+    /// something new.
     #[test]
     fn a_mutated_request_gets_no_5xx_and_changes_nothing_if_refused(changes in prop::collection::vec(any::<(Index, Index)>(), 80)) {
         for journal in TOUR.iter() {

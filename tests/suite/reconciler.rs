@@ -37,7 +37,12 @@ fn rarely(usual: Value, other: Value) -> impl Strategy<Value = Value> {
 }
 
 fn merged(parts: &[Value]) -> Value {
-    Value::Object(parts.iter().flat_map(|part| part.as_object().unwrap().clone()).collect())
+    Value::Object(
+        parts
+            .iter()
+            .flat_map(|part| part.as_object().unwrap().clone())
+            .collect(),
+    )
 }
 
 fn nodes(fleet: bool, task: bool) -> BoxedStrategy<Value> {
@@ -58,16 +63,32 @@ fn nodes(fleet: bool, task: bool) -> BoxedStrategy<Value> {
         json!({"autoscaling_policy": {"min_capacity": 2, "max_capacity": 5, "rules": [rule]}}),
     ];
     if task {
-        extras.extend([json!({"bid_price": "0.30"}), json!({"ebs_config": [{"size": 64, "type": "gp3"}]})]);
+        extras.extend([
+            json!({"bid_price": "0.30"}),
+            json!({"ebs_config": [{"size": 64, "type": "gp3"}]}),
+        ]);
     }
     (kind, count, select(extras))
-        .prop_map(|(kind, count, more)| merged(&[json!({"instance_type": kind, "instance_count": count}), more]))
+        .prop_map(|(kind, count, more)| {
+            merged(&[
+                json!({"instance_type": kind, "instance_count": count}),
+                more,
+            ])
+        })
         .boxed()
 }
 
 fn spec(fleets: bool) -> impl Strategy<Value = Spec> {
-    let names = if fleets { vec!["a"] } else { vec!["a", "b", "c"] };
-    let tasks = prop::collection::btree_map(select(names.clone()), nodes(fleets, true), 0..=names.len().min(2));
+    let names = if fleets {
+        vec!["a"]
+    } else {
+        vec!["a", "b", "c"]
+    };
+    let tasks = prop::collection::btree_map(
+        select(names.clone()),
+        nodes(fleets, true),
+        0..=names.len().min(2),
+    );
     let settings = prop::sample::subsequence(
         json!([
             {"tags": {"team": "data", "cost": 0.30}}, {"step_concurrency_level": 3}, {"auto_termination_policy": {"idle_timeout": 86400}},
@@ -76,7 +97,10 @@ fn spec(fleets: bool) -> impl Strategy<Value = Spec> {
         ]).as_array().unwrap().clone(),
         0..4,
     );
-    let fixed = rarely(json!({"log_uri": "s3://logs/etl"}), json!({"release_label": "emr-6.15.0"}));
+    let fixed = rarely(
+        json!({"log_uri": "s3://logs/etl"}),
+        json!({"release_label": "emr-6.15.0"}),
+    );
     (nodes(fleets, false), tasks, settings, fixed, option::weighted(0.2, 2..5u32)).prop_filter_map(
         "it has both kinds of scaling",
         move |(core, task, settings, fixed, managed)| {
@@ -97,9 +121,20 @@ fn pair() -> impl Strategy<Value = (Spec, Spec)> {
 }
 
 async fn alive(emr: &TestEmr) -> Vec<String> {
-    let clusters = emr.client().list_clusters().send().await.unwrap().clusters.unwrap().into_iter();
+    let clusters = emr
+        .client()
+        .list_clusters()
+        .send()
+        .await
+        .unwrap()
+        .clusters
+        .unwrap()
+        .into_iter();
     let ended = [ClusterState::Terminated, ClusterState::TerminatedWithErrors];
-    clusters.filter(|it| !ended.contains(it.status().unwrap().state().unwrap())).map(|it| it.id.unwrap()).collect()
+    clusters
+        .filter(|it| !ended.contains(it.status().unwrap().state().unwrap()))
+        .map(|it| it.id.unwrap())
+        .collect()
 }
 
 proptest! {
@@ -126,30 +161,49 @@ proptest! {
     }
 }
 
-/// A connection whose process is killed during one call: the call takes effect, and nothing more is ever heard.
+/// A connection whose process is killed during one call: the call takes effect, and nothing more is
+/// ever heard.
 #[derive(Debug, Clone)]
 struct Mortal<Inner>(Inner, Arc<AtomicUsize>);
 
 impl HttpClient for Mortal<SharedHttpClient> {
-    fn http_connector(&self, settings: &HttpConnectorSettings, components: &RuntimeComponents) -> SharedHttpConnector {
-        SharedHttpConnector::new(Mortal(self.0.http_connector(settings, components), self.1.clone()))
+    fn http_connector(
+        &self,
+        settings: &HttpConnectorSettings,
+        components: &RuntimeComponents,
+    ) -> SharedHttpConnector {
+        SharedHttpConnector::new(Mortal(
+            self.0.http_connector(settings, components),
+            self.1.clone(),
+        ))
     }
 }
 
 impl HttpConnector for Mortal<SharedHttpConnector> {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let answer = self.0.call(request);
-        if self.1.fetch_sub(1, Ordering::Relaxed) == 1 { HttpConnectorFuture::new(pending()) } else { answer }
+        if self.1.fetch_sub(1, Ordering::Relaxed) == 1 {
+            HttpConnectorFuture::new(pending())
+        } else {
+            answer
+        }
     }
 }
 
 /// False if `apply` ended before it had made that many calls.
 fn apply_and_die_in_call(number: usize, emr: &TestEmr, spec: &Spec) -> bool {
     let config = emr.client().config();
-    let mortal = Mortal(config.http_client().unwrap(), Arc::new(AtomicUsize::new(number)));
-    let reconciler = Reconciler::new(&Client::from_conf(config.to_builder().http_client(mortal.clone()).build()));
-    let ended =
-        pin!(reconciler.apply(spec)).poll(&mut Context::from_waker(Waker::noop())).map(Result::unwrap).is_ready();
+    let mortal = Mortal(
+        config.http_client().unwrap(),
+        Arc::new(AtomicUsize::new(number)),
+    );
+    let reconciler = Reconciler::new(&Client::from_conf(
+        config.to_builder().http_client(mortal.clone()).build(),
+    ));
+    let ended = pin!(reconciler.apply(spec))
+        .poll(&mut Context::from_waker(Waker::noop()))
+        .map(Result::unwrap)
+        .is_ready();
     assert_eq!(ended, mortal.1.load(Ordering::Relaxed) > 0);
     !ended
 }
@@ -166,15 +220,33 @@ fn survives_being_killed_at_any_call(before: Option<&str>, after: &str) {
         block_on(async {
             let id = reconciler.apply(&spec).await.unwrap().cluster_id.unwrap();
             assert_eq!(alive(&emr).await, [id.as_str()], "killed in call {number}");
-            assert!(reconciler.plan(&spec).await.unwrap().is_empty(), "killed in call {number}");
-            let steps = emr.client().list_steps().cluster_id(id).send().await.unwrap();
-            assert_eq!(steps.steps().len(), after.matches("args:").count(), "killed in call {number}");
+            assert!(
+                reconciler.plan(&spec).await.unwrap().is_empty(),
+                "killed in call {number}"
+            );
+            let steps = emr
+                .client()
+                .list_steps()
+                .cluster_id(id)
+                .send()
+                .await
+                .unwrap();
+            assert_eq!(
+                steps.steps().len(),
+                after.matches("args:").count(),
+                "killed in call {number}"
+            );
         });
         let journal = emr.journal();
-        let writes: Vec<_> =
-            journal.calls().filter(|(_, call)| call.is_write()).map(|(_, call)| call.request.to_string()).collect();
+        let writes: Vec<_> = journal
+            .calls()
+            .filter(|(_, call)| call.is_write())
+            .map(|(_, call)| call.request.to_string())
+            .collect();
         assert!(
-            writes.iter().all(|it| writes.iter().filter(|other| *other == it).count() == 1),
+            writes
+                .iter()
+                .all(|it| writes.iter().filter(|other| *other == it).count() == 1),
             "killed in call {number}: {writes:#?}"
         );
     }
@@ -190,8 +262,13 @@ fn a_creation_can_be_killed_at_any_call() {
 
 #[test]
 fn an_update_can_be_killed_at_any_call() {
-    let changed = GROUPS.replace("m5.2xlarge", "r5.xlarge").replace("instance_count: 2", "instance_count: 3");
-    let changed = changed.replace("tags: {team: data}", "  - {name: load, args: [sleep, 60]}\ntags: {owner: me}");
+    let changed = GROUPS
+        .replace("m5.2xlarge", "r5.xlarge")
+        .replace("instance_count: 2", "instance_count: 3");
+    let changed = changed.replace(
+        "tags: {team: data}",
+        "  - {name: load, args: [sleep, 60]}\ntags: {owner: me}",
+    );
     survives_being_killed_at_any_call(Some(GROUPS), &changed);
 }
 

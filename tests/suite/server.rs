@@ -12,18 +12,26 @@ use serde_json::{Value, json};
 use crate::support::{Folder, Served, launch_request};
 
 fn launch(server: &Served, key: &str) -> Value {
-    server.call_as(key, "RunJobFlow", &launch_request(key)).unwrap()["JobFlowId"].clone()
+    server
+        .call_as(key, "RunJobFlow", &launch_request(key))
+        .unwrap()["JobFlowId"]
+        .clone()
 }
 
 fn describe(server: &Served, key: &str, id: &Value) -> Value {
-    server.call_as(key, "DescribeCluster", &json!({"ClusterId": id})).unwrap()["Cluster"].clone()
+    server
+        .call_as(key, "DescribeCluster", &json!({"ClusterId": id}))
+        .unwrap()["Cluster"]
+        .clone()
 }
 
 fn states_seen(clock: &str) -> Vec<Value> {
     let server = Served::new(&["--clock", clock, "--start-time", "2030-01-01T00:00:00Z"]);
     let id = launch(&server, "key");
     thread::sleep(Duration::from_millis(5));
-    let mut states: Vec<_> = (0..20).map(|_| describe(&server, "key", &id)["Status"]["State"].clone()).collect();
+    let mut states: Vec<_> = (0..20)
+        .map(|_| describe(&server, "key", &id)["Status"]["State"].clone())
+        .collect();
     states.dedup();
     states
 }
@@ -43,7 +51,10 @@ fn it_listens_on_loopback_logs_the_rule_and_stops_cleanly() {
         assert!(server.url.starts_with("http://127.0.0.1:"));
         server.call("DescribeCluster", &json!({"ClusterId": "j-1"}));
         assert_eq!(server.stop(signal), Some(0));
-        assert_eq!(server.folder.read("log").contains("400 cluster-unknown"), logged);
+        assert_eq!(
+            server.folder.read("log").contains("400 cluster-unknown"),
+            logged
+        );
     }
 }
 
@@ -51,7 +62,9 @@ fn it_listens_on_loopback_logs_the_rule_and_stops_cleanly() {
 fn a_taken_port_is_named_and_health_tells_if_it_answers() {
     let mut server = Served::new(&[]);
     let port = &server.url.rsplit(':').next().unwrap().to_owned();
-    Folder::new().run(&["serve", "--port", port]).shows(2, &[port, "already in use"]);
+    Folder::new()
+        .run(&["serve", "--port", port])
+        .shows(2, &[port, "already in use"]);
     Folder::new().run(&["health", "--port", port]).shows(0, &[]);
     server.stop("TERM");
     Folder::new().run(&["health", "--port", port]).shows(1, &[]);
@@ -61,34 +74,66 @@ fn a_taken_port_is_named_and_health_tells_if_it_answers() {
 fn a_dropped_connection_sends_not_one_byte() {
     let server = Served::new(&[]);
     server.control("POST /_sim/faults", "{fault: lose-response, times: 1}");
-    let (mut socket, body) = (TcpStream::connect(server.address()).unwrap(), launch_request("lost").to_string());
+    let (mut socket, body) = (
+        TcpStream::connect(server.address()).unwrap(),
+        launch_request("lost").to_string(),
+    );
     let head = "POST / HTTP/1.1\r\nhost: localhost\r\nx-amz-target: ElasticMapReduce.RunJobFlow";
-    write!(socket, "{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(
+        socket,
+        "{head}\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
 
     assert_eq!(socket.read(&mut [0; 16]).unwrap_or(0), 0);
-    assert_eq!(server.call("ListClusters", &json!({}))["Clusters"][0]["Name"], "lost");
+    assert_eq!(
+        server.call("ListClusters", &json!({}))["Clusters"][0]["Name"],
+        "lost"
+    );
 }
 
 #[test]
 fn sts_names_the_account_and_other_services_are_refused() {
     let server = Served::new(&[]);
     let query = |service: &str, action: &str| {
-        let signature = format!("AWS4-HMAC-SHA256 Credential=111122223333/20260101/us-east-1/{service}/aws4_request");
-        server.http("POST /", &[("authorization", &signature)], &format!("Action={action}")).unwrap()
+        let signature = format!(
+            "AWS4-HMAC-SHA256 Credential=111122223333/20260101/us-east-1/{service}/aws4_request"
+        );
+        server
+            .http(
+                "POST /",
+                &[("authorization", &signature)],
+                &format!("Action={action}"),
+            )
+            .unwrap()
     };
-    assert!(query("sts", "GetCallerIdentity").1.contains("<Account>111122223333</Account>"));
+    assert!(
+        query("sts", "GetCallerIdentity")
+            .1
+            .contains("<Account>111122223333</Account>")
+    );
     let (status, body) = query("iam", "ListRoles");
     assert!(status == 403 && body.contains("EMR only"), "{body}");
 }
 
 #[test]
 fn the_controls_work_on_one_account() {
-    let (server, [a, b]) = (Served::new(&["--clock", "manual"]), ["111111111111", "222222222222"]);
+    let (server, [a, b]) = (
+        Served::new(&["--clock", "manual"]),
+        ["111111111111", "222222222222"],
+    );
     let (in_a, in_b) = (launch(&server, a), launch(&server, b));
     server.control(&format!("POST /_sim/advance?account={a}"), "by: 10m");
     assert_eq!(describe(&server, a, &in_a)["Status"]["State"], "WAITING");
     assert_eq!(describe(&server, b, &in_b)["Status"]["State"], "STARTING");
-    assert!(!server.control(&format!("GET /_sim/journal?account={a}"), "").1.to_string().contains(b));
+    assert!(
+        !server
+            .control(&format!("GET /_sim/journal?account={a}"), "")
+            .1
+            .to_string()
+            .contains(b)
+    );
     server.control(&format!("POST /_sim/reset?account={a}"), "");
     assert!(describe(&server, a, &in_a).is_null() && describe(&server, b, &in_b).is_object());
 }
@@ -97,8 +142,16 @@ fn the_controls_work_on_one_account() {
 fn a_bad_control_call_gets_a_clear_error() {
     let server = Served::new(&[]);
     let (status, error) = server.control("PUT /_sim/world", "quotas: {vcpus: 1}\nsubnet: {}");
-    assert!(status == 400 && error["line"] == 2 && error["error"].as_str().unwrap().contains("`subnets`"), "{error}");
-    assert_eq!(server.control("POST /_sim/events", "event: terminate").0, 400);
+    assert!(
+        status == 400
+            && error["line"] == 2
+            && error["error"].as_str().unwrap().contains("`subnets`"),
+        "{error}"
+    );
+    assert_eq!(
+        server.control("POST /_sim/events", "event: terminate").0,
+        400
+    );
     assert_eq!(server.control("GET /_sim/reset", "").0, 405);
     assert_eq!(server.control("GET /_sim/nothing", "").0, 404);
 }
@@ -124,13 +177,24 @@ fn many_clients_lose_no_update_and_see_no_other_account() {
             });
         }
     });
-    shared.iter().for_each(|id| assert_eq!(describe(server, "shared", id)["Tags"].as_array().unwrap().len(), 32));
+    shared.iter().for_each(|id| {
+        assert_eq!(
+            describe(server, "shared", id)["Tags"]
+                .as_array()
+                .unwrap()
+                .len(),
+            32
+        )
+    });
 }
 
 #[test]
 fn slow_half_closed_and_delayed_connections_hold_up_nobody() {
     let server = Served::new(&[]);
-    server.control("POST /_sim/faults", "{operation: ListStudios, fault: delay, by: 1h}");
+    server.control(
+        "POST /_sim/faults",
+        "{operation: ListStudios, fault: delay, by: 1h}",
+    );
     let open = |text: &str| {
         let mut socket = TcpStream::connect(server.address()).unwrap();
         socket.write_all(text.as_bytes()).unwrap();
@@ -146,7 +210,10 @@ fn slow_half_closed_and_delayed_connections_hold_up_nobody() {
     ]
     .map(open);
     stuck[2].shutdown(Shutdown::Write).unwrap();
-    assert_eq!(server.call("ListClusters", &json!({})), json!({"Clusters": []}));
+    assert_eq!(
+        server.call("ListClusters", &json!({})),
+        json!({"Clusters": []})
+    );
 }
 
 #[test]
@@ -154,26 +221,58 @@ fn a_page_from_another_origin_can_do_nothing() {
     let server = Served::new(&[]);
     let id = launch(&server, "key");
     let target = ("x-amz-target", "ElasticMapReduce.ListClusters");
-    for route in ["POST /", "POST /_sim/reset", "OPTIONS /", "GET /_sim/journal"] {
-        assert_eq!(server.http(route, &[("origin", "https://example.com"), target], "").unwrap().0, 403, "{route}");
+    for route in [
+        "POST /",
+        "POST /_sim/reset",
+        "OPTIONS /",
+        "GET /_sim/journal",
+    ] {
+        assert_eq!(
+            server
+                .http(route, &[("origin", "https://example.com"), target], "")
+                .unwrap()
+                .0,
+            403,
+            "{route}"
+        );
     }
-    assert_eq!(server.http("GET /_sim/journal", &[("host", "rebound.example.com")], "").unwrap().0, 403);
+    assert_eq!(
+        server
+            .http("GET /_sim/journal", &[("host", "rebound.example.com")], "")
+            .unwrap()
+            .0,
+        403
+    );
     assert!(describe(&server, "key", &id).is_object());
 }
 
 #[test]
 fn nothing_over_http_runs_a_program_or_reads_a_file() {
-    let (server, folder) = (Served::new(&["--clock", "instant"]), tempfile::tempdir().unwrap());
+    let (server, folder) = (
+        Served::new(&["--clock", "instant"]),
+        tempfile::tempdir().unwrap(),
+    );
     let (secret, mark) = (folder.path().join("world.yaml"), folder.path().join("mark"));
     std::fs::write(&secret, "CONTENT: 1").unwrap();
     let mut request = launch_request("etl");
-    request["Steps"] = json!([crate::support::step(&format!("touch {}", mark.display()), "CONTINUE")]);
+    request["Steps"] = json!([crate::support::step(
+        &format!("touch {}", mark.display()),
+        "CONTINUE"
+    )]);
     server.call("RunJobFlow", &request);
-    for body in [format!("!include {}", secret.display()), format!("steps: [run: [touch, {}]]", mark.display())] {
+    for body in [
+        format!("!include {}", secret.display()),
+        format!("steps: [run: [touch, {}]]", mark.display()),
+    ] {
         let (status, error) = server.control("PUT /_sim/world", &body);
         assert!(status == 400 && !error.to_string().contains("CONTENT"));
     }
-    assert_eq!(server.control(&format!("GET /_sim/../..{}", secret.display()), "").0, 404);
+    assert_eq!(
+        server
+            .control(&format!("GET /_sim/../..{}", secret.display()), "")
+            .0,
+        404
+    );
     assert!(!mark.exists());
 }
 
@@ -181,14 +280,21 @@ fn nothing_over_http_runs_a_program_or_reads_a_file() {
 fn secrets_reach_no_journal_page_or_log() {
     let mut server = Served::new(&[]);
     let mut request = launch_request("etl");
-    for password in [json!("PASSWORD-1"), json!("PASSWORD-1".repeat(50)), json!(["PASSWORD-1"])] {
-        request["KerberosAttributes"] =
-            json!({"Realm": "EC2.INTERNAL", "KdcAdminPassword": password, "ADDomainJoinPassword": password});
+    for password in [
+        json!("PASSWORD-1"),
+        json!("PASSWORD-1".repeat(50)),
+        json!(["PASSWORD-1"]),
+    ] {
+        request["KerberosAttributes"] = json!({"Realm": "EC2.INTERNAL", "KdcAdminPassword": password, "ADDomainJoinPassword": password});
         server.call("RunJobFlow", &request);
     }
-    let shown = ["GET /_sim/journal", "GET /_sim/"].map(|route| server.http(route, &[], "").unwrap().1).concat();
+    let shown = ["GET /_sim/journal", "GET /_sim/"]
+        .map(|route| server.http(route, &[], "").unwrap().1)
+        .concat();
     server.stop("TERM");
     let all = shown + &server.folder.read("log");
     assert!(all.contains("EC2.INTERNAL"));
-    ["PASSWORD-1", "AKIAFAKEKEY", "TOKEN-1"].iter().for_each(|secret| assert!(!all.contains(secret), "{secret}"));
+    ["PASSWORD-1", "AKIAFAKEKEY", "TOKEN-1"]
+        .iter()
+        .for_each(|secret| assert!(!all.contains(secret), "{secret}"));
 }

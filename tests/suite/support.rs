@@ -15,11 +15,19 @@ use tempfile::TempDir;
 /// The same cases on every run, unless `PROPTEST_CASES` asks for more.
 pub(crate) fn seeded(cases: u32) -> Cases {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |more| more.parse().unwrap());
-    Cases { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Cases::default() }
+    Cases {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Cases::default()
+    }
 }
 
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+    tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap()
+        .block_on(future)
 }
 
 pub(crate) fn manual() -> Config {
@@ -53,8 +61,14 @@ impl Core {
 
     pub(crate) fn send(&mut self, operation: &str, body: &[u8]) -> (u16, Value) {
         let target = format!("ElasticMapReduce.{operation}");
-        let reply = self.0.handle(&Request::new(|name| (name == "x-amz-target").then_some(&target), body));
-        (reply.status, serde_json::from_slice(&reply.body).unwrap_or_default())
+        let reply = self.0.handle(&Request::new(
+            |name| (name == "x-amz-target").then_some(&target),
+            body,
+        ));
+        (
+            reply.status,
+            serde_json::from_slice(&reply.body).unwrap_or_default(),
+        )
     }
 
     pub(crate) fn call(&mut self, operation: &str, request: &Value) -> Value {
@@ -70,8 +84,17 @@ impl Core {
         let mut items = Vec::new();
         loop {
             let page = self.call(operation, &request);
-            items.extend(page.as_object().unwrap().values().filter_map(Value::as_array).flatten().cloned());
-            let Some(marker) = page.get("Marker") else { return items };
+            items.extend(
+                page.as_object()
+                    .unwrap()
+                    .values()
+                    .filter_map(Value::as_array)
+                    .flatten()
+                    .cloned(),
+            );
+            let Some(marker) = page.get("Marker") else {
+                return items;
+            };
             request["Marker"] = marker.clone();
         }
     }
@@ -79,10 +102,20 @@ impl Core {
     /// All that the reads show of one cluster.
     pub(crate) fn cluster(&mut self, id: &Value) -> Value {
         let (request, mut seen) = (json!({"ClusterId": id}), json!({}));
-        for read in ["DescribeCluster", "GetAutoTerminationPolicy", "GetManagedScalingPolicy"] {
+        for read in [
+            "DescribeCluster",
+            "GetAutoTerminationPolicy",
+            "GetManagedScalingPolicy",
+        ] {
             seen[read] = self.call(read, &request);
         }
-        for list in ["ListInstanceGroups", "ListInstanceFleets", "ListInstances", "ListSteps", "ListSessions"] {
+        for list in [
+            "ListInstanceGroups",
+            "ListInstanceFleets",
+            "ListInstances",
+            "ListSteps",
+            "ListSessions",
+        ] {
             seen[list] = self.list(list, request.clone()).into();
         }
         seen
@@ -90,12 +123,21 @@ impl Core {
 
     /// All that the reads show of the account.
     pub(crate) fn everything(&mut self) -> Value {
-        let mut seen = json!({"access": self.call("GetBlockPublicAccessConfiguration", &json!({}))});
-        for list in ["ListStudios", "ListStudioSessionMappings", "ListSecurityConfigurations", "ListNotebookExecutions"]
-        {
+        let mut seen =
+            json!({"access": self.call("GetBlockPublicAccessConfiguration", &json!({}))});
+        for list in [
+            "ListStudios",
+            "ListStudioSessionMappings",
+            "ListSecurityConfigurations",
+            "ListNotebookExecutions",
+        ] {
             seen[list] = self.list(list, json!({})).into();
         }
-        seen["clusters"] = self.list("ListClusters", json!({})).iter().map(|it| self.cluster(&it["Id"])).collect();
+        seen["clusters"] = self
+            .list("ListClusters", json!({}))
+            .iter()
+            .map(|it| self.cluster(&it["Id"]))
+            .collect();
         seen
     }
 }
@@ -113,7 +155,11 @@ impl Ran {
     pub(crate) fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     /// Asserts the exit status, and that the output holds each of `parts`.
@@ -121,7 +167,9 @@ impl Ran {
     pub(crate) fn shows(self, status: i32, parts: &[&str]) -> Self {
         let all = format!("{}{}", self.stdout, self.stderr);
         assert_eq!(self.status, status, "{all}");
-        parts.iter().for_each(|part| assert!(all.contains(part), "no `{part}` in:\n{all}"));
+        parts
+            .iter()
+            .for_each(|part| assert!(all.contains(part), "no `{part}` in:\n{all}"));
         self
     }
 }
@@ -142,8 +190,15 @@ impl Folder {
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_emr-sim"));
-        command.args(args).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
-        command.env("PATH", "/usr/bin:/bin").env("HOME", self.0.path()).env("AWS_EC2_METADATA_DISABLED", "true");
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", self.0.path())
+            .env("AWS_EC2_METADATA_DISABLED", "true");
         command
     }
 
@@ -164,9 +219,22 @@ impl Served {
         let folder = Folder::new();
         let log = fs::File::create(folder.0.path().join("log")).unwrap();
         let mut command = folder.command(&["serve", "--port", "0"]);
-        let mut child = command.args(flags).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { url: first.rsplit(' ').next().unwrap().to_owned(), child, folder }
+        let mut child = command
+            .args(flags)
+            .stdout(Stdio::piped())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let first = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            url: first.rsplit(' ').next().unwrap().to_owned(),
+            child,
+            folder,
+        }
     }
 
     pub(crate) fn address(&self) -> &str {
@@ -174,13 +242,29 @@ impl Served {
     }
 
     /// `route` is a method and a path.
-    pub(crate) fn http(&self, route: &str, headers: &[(&str, &str)], body: &str) -> Result<(u16, String), ureq::Error> {
+    pub(crate) fn http(
+        &self,
+        route: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Result<(u16, String), ureq::Error> {
         let (method, path) = route.split_once(' ').unwrap();
-        let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url));
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, *value)
+        });
+        let agent = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .proxy(None)
+            .build()
+            .new_agent();
         let mut response = agent.run(request.body(body)?)?;
-        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+        Ok((
+            response.status().as_u16(),
+            response.body_mut().read_to_string()?,
+        ))
     }
 
     pub(crate) fn control(&self, route: &str, body: &str) -> (u16, Value) {
@@ -188,12 +272,21 @@ impl Served {
         (status, serde_json::from_str(&text).unwrap())
     }
 
-    pub(crate) fn call_as(&self, key: &str, operation: &str, request: &Value) -> Result<Value, ureq::Error> {
-        let signature =
-            format!("AWS4-HMAC-SHA256 Credential={key}/20260101/us-east-1/elasticmapreduce/aws4_request, Signature=0");
+    pub(crate) fn call_as(
+        &self,
+        key: &str,
+        operation: &str,
+        request: &Value,
+    ) -> Result<Value, ureq::Error> {
+        let signature = format!(
+            "AWS4-HMAC-SHA256 Credential={key}/20260101/us-east-1/elasticmapreduce/aws4_request, Signature=0"
+        );
         let target = format!("ElasticMapReduce.{operation}");
-        let headers =
-            [("authorization", signature.as_str()), ("x-amz-target", &target), ("x-amz-security-token", "TOKEN-1")];
+        let headers = [
+            ("authorization", signature.as_str()),
+            ("x-amz-target", &target),
+            ("x-amz-security-token", "TOKEN-1"),
+        ];
         Ok(serde_json::from_str(&self.http("POST /", &headers, &request.to_string())?.1).unwrap())
     }
 
@@ -203,7 +296,10 @@ impl Served {
 
     /// Sends a signal, and gives the exit status.
     pub(crate) fn stop(&mut self, signal: &str) -> Option<i32> {
-        Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.child.id())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {}", self.child.id())])
+            .status()
+            .unwrap();
         self.child.wait().unwrap().code()
     }
 }

@@ -15,10 +15,17 @@ pub(super) struct Field {
 
 impl Field {
     pub(super) fn all_new(value: Value) -> Vec<Self> {
-        let Value::Object(members) = value else { return Vec::new() };
+        let Value::Object(members) = value else {
+            return Vec::new();
+        };
         members
             .into_iter()
-            .map(|(field, to)| Self { field, from: Value::Null, to, forces_replacement: false })
+            .map(|(field, to)| Self {
+                field,
+                from: Value::Null,
+                to,
+                forces_replacement: false,
+            })
             .collect()
     }
 }
@@ -32,18 +39,33 @@ pub(super) struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     pub(super) fn new(spec: &'a Spec, address: &str) -> Self {
-        let prefix = if address.is_empty() { String::new() } else { format!("{address}.") };
-        Self { ignored: &spec.lifecycle.ignore_changes, prefix, fields: Vec::new() }
+        let prefix = if address.is_empty() {
+            String::new()
+        } else {
+            format!("{address}.")
+        };
+        Self {
+            ignored: &spec.lifecycle.ignore_changes,
+            prefix,
+            fields: Vec::new(),
+        }
     }
 
     pub(super) fn ignores(&self, field: &str) -> bool {
         let path = format!("{}{field}", self.prefix);
-        self.ignored
-            .iter()
-            .any(|ignored| path.strip_prefix(ignored).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+        self.ignored.iter().any(|ignored| {
+            path.strip_prefix(ignored)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        })
     }
 
-    pub(super) fn record<T: Serialize>(&mut self, field: &str, have: &T, want: &T, forces_replacement: bool) {
+    pub(super) fn record<T: Serialize>(
+        &mut self,
+        field: &str,
+        have: &T,
+        want: &T,
+        forces_replacement: bool,
+    ) {
         self.fields.push(Field {
             field: format!("{}{field}", self.prefix),
             from: brief(have),
@@ -52,7 +74,13 @@ impl<'a> Diff<'a> {
         });
     }
 
-    fn differs<T: Serialize + PartialEq>(&mut self, field: &str, have: &T, want: &T, forces_replacement: bool) -> bool {
+    fn differs<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        have: &T,
+        want: &T,
+        forces_replacement: bool,
+    ) -> bool {
         let differs = have != want && !self.ignores(field);
         if differs {
             self.record(field, have, want, forces_replacement);
@@ -61,7 +89,12 @@ impl<'a> Diff<'a> {
     }
 
     /// A field that EMR can change in place. True if it must be.
-    pub(super) fn mutable<T: Serialize + PartialEq>(&mut self, field: &str, have: &T, want: &T) -> bool {
+    pub(super) fn mutable<T: Serialize + PartialEq>(
+        &mut self,
+        field: &str,
+        have: &T,
+        want: &T,
+    ) -> bool {
         self.differs(field, have, want, false)
     }
 
@@ -71,7 +104,12 @@ impl<'a> Diff<'a> {
     }
 
     /// The same, for one that EMR fills in: left out of the spec, whatever it has is right.
-    pub(super) fn fixed_if_given<T: Serialize + PartialEq + Default>(&mut self, field: &str, have: &T, want: &T) {
+    pub(super) fn fixed_if_given<T: Serialize + PartialEq + Default>(
+        &mut self,
+        field: &str,
+        have: &T,
+        want: &T,
+    ) {
         if *want != T::default() {
             self.fixed(field, have, want);
         }

@@ -23,7 +23,12 @@ fn name(value: Option<&impl AsRef<str>>) -> Option<String> {
 fn configurations(list: &[Configuration]) -> Vec<spec::Configuration> {
     let convert = |it: &Configuration| spec::Configuration {
         classification: string(it.classification()),
-        properties: it.properties.clone().unwrap_or_default().into_iter().collect(),
+        properties: it
+            .properties
+            .clone()
+            .unwrap_or_default()
+            .into_iter()
+            .collect(),
         configurations: configurations(it.configurations()),
     };
     list.iter().map(convert).collect()
@@ -37,27 +42,44 @@ fn volumes(devices: &[EbsBlockDevice]) -> Vec<spec::Volumes> {
         throughput: it.throughput(),
         volumes_per_instance: None,
     };
-    devices.iter().filter_map(EbsBlockDevice::volume_specification).map(convert).collect()
+    devices
+        .iter()
+        .filter_map(EbsBlockDevice::volume_specification)
+        .map(convert)
+        .collect()
 }
 
 fn reason(code: Option<String>, message: Option<&str>) -> String {
-    code.into_iter().chain(text(message)).collect::<Vec<_>>().join(": ")
+    code.into_iter()
+        .chain(text(message))
+        .collect::<Vec<_>>()
+        .join(": ")
 }
 
 pub(crate) fn cluster(it: &Cluster) -> Seen {
-    let network = it.ec2_instance_attributes.clone().unwrap_or_else(|| Ec2InstanceAttributes::builder().build());
+    let network = it
+        .ec2_instance_attributes
+        .clone()
+        .unwrap_or_else(|| Ec2InstanceAttributes::builder().build());
     let groups = |ids: &[String]| ids.iter().filter(|id| !id.is_empty()).cloned().collect();
-    let kerberos = it.kerberos_attributes().filter(|it| text(it.realm()).is_some()).map(|it| spec::Kerberos {
-        realm: string(it.realm()),
-        kdc_admin_password: string(it.kdc_admin_password()),
-        cross_realm_trust_principal_password: text(it.cross_realm_trust_principal_password()),
-        ad_domain_join_user: text(it.ad_domain_join_user()),
-        ad_domain_join_password: text(it.ad_domain_join_password()),
-    });
+    let kerberos = it
+        .kerberos_attributes()
+        .filter(|it| text(it.realm()).is_some())
+        .map(|it| spec::Kerberos {
+            realm: string(it.realm()),
+            kdc_admin_password: string(it.kdc_admin_password()),
+            cross_realm_trust_principal_password: text(it.cross_realm_trust_principal_password()),
+            ad_domain_join_user: text(it.ad_domain_join_user()),
+            ad_domain_join_password: text(it.ad_domain_join_password()),
+        });
     let spec = Spec {
         name: string(it.name()),
         release_label: string(it.release_label()),
-        applications: it.applications().iter().map(|it| string(it.name())).collect(),
+        applications: it
+            .applications()
+            .iter()
+            .map(|it| string(it.name()))
+            .collect(),
         service_role: string(it.service_role()),
         instance_profile: string(network.iam_instance_profile()),
         autoscaling_role: text(it.auto_scaling_role()),
@@ -70,7 +92,9 @@ pub(crate) fn cluster(it: &Cluster) -> Seen {
         ebs_root_volume_size: it.ebs_root_volume_size(),
         scale_down_behavior: name(it.scale_down_behavior()),
         master_placement_strategy: name(
-            it.placement_groups().first().and_then(PlacementGroupConfig::placement_strategy),
+            it.placement_groups()
+                .first()
+                .and_then(PlacementGroupConfig::placement_strategy),
         ),
         subnet_id: text(network.ec2_subnet_id()),
         availability_zone: text(network.ec2_availability_zone()),
@@ -86,14 +110,21 @@ pub(crate) fn cluster(it: &Cluster) -> Seen {
         visible_to_all_users: it.visible_to_all_users(),
         step_concurrency_level: it.step_concurrency_level(),
         configurations: configurations(it.configurations()),
-        tags: it.tags().iter().map(|tag| (string(tag.key()), string(tag.value()))).collect(),
+        tags: it
+            .tags()
+            .iter()
+            .map(|tag| (string(tag.key()), string(tag.value())))
+            .collect(),
         ..Spec::default()
     };
     let why = it.status().and_then(ClusterStatus::state_change_reason);
     Seen {
         id: string(it.id()),
         state: name(it.status().and_then(ClusterStatus::state)).unwrap_or_default(),
-        reason: reason(name(why.and_then(|it| it.code())), why.and_then(|it| it.message())),
+        reason: reason(
+            name(why.and_then(|it| it.code())),
+            why.and_then(|it| it.message()),
+        ),
         fleets: it.instance_collection_type() == Some(&InstanceCollectionType::InstanceFleet),
         spec,
         sets: Vec::new(),
@@ -109,9 +140,16 @@ fn role(name: Option<String>) -> Role {
 }
 
 fn scaling_rule(rule: &ScalingRule, cluster: &str) -> Option<spec::ScalingRule> {
-    let (action, alarm) =
-        (rule.action()?.simple_scaling_policy_configuration()?, rule.trigger()?.cloud_watch_alarm_definition()?);
-    let dimension = |it: &MetricDimension| (string(it.key()), string(it.value()).replace(cluster, "${emr.clusterId}"));
+    let (action, alarm) = (
+        rule.action()?.simple_scaling_policy_configuration()?,
+        rule.trigger()?.cloud_watch_alarm_definition()?,
+    );
+    let dimension = |it: &MetricDimension| {
+        (
+            string(it.key()),
+            string(it.value()).replace(cluster, "${emr.clusterId}"),
+        )
+    };
     Some(spec::ScalingRule {
         name: string(rule.name()),
         description: text(rule.description()),
@@ -131,10 +169,15 @@ fn scaling_rule(rule: &ScalingRule, cluster: &str) -> Option<spec::ScalingRule> 
 }
 
 pub(crate) fn group(it: &InstanceGroup, cluster: &str) -> NodeSet {
-    let policy_status = it.auto_scaling_policy().and_then(AutoScalingPolicyDescription::status);
+    let policy_status = it
+        .auto_scaling_policy()
+        .and_then(AutoScalingPolicyDescription::status);
     let policy_state = name(policy_status.and_then(AutoScalingPolicyStatus::state));
-    let policy =
-        it.auto_scaling_policy().filter(|_| !policy_state.as_deref().is_some_and(|state| state.starts_with("DETACH")));
+    let policy = it.auto_scaling_policy().filter(|_| {
+        !policy_state
+            .as_deref()
+            .is_some_and(|state| state.starts_with("DETACH"))
+    });
     let nodes = Nodes {
         instance_type: text(it.instance_type()),
         instance_count: it.requested_instance_count(),
@@ -144,23 +187,40 @@ pub(crate) fn group(it: &InstanceGroup, cluster: &str) -> NodeSet {
         ebs_optimized: it.ebs_optimized(),
         configurations: configurations(it.configurations()),
         autoscaling_policy: policy.map(|policy| spec::ScalingPolicy {
-            min_capacity: policy.constraints().and_then(ScalingConstraints::min_capacity).unwrap_or_default(),
-            max_capacity: policy.constraints().and_then(ScalingConstraints::max_capacity).unwrap_or_default(),
-            rules: policy.rules().iter().filter_map(|rule| scaling_rule(rule, cluster)).collect(),
+            min_capacity: policy
+                .constraints()
+                .and_then(ScalingConstraints::min_capacity)
+                .unwrap_or_default(),
+            max_capacity: policy
+                .constraints()
+                .and_then(ScalingConstraints::max_capacity)
+                .unwrap_or_default(),
+            rules: policy
+                .rules()
+                .iter()
+                .filter_map(|rule| scaling_rule(rule, cluster))
+                .collect(),
         }),
         ..Nodes::default()
     };
-    let why = it.status().and_then(InstanceGroupStatus::state_change_reason);
+    let why = it
+        .status()
+        .and_then(InstanceGroupStatus::state_change_reason);
     let policy_reason = string(policy_status.and_then(|it| it.state_change_reason()?.message()));
     NodeSet {
         id: string(it.id()),
         name: string(it.name()),
         role: role(name(it.instance_group_type())),
         state: name(it.status().and_then(InstanceGroupStatus::state)).unwrap_or_default(),
-        reason: reason(name(why.and_then(|it| it.code())), why.and_then(|it| it.message())),
+        reason: reason(
+            name(why.and_then(|it| it.code())),
+            why.and_then(|it| it.message()),
+        ),
         running: (it.running_instance_count().unwrap_or_default(), 0),
         policy: policy_state.map(|state| (state, policy_reason)),
-        reconfiguring: it.last_successfully_applied_configurations_version().unwrap_or(0)
+        reconfiguring: it
+            .last_successfully_applied_configurations_version()
+            .unwrap_or(0)
             < it.configurations_version().unwrap_or(0),
         nodes: nodes.canonical(),
     }
@@ -180,16 +240,23 @@ pub(crate) fn fleet(it: &InstanceFleet) -> NodeSet {
         ebs_config: volumes(it.ebs_block_devices()),
         configurations: configurations(it.configurations()),
     };
-    let launch = it.launch_specifications().map(|it| spec::LaunchSpecifications {
-        on_demand_specification: strategy(name(it.on_demand_specification().and_then(|it| it.allocation_strategy())))
-            .map(|allocation_strategy| spec::OnDemandSpecification { allocation_strategy }),
-        spot_specification: it.spot_specification().map(|it| spec::SpotSpecification {
-            timeout_action: name(it.timeout_action()).unwrap_or_default(),
-            timeout_duration_minutes: it.timeout_duration_minutes().unwrap_or_default(),
-            allocation_strategy: strategy(name(it.allocation_strategy())),
-            block_duration_minutes: it.block_duration_minutes(),
-        }),
-    });
+    let launch = it
+        .launch_specifications()
+        .map(|it| spec::LaunchSpecifications {
+            on_demand_specification: strategy(name(
+                it.on_demand_specification()
+                    .and_then(|it| it.allocation_strategy()),
+            ))
+            .map(|allocation_strategy| spec::OnDemandSpecification {
+                allocation_strategy,
+            }),
+            spot_specification: it.spot_specification().map(|it| spec::SpotSpecification {
+                timeout_action: name(it.timeout_action()).unwrap_or_default(),
+                timeout_duration_minutes: it.timeout_duration_minutes().unwrap_or_default(),
+                allocation_strategy: strategy(name(it.allocation_strategy())),
+                block_duration_minutes: it.block_duration_minutes(),
+            }),
+        });
     let nodes = Nodes {
         instance_type_configs: it.instance_type_specifications().iter().map(kind).collect(),
         target_on_demand_capacity: it.target_on_demand_capacity().or(Some(0)),
@@ -197,13 +264,18 @@ pub(crate) fn fleet(it: &InstanceFleet) -> NodeSet {
         launch_specifications: launch,
         ..Nodes::default()
     };
-    let why = it.status().and_then(InstanceFleetStatus::state_change_reason);
+    let why = it
+        .status()
+        .and_then(InstanceFleetStatus::state_change_reason);
     NodeSet {
         id: string(it.id()),
         name: string(it.name()),
         role: role(name(it.instance_fleet_type())),
         state: name(it.status().and_then(InstanceFleetStatus::state)).unwrap_or_default(),
-        reason: reason(name(why.and_then(|it| it.code())), why.and_then(|it| it.message())),
+        reason: reason(
+            name(why.and_then(|it| it.code())),
+            why.and_then(|it| it.message()),
+        ),
         running: (
             it.provisioned_on_demand_capacity().unwrap_or_default(),
             it.provisioned_spot_capacity().unwrap_or_default(),
@@ -228,11 +300,18 @@ pub(crate) fn managed_scaling(policy: &ManagedScalingPolicy) -> Option<spec::Man
 }
 
 pub(crate) fn bootstrap_action(it: &Command) -> spec::BootstrapAction {
-    spec::BootstrapAction { name: string(it.name()), path: string(it.script_path()), args: it.args().to_vec() }
+    spec::BootstrapAction {
+        name: string(it.name()),
+        path: string(it.script_path()),
+        args: it.args().to_vec(),
+    }
 }
 
 pub(crate) fn step(it: &StepSummary) -> spec::Step {
-    let jar = it.config.clone().unwrap_or_else(|| HadoopStepConfig::builder().build());
+    let jar = it
+        .config
+        .clone()
+        .unwrap_or_else(|| HadoopStepConfig::builder().build());
     spec::Step {
         name: string(it.name()),
         action_on_failure: name(it.action_on_failure()),

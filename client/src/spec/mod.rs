@@ -1,4 +1,5 @@
-//! The cluster spec. Its names follow Terraform's, and `docs/reconciler.md` says what a change to each does.
+//! The cluster spec. Its names follow Terraform's, and `docs/reconciler.md` says what a change to
+//! each does.
 
 mod canonical;
 mod check;
@@ -19,7 +20,8 @@ use serde_json::Value;
 pub struct Spec {
     /// The cluster's name, and its identity: one name is one cluster in an account and region.
     pub(crate) name: String,
-    /// An existing cluster to take over, by tagging it. Once that cluster has ended this has no effect.
+    /// An existing cluster to take over, by tagging it. Once that cluster has ended this has no
+    /// effect.
     pub(crate) cluster_id: Option<String>,
     pub(crate) release_label: String,
     /// Left out, EMR chooses.
@@ -42,7 +44,8 @@ pub struct Spec {
     pub(crate) master_placement_strategy: Option<String>,
 
     pub(crate) subnet_id: Option<String>,
-    /// Fleets choose among these. For groups they are tried in turn, if a zone lacks a type or has run out of it.
+    /// Fleets choose among these. For groups they are tried in turn, if a zone lacks a type or has
+    /// run out of it.
     #[serde(default)]
     pub(crate) subnet_ids: Vec<String>,
     pub(crate) availability_zone: Option<String>,
@@ -196,7 +199,8 @@ impl Spec {
     /// Reads a spec, and refuses one that cannot work at the line of its mistake.
     pub fn parse(source: &Source) -> Result<Self, Error> {
         let spec: Self = source.parse()?;
-        spec.check().map_err(|(at, message)| source.error(0, &at, message))?;
+        spec.check()
+            .map_err(|(at, message)| source.error(0, &at, message))?;
         Ok(spec)
     }
 
@@ -219,17 +223,32 @@ impl Spec {
 
     /// The major and minor numbers of the release.
     pub(crate) fn release(&self) -> Option<(u32, u32)> {
-        let numbers = self.release_label.strip_prefix("emr-")?.trim_start_matches("spark-");
+        let numbers = self
+            .release_label
+            .strip_prefix("emr-")?
+            .trim_start_matches("spark-");
         let mut parts = numbers.split('.');
-        parts.next()?.parse().ok().zip(parts.next()?.parse().ok()).filter(|_| parts.next().is_some())
+        parts
+            .next()?
+            .parse()
+            .ok()
+            .zip(parts.next()?.parse().ok())
+            .filter(|_| parts.next().is_some())
     }
 
     pub(crate) fn subnets(&self) -> Vec<String> {
-        self.subnet_id.iter().chain(&self.subnet_ids).cloned().collect()
+        self.subnet_id
+            .iter()
+            .chain(&self.subnet_ids)
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn owner_tag_value(&self) -> String {
-        self.name.chars().map(|it| if check::fits_a_tag(it) { it } else { '_' }).collect()
+        self.name
+            .chars()
+            .map(|it| if check::fits_a_tag(it) { it } else { '_' })
+            .collect()
     }
 }
 

@@ -90,7 +90,8 @@ pub(crate) struct ScalingPolicy {
     pub(crate) rules: Vec<ScalingRule>,
 }
 
-/// When a CloudWatch metric passes a threshold, adjust the count. What is left out has EMR's default.
+/// When a CloudWatch metric passes a threshold, adjust the count. What is left out has EMR's
+/// default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ScalingRule {

@@ -1,4 +1,5 @@
-//! One account's journal, as the checks ask about it: what the client did, what it was shown, and what was so.
+//! One account's journal, as the checks ask about it: what the client did, what it was shown, and
+//! what was so.
 
 use std::collections::HashMap;
 
@@ -39,9 +40,15 @@ impl<'a> Made<'a> {
         } else {
             &["InstanceGroupIds", "InstanceFleetId", "StepIds"]
         };
-        let values = members.iter().filter_map(|member| self.call.response.get(member));
+        let values = members
+            .iter()
+            .filter_map(|member| self.call.response.get(member));
         values
-            .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+            .flat_map(|value| {
+                value
+                    .as_array()
+                    .map_or(std::slice::from_ref(value), Vec::as_slice)
+            })
             .filter_map(Value::as_str)
             .collect()
     }
@@ -49,8 +56,16 @@ impl<'a> Made<'a> {
 
 /// The id and the state of each cluster, group, fleet, instance or step in an answer.
 pub(crate) fn shown_states(call: &Call) -> impl Iterator<Item = (&str, &str)> {
-    let members = call.response.as_object().into_iter().flat_map(|members| members.values());
-    let resources = members.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    let members = call
+        .response
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.values());
+    let resources = members.flat_map(|value| {
+        value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice)
+    });
     resources.filter_map(|it| it["Id"].as_str().zip(it["Status"]["State"].as_str()))
 }
 
@@ -72,7 +87,11 @@ pub(super) struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn new(journal: &'a Journal, account: AccountId, by_client: impl Fn(&Entry) -> bool) -> Self {
+    pub(super) fn new(
+        journal: &'a Journal,
+        account: AccountId,
+        by_client: impl Fn(&Entry) -> bool,
+    ) -> Self {
         let (history, shown, steps) = Default::default();
         let mut evidence = Self {
             calls: Vec::new(),
@@ -82,19 +101,34 @@ impl<'a> Evidence<'a> {
             steps,
             foreseen: &journal.foreseen,
         };
-        for entry in journal.entries.iter().filter(|entry| entry.account == account) {
+        for entry in journal
+            .entries
+            .iter()
+            .filter(|entry| entry.account == account)
+        {
             match &entry.what {
                 What::Call(call) if by_client(entry) => {
-                    let made = Made { seq: entry.seq, time: entry.time, cluster: entry.cluster.as_deref(), call };
+                    let made = Made {
+                        seq: entry.seq,
+                        time: entry.time,
+                        cluster: entry.cluster.as_deref(),
+                        call,
+                    };
                     evidence.calls.push(made);
                     for (id, state) in shown_states(call).filter(|_| call.was_answered()) {
                         evidence.shown.entry(id).or_default().push((made, state));
                     }
                 }
                 What::Change(change) if change.resource != "policy" => {
-                    evidence.history.entry(&change.id).or_default().push((entry.seq, change));
-                    if let Some(cluster) =
-                        entry.cluster.as_deref().filter(|_| change.resource == "step" && change.from.is_none())
+                    evidence
+                        .history
+                        .entry(&change.id)
+                        .or_default()
+                        .push((entry.seq, change));
+                    if let Some(cluster) = entry
+                        .cluster
+                        .as_deref()
+                        .filter(|_| change.resource == "step" && change.from.is_none())
                     {
                         evidence.steps.entry(cluster).or_default().push(&change.id);
                     }
@@ -115,7 +149,10 @@ impl<'a> Evidence<'a> {
 
     /// The true state just before an entry, if the journal has it.
     pub(super) fn state_at(&self, id: &str, seq: u64) -> Option<&'a str> {
-        self.history(id).iter().rfind(|(at, _)| *at < seq).map(|(_, change)| change.to.as_str())
+        self.history(id)
+            .iter()
+            .rfind(|(at, _)| *at < seq)
+            .map(|(_, change)| change.to.as_str())
     }
 
     pub(super) fn last_state(&self, id: &str) -> Option<&'a str> {

@@ -9,14 +9,28 @@ pub(super) static CHECK: Check = Check {
 };
 
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let additions = evidence.calls.iter().filter(|made| made.is("AddInstanceGroups") || made.is("AddInstanceFleet"));
-    let slips =
-        additions.flat_map(|&made| made.created().into_iter().map(move |id| (made, id))).filter_map(|(made, id)| {
+    let additions = evidence
+        .calls
+        .iter()
+        .filter(|made| made.is("AddInstanceGroups") || made.is("AddInstanceFleet"));
+    let slips = additions
+        .flat_map(|&made| made.created().into_iter().map(move |id| (made, id)))
+        .filter_map(|(made, id)| {
             let state = evidence.last_state(id).filter(|state| !is_gone(state))?;
-            let has_run = evidence.history(id).iter().any(|(_, change)| change.to == "RUNNING");
-            let seen_to_fail = evidence.shown(id).iter().any(|(_, state)| *state == "SUSPENDED");
-            (!has_run && !seen_to_fail)
-                .then(|| (format!("the client exited while {id}, which it added, was still {state}"), vec![made]))
+            let has_run = evidence
+                .history(id)
+                .iter()
+                .any(|(_, change)| change.to == "RUNNING");
+            let seen_to_fail = evidence
+                .shown(id)
+                .iter()
+                .any(|(_, state)| *state == "SUSPENDED");
+            (!has_run && !seen_to_fail).then(|| {
+                (
+                    format!("the client exited while {id}, which it added, was still {state}"),
+                    vec![made],
+                )
+            })
         });
     slips.collect()
 }

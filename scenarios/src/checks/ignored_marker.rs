@@ -15,7 +15,11 @@ fn marker(message: &serde_json::Value) -> Option<&str> {
 
 /// A client that gave MaxResults asked for no more than it got.
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let followed: HashSet<&str> = evidence.calls.iter().filter_map(|made| marker(&made.call.request)).collect();
+    let followed: HashSet<&str> = evidence
+        .calls
+        .iter()
+        .filter_map(|made| marker(&made.call.request))
+        .collect();
     let mut reported = HashSet::new();
     let ignored = evidence.calls.iter().filter(|made| {
         made.call.was_answered()
@@ -25,7 +29,13 @@ fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
     });
     ignored
         .map(|&made| {
-            (format!("{} had another page, which the client never asked for", made.call.operation), vec![made])
+            (
+                format!(
+                    "{} had another page, which the client never asked for",
+                    made.call.operation
+                ),
+                vec![made],
+            )
         })
         .collect()
 }

@@ -18,11 +18,18 @@ struct Launched<'a> {
 
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
     let mut clusters = BTreeMap::new();
-    for &made in evidence.calls.iter().filter(|made| made.call.succeeded() && made.call.is_write()) {
+    for &made in evidence
+        .calls
+        .iter()
+        .filter(|made| made.call.succeeded() && made.call.is_write())
+    {
         let request = &made.call.request;
         if let (true, Some(id)) = (made.is("RunJobFlow"), made.cluster) {
             let is_on = |setting| request["Instances"][setting] == true;
-            let (keep_alive, protected) = (is_on("KeepJobFlowAliveWhenNoSteps"), is_on("TerminationProtected"));
+            let (keep_alive, protected) = (
+                is_on("KeepJobFlowAliveWhenNoSteps"),
+                is_on("TerminationProtected"),
+            );
             clusters.insert(
                 id,
                 Launched {
@@ -33,12 +40,22 @@ fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
                 },
             );
         }
-        let listed = request["JobFlowIds"].as_array().into_iter().flatten().filter_map(|id| id.as_str());
+        let listed = request["JobFlowIds"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|id| id.as_str());
         for id in listed.chain(made.cluster) {
-            let Some(cluster) = clusters.get_mut(id) else { continue };
+            let Some(cluster) = clusters.get_mut(id) else {
+                continue;
+            };
             match made.call.operation.as_str() {
-                "SetKeepJobFlowAliveWhenNoSteps" => cluster.keep_alive = request["KeepJobFlowAliveWhenNoSteps"] == true,
-                "SetTerminationProtection" => cluster.protected = request["TerminationProtected"] == true,
+                "SetKeepJobFlowAliveWhenNoSteps" => {
+                    cluster.keep_alive = request["KeepJobFlowAliveWhenNoSteps"] == true
+                }
+                "SetTerminationProtection" => {
+                    cluster.protected = request["TerminationProtected"] == true
+                }
                 "PutAutoTerminationPolicy" => cluster.idle_timeout = true,
                 "RemoveAutoTerminationPolicy" => cluster.idle_timeout = false,
                 _ => {}
@@ -50,7 +67,12 @@ fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
         let will_end = !it.keep_alive
             || it.idle_timeout && !it.protected
             || evidence.foreseen.iter().any(|change| change.id == id);
-        (!will_end).then(|| (format!("{id} is still {state}, and nothing will end it"), vec![it.launch]))
+        (!will_end).then(|| {
+            (
+                format!("{id} is still {state}, and nothing will end it"),
+                vec![it.launch],
+            )
+        })
     });
     slips.collect()
 }

@@ -1,6 +1,8 @@
-//! Client checks: mistakes that a client made, read from the journal, so that its language does not matter.
+//! Client checks: mistakes that a client made, read from the journal, so that its language does not
+//! matter.
 //!
-//! Each check has a file. If the journal has dropped its oldest entries, a check reports only what the rest proves.
+//! Each check has a file. If the journal has dropped its oldest entries, a check reports only what
+//! the rest proves.
 
 mod duplicate_after_lost_response;
 mod evidence;
@@ -57,7 +59,11 @@ pub struct Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let calls: Vec<String> = self.calls.iter().map(|(seq, operation)| format!("#{seq} {operation}")).collect();
+        let calls: Vec<String> = self
+            .calls
+            .iter()
+            .map(|(seq, operation)| format!("#{seq} {operation}"))
+            .collect();
         write!(
             f,
             "{}: {}\n  calls: {}\n  why:   {}\n  fix:   {}",
@@ -73,7 +79,9 @@ impl fmt::Display for Finding {
 /// The id as it is kept, or a message with the nearest one.
 pub fn check_id(id: &str) -> Result<&'static str, String> {
     let ids = CHECKS.map(|check| check.id);
-    ids.into_iter().find(|known| *known == id).ok_or_else(|| emr_sim_document::unknown("check", id, ids))
+    ids.into_iter()
+        .find(|known| *known == id)
+        .ok_or_else(|| emr_sim_document::unknown("check", id, ids))
 }
 
 /// Runs every check, as if the client had exited where the journal ends.
@@ -81,18 +89,31 @@ pub fn findings(journal: &Journal) -> Vec<Finding> {
     findings_among(journal, |_| true)
 }
 
-pub(crate) fn findings_among(journal: &Journal, by_client: impl Fn(&Entry) -> bool) -> Vec<Finding> {
+pub(crate) fn findings_among(
+    journal: &Journal,
+    by_client: impl Fn(&Entry) -> bool,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for account in journal.entries.iter().map(|entry| entry.account).collect::<BTreeSet<_>>() {
+    for account in journal
+        .entries
+        .iter()
+        .map(|entry| entry.account)
+        .collect::<BTreeSet<_>>()
+    {
         let evidence = Evidence::new(journal, account, &by_client);
         for check in CHECKS {
-            findings.extend((check.find)(&evidence).into_iter().map(|(message, calls)| Finding {
-                check: check.id,
-                message,
-                account,
-                calls: calls.iter().map(|made| (made.seq, made.call.operation.clone())).collect(),
-                why: check.why,
-                advice: check.advice,
+            findings.extend((check.find)(&evidence).into_iter().map(|(message, calls)| {
+                Finding {
+                    check: check.id,
+                    message,
+                    account,
+                    calls: calls
+                        .iter()
+                        .map(|made| (made.seq, made.call.operation.clone()))
+                        .collect(),
+                    why: check.why,
+                    advice: check.advice,
+                }
             }));
         }
     }

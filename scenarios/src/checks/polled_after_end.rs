@@ -13,7 +13,15 @@ pub(super) static CHECK: Check = Check {
 const TOO_MANY: usize = 5;
 
 fn is_final(state: &str) -> bool {
-    ["TERMINATED", "TERMINATED_WITH_ERRORS", "COMPLETED", "FAILED", "CANCELLED", "INTERRUPTED"].contains(&state)
+    [
+        "TERMINATED",
+        "TERMINATED_WITH_ERRORS",
+        "COMPLETED",
+        "FAILED",
+        "CANCELLED",
+        "INTERRUPTED",
+    ]
+    .contains(&state)
 }
 
 fn is_at_rest(id: &str, state: &str) -> bool {
@@ -21,16 +29,25 @@ fn is_at_rest(id: &str, state: &str) -> bool {
 }
 
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let (mut looks, mut reported, mut slips) = (HashMap::<_, Vec<Made>>::new(), HashSet::new(), Vec::new());
-    for &made in evidence.calls.iter().filter(|made| made.call.was_answered()) {
+    let (mut looks, mut reported, mut slips) =
+        (HashMap::<_, Vec<Made>>::new(), HashSet::new(), Vec::new());
+    for &made in evidence
+        .calls
+        .iter()
+        .filter(|made| made.call.was_answered())
+    {
         let shown: Vec<_> = shown_states(made.call).collect();
-        let cluster_has_ended = made.cluster.and_then(|id| evidence.state_at(id, made.seq)).is_some_and(is_final);
+        let cluster_has_ended = made
+            .cluster
+            .and_then(|id| evidence.state_at(id, made.seq))
+            .is_some_and(is_final);
         // A client that is still waiting for something else may look at everything on each round.
         let awaits_another = shown.iter().any(|(id, state)| !is_at_rest(id, state));
         if made.is_known_write() || awaits_another && made.cluster.is_some() {
             looks.clear();
-        } else if let Some((id, state)) =
-            shown.first().filter(|(_, state)| is_final(state) && (cluster_has_ended || made.is("DescribeStep")))
+        } else if let Some((id, state)) = shown
+            .first()
+            .filter(|(_, state)| is_final(state) && (cluster_has_ended || made.is("DescribeStep")))
         {
             let same = looks.entry(made.key()).or_default();
             same.push(made);

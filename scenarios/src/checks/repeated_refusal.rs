@@ -24,25 +24,43 @@ const PASSING: [&str; 10] = [
 ];
 
 fn is_final(made: &Made, evidence: &Evidence) -> bool {
-    let Some(rule) = made.call.rule.as_deref().filter(|_| made.call.fault.is_none()) else { return false };
-    let ended = made.cluster.and_then(|cluster| evidence.state_at(cluster, made.seq)).is_some_and(is_gone);
+    let Some(rule) = made
+        .call
+        .rule
+        .as_deref()
+        .filter(|_| made.call.fault.is_none())
+    else {
+        return false;
+    };
+    let ended = made
+        .cluster
+        .and_then(|cluster| evidence.state_at(cluster, made.seq))
+        .is_some_and(is_gone);
     !PASSING.contains(&rule) && (ended || !rule.ends_with("cluster-not-up"))
 }
 
-/// A write that succeeds may have cured the cause. Some clients probe with a read on every refresh, so a read counts
-/// only when nothing else comes between.
+/// A write that succeeds may have cured the cause. Some clients probe with a read on every refresh,
+/// so a read counts only when nothing else comes between.
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let (mut refused, mut reported, mut slips) = (HashMap::<_, Made>::new(), HashSet::new(), Vec::new());
+    let (mut refused, mut reported, mut slips) =
+        (HashMap::<_, Made>::new(), HashSet::new(), Vec::new());
     for (at, &made) in evidence.calls.iter().enumerate() {
         if made.is_known_write() {
             refused.clear();
         } else if is_final(&made, evidence) {
-            let again = |first: &Made| made.call.is_write() || evidence.calls[at - 1].seq == first.seq;
-            if let Some(first) = refused.insert(made.key(), made).filter(again).filter(|_| reported.insert(made.key()))
+            let again =
+                |first: &Made| made.call.is_write() || evidence.calls[at - 1].seq == first.seq;
+            if let Some(first) = refused
+                .insert(made.key(), made)
+                .filter(again)
+                .filter(|_| reported.insert(made.key()))
             {
                 let rule = made.call.rule.as_deref().unwrap_or_default();
                 slips.push((
-                    format!("{} was refused ({rule}), and the client sent it again unchanged", made.call.operation),
+                    format!(
+                        "{} was refused ({rule}), and the client sent it again unchanged",
+                        made.call.operation
+                    ),
                     vec![first, made],
                 ));
             }

@@ -1,4 +1,5 @@
-//! A client that does not wait exits before the failure, so failures that are still to come count too.
+//! A client that does not wait exits before the failure, so failures that are still to come count
+//! too.
 
 use emr_sim_simulator::journal::Change;
 
@@ -20,31 +21,61 @@ fn is_failure(change: &Change) -> bool {
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
     let mut slips = Vec::new();
     for &made in evidence.calls.iter().filter(|made| made.is_known_write()) {
-        let Some(cluster) = made.cluster else { continue };
+        let Some(cluster) = made.cluster else {
+            continue;
+        };
         let mut ids = made.created();
         if made.is("RunJobFlow") {
             ids.extend(
-                evidence.steps_of(cluster).iter().take(made.call.request["Steps"].as_array().map_or(0, Vec::len)),
+                evidence
+                    .steps_of(cluster)
+                    .iter()
+                    .take(made.call.request["Steps"].as_array().map_or(0, Vec::len)),
             );
         }
-        let seen_ending = || evidence.shown(cluster).iter().filter(|(_, state)| is_gone(state));
+        let seen_ending = || {
+            evidence
+                .shown(cluster)
+                .iter()
+                .filter(|(_, state)| is_gone(state))
+        };
         let told_of_step = seen_ending().any(|(read, _)| {
             let reason = &read.call.response["Cluster"]["Status"]["StateChangeReason"];
             reason["Code"] == "STEP_FAILURE" || reason["Message"] == "Steps completed with errors"
         });
         for id in ids {
-            let past = evidence.history(id).iter().map(|(_, change)| (*change, "failed"));
-            let future = evidence.foreseen.iter().filter(|change| change.id == id).map(|change| (change, "will fail"));
-            let Some((failure, tense)) = past.chain(future).find(|(change, _)| is_failure(change)) else { continue };
+            let past = evidence
+                .history(id)
+                .iter()
+                .map(|(_, change)| (*change, "failed"));
+            let future = evidence
+                .foreseen
+                .iter()
+                .filter(|change| change.id == id)
+                .map(|change| (change, "will fail"));
+            let Some((failure, tense)) = past.chain(future).find(|(change, _)| is_failure(change))
+            else {
+                continue;
+            };
             let seen = if id == cluster {
                 seen_ending().next().is_some()
             } else {
-                told_of_step || evidence.shown(id).iter().any(|(_, state)| *state == "FAILED")
+                told_of_step
+                    || evidence
+                        .shown(id)
+                        .iter()
+                        .any(|(_, state)| *state == "FAILED")
             };
             if !seen {
-                let reason = failure.reason.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
+                let reason = failure
+                    .reason
+                    .as_ref()
+                    .map_or(String::new(), |reason| format!(" ({reason})"));
                 slips.push((
-                    format!("{} {id} {tense}{reason}, and the client exited without seeing that", failure.resource),
+                    format!(
+                        "{} {id} {tense}{reason}, and the client exited without seeing that",
+                        failure.resource
+                    ),
                     vec![made],
                 ));
             }

@@ -1,5 +1,5 @@
-//! A cluster that ends between a fresh read and the write is no mistake. A read is fresh if it is the client's last
-//! word on the cluster: no write since, and not long ago.
+//! A cluster that ends between a fresh read and the write is no mistake. A read is fresh if it is
+//! the client's last word on the cluster: no write since, and not long ago.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -35,38 +35,67 @@ enum Belief<'a> {
 }
 
 fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let (mut beliefs, mut reported, mut slips) = (HashMap::<&str, Belief>::new(), HashSet::new(), Vec::new());
-    for &made in evidence.calls.iter().filter(|made| made.call.was_answered()) {
+    let (mut beliefs, mut reported, mut slips) =
+        (HashMap::<&str, Belief>::new(), HashSet::new(), Vec::new());
+    for &made in evidence
+        .calls
+        .iter()
+        .filter(|made| made.call.was_answered())
+    {
         for (id, state) in shown_states(made.call) {
             let cluster = if id.starts_with("j-") {
                 Some(id)
             } else {
-                made.cluster.filter(|_| id.starts_with("ig-") || id.starts_with("if-"))
+                made.cluster
+                    .filter(|_| id.starts_with("ig-") || id.starts_with("if-"))
             };
-            if let Some(cluster) =
-                cluster.filter(|cluster| is_gone(state) || !matches!(beliefs.get(cluster), Some(Belief::Ended(_))))
-            {
-                beliefs.insert(cluster, if is_gone(state) { Belief::Ended(made) } else { Belief::Alive(made) });
+            if let Some(cluster) = cluster.filter(|cluster| {
+                is_gone(state) || !matches!(beliefs.get(cluster), Some(Belief::Ended(_)))
+            }) {
+                beliefs.insert(
+                    cluster,
+                    if is_gone(state) {
+                        Belief::Ended(made)
+                    } else {
+                        Belief::Alive(made)
+                    },
+                );
             }
         }
-        let Some(cluster) = made.cluster.filter(|_| made.call.is_write()) else { continue };
+        let Some(cluster) = made.cluster.filter(|_| made.call.is_write()) else {
+            continue;
+        };
         if made.call.succeeded() && !matches!(beliefs.get(cluster), Some(Belief::Ended(_))) {
             beliefs.insert(cluster, Belief::Unchecked(made));
         }
-        let refused = made.call.rule.as_deref().is_some_and(|rule| RULES.contains(&rule));
-        let Some(state) = evidence.state_at(cluster, made.seq).filter(|state| refused && is_gone(state)) else {
+        let refused = made
+            .call
+            .rule
+            .as_deref()
+            .is_some_and(|rule| RULES.contains(&rule));
+        let Some(state) = evidence
+            .state_at(cluster, made.seq)
+            .filter(|state| refused && is_gone(state))
+        else {
             continue;
         };
         let (how, earlier) = match beliefs.get(cluster) {
             Some(Belief::Ended(read)) => ("had read it as ended", Some(*read)),
             Some(Belief::Alive(read)) if made.time.since(read.time) <= FRESH_FOR => continue,
-            Some(Belief::Alive(read)) => ("had not read it for more than five minutes", Some(*read)),
-            Some(Belief::Unchecked(write)) => ("had not read it since its last write", Some(*write)),
+            Some(Belief::Alive(read)) => {
+                ("had not read it for more than five minutes", Some(*read))
+            }
+            Some(Belief::Unchecked(write)) => {
+                ("had not read it since its last write", Some(*write))
+            }
             None if evidence.is_complete => ("had not read it first", None),
             None => continue,
         };
         if reported.insert((cluster, &made.call.operation)) {
-            let message = format!("{} was sent to {cluster}, which was {state}; the client {how}", made.call.operation);
+            let message = format!(
+                "{} was sent to {cluster}, which was {state}; the client {how}",
+                made.call.operation
+            );
             slips.push((message, earlier.into_iter().chain([made]).collect()));
         }
     }

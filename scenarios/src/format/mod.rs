@@ -17,7 +17,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Declares a part of the format in which every key may be left out, and is then not written either.
+/// Declares a part of the format in which every key may be left out, and is then not written
+/// either.
 macro_rules! optional_keys {
     ($(#[$meta:meta])* struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $kind:ty,)* }) => {
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -84,7 +85,8 @@ optional_keys! {
         run: Option<Vec<String>>,
         /// Asserts on the calls that were made.
         calls: Option<Calls>,
-        /// Asserts that the client checks find exactly these, in the calls of the reconciler and of programs.
+        /// Asserts that the client checks find exactly these, in the calls of the reconciler and of
+        /// programs.
         checks: Option<Vec<String>>,
 
         with: Option<Value>,
@@ -162,7 +164,9 @@ impl Names {
 }
 
 /// A bare `launch:` is the default request.
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Map<String, Value>>, D::Error> {
+fn even_if_null<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Map<String, Value>>, D::Error> {
     Option::deserialize(deserializer).map(|given: Option<_>| Some(given.unwrap_or_default()))
 }
 
@@ -182,7 +186,9 @@ impl Step {
 
     /// The keys that it has, as the file spells them.
     pub(crate) fn keys(&self) -> Map<String, Value> {
-        let Ok(Value::Object(keys)) = serde_json::to_value(self) else { return Map::new() };
+        let Ok(Value::Object(keys)) = serde_json::to_value(self) else {
+            return Map::new();
+        };
         keys
     }
 }
@@ -210,8 +216,15 @@ impl Scenario {
             return Err(source.error(0, &Path::default(), "the file holds no scenario"));
         }
         let checked = scripts.into_iter().enumerate().map(|(document, script)| {
-            script.check().map_err(|(at, message)| source.error(document, &at, message))?;
-            Ok(Self { script, source: source.clone(), document, file: file.clone() })
+            script
+                .check()
+                .map_err(|(at, message)| source.error(document, &at, message))?;
+            Ok(Self {
+                script,
+                source: source.clone(),
+                document,
+                file: file.clone(),
+            })
         });
         checked.collect()
     }
@@ -235,13 +248,22 @@ impl Scenario {
 
     /// Where a step's program runs.
     pub(crate) fn folder_of(&self, step: &Step) -> PathBuf {
-        let own = self.file.as_deref().and_then(std::path::Path::parent).unwrap_or("".as_ref());
-        std::path::Path::new(".").join(own).join(step.dir.as_deref().unwrap_or(".".as_ref()))
+        let own = self
+            .file
+            .as_deref()
+            .and_then(std::path::Path::parent)
+            .unwrap_or("".as_ref());
+        std::path::Path::new(".")
+            .join(own)
+            .join(step.dir.as_deref().unwrap_or(".".as_ref()))
     }
 
     /// The same place, with another script.
     pub(crate) fn with(&self, script: Script) -> Self {
-        Self { script, ..self.clone() }
+        Self {
+            script,
+            ..self.clone()
+        }
     }
 
     /// The JSON Schema of the format.

@@ -27,7 +27,10 @@ pub fn json(outcomes: &[Outcome]) -> String {
     };
     let [passed, failed, skipped] = counts(outcomes);
     let results: Vec<_> = outcomes.iter().map(describe).collect();
-    format!("{:#}\n", json!({"passed": passed, "failed": failed, "skipped": skipped, "results": results}))
+    format!(
+        "{:#}\n",
+        json!({"passed": passed, "failed": failed, "skipped": skipped, "results": results})
+    )
 }
 
 /// A suite for each file.
@@ -35,14 +38,25 @@ pub fn junit(outcomes: &[Outcome]) -> String {
     let case = |outcome: &Outcome| {
         let (mut status, text) = match &outcome.verdict {
             Verdict::Passed => (TestCaseStatus::success(), ""),
-            Verdict::Failed(text) => (TestCaseStatus::non_success(NonSuccessKind::Failure), text.as_str()),
+            Verdict::Failed(text) => (
+                TestCaseStatus::non_success(NonSuccessKind::Failure),
+                text.as_str(),
+            ),
             Verdict::Skipped(reason) => (TestCaseStatus::skipped(), reason.as_str()),
         };
-        status.set_message(text.lines().next().unwrap_or_default()).set_description(text);
+        status
+            .set_message(text.lines().next().unwrap_or_default())
+            .set_description(text);
         let mut case = TestCase::new(&outcome.name, status);
         case.set_classname(&outcome.origin).set_time(outcome.real);
         if !outcome.findings.is_empty() {
-            case.set_system_out(outcome.findings.iter().map(|finding| format!("{finding}\n")).collect::<String>());
+            case.set_system_out(
+                outcome
+                    .findings
+                    .iter()
+                    .map(|finding| format!("{finding}\n"))
+                    .collect::<String>(),
+            );
         }
         case
     };

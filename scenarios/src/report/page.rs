@@ -40,13 +40,19 @@ fn data(journal: &Journal, timeline: &Timeline) -> Markup {
     });
     let entries: Vec<_> = entries.collect();
     // With no `<` in it, nothing in the data can end the element.
-    let text = json!({"entries": entries, "rules": rules}).to_string().replace('<', "\\u003c");
+    let text = json!({"entries": entries, "rules": rules})
+        .to_string()
+        .replace('<', "\\u003c");
     html! { script type="application/json" { (PreEscaped(text)) } }
 }
 
 fn finding(finding: &Finding, journal: Option<&Journal>) -> Markup {
-    let place =
-        |seq: u64| journal?.entries.iter().position(|entry| entry.account == finding.account && entry.seq == seq);
+    let place = |seq: u64| {
+        journal?
+            .entries
+            .iter()
+            .position(|entry| entry.account == finding.account && entry.seq == seq)
+    };
     html! {
         div.note {
             p { i.mark.finding {} " " b { (finding.check) } ": " (finding.message) }
@@ -114,6 +120,18 @@ pub fn html(outcomes: &[Outcome]) -> String {
 const LIVE: &str = "live";
 
 pub(crate) fn live_page(journal: &Journal) -> String {
-    let outcome = Outcome::of_journal("So far", journal.clone(), findings(journal), Verdict::Passed, Duration::ZERO);
-    page(&[Outcome { origin: LIVE.to_owned(), ..outcome }], &format!("{} calls", journal.calls().count()))
+    let outcome = Outcome::of_journal(
+        "So far",
+        journal.clone(),
+        findings(journal),
+        Verdict::Passed,
+        Duration::ZERO,
+    );
+    page(
+        &[Outcome {
+            origin: LIVE.to_owned(),
+            ..outcome
+        }],
+        &format!("{} calls", journal.calls().count()),
+    )
 }

@@ -1,4 +1,5 @@
-//! A journal laid out as lanes: a row for each cluster, group and step, with its states and its calls.
+//! A journal laid out as lanes: a row for each cluster, group and step, with its states and its
+//! calls.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -42,9 +43,19 @@ const MARKS: [&str; 6] = ["read", "write", "event", "refusal", "fault", "finding
 
 impl<'a> Timeline<'a> {
     pub(super) fn new(journal: &'a Journal, findings: &'a [Finding]) -> Self {
-        let start = journal.entries.iter().map(|entry| entry.time).min().unwrap_or(journal.start);
+        let start = journal
+            .entries
+            .iter()
+            .map(|entry| entry.time)
+            .min()
+            .unwrap_or(journal.start);
         // A margin on the right leaves room for the last state to show.
-        Self { journal, findings, start, span: journal.end.since(start).as_secs_f64().max(1.0) * 1.04 }
+        Self {
+            journal,
+            findings,
+            start,
+            span: journal.end.since(start).as_secs_f64().max(1.0) * 1.04,
+        }
     }
 
     fn percent(&self, time: Time) -> f64 {
@@ -52,10 +63,9 @@ impl<'a> Timeline<'a> {
     }
 
     pub(super) fn class_of(&self, entry: &Entry) -> &'static str {
-        let found = self
-            .findings
-            .iter()
-            .any(|it| it.account == entry.account && it.calls.last().is_some_and(|(seq, _)| *seq == entry.seq));
+        let found = self.findings.iter().any(|it| {
+            it.account == entry.account && it.calls.last().is_some_and(|(seq, _)| *seq == entry.seq)
+        });
         match &entry.what {
             _ if found => "finding",
             What::Call(call) if call.fault.is_some() => "fault",
@@ -68,22 +78,34 @@ impl<'a> Timeline<'a> {
 
     /// The calls that are about no cluster, and then each cluster in the order of launch.
     fn rows(&self) -> Vec<Row<'a>> {
-        let (mut rows, mut places, mut lanes) = (vec![Row::default()], HashMap::from([(None, 0)]), HashMap::new());
+        let (mut rows, mut places, mut lanes) = (
+            vec![Row::default()],
+            HashMap::from([(None, 0)]),
+            HashMap::new(),
+        );
         for (at, entry) in self.journal.entries.iter().enumerate() {
             let place = *places.entry(entry.cluster.as_deref()).or_insert(rows.len());
             rows.resize_with(rows.len().max(place + 1), Row::default);
             let row = &mut rows[place];
             row.now = row.now.max(entry.time);
             match &entry.what {
-                What::Change(change) if ["instance", "policy"].contains(&change.resource.as_str()) => {}
+                What::Change(change)
+                    if ["instance", "policy"].contains(&change.resource.as_str()) => {}
                 What::Change(change) => {
                     let lane = *lanes.entry(&change.id).or_insert(row.lanes.len());
                     if lane == row.lanes.len() {
-                        row.lanes.push(Lane { made: change, states: Vec::new() });
+                        row.lanes.push(Lane {
+                            made: change,
+                            states: Vec::new(),
+                        });
                     }
                     row.lanes[lane].states.push((at, entry.time, &change.to));
                 }
-                _ => row.marks.entry((self.percent(entry.time) / 100.0 * SLOTS) as u32).or_default().push(at),
+                _ => row
+                    .marks
+                    .entry((self.percent(entry.time) / 100.0 * SLOTS) as u32)
+                    .or_default()
+                    .push(at),
             }
         }
         rows
@@ -102,7 +124,12 @@ impl<'a> Timeline<'a> {
     }
 
     fn lane(&self, lane: &Lane, now: Time, marks: Markup) -> Markup {
-        let ends = lane.states.iter().skip(1).map(|state| self.percent(state.1)).chain([self.percent(now) + 3.8]);
+        let ends = lane
+            .states
+            .iter()
+            .skip(1)
+            .map(|state| self.percent(state.1))
+            .chain([self.percent(now) + 3.8]);
         html! {
             span.label title=(lane.made.id) {
                 @if lane.made.resource != "cluster" { small { (lane.made.resource) } " " }
@@ -120,7 +147,9 @@ impl<'a> Timeline<'a> {
 
     pub(super) fn render(&self) -> Markup {
         let rows = self.rows();
-        let steps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400];
+        let steps = [
+            1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400,
+        ];
         let tick = steps
             .into_iter()
             .find(|&step| self.span / step as f64 <= 8.0)

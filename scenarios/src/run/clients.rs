@@ -19,38 +19,80 @@ fn describe(plan: &Plan) -> Value {
 }
 
 impl Runner<'_> {
-    pub(super) async fn run_client(&mut self, step: &Step, wire: &Wire) -> Result<Answer, Complaint> {
+    pub(super) async fn run_client(
+        &mut self,
+        step: &Step,
+        wire: &Wire,
+    ) -> Result<Answer, Complaint> {
         if let Some(words) = &step.run {
             return self.run_program(step, wire, words).await;
         }
         let region = self.region(step).to_owned();
-        let make =
-            || self.remote.as_ref().map_or_else(|| wire.client(&region, self.seed), |remote| remote.client(&region));
-        let mut reconciler = Reconciler::new(self.clients.entry((wire.account, region.clone())).or_insert_with(make));
-        if let Some(timeout) =
-            step.timeout.map(|span| span.0).or(self.remote.as_ref().map(|remote| remote.reconciler_timeout()))
+        let make = || {
+            self.remote.as_ref().map_or_else(
+                || wire.client(&region, self.seed),
+                |remote| remote.client(&region),
+            )
+        };
+        let mut reconciler = Reconciler::new(
+            self.clients
+                .entry((wire.account, region.clone()))
+                .or_insert_with(make),
+        );
+        if let Some(timeout) = step.timeout.map(|span| span.0).or(self
+            .remote
+            .as_ref()
+            .map(|remote| remote.reconciler_timeout()))
         {
             reconciler = reconciler.timeout(timeout);
         }
 
-        let result = match (&step.import, step.plan.as_ref().or(step.apply.as_ref()).or(step.destroy.as_ref())) {
+        let result = match (
+            &step.import,
+            step.plan
+                .as_ref()
+                .or(step.apply.as_ref())
+                .or(step.destroy.as_ref()),
+        ) {
             (_, Some(spec)) => {
                 let spec: Spec = self.filled(step, spec).await?;
-                spec.check().map_err(|(at, message)| Complaint::new(format!("{at}: {message}")))?;
+                spec.check()
+                    .map_err(|(at, message)| Complaint::new(format!("{at}: {message}")))?;
                 self.reconcile(step, &reconciler, &spec).await
             }
-            (id, None) => import(&reconciler, &self.filled(step, id).await?.unwrap_or_default(), step.adopt).await,
+            (id, None) => {
+                import(
+                    &reconciler,
+                    &self.filled(step, id).await?.unwrap_or_default(),
+                    step.adopt,
+                )
+                .await
+            }
         };
         Ok(result.map_or_else(
             |error| {
-                let code = if let Error::Refused { code, .. } = &error { code.clone() } else { String::new() };
-                Trouble { code, message: error.to_string(), ..Trouble::default() }.into()
+                let code = if let Error::Refused { code, .. } = &error {
+                    code.clone()
+                } else {
+                    String::new()
+                };
+                Trouble {
+                    code,
+                    message: error.to_string(),
+                    ..Trouble::default()
+                }
+                .into()
             },
             Answer::from,
         ))
     }
 
-    async fn reconcile(&mut self, step: &Step, reconciler: &Reconciler, spec: &Spec) -> Result<Value, Error> {
+    async fn reconcile(
+        &mut self,
+        step: &Step,
+        reconciler: &Reconciler,
+        spec: &Spec,
+    ) -> Result<Value, Error> {
         if step.plan.is_some() {
             return reconciler.plan(spec).await.map(|plan| describe(&plan));
         }
@@ -58,22 +100,52 @@ impl Runner<'_> {
             return reconciler.destroy(spec).await.map(|outcome| json!(outcome));
         }
         let outcome = reconciler.apply(spec).await?;
-        self.values.insert("cluster".to_owned(), json!(outcome.cluster_id));
+        self.values
+            .insert("cluster".to_owned(), json!(outcome.cluster_id));
         Ok(json!(outcome))
     }
 
-    async fn run_program(&mut self, step: &Step, wire: &Wire, words: &Vec<String>) -> Result<Answer, Complaint> {
-        let words: Vec<OsString> = self.filled(step, words).await?.into_iter().map(OsString::from).collect();
-        let (limit, clock) = (step.timeout.unwrap_or(PROGRAM_TIMEOUT), self.simulator.lock().clock());
-        self.simulator.lock().set_clock(if clock == Clock::Manual { Clock::Auto } else { clock });
-        let output = program::capture(wire, &words, self.region(step), &self.scenario.folder_of(step), limit.0).await;
+    async fn run_program(
+        &mut self,
+        step: &Step,
+        wire: &Wire,
+        words: &Vec<String>,
+    ) -> Result<Answer, Complaint> {
+        let words: Vec<OsString> = self
+            .filled(step, words)
+            .await?
+            .into_iter()
+            .map(OsString::from)
+            .collect();
+        let (limit, clock) = (
+            step.timeout.unwrap_or(PROGRAM_TIMEOUT),
+            self.simulator.lock().clock(),
+        );
+        self.simulator.lock().set_clock(if clock == Clock::Manual {
+            Clock::Auto
+        } else {
+            clock
+        });
+        let output = program::capture(
+            wire,
+            &words,
+            self.region(step),
+            &self.scenario.folder_of(step),
+            limit.0,
+        )
+        .await;
         self.simulator.lock().set_clock(clock);
 
-        let output =
-            output.map_err(|error| Complaint::new(format!("cannot run {:?}: {error}", words[0])).at(&["run"]))?;
-        let output =
-            output.ok_or_else(|| Complaint::new(format!("the program had not ended after {limit}")).at(&["run"]))?;
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let output = output.map_err(|error| {
+            Complaint::new(format!("cannot run {:?}: {error}", words[0])).at(&["run"])
+        })?;
+        let output = output.ok_or_else(|| {
+            Complaint::new(format!("the program had not ended after {limit}")).at(&["run"])
+        })?;
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
         Ok(match program::exit_code(output.status) {
             0 => {
                 json!({"stdout": stdout, "stderr": stderr, "json": serde_json::from_str::<Value>(&stdout).ok()}).into()

@@ -73,7 +73,14 @@ impl Outcome {
     ) -> Self {
         journal.name = Some(name.to_owned());
         let (seed, simulated) = (journal.seed, journal.end.since(journal.start));
-        Self { verdict, real, simulated, journal: Some(journal), findings, ..Self::new(name, "exec", seed) }
+        Self {
+            verdict,
+            real,
+            simulated,
+            journal: Some(journal),
+            findings,
+            ..Self::new(name, "exec", seed)
+        }
     }
 }
 
@@ -89,15 +96,27 @@ pub(crate) struct Complaint {
 
 impl Complaint {
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), at: Path::default(), comparison: None }
+        Self {
+            message: message.into(),
+            at: Path::default(),
+            comparison: None,
+        }
     }
 
     pub(super) fn at(self, keys: &[&str]) -> Self {
-        Self { at: keys.iter().fold(Path::default(), |path, key| path.join(key)), ..self }
+        Self {
+            at: keys
+                .iter()
+                .fold(Path::default(), |path, key| path.join(key)),
+            ..self
+        }
     }
 
     pub(super) fn comparing(self, expected: impl fmt::Display, actual: impl fmt::Display) -> Self {
-        Self { comparison: Some((expected.to_string(), actual.to_string())), ..self }
+        Self {
+            comparison: Some((expected.to_string(), actual.to_string())),
+            ..self
+        }
     }
 }
 
@@ -120,13 +139,19 @@ pub(super) struct Trouble {
 
 impl From<serde_json::Value> for Answer {
     fn from(result: serde_json::Value) -> Self {
-        Self { result, error: None }
+        Self {
+            result,
+            error: None,
+        }
     }
 }
 
 impl From<Trouble> for Answer {
     fn from(trouble: Trouble) -> Self {
-        Self { result: serde_json::Value::Null, error: Some(trouble) }
+        Self {
+            result: serde_json::Value::Null,
+            error: Some(trouble),
+        }
     }
 }
 
@@ -137,7 +162,12 @@ impl fmt::Display for Trouble {
             Some(self.code.clone()).filter(|code| !code.is_empty()),
         ];
         let head = head.into_iter().flatten().collect::<Vec<_>>().join(" ");
-        write!(f, "{head}{}{}", if head.is_empty() { "" } else { ": " }, self.message)?;
+        write!(
+            f,
+            "{head}{}{}",
+            if head.is_empty() { "" } else { ": " },
+            self.message
+        )?;
         self.rule.iter().try_for_each(|rule| write!(f, " [{rule}]"))
     }
 }

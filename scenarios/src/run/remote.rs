@@ -11,8 +11,8 @@ use std::{
 use aws_sdk_emr::{
     Client,
     config::{
-        BehaviorVersion, ConfigBag, Credentials, Intercept, Region, RuntimeComponents, http::HttpRequest,
-        interceptors::AfterDeserializationInterceptorContextRef,
+        BehaviorVersion, ConfigBag, Credentials, Intercept, Region, RuntimeComponents,
+        http::HttpRequest, interceptors::AfterDeserializationInterceptorContextRef,
     },
     error::{BoxError, DisplayErrorContext},
     operation::run_job_flow::RunJobFlowOutput,
@@ -40,9 +40,15 @@ pub struct Remote {
 impl Remote {
     /// With no credentials it signs with fake ones.
     pub fn new(url: &str, credentials: Option<Credentials>, patience: Duration) -> Self {
-        let credentials =
-            credentials.unwrap_or_else(|| Credentials::new("AKIAIOSFODNN7EXAMPLE", "fake", None, None, "emr-sim"));
-        Self { url: url.trim_end_matches('/').to_owned(), credentials, patience, interrupted: Arc::default() }
+        let credentials = credentials.unwrap_or_else(|| {
+            Credentials::new("AKIAIOSFODNN7EXAMPLE", "fake", None, None, "emr-sim")
+        });
+        Self {
+            url: url.trim_end_matches('/').to_owned(),
+            credentials,
+            patience,
+            interrupted: Arc::default(),
+        }
     }
 
     /// Makes the scenarios that are running stop, and end their clusters.
@@ -56,15 +62,24 @@ impl Remote {
 }
 
 pub(super) async fn interrupted(remote: Option<&Remote>) {
-    let Some(remote) = remote else { return std::future::pending().await };
+    let Some(remote) = remote else {
+        return std::future::pending().await;
+    };
     while !remote.interrupted.load(Ordering::Relaxed) {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
 }
 
 pub(super) fn reason_to_skip(script: &Script) -> Option<String> {
-    let controls = ["advance", "event", "fault", "world", "calm", "calls", "checks", "run", "account", "service"];
-    let in_steps = script.steps.iter().find_map(|step| controls.into_iter().find(|key| step.keys().contains_key(*key)));
+    let controls = [
+        "advance", "event", "fault", "world", "calm", "calls", "checks", "run", "account",
+        "service",
+    ];
+    let in_steps = script.steps.iter().find_map(|step| {
+        controls
+            .into_iter()
+            .find(|key| step.keys().contains_key(*key))
+    });
     let key = (script.world != Default::default())
         .then_some("world")
         .or(script.clock.as_ref().map(|_| "clock"))
@@ -93,11 +108,14 @@ impl Intercept for Launched {
         _: &RuntimeComponents,
         config: &mut ConfigBag,
     ) -> Result<(), BoxError> {
-        let id = context
-            .output_or_error()
-            .ok()
-            .and_then(|output| output.downcast_ref::<RunJobFlowOutput>()?.job_flow_id.clone());
-        self.all().extend(config.load::<Region>().map(Region::to_string).zip(id));
+        let id = context.output_or_error().ok().and_then(|output| {
+            output
+                .downcast_ref::<RunJobFlowOutput>()?
+                .job_flow_id
+                .clone()
+        });
+        self.all()
+            .extend(config.load::<Region>().map(Region::to_string).zip(id));
         Ok(())
     }
 }
@@ -113,15 +131,26 @@ impl<'a> Session<'a> {
     pub(super) fn new(remote: &'a Remote) -> Self {
         // Loading the system's certificates takes longer than most scenarios do.
         let connector = if remote.url.starts_with("https:") {
-            Connector::builder().tls_provider(tls::Provider::Rustls(tls::rustls_provider::CryptoMode::AwsLc)).build()
+            Connector::builder()
+                .tls_provider(tls::Provider::Rustls(
+                    tls::rustls_provider::CryptoMode::AwsLc,
+                ))
+                .build()
         } else {
             Connector::builder().build_http()
         };
-        Self { remote, connector: SharedHttpConnector::new(connector), launched: Launched::default() }
+        Self {
+            remote,
+            connector: SharedHttpConnector::new(connector),
+            launched: Launched::default(),
+        }
     }
 
     pub(super) fn account(&self) -> Option<String> {
-        self.remote.credentials.account_id().map(|id| id.as_str().to_owned())
+        self.remote
+            .credentials
+            .account_id()
+            .map(|id| id.as_str().to_owned())
     }
 
     pub(super) fn reconciler_timeout(&self) -> Duration {
@@ -142,49 +171,93 @@ impl<'a> Session<'a> {
 
     /// Quick at first, for a mock, and slower with time, for AWS. False once patience has run out.
     pub(super) async fn pause(&self, reads: usize, since: Instant) -> bool {
-        let pause = Duration::from_millis(reads.min(40) as u64).max(since.elapsed() / 10).min(Duration::from_secs(15));
+        let pause = Duration::from_millis(reads.min(40) as u64)
+            .max(since.elapsed() / 10)
+            .min(Duration::from_secs(15));
         tokio::time::sleep(pause).await;
         since.elapsed() < self.remote.patience
     }
 
     pub(super) async fn send(&mut self, region: &str, operation: &str, body: &str) -> Answer {
-        let exchanged = tokio::time::timeout(ANSWER_WITHIN, self.exchange(region, operation, body)).await;
-        let answer = exchanged.unwrap_or_else(|late| Err(late.into())).unwrap_or_else(|error| {
-            let cause = DisplayErrorContext(&*error).to_string();
-            let message = format!(
-                "no answer from {}: {}",
-                self.remote.url,
-                cause.split(" (ConnectorError").next().unwrap_or_default()
-            );
-            Trouble { message, dropped: true, ..Trouble::default() }.into()
-        });
-        if let Some(id) = answer.result["JobFlowId"].as_str().filter(|_| operation == "RunJobFlow") {
+        let exchanged =
+            tokio::time::timeout(ANSWER_WITHIN, self.exchange(region, operation, body)).await;
+        let answer = exchanged
+            .unwrap_or_else(|late| Err(late.into()))
+            .unwrap_or_else(|error| {
+                let cause = DisplayErrorContext(&*error).to_string();
+                let message = format!(
+                    "no answer from {}: {}",
+                    self.remote.url,
+                    cause.split(" (ConnectorError").next().unwrap_or_default()
+                );
+                Trouble {
+                    message,
+                    dropped: true,
+                    ..Trouble::default()
+                }
+                .into()
+            });
+        if let Some(id) = answer.result["JobFlowId"]
+            .as_str()
+            .filter(|_| operation == "RunJobFlow")
+        {
             self.launched.all().push((region.to_owned(), id.to_owned()));
         }
         answer
     }
 
-    async fn exchange(&self, region: &str, operation: &str, body: &str) -> Result<Answer, BoxError> {
-        let (url, target) =
-            (self.remote.url.replace("{region}", region) + "/", format!("ElasticMapReduce.{operation}"));
-        let headers = [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", target.as_str())];
+    async fn exchange(
+        &self,
+        region: &str,
+        operation: &str,
+        body: &str,
+    ) -> Result<Answer, BoxError> {
+        let (url, target) = (
+            self.remote.url.replace("{region}", region) + "/",
+            format!("ElasticMapReduce.{operation}"),
+        );
+        let headers = [
+            ("content-type", "application/x-amz-json-1.1"),
+            ("x-amz-target", target.as_str()),
+        ];
         let identity = self.remote.credentials.clone().into();
-        let scope =
-            aws_sigv4::sign::v4::SigningParams::builder().identity(&identity).region(region).name("elasticmapreduce");
-        let scope = scope.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
-        let signable = SignableRequest::new("POST", &url, headers.into_iter(), SignableBody::Bytes(body.as_bytes()))?;
+        let scope = aws_sigv4::sign::v4::SigningParams::builder()
+            .identity(&identity)
+            .region(region)
+            .name("elasticmapreduce");
+        let scope = scope
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()?
+            .into();
+        let signable = SignableRequest::new(
+            "POST",
+            &url,
+            headers.into_iter(),
+            SignableBody::Bytes(body.as_bytes()),
+        )?;
         let (signature, _) = sign(signable, &scope)?.into_parts();
 
         let mut request = HttpRequest::new(body.to_owned().into());
         request.set_uri(url.as_str())?;
         request.set_method("POST")?;
         for (name, value) in headers.into_iter().chain(signature.headers()) {
-            request.headers_mut().try_insert(name.to_owned(), value.to_owned())?;
+            request
+                .headers_mut()
+                .try_insert(name.to_owned(), value.to_owned())?;
         }
         let response = self.connector.call(request).await?;
-        let (status, error) =
-            (response.status().as_u16(), response.headers().get("x-amzn-errortype").map(str::to_owned));
-        let body = ByteStream::new(response.into_body()).collect().await?.into_bytes();
+        let (status, error) = (
+            response.status().as_u16(),
+            response
+                .headers()
+                .get("x-amzn-errortype")
+                .map(str::to_owned),
+        );
+        let body = ByteStream::new(response.into_body())
+            .collect()
+            .await?
+            .into_bytes();
         Ok(decode(status, &body, error.as_deref(), None))
     }
 }
@@ -192,11 +265,16 @@ impl<'a> Session<'a> {
 impl Runner<'_> {
     /// On AWS a cluster that is left behind costs money, so one that cannot be ended is named.
     pub(super) async fn end_remote_clusters(&mut self) {
-        let Some(session) = &mut self.remote else { return };
+        let Some(session) = &mut self.remote else {
+            return;
+        };
         let launched = std::mem::take(&mut *session.launched.all());
         for (region, id) in launched {
             let terminate = json!({"JobFlowIds": [id]}).to_string();
-            let mut trouble = session.send(&region, "TerminateJobFlows", &terminate).await.error;
+            let mut trouble = session
+                .send(&region, "TerminateJobFlows", &terminate)
+                .await
+                .error;
             for attempt in 0..4 {
                 if trouble.is_some() {
                     tokio::time::sleep(Duration::from_secs(attempt * attempt)).await;
@@ -207,7 +285,10 @@ impl Runner<'_> {
                             &json!({"JobFlowIds": [id], "TerminationProtected": false}).to_string(),
                         )
                         .await;
-                    trouble = session.send(&region, "TerminateJobFlows", &terminate).await.error;
+                    trouble = session
+                        .send(&region, "TerminateJobFlows", &terminate)
+                        .await
+                        .error;
                 }
             }
             if let Some(trouble) = trouble {

@@ -9,7 +9,10 @@ static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\$?)\$\{([0-9A-Za-z_]+)\}").expect("the pattern is valid"));
 
 pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
-    VARIABLE.captures_iter(text).filter(|found| found[1].is_empty()).filter_map(|found| Some(found.get(2)?.as_str()))
+    VARIABLE
+        .captures_iter(text)
+        .filter(|found| found[1].is_empty())
+        .filter_map(|found| Some(found.get(2)?.as_str()))
 }
 
 /// The text with something in each variable's place, so that its syntax can be checked.
@@ -36,13 +39,18 @@ pub(super) fn fill_text(text: &str, values: &BTreeMap<String, Value>) -> String 
 pub(super) fn fill(value: &Value, values: &BTreeMap<String, Value>) -> Value {
     match value {
         Value::String(text) => {
-            let alone = text.strip_prefix("${").and_then(|rest| values.get(rest.strip_suffix('}')?));
-            alone.cloned().unwrap_or_else(|| fill_text(text, values).into())
+            let alone = text
+                .strip_prefix("${")
+                .and_then(|rest| values.get(rest.strip_suffix('}')?));
+            alone
+                .cloned()
+                .unwrap_or_else(|| fill_text(text, values).into())
         }
         Value::Array(items) => items.iter().map(|item| fill(item, values)).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(key, inner)| (fill_text(key, values), fill(inner, values))).collect()
-        }
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, inner)| (fill_text(key, values), fill(inner, values)))
+            .collect(),
         other => other.clone(),
     }
 }

@@ -1,5 +1,5 @@
-//! For each operation on a cluster: how it refuses one that does not exist, and in which states it refuses one
-//! that does. The table in `docs/state-machines.md` is made from this.
+//! For each operation on a cluster: how it refuses one that does not exist, and in which states it
+//! refuses one that does. The table in `docs/state-machines.md` is made from this.
 
 use crate::{
     Operation::{self, *},
@@ -58,7 +58,9 @@ pub(crate) fn refused_in(operation: Operation, state: ClusterState) -> Option<&'
     let (gone, up) = (state.is_gone(), state.is_up());
     Some(match operation {
         ModifyInstanceGroups if !up => &GROUP_CLUSTER_NOT_UP,
-        AddInstanceFleet | ModifyInstanceFleet | ModifyCluster | CancelSteps if gone => &CLUSTER_ENDED_INVALID_REQUEST,
+        AddInstanceFleet | ModifyInstanceFleet | ModifyCluster | CancelSteps if gone => {
+            &CLUSTER_ENDED_INVALID_REQUEST
+        }
         ModifyInstanceFleet if !up => &FLEET_CLUSTER_NOT_UP,
         AddInstanceGroups
         | AddJobFlowSteps

@@ -38,10 +38,21 @@ impl Call<'_> {
     /// The place of the cluster with this id, if the operation may be done to it now.
     pub(super) fn find(&mut self, id: &str) -> Answer<usize> {
         let unknown = admission::unknown_cluster(self.operation).unwrap_or(&CLUSTER_UNKNOWN);
-        match self.region.find(id).filter(|&at| self.visible(at).is_some()) {
+        match self
+            .region
+            .find(id)
+            .filter(|&at| self.visible(at).is_some())
+        {
             Some(at) => self.admit(at),
-            None if id.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it)) => Err(unknown.with([&id])),
-            None if unknown == &CLUSTER_UNKNOWN_AS_JOB_FLOW => Err(JOB_FLOW_ID_MALFORMED.with([&id])),
+            None if id
+                .bytes()
+                .all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it)) =>
+            {
+                Err(unknown.with([&id]))
+            }
+            None if unknown == &CLUSTER_UNKNOWN_AS_JOB_FLOW => {
+                Err(JOB_FLOW_ID_MALFORMED.with([&id]))
+            }
             None => Err(CLUSTER_ID_MALFORMED.with([&id])),
         }
     }
@@ -62,9 +73,15 @@ impl Call<'_> {
         }
     }
 
-    /// The cluster as this call sees it. A stale read sees it as it was before the last write, if it was at all.
+    /// The cluster as this call sees it. A stale read sees it as it was before the last write, if
+    /// it was at all.
     pub(super) fn visible(&self, at: usize) -> Option<&Cluster> {
-        match self.region.last_write.as_ref().filter(|write| self.stale && write.at == at) {
+        match self
+            .region
+            .last_write
+            .as_ref()
+            .filter(|write| self.stale && write.at == at)
+        {
             Some(write) => write.before.as_deref(),
             None => Some(&self.region.slots[at].cluster),
         }
@@ -74,11 +91,14 @@ impl Call<'_> {
         self.visible(at).unwrap_or(&self.region.slots[at].cluster)
     }
 
-    /// For a read that a client may be polling. It comes after the read's checks, since it can move time.
+    /// For a read that a client may be polling. It comes after the read's checks, since it can move
+    /// time.
     pub(super) fn look(&mut self, at: usize, watch: Watch) -> &Cluster {
         if self.clock == Clock::Auto
             && !self.stale
-            && let Some(time) = self.cluster(at).jump_for(watch, self.waiter, &self.region.env(at, self.world))
+            && let Some(time) =
+                self.cluster(at)
+                    .jump_for(watch, self.waiter, &self.region.env(at, self.world))
         {
             self.subject = Some(self.region.touch(at, self.now, self.world, |cluster, env| {
                 cluster.jump(time, env);
@@ -90,10 +110,18 @@ impl Call<'_> {
     }
 
     /// Applies a write that has passed its checks.
-    pub(super) fn change<R>(&mut self, at: usize, change: impl FnOnce(&mut Cluster, &Env) -> R) -> R {
+    pub(super) fn change<R>(
+        &mut self,
+        at: usize,
+        change: impl FnOnce(&mut Cluster, &Env) -> R,
+    ) -> R {
         let (cluster, instant) = (&self.region.slots[at].cluster, self.clock == Clock::Instant);
         let before = (!cluster.sets.is_empty()).then(|| Box::new(cluster.clone()));
-        self.region.last_write = Some(LastWrite { time: self.now, at, before });
+        self.region.last_write = Some(LastWrite {
+            time: self.now,
+            at,
+            before,
+        });
         self.region.touch(at, self.now, self.world, |cluster, env| {
             let result = change(cluster, env);
             cluster.settle(env);
@@ -127,7 +155,8 @@ impl Call<'_> {
             software: cluster.launch.software,
             region: &self.region.scope.region,
             world: self.world,
-            has_scaling_role: crate::wire::given(&cluster.launch.described.auto_scaling_role).is_some(),
+            has_scaling_role: crate::wire::given(&cluster.launch.described.auto_scaling_role)
+                .is_some(),
             has_managed_scaling: cluster.settings.managed_scaling.is_some(),
         }
     }

@@ -12,40 +12,78 @@ use crate::{
 };
 
 /// What both AddInstanceGroups and AddInstanceFleet ask of the cluster.
-pub(super) fn check_addition(cluster: &Cluster, fleet: bool, mut roles: impl Iterator<Item = Role>) -> Answer<()> {
+pub(super) fn check_addition(
+    cluster: &Cluster,
+    fleet: bool,
+    mut roles: impl Iterator<Item = Role>,
+) -> Answer<()> {
     GROUPS_AND_FLEETS_MIXED.when(cluster.launch.fleets != fleet)?;
     ADD_NOT_TASK.when_with(roles.any(|role| role != Role::Task), [&noun(fleet)])?;
     ADD_TO_MASTER_ONLY.when_with(cluster.set(Role::Core).is_none(), [&noun(fleet)])
 }
 
 pub(super) fn place_of(cluster: &Cluster, id: &str) -> Answer<usize> {
-    let found = cluster.sets.iter().position(|set| !set.is_fleet() && set.spell_id() == id);
+    let found = cluster
+        .sets
+        .iter()
+        .position(|set| !set.is_fleet() && set.spell_id() == id);
     found.ok_or_else(|| GROUP_UNKNOWN.with([&id]))
 }
 
-pub(super) fn add(call: &mut Call, input: AddInstanceGroupsInput) -> Answer<AddInstanceGroupsOutput> {
+pub(super) fn add(
+    call: &mut Call,
+    input: AddInstanceGroupsInput,
+) -> Answer<AddInstanceGroupsOutput> {
     let at = call.find(&input.job_flow_id)?;
-    check_addition(call.cluster(at), false, input.instance_groups.iter().map(|group| group.instance_role))?;
-    TASK_GROUPS_TOO_MANY.when(call.cluster(at).sets.len() - 2 + input.instance_groups.len() > 48)?;
+    check_addition(
+        call.cluster(at),
+        false,
+        input
+            .instance_groups
+            .iter()
+            .map(|group| group.instance_role),
+    )?;
+    TASK_GROUPS_TOO_MANY
+        .when(call.cluster(at).sets.len() - 2 + input.instance_groups.len() > 48)?;
     let context = call.node_context(at);
-    let drafts = input.instance_groups.into_iter().map(|group| context.group(group)).collect::<Answer<Vec<_>>>()?;
+    let drafts = input
+        .instance_groups
+        .into_iter()
+        .map(|group| context.group(group))
+        .collect::<Answer<Vec<_>>>()?;
     Ok(call.change(at, |cluster, _| {
-        let places: Vec<usize> = drafts.into_iter().map(|draft| cluster.add_set(draft)).collect();
+        let places: Vec<usize> = drafts
+            .into_iter()
+            .map(|draft| cluster.add_set(draft))
+            .collect();
         AddInstanceGroupsOutput {
             job_flow_id: Some(input.job_flow_id),
-            instance_group_ids: Some(places.into_iter().map(|at| cluster.sets[at].spell_id()).collect()),
+            instance_group_ids: Some(
+                places
+                    .into_iter()
+                    .map(|at| cluster.sets[at].spell_id())
+                    .collect(),
+            ),
             cluster_arn: cluster.arn(),
         }
     }))
 }
 
-pub(super) fn list(call: &mut Call, input: ListInstanceGroupsInput) -> Answer<ListInstanceGroupsOutput> {
+pub(super) fn list(
+    call: &mut Call,
+    input: ListInstanceGroupsInput,
+) -> Answer<ListInstanceGroupsOutput> {
     let at = call.find(&input.cluster_id)?;
     GROUPS_OF_FLEET_CLUSTER.when(call.cluster(at).launch.fleets)?;
     let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
     let (page, marker) = pager.rising(call.look(at, Watch::NodeSets).sets.iter().enumerate());
-    let views = page.into_iter().filter_map(|set| Some(set.group_view(set.group()?)));
-    Ok(ListInstanceGroupsOutput { instance_groups: Some(views.collect()), marker })
+    let views = page
+        .into_iter()
+        .filter_map(|set| Some(set.group_view(set.group()?)));
+    Ok(ListInstanceGroupsOutput {
+        instance_groups: Some(views.collect()),
+        marker,
+    })
 }
 
 /// One entry of ModifyInstanceGroups that has passed its checks.
@@ -59,18 +97,27 @@ struct Modification {
 }
 
 pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> Answer<Done> {
-    let named = given(&input.cluster_id).map(|id| call.find(id)).transpose()?;
+    let named = given(&input.cluster_id)
+        .map(|id| call.find(id))
+        .transpose()?;
     let entries = input.instance_groups.unwrap_or_default().into_iter();
-    let mut checked = entries.map(|entry| check(call, named, entry)).collect::<Answer<Vec<_>>>()?;
+    let mut checked = entries
+        .map(|entry| check(call, named, entry))
+        .collect::<Answer<Vec<_>>>()?;
     while let Some(at) = checked.first().map(|first| first.cluster) {
         call.change(at, |cluster, env| {
             for it in checked.extract_if(.., |it| it.cluster == at) {
-                if let (Some(policy), Some(group)) = (it.shrink_policy, cluster.sets[it.group].group_mut()) {
+                if let (Some(policy), Some(group)) =
+                    (it.shrink_policy, cluster.sets[it.group].group_mut())
+                {
                     group.shrink_policy = Some(Box::new(policy));
                 }
                 cluster.terminate_chosen(it.group, &it.chosen, env);
                 if let Some(count) = it.count {
-                    cluster.resize(it.group, Capacity::of(cluster.sets[it.group].market(), count));
+                    cluster.resize(
+                        it.group,
+                        Capacity::of(cluster.sets[it.group].market(), count),
+                    );
                 }
                 if let Some(configurations) = it.configurations {
                     let mut types = cluster.sets[it.group].types.to_vec();
@@ -83,10 +130,17 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> Answe
     Ok(Done {})
 }
 
-fn check(call: &mut Call, named: Option<usize>, entry: InstanceGroupModifyConfig) -> Answer<Modification> {
+fn check(
+    call: &mut Call,
+    named: Option<usize>,
+    entry: InstanceGroupModifyConfig,
+) -> Answer<Modification> {
     let id = &entry.instance_group_id;
-    let owner =
-        || NodeSetId::parse(id, false).and_then(|id| call.region.owner_of(id)).ok_or_else(|| GROUP_UNKNOWN.with([id]));
+    let owner = || {
+        NodeSetId::parse(id, false)
+            .and_then(|id| call.region.owner_of(id))
+            .ok_or_else(|| GROUP_UNKNOWN.with([id]))
+    };
     let at = match named {
         Some(at) => at,
         None => call.admit(owner()?)?,
@@ -98,41 +152,70 @@ fn check(call: &mut Call, named: Option<usize>, entry: InstanceGroupModifyConfig
     let mut chosen = entry.ec2_instance_ids_to_terminate.unwrap_or_default();
     chosen.sort_unstable();
     chosen.dedup();
-    let live: Vec<String> =
-        set.instances.iter().filter(|it| !chosen.is_empty() && it.has_machine()).map(|it| it.id.ec2()).collect();
-    chosen.iter().try_for_each(|one| INSTANCE_UNKNOWN.when_with(!live.contains(one), [one, id]))?;
+    let live: Vec<String> = set
+        .instances
+        .iter()
+        .filter(|it| !chosen.is_empty() && it.has_machine())
+        .map(|it| it.id.ec2())
+        .collect();
+    chosen
+        .iter()
+        .try_for_each(|one| INSTANCE_UNKNOWN.when_with(!live.contains(one), [one, id]))?;
     let staying = set
         .instances
         .iter()
         .filter(|it| !it.is_leaving() && !chosen.is_empty() && chosen.contains(&it.id.ec2()))
         .count();
     let fewer = (!chosen.is_empty()).then(|| set.target.total().saturating_sub(staying as u32));
-    let count = entry.instance_count.map(request::count).transpose()?.or(fewer);
-    let master_changes = count.is_some_and(|count| count != set.target.total()) || !chosen.is_empty();
+    let count = entry
+        .instance_count
+        .map(request::count)
+        .transpose()?
+        .or(fewer);
+    let master_changes =
+        count.is_some_and(|count| count != set.target.total()) || !chosen.is_empty();
     MASTER_RESIZE.when_with(set.role == Role::Master && master_changes, [&"group"])?;
     CORE_RESIZE_TO_ZERO.when_with(set.role == Role::Core && count == Some(0), [&"group"])?;
-    call.node_context(at).check_spot(set.market() == MarketType::Spot && count > Some(set.target.total()))?;
-    SHRINK_POLICY_NEEDS_RELEASE.when(entry.shrink_policy.is_some() && software.release.is_none())?;
+    call.node_context(at)
+        .check_spot(set.market() == MarketType::Spot && count > Some(set.target.total()))?;
+    SHRINK_POLICY_NEEDS_RELEASE
+        .when(entry.shrink_policy.is_some() && software.release.is_none())?;
 
-    // Some clients send an empty list with every resize. Where there is nothing to clear, that is no reconfiguration.
+    // Some clients send an empty list with every resize. Where there is nothing to clear, that is
+    // no reconfiguration.
     let current = &set.types[0].configurations;
-    let mut configurations = entry.configurations.filter(|given| !given.is_empty() || !current.is_empty());
+    let mut configurations = entry
+        .configurations
+        .filter(|given| !given.is_empty() || !current.is_empty());
     if let Some(given) = &mut configurations {
-        RECONFIGURATION_NEEDS_RELEASE.when_with(software.version < Version(5, 21, 0), [&software.label()])?;
+        RECONFIGURATION_NEEDS_RELEASE
+            .when_with(software.version < Version(5, 21, 0), [&software.label()])?;
         *given = classification::accept(given, software.version)?;
         if entry.reconfiguration_type == Some(ReconfigurationType::Merge) {
             *given = merged(current, given);
         }
     }
-    Ok(Modification { cluster: at, group, count, chosen, shrink_policy: entry.shrink_policy, configurations })
+    Ok(Modification {
+        cluster: at,
+        group,
+        count,
+        chosen,
+        shrink_policy: entry.shrink_policy,
+        configurations,
+    })
 }
 
 fn merged(old: &[wire::Configuration], new: &[wire::Configuration]) -> Vec<wire::Configuration> {
     let mut all = old.to_vec();
     for added in new {
-        match all.iter_mut().find(|it| it.classification == added.classification) {
+        match all
+            .iter_mut()
+            .find(|it| it.classification == added.classification)
+        {
             Some(same) => {
-                same.properties.get_or_insert_default().extend(added.properties.clone().unwrap_or_default());
+                same.properties
+                    .get_or_insert_default()
+                    .extend(added.properties.clone().unwrap_or_default());
                 let nested = merged(items(&same.configurations), items(&added.configurations));
                 same.configurations = Some(nested).filter(|nested| !nested.is_empty());
             }

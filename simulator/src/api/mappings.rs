@@ -1,4 +1,5 @@
-//! A Studio's session mappings. Every user and group exists: a name has one id, and an id keeps its first type.
+//! A Studio's session mappings. Every user and group exists: a name has one id, and an id keeps its
+//! first type.
 
 use super::{Answer, Call, Done};
 use crate::{
@@ -30,13 +31,15 @@ fn resolve(
             name: format!("{}-{id}", kind.name().to_lowercase()),
             kind,
         }),
-        (None, Some(name)) => {
-            known.values().find(|it| it.kind == kind && it.name == name).cloned().unwrap_or_else(|| Identity {
+        (None, Some(name)) => known
+            .values()
+            .find(|it| it.kind == kind && it.name == name)
+            .cloned()
+            .unwrap_or_else(|| Identity {
                 id: Ids::new(call.seed, &[kind.name(), name]).uuid(),
                 name: name.to_owned(),
                 kind,
-            })
-        }
+            }),
         _ => return Err(MAPPING_IDENTITY_AMBIGUOUS.refuse()),
     };
     MAPPING_IDENTITY_INVALID.when(identity.kind != kind)?;
@@ -56,15 +59,22 @@ fn mapped((_, place): (Identity, Option<usize>)) -> Answer<usize> {
 
 fn check_policy(arn: &str) -> Answer<()> {
     let parts: Vec<&str> = arn.splitn(6, ':').collect();
-    MAPPING_POLICY_MALFORMED
-        .when(!matches!(parts[..], ["arn", _, "iam", _, _, resource] if resource.starts_with("policy/")))
+    MAPPING_POLICY_MALFORMED.when(
+        !matches!(parts[..], ["arn", _, "iam", _, _, resource] if resource.starts_with("policy/")),
+    )
 }
 
 pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) -> Answer<Done> {
-    let (identity, place) =
-        resolve(call, &input.studio_id, input.identity_type, &input.identity_id, &input.identity_name)?;
+    let (identity, place) = resolve(
+        call,
+        &input.studio_id,
+        input.identity_type,
+        &input.identity_id,
+        &input.identity_name,
+    )?;
     let studios = &mut call.region.studios;
-    MAPPING_NEEDS_SSO.when(studios.get(&input.studio_id)?.described.auth_mode != Some(AuthMode::Sso))?;
+    MAPPING_NEEDS_SSO
+        .when(studios.get(&input.studio_id)?.described.auth_mode != Some(AuthMode::Sso))?;
     check_policy(&input.session_policy_arn)?;
     MAPPING_EXISTS.when(place.is_some())?;
     let detail = SessionMappingDetail {
@@ -78,38 +88,87 @@ pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) ->
     };
     let serial = studios.next_serial();
     studios.identities.insert(identity.id.clone(), identity);
-    studios.get(&input.studio_id)?.mappings.push((serial, detail));
+    studios
+        .get(&input.studio_id)?
+        .mappings
+        .push((serial, detail));
     Ok(Done {})
 }
 
-pub(super) fn get(call: &mut Call, input: GetStudioSessionMappingInput) -> Answer<GetStudioSessionMappingOutput> {
-    let at = mapped(resolve(call, &input.studio_id, input.identity_type, &input.identity_id, &input.identity_name)?)?;
+pub(super) fn get(
+    call: &mut Call,
+    input: GetStudioSessionMappingInput,
+) -> Answer<GetStudioSessionMappingOutput> {
+    let at = mapped(resolve(
+        call,
+        &input.studio_id,
+        input.identity_type,
+        &input.identity_id,
+        &input.identity_name,
+    )?)?;
     Ok(GetStudioSessionMappingOutput {
-        session_mapping: Some(call.region.studios.get(&input.studio_id)?.mappings[at].1.clone()),
+        session_mapping: Some(
+            call.region.studios.get(&input.studio_id)?.mappings[at]
+                .1
+                .clone(),
+        ),
     })
 }
 
 pub(super) fn update(call: &mut Call, input: UpdateStudioSessionMappingInput) -> Answer<Done> {
-    let at = mapped(resolve(call, &input.studio_id, input.identity_type, &input.identity_id, &input.identity_name)?)?;
+    let at = mapped(resolve(
+        call,
+        &input.studio_id,
+        input.identity_type,
+        &input.identity_id,
+        &input.identity_name,
+    )?)?;
     check_policy(&input.session_policy_arn)?;
     let (_, mapping) = &mut call.region.studios.get(&input.studio_id)?.mappings[at];
-    (mapping.session_policy_arn, mapping.last_modified_time) = (Some(input.session_policy_arn), Some(call.now));
+    (mapping.session_policy_arn, mapping.last_modified_time) =
+        (Some(input.session_policy_arn), Some(call.now));
     Ok(Done {})
 }
 
 pub(super) fn delete(call: &mut Call, input: DeleteStudioSessionMappingInput) -> Answer<Done> {
-    let at = mapped(resolve(call, &input.studio_id, input.identity_type, &input.identity_id, &input.identity_name)?)?;
-    call.region.studios.get(&input.studio_id)?.mappings.remove(at);
+    let at = mapped(resolve(
+        call,
+        &input.studio_id,
+        input.identity_type,
+        &input.identity_id,
+        &input.identity_name,
+    )?)?;
+    call.region
+        .studios
+        .get(&input.studio_id)?
+        .mappings
+        .remove(at);
     Ok(Done {})
 }
 
-pub(super) fn list(call: &mut Call, input: ListStudioSessionMappingsInput) -> Answer<ListStudioSessionMappingsOutput> {
-    let studio = given(&input.studio_id).map(|id| call.region.studios.get(id).map(|it| it.serial)).transpose()?;
-    let studios = call.region.studios.all.iter().filter(|it| studio.is_none_or(|serial| serial == it.serial));
-    let mut found: Vec<_> = studios.flat_map(|it| &it.mappings).map(|(serial, it)| (*serial, it)).collect();
-    found.retain(|(_, it)| input.identity_type.is_none() || it.identity_type == input.identity_type);
+pub(super) fn list(
+    call: &mut Call,
+    input: ListStudioSessionMappingsInput,
+) -> Answer<ListStudioSessionMappingsOutput> {
+    let studio = given(&input.studio_id)
+        .map(|id| call.region.studios.get(id).map(|it| it.serial))
+        .transpose()?;
+    let studios = call
+        .region
+        .studios
+        .all
+        .iter()
+        .filter(|it| studio.is_none_or(|serial| serial == it.serial));
+    let mut found: Vec<_> = studios
+        .flat_map(|it| &it.mappings)
+        .map(|(serial, it)| (*serial, it))
+        .collect();
+    found
+        .retain(|(_, it)| input.identity_type.is_none() || it.identity_type == input.identity_type);
     found.sort_unstable_by_key(|(serial, _)| *serial);
-    let (page, marker) = call.pager("", input.marker.as_deref(), USUAL)?.rising(found.into_iter());
+    let (page, marker) = call
+        .pager("", input.marker.as_deref(), USUAL)?
+        .rising(found.into_iter());
     let summary = |mapping: &SessionMappingDetail| {
         let SessionMappingDetail {
             studio_id,
@@ -129,5 +188,8 @@ pub(super) fn list(call: &mut Call, input: ListStudioSessionMappingsInput) -> An
             creation_time,
         }
     };
-    Ok(ListStudioSessionMappingsOutput { session_mappings: Some(page.into_iter().map(summary).collect()), marker })
+    Ok(ListStudioSessionMappingsOutput {
+        session_mappings: Some(page.into_iter().map(summary).collect()),
+        marker,
+    })
 }

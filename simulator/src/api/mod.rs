@@ -42,7 +42,8 @@ fn run<In: DeserializeOwned, Out: Serialize>(
 ) -> Answer<Vec<u8>> {
     let input = serde_json::from_value(input).map_err(|_| BODY_NOT_JSON.refuse())?;
     let mut body = Vec::with_capacity(2048);
-    serde_json::to_writer(&mut body, &operation(call, input)?).map_err(|_| INTERNAL_ERROR.refuse())?;
+    serde_json::to_writer(&mut body, &operation(call, input)?)
+        .map_err(|_| INTERNAL_ERROR.refuse())?;
     Ok(body)
 }
 

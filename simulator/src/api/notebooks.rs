@@ -10,15 +10,28 @@ use crate::{
 };
 
 fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
-    let place = call.region.attachments.get(id).copied().filter(|_| id.starts_with("ex-"));
+    let place = call
+        .region
+        .attachments
+        .get(id)
+        .copied()
+        .filter(|_| id.starts_with("ex-"));
     let shown = |&(at, notebook): &(usize, usize)| notebook < call.cluster(at).notebooks.len();
-    let (at, notebook) = place.filter(shown).ok_or_else(|| NOTEBOOK_UNKNOWN.refuse())?;
+    let (at, notebook) = place
+        .filter(shown)
+        .ok_or_else(|| NOTEBOOK_UNKNOWN.refuse())?;
     Ok((call.admit(at)?, notebook))
 }
 
-pub(super) fn start(call: &mut Call, input: StartNotebookExecutionInput) -> Answer<StartNotebookExecutionOutput> {
+pub(super) fn start(
+    call: &mut Call,
+    input: StartNotebookExecutionInput,
+) -> Answer<StartNotebookExecutionOutput> {
     let at = call.find(&input.execution_engine.id)?;
-    let in_s3 = input.notebook_s3_location.as_ref().and_then(|it| given(&it.key));
+    let in_s3 = input
+        .notebook_s3_location
+        .as_ref()
+        .and_then(|it| given(&it.key));
     let path = in_s3
         .or(given(&input.editor_id).and(given(&input.relative_path)))
         .ok_or_else(|| NOTEBOOK_SOURCE_MISSING.refuse())?;
@@ -27,18 +40,26 @@ pub(super) fn start(call: &mut Call, input: StartNotebookExecutionInput) -> Answ
 
     let id = call.region.ids.letters("ex-", 29);
     let output = input.output_notebook_s3_location.as_ref();
-    let bucket = output
-        .and_then(|it| it.bucket.clone())
-        .or(input.notebook_s3_location.as_ref().and_then(|it| it.bucket.clone()));
-    let folder =
-        output.and_then(|it| given(&it.key)).or(given(&input.editor_id)).unwrap_or("executions").trim_end_matches('/');
+    let bucket = output.and_then(|it| it.bucket.clone()).or(input
+        .notebook_s3_location
+        .as_ref()
+        .and_then(|it| it.bucket.clone()));
+    let folder = output
+        .and_then(|it| given(&it.key))
+        .or(given(&input.editor_id))
+        .unwrap_or("executions")
+        .trim_end_matches('/');
     let file = path.rsplit('/').next().unwrap_or(path);
     let described = NotebookExecution {
         output_notebook_uri: Some(format!(
             "s3://{}/{folder}/{id}/{file}",
             bucket.as_deref().unwrap_or("aws-emr-resources")
         )),
-        arn: Some(call.region.scope.arn(format_args!("notebook-execution/{id}"))),
+        arn: Some(
+            call.region
+                .scope
+                .arn(format_args!("notebook-execution/{id}")),
+        ),
         notebook_execution_id: Some(id.clone()),
         editor_id: input.editor_id,
         execution_engine: Some(ExecutionEngineConfig {
@@ -51,17 +72,25 @@ pub(super) fn start(call: &mut Call, input: StartNotebookExecutionInput) -> Answ
         tags: Some(tags.view()),
         notebook_s3_location: input
             .notebook_s3_location
-            .map(|it| NotebookS3LocationForOutput { bucket: it.bucket, key: it.key }),
-        output_notebook_s3_location: input
-            .output_notebook_s3_location
-            .map(|it| OutputNotebookS3LocationForOutput { bucket: it.bucket, key: it.key }),
+            .map(|it| NotebookS3LocationForOutput {
+                bucket: it.bucket,
+                key: it.key,
+            }),
+        output_notebook_s3_location: input.output_notebook_s3_location.map(|it| {
+            OutputNotebookS3LocationForOutput {
+                bucket: it.bucket,
+                key: it.key,
+            }
+        }),
         output_notebook_format: input.output_notebook_format,
         environment_variables: input.environment_variables,
         ..Default::default()
     };
     let notebook = call.change(at, |cluster, _| cluster.start_notebook(described));
     call.region.attachments.insert(id.clone(), (at, notebook));
-    Ok(StartNotebookExecutionOutput { notebook_execution_id: Some(id) })
+    Ok(StartNotebookExecutionOutput {
+        notebook_execution_id: Some(id),
+    })
 }
 
 pub(super) fn describe(
@@ -70,11 +99,16 @@ pub(super) fn describe(
 ) -> Answer<DescribeNotebookExecutionOutput> {
     let (at, notebook) = find(call, &input.notebook_execution_id)?;
     let cluster = call.look(at, Watch::Notebooks(Some(notebook)));
-    Ok(DescribeNotebookExecutionOutput { notebook_execution: Some(cluster.notebooks[notebook].view(cluster)) })
+    Ok(DescribeNotebookExecutionOutput {
+        notebook_execution: Some(cluster.notebooks[notebook].view(cluster)),
+    })
 }
 
 /// By id, since AWS's order is stable but is not that of time.
-pub(super) fn list(call: &mut Call, input: ListNotebookExecutionsInput) -> Answer<ListNotebookExecutionsOutput> {
+pub(super) fn list(
+    call: &mut Call,
+    input: ListNotebookExecutionsInput,
+) -> Answer<ListNotebookExecutionsOutput> {
     let pager = call.pager("", input.marker.as_deref(), USUAL)?;
     let engine = given(&input.execution_engine_id);
     if let Some(at) = engine.and_then(|id| call.region.find(id)) {
@@ -82,9 +116,17 @@ pub(super) fn list(call: &mut Call, input: ListNotebookExecutionsInput) -> Answe
         call.look(at, Watch::Notebooks(None));
     }
     let from = input.from.unwrap_or(call.now - seconds(30 * 86_400));
-    let all =
-        call.region.attachments.iter().filter(|(id, _)| id.starts_with("ex-")).filter_map(|(id, &(at, notebook))| {
-            let it = call.cluster(at).notebooks.get(notebook)?.view(call.cluster(at));
+    let all = call
+        .region
+        .attachments
+        .iter()
+        .filter(|(id, _)| id.starts_with("ex-"))
+        .filter_map(|(id, &(at, notebook))| {
+            let it = call
+                .cluster(at)
+                .notebooks
+                .get(notebook)?
+                .view(call.cluster(at));
             let summary = NotebookExecutionSummary {
                 notebook_execution_id: it.notebook_execution_id,
                 editor_id: it.editor_id,
@@ -104,7 +146,10 @@ pub(super) fn list(call: &mut Call, input: ListNotebookExecutionsInput) -> Answe
             && it.start_time >= Some(from)
             && (input.to.is_none() || it.start_time <= input.to)
     }));
-    Ok(ListNotebookExecutionsOutput { notebook_executions: Some(page), marker })
+    Ok(ListNotebookExecutionsOutput {
+        notebook_executions: Some(page),
+        marker,
+    })
 }
 
 pub(super) fn stop(call: &mut Call, input: StopNotebookExecutionInput) -> Answer<Done> {

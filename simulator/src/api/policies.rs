@@ -8,10 +8,17 @@ use crate::{
     wire::*,
 };
 
-pub(super) fn put_scaling(call: &mut Call, input: PutAutoScalingPolicyInput) -> Answer<PutAutoScalingPolicyOutput> {
+pub(super) fn put_scaling(
+    call: &mut Call,
+    input: PutAutoScalingPolicyInput,
+) -> Answer<PutAutoScalingPolicyOutput> {
     let at = call.find(&input.cluster_id)?;
     let group = place_of(call.cluster(at), &input.instance_group_id)?;
-    policy::check(&input.auto_scaling_policy, call.cluster(at).sets[group].role, &call.node_context(at))?;
+    policy::check(
+        &input.auto_scaling_policy,
+        call.cluster(at).sets[group].role,
+        &call.node_context(at),
+    )?;
     Ok(call.change(at, |cluster, _| {
         cluster.put_policy(group, input.auto_scaling_policy);
         PutAutoScalingPolicyOutput {
@@ -26,7 +33,9 @@ pub(super) fn put_scaling(call: &mut Call, input: PutAutoScalingPolicyInput) -> 
 pub(super) fn remove_scaling(call: &mut Call, input: RemoveAutoScalingPolicyInput) -> Answer<Done> {
     let at = call.find(&input.cluster_id)?;
     let group = place_of(call.cluster(at), &input.instance_group_id)?;
-    let missing = call.cluster(at).sets[group].policy().is_none_or(policy::Policy::is_removed);
+    let missing = call.cluster(at).sets[group]
+        .policy()
+        .is_none_or(policy::Policy::is_removed);
     SCALING_POLICY_MISSING.when_with(missing, [&input.instance_group_id])?;
     call.change(at, |cluster, _| cluster.remove_policy(group));
     Ok(Done {})
@@ -42,7 +51,11 @@ fn set_managed(call: &mut Call, at: usize, policy: Option<ManagedScalingPolicy>)
 
 pub(super) fn put_managed(call: &mut Call, input: PutManagedScalingPolicyInput) -> Answer<Done> {
     let at = call.find(&input.cluster_id)?;
-    managed::check(&input.managed_scaling_policy, call.cluster(at).launch.software, &call.cluster(at).scaling_shape())?;
+    managed::check(
+        &input.managed_scaling_policy,
+        call.cluster(at).launch.software,
+        &call.cluster(at).scaling_shape(),
+    )?;
     set_managed(call, at, Some(input.managed_scaling_policy))
 }
 
@@ -51,10 +64,15 @@ pub(super) fn get_managed(
     input: GetManagedScalingPolicyInput,
 ) -> Answer<GetManagedScalingPolicyOutput> {
     let at = call.find(&input.cluster_id)?;
-    Ok(GetManagedScalingPolicyOutput { managed_scaling_policy: call.cluster(at).settings.managed_scaling.clone() })
+    Ok(GetManagedScalingPolicyOutput {
+        managed_scaling_policy: call.cluster(at).settings.managed_scaling.clone(),
+    })
 }
 
-pub(super) fn remove_managed(call: &mut Call, input: RemoveManagedScalingPolicyInput) -> Answer<Done> {
+pub(super) fn remove_managed(
+    call: &mut Call,
+    input: RemoveManagedScalingPolicyInput,
+) -> Answer<Done> {
     let at = call.find(&input.cluster_id)?;
     set_managed(call, at, None)
 }
@@ -62,7 +80,9 @@ pub(super) fn remove_managed(call: &mut Call, input: RemoveManagedScalingPolicyI
 /// A policy that gives no timeout has the default of an hour.
 pub(super) fn idle_timeout(policy: &AutoTerminationPolicy) -> Answer<i64> {
     let timeout = policy.idle_timeout.unwrap_or(3600);
-    IDLE_TIMEOUT_RANGE.when(!(60..=604_800).contains(&timeout)).map(|()| timeout)
+    IDLE_TIMEOUT_RANGE
+        .when(!(60..=604_800).contains(&timeout))
+        .map(|()| timeout)
 }
 
 fn set_idle_timeout(call: &mut Call, at: usize, timeout: Option<i64>) -> Answer<Done> {
@@ -73,7 +93,10 @@ fn set_idle_timeout(call: &mut Call, at: usize, timeout: Option<i64>) -> Answer<
     Ok(Done {})
 }
 
-pub(super) fn put_idle_timeout(call: &mut Call, input: PutAutoTerminationPolicyInput) -> Answer<Done> {
+pub(super) fn put_idle_timeout(
+    call: &mut Call,
+    input: PutAutoTerminationPolicyInput,
+) -> Answer<Done> {
     let at = call.find(&input.cluster_id)?;
     let timeout = idle_timeout(&input.auto_termination_policy.unwrap_or_default())?;
     set_idle_timeout(call, at, Some(timeout))
@@ -90,7 +113,10 @@ pub(super) fn get_idle_timeout(
     })
 }
 
-pub(super) fn remove_idle_timeout(call: &mut Call, input: RemoveAutoTerminationPolicyInput) -> Answer<Done> {
+pub(super) fn remove_idle_timeout(
+    call: &mut Call,
+    input: RemoveAutoTerminationPolicyInput,
+) -> Answer<Done> {
     let at = call.find(&input.cluster_id)?;
     set_idle_timeout(call, at, None)
 }

@@ -13,31 +13,55 @@ pub(super) fn page_size(asked: Option<i32>) -> usize {
     asked.map_or(PAGE, |size| size as usize)
 }
 
-pub(super) fn list(call: &mut Call, input: ListReleaseLabelsInput) -> Answer<ListReleaseLabelsOutput> {
-    let pager = call.pager("", input.next_token.as_deref(), page_size(input.max_results))?;
+pub(super) fn list(
+    call: &mut Call,
+    input: ListReleaseLabelsInput,
+) -> Answer<ListReleaseLabelsOutput> {
+    let pager = call.pager(
+        "",
+        input.next_token.as_deref(),
+        page_size(input.max_results),
+    )?;
     let filters = input.filters.unwrap_or_default();
-    let application = given(&filters.application).map(|filter| filter.split_once('@').unwrap_or((filter, "")));
+    let application =
+        given(&filters.application).map(|filter| filter.split_once('@').unwrap_or((filter, "")));
     let wanted = |(_, release): &(usize, &Release)| {
         let has = |(name, version): (&str, &str)| {
-            release
-                .applications
-                .iter()
-                .any(|it| it.0.eq_ignore_ascii_case(name) && (version.is_empty() || it.1 == version))
+            release.applications.iter().any(|it| {
+                it.0.eq_ignore_ascii_case(name) && (version.is_empty() || it.1 == version)
+            })
         };
-        release.label.starts_with(filters.prefix.as_deref().unwrap_or_default()) && application.is_none_or(has)
+        release
+            .label
+            .starts_with(filters.prefix.as_deref().unwrap_or_default())
+            && application.is_none_or(has)
     };
-    let (page, next_token) =
-        pager.rising(Release::listed_in(&call.region.scope.region).into_iter().enumerate().filter(wanted));
+    let (page, next_token) = pager.rising(
+        Release::listed_in(&call.region.scope.region)
+            .into_iter()
+            .enumerate()
+            .filter(wanted),
+    );
     Ok(ListReleaseLabelsOutput {
         release_labels: Some(page.iter().map(|it| it.label.to_owned()).collect()),
         next_token,
     })
 }
 
-pub(super) fn describe(call: &mut Call, input: DescribeReleaseLabelInput) -> Answer<DescribeReleaseLabelOutput> {
-    let release = Release::find(input.release_label.as_deref().unwrap_or_default(), &call.region.scope.region);
+pub(super) fn describe(
+    call: &mut Call,
+    input: DescribeReleaseLabelInput,
+) -> Answer<DescribeReleaseLabelOutput> {
+    let release = Release::find(
+        input.release_label.as_deref().unwrap_or_default(),
+        &call.region.scope.region,
+    );
     let release = release.ok_or_else(|| DESCRIBED_RELEASE_UNKNOWN.refuse())?;
-    let pager = call.pager(release.label, input.next_token.as_deref(), page_size(input.max_results))?;
+    let pager = call.pager(
+        release.label,
+        input.next_token.as_deref(),
+        page_size(input.max_results),
+    )?;
     let (page, next_token) = pager.rising(release.applications.iter().enumerate());
     let application = |&(name, version): &(&str, &str)| SimplifiedApplication {
         name: Some(name.into()),
@@ -48,7 +72,13 @@ pub(super) fn describe(call: &mut Call, input: DescribeReleaseLabelInput) -> Ans
         applications: Some(page.into_iter().map(application).collect()),
         next_token,
         available_os_releases: Some(
-            release.os_release().iter().map(|&label| OSRelease { label: Some(label.into()) }).collect(),
+            release
+                .os_release()
+                .iter()
+                .map(|&label| OSRelease {
+                    label: Some(label.into()),
+                })
+                .collect(),
         ),
     })
 }
@@ -58,9 +88,11 @@ pub(super) fn list_instance_types(
     input: ListSupportedInstanceTypesInput,
 ) -> Answer<ListSupportedInstanceTypesOutput> {
     let label = &input.release_label;
-    let release =
-        Release::find(label, &call.region.scope.region).ok_or_else(|| LISTED_RELEASE_UNKNOWN.with([label]))?;
-    let (page, marker) = call.pager(label, input.marker.as_deref(), PAGE)?.rising(release.instance_types().enumerate());
+    let release = Release::find(label, &call.region.scope.region)
+        .ok_or_else(|| LISTED_RELEASE_UNKNOWN.with([label]))?;
+    let (page, marker) = call
+        .pager(label, input.marker.as_deref(), PAGE)?
+        .rising(release.instance_types().enumerate());
     Ok(ListSupportedInstanceTypesOutput {
         supported_instance_types: Some(page.into_iter().map(view).collect()),
         marker,

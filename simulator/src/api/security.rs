@@ -24,16 +24,22 @@ fn parse(text: String, created: Time) -> Answer<SecurityConfiguration> {
     let s3 = &document["EncryptionConfiguration"]["AtRestEncryptionConfiguration"]["S3EncryptionConfiguration"];
     for bucket in s3["Overrides"].as_array().into_iter().flatten().chain([s3]) {
         if let Some(mode) = bucket["EncryptionMode"].as_str() {
-            SECURITY_CONFIGURATION_MODE
-                .when_with(!["SSE-S3", "SSE-KMS", "CSE-KMS", "CSE-Custom"].contains(&mode), [&mode])?;
-            SECURITY_CONFIGURATION_KEY
-                .when(mode.ends_with("KMS") && bucket["AwsKmsKey"].as_str().is_none_or(str::is_empty))?;
+            SECURITY_CONFIGURATION_MODE.when_with(
+                !["SSE-S3", "SSE-KMS", "CSE-KMS", "CSE-Custom"].contains(&mode),
+                [&mode],
+            )?;
+            SECURITY_CONFIGURATION_KEY.when(
+                mode.ends_with("KMS") && bucket["AwsKmsKey"].as_str().is_none_or(str::is_empty),
+            )?;
         }
     }
     let is_on = |pointer| document.pointer(pointer) == Some(&Value::Bool(true));
     Ok(SecurityConfiguration {
-        runtime_identities: is_on("/AuthorizationConfiguration/IAMConfiguration/EnableApplicationScopedIAMRole")
-            || is_on("/AuthenticationConfiguration/IdentityCenterConfiguration/EnableIdentityCenter"),
+        runtime_identities: is_on(
+            "/AuthorizationConfiguration/IAMConfiguration/EnableApplicationScopedIAMRole",
+        ) || is_on(
+            "/AuthenticationConfiguration/IdentityCenterConfiguration/EnableIdentityCenter",
+        ),
         encrypts_in_transit: is_on("/EncryptionConfiguration/EnableInTransitEncryption"),
         text,
         created,
@@ -41,11 +47,19 @@ fn parse(text: String, created: Time) -> Answer<SecurityConfiguration> {
 }
 
 fn find<'a>(call: &'a Call, name: &str) -> Answer<&'a SecurityConfiguration> {
-    call.region.settings.security_configurations.get(name).ok_or_else(|| SECURITY_CONFIGURATION_UNKNOWN.with([&name]))
+    call.region
+        .settings
+        .security_configurations
+        .get(name)
+        .ok_or_else(|| SECURITY_CONFIGURATION_UNKNOWN.with([&name]))
 }
 
 fn of_cluster<'a>(call: &'a Call, at: usize) -> Option<&'a SecurityConfiguration> {
-    find(call, given(&call.cluster(at).launch.described.security_configuration)?).ok()
+    find(
+        call,
+        given(&call.cluster(at).launch.described.security_configuration)?,
+    )
+    .ok()
 }
 
 pub(super) fn has_runtime_identities(call: &Call, at: usize) -> bool {
@@ -57,10 +71,20 @@ pub(super) fn create(
     input: CreateSecurityConfigurationInput,
 ) -> Answer<CreateSecurityConfigurationOutput> {
     let new = parse(input.security_configuration, call.now)?;
-    SECURITY_CONFIGURATION_EXISTS
-        .when_with(find(call, &input.name).is_ok_and(|old| old.text != new.text), [&input.name])?;
-    let kept = call.region.settings.security_configurations.entry(input.name.clone()).or_insert(new);
-    Ok(CreateSecurityConfigurationOutput { name: input.name, creation_date_time: kept.created })
+    SECURITY_CONFIGURATION_EXISTS.when_with(
+        find(call, &input.name).is_ok_and(|old| old.text != new.text),
+        [&input.name],
+    )?;
+    let kept = call
+        .region
+        .settings
+        .security_configurations
+        .entry(input.name.clone())
+        .or_insert(new);
+    Ok(CreateSecurityConfigurationOutput {
+        name: input.name,
+        creation_date_time: kept.created,
+    })
 }
 
 pub(super) fn describe(
@@ -79,19 +103,43 @@ pub(super) fn list(
     call: &mut Call,
     input: ListSecurityConfigurationsInput,
 ) -> Answer<ListSecurityConfigurationsOutput> {
-    let all = call.region.settings.security_configurations.iter().map(|(name, it)| {
-        (name.clone(), SecurityConfigurationSummary { name: Some(name.clone()), creation_date_time: Some(it.created) })
-    });
+    let all = call
+        .region
+        .settings
+        .security_configurations
+        .iter()
+        .map(|(name, it)| {
+            (
+                name.clone(),
+                SecurityConfigurationSummary {
+                    name: Some(name.clone()),
+                    creation_date_time: Some(it.created),
+                },
+            )
+        });
     let (page, marker) = call.pager("", input.marker.as_deref(), USUAL)?.rising(all);
-    Ok(ListSecurityConfigurationsOutput { security_configurations: Some(page), marker })
+    Ok(ListSecurityConfigurationsOutput {
+        security_configurations: Some(page),
+        marker,
+    })
 }
 
 pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -> Answer<Done> {
     find(call, &input.name)?;
-    let mut live = call.region.slots.iter().map(|slot| &slot.cluster).filter(|cluster| !cluster.state().has_ended());
-    let in_use = live.any(|cluster| cluster.launch.described.security_configuration.as_ref() == Some(&input.name));
+    let mut live = call
+        .region
+        .slots
+        .iter()
+        .map(|slot| &slot.cluster)
+        .filter(|cluster| !cluster.state().has_ended());
+    let in_use = live.any(|cluster| {
+        cluster.launch.described.security_configuration.as_ref() == Some(&input.name)
+    });
     SECURITY_CONFIGURATION_IN_USE.when_with(in_use, [&input.name])?;
-    call.region.settings.security_configurations.remove(&input.name);
+    call.region
+        .settings
+        .security_configurations
+        .remove(&input.name);
     Ok(Done {})
 }
 
@@ -101,12 +149,20 @@ pub(super) fn session_credentials(
 ) -> Answer<GetClusterSessionCredentialsOutput> {
     let at = call.find(&input.cluster_id)?;
     CREDENTIALS_NEED_RUNTIME_ROLES.when(!has_runtime_identities(call, at))?;
-    CREDENTIALS_NEED_ENCRYPTION.when(!of_cluster(call, at).is_some_and(|it| it.encrypts_in_transit))?;
-    let user = digest(&[input.cluster_id.as_bytes(), input.execution_role_arn.unwrap_or_default().as_bytes()]);
-    let pair =
-        UsernamePassword { username: Some(format!("u_{user:016x}")), password: Some(call.region.ids.letters("", 32)) };
+    CREDENTIALS_NEED_ENCRYPTION
+        .when(!of_cluster(call, at).is_some_and(|it| it.encrypts_in_transit))?;
+    let user = digest(&[
+        input.cluster_id.as_bytes(),
+        input.execution_role_arn.unwrap_or_default().as_bytes(),
+    ]);
+    let pair = UsernamePassword {
+        username: Some(format!("u_{user:016x}")),
+        password: Some(call.region.ids.letters("", 32)),
+    };
     Ok(GetClusterSessionCredentialsOutput {
-        credentials: Some(Credentials { username_password: Some(pair) }),
+        credentials: Some(Credentials {
+            username_password: Some(pair),
+        }),
         expires_at: Some(call.now + seconds(3600)),
     })
 }

@@ -13,14 +13,18 @@ use crate::{
 pub(super) fn find(call: &mut Call, cluster: &str, id: &str) -> Answer<(usize, usize)> {
     SESSION_ID_MALFORMED.when_with(!has_form("is-", id), [&cluster, &id])?;
     let at = call.find(cluster)?;
-    let session = SessionId::parse(id).and_then(|id| call.cluster(at).sessions.iter().position(|it| it.id == id));
+    let session = SessionId::parse(id)
+        .and_then(|id| call.cluster(at).sessions.iter().position(|it| it.id == id));
     Ok((at, session.ok_or_else(|| SESSION_UNKNOWN.with([&id]))?))
 }
 
 fn find_enabled(call: &mut Call, cluster: &str) -> Answer<usize> {
     let at = call.find(cluster)?;
     SESSIONS_DISABLED
-        .when_with(call.cluster(at).launch.described.session_enabled != Some(true), [&cluster])
+        .when_with(
+            call.cluster(at).launch.described.session_enabled != Some(true),
+            [&cluster],
+        )
         .map(|()| at)
 }
 
@@ -28,9 +32,13 @@ pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSe
     let at = find_enabled(call, &input.cluster_id)?;
     let tags = Tags::default().with(items(&input.tags))?;
     let token = &input.client_request_token;
-    let earlier =
-        call.cluster(at).sessions.iter().position(|it| token.is_some() && it.request.client_request_token == *token);
-    let place = earlier.unwrap_or_else(|| call.change(at, |cluster, _| cluster.start_session(input, tags)));
+    let earlier = call
+        .cluster(at)
+        .sessions
+        .iter()
+        .position(|it| token.is_some() && it.request.client_request_token == *token);
+    let place =
+        earlier.unwrap_or_else(|| call.change(at, |cluster, _| cluster.start_session(input, tags)));
     let session = call.cluster(at).sessions[place].view(call.cluster(at), &call.region.scope);
     Ok(StartSessionOutput {
         id: session.id,
@@ -44,13 +52,21 @@ pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSe
 pub(super) fn get(call: &mut Call, input: GetSessionInput) -> Answer<GetSessionOutput> {
     let (at, session) = find(call, &input.cluster_id, &input.session_id)?;
     call.look(at, Watch::Sessions(Some(session)));
-    Ok(GetSessionOutput { session: call.cluster(at).sessions[session].view(call.cluster(at), &call.region.scope) })
+    Ok(GetSessionOutput {
+        session: call.cluster(at).sessions[session].view(call.cluster(at), &call.region.scope),
+    })
 }
 
-pub(super) fn endpoint(call: &mut Call, input: GetSessionEndpointInput) -> Answer<GetSessionEndpointOutput> {
+pub(super) fn endpoint(
+    call: &mut Call,
+    input: GetSessionEndpointInput,
+) -> Answer<GetSessionEndpointOutput> {
     let (at, place) = find(call, &input.cluster_id, &input.session_id)?;
     let session = &call.cluster(at).sessions[place];
-    SESSION_NOT_READY.when_with(!session.is_ready(), [&input.session_id, &session.state().name()])?;
+    SESSION_NOT_READY.when_with(
+        !session.is_ready(),
+        [&input.session_id, &session.state().name()],
+    )?;
     Ok(GetSessionEndpointOutput {
         endpoint: session.endpoint(&call.region.scope.region),
         auth_token: Some(call.region.ids.letters("", 40)),
@@ -61,23 +77,42 @@ pub(super) fn endpoint(call: &mut Call, input: GetSessionEndpointInput) -> Answe
 
 pub(super) fn list(call: &mut Call, input: ListSessionsInput) -> Answer<ListSessionsOutput> {
     let at = find_enabled(call, &input.cluster_id)?;
-    let pager = call.pager(&input.cluster_id, input.next_token.as_deref(), page_size(input.max_results))?;
+    let pager = call.pager(
+        &input.cluster_id,
+        input.next_token.as_deref(),
+        page_size(input.max_results),
+    )?;
     call.look(at, Watch::Sessions(None));
     let (cluster, states) = (call.cluster(at), items(&input.session_states));
-    let wanted =
-        cluster.sessions.iter().enumerate().rev().filter(|(_, it)| states.is_empty() || states.contains(&it.state()));
+    let wanted = cluster
+        .sessions
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, it)| states.is_empty() || states.contains(&it.state()));
     let (page, next_token) = pager.falling(wanted);
     Ok(ListSessionsOutput {
-        sessions: Some(page.iter().map(|it| it.view(cluster, &call.region.scope)).collect()),
+        sessions: Some(
+            page.iter()
+                .map(|it| it.view(cluster, &call.region.scope))
+                .collect(),
+        ),
         next_token,
     })
 }
 
-pub(super) fn terminate(call: &mut Call, input: TerminateSessionInput) -> Answer<TerminateSessionOutput> {
+pub(super) fn terminate(
+    call: &mut Call,
+    input: TerminateSessionInput,
+) -> Answer<TerminateSessionOutput> {
     let (at, session) = find(call, &input.cluster_id, &input.session_id)?;
     if call.cluster(at).sessions[session].is_live() {
         call.change(at, |cluster, _| cluster.terminate_session(session));
     }
     let state = call.cluster(at).sessions[session].state();
-    Ok(TerminateSessionOutput { cluster_id: input.cluster_id, session_id: input.session_id, state })
+    Ok(TerminateSessionOutput {
+        cluster_id: input.cluster_id,
+        session_id: input.session_id,
+        state,
+    })
 }

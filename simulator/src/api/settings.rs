@@ -36,13 +36,23 @@ pub(super) fn get_public_access(
 ) -> Answer<GetBlockPublicAccessConfigurationOutput> {
     Ok(GetBlockPublicAccessConfigurationOutput {
         block_public_access_configuration: call.region.settings.public_access.clone(),
-        block_public_access_configuration_metadata: call.region.settings.public_access_origin.clone(),
+        block_public_access_configuration_metadata: call
+            .region
+            .settings
+            .public_access_origin
+            .clone(),
     })
 }
 
-pub(super) fn put_public_access(call: &mut Call, input: PutBlockPublicAccessConfigurationInput) -> Answer<Done> {
+pub(super) fn put_public_access(
+    call: &mut Call,
+    input: PutBlockPublicAccessConfigurationInput,
+) -> Answer<Done> {
     let mut wanted = input.block_public_access_configuration;
-    for range in wanted.permitted_public_security_group_rule_ranges.get_or_insert_default() {
+    for range in wanted
+        .permitted_public_security_group_rule_ranges
+        .get_or_insert_default()
+    {
         let max = range.max_range.unwrap_or(range.min_range);
         PORT_RANGE_BACKWARDS.when_with(range.min_range > max, [&range.min_range, &max])?;
     }
@@ -50,11 +60,18 @@ pub(super) fn put_public_access(call: &mut Call, input: PutBlockPublicAccessConf
         creation_date_time: call.now,
         created_by_arn: call.region.scope.caller_arn(),
     };
-    (call.region.settings.public_access, call.region.settings.public_access_origin) = (wanted, origin);
+    (
+        call.region.settings.public_access,
+        call.region.settings.public_access_origin,
+    ) = (wanted, origin);
     Ok(Done {})
 }
 
-fn summary(settings: &AccountSettings, platform: SystemTablesPlatform, new: bool) -> SystemTablesConfigurationSummary {
+fn summary(
+    settings: &AccountSettings,
+    platform: SystemTablesPlatform,
+    new: bool,
+) -> SystemTablesConfigurationSummary {
     let key = settings.system_tables.get(&platform);
     let (mode, status) = match key {
         Some(_) if new => (SystemTablesMode::All, SystemTableStatus::Provisioning),
@@ -64,13 +81,18 @@ fn summary(settings: &AccountSettings, platform: SystemTablesPlatform, new: bool
     SystemTablesConfigurationSummary {
         platform,
         system_tables: SystemTablesSelection { mode },
-        encryption_configuration: key
-            .cloned()
-            .flatten()
-            .map(|key| SystemTablesEncryptionConfiguration { kms_key_arn: Some(key) }),
+        encryption_configuration: key.cloned().flatten().map(|key| {
+            SystemTablesEncryptionConfiguration {
+                kms_key_arn: Some(key),
+            }
+        }),
         tables: SystemTableType::ALL
             .iter()
-            .map(|&table_type| SystemTable { table_type, status, status_reason: None })
+            .map(|&table_type| SystemTable {
+                table_type,
+                status,
+                status_reason: None,
+            })
             .collect(),
     }
 }
@@ -79,10 +101,13 @@ pub(super) fn get_system_tables(
     call: &mut Call,
     input: GetSystemTablesConfigurationInput,
 ) -> Answer<GetSystemTablesConfigurationOutput> {
-    let platforms =
-        SystemTablesPlatform::ALL.iter().filter(|&&platform| input.platform.is_none_or(|it| it == platform));
+    let platforms = SystemTablesPlatform::ALL
+        .iter()
+        .filter(|&&platform| input.platform.is_none_or(|it| it == platform));
     Ok(GetSystemTablesConfigurationOutput {
-        configurations: platforms.map(|&it| summary(&call.region.settings, it, false)).collect(),
+        configurations: platforms
+            .map(|&it| summary(&call.region.settings, it, false))
+            .collect(),
     })
 }
 
@@ -93,23 +118,42 @@ pub(super) fn put_system_tables(
 ) -> Answer<PutSystemTablesConfigurationOutput> {
     let (mut seen, mut keys) = (BTreeSet::new(), BTreeSet::new());
     for it in &input.platforms {
-        SYSTEM_TABLES_INVALID.when_with(!seen.insert(it.platform), [&"a platform is specified more than once"])?;
-        let off_but_encrypted =
-            it.system_tables.mode == SystemTablesMode::None && it.encryption_configuration.is_some();
-        SYSTEM_TABLES_INVALID
-            .when_with(off_but_encrypted, [&"EncryptionConfiguration is valid only when Mode is ALL"])?;
-        keys.extend(it.encryption_configuration.as_ref().and_then(|encryption| encryption.kms_key_arn.clone()));
+        SYSTEM_TABLES_INVALID.when_with(
+            !seen.insert(it.platform),
+            [&"a platform is specified more than once"],
+        )?;
+        let off_but_encrypted = it.system_tables.mode == SystemTablesMode::None
+            && it.encryption_configuration.is_some();
+        SYSTEM_TABLES_INVALID.when_with(
+            off_but_encrypted,
+            [&"EncryptionConfiguration is valid only when Mode is ALL"],
+        )?;
+        keys.extend(
+            it.encryption_configuration
+                .as_ref()
+                .and_then(|encryption| encryption.kms_key_arn.clone()),
+        );
     }
-    SYSTEM_TABLES_INVALID.when_with(keys.len() > 1, [&"all platforms must use the same KmsKeyArn"])?;
+    SYSTEM_TABLES_INVALID.when_with(
+        keys.len() > 1,
+        [&"all platforms must use the same KmsKeyArn"],
+    )?;
 
     let (settings, mut new) = (&mut call.region.settings, Vec::new());
     for it in input.platforms {
         if it.system_tables.mode == SystemTablesMode::None {
             settings.system_tables.remove(&it.platform);
-        } else if settings.system_tables.insert(it.platform, keys.first().cloned()).is_none() {
+        } else if settings
+            .system_tables
+            .insert(it.platform, keys.first().cloned())
+            .is_none()
+        {
             new.push(it.platform);
         }
     }
-    let configurations = SystemTablesPlatform::ALL.iter().map(|it| summary(settings, *it, new.contains(it))).collect();
+    let configurations = SystemTablesPlatform::ALL
+        .iter()
+        .map(|it| summary(settings, *it, new.contains(it)))
+        .collect();
     Ok(PutSystemTablesConfigurationOutput { configurations })
 }

@@ -40,7 +40,10 @@ impl Studios {
 }
 
 pub(super) fn check_role(call: &Call, role: &str) -> Answer<()> {
-    EDITOR_ROLE_UNKNOWN.when_with(!call.world.exists.roles.has(role), [&call.region.scope.iam_arn("role", role)])
+    EDITOR_ROLE_UNKNOWN.when_with(
+        !call.world.exists.roles.has(role),
+        [&call.region.scope.iam_arn("role", role)],
+    )
 }
 
 fn check_subnets(subnets: &[String]) -> Answer<()> {
@@ -48,13 +51,17 @@ fn check_subnets(subnets: &[String]) -> Answer<()> {
 }
 
 pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
-    STUDIO_USER_ROLE_MISSING.when(input.auth_mode == AuthMode::Sso && given(&input.user_role).is_none())?;
+    STUDIO_USER_ROLE_MISSING
+        .when(input.auth_mode == AuthMode::Sso && given(&input.user_role).is_none())?;
     check_role(call, &input.service_role)?;
     check_subnets(&input.subnet_ids)?;
     let tags = Tags::default().with(items(&input.tags))?;
 
     let (id, scope) = (call.region.ids.letters("es-", 25), &call.region.scope);
-    let url = Some(format!("https://{id}.emrstudio-prod.{}.invalid", scope.region));
+    let url = Some(format!(
+        "https://{id}.emrstudio-prod.{}.invalid",
+        scope.region
+    ));
     let described = wire::Studio {
         studio_arn: Some(scope.arn(format_args!("studio/{id}"))),
         studio_id: Some(id.clone()),
@@ -79,26 +86,66 @@ pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<Create
         tags: None,
     };
     let serial = call.region.studios.next_serial();
-    call.region.studios.all.push(Studio { serial, described, tags, mappings: Vec::new() });
-    Ok(CreateStudioOutput { studio_id: Some(id), url })
+    call.region.studios.all.push(Studio {
+        serial,
+        described,
+        tags,
+        mappings: Vec::new(),
+    });
+    Ok(CreateStudioOutput {
+        studio_id: Some(id),
+        url,
+    })
 }
 
-pub(super) fn describe(call: &mut Call, input: DescribeStudioInput) -> Answer<DescribeStudioOutput> {
+pub(super) fn describe(
+    call: &mut Call,
+    input: DescribeStudioInput,
+) -> Answer<DescribeStudioOutput> {
     let studio = call.region.studios.get(&input.studio_id)?;
     Ok(DescribeStudioOutput {
-        studio: Some(wire::Studio { tags: Some(studio.tags.view()), ..studio.described.clone() }),
+        studio: Some(wire::Studio {
+            tags: Some(studio.tags.view()),
+            ..studio.described.clone()
+        }),
     })
 }
 
 pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudiosOutput> {
     let pager = call.pager("", input.marker.as_deref(), USUAL)?;
-    let (page, marker) = pager.falling(call.region.studios.all.iter().rev().map(|studio| (studio.serial, studio)));
+    let (page, marker) = pager.falling(
+        call.region
+            .studios
+            .all
+            .iter()
+            .rev()
+            .map(|studio| (studio.serial, studio)),
+    );
     let summary = |studio: &Studio| {
-        let wire::Studio { studio_id, name, vpc_id, description, url, auth_mode, creation_time, .. } =
-            studio.described.clone();
-        StudioSummary { studio_id, name, vpc_id, description, url, auth_mode, creation_time }
+        let wire::Studio {
+            studio_id,
+            name,
+            vpc_id,
+            description,
+            url,
+            auth_mode,
+            creation_time,
+            ..
+        } = studio.described.clone();
+        StudioSummary {
+            studio_id,
+            name,
+            vpc_id,
+            description,
+            url,
+            auth_mode,
+            creation_time,
+        }
     };
-    Ok(ListStudiosOutput { studios: Some(page.into_iter().map(summary).collect()), marker })
+    Ok(ListStudiosOutput {
+        studios: Some(page.into_iter().map(summary).collect()),
+        marker,
+    })
 }
 
 pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> {
@@ -107,13 +154,20 @@ pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> 
     studio.name = input.name.or(studio.name.take());
     studio.description = input.description.or(studio.description.take());
     studio.subnet_ids = input.subnet_ids.or(studio.subnet_ids.take());
-    studio.default_s3_location = input.default_s3_location.or(studio.default_s3_location.take());
-    studio.encryption_key_arn = input.encryption_key_arn.or(studio.encryption_key_arn.take());
+    studio.default_s3_location = input
+        .default_s3_location
+        .or(studio.default_s3_location.take());
+    studio.encryption_key_arn = input
+        .encryption_key_arn
+        .or(studio.encryption_key_arn.take());
     Ok(Done {})
 }
 
 pub(super) fn delete(call: &mut Call, input: DeleteStudioInput) -> Answer<Done> {
     let serial = call.region.studios.get(&input.studio_id)?.serial;
-    call.region.studios.all.retain(|studio| studio.serial != serial);
+    call.region
+        .studios
+        .all
+        .retain(|studio| studio.serial != serial);
     Ok(Done {})
 }

@@ -32,5 +32,7 @@ pub(super) fn add(call: &mut Call, input: AddTagsInput) -> Answer<Done> {
 }
 
 pub(super) fn remove(call: &mut Call, input: RemoveTagsInput) -> Answer<Done> {
-    retag(call, &input.resource_id, &input.cluster_id, |tags| Ok(tags.without(&input.tag_keys)))
+    retag(call, &input.resource_id, &input.cluster_id, |tags| {
+        Ok(tags.without(&input.tag_keys))
+    })
 }

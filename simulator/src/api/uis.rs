@@ -12,8 +12,15 @@ use crate::{
 };
 
 fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
-    let place = call.region.attachments.get(id).copied().filter(|_| id.starts_with("p-"));
-    let (at, ui) = place.filter(|&(at, ui)| ui < call.cluster(at).uis.len()).ok_or_else(|| UI_UNKNOWN.with([&id]))?;
+    let place = call
+        .region
+        .attachments
+        .get(id)
+        .copied()
+        .filter(|_| id.starts_with("p-"));
+    let (at, ui) = place
+        .filter(|&(at, ui)| ui < call.cluster(at).uis.len())
+        .ok_or_else(|| UI_UNKNOWN.with([&id]))?;
     call.admit(at)?;
     call.look(at, Watch::Ui(ui));
     Ok((at, ui))
@@ -22,12 +29,22 @@ fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
 /// The token is a JWT that lasts twelve hours.
 fn url(call: &mut Call, id: &str, page: &str) -> String {
     let encode = |part: serde_json::Value| {
-        aws_smithy_types::base64::encode(part.to_string()).replace('+', "-").replace('/', "_").replace('=', "")
+        aws_smithy_types::base64::encode(part.to_string())
+            .replace('+', "-")
+            .replace('/', "_")
+            .replace('=', "")
     };
     let issued = call.now.millis() / 1000;
-    let (header, claims) =
-        (json!({"alg": "HS256", "typ": "JWT"}), json!({"sub": id, "iat": issued, "exp": issued + 43_200}));
-    let token = format!("{}.{}.{}", encode(header), encode(claims), call.region.ids.letters("", 43));
+    let (header, claims) = (
+        json!({"alg": "HS256", "typ": "JWT"}),
+        json!({"sub": id, "iat": issued, "exp": issued + 43_200}),
+    );
+    let token = format!(
+        "{}.{}.{}",
+        encode(header),
+        encode(claims),
+        call.region.ids.letters("", 43)
+    );
     format!(
         "https://{}.emrappui-prod.{}.invalid/{page}/?authToken={token}",
         id.to_lowercase(),
@@ -35,12 +52,19 @@ fn url(call: &mut Call, id: &str, page: &str) -> String {
     )
 }
 
-pub(super) fn create(call: &mut Call, input: CreatePersistentAppUIInput) -> Answer<CreatePersistentAppUIOutput> {
+pub(super) fn create(
+    call: &mut Call,
+    input: CreatePersistentAppUIInput,
+) -> Answer<CreatePersistentAppUIOutput> {
     let arn = &input.target_resource_arn;
     let ["arn", _, _, _, _, resource] = arn.splitn(6, ':').collect::<Vec<_>>()[..] else {
         return Err(UI_TARGET_MALFORMED.with([arn]));
     };
-    let at = call.find(resource.strip_prefix("cluster/").ok_or_else(|| UI_TARGET_NOT_A_CLUSTER.refuse())?)?;
+    let at = call.find(
+        resource
+            .strip_prefix("cluster/")
+            .ok_or_else(|| UI_TARGET_NOT_A_CLUSTER.refuse())?,
+    )?;
     CLUSTER_UNKNOWN_TO_UI.when(call.cluster(at).arn().as_ref() != Some(arn))?;
     let tags = Tags::default().with(items(&input.tags))?;
 
@@ -63,22 +87,34 @@ pub(super) fn create(call: &mut Call, input: CreatePersistentAppUIInput) -> Answ
     })
 }
 
-pub(super) fn describe(call: &mut Call, input: DescribePersistentAppUIInput) -> Answer<DescribePersistentAppUIOutput> {
+pub(super) fn describe(
+    call: &mut Call,
+    input: DescribePersistentAppUIInput,
+) -> Answer<DescribePersistentAppUIOutput> {
     let (at, ui) = find(call, &input.persistent_app_ui_id)?;
-    Ok(DescribePersistentAppUIOutput { persistent_app_ui: Some(call.cluster(at).uis[ui].view()) })
+    Ok(DescribePersistentAppUIOutput {
+        persistent_app_ui: Some(call.cluster(at).uis[ui].view()),
+    })
 }
 
 pub(super) fn persistent_url(
     call: &mut Call,
     input: GetPersistentAppUIPresignedURLInput,
 ) -> Answer<GetPersistentAppUIPresignedURLOutput> {
-    let (id, kind) =
-        (&input.persistent_app_ui_id, input.persistent_app_ui_type.ok_or_else(|| UI_TYPE_MISSING.refuse())?);
+    let (id, kind) = (
+        &input.persistent_app_ui_id,
+        input
+            .persistent_app_ui_type
+            .ok_or_else(|| UI_TYPE_MISSING.refuse())?,
+    );
     UI_ID_MALFORMED.when(!has_form("p-", id))?;
     let (at, ui) = find(call, id)?;
     let ready = call.cluster(at).uis[ui].attached.is_some();
     let presigned_url = ready.then(|| url(call, id, &kind.name().to_lowercase()));
-    Ok(GetPersistentAppUIPresignedURLOutput { presigned_url_ready: Some(ready), presigned_url })
+    Ok(GetPersistentAppUIPresignedURLOutput {
+        presigned_url_ready: Some(ready),
+        presigned_url,
+    })
 }
 
 pub(super) fn on_cluster_url(
@@ -90,6 +126,10 @@ pub(super) fn on_cluster_url(
         .on_cluster_app_ui_type
         .filter(|&it| it != OnClusterAppUIType::SparkHistoryServer)
         .map_or("shs", Named::name);
-    let presigned_url = (input.dry_run != Some(true)).then(|| url(call, &input.cluster_id, &page.to_lowercase()));
-    Ok(GetOnClusterAppUIPresignedURLOutput { presigned_url_ready: Some(true), presigned_url })
+    let presigned_url =
+        (input.dry_run != Some(true)).then(|| url(call, &input.cluster_id, &page.to_lowercase()));
+    Ok(GetOnClusterAppUIPresignedURLOutput {
+        presigned_url_ready: Some(true),
+        presigned_url,
+    })
 }

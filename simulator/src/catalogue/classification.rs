@@ -1,7 +1,7 @@
 //! The classifications that a configuration may name, from the tables of the EMR Release Guide.
 //!
-//! Refusing a real one would be worse than accepting a wrong one. So a name is tied to releases only where a refusal
-//! was seen, and the families that grow with each release are taken whole.
+//! Refusing a real one would be worse than accepting a wrong one. So a name is tied to releases
+//! only where a refusal was seen, and the families that grow with each release are taken whole.
 
 use super::Version;
 use crate::{
@@ -23,29 +23,50 @@ const NAMES: &str = "capacity-scheduler container-executor container-log4j core-
     pig-env pig-log4j pig-properties spark spark-defaults spark-env spark-hive-site spark-metrics sqoop-env \
     sqoop-oraoop-site sqoop-site tez-site yarn-env yarn-site zeppelin-env zeppelin-site zookeeper-config \
     zookeeper-log4j zookeeper-logback";
-const FAMILIES: [&str; 7] = ["presto-", "prestosql-", "trino-", "ranger-", "recordserver-", "secret-agent", "emr-"];
+const FAMILIES: [&str; 7] = [
+    "presto-",
+    "prestosql-",
+    "trino-",
+    "ranger-",
+    "recordserver-",
+    "secret-agent",
+    "emr-",
+];
 
 fn is_top_level(name: &str, version: Version) -> bool {
     match name {
         "spark-log4j" => version < Version(6, 8, 0),
         "spark-log4j2" => version >= Version(6, 8, 0),
-        _ => NAMES.split(' ').any(|known| known == name) || FAMILIES.iter().any(|family| name.starts_with(family)),
+        _ => {
+            NAMES.split(' ').any(|known| known == name)
+                || FAMILIES.iter().any(|family| name.starts_with(family))
+        }
     }
 }
 
 /// Checks configurations, and gives them as EMR reads them back.
-pub(crate) fn accept(configurations: &[Configuration], version: Version) -> Result<Vec<Configuration>, Refusal> {
+pub(crate) fn accept(
+    configurations: &[Configuration],
+    version: Version,
+) -> Result<Vec<Configuration>, Refusal> {
     accept_under(None, configurations, version)
 }
 
-fn accept_under(parent: Option<&str>, list: &[Configuration], version: Version) -> Result<Vec<Configuration>, Refusal> {
+fn accept_under(
+    parent: Option<&str>,
+    list: &[Configuration],
+    version: Version,
+) -> Result<Vec<Configuration>, Refusal> {
     let accept_one = |given: &Configuration| {
         let name = given.classification.as_deref().unwrap_or("null");
         let valid = match parent {
             None => is_top_level(name, version),
             Some(parent) if parent.ends_with("-env") => name == "export",
             // Other files have sections of their own naming, as hue-ini does.
-            Some(_) => name != "export" && !(name.contains('-') && NAMES.split(' ').any(|file| file == name)),
+            Some(_) => {
+                name != "export"
+                    && !(name.contains('-') && NAMES.split(' ').any(|file| file == name))
+            }
         };
         CLASSIFICATION_UNKNOWN.when_with(!valid, [&name, &parent.unwrap_or("null")])?;
         let nested = accept_under(Some(name), items(&given.configurations), version)?;

@@ -1,7 +1,8 @@
-//! The `auto` clock: time jumps for a client that is waiting, and for nobody else. `docs/time.md` has the rules.
+//! The `auto` clock: time jumps for a client that is waiting, and for nobody else. `docs/time.md`
+//! has the rules.
 //!
-//! To find where a jump ends, a copy of the cluster is run ahead. If the read would never show a change, the copy is
-//! dropped and time stays.
+//! To find where a jump ends, a copy of the cluster is run ahead. If the read would never show a
+//! change, the copy is dropped and time stays.
 
 use super::Watch;
 use crate::{
@@ -25,7 +26,11 @@ pub(crate) struct Attention {
 impl Attention {
     /// Notes any request about the cluster.
     pub(crate) fn note(&mut self, request: u64) {
-        self.in_a_row = if self.last == request { self.in_a_row.saturating_add(1) } else { 1 };
+        self.in_a_row = if self.last == request {
+            self.in_a_row.saturating_add(1)
+        } else {
+            1
+        };
         self.last = request;
         self.repeat = self.since_change.contains(&request);
         if !self.repeat {
@@ -58,11 +63,16 @@ impl Cluster {
         }
         let (sight, mut future) = (watch.sight(self), self.clone());
         while watch.sight(&future) == sight {
-            future.course.next().map(|(time, _)| future.jump(time, env))?;
+            future
+                .course
+                .next()
+                .map(|(time, _)| future.jump(time, env))?;
             future.course.history.clear();
         }
-        // A step's end is worth the jump even if the cluster ends with it. Nothing else ends a live cluster casually.
-        let ends_cluster = self.state().is_up() && future.state().is_gone() && !matches!(watch, Watch::Steps(_));
+        // A step's end is worth the jump even if the cluster ends with it. Nothing else ends a live
+        // cluster casually.
+        let ends_cluster =
+            self.state().is_up() && future.state().is_gone() && !matches!(watch, Watch::Steps(_));
         Some(future.now()).filter(|_| insistent || !ends_cluster)
     }
 
@@ -70,10 +80,18 @@ impl Cluster {
     fn next_rest(&self, watch: Watch, env: &Env) -> Option<Time> {
         let (sight, mut future, mut changed) = (watch.sight(self), self.clone(), None);
         while changed.is_none() || watch.is_moving(&future) {
-            let Some((time, _)) = future.course.next().filter(|(_, due)| *due != Due::IdleTimeout) else { break };
+            let Some((time, _)) = future
+                .course
+                .next()
+                .filter(|(_, due)| *due != Due::IdleTimeout)
+            else {
+                break;
+            };
             future.jump(time, env);
             future.course.history.clear();
-            changed = changed.or(Some(time).filter(|_| watch.sight(&future) != sight)).map(|_| time);
+            changed = changed
+                .or(Some(time).filter(|_| watch.sight(&future) != sight))
+                .map(|_| time);
         }
         changed
     }

@@ -25,11 +25,13 @@ pub enum Clock {
 }
 
 impl Clock {
-    /// How much simulated time passes while `wall` does. A fixed start makes a run repeatable, so it stops the wall
-    /// clock's share, unless that is all that there is.
+    /// How much simulated time passes while `wall` does. A fixed start makes a run repeatable, so
+    /// it stops the wall clock's share, unless that is all that there is.
     pub(crate) fn share_of(self, wall: Duration, fixed_start: bool) -> Duration {
         match self {
-            Self::Scaled(factor) => Duration::try_from_secs_f64(wall.as_secs_f64() * factor).unwrap_or_default(),
+            Self::Scaled(factor) => {
+                Duration::try_from_secs_f64(wall.as_secs_f64() * factor).unwrap_or_default()
+            }
             Self::Auto | Self::Instant if !fixed_start => wall,
             _ => Duration::ZERO,
         }
@@ -40,7 +42,10 @@ impl FromStr for Clock {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let factor = text.strip_suffix('x').and_then(|factor| factor.parse().ok()).filter(|&it| it > 0.0 && it <= 1e6);
+        let factor = text
+            .strip_suffix('x')
+            .and_then(|factor| factor.parse().ok())
+            .filter(|&it| it > 0.0 && it <= 1e6);
         match (text, factor) {
             ("auto", _) => Ok(Self::Auto),
             ("manual", _) => Ok(Self::Manual),

@@ -20,14 +20,27 @@ pub(crate) struct InstanceFilter {
 impl InstanceFilter {
     fn sets<'a>(&self, cluster: &'a Cluster) -> impl Iterator<Item = &'a NodeSet> {
         let chosen = |at, set: &NodeSet| {
-            self.set.is_none_or(|it| it == at) && (self.roles.is_empty() || self.roles.contains(&set.role))
+            self.set.is_none_or(|it| it == at)
+                && (self.roles.is_empty() || self.roles.contains(&set.role))
         };
-        cluster.sets.iter().enumerate().filter(move |(at, set)| chosen(*at, set)).map(|(_, set)| set)
+        cluster
+            .sets
+            .iter()
+            .enumerate()
+            .filter(move |(at, set)| chosen(*at, set))
+            .map(|(_, set)| set)
     }
 
-    pub(crate) fn apply<'a>(&self, cluster: &'a Cluster) -> impl Iterator<Item = (&'a NodeSet, &'a Instance)> {
-        let all = self.sets(cluster).flat_map(|set| set.instances.iter().map(move |instance| (set, instance)));
-        all.filter(|(_, instance)| self.states.is_empty() || self.states.contains(&instance.state()))
+    pub(crate) fn apply<'a>(
+        &self,
+        cluster: &'a Cluster,
+    ) -> impl Iterator<Item = (&'a NodeSet, &'a Instance)> {
+        let all = self
+            .sets(cluster)
+            .flat_map(|set| set.instances.iter().map(move |instance| (set, instance)));
+        all.filter(|(_, instance)| {
+            self.states.is_empty() || self.states.contains(&instance.state())
+        })
     }
 }
 
@@ -49,7 +62,12 @@ fn one_or_all<T>(items: &[T], at: Option<usize>) -> &[T] {
 }
 
 fn steps<'a>(cluster: &'a Cluster, places: &'a [usize]) -> impl Iterator<Item = &'a Step> {
-    cluster.steps.iter().enumerate().filter(|(at, _)| places.is_empty() || places.contains(at)).map(|(_, step)| step)
+    cluster
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| places.is_empty() || places.contains(at))
+        .map(|(_, step)| step)
 }
 
 impl Watch<'_> {
@@ -57,30 +75,44 @@ impl Watch<'_> {
     pub(super) fn is_moving(self, cluster: &Cluster) -> bool {
         match self {
             Self::Cluster => !cluster.state().is_up() && !cluster.state().has_ended(),
-            Self::NodeSets => {
-                cluster.sets.iter().any(|set| set.is_changing() || set.policy().is_some_and(|it| it.is_changing()))
-            }
+            Self::NodeSets => cluster
+                .sets
+                .iter()
+                .any(|set| set.is_changing() || set.policy().is_some_and(|it| it.is_changing())),
             Self::Instances(filter) => filter.sets(cluster).any(NodeSet::is_changing),
             Self::Steps(places) => steps(cluster, places).any(Step::is_active),
-            Self::Sessions(at) => one_or_all(&cluster.sessions, at).iter().any(|it| it.is_changing()),
-            Self::Notebooks(at) => one_or_all(&cluster.notebooks, at).iter().any(|it| !it.has_ended()),
+            Self::Sessions(at) => one_or_all(&cluster.sessions, at)
+                .iter()
+                .any(|it| it.is_changing()),
+            Self::Notebooks(at) => one_or_all(&cluster.notebooks, at)
+                .iter()
+                .any(|it| !it.has_ended()),
             Self::Ui(at) => cluster.uis[at].attached.is_none(),
         }
     }
 
-    /// A digest of the states, reasons and counts that it shows. It is only ever compared with another.
+    /// A digest of the states, reasons and counts that it shows. It is only ever compared with
+    /// another.
     pub(super) fn sight(self, cluster: &Cluster) -> u64 {
         let seen = &mut DefaultHasher::new();
         match self {
             Self::Cluster => (cluster.state(), &cluster.reason.message).hash(seen),
             Self::NodeSets => {
                 let policy = |set: &NodeSet| set.policy().map(|it| it.state());
-                cluster.sets.iter().for_each(|set| (set.state(), set.target, set.running(), policy(set)).hash(seen));
+                cluster.sets.iter().for_each(|set| {
+                    (set.state(), set.target, set.running(), policy(set)).hash(seen)
+                });
             }
-            Self::Instances(filter) => filter.apply(cluster).for_each(|(_, it)| (it.serial, it.state()).hash(seen)),
+            Self::Instances(filter) => filter
+                .apply(cluster)
+                .for_each(|(_, it)| (it.serial, it.state()).hash(seen)),
             Self::Steps(places) => steps(cluster, places).for_each(|step| step.state().hash(seen)),
-            Self::Sessions(at) => one_or_all(&cluster.sessions, at).iter().for_each(|it| it.state().hash(seen)),
-            Self::Notebooks(at) => one_or_all(&cluster.notebooks, at).iter().for_each(|it| it.state().hash(seen)),
+            Self::Sessions(at) => one_or_all(&cluster.sessions, at)
+                .iter()
+                .for_each(|it| it.state().hash(seen)),
+            Self::Notebooks(at) => one_or_all(&cluster.notebooks, at)
+                .iter()
+                .for_each(|it| it.state().hash(seen)),
             Self::Ui(at) => cluster.uis[at].attached.hash(seen),
         }
         seen.finish()

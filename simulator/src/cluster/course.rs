@@ -11,7 +11,8 @@ use crate::{
     wire::MarketType,
 };
 
-/// Something that will happen to a cluster. A number is a position in one of its lists, which only grow.
+/// Something that will happen to a cluster. A number is a position in one of its lists, which only
+/// grow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Due {
     Provision,
@@ -43,10 +44,14 @@ pub(crate) enum Due {
 }
 
 impl Due {
-    /// Whether it carries on something that a caller asked for, as against a timeout, a scaler or an outsider.
+    /// Whether it carries on something that a caller asked for, as against a timeout, a scaler or
+    /// an outsider.
     pub(crate) fn is_work(self) -> bool {
         use Due::*;
-        !matches!(self, IdleTimeout | SessionIdle(_) | PolicyRule(_) | ManagedLoad | Outside(_))
+        !matches!(
+            self,
+            IdleTimeout | SessionIdle(_) | PolicyRule(_) | ManagedLoad | Outside(_)
+        )
     }
 }
 
@@ -67,7 +72,11 @@ pub(crate) enum Happening {
 
 impl Course {
     pub(crate) fn new(now: Time) -> Self {
-        Self { now, queue: Vec::new(), history: Vec::new() }
+        Self {
+            now,
+            queue: Vec::new(),
+            history: Vec::new(),
+        }
     }
 
     pub(crate) fn next(&self) -> Option<(Time, Due)> {
@@ -87,13 +96,18 @@ impl Course {
 
     /// Schedules, moves or cancels.
     pub(crate) fn set(&mut self, due: Due, at: Option<Time>) {
-        let at = at.map(|at| at.max(self.now)).filter(|at| !at.is_end_of_time());
+        let at = at
+            .map(|at| at.max(self.now))
+            .filter(|at| !at.is_end_of_time());
         if at.is_some_and(|at| self.queue.contains(&(at, due))) {
             return;
         }
         self.cancel(|other| other == due);
         if let Some(at) = at {
-            self.queue.insert(self.queue.partition_point(|(other, _)| *other > at), (at, due));
+            self.queue.insert(
+                self.queue.partition_point(|(other, _)| *other > at),
+                (at, due),
+            );
         }
     }
 
@@ -115,9 +129,21 @@ impl Course {
     }
 
     /// Records that a resource exists, and gives its first status.
-    pub(crate) fn create<S: Machine>(&mut self, (resource, id): Subject, name: Option<&str>) -> Status<S> {
+    pub(crate) fn create<S: Machine>(
+        &mut self,
+        (resource, id): Subject,
+        name: Option<&str>,
+    ) -> Status<S> {
         let name = name.map(Box::from);
-        self.record(Transition { resource, id, name, from: None, to: S::START.name(), reason: None, rule: None });
+        self.record(Transition {
+            resource,
+            id,
+            name,
+            from: None,
+            to: S::START.name(),
+            reason: None,
+            rule: None,
+        });
         Status::new(self.now)
     }
 
@@ -128,9 +154,19 @@ impl Course {
         trigger: S::Trigger,
         subject: impl FnOnce() -> Subject,
     ) -> bool {
-        let Some(from) = status.fire(trigger, self.now) else { return false };
+        let Some(from) = status.fire(trigger, self.now) else {
+            return false;
+        };
         let ((resource, id), from, to) = (subject(), Some(from.name()), status.state().name());
-        self.record(Transition { resource, id, name: None, from, to, reason: None, rule: None });
+        self.record(Transition {
+            resource,
+            id,
+            name: None,
+            from,
+            to,
+            reason: None,
+            rule: None,
+        });
         true
     }
 
@@ -142,7 +178,8 @@ impl Course {
     }
 
     fn record(&mut self, transition: Transition) {
-        self.history.push((self.now, Happening::Transition(transition)));
+        self.history
+            .push((self.now, Happening::Transition(transition)));
     }
 }
 

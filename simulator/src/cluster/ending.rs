@@ -13,18 +13,41 @@ use crate::{
 impl Cluster {
     pub(super) fn settle_ending(&mut self, env: &Env) {
         let no_steps = !self.has_active_steps();
-        self.course.while_true(no_steps && !self.settings.keep_alive, env.world.timings.wind_down.0, Due::WindDown);
+        self.course.while_true(
+            no_steps && !self.settings.keep_alive,
+            env.world.timings.wind_down.0,
+            Due::WindDown,
+        );
 
-        let in_use = self.sessions.iter().any(|it| it.is_live()) || self.notebooks.iter().any(|it| !it.has_ended());
-        let timeout = self.settings.idle_timeout.filter(|_| no_steps && !in_use && !self.settings.protected);
-        self.course.while_true(timeout.is_some(), seconds(timeout.unwrap_or(0).unsigned_abs()), Due::IdleTimeout);
+        let in_use = self.sessions.iter().any(|it| it.is_live())
+            || self.notebooks.iter().any(|it| !it.has_ended());
+        let timeout = self
+            .settings
+            .idle_timeout
+            .filter(|_| no_steps && !in_use && !self.settings.protected);
+        self.course.while_true(
+            timeout.is_some(),
+            seconds(timeout.unwrap_or(0).unsigned_abs()),
+            Due::IdleTimeout,
+        );
     }
 
     pub(super) fn wind_down(&mut self, env: &Env) {
-        let failed = self.steps.iter().any(|step| step.state() == StepState::Failed);
-        let message = if failed { "Steps completed with errors" } else { "Steps completed" };
+        let failed = self
+            .steps
+            .iter()
+            .any(|step| step.state() == StepState::Failed);
+        let message = if failed {
+            "Steps completed with errors"
+        } else {
+            "Steps completed"
+        };
         self.shut_down(
-            Reason { code: Some(Code::AllStepsCompleted), message: Some(message.into()), detail: None },
+            Reason {
+                code: Some(Code::AllStepsCompleted),
+                message: Some(message.into()),
+                detail: None,
+            },
             None,
             env,
         );
@@ -33,9 +56,15 @@ impl Cluster {
     /// The code is a guess: it is only known not to be a failure's.
     pub(super) fn time_out(&mut self, env: &Env) {
         let idle = self.settings.idle_timeout.unwrap_or(0);
-        let message = format!("Terminated according to the attached auto-termination policy after {idle} idle seconds");
+        let message = format!(
+            "Terminated according to the attached auto-termination policy after {idle} idle seconds"
+        );
         self.shut_down(
-            Reason { code: Some(Code::UserRequest), message: Some(message.into()), detail: None },
+            Reason {
+                code: Some(Code::UserRequest),
+                message: Some(message.into()),
+                detail: None,
+            },
             None,
             env,
         );
@@ -43,30 +72,52 @@ impl Cluster {
 
     pub(crate) fn terminate(&mut self, env: &Env) {
         let message = Some("Terminated by user request".into());
-        self.shut_down(Reason { code: Some(Code::UserRequest), message, detail: None }, None, env);
+        self.shut_down(
+            Reason {
+                code: Some(Code::UserRequest),
+                message,
+                detail: None,
+            },
+            None,
+            env,
+        );
     }
 
     /// `data` is the `ErrorData`, for the failures that have `ErrorDetails`.
     pub(crate) fn fail(&mut self, failure: Refusal, data: &[(&str, String)], env: &Env) {
-        let Effect::Ends(code, error_code) = failure.rule.effect else { return };
+        let Effect::Ends(code, error_code) = failure.rule.effect else {
+            return;
+        };
         let detail = error_code.map(|error_code| {
-            let page = format!("https://docs.aws.amazon.com/emr/latest/ManagementGuide/{error_code}.html");
+            let page =
+                format!("https://docs.aws.amazon.com/emr/latest/ManagementGuide/{error_code}.html");
             let entries = data.iter().cloned().chain([("public-doc", page)]);
             Box::new(ErrorDetail {
                 error_code: Some(error_code.to_owned()),
-                error_data: Some(entries.map(|(key, value)| BTreeMap::from([(key.to_owned(), value)])).collect()),
+                error_data: Some(
+                    entries
+                        .map(|(key, value)| BTreeMap::from([(key.to_owned(), value)]))
+                        .collect(),
+                ),
                 error_message: Some(failure.message.clone()),
             })
         });
-        let reason = Reason { code: Some(code), message: Some(failure.message.into()), detail };
+        let reason = Reason {
+            code: Some(code),
+            message: Some(failure.message.into()),
+            detail,
+        };
         self.shut_down(reason, Some(failure.rule), env);
     }
 
     fn shut_down(&mut self, reason: Reason, rule: Option<&'static Rule>, env: &Env) {
-        if !self.course.fire(&mut self.status, Trigger::Terminate, || ("cluster", self.id.to_string())) {
+        if !self.course.fire(&mut self.status, Trigger::Terminate, || {
+            ("cluster", self.id.to_string())
+        }) {
             return;
         }
-        self.course.explain(reason.message.as_deref().unwrap_or_default(), rule);
+        self.course
+            .explain(reason.message.as_deref().unwrap_or_default(), rule);
         self.reason = reason;
         self.course.cancel(|due| !matches!(due, Due::Ui(_)));
         for set in &mut self.sets {
@@ -74,13 +125,22 @@ impl Cluster {
         }
         self.cancel_unfinished_steps();
         (0..self.sessions.len()).for_each(|session| self.terminate_session(session));
-        (0..self.notebooks.len())
-            .for_each(|notebook| self.fail_notebook(notebook, "The cluster was terminated.".into()));
-        self.course.cancel(|due| matches!(due, Due::Session(_) | Due::Notebook(_)));
+        (0..self.notebooks.len()).for_each(|notebook| {
+            self.fail_notebook(notebook, "The cluster was terminated.".into())
+        });
+        self.course
+            .cancel(|due| matches!(due, Due::Session(_) | Due::Notebook(_)));
 
         // With no instance to stop it is quicker: a launch in the wrong zone has ended within 74 s.
         let usual = env.world.timings.terminate.0;
-        self.course.after(if self.instances_made == 0 { usual * 4 / 9 } else { usual }, Due::End);
+        self.course.after(
+            if self.instances_made == 0 {
+                usual * 4 / 9
+            } else {
+                usual
+            },
+            Due::End,
+        );
     }
 
     pub(super) fn end(&mut self) {
@@ -90,8 +150,17 @@ impl Cluster {
         }
         (0..self.sessions.len()).for_each(|session| self.end_session(session));
         (0..self.notebooks.len()).for_each(|notebook| self.end_notebook(notebook));
-        let clean = matches!(self.reason.code, Some(Code::UserRequest | Code::AllStepsCompleted));
-        let trigger = if clean { Trigger::End } else { Trigger::EndAfterFailure };
-        self.course.fire(&mut self.status, trigger, || ("cluster", self.id.to_string()));
+        let clean = matches!(
+            self.reason.code,
+            Some(Code::UserRequest | Code::AllStepsCompleted)
+        );
+        let trigger = if clean {
+            Trigger::End
+        } else {
+            Trigger::EndAfterFailure
+        };
+        self.course.fire(&mut self.status, trigger, || {
+            ("cluster", self.id.to_string())
+        });
     }
 }

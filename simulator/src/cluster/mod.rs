@@ -1,7 +1,7 @@
 //! A cluster: its state machine, and the loop that carries it through time.
 //!
-//! After every event and every write, [`Cluster::settle`] compares what is with what is wanted and sets the timers.
-//! So no operation needs to know what else its change sets off.
+//! After every event and every write, [`Cluster::settle`] compares what is with what is wanted and
+//! sets the timers. So no operation needs to know what else its change sets off.
 
 pub(crate) mod course;
 mod ending;
@@ -161,11 +161,21 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub(crate) fn new(id: ClusterId, launch: Launch, settings: Settings, ids: Ids, now: Time, world: &World) -> Self {
+    pub(crate) fn new(
+        id: ClusterId,
+        launch: Launch,
+        settings: Settings,
+        ids: Ids,
+        now: Time,
+        world: &World,
+    ) -> Self {
         let mut course = Course::new(now);
         course.after(world.timings.launch.0 / 10, Due::Provision);
         Self {
-            status: course.create(("cluster", id.to_string()), launch.described.name.as_deref()),
+            status: course.create(
+                ("cluster", id.to_string()),
+                launch.described.name.as_deref(),
+            ),
             id,
             launch: Arc::new(launch),
             settings,
@@ -202,7 +212,9 @@ impl Cluster {
 
     /// Makes a move with the reason that a live cluster gives for it.
     pub(crate) fn fire(&mut self, trigger: Trigger, message: &'static str) {
-        if self.course.fire(&mut self.status, trigger, || ("cluster", self.id.to_string())) {
+        if self.course.fire(&mut self.status, trigger, || {
+            ("cluster", self.id.to_string())
+        }) {
             self.reason.message = Some(message.into());
             self.course.explain(message, None);
         }
@@ -210,7 +222,9 @@ impl Cluster {
 
     /// Carries out the next thing due. False if there is none.
     pub(crate) fn advance(&mut self, env: &Env) -> bool {
-        let Some(due) = self.course.pop() else { return false };
+        let Some(due) = self.course.pop() else {
+            return false;
+        };
         match due {
             Due::Provision => self.provision(env),
             Due::Configure => self.configure(env),

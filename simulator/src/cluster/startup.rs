@@ -1,7 +1,7 @@
 //! From an accepted launch to a cluster that is ready, and what can go wrong on the way.
 //!
-//! The phases are fractions of the world's launch time: of 300 s, instances come at 30, software at 170 and
-//! bootstrap actions at 230.
+//! The phases are fractions of the world's launch time: of 300 s, instances come at 30, software at
+//! 170 and bootstrap actions at 230.
 
 use std::time::Duration;
 
@@ -23,26 +23,35 @@ impl Cluster {
     pub(super) fn provision(&mut self, env: &Env) {
         if let Err(failure) = self.check_account(env) {
             let key = self.network().ec2_key_name.clone().unwrap_or_default();
-            let data = if failure.rule == &KEY_PAIR_UNKNOWN { vec![("ssh-key", key)] } else { Vec::new() };
+            let data = if failure.rule == &KEY_PAIR_UNKNOWN {
+                vec![("ssh-key", key)]
+            } else {
+                Vec::new()
+            };
             return self.fail(failure, &data, env);
         }
         self.stage = Stage::FindingCapacity;
         self.reason.message = Some("Provisioning Amazon EC2 capacity".into());
     }
 
-    /// The master and core nodes must all be found, and so must a task fleet that would end the cluster without them.
+    /// The master and core nodes must all be found, and so must a task fleet that would end the
+    /// cluster without them.
     pub(super) fn settle_startup(&mut self, env: &Env) {
         let awaited = |set: &nodes::NodeSet| set.role != Role::Task || set.spot_timeout().is_some();
-        if self.stage == Stage::FindingCapacity && !self.sets.iter().any(|set| awaited(set) && set.is_short()) {
+        if self.stage == Stage::FindingCapacity
+            && !self.sets.iter().any(|set| awaited(set) && set.is_short())
+        {
             self.stage = Stage::Provisioning;
-            self.course.after(env.world.timings.launch.0 * 14 / 30, Due::Configure);
+            self.course
+                .after(env.world.timings.launch.0 * 14 / 30, Due::Configure);
         }
     }
 
     pub(super) fn configure(&mut self, env: &Env) {
         self.stage = Stage::Configuring;
         self.reason.message = Some("Configuring cluster software".into());
-        self.course.after(env.world.timings.launch.0 / 5, Due::Bootstrap);
+        self.course
+            .after(env.world.timings.launch.0 / 5, Due::Bootstrap);
     }
 
     pub(super) fn bootstrap(&mut self, env: &Env) {
@@ -55,25 +64,51 @@ impl Cluster {
         }
         match self.bootstrap_outcome(false, env) {
             (length, Some(_)) => self.course.after(length, Due::BootstrapFails),
-            (length, None) => self.course.after(length + env.world.timings.launch.0 * 7 / 30, Due::Ready),
+            (length, None) => self
+                .course
+                .after(length + env.world.timings.launch.0 * 7 / 30, Due::Ready),
         }
     }
 
     /// How long the bootstrap actions run, and the one that stops them.
-    pub(crate) fn bootstrap_outcome(&self, added_node: bool, env: &Env) -> (Duration, Option<BootstrapFailure>) {
+    pub(crate) fn bootstrap_outcome(
+        &self,
+        added_node: bool,
+        env: &Env,
+    ) -> (Duration, Option<BootstrapFailure>) {
         let mut length = Duration::ZERO;
         for (action, number) in self.launch.bootstrap_actions.iter().zip(1..) {
             let script = &action.script_bootstrap_action;
             let usual = env.world.timings.bootstrap_action.0;
-            let commercial = s3_path(&script.path).is_some_and(|path| path.starts_with("elasticmapreduce/"));
-            if commercial && env.scope.partition() != "aws" || !env.world.exists.s3_objects.has_object(&script.path) {
-                return (length + usual, Some(BootstrapFailure { number, exit_code: None }));
+            let commercial =
+                s3_path(&script.path).is_some_and(|path| path.starts_with("elasticmapreduce/"));
+            if commercial && env.scope.partition() != "aws"
+                || !env.world.exists.s3_objects.has_object(&script.path)
+            {
+                return (
+                    length + usual,
+                    Some(BootstrapFailure {
+                        number,
+                        exit_code: None,
+                    }),
+                );
             }
-            let outcome =
-                Outcome::of(&env.world.bootstrap_actions, &action.name, &script.path, items(&script.args), added_node);
+            let outcome = Outcome::of(
+                &env.world.bootstrap_actions,
+                &action.name,
+                &script.path,
+                items(&script.args),
+                added_node,
+            );
             length += outcome.duration.unwrap_or(usual);
             if outcome.exit_code != 0 {
-                return (length, Some(BootstrapFailure { number, exit_code: Some(outcome.exit_code) }));
+                return (
+                    length,
+                    Some(BootstrapFailure {
+                        number,
+                        exit_code: Some(outcome.exit_code),
+                    }),
+                );
             }
         }
         (length, None)
@@ -81,15 +116,29 @@ impl Cluster {
 
     pub(super) fn fail_bootstrap(&mut self, env: &Env) {
         // The world may have been mended since the actions started.
-        let (_, Some(BootstrapFailure { number, exit_code })) = self.bootstrap_outcome(false, env) else {
+        let (_, Some(BootstrapFailure { number, exit_code })) = self.bootstrap_outcome(false, env)
+        else {
             return self.become_ready();
         };
-        let master = self.master().map(|master| master.id.ec2()).unwrap_or_default();
-        let path = self.launch.bootstrap_actions[number - 1].script_bootstrap_action.path.clone();
-        let rule = if exit_code.is_some() { &BOOTSTRAP_ACTION_FAILED } else { &BOOTSTRAP_DOWNLOAD_FAILED };
+        let master = self
+            .master()
+            .map(|master| master.id.ec2())
+            .unwrap_or_default();
+        let path = self.launch.bootstrap_actions[number - 1]
+            .script_bootstrap_action
+            .path
+            .clone();
+        let rule = if exit_code.is_some() {
+            &BOOTSTRAP_ACTION_FAILED
+        } else {
+            &BOOTSTRAP_DOWNLOAD_FAILED
+        };
         let failure = rule.with([&master, &number]);
-        let mut data =
-            vec![("primary-instance-id", master), ("bootstrap-action", number.to_string()), ("amazon-s3-path", path)];
+        let mut data = vec![
+            ("primary-instance-id", master),
+            ("bootstrap-action", number.to_string()),
+            ("amazon-s3-path", path),
+        ];
         data.extend(exit_code.map(|code| ("return-code", code.to_string())));
         self.fail(failure, &data, env);
     }
@@ -99,7 +148,11 @@ impl Cluster {
         for set in &mut self.sets {
             set.fire_instances(instance::Trigger::Bootstrap, &mut self.course);
             set.fire_instances(instance::Trigger::Ready, &mut self.course);
-            let trigger = if set.is_settled() { nodes::Trigger::Settle } else { nodes::Trigger::Resize };
+            let trigger = if set.is_settled() {
+                nodes::Trigger::Settle
+            } else {
+                nodes::Trigger::Resize
+            };
             set.fire(trigger, &mut self.course);
         }
         for at in (0..self.notebooks.len()).filter(|&at| !self.notebooks[at].has_ended()) {
@@ -113,57 +166,117 @@ impl Cluster {
     }
 
     pub(crate) fn network(&self) -> &Ec2InstanceAttributes {
-        self.launch.described.ec2_instance_attributes.as_ref().expect("every launch has a network")
+        self.launch
+            .described
+            .ec2_instance_attributes
+            .as_ref()
+            .expect("every launch has a network")
     }
 
     /// What EMR looks at only after it has accepted the launch.
     fn check_account(&self, env: &Env) -> Result<(), Refusal> {
         let (exists, network) = (&env.world.exists, self.network());
-        let role = self.launch.described.service_role.as_deref().unwrap_or_default();
-        SERVICE_ROLE_INVALID.when_with(!exists.roles.has(role), [&env.scope.iam_arn("role", role)])?;
+        let role = self
+            .launch
+            .described
+            .service_role
+            .as_deref()
+            .unwrap_or_default();
+        SERVICE_ROLE_INVALID
+            .when_with(!exists.roles.has(role), [&env.scope.iam_arn("role", role)])?;
         for id in items(&network.requested_ec2_subnet_ids) {
-            let zone = env.world.subnets.get(id).and_then(|subnet| subnet.zone.as_deref());
+            let zone = env
+                .world
+                .subnets
+                .get(id)
+                .and_then(|subnet| subnet.zone.as_deref());
             let elsewhere = zone.is_some_and(|zone| zone[..zone.len() - 1] != *env.scope.region);
-            SUBNET_UNKNOWN.when_with(elsewhere || zone.is_none() && !exists.subnets.has(id), [id])?;
+            SUBNET_UNKNOWN
+                .when_with(elsewhere || zone.is_none() && !exists.subnets.has(id), [id])?;
         }
-        if let Some((id, subnet)) = network.ec2_subnet_id.as_ref().and_then(|id| env.world.subnets.get_key_value(id)) {
+        if let Some((id, subnet)) = network
+            .ec2_subnet_id
+            .as_ref()
+            .and_then(|id| env.world.subnets.get_key_value(id))
+        {
             SUBNET_WITHOUT_ROUTE.when_with(subnet.no_route, [id, &id.replace("subnet", "vpc")])?;
             let (own_managed, own_access) = self.launch.own_groups;
-            SERVICE_ACCESS_GROUP_MISSING.when(subnet.private == Some(true) && own_managed && !own_access)?;
+            SERVICE_ACCESS_GROUP_MISSING
+                .when(subnet.private == Some(true) && own_managed && !own_access)?;
             SERVICE_ACCESS_GROUP_IN_PUBLIC.when(subnet.private == Some(false) && own_access)?;
         }
-        KEY_PAIR_UNKNOWN.when(given(&network.ec2_key_name).is_some_and(|key| !exists.key_pairs.has(key)))?;
+        KEY_PAIR_UNKNOWN
+            .when(given(&network.ec2_key_name).is_some_and(|key| !exists.key_pairs.has(key)))?;
         self.check_security_groups(env)?;
-        MASTER_COUNT.when(self.set(Role::Master).is_some_and(|set| ![1, 3].contains(&set.target.total())))?;
-        self.sets.iter().try_for_each(|set| set.check_zone(&self.launch.zone, env))
+        MASTER_COUNT.when(
+            self.set(Role::Master)
+                .is_some_and(|set| ![1, 3].contains(&set.target.total())),
+        )?;
+        self.sets
+            .iter()
+            .try_for_each(|set| set.check_zone(&self.launch.zone, env))
     }
 
     fn check_security_groups(&self, env: &Env) -> Result<(), Refusal> {
         let (network, (own_managed, own_access)) = (self.network(), self.launch.own_groups);
-        let managed = [&network.emr_managed_master_security_group, &network.emr_managed_slave_security_group];
-        let mut groups: Vec<&str> = managed.into_iter().filter(|_| own_managed).filter_map(given).collect();
+        let managed = [
+            &network.emr_managed_master_security_group,
+            &network.emr_managed_slave_security_group,
+        ];
+        let mut groups: Vec<&str> = managed
+            .into_iter()
+            .filter(|_| own_managed)
+            .filter_map(given)
+            .collect();
         groups.extend(given(&network.service_access_security_group).filter(|_| own_access));
-        let additional = [&network.additional_master_security_groups, &network.additional_slave_security_groups];
-        groups.extend(additional.into_iter().flat_map(items).map(String::as_str).filter(|id| !id.is_empty()));
+        let additional = [
+            &network.additional_master_security_groups,
+            &network.additional_slave_security_groups,
+        ];
+        groups.extend(
+            additional
+                .into_iter()
+                .flat_map(items)
+                .map(String::as_str)
+                .filter(|id| !id.is_empty()),
+        );
         groups.sort_unstable();
         groups.dedup();
-        if let Some(missing) = groups.iter().find(|id| !env.world.exists.security_groups.has(id)) {
+        if let Some(missing) = groups
+            .iter()
+            .find(|id| !env.world.exists.security_groups.has(id))
+        {
             return Err(SECURITY_GROUP_UNKNOWN.with([missing]));
         }
 
-        let ranges = items(&env.public_access.permitted_public_security_group_rule_ranges).iter();
-        let permitted: Vec<_> =
-            ranges.map(|range| range.min_range..=range.max_range.unwrap_or(range.min_range)).collect();
+        let ranges = items(
+            &env.public_access
+                .permitted_public_security_group_rule_ranges,
+        )
+        .iter();
+        let permitted: Vec<_> = ranges
+            .map(|range| range.min_range..=range.max_range.unwrap_or(range.min_range))
+            .collect();
         let forbidden = |&port: &u16| !permitted.iter().any(|range| range.contains(&port.into()));
-        groups.retain(|id| env.world.open_security_groups.get(*id).is_some_and(|ports| ports.iter().any(forbidden)));
-        if groups.is_empty() || self.launch.private || !env.public_access.block_public_security_group_rules {
+        groups.retain(|id| {
+            env.world
+                .open_security_groups
+                .get(*id)
+                .is_some_and(|ports| ports.iter().any(forbidden))
+        });
+        if groups.is_empty()
+            || self.launch.private
+            || !env.public_access.block_public_security_group_rules
+        {
             return Ok(());
         }
         let spell = |range: &std::ops::RangeInclusive<i32>| match (range.start(), range.end()) {
             (low, high) if low == high => low.to_string(),
             (low, high) => format!("{low}-{high}"),
         };
-        Err(PUBLIC_ACCESS_BLOCKED
-            .with([&groups.join(", "), &permitted.iter().map(spell).collect::<Vec<_>>().join(", ")]))
+        Err(PUBLIC_ACCESS_BLOCKED.with([
+            &groups.join(", "),
+            &permitted.iter().map(spell).collect::<Vec<_>>().join(", "),
+        ]))
     }
 }

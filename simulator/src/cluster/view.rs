@@ -11,7 +11,10 @@ impl Cluster {
     /// The master whose name the cluster gives.
     pub(crate) fn master(&self) -> Option<&Instance> {
         let masters = &self.set(Role::Master)?.instances;
-        masters.iter().find(|it| it.has_machine()).or(masters.first())
+        masters
+            .iter()
+            .find(|it| it.has_machine())
+            .or(masters.first())
     }
 
     pub(crate) fn arn(&self) -> Option<String> {
@@ -51,23 +54,38 @@ impl Cluster {
         let message = self.reason.message.as_deref().map(str::to_owned);
         wire::ClusterStatus {
             state: Some(self.state()),
-            state_change_reason: Some(wire::ClusterStateChangeReason { code: self.reason.code, message }),
+            state_change_reason: Some(wire::ClusterStateChangeReason {
+                code: self.reason.code,
+                message,
+            }),
             timeline: Some(wire::ClusterTimeline {
                 creation_date_time: Some(self.status.created),
                 ready_date_time: self.ready,
                 end_date_time: self.state().has_ended().then_some(self.status.changed),
             }),
-            error_details: self.reason.detail.as_deref().map(|detail| vec![detail.clone()]),
+            error_details: self
+                .reason
+                .detail
+                .as_deref()
+                .map(|detail| vec![detail.clone()]),
         }
     }
 
-    /// Each started hour of each instance that ran. AWS's figure lags, and is 0 on a cluster that is just up.
+    /// Each started hour of each instance that ran. AWS's figure lags, and is 0 on a cluster that
+    /// is just up.
     fn normalized_hours(&self) -> i32 {
-        let hours = self.sets.iter().flat_map(|set| &set.instances).filter(|it| it.ready.is_some()).map(|it| {
-            let age = it.ended().unwrap_or(self.now()).since(it.status.created);
-            let counted = it.ended().is_some() || age >= minutes(15);
-            u64::from(counted) * age.as_secs().div_ceil(3600).max(1) * u64::from(it.kind.normalization())
-        });
+        let hours = self
+            .sets
+            .iter()
+            .flat_map(|set| &set.instances)
+            .filter(|it| it.ready.is_some())
+            .map(|it| {
+                let age = it.ended().unwrap_or(self.now()).since(it.status.created);
+                let counted = it.ended().is_some() || age >= minutes(15);
+                u64::from(counted)
+                    * age.as_secs().div_ceil(3600).max(1)
+                    * u64::from(it.kind.normalization())
+            });
         i32::try_from(hours.fold(0, u64::saturating_add)).unwrap_or(i32::MAX)
     }
 }

@@ -28,19 +28,30 @@ pub(super) struct Problem {
 
 impl Problem {
     pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), line: None }
+        Self {
+            status,
+            message: message.into(),
+            line: None,
+        }
     }
 }
 
 impl From<emr_sim_document::Error> for Problem {
     fn from(error: emr_sim_document::Error) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, message: error.message().to_owned(), line: error.line() }
+        Self {
+            status: StatusCode::BAD_REQUEST,
+            message: error.message().to_owned(),
+            line: error.line(),
+        }
     }
 }
 
 impl From<Mistake> for Problem {
     fn from((at, message): Mistake) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, format!("{at}: {message}").trim_start_matches(": "))
+        Self::new(
+            StatusCode::BAD_REQUEST,
+            format!("{at}: {message}").trim_start_matches(": "),
+        )
     }
 }
 
@@ -55,7 +66,14 @@ impl IntoResponse for Problem {
 }
 
 fn content(content_type: &'static str, body: String) -> Response {
-    ([(header::CONTENT_TYPE, content_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], body).into_response()
+    (
+        [
+            (header::CONTENT_TYPE, content_type),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ],
+        body,
+    )
+        .into_response()
 }
 
 fn ok(body: Value) -> Answer {
@@ -83,10 +101,21 @@ impl<S: Sync> FromRequest<S> for Control {
         origin::check_host(&head.headers)?;
         let named = Query::<Naming>::try_from_uri(&head.uri)
             .map_err(|error| Problem::new(error.status(), error.body_text()))?;
-        let signer = || crate::Request::new(|name| endpoint::header(&head.headers, name), &[]).caller().account;
-        let too_large = |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than the limit of 8 MiB");
+        let signer = || {
+            crate::Request::new(|name| endpoint::header(&head.headers, name), &[])
+                .caller()
+                .account
+        };
+        let too_large = |_| {
+            Problem::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the body is larger than the limit of 8 MiB",
+            )
+        };
         Ok(Self {
-            account: named.account.or(head.headers.contains_key("authorization").then(signer)),
+            account: named
+                .account
+                .or(head.headers.contains_key("authorization").then(signer)),
             body: to_bytes(body, MAX_BODY).await.map_err(too_large)?,
         })
     }
@@ -98,10 +127,17 @@ impl Control {
     }
 
     /// The account, if the simulator has room for it.
-    fn admitted(&self, server: &Server, in_body: Option<AccountId>) -> Result<Option<AccountId>, Problem> {
+    fn admitted(
+        &self,
+        server: &Server,
+        in_body: Option<AccountId>,
+    ) -> Result<Option<AccountId>, Problem> {
         let account = in_body.or(self.account);
         if account.is_some_and(|account| !server.simulator.lock().has_room_for(account)) {
-            return Err(Problem::new(StatusCode::BAD_REQUEST, "emr-sim takes at most 10,000 accounts; reset one"));
+            return Err(Problem::new(
+                StatusCode::BAD_REQUEST,
+                "emr-sim takes at most 10,000 accounts; reset one",
+            ));
         }
         Ok(account)
     }
@@ -116,7 +152,12 @@ pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
         .route("/_sim/events", post(event))
         .route("/_sim/faults", post(fault))
         .route("/_sim/journal", get(journal));
-    for &View { path, content_type, render } in views {
+    for &View {
+        path,
+        content_type,
+        render,
+    } in views
+    {
         let view = async move |State(server): Served, call: Control| {
             let journal = server.simulator.lock().journal(call.account);
             content(content_type, render(&journal))
@@ -124,13 +165,19 @@ pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
         routes = routes.route(&format!("/_sim/{path}"), get(view));
     }
     routes.method_not_allowed_fallback(async || {
-        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+        Problem::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "this route takes another method",
+        )
     })
 }
 
 async fn health(State(server): Served, call: Control) -> Answer {
     let simulator = server.simulator.lock();
-    let (clock, now) = (simulator.clock().to_string(), simulator.now(call.account.unwrap_or_default()).to_string());
+    let (clock, now) = (
+        simulator.clock().to_string(),
+        simulator.now(call.account.unwrap_or_default()).to_string(),
+    );
     ok(
         json!({"status": "ok", "version": env!("CARGO_PKG_VERSION"), "clock": clock, "seed": simulator.seed, "now": now}),
     )
@@ -158,24 +205,36 @@ async fn advance(State(server): Served, call: Control) -> Answer {
 }
 
 async fn world(State(server): Served, call: Control) -> Answer {
-    let (world, account) = (World::parse(&Source::from_bytes("the body", &call.body)?)?, call.admitted(&server, None)?);
+    let (world, account) = (
+        World::parse(&Source::from_bytes("the body", &call.body)?)?,
+        call.admitted(&server, None)?,
+    );
     server.simulator.lock().set_world(account, world)?;
     ok(json!({}))
 }
 
 async fn event(State(server): Served, call: Control) -> Answer {
     let (event, account) = (call.parse::<Event>()?, call.admitted(&server, None)?);
-    server.simulator.lock().add_event(account.unwrap_or_default(), event)?;
+    server
+        .simulator
+        .lock()
+        .add_event(account.unwrap_or_default(), event)?;
     ok(json!({}))
 }
 
 async fn fault(State(server): Served, call: Control) -> Answer {
     let (fault, account) = (call.parse::<Fault>()?, call.admitted(&server, None)?);
-    server.simulator.lock().add_fault(account.unwrap_or_default(), fault)?;
+    server
+        .simulator
+        .lock()
+        .add_fault(account.unwrap_or_default(), fault)?;
     ok(json!({}))
 }
 
 async fn journal(State(server): Served, call: Control) -> Response {
     let journal = server.simulator.lock().journal(call.account);
-    content("application/json", serde_json::to_string(&journal).unwrap_or_default())
+    content(
+        "application/json",
+        serde_json::to_string(&journal).unwrap_or_default(),
+    )
 }

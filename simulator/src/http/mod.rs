@@ -15,7 +15,8 @@ use tokio::net::TcpListener;
 
 use crate::{Config, Journal, Simulator};
 
-/// A simulator that several tasks can use, and that follows the wall clock where its own clock says so.
+/// A simulator that several tasks can use, and that follows the wall clock where its own clock says
+/// so.
 #[derive(Clone)]
 pub struct Shared {
     simulator: Arc<Mutex<Simulator>>,
@@ -24,11 +25,17 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(config: Config) -> Self {
-        Self { simulator: Arc::new(Mutex::new(Simulator::new(config))), started: Instant::now() }
+        Self {
+            simulator: Arc::new(Mutex::new(Simulator::new(config))),
+            started: Instant::now(),
+        }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Simulator> {
-        let mut simulator = self.simulator.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut simulator = self
+            .simulator
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         simulator.tick(self.started.elapsed());
         simulator
     }
@@ -53,7 +60,11 @@ pub struct Server {
 
 impl Server {
     pub fn new(simulator: Shared) -> Self {
-        Self { simulator, log: None, views: Vec::new() }
+        Self {
+            simulator,
+            log: None,
+            views: Vec::new(),
+        }
     }
 
     /// `log` gets a short line for each call. It must not block.
@@ -67,8 +78,17 @@ impl Server {
     /// Also answers `GET /_sim/<path>` with a rendering of the journal.
     #[must_use]
     #[doc(hidden)]
-    pub fn view(mut self, path: &'static str, content_type: &'static str, render: fn(&Journal) -> String) -> Self {
-        self.views.push(View { path, content_type, render });
+    pub fn view(
+        mut self,
+        path: &'static str,
+        content_type: &'static str,
+        render: fn(&Journal) -> String,
+    ) -> Self {
+        self.views.push(View {
+            path,
+            content_type,
+            render,
+        });
         self
     }
 

@@ -48,7 +48,10 @@ impl Notebook {
     }
 
     pub(crate) fn has_ended(&self) -> bool {
-        matches!(self.state(), State::Finished | State::Failed | State::Stopped)
+        matches!(
+            self.state(),
+            State::Finished | State::Failed | State::Stopped
+        )
     }
 
     pub(crate) fn view(&self, cluster: &Cluster) -> wire::NotebookExecution {
@@ -71,9 +74,19 @@ impl Notebook {
 
 impl Cluster {
     pub(crate) fn start_notebook(&mut self, described: wire::NotebookExecution) -> usize {
-        let (id, at) = (described.notebook_execution_id.clone().unwrap_or_default(), self.notebooks.len());
-        let status = self.course.create(("notebook", id), described.notebook_execution_name.as_deref());
-        self.notebooks.push(Notebook { described: Arc::new(described), status, failure: None });
+        let (id, at) = (
+            described.notebook_execution_id.clone().unwrap_or_default(),
+            self.notebooks.len(),
+        );
+        let status = self.course.create(
+            ("notebook", id),
+            described.notebook_execution_name.as_deref(),
+        );
+        self.notebooks.push(Notebook {
+            described: Arc::new(described),
+            status,
+            failure: None,
+        });
         self.course.after(seconds(5), Due::Notebook(at));
         at
     }
@@ -81,7 +94,16 @@ impl Cluster {
     /// Makes a move, and schedules the next unless that was the last.
     fn fire_notebook(&mut self, at: usize, trigger: Trigger) -> bool {
         let notebook = &mut self.notebooks[at];
-        let id = || ("notebook", notebook.described.notebook_execution_id.clone().unwrap_or_default());
+        let id = || {
+            (
+                "notebook",
+                notebook
+                    .described
+                    .notebook_execution_id
+                    .clone()
+                    .unwrap_or_default(),
+            )
+        };
         let moved = self.course.fire(&mut notebook.status, trigger, id);
         if moved && trigger != Trigger::End {
             self.course.after(seconds(10), Due::Notebook(at));
@@ -91,8 +113,9 @@ impl Cluster {
 
     pub(crate) fn advance_notebook(&mut self, at: usize, env: &Env) {
         let is_gateway = |name: &String| name.eq_ignore_ascii_case("JupyterEnterpriseGateway");
-        let gateway =
-            items(&self.launch.described.applications).iter().any(|it| it.name.as_ref().is_some_and(is_gateway));
+        let gateway = items(&self.launch.described.applications)
+            .iter()
+            .any(|it| it.name.as_ref().is_some_and(is_gateway));
         match self.notebooks[at].state() {
             // It waits for the cluster, which takes it up again once ready.
             State::Starting if !self.state().is_up() => {}
@@ -103,7 +126,8 @@ impl Cluster {
             }
             State::Starting => {
                 self.fire_notebook(at, Trigger::Progress);
-                self.course.after(env.world.timings.interactive.0, Due::Notebook(at));
+                self.course
+                    .after(env.world.timings.interactive.0, Due::Notebook(at));
             }
             _ if self.fire_notebook(at, Trigger::Progress) => {}
             _ => self.end_notebook(at),

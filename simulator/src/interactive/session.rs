@@ -46,7 +46,10 @@ impl Session {
     }
 
     pub(crate) fn is_live(&self) -> bool {
-        !matches!(self.state(), SessionState::Terminating | SessionState::Terminated)
+        !matches!(
+            self.state(),
+            SessionState::Terminating | SessionState::Terminated
+        )
     }
 
     pub(crate) fn is_ready(&self) -> bool {
@@ -90,15 +93,25 @@ impl Session {
 impl Cluster {
     pub(crate) fn start_session(&mut self, request: wire::StartSessionInput, tags: Tags) -> usize {
         let (id, at): (SessionId, _) = (self.ids.next(), self.sessions.len());
-        let status = self.course.create(("session", id.to_string()), request.name.as_deref());
-        self.sessions.push(Session { id, request: Arc::new(request), tags, status, started: None });
+        let status = self
+            .course
+            .create(("session", id.to_string()), request.name.as_deref());
+        self.sessions.push(Session {
+            id,
+            request: Arc::new(request),
+            tags,
+            status,
+            started: None,
+        });
         self.course.after(seconds(5), Due::Session(at));
         at
     }
 
     fn fire_session(&mut self, at: usize, trigger: Trigger) -> bool {
         let session = &mut self.sessions[at];
-        self.course.fire(&mut session.status, trigger, || ("session", session.id.to_string()))
+        self.course.fire(&mut session.status, trigger, || {
+            ("session", session.id.to_string())
+        })
     }
 
     pub(crate) fn advance_session(&mut self, at: usize, env: &Env) {
@@ -106,8 +119,13 @@ impl Cluster {
             return self.end_session(at);
         }
         let session = &mut self.sessions[at];
-        match (session.state(), session.request.session_idle_timeout_in_minutes) {
-            (SessionState::Starting, _) => self.course.after(env.world.timings.interactive.0, Due::Session(at)),
+        match (
+            session.state(),
+            session.request.session_idle_timeout_in_minutes,
+        ) {
+            (SessionState::Starting, _) => self
+                .course
+                .after(env.world.timings.interactive.0, Due::Session(at)),
             (SessionState::Started, _) => {
                 session.started = Some(self.course.now);
                 self.course.after(seconds(5), Due::Session(at));

@@ -16,7 +16,14 @@ pub(crate) struct Ui {
 impl Ui {
     pub(crate) fn view(&self) -> wire::PersistentAppUI {
         wire::PersistentAppUI {
-            persistent_app_ui_status: Some(if self.attached.is_some() { "ATTACHED" } else { "CREATING" }.into()),
+            persistent_app_ui_status: Some(
+                if self.attached.is_some() {
+                    "ATTACHED"
+                } else {
+                    "CREATING"
+                }
+                .into(),
+            ),
             last_modified_time: self.attached.or(self.described.creation_time),
             ..self.described.clone()
         }
@@ -27,10 +34,14 @@ impl Cluster {
     pub(crate) fn create_ui(&mut self, described: wire::PersistentAppUI, env: &Env) -> usize {
         let at = self.uis.len();
         self.uis.push(Ui {
-            described: wire::PersistentAppUI { creation_time: Some(self.now()), ..described },
+            described: wire::PersistentAppUI {
+                creation_time: Some(self.now()),
+                ..described
+            },
             attached: None,
         });
-        self.course.after(env.world.timings.interactive.0, Due::Ui(at));
+        self.course
+            .after(env.world.timings.interactive.0, Due::Ui(at));
         at
     }
 

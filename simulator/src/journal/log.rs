@@ -1,4 +1,5 @@
-//! The journal as it is kept: bodies stay bytes until someone asks, and the oldest entries go when it is full.
+//! The journal as it is kept: bodies stay bytes until someone asks, and the oldest entries go when
+//! it is full.
 
 use std::{
     borrow::Cow,
@@ -8,7 +9,8 @@ use std::{
 
 use super::{Call, Change, Entry, What, redact::redacted};
 use crate::{
-    AccountId, Event, FaultKind, Reply, Rule, Time, World, account::Account, cluster::course::Happening, id::ClusterId,
+    AccountId, Event, FaultKind, Reply, Rule, Time, World, account::Account,
+    cluster::course::Happening, id::ClusterId,
 };
 
 #[derive(Debug, Clone)]
@@ -71,10 +73,19 @@ impl Stored {
 
     fn entry(&self) -> Entry {
         let what = match &self.record {
-            Record::Call(CallRecord { operation, request, waiter, reply }) => What::Call(Call {
+            Record::Call(CallRecord {
+                operation,
+                request,
+                waiter,
+                reply,
+            }) => What::Call(Call {
                 operation: operation.to_string(),
                 request: sorted(redacted(request)),
-                status: if reply.fault == Some(FaultKind::DropConnection) { 0 } else { reply.status },
+                status: if reply.fault == Some(FaultKind::DropConnection) {
+                    0
+                } else {
+                    reply.status
+                },
                 response: redacted(&reply.body),
                 rule: reply.rule.map(Rule::id),
                 fault: reply.fault,
@@ -84,8 +95,18 @@ impl Stored {
             Record::Event(event) => What::Event(event.clone()),
             Record::World(world) => What::World(Box::new((**world).clone())),
         };
-        let (region, cluster) = (self.region.as_deref().map(str::to_owned), self.cluster.map(|id| id.to_string()));
-        Entry { seq: self.seq, time: self.time, account: self.account, region, cluster, what }
+        let (region, cluster) = (
+            self.region.as_deref().map(str::to_owned),
+            self.cluster.map(|id| id.to_string()),
+        );
+        Entry {
+            seq: self.seq,
+            time: self.time,
+            account: self.account,
+            region,
+            cluster,
+            what,
+        }
     }
 }
 
@@ -97,7 +118,11 @@ pub(crate) struct Log {
 
 impl Log {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { stored: VecDeque::new(), weight: 0, limit }
+        Self {
+            stored: VecDeque::new(),
+            weight: 0,
+            limit,
+        }
     }
 
     pub(crate) fn push(
@@ -108,7 +133,14 @@ impl Log {
         cluster: Option<ClusterId>,
         record: Record,
     ) -> &Stored {
-        let stored = Stored { seq: account.entries, time, account: account.id, region, cluster, record };
+        let stored = Stored {
+            seq: account.entries,
+            time,
+            account: account.id,
+            region,
+            cluster,
+            record,
+        };
         account.entries += 1;
         self.weight += stored.weight();
         self.stored.push_back(stored);
@@ -117,9 +149,13 @@ impl Log {
 
     /// Takes over what has happened to the account's clusters.
     pub(crate) fn take_history(&mut self, account: &mut Account) {
-        let changed = account.regions.iter_mut().filter(|(_, region)| !region.history.is_empty());
-        let histories: Vec<_> =
-            changed.map(|(name, region)| (name.clone(), std::mem::take(&mut region.history))).collect();
+        let changed = account
+            .regions
+            .iter_mut()
+            .filter(|(_, region)| !region.history.is_empty());
+        let histories: Vec<_> = changed
+            .map(|(name, region)| (name.clone(), std::mem::take(&mut region.history)))
+            .collect();
         for (region, history) in histories {
             for (time, cluster, happening) in history {
                 let record = match happening {
@@ -134,17 +170,24 @@ impl Log {
     pub(crate) fn trim(&mut self, accounts: &mut BTreeMap<AccountId, Account>) {
         while let Some(oldest) = self.stored.pop_front_if(|_| self.weight > self.limit) {
             self.weight -= oldest.weight();
-            accounts.entry(oldest.account).and_modify(|account| account.dropped += 1);
+            accounts
+                .entry(oldest.account)
+                .and_modify(|account| account.dropped += 1);
         }
     }
 
     pub(crate) fn forget(&mut self, account: Option<AccountId>) {
-        self.stored.retain(|stored| account.is_some_and(|id| id != stored.account));
+        self.stored
+            .retain(|stored| account.is_some_and(|id| id != stored.account));
         self.weight = self.stored.iter().map(Stored::weight).sum();
     }
 
     pub(crate) fn entries(&self, account: Option<AccountId>) -> Vec<Entry> {
-        self.stored.iter().filter(|stored| account.is_none_or(|id| id == stored.account)).map(Stored::entry).collect()
+        self.stored
+            .iter()
+            .filter(|stored| account.is_none_or(|id| id == stored.account))
+            .map(Stored::entry)
+            .collect()
     }
 }
 

@@ -40,9 +40,13 @@ impl Journal {
 
     /// The calls, each with its entry.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Call)> {
-        self.entries
-            .iter()
-            .filter_map(|entry| if let What::Call(call) = &entry.what { Some((entry, call)) } else { None })
+        self.entries.iter().filter_map(|entry| {
+            if let What::Call(call) = &entry.what {
+                Some((entry, call))
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -100,7 +104,10 @@ impl Call {
 
     /// Whether the client got the answer.
     pub fn was_answered(&self) -> bool {
-        !matches!(self.fault, Some(FaultKind::DropConnection | FaultKind::LoseResponse))
+        !matches!(
+            self.fault,
+            Some(FaultKind::DropConnection | FaultKind::LoseResponse)
+        )
     }
 
     pub fn is_write(&self) -> bool {
@@ -109,8 +116,13 @@ impl Call {
 
     /// The code and the message of an error.
     pub fn error(&self) -> Option<(&str, &str)> {
-        let message = self.response["Message"].as_str().or(self.response["message"].as_str());
-        Some((self.response["__type"].as_str()?, message.unwrap_or_default()))
+        let message = self.response["Message"]
+            .as_str()
+            .or(self.response["message"].as_str());
+        Some((
+            self.response["__type"].as_str()?,
+            message.unwrap_or_default(),
+        ))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Keeps secrets out of the journal, and so out of every report. Headers, which hold the keys, are never stored.
+//! Keeps secrets out of the journal, and so out of every report. Headers, which hold the keys, are
+//! never stored.
 
 use serde_json::Value;
 
@@ -7,8 +8,12 @@ const MASK: &str = "********";
 /// Kerberos members, session credentials, and properties such as `fs.s3a.secret.key`.
 fn is_secret(name: &str) -> bool {
     let name = name.to_lowercase().replace(['.', '_', '-'], "");
-    ["password", "secret", "accesskey"].iter().any(|word| name.contains(word))
-        || ["sessiontoken", "authtoken"].iter().any(|word| name.ends_with(word))
+    ["password", "secret", "accesskey"]
+        .iter()
+        .any(|word| name.contains(word))
+        || ["sessiontoken", "authtoken"]
+            .iter()
+            .any(|word| name.ends_with(word))
 }
 
 /// A body as JSON with its secrets masked. Other text could hold anything, so it is left out.
@@ -21,7 +26,10 @@ pub(super) fn redacted(body: &[u8]) -> Value {
 fn mask(value: &mut Value, secret: bool) {
     match value {
         Value::Object(members) => {
-            let secret_pair = members.get("Key").and_then(Value::as_str).is_some_and(is_secret);
+            let secret_pair = members
+                .get("Key")
+                .and_then(Value::as_str)
+                .is_some_and(is_secret);
             for (name, inner) in members {
                 mask(inner, is_secret(name) || secret_pair && name == "Value");
             }

@@ -21,7 +21,9 @@ impl NodeType {
     /// `prices` are those that events have set, which go before the world's.
     fn is_outbid(&self, prices: &BTreeMap<String, f64>, env: &Env) -> bool {
         let vcpus = f64::from(self.kind.ec2_vcpu);
-        let price = prices.get(self.kind.name).or(env.world.spot_prices.get(self.kind.name));
+        let price = prices
+            .get(self.kind.name)
+            .or(env.world.spot_prices.get(self.kind.name));
         let bid = match self.bid {
             Bid::Market => return false,
             Bid::Price(_, dollars) => dollars,
@@ -34,11 +36,15 @@ impl NodeType {
 
 impl NodeSet {
     fn staying(&self, market: MarketType) -> impl Iterator<Item = &Instance> {
-        self.instances.iter().filter(move |it| it.market == market && it.has_machine() && it.leaving.is_none())
+        self.instances
+            .iter()
+            .filter(move |it| it.market == market && it.has_machine() && it.leaving.is_none())
     }
 
     fn has(&self, market: MarketType) -> u32 {
-        self.staying(market).map(|it| it.weight).fold(0, u32::saturating_add)
+        self.staying(market)
+            .map(|it| it.weight)
+            .fold(0, u32::saturating_add)
     }
 
     pub(super) fn lacks(&self, market: MarketType) -> u32 {
@@ -52,7 +58,11 @@ impl NodeSet {
     /// The capacity of the instances that are running.
     pub(crate) fn running(&self) -> Capacity {
         let mut capacity = Capacity::default();
-        for it in self.instances.iter().filter(|it| it.state() == InstanceState::Running) {
+        for it in self
+            .instances
+            .iter()
+            .filter(|it| it.state() == InstanceState::Running)
+        {
             *capacity.at(it.market) = capacity.get(it.market).saturating_add(it.weight);
         }
         capacity
@@ -60,8 +70,9 @@ impl NodeSet {
 
     /// Whether every live instance runs and is needed, and none is missing.
     pub(crate) fn is_settled(&self) -> bool {
-        let at_rest =
-            |it: &Instance| it.ended().is_some() || it.state() == InstanceState::Running && it.leaving.is_none();
+        let at_rest = |it: &Instance| {
+            it.ended().is_some() || it.state() == InstanceState::Running && it.leaving.is_none()
+        };
         let fits = |market| {
             let spare = self.has(market).checked_sub(self.goal.get(market));
             spare.is_some_and(|spare| self.staying(market).all(|it| it.weight > spare))
@@ -76,44 +87,73 @@ impl NodeSet {
 
     /// A fleet skips the types that its zone lacks, but needs one.
     pub(crate) fn check_zone(&self, zone: &str, env: &Env) -> Result<(), Refusal> {
-        let offered = self.types.iter().any(|node| env.world.zone_offers(&env.scope.region, zone, node.kind));
+        let offered = self
+            .types
+            .iter()
+            .any(|node| env.world.zone_offers(&env.scope.region, zone, node.kind));
         TYPE_NOT_IN_ZONE.when_with(!offered, [&self.types[0].kind.name])
     }
 
-    /// The order in which instances go: named ones, unfinished ones, then the newest, and protected ones last.
+    /// The order in which instances go: named ones, unfinished ones, then the newest, and protected
+    /// ones last.
     fn surplus(&self, market: MarketType) -> Vec<usize> {
-        let policy = self.group().and_then(|group| group.shrink_policy.as_ref()?.instance_resize_policy.as_ref());
+        let policy = self.group().and_then(|group| {
+            group
+                .shrink_policy
+                .as_ref()?
+                .instance_resize_policy
+                .as_ref()
+        });
         let mut order: Vec<usize> = (0..self.instances.len()).rev().collect();
         order.retain(|&at| self.instances[at].market == market && self.instances[at].has_machine());
         order.retain(|&at| self.instances[at].leaving.is_none());
         order.sort_by_cached_key(|&at| {
             let it = &self.instances[at];
             let listed = |list| items(list).contains(&it.id.ec2());
-            let (named, protected) =
-                policy.map_or((false, false), |p| (listed(&p.instances_to_terminate), listed(&p.instances_to_protect)));
+            let (named, protected) = policy.map_or((false, false), |p| {
+                (
+                    listed(&p.instances_to_terminate),
+                    listed(&p.instances_to_protect),
+                )
+            });
             (protected, !named, it.ready.is_some())
         });
         let mut spare = self.has(market).saturating_sub(self.goal.get(market));
-        order.retain(|&at| spare.checked_sub(self.instances[at].weight).map(|left| spare = left).is_some());
+        order.retain(|&at| {
+            spare
+                .checked_sub(self.instances[at].weight)
+                .map(|left| spare = left)
+                .is_some()
+        });
         order
     }
 }
 
 impl Cluster {
     pub(crate) fn vcpus(&self) -> u64 {
-        let machines = self.sets.iter().flat_map(|set| &set.instances).filter(|it| it.has_machine());
+        let machines = self
+            .sets
+            .iter()
+            .flat_map(|set| &set.instances)
+            .filter(|it| it.has_machine());
         machines.map(|it| u64::from(it.kind.ec2_vcpu)).sum()
     }
 
     /// Ends the spot instances whose price has risen above their bid.
     pub(super) fn lose_outbid_instances(&mut self, at: usize, env: &Env) {
         let (id, types) = (self.sets[at].id, &self.sets[at].types);
-        let outbid: Vec<&InstanceType> =
-            types.iter().filter(|node| node.is_outbid(&self.spot_prices, env)).map(|node| node.kind).collect();
+        let outbid: Vec<&InstanceType> = types
+            .iter()
+            .filter(|node| node.is_outbid(&self.spot_prices, env))
+            .map(|node| node.kind)
+            .collect();
         if !outbid.is_empty() {
-            let priced_out =
-                |it: &Instance| it.market == MarketType::Spot && outbid.iter().any(|kind| kind.name == it.kind.name);
-            self.lose(u32::MAX, true, env, |set, it| set.id == id && priced_out(it));
+            let priced_out = |it: &Instance| {
+                it.market == MarketType::Spot && outbid.iter().any(|kind| kind.name == it.kind.name)
+            };
+            self.lose(u32::MAX, true, env, |set, it| {
+                set.id == id && priced_out(it)
+            });
         }
     }
 
@@ -131,7 +171,11 @@ impl Cluster {
     fn keep_surplus(&mut self, at: usize, market: MarketType) {
         let mut lacking = self.sets[at].lacks(market);
         for it in &mut self.sets[at].instances {
-            if lacking > 0 && it.market == market && it.has_machine() && it.leaving == Some(Leaving::Surplus) {
+            if lacking > 0
+                && it.market == market
+                && it.has_machine()
+                && it.leaving == Some(Leaving::Surplus)
+            {
                 (it.leaving, it.due, lacking) = (None, None, lacking.saturating_sub(it.weight));
             }
         }
@@ -145,7 +189,10 @@ impl Cluster {
         for index in set.surplus(market) {
             let it = &mut set.instances[index];
             if it.state() == InstanceState::Running {
-                (it.leaving, it.due) = (Some(Leaving::Surplus), Some(self.course.now + env.world.timings.resize.0 / 3));
+                (it.leaving, it.due) = (
+                    Some(Leaving::Surplus),
+                    Some(self.course.now + env.world.timings.resize.0 / 3),
+                );
             } else {
                 it.fire(Trigger::Terminate, &mut self.course);
             }
@@ -170,22 +217,48 @@ impl Cluster {
             }
         }
         if let (Some(quota), Some(last)) = (env.world.quotas.vcpus, wanted.last()) {
-            let more: u64 = wanted.iter().map(|node| u64::from(node.kind.ec2_vcpu)).sum();
-            VCPU_QUOTA.when_with(env.vcpus_elsewhere + self.vcpus() + more > quota, [&last.kind.name])?;
+            let more: u64 = wanted
+                .iter()
+                .map(|node| u64::from(node.kind.ec2_vcpu))
+                .sum();
+            VCPU_QUOTA.when_with(
+                env.vcpus_elsewhere + self.vcpus() + more > quota,
+                [&last.kind.name],
+            )?;
         }
 
-        // What cannot be had stays on the list as open requests, which are the first to be filled later.
+        // What cannot be had stays on the list as open requests, which are the first to be filled
+        // later.
         let requests = wanted.len() + lacking.div_ceil(types[0].weight) as usize;
-        let is_open = |it: &Instance| it.market == market && it.state() == InstanceState::AwaitingFulfillment;
-        let open = self.sets[at].instances.iter().filter(|it| is_open(it)).count();
-        self.sets[at].instances.reserve_exact(requests.saturating_sub(open));
+        let is_open =
+            |it: &Instance| it.market == market && it.state() == InstanceState::AwaitingFulfillment;
+        let open = self.sets[at]
+            .instances
+            .iter()
+            .filter(|it| is_open(it))
+            .count();
+        self.sets[at]
+            .instances
+            .reserve_exact(requests.saturating_sub(open));
         for _ in open..requests {
-            let request = Instance::request(self.ids.next(), self.instances_made, &types[0], market, &mut self.course);
+            let request = Instance::request(
+                self.ids.next(),
+                self.instances_made,
+                &types[0],
+                market,
+                &mut self.course,
+            );
             self.sets[at].instances.push(request);
             self.instances_made = self.instances_made.saturating_add(1);
         }
-        let due = (self.stage == Stage::Ready).then(|| self.now() + env.world.timings.resize.0 * 2 / 3);
-        for (number, it) in self.sets[at].instances.iter_mut().filter(|it| is_open(it)).enumerate() {
+        let due =
+            (self.stage == Stage::Ready).then(|| self.now() + env.world.timings.resize.0 * 2 / 3);
+        for (number, it) in self.sets[at]
+            .instances
+            .iter_mut()
+            .filter(|it| is_open(it))
+            .enumerate()
+        {
             match wanted.get(number) {
                 Some(node) => it.fulfil(node, due, &mut self.course),
                 None if number >= requests => it.fire(Trigger::Terminate, &mut self.course),
@@ -211,8 +284,13 @@ impl Cluster {
                 && (market == MarketType::OnDemand || !node.is_outbid(&self.spot_prices, env))
         };
         let mut usable: Vec<_> = types.iter().filter(can_be_had).collect();
-        usable.sort_by(|a, b| a.priority.unwrap_or(f64::MAX).total_cmp(&b.priority.unwrap_or(f64::MAX)));
-        let essential = self.stage < Stage::Ready && set.role != Role::Task && market == MarketType::OnDemand;
+        usable.sort_by(|a, b| {
+            a.priority
+                .unwrap_or(f64::MAX)
+                .total_cmp(&b.priority.unwrap_or(f64::MAX))
+        });
+        let essential =
+            self.stage < Stage::Ready && set.role != Role::Task && market == MarketType::OnDemand;
         NO_CAPACITY.when_with(essential && usable.is_empty(), [&types[0].kind.name, zone])?;
         Ok(usable)
     }

@@ -23,7 +23,9 @@ impl Machine for InstanceState {
             (AwaitingFulfillment, Trigger::Fulfil) => Provisioning,
             (Provisioning, Trigger::Bootstrap) => Bootstrapping,
             (Bootstrapping, Trigger::Ready) => Running,
-            (AwaitingFulfillment | Provisioning | Bootstrapping | Running, Trigger::Terminate) => Terminated,
+            (AwaitingFulfillment | Provisioning | Bootstrapping | Running, Trigger::Terminate) => {
+                Terminated
+            }
             _ => return None,
         })
     }
@@ -49,7 +51,8 @@ pub(crate) struct Instance {
     pub(crate) status: Status<InstanceState>,
     pub(super) fulfilled: bool,
     pub(crate) ready: Option<Time>,
-    /// When it next moves. The nodes of a launch have no time of their own, and move with the cluster.
+    /// When it next moves. The nodes of a launch have no time of their own, and move with the
+    /// cluster.
     pub(super) due: Option<Time>,
     pub(super) leaving: Option<Leaving>,
 }
@@ -113,16 +116,25 @@ impl Instance {
     fn address(&self, public: bool) -> [u8; 4] {
         let host = (self.serial % 250) as u8 + 4;
         if public {
-            let [a, b, c] = [[192, 0, 2], [198, 51, 100], [203, 0, 113]][(self.serial / 250 % 3) as usize];
+            let [a, b, c] =
+                [[192, 0, 2], [198, 51, 100], [203, 0, 113]][(self.serial / 250 % 3) as usize];
             [a, b, c, host]
         } else {
-            [10, (self.serial / 64_000) as u8, (self.serial / 250) as u8, host]
+            [
+                10,
+                (self.serial / 64_000) as u8,
+                (self.serial / 250) as u8,
+                host,
+            ]
         }
     }
 
     pub(crate) fn host_name(&self, public: bool, region: &str) -> String {
         let [a, b, c, d] = self.address(public);
-        format!("{}-{a}-{b}-{c}-{d}.{region}.compute.invalid", if public { "ec2" } else { "ip" })
+        format!(
+            "{}-{a}-{b}-{c}-{d}.{region}.compute.invalid",
+            if public { "ec2" } else { "ip" }
+        )
     }
 
     pub(crate) fn view(&self, set: &NodeSet, private: bool, region: &str) -> wire::Instance {
@@ -135,12 +147,19 @@ impl Instance {
         });
         let volume = |at| {
             let device = volume::device(at);
-            wire::EbsVolume { volume_id: Some(self.id.volume(&device)), device: Some(device) }
+            wire::EbsVolume {
+                volume_id: Some(self.id.volume(&device)),
+                device: Some(device),
+            }
         };
         wire::Instance {
             id: Some(self.id.emr()),
             ec2_instance_id: self.fulfilled.then(|| self.id.ec2()),
-            public_dns_name: if public { Some(self.host_name(true, region)) } else { self.fulfilled.then(String::new) },
+            public_dns_name: if public {
+                Some(self.host_name(true, region))
+            } else {
+                self.fulfilled.then(String::new)
+            },
             public_ip_address: public.then(|| address(true)),
             private_dns_name: self.fulfilled.then(|| self.host_name(false, region)),
             private_ip_address: self.fulfilled.then(|| address(false)),

@@ -1,6 +1,8 @@
-//! Groups and fleets, which are two kinds of one thing: a set of nodes with a target for each market.
+//! Groups and fleets, which are two kinds of one thing: a set of nodes with a target for each
+//! market.
 //!
-//! A group is the case of one type of weight 1, in one market. Only requests and views tell the two apart.
+//! A group is the case of one type of weight 1, in one market. Only requests and views tell the two
+//! apart.
 
 mod capacity;
 pub(crate) mod instance;
@@ -25,7 +27,8 @@ use crate::{
 };
 
 pub(crate) type Role = wire::InstanceRoleType;
-/// A group's states are a fleet's. The further ones in its enum are those of the retired DescribeJobFlows.
+/// A group's states are a fleet's. The further ones in its enum are those of the retired
+/// DescribeJobFlows.
 pub(crate) type State = wire::InstanceFleetState;
 
 /// In one group or fleet.
@@ -156,7 +159,8 @@ pub(crate) struct NodeSet {
     pub(crate) instances: Vec<Instance>,
     /// The version of the configurations in `types`.
     version: i64,
-    /// The configurations that are in force, and the ones that a reconfiguration under way will bring.
+    /// The configurations that are in force, and the ones that a reconfiguration under way will
+    /// bring.
     applied: (i64, Arc<[NodeType]>),
     applying: Option<(i64, Arc<[NodeType]>)>,
 }
@@ -175,11 +179,19 @@ impl NodeSet {
     }
 
     pub(crate) fn group(&self) -> Option<&Group> {
-        if let Kind::Group(group) = &self.kind { Some(group) } else { None }
+        if let Kind::Group(group) = &self.kind {
+            Some(group)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn group_mut(&mut self) -> Option<&mut Group> {
-        if let Kind::Group(group) = &mut self.kind { Some(group) } else { None }
+        if let Kind::Group(group) = &mut self.kind {
+            Some(group)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn policy(&self) -> Option<&Policy> {
@@ -189,21 +201,41 @@ impl NodeSet {
     /// A group's market. For a fleet, the one that a plain count stands for.
     pub(crate) fn market(&self) -> MarketType {
         let spot_only = self.target.on_demand == 0 && self.target.spot > 0;
-        self.group().map_or(MARKETS[usize::from(spot_only)], |group| group.market)
+        self.group()
+            .map_or(MARKETS[usize::from(spot_only)], |group| group.market)
     }
 
     pub(crate) fn spot_timeout(&self) -> Option<(Duration, wire::SpotProvisioningTimeoutAction)> {
-        let Kind::Fleet(fleet) = &self.kind else { return None };
-        let spot = fleet.launch.as_ref()?.spot_specification.as_ref().filter(|_| self.launching)?;
+        let Kind::Fleet(fleet) = &self.kind else {
+            return None;
+        };
+        let spot = fleet
+            .launch
+            .as_ref()?
+            .spot_specification
+            .as_ref()
+            .filter(|_| self.launching)?;
         Some((minutes(spot.timeout_duration_minutes), spot.timeout_action))
     }
 
     fn resize_timeout(&self, market: MarketType) -> Option<Duration> {
-        let Kind::Fleet(fleet) = &self.kind else { return None };
+        let Kind::Fleet(fleet) = &self.kind else {
+            return None;
+        };
         let resize = fleet.resize.as_ref()?;
         let timeout = match market {
-            MarketType::OnDemand => resize.on_demand_resize_specification.as_ref()?.timeout_duration_minutes,
-            MarketType::Spot => resize.spot_resize_specification.as_ref()?.timeout_duration_minutes,
+            MarketType::OnDemand => {
+                resize
+                    .on_demand_resize_specification
+                    .as_ref()?
+                    .timeout_duration_minutes
+            }
+            MarketType::Spot => {
+                resize
+                    .spot_resize_specification
+                    .as_ref()?
+                    .timeout_duration_minutes
+            }
         };
         timeout.map(minutes)
     }
@@ -219,21 +251,30 @@ impl NodeSet {
 
     pub(crate) fn fire(&mut self, trigger: Trigger, course: &mut Course) {
         let (id, fleet) = (self.id, self.is_fleet());
-        if course.fire(&mut self.status, trigger, || subject(id, fleet)) && self.state() == State::Running {
+        if course.fire(&mut self.status, trigger, || subject(id, fleet))
+            && self.state() == State::Running
+        {
             self.ready.get_or_insert(course.now);
         }
     }
 
     pub(crate) fn fire_instances(&mut self, trigger: instance::Trigger, course: &mut Course) {
-        self.instances.iter_mut().for_each(|instance| instance.fire(trigger, course));
+        self.instances
+            .iter_mut()
+            .for_each(|instance| instance.fire(trigger, course));
         self.forget_old_instances();
     }
 
     /// Drops requests that never had a machine, and ended instances past the most that AWS lists.
     fn forget_old_instances(&mut self) {
-        self.instances.retain(|it| it.ended().is_none() || it.fulfilled);
-        let mut excess =
-            self.instances.iter().filter(|it| it.ended().is_some()).count().saturating_sub(MAX_INSTANCES as usize);
+        self.instances
+            .retain(|it| it.ended().is_none() || it.fulfilled);
+        let mut excess = self
+            .instances
+            .iter()
+            .filter(|it| it.ended().is_some())
+            .count()
+            .saturating_sub(MAX_INSTANCES as usize);
         self.instances.retain(|it| {
             let dropped = excess > 0 && it.ended().is_some();
             excess -= usize::from(dropped);

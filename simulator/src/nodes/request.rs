@@ -1,4 +1,5 @@
-//! From the groups and fleets of a request to checked drafts. A launch and a later addition share these checks.
+//! From the groups and fleets of a request to checked drafts. A launch and a later addition share
+//! these checks.
 
 use super::{Bid, Capacity, Draft, Fleet, Group, Kind, MAX_INSTANCES, NodeType, Role, volume};
 use crate::{
@@ -20,7 +21,10 @@ pub(crate) struct Context<'a> {
 }
 
 pub(crate) fn count(asked: i32) -> Result<u32, Refusal> {
-    u32::try_from(asked).ok().filter(|&count| count <= MAX_INSTANCES).ok_or_else(|| GROUP_COUNT_RANGE.refuse())
+    u32::try_from(asked)
+        .ok()
+        .filter(|&count| count <= MAX_INSTANCES)
+        .ok_or_else(|| GROUP_COUNT_RANGE.refuse())
 }
 
 pub(crate) fn fleet_role(kind: InstanceFleetType) -> Role {
@@ -33,21 +37,45 @@ pub(crate) fn fleet_role(kind: InstanceFleetType) -> Role {
 
 fn bid(text: &str) -> Result<Bid, Refusal> {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let dollars = text.parse::<f64>().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'));
+    let dollars = text.parse::<f64>().ok().filter(|_| {
+        digits
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b'.')
+    });
     let dollars = dollars.ok_or_else(|| BID_NOT_A_NUMBER.refuse())?;
     BID_NOT_POSITIVE.when(dollars <= 0.0)?;
-    BID_TOO_PRECISE.when(text.split_once('.').is_some_and(|(_, decimals)| decimals.trim_end_matches('0').len() > 3))?;
+    BID_TOO_PRECISE.when(
+        text.split_once('.')
+            .is_some_and(|(_, decimals)| decimals.trim_end_matches('0').len() > 3),
+    )?;
     Ok(Bid::Price(text.to_owned(), dollars))
 }
 
 fn check_timeout(timeout: Option<i32>, most: i32) -> Result<(), Refusal> {
-    FLEET_TIMEOUT_RANGE.when_with(timeout.is_some_and(|minutes| !(5..=most).contains(&minutes)), [&most])
+    FLEET_TIMEOUT_RANGE.when_with(
+        timeout.is_some_and(|minutes| !(5..=most).contains(&minutes)),
+        [&most],
+    )
 }
 
-pub(crate) fn check_resize_timeouts(resize: Option<&wire::InstanceFleetResizingSpecifications>) -> Result<(), Refusal> {
+pub(crate) fn check_resize_timeouts(
+    resize: Option<&wire::InstanceFleetResizingSpecifications>,
+) -> Result<(), Refusal> {
     let Some(resize) = resize else { return Ok(()) };
-    check_timeout(resize.spot_resize_specification.as_ref().and_then(|it| it.timeout_duration_minutes), 10_080)?;
-    check_timeout(resize.on_demand_resize_specification.as_ref().and_then(|it| it.timeout_duration_minutes), 10_080)
+    check_timeout(
+        resize
+            .spot_resize_specification
+            .as_ref()
+            .and_then(|it| it.timeout_duration_minutes),
+        10_080,
+    )?;
+    check_timeout(
+        resize
+            .on_demand_resize_specification
+            .as_ref()
+            .and_then(|it| it.timeout_duration_minutes),
+        10_080,
+    )
 }
 
 pub(crate) fn check_fleet_size(target: Capacity, types: &[NodeType]) -> Result<(), Refusal> {
@@ -58,24 +86,41 @@ pub(crate) fn check_fleet_size(target: Capacity, types: &[NodeType]) -> Result<(
 impl Fleet {
     /// An allocation strategy raises the limit.
     pub(crate) fn most_types(&self) -> usize {
-        let (launch, resize) = (self.launch.clone().unwrap_or_default(), self.resize.clone().unwrap_or_default());
+        let (launch, resize) = (
+            self.launch.clone().unwrap_or_default(),
+            self.resize.clone().unwrap_or_default(),
+        );
         let strategy = launch.on_demand_specification.is_some()
-            || launch.spot_specification.is_some_and(|it| it.allocation_strategy.is_some())
-            || resize.spot_resize_specification.is_some_and(|it| it.allocation_strategy.is_some())
-            || resize.on_demand_resize_specification.is_some_and(|it| it.allocation_strategy.is_some());
+            || launch
+                .spot_specification
+                .is_some_and(|it| it.allocation_strategy.is_some())
+            || resize
+                .spot_resize_specification
+                .is_some_and(|it| it.allocation_strategy.is_some())
+            || resize
+                .on_demand_resize_specification
+                .is_some_and(|it| it.allocation_strategy.is_some());
         if strategy { 30 } else { 5 }
     }
 }
 
 impl Context<'_> {
     pub(crate) fn check_spot(&self, wanted: bool) -> Result<(), Refusal> {
-        SPOT_UNSUPPORTED_REGION
-            .when(wanted && self.world.regions_without_spot.iter().any(|region| region == self.region))
+        SPOT_UNSUPPORTED_REGION.when(
+            wanted
+                && self
+                    .world
+                    .regions_without_spot
+                    .iter()
+                    .any(|region| region == self.region),
+        )
     }
 
     fn node_type(&self, config: &wire::InstanceTypeConfig) -> Result<NodeType, Refusal> {
         let offered = |kind: &&InstanceType| {
-            self.software.release.is_none_or(|release| release.supports(kind))
+            self.software
+                .release
+                .is_none_or(|release| release.supports(kind))
                 && catalogue::region_offers(self.region, kind)
         };
         let kind = InstanceType::named(&config.instance_type).filter(offered);
@@ -86,13 +131,25 @@ impl Context<'_> {
             weight: config.weighted_capacity.unwrap_or(1).unsigned_abs(),
             bid: match given(&config.bid_price) {
                 Some(text) => bid(text)?,
-                None => config.bid_price_as_percentage_of_on_demand_price.map_or(Bid::Market, Bid::Percent),
+                None => config
+                    .bid_price_as_percentage_of_on_demand_price
+                    .map_or(Bid::Market, Bid::Percent),
             },
-            volumes: volume::resolve(config.ebs_configuration.as_ref(), kind, self.software.version)?,
-            ebs_optimized: config.ebs_configuration.as_ref().and_then(|ebs| ebs.ebs_optimized),
+            volumes: volume::resolve(
+                config.ebs_configuration.as_ref(),
+                kind,
+                self.software.version,
+            )?,
+            ebs_optimized: config
+                .ebs_configuration
+                .as_ref()
+                .and_then(|ebs| ebs.ebs_optimized),
             custom_ami: config.custom_ami_id.clone(),
             priority: config.priority,
-            configurations: classification::accept(items(&config.configurations), self.software.version)?,
+            configurations: classification::accept(
+                items(&config.configurations),
+                self.software.version,
+            )?,
         })
     }
 
@@ -114,7 +171,11 @@ impl Context<'_> {
         Ok(Draft {
             name: config.name,
             role: config.instance_role,
-            kind: Kind::Group(Group { market, shrink_policy: None, policy: None }),
+            kind: Kind::Group(Group {
+                market,
+                shrink_policy: None,
+                policy: None,
+            }),
             types: vec![node],
             target: Capacity::of(market, count(config.instance_count)?),
             policy: config.auto_scaling_policy,
@@ -122,17 +183,25 @@ impl Context<'_> {
     }
 
     pub(crate) fn fleet(&self, config: wire::InstanceFleetConfig) -> Result<Draft, Refusal> {
-        let (role, name) = (fleet_role(config.instance_fleet_type), config.name.as_deref().unwrap_or("null"));
+        let (role, name) = (
+            fleet_role(config.instance_fleet_type),
+            config.name.as_deref().unwrap_or("null"),
+        );
         let units = |target: Option<i32>| target.unwrap_or(0).unsigned_abs();
-        let target =
-            Capacity { on_demand: units(config.target_on_demand_capacity), spot: units(config.target_spot_capacity) };
+        let target = Capacity {
+            on_demand: units(config.target_on_demand_capacity),
+            spot: units(config.target_spot_capacity),
+        };
         FLEET_WITHOUT_CAPACITY.when_with(role != Role::Task && target.total() == 0, [&name])?;
         if role == Role::Master {
             MASTER_FLEET_IN_BOTH_MARKETS.when(target.on_demand > 0 && target.spot > 0)?;
             MASTER_FLEET_TARGET.when(![1, 3].contains(&target.total()))?;
         }
         self.check_spot(target.spot > 0)?;
-        let spot = config.launch_specifications.as_ref().and_then(|it| it.spot_specification.as_ref());
+        let spot = config
+            .launch_specifications
+            .as_ref()
+            .and_then(|it| it.spot_specification.as_ref());
         check_timeout(spot.map(|it| it.timeout_duration_minutes), 1440)?;
         check_resize_timeouts(config.resize_specifications.as_ref())?;
 
@@ -141,9 +210,21 @@ impl Context<'_> {
             resize: config.resize_specifications,
             context: config.context,
         };
-        let types = self.fleet_types(items(&config.instance_type_configs), role, name, fleet.most_types())?;
+        let types = self.fleet_types(
+            items(&config.instance_type_configs),
+            role,
+            name,
+            fleet.most_types(),
+        )?;
         check_fleet_size(target, &types)?;
-        Ok(Draft { name: config.name, role, kind: Kind::Fleet(Box::new(fleet)), types, target, policy: None })
+        Ok(Draft {
+            name: config.name,
+            role,
+            kind: Kind::Fleet(Box::new(fleet)),
+            types,
+            target,
+            policy: None,
+        })
     }
 
     pub(crate) fn fleet_types(
@@ -156,10 +237,12 @@ impl Context<'_> {
         FLEET_WITHOUT_TYPES.when_with(configs.is_empty(), [&name])?;
         FLEET_TYPES_TOO_MANY.when_with(configs.len() > most, [&name, &most])?;
         let checked = configs.iter().enumerate().map(|(at, config)| {
-            let repeated = configs[..at].iter().any(|earlier| earlier.instance_type == config.instance_type);
+            let repeated = configs[..at]
+                .iter()
+                .any(|earlier| earlier.instance_type == config.instance_type);
             FLEET_TYPE_REPEATED.when_with(repeated, [&name, &config.instance_type])?;
-            let both =
-                given(&config.bid_price).is_some() && config.bid_price_as_percentage_of_on_demand_price.is_some();
+            let both = given(&config.bid_price).is_some()
+                && config.bid_price_as_percentage_of_on_demand_price.is_some();
             BID_GIVEN_TWICE.when_with(both, [&name])?;
             let node = self.node_type(config)?;
             MASTER_FLEET_WEIGHTED.when(role == Role::Master && node.weight != 1)?;

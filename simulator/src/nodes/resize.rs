@@ -17,12 +17,19 @@ use crate::{
 impl Cluster {
     /// Gives its place in the cluster's list.
     pub(crate) fn add_set(&mut self, draft: Draft) -> usize {
-        let (id, at, types) = (self.ids.next(), self.sets.len(), Arc::<[NodeType]>::from(draft.types));
+        let (id, at, types) = (
+            self.ids.next(),
+            self.sets.len(),
+            Arc::<[NodeType]>::from(draft.types),
+        );
         self.sets.reserve_exact(1);
         self.sets.reserve_exact(1);
         self.sets.push(NodeSet {
             id,
-            status: self.course.create(subject(id, matches!(draft.kind, Kind::Fleet(_))), draft.name.as_deref()),
+            status: self.course.create(
+                subject(id, matches!(draft.kind, Kind::Fleet(_))),
+                draft.name.as_deref(),
+            ),
             name: draft.name,
             role: draft.role,
             kind: draft.kind,
@@ -52,13 +59,22 @@ impl Cluster {
             set.fire(Trigger::Resize, &mut self.course);
         }
         // The timeouts and the scalers' patience start again.
-        self.course.cancel(|due| matches!(due, Due::ResizeTimeout(set, _) if set == at) || due == Due::ManagedLoad);
+        self.course.cancel(|due| {
+            matches!(due, Due::ResizeTimeout(set, _) if set == at) || due == Due::ManagedLoad
+        });
     }
 
     pub(crate) fn terminate_chosen(&mut self, at: usize, ec2_ids: &[String], env: &Env) {
-        for it in self.sets[at].instances.iter_mut().filter(|it| it.has_machine() && ec2_ids.contains(&it.id.ec2())) {
+        for it in self.sets[at]
+            .instances
+            .iter_mut()
+            .filter(|it| it.has_machine() && ec2_ids.contains(&it.id.ec2()))
+        {
             if it.state() == InstanceState::Running {
-                (it.leaving, it.due) = (Some(Leaving::Chosen), Some(self.course.now + env.world.timings.resize.0 / 6));
+                (it.leaving, it.due) = (
+                    Some(Leaving::Chosen),
+                    Some(self.course.now + env.world.timings.resize.0 / 6),
+                );
             } else {
                 it.fire(instance::Trigger::Terminate, &mut self.course);
             }
@@ -75,7 +91,9 @@ impl Cluster {
         if !self.state().is_gone() {
             self.lose_outbid_instances(at, env);
         }
-        if !self.state().is_gone() && (self.stage < Stage::Ready || self.sets[at].state() == State::Resizing) {
+        if !self.state().is_gone()
+            && (self.stage < Stage::Ready || self.sets[at].state() == State::Resizing)
+        {
             match self.meet_goal(at, env) {
                 Ok(()) => {}
                 Err(failure) if self.stage == Stage::Ready => self.suspend(at, failure),
@@ -96,21 +114,38 @@ impl Cluster {
         if set.state() == State::Resizing && set.is_settled() {
             set.fire(Trigger::Settle, course);
         }
-        // An accepted change does not show in the next read, but does before Terraform looks, after 10 s.
+        // An accepted change does not show in the next read, but does before Terraform looks, after
+        // 10 s.
         let waiting = self.stage == Stage::Ready
             && matches!(set.state(), State::Provisioning | State::Running)
             && set.is_changing();
-        course.while_true(waiting, seconds(5).min(env.world.timings.resize.0), Due::Begin(at));
-        course.set(Due::Instances(at), set.instances.iter().filter_map(|it| it.due).min());
+        course.while_true(
+            waiting,
+            seconds(5).min(env.world.timings.resize.0),
+            Due::Begin(at),
+        );
+        course.set(
+            Due::Instances(at),
+            set.instances.iter().filter_map(|it| it.due).min(),
+        );
 
         let tried = self.stage < Stage::Ready || set.state() != State::Provisioning;
         set.launching &= !tried || set.lacks(MarketType::Spot) > 0;
         let launch_timeout = set.spot_timeout().map(|(timeout, _)| timeout);
-        course.while_true(launch_timeout.is_some(), launch_timeout.unwrap_or_default(), Due::LaunchTimeout(at));
+        course.while_true(
+            launch_timeout.is_some(),
+            launch_timeout.unwrap_or_default(),
+            Due::LaunchTimeout(at),
+        );
         for market in MARKETS {
-            let stuck = set.state() == State::Resizing && launch_timeout.is_none() && set.lacks(market) > 0;
+            let stuck =
+                set.state() == State::Resizing && launch_timeout.is_none() && set.lacks(market) > 0;
             let timeout = set.resize_timeout(market).filter(|_| stuck);
-            course.while_true(timeout.is_some(), timeout.unwrap_or_default(), Due::ResizeTimeout(at, market));
+            course.while_true(
+                timeout.is_some(),
+                timeout.unwrap_or_default(),
+                Due::ResizeTimeout(at, market),
+            );
         }
     }
 
@@ -124,7 +159,8 @@ impl Cluster {
         } else {
             set.fire(Trigger::Reconfigure, &mut self.course);
             set.applying = Some((set.version, set.types.clone()));
-            self.course.after(env.world.timings.reconfigure.0, Due::Reconfigured(at));
+            self.course
+                .after(env.world.timings.reconfigure.0, Due::Reconfigured(at));
         }
     }
 
@@ -139,16 +175,24 @@ impl Cluster {
     pub(crate) fn advance_instances(&mut self, at: usize, env: &Env) {
         let (bootstrap_length, failure) = self.bootstrap_outcome(true, env);
         let (now, mut failed) = (self.now(), None);
-        for it in self.sets[at].instances.iter_mut().filter(|it| it.due.is_some_and(|due| due <= now)) {
+        for it in self.sets[at]
+            .instances
+            .iter_mut()
+            .filter(|it| it.due.is_some_and(|due| due <= now))
+        {
             match (it.state(), &failure) {
                 (InstanceState::Provisioning, _) => {
                     it.fire(instance::Trigger::Bootstrap, &mut self.course);
                     it.due = Some(now + bootstrap_length + env.world.timings.resize.0 / 3);
                 }
-                (InstanceState::Bootstrapping, None) => it.fire(instance::Trigger::Ready, &mut self.course),
+                (InstanceState::Bootstrapping, None) => {
+                    it.fire(instance::Trigger::Ready, &mut self.course)
+                }
                 (state, _) => {
                     it.fire(instance::Trigger::Terminate, &mut self.course);
-                    failed = failed.or(failure.as_ref().filter(|_| state == InstanceState::Bootstrapping));
+                    failed = failed.or(failure
+                        .as_ref()
+                        .filter(|_| state == InstanceState::Bootstrapping));
                 }
             }
         }
@@ -165,7 +209,11 @@ impl Cluster {
             self.course.explain(&failure.message, Some(failure.rule));
             set.suspension = Some(failure);
         }
-        for it in set.instances.iter_mut().filter(|it| it.state() != InstanceState::Running) {
+        for it in set
+            .instances
+            .iter_mut()
+            .filter(|it| it.state() != InstanceState::Running)
+        {
             it.fire(instance::Trigger::Terminate, &mut self.course);
         }
         set.forget_old_instances();
@@ -177,7 +225,10 @@ impl Cluster {
             let failure = SPOT_TIMEOUT.with([&set.spell_id()]);
             return self.fail(failure, &[], env);
         }
-        set.goal.on_demand = set.goal.on_demand.saturating_add(set.lacks(MarketType::Spot));
+        set.goal.on_demand = set
+            .goal
+            .on_demand
+            .saturating_add(set.lacks(MarketType::Spot));
         set.give_up(MarketType::Spot);
     }
 }

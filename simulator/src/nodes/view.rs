@@ -25,7 +25,11 @@ impl NodeType {
     }
 
     fn bid_price(&self) -> Option<String> {
-        if let Bid::Price(text, _) = &self.bid { Some(text.clone()) } else { None }
+        if let Bid::Price(text, _) = &self.bid {
+            Some(text.clone())
+        } else {
+            None
+        }
     }
 
     fn view(&self) -> wire::InstanceTypeSpecification {
@@ -51,7 +55,9 @@ impl NodeSet {
     /// The name of a reason's code, and its message.
     fn reason(&self) -> (&'static str, Option<String>) {
         match (self.state(), &self.suspension) {
-            (State::Terminating | State::Terminated, _) => ("CLUSTER_TERMINATED", Some("Job flow terminated".into())),
+            (State::Terminating | State::Terminated, _) => {
+                ("CLUSTER_TERMINATED", Some("Job flow terminated".into()))
+            }
             (State::Suspended, Some(failure)) => {
                 let code = if let Effect::Ends(code, _) = failure.rule.effect {
                     code
@@ -81,7 +87,10 @@ impl NodeSet {
             running_instance_count: signed(self.running().total()),
             status: Some(wire::InstanceGroupStatus {
                 state: twin(self.state().name()),
-                state_change_reason: Some(wire::InstanceGroupStateChangeReason { code: twin(code), message }),
+                state_change_reason: Some(wire::InstanceGroupStateChangeReason {
+                    code: twin(code),
+                    message,
+                }),
                 timeline: Some(wire::InstanceGroupTimeline {
                     creation_date_time: Some(self.status.created),
                     ready_date_time: self.ready,
@@ -90,7 +99,9 @@ impl NodeSet {
             }),
             configurations: Some(node.configurations.clone()),
             configurations_version: Some(self.version),
-            last_successfully_applied_configurations: self.ready.map(|_| self.applied.1[0].configurations.clone()),
+            last_successfully_applied_configurations: self
+                .ready
+                .map(|_| self.applied.1[0].configurations.clone()),
             last_successfully_applied_configurations_version: self.ready.map(|_| self.applied.0),
             ebs_block_devices: node.devices(true),
             ebs_optimized: node.ebs_optimized,
@@ -107,7 +118,10 @@ impl NodeSet {
             name: self.name.clone(),
             status: Some(wire::InstanceFleetStatus {
                 state: Some(self.state()),
-                state_change_reason: Some(wire::InstanceFleetStateChangeReason { code: twin(code), message }),
+                state_change_reason: Some(wire::InstanceFleetStateChangeReason {
+                    code: twin(code),
+                    message,
+                }),
                 timeline: Some(wire::InstanceFleetTimeline {
                     creation_date_time: Some(self.status.created),
                     ready_date_time: self.ready,

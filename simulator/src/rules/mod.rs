@@ -35,7 +35,11 @@ macro_rules! github {
 /// A check that was verified on AWS.
 macro_rules! suite {
     ($check:literal) => {
-        github!("aws/aws-emulator-evaluation-suite/blob/4df2823b/behavioral/emr/check_", $check, ".py")
+        github!(
+            "aws/aws-emulator-evaluation-suite/blob/4df2823b/behavioral/emr/check_",
+            $check,
+            ".py"
+        )
     };
 }
 
@@ -48,17 +52,26 @@ macro_rules! search {
 
 macro_rules! guide {
     ($page:literal) => {
-        concat!("https://docs.aws.amazon.com/emr/latest/ManagementGuide/", $page, ".html")
+        concat!(
+            "https://docs.aws.amazon.com/emr/latest/ManagementGuide/",
+            $page,
+            ".html"
+        )
     };
 }
 
 macro_rules! api {
     ($page:literal) => {
-        concat!("https://docs.aws.amazon.com/emr/latest/APIReference/API_", $page, ".html")
+        concat!(
+            "https://docs.aws.amazon.com/emr/latest/APIReference/API_",
+            $page,
+            ".html"
+        )
     };
 }
 
-const MRJOB: &str = github!("Yelp/mrjob/blob/091572e87bc24cc64be40278dd0f5c3617c98d4b/tests/mock_boto3/emr.py");
+const MRJOB: &str =
+    github!("Yelp/mrjob/blob/091572e87bc24cc64be40278dd0f5c3617c98d4b/tests/mock_boto3/emr.py");
 const RECORDED: &str = github!(
     "aws/aws-emulator/blob/57b88df2bc4b14849e9c08e6976e5d20772fc6b5/",
     "services/service-com-amazonaws-emr-elasticmapreduce/src/state.rs"
@@ -200,7 +213,9 @@ impl Rule {
     pub(crate) fn error(&self) -> (&'static str, u16) {
         match self.effect {
             Effect::Validation => ("ValidationException", 400),
-            Effect::Invalid | Effect::Coded(_) | Effect::Relayed(_) => ("InvalidRequestException", 400),
+            Effect::Invalid | Effect::Coded(_) | Effect::Relayed(_) => {
+                ("InvalidRequestException", 400)
+            }
             Effect::Other(code, status) => (code, status),
             Effect::Ends(..) | Effect::Leaves(_) => ("InternalServerError", 500),
         }
@@ -215,8 +230,13 @@ impl Rule {
         let mut values = values.iter().map(ToString::to_string);
         let mut parts = self.message.split("{}");
         let first = parts.next().unwrap_or_default().to_owned();
-        let message = parts.fold(first, |message, part| message + &values.next().unwrap_or_default() + part);
-        Refusal { rule: self, message }
+        let message = parts.fold(first, |message, part| {
+            message + &values.next().unwrap_or_default() + part
+        });
+        Refusal {
+            rule: self,
+            message,
+        }
     }
 
     pub(crate) fn when(&'static self, broken: bool) -> Result<(), Refusal> {
@@ -228,7 +248,11 @@ impl Rule {
         broken: bool,
         values: [&dyn Display; N],
     ) -> Result<(), Refusal> {
-        if broken { Err(self.with(values)) } else { Ok(()) }
+        if broken {
+            Err(self.with(values))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -261,10 +285,17 @@ impl Refusal {
             );
         }
         let text = Some(text.as_str()).filter(|text| !text.is_empty());
-        let capital = matches!(kind, "InvalidRequestException" | "SerializationException" | "AccessDeniedException");
+        let capital = matches!(
+            kind,
+            "InvalidRequestException" | "SerializationException" | "AccessDeniedException"
+        );
         let body = ErrorBody {
             __type: kind,
-            code: if let Effect::Coded(code) = self.rule.effect { Some(code) } else { None },
+            code: if let Effect::Coded(code) = self.rule.effect {
+                Some(code)
+            } else {
+                None
+            },
             modelled_message: text.filter(|_| capital),
             message: text.filter(|_| !capital),
         };

@@ -1,4 +1,5 @@
-//! Managed scaling: the limits that a policy may have, and how the scaler moves capacity within them.
+//! Managed scaling: the limits that a policy may have, and how the scaler moves capacity within
+//! them.
 
 use crate::{
     catalogue::Version,
@@ -16,22 +17,43 @@ pub(crate) struct Shape {
     pub(crate) has_policies: bool,
 }
 
-pub(crate) fn check(policy: &wire::ManagedScalingPolicy, software: Software, shape: &Shape) -> Result<(), Refusal> {
+pub(crate) fn check(
+    policy: &wire::ManagedScalingPolicy,
+    software: Software,
+    shape: &Shape,
+) -> Result<(), Refusal> {
     let version = software.version;
-    MANAGED_NEEDS_RELEASE.when_with(version < Version(5, 30, 0) || version == Version(6, 0, 0), [&software.label()])?;
-    let limits = policy.compute_limits.as_ref().ok_or_else(|| MANAGED_LIMITS_MISSING.refuse())?;
+    MANAGED_NEEDS_RELEASE.when_with(
+        version < Version(5, 30, 0) || version == Version(6, 0, 0),
+        [&software.label()],
+    )?;
+    let limits = policy
+        .compute_limits
+        .as_ref()
+        .ok_or_else(|| MANAGED_LIMITS_MISSING.refuse())?;
     let (least, most) = (limits.minimum_capacity_units, limits.maximum_capacity_units);
-    let (core, on_demand) = (limits.maximum_core_capacity_units, limits.maximum_on_demand_capacity_units);
+    let (core, on_demand) = (
+        limits.maximum_core_capacity_units,
+        limits.maximum_on_demand_capacity_units,
+    );
     MANAGED_UNIT_FOR_GROUPS.when(!shape.fleets && limits.unit_type == Unit::InstanceFleetUnits)?;
     MANAGED_UNIT_FOR_FLEETS.when(shape.fleets && limits.unit_type != Unit::InstanceFleetUnits)?;
     MANAGED_RANGE.when(least > most)?;
-    MANAGED_LIMITS_MISSING.when([Some(least), core, on_demand].into_iter().flatten().any(i32::is_negative))?;
+    MANAGED_LIMITS_MISSING.when(
+        [Some(least), core, on_demand]
+            .into_iter()
+            .flatten()
+            .any(i32::is_negative),
+    )?;
     MANAGED_CORE_ABOVE_MAXIMUM.when(core > Some(most))?;
     MANAGED_ON_DEMAND_ABOVE_MAXIMUM.when(on_demand > Some(most))?;
-    MANAGED_CORE_ABOVE_ON_DEMAND.when(shape.on_demand_core_group && on_demand.is_some() && core > on_demand)?;
+    MANAGED_CORE_ABOVE_ON_DEMAND
+        .when(shape.on_demand_core_group && on_demand.is_some() && core > on_demand)?;
     let index = policy.utilization_performance_index;
-    let advanced = index.is_some() || policy.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
-    MANAGED_ADVANCED_NEEDS_RELEASE.when_with(advanced && version < Version(7, 0, 0), [&software.label()])?;
+    let advanced =
+        index.is_some() || policy.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
+    MANAGED_ADVANCED_NEEDS_RELEASE
+        .when_with(advanced && version < Version(7, 0, 0), [&software.label()])?;
     MANAGED_INDEX.when(index.is_some_and(|index| ![1, 25, 50, 75, 100].contains(&index)))?;
     SCALING_KINDS_MIXED.when(shape.has_policies)
 }
@@ -49,7 +71,10 @@ struct Slot {
 }
 
 fn used(slots: &[Slot], part: impl Fn(&Slot) -> u32) -> i64 {
-    slots.iter().map(|slot| slot.units * i64::from(part(slot))).sum()
+    slots
+        .iter()
+        .map(|slot| slot.units * i64::from(part(slot)))
+        .sum()
 }
 
 fn total(slots: &[Slot]) -> i64 {
@@ -62,14 +87,21 @@ fn grow(slots: &mut [Slot], wanted: i64, limits: &wire::ComputeLimits) {
     for (at, market) in (0..slots.len()).flat_map(|at| [(at, OnDemand), (at, Spot)]) {
         let (slot, mut room) = (&slots[at], i64::from(most) - total(slots));
         if slot.role == Role::Core {
-            room = room.min(i64::from(limits.maximum_core_capacity_units.unwrap_or(most)) - total(&slots[at..=at]));
+            room = room.min(
+                i64::from(limits.maximum_core_capacity_units.unwrap_or(most))
+                    - total(&slots[at..=at]),
+            );
         }
         if market == OnDemand {
             let on_demand = used(slots, |slot| slot.target.on_demand);
-            room = room.min(i64::from(limits.maximum_on_demand_capacity_units.unwrap_or(most)) - on_demand);
+            room = room.min(
+                i64::from(limits.maximum_on_demand_capacity_units.unwrap_or(most)) - on_demand,
+            );
         }
         let needed = (wanted - total(slots) + slot.units - 1) / slot.units;
-        let more = needed.min(room / slot.units).min(i64::from(MAX_INSTANCES) - i64::from(slot.target.total()));
+        let more = needed
+            .min(room / slot.units)
+            .min(i64::from(MAX_INSTANCES) - i64::from(slot.target.total()));
         if more > 0 && slot.market.is_none_or(|own| own == market) {
             *slots[at].target.at(market) += more as u32;
         }
@@ -78,12 +110,19 @@ fn grow(slots: &mut [Slot], wanted: i64, limits: &wire::ComputeLimits) {
 
 /// Task before core, and spot before on demand, never below `least` or to no core node.
 fn shrink(slots: &mut [Slot], wanted: i64, least: i64) {
-    for (role, market) in [(Role::Task, Spot), (Role::Task, OnDemand), (Role::Core, Spot), (Role::Core, OnDemand)] {
+    for (role, market) in [
+        (Role::Task, Spot),
+        (Role::Task, OnDemand),
+        (Role::Core, Spot),
+        (Role::Core, OnDemand),
+    ] {
         for at in (0..slots.len()).rev() {
             let (slot, now) = (&slots[at], total(slots));
-            let removable =
-                i64::from(slot.target.get(market)).min(i64::from(slot.target.total()) - i64::from(role == Role::Core));
-            let fewer = ((now - wanted + slot.units - 1) / slot.units).min((now - least) / slot.units).min(removable);
+            let removable = i64::from(slot.target.get(market))
+                .min(i64::from(slot.target.total()) - i64::from(role == Role::Core));
+            let fewer = ((now - wanted + slot.units - 1) / slot.units)
+                .min((now - least) / slot.units)
+                .min(removable);
             if fewer > 0 && slot.role == role {
                 *slots[at].target.at(market) -= fewer as u32;
             }
@@ -95,8 +134,15 @@ impl Cluster {
     pub(crate) fn scaling_shape(&self) -> Shape {
         Shape {
             fleets: self.launch.fleets,
-            on_demand_core_group: self.set(Role::Core).and_then(NodeSet::group).is_some_and(|it| it.market == OnDemand),
-            has_policies: self.sets.iter().filter_map(NodeSet::policy).any(|policy| !policy.is_removed()),
+            on_demand_core_group: self
+                .set(Role::Core)
+                .and_then(NodeSet::group)
+                .is_some_and(|it| it.market == OnDemand),
+            has_policies: self
+                .sets
+                .iter()
+                .filter_map(NodeSet::policy)
+                .any(|policy| !policy.is_removed()),
         }
     }
 
@@ -104,12 +150,24 @@ impl Cluster {
         self.metric("ContainerPending") > Some(0.0)
     }
 
-    /// The targets that would change. By range alone, or also by load: to the maximum if work queues, and to the
-    /// minimum if none runs.
+    /// The targets that would change. By range alone, or also by load: to the maximum if work
+    /// queues, and to the minimum if none runs.
     fn managed_changes(&self, by_load: bool) -> Vec<Slot> {
-        let limits = self.settings.managed_scaling.as_ref().and_then(|policy| policy.compute_limits.as_ref());
-        let (Some(limits), Some(core)) = (limits, self.set(Role::Core)) else { return Vec::new() };
-        let units = |set: &NodeSet| if limits.unit_type == Unit::Vcpu { set.types[0].kind.vcpu.into() } else { 1 };
+        let limits = self
+            .settings
+            .managed_scaling
+            .as_ref()
+            .and_then(|policy| policy.compute_limits.as_ref());
+        let (Some(limits), Some(core)) = (limits, self.set(Role::Core)) else {
+            return Vec::new();
+        };
+        let units = |set: &NodeSet| {
+            if limits.unit_type == Unit::Vcpu {
+                set.types[0].kind.vcpu.into()
+            } else {
+                1
+            }
+        };
         let slot = |(at, set): (usize, &NodeSet)| Slot {
             at: Some(at),
             role: set.role,
@@ -117,12 +175,19 @@ impl Cluster {
             units: units(set),
             target: set.target,
         };
-        let mut slots: Vec<Slot> =
-            self.sets.iter().enumerate().filter(|(_, set)| set.role != Role::Master).map(slot).collect();
+        let mut slots: Vec<Slot> = self
+            .sets
+            .iter()
+            .enumerate()
+            .filter(|(_, set)| set.role != Role::Master)
+            .map(slot)
+            .collect();
         slots.sort_by_key(|slot| (slot.role, slot.market));
         if !self.launch.fleets
             && slots.len() <= 48
-            && !slots.iter().any(|it| it.role == Role::Task && it.market == Some(Spot))
+            && !slots
+                .iter()
+                .any(|it| it.role == Role::Task && it.market == Some(Spot))
         {
             slots.push(Slot {
                 at: None,
@@ -133,7 +198,10 @@ impl Cluster {
             });
         }
 
-        let (least, most) = (limits.minimum_capacity_units.into(), limits.maximum_capacity_units.into());
+        let (least, most) = (
+            limits.minimum_capacity_units.into(),
+            limits.maximum_capacity_units.into(),
+        );
         let wanted = match by_load {
             true if self.has_queued_work() => most,
             true if !self.has_active_steps() => least,
@@ -144,16 +212,29 @@ impl Cluster {
         } else {
             shrink(&mut slots, wanted, least);
         }
-        slots.retain(|slot| slot.target != slot.at.map_or(Capacity::default(), |at| self.sets[at].target));
+        slots.retain(|slot| {
+            slot.target
+                != slot
+                    .at
+                    .map_or(Capacity::default(), |at| self.sets[at].target)
+        });
         slots
     }
 
     pub(crate) fn settle_managed_scaling(&mut self, env: &Env) {
-        let (out_of_range, off_load) =
-            (!self.managed_changes(false).is_empty(), !self.managed_changes(true).is_empty());
-        let patience = if self.has_queued_work() { seconds(60) } else { env.world.timings.managed_scale_in.0 };
-        self.course.while_true(out_of_range, seconds(60), Due::ManagedRange);
-        self.course.while_true(off_load && !out_of_range, patience, Due::ManagedLoad);
+        let (out_of_range, off_load) = (
+            !self.managed_changes(false).is_empty(),
+            !self.managed_changes(true).is_empty(),
+        );
+        let patience = if self.has_queued_work() {
+            seconds(60)
+        } else {
+            env.world.timings.managed_scale_in.0
+        };
+        self.course
+            .while_true(out_of_range, seconds(60), Due::ManagedRange);
+        self.course
+            .while_true(off_load && !out_of_range, patience, Due::ManagedLoad);
     }
 
     pub(crate) fn scale_managed(&mut self, by_load: bool) {
@@ -163,8 +244,19 @@ impl Cluster {
             } else if let Some(core) = self.set(Role::Core) {
                 let mut node = core.types[0].clone();
                 node.bid = Bid::Market;
-                let kind = Kind::Group(Group { market: Spot, shrink_policy: None, policy: None });
-                self.add_set(Draft { name: None, role: Role::Task, kind, types: vec![node], target, policy: None });
+                let kind = Kind::Group(Group {
+                    market: Spot,
+                    shrink_policy: None,
+                    policy: None,
+                });
+                self.add_set(Draft {
+                    name: None,
+                    role: Role::Task,
+                    kind,
+                    types: vec![node],
+                    target,
+                    policy: None,
+                });
             }
         }
     }

@@ -26,13 +26,24 @@ struct Walk {
 }
 
 pub(super) fn check(operation: Operation, request: &Value) -> Result<(), Refusal> {
-    let mut walk = Walk { operation, path: vec![], violations: vec![], unknown_states: vec![], own_wording: None };
+    let mut walk = Walk {
+        operation,
+        path: vec![],
+        violations: vec![],
+        unknown_states: vec![],
+        own_wording: None,
+    };
     walk.value(operation.input(), request);
     match walk.violations.len() {
-        0 if !walk.unknown_states.is_empty() => Err(CLUSTER_STATE_UNKNOWN.with([&walk.unknown_states.join(", ")])),
+        0 if !walk.unknown_states.is_empty() => {
+            Err(CLUSTER_STATE_UNKNOWN.with([&walk.unknown_states.join(", ")]))
+        }
         0 => walk.own_wording.map_or(Ok(()), Err),
         1 => Err(MODEL_CONSTRAINT.with([&"1 validation error", &walk.violations[0]])),
-        count => Err(MODEL_CONSTRAINT.with([&format!("{count} validation errors"), &walk.violations.join("; ")])),
+        count => Err(MODEL_CONSTRAINT.with([
+            &format!("{count} validation errors"),
+            &walk.violations.join("; "),
+        ])),
     }
 }
 
@@ -67,16 +78,28 @@ impl Walk {
             (Kind::String(pattern), Value::String(text)) => {
                 self.bounds(shape, value, text.encode_utf16().count() as f64, "length");
                 if let Some(pattern) = pattern.filter(|pattern| !pattern.matches(text)) {
-                    self.violation(value, &format!("satisfy regular expression pattern: {}", pattern.java));
+                    self.violation(
+                        value,
+                        &format!("satisfy regular expression pattern: {}", pattern.java),
+                    );
                 }
             }
-            (Kind::Enum(allowed), Value::String(text)) if !allowed.contains(&text.as_str()) => match shape.name {
-                "ClusterState" => self.unknown_states.push(text.clone()),
-                "ComparisonOperator" => self.own_wording = Some(SCALING_COMPARISON_UNKNOWN.refuse()),
-                "IdentityType" => self.own_wording = Some(IDENTITY_TYPE_UNKNOWN.refuse()),
-                "NotebookExecutionStatus" => self.own_wording = Some(NOTEBOOK_STATUS_UNKNOWN.with([text])),
-                _ => self.violation(value, &format!("satisfy enum value set: [{}]", allowed.join(", "))),
-            },
+            (Kind::Enum(allowed), Value::String(text)) if !allowed.contains(&text.as_str()) => {
+                match shape.name {
+                    "ClusterState" => self.unknown_states.push(text.clone()),
+                    "ComparisonOperator" => {
+                        self.own_wording = Some(SCALING_COMPARISON_UNKNOWN.refuse())
+                    }
+                    "IdentityType" => self.own_wording = Some(IDENTITY_TYPE_UNKNOWN.refuse()),
+                    "NotebookExecutionStatus" => {
+                        self.own_wording = Some(NOTEBOOK_STATUS_UNKNOWN.with([text]))
+                    }
+                    _ => self.violation(
+                        value,
+                        &format!("satisfy enum value set: [{}]", allowed.join(", ")),
+                    ),
+                }
+            }
             (_, Value::Number(number)) if !self.operation_checks_range() => {
                 self.bounds(shape, value, number.as_f64().unwrap_or_default(), "value");
             }
@@ -87,15 +110,26 @@ impl Walk {
     /// ModifyInstanceFleet words a negative target itself.
     fn operation_checks_range(&self) -> bool {
         self.operation == Operation::ModifyInstanceFleet
-            && matches!(self.path.last(), Some(Part::Member("TargetOnDemandCapacity" | "TargetSpotCapacity")))
+            && matches!(
+                self.path.last(),
+                Some(Part::Member(
+                    "TargetOnDemandCapacity" | "TargetSpotCapacity"
+                ))
+            )
     }
 
     fn bounds(&mut self, shape: &Shape, value: &Value, size: f64, measure: &str) {
         if let Some(min) = shape.min.filter(|&min| size < min as f64) {
-            self.violation(value, &format!("have {measure} greater than or equal to {min}"));
+            self.violation(
+                value,
+                &format!("have {measure} greater than or equal to {min}"),
+            );
         }
         if let Some(max) = shape.max.filter(|&max| size > max as f64) {
-            self.violation(value, &format!("have {measure} less than or equal to {max}"));
+            self.violation(
+                value,
+                &format!("have {measure} less than or equal to {max}"),
+            );
         }
     }
 
@@ -114,6 +148,8 @@ impl Walk {
             Value::String(text) => format!("'{text}' "),
             other => format!("'{other}' "),
         };
-        self.violations.push(format!("Value {shown}at '{path}' failed to satisfy constraint: Member must {must}"));
+        self.violations.push(format!(
+            "Value {shown}at '{path}' failed to satisfy constraint: Member must {must}"
+        ));
     }
 }

@@ -1,4 +1,5 @@
-//! EMR's JSON protocol: the model's types and constraints, and the way from bytes to a typed request.
+//! EMR's JSON protocol: the model's types and constraints, and the way from bytes to a typed
+//! request.
 
 mod constraint;
 mod decode;

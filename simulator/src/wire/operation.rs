@@ -21,17 +21,23 @@ impl Operation {
 
     /// Whether it only looks.
     pub fn is_read(self) -> bool {
-        ["Describe", "List", "Get"].iter().any(|verb| self.name().starts_with(verb))
+        ["Describe", "List", "Get"]
+            .iter()
+            .any(|verb| self.name().starts_with(verb))
     }
 
-    /// The first member of `request` that the model lacks, and a message about it. AWS would ignore it.
+    /// The first member of `request` that the model lacks, and a message about it. AWS would ignore
+    /// it.
     #[doc(hidden)]
     pub fn unknown_member(self, request: &Value) -> Option<(Path, String)> {
         unknown_member(self.input(), request, &Path::default())
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        OPERATIONS.binary_search_by_key(&name, |entry| entry.0).ok().map(|at| OPERATIONS[at].1)
+        OPERATIONS
+            .binary_search_by_key(&name, |entry| entry.0)
+            .ok()
+            .map(|at| OPERATIONS[at].1)
     }
 
     pub(super) fn input(self) -> &'static Shape {
@@ -42,14 +48,20 @@ impl Operation {
 fn unknown_member(shape: &Shape, value: &Value, at: &Path) -> Option<(Path, String)> {
     match (&shape.kind, value) {
         (Kind::Structure(members), Value::Object(given)) => {
-            given.iter().find_map(|(name, inner)| match members.iter().find(|member| member.name == name) {
-                Some(member) => unknown_member(member.shape, inner, &at.join(name)),
-                None => Some((at.join(name), unknown("member", name, members.iter().map(|member| member.name)))),
+            given.iter().find_map(|(name, inner)| {
+                match members.iter().find(|member| member.name == name) {
+                    Some(member) => unknown_member(member.shape, inner, &at.join(name)),
+                    None => Some((
+                        at.join(name),
+                        unknown("member", name, members.iter().map(|member| member.name)),
+                    )),
+                }
             })
         }
-        (Kind::List(item), Value::Array(given)) => {
-            given.iter().enumerate().find_map(|(index, inner)| unknown_member(item, inner, &at.join(index)))
-        }
+        (Kind::List(item), Value::Array(given)) => given
+            .iter()
+            .enumerate()
+            .find_map(|(index, inner)| unknown_member(item, inner, &at.join(index))),
         _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! Pages and markers. A marker holds the key of the last item given, so it stays valid while the list grows.
+//! Pages and markers. A marker holds the key of the last item given, so it stays valid while the
+//! list grows.
 
 use std::str::FromStr;
 
@@ -7,7 +8,8 @@ use crate::{
     rules::{Refusal, protocol::MARKER_MALFORMED},
 };
 
-/// AWS's page size for clusters and steps, and the safe guess for lists whose size is not published.
+/// AWS's page size for clusters and steps, and the safe guess for lists whose size is not
+/// published.
 pub(crate) const USUAL: usize = 50;
 
 pub(crate) struct Pager<K> {
@@ -20,26 +22,46 @@ pub(crate) struct Pager<K> {
 
 impl<K: FromStr + ToString + Ord> Pager<K> {
     pub(crate) fn new(list: u64, marker: Option<&str>, size: usize) -> Result<Self, Refusal> {
-        let mut pager = Self { list, size, after: None };
+        let mut pager = Self {
+            list,
+            size,
+            after: None,
+        };
         if let Some(marker) = marker {
-            pager.after = Some(pager.key_of(marker).ok_or_else(|| MARKER_MALFORMED.with([&marker]))?);
+            pager.after = Some(
+                pager
+                    .key_of(marker)
+                    .ok_or_else(|| MARKER_MALFORMED.with([&marker]))?,
+            );
         }
         Ok(pager)
     }
 
     /// A page of items that come in rising order of key.
-    pub(crate) fn rising<T>(&self, items: impl Iterator<Item = (K, T)>) -> (Vec<T>, Option<String>) {
+    pub(crate) fn rising<T>(
+        &self,
+        items: impl Iterator<Item = (K, T)>,
+    ) -> (Vec<T>, Option<String>) {
         self.take(items.filter(|(key, _)| self.after.as_ref().is_none_or(|after| key > after)))
     }
 
     /// A page of items that come in falling order of key.
-    pub(crate) fn falling<T>(&self, items: impl Iterator<Item = (K, T)>) -> (Vec<T>, Option<String>) {
+    pub(crate) fn falling<T>(
+        &self,
+        items: impl Iterator<Item = (K, T)>,
+    ) -> (Vec<T>, Option<String>) {
         self.take(items.filter(|(key, _)| self.after.as_ref().is_none_or(|after| key < after)))
     }
 
     fn take<T>(&self, mut items: impl Iterator<Item = (K, T)>) -> (Vec<T>, Option<String>) {
         let (keys, page): (Vec<K>, Vec<T>) = items.by_ref().take(self.size).unzip();
-        (page, items.next().and(keys.last()).map(|key| self.marker(&key.to_string())))
+        (
+            page,
+            items
+                .next()
+                .and(keys.last())
+                .map(|key| self.marker(&key.to_string())),
+        )
     }
 
     fn marker(&self, key: &str) -> String {
@@ -49,6 +71,9 @@ impl<K: FromStr + ToString + Ord> Pager<K> {
 
     fn key_of(&self, marker: &str) -> Option<K> {
         let text = String::from_utf8(aws_smithy_types::base64::decode(marker).ok()?).ok()?;
-        text.get(16..).filter(|key| self.marker(key) == marker)?.parse().ok()
+        text.get(16..)
+            .filter(|key| self.marker(key) == marker)?
+            .parse()
+            .ok()
     }
 }

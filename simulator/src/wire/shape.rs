@@ -39,10 +39,16 @@ pub(super) struct Pattern {
 
 impl Pattern {
     pub(super) const fn new(java: &'static str, rust: &'static str) -> Self {
-        Self { java, rust, compiled: OnceLock::new() }
+        Self {
+            java,
+            rust,
+            compiled: OnceLock::new(),
+        }
     }
 
     pub(super) fn matches(&self, text: &str) -> bool {
-        self.compiled.get_or_init(|| Regex::new(self.rust).expect("the generator writes valid patterns")).is_match(text)
+        self.compiled
+            .get_or_init(|| Regex::new(self.rust).expect("the generator writes valid patterns"))
+            .is_match(text)
     }
 }

@@ -98,15 +98,27 @@ impl Event {
         ];
         for (key, given) in keys {
             let needed = needs.contains(&key);
-            ensure(given || !needed, "event".into(), &format!("`{}` needs `{key}`", self.event))?;
+            ensure(
+                given || !needed,
+                "event".into(),
+                &format!("`{}` needs `{key}`", self.event),
+            )?;
             ensure(
                 !given || needed || may_have.contains(&key),
                 key.into(),
                 &format!("`{}` takes no `{key}`", self.event),
             )?;
         }
-        ensure(self.count.is_none_or(|count| count <= MAX_INSTANCES), "count".into(), "a count is at most 2000")?;
-        ensure(self.value.is_none_or(f64::is_finite), "value".into(), "a value is a finite number")?;
+        ensure(
+            self.count.is_none_or(|count| count <= MAX_INSTANCES),
+            "count".into(),
+            "a count is at most 2000",
+        )?;
+        ensure(
+            self.value.is_none_or(f64::is_finite),
+            "value".into(),
+            "a value is a finite number",
+        )?;
         if let (SpotPrice, Some(name), Some(value)) = (self.event, &self.name, self.value) {
             known_type(name, "name".into())?;
             price(value, "value".into())?;
@@ -116,7 +128,15 @@ impl Event {
             .map(str::parse::<Operation>)
             .transpose()
             .map_err(|message| ("before".into(), message))?;
-        ensure(self.at.is_none() || self.before.is_none(), "at".into(), "give `at` or `before`, not both")?;
-        ensure(self.after == 0 || self.before.is_some(), "after".into(), "`after` counts the calls of `before`")
+        ensure(
+            self.at.is_none() || self.before.is_none(),
+            "at".into(),
+            "give `at` or `before`, not both",
+        )?;
+        ensure(
+            self.after == 0 || self.before.is_some(),
+            "after".into(),
+            "`after` counts the calls of `before`",
+        )
     }
 }

@@ -67,16 +67,36 @@ impl Fault {
     /// A fault that fires once, on the next call of `operation`.
     pub fn once(operation: Operation, fault: FaultKind) -> Self {
         let operation = Some(operation.name().to_owned());
-        Self { operation, fault, after: 0, times: Some(1), chance: None, by: None, page_size: None }
+        Self {
+            operation,
+            fault,
+            after: 0,
+            times: Some(1),
+            chance: None,
+            by: None,
+            page_size: None,
+        }
     }
 
     pub fn check(&self) -> Result<(), Mistake> {
         use FaultKind::*;
-        let operation = self.operation.as_deref().map(str::parse::<Operation>).transpose();
+        let operation = self
+            .operation
+            .as_deref()
+            .map(str::parse::<Operation>)
+            .transpose();
         if let Some(operation) = operation.map_err(|message| ("operation".into(), message))? {
-            ensure(self.suits(operation), "fault".into(), &format!("`{}` cannot happen to {operation}", self.fault))?;
+            ensure(
+                self.suits(operation),
+                "fault".into(),
+                &format!("`{}` cannot happen to {operation}", self.fault),
+            )?;
         }
-        ensure(self.times != Some(0), "times".into(), "a fault fires at least once; leave `times` out for no limit")?;
+        ensure(
+            self.times != Some(0),
+            "times".into(),
+            "a fault fires at least once; leave `times` out for no limit",
+        )?;
         ensure(
             self.chance.is_none_or(|it| it > 0.0 && it <= 1.0),
             "chance".into(),
@@ -87,9 +107,19 @@ impl Fault {
             "by".into(),
             "`by` is for `delay` and `stale-read`",
         )?;
-        ensure(self.by.is_none_or(|by| by <= Span::seconds(3600)), "by".into(), "`by` is at most 1h")?;
-        let size_fits = self.page_size.is_none_or(|size| size > 0 && self.fault == ShortPage);
-        ensure(size_fits, "page_size".into(), "`page_size` is for `short-page`, and is at least 1")
+        ensure(
+            self.by.is_none_or(|by| by <= Span::seconds(3600)),
+            "by".into(),
+            "`by` is at most 1h",
+        )?;
+        let size_fits = self
+            .page_size
+            .is_none_or(|size| size > 0 && self.fault == ShortPage);
+        ensure(
+            size_fits,
+            "page_size".into(),
+            "`page_size` is for `short-page`, and is at least 1",
+        )
     }
 
     fn suits(&self, operation: Operation) -> bool {
@@ -101,6 +131,9 @@ impl Fault {
     }
 
     pub(crate) fn matches(&self, operation: Operation) -> bool {
-        self.operation.as_ref().is_none_or(|name| name == operation.name()) && self.suits(operation)
+        self.operation
+            .as_ref()
+            .is_none_or(|name| name == operation.name())
+            && self.suits(operation)
     }
 }

@@ -24,7 +24,8 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// What the account is like, and what goes wrong. By default whatever is well formed exists, and nothing runs out.
+/// What the account is like, and what goes wrong. By default whatever is well formed exists, and
+/// nothing runs out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct World {
@@ -100,12 +101,16 @@ pub(crate) fn iam_name(name_or_arn: &str) -> &str {
 
 impl Only {
     pub(crate) fn has(&self, name: &str) -> bool {
-        self.0.as_ref().is_none_or(|names| names.iter().any(|known| iam_name(known) == iam_name(name)))
+        self.0
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|known| iam_name(known) == iam_name(name)))
     }
 
     /// Anything that is not in S3, such as a file on the node, is taken to exist.
     pub(crate) fn has_object(&self, url: &str) -> bool {
-        let (Some(known), Some(wanted)) = (&self.0, s3_path(url)) else { return true };
+        let (Some(known), Some(wanted)) = (&self.0, s3_path(url)) else {
+            return true;
+        };
         let mut paths = known.iter().filter_map(|url| s3_path(url));
         paths.any(|path| path == wanted || path.ends_with('/') && wanted.starts_with(path))
     }
@@ -113,7 +118,9 @@ impl Only {
 
 /// The bucket and key of a URL in any of the three S3 schemes.
 pub(crate) fn s3_path(url: &str) -> Option<&str> {
-    ["s3://", "s3n://", "s3a://"].iter().find_map(|scheme| url.strip_prefix(scheme))
+    ["s3://", "s3n://", "s3a://"]
+        .iter()
+        .find_map(|scheme| url.strip_prefix(scheme))
 }
 
 /// Limits for each region of an account. Left out, there is none.
@@ -166,40 +173,71 @@ impl Default for Timings {
 }
 
 fn ensure(holds: bool, at: Path, message: &str) -> Result<(), Mistake> {
-    if holds { Ok(()) } else { Err((at, message.to_owned())) }
+    if holds {
+        Ok(())
+    } else {
+        Err((at, message.to_owned()))
+    }
 }
 
 fn known_type(name: &str, at: Path) -> Result<(), Mistake> {
-    InstanceType::named(name).map(drop).ok_or_else(|| (at, unknown("instance type", name, InstanceType::names())))
+    InstanceType::named(name)
+        .map(drop)
+        .ok_or_else(|| (at, unknown("instance type", name, InstanceType::names())))
 }
 
 fn known_types(names: &[String], at: Path) -> Result<(), Mistake> {
-    names.iter().enumerate().try_for_each(|(index, name)| known_type(name, at.join(index)))
+    names
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, name)| known_type(name, at.join(index)))
 }
 
 fn known_zone(name: &str, at: Path) -> Result<(), Mistake> {
     let region = name.trim_end_matches(|it: char| it.is_ascii_lowercase());
     let zones = catalogue::zone_names(region);
-    let well_formed = region.ends_with(|it: char| it.is_ascii_digit()) && name.len() == region.len() + 1;
-    ensure(well_formed, at.clone(), &format!("`{name}` is not the name of a zone, such as `us-west-2d`"))?;
-    ensure(zones.iter().any(|zone| zone == name), at, &unknown("zone", name, zones.iter().map(String::as_str)))
+    let well_formed =
+        region.ends_with(|it: char| it.is_ascii_digit()) && name.len() == region.len() + 1;
+    ensure(
+        well_formed,
+        at.clone(),
+        &format!("`{name}` is not the name of a zone, such as `us-west-2d`"),
+    )?;
+    ensure(
+        zones.iter().any(|zone| zone == name),
+        at,
+        &unknown("zone", name, zones.iter().map(String::as_str)),
+    )
 }
 
 fn price(dollars: f64, at: Path) -> Result<(), Mistake> {
-    ensure((0.0..1e6).contains(&dollars), at, "a price is in dollars an hour, and is not negative")
+    ensure(
+        (0.0..1e6).contains(&dollars),
+        at,
+        "a price is in dollars an hour, and is not negative",
+    )
 }
 
 /// Checks each item of a list, and puts its place in front of a mistake's path.
-fn each<T>(key: &str, items: &[T], check: impl Fn(&T) -> Result<(), Mistake>) -> Result<(), Mistake> {
+fn each<T>(
+    key: &str,
+    items: &[T],
+    check: impl Fn(&T) -> Result<(), Mistake>,
+) -> Result<(), Mistake> {
     let place = |index, (at, message): Mistake| (Path::from(key).join(index).extend(&at), message);
-    items.iter().enumerate().try_for_each(|(index, item)| check(item).map_err(|mistake| place(index, mistake)))
+    items
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, item)| check(item).map_err(|mistake| place(index, mistake)))
 }
 
 impl World {
     /// Reads a world, and refuses one that cannot work at the line of its mistake.
     pub fn parse(source: &Source) -> Result<Self, Error> {
         let world: Self = source.parse()?;
-        world.check().map_err(|(at, message)| source.error(0, &at, message))?;
+        world
+            .check()
+            .map_err(|(at, message)| source.error(0, &at, message))?;
         Ok(world)
     }
 
@@ -207,15 +245,27 @@ impl World {
     #[must_use]
     #[doc(hidden)]
     pub fn calmed(self) -> Self {
-        Self { faults: Vec::new(), events: Vec::new(), rate_limits: false, ..self }
+        Self {
+            faults: Vec::new(),
+            events: Vec::new(),
+            rate_limits: false,
+            ..self
+        }
     }
 
     /// For a world that was deserialised as part of something else.
     pub fn check(&self) -> Result<(), Mistake> {
         for (id, subnet) in &self.subnets {
             let at = Path::from("subnets").join(id);
-            ensure(crate::id::has_form("subnet-", id), at.clone(), "a subnet's id is `subnet-` and then digits")?;
-            subnet.zone.iter().try_for_each(|zone| known_zone(zone, at.join("zone")))?;
+            ensure(
+                crate::id::has_form("subnet-", id),
+                at.clone(),
+                "a subnet's id is `subnet-` and then digits",
+            )?;
+            subnet
+                .zone
+                .iter()
+                .try_for_each(|zone| known_zone(zone, at.join("zone")))?;
         }
         for (name, zone) in &self.zones {
             let at = Path::from("zones").join(name);
@@ -228,7 +278,9 @@ impl World {
             price(dollars, Path::from("spot_prices").join(name))?;
         }
         each("steps", &self.steps, |script| script.check(true))?;
-        each("bootstrap_actions", &self.bootstrap_actions, |script| script.check(false))?;
+        each("bootstrap_actions", &self.bootstrap_actions, |script| {
+            script.check(false)
+        })?;
         each("faults", &self.faults, Fault::check)?;
         each("events", &self.events, |event| {
             event.check()?;

@@ -46,7 +46,10 @@ impl<'de> Visitor<'de> for Subnet {
     }
 
     fn visit_str<E>(self, zone: &str) -> Result<Self, E> {
-        Ok(Self { zone: Some(zone.to_owned()), ..self })
+        Ok(Self {
+            zone: Some(zone.to_owned()),
+            ..self
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
@@ -71,10 +74,16 @@ pub(crate) struct Zone {
 impl Zone {
     pub(super) fn check(&self, name: &str, at: &Path) -> Result<(), Mistake> {
         let region = &name[..name.len() - 1];
-        let ids: Vec<_> =
-            catalogue::zone_names(region).iter().filter_map(|it| catalogue::zone_id(region, it)).collect();
+        let ids: Vec<_> = catalogue::zone_names(region)
+            .iter()
+            .filter_map(|it| catalogue::zone_id(region, it))
+            .collect();
         if let Some(id) = self.id.as_deref() {
-            ensure(ids.contains(&id), at.join("id"), &unknown("zone id", id, ids.iter().copied()))?;
+            ensure(
+                ids.contains(&id),
+                at.join("id"),
+                &unknown("zone id", id, ids.iter().copied()),
+            )?;
         }
         known_types(&self.lacks, at.join("lacks"))?;
         known_types(&self.no_capacity, at.join("no_capacity"))
@@ -82,15 +91,30 @@ impl Zone {
 }
 
 impl World {
-    pub(crate) fn zone_offers(&self, region: &str, zone: &str, instance_type: &InstanceType) -> bool {
+    pub(crate) fn zone_offers(
+        &self,
+        region: &str,
+        zone: &str,
+        instance_type: &InstanceType,
+    ) -> bool {
         let own = self.zones.get(zone);
-        let id = own.and_then(|zone| zone.id.as_deref()).or_else(|| catalogue::zone_id(region, zone));
+        let id = own
+            .and_then(|zone| zone.id.as_deref())
+            .or_else(|| catalogue::zone_id(region, zone));
         !own.is_some_and(|zone| zone.lacks.iter().any(|name| name == instance_type.name))
             && id.is_none_or(|id| catalogue::zone_offers(region, id, instance_type))
     }
 
     pub(crate) fn has_capacity(&self, zone: &str, instance_type: &InstanceType) -> bool {
-        let here = self.zones.get(zone).into_iter().flat_map(|zone| &zone.no_capacity);
-        !self.no_capacity.iter().chain(here).any(|name| name == instance_type.name)
+        let here = self
+            .zones
+            .get(zone)
+            .into_iter()
+            .flat_map(|zone| &zone.no_capacity);
+        !self
+            .no_capacity
+            .iter()
+            .chain(here)
+            .any(|name| name == instance_type.name)
     }
 }

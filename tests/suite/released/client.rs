@@ -71,8 +71,14 @@ async fn a_cluster_is_planned_applied_imported_and_destroyed() -> Result<(), Err
     let id: String = outcome.cluster_id.unwrap();
 
     assert_eq!(sendable(reconciler.import(&id)).await?.name(), "etl");
-    assert_eq!(sendable(reconciler.plan_destroy(&spec)).await?.cluster_id(), Some(id.as_str()));
-    assert_eq!(sendable(reconciler.destroy(&spec)).await?.cluster_id, Some(id));
+    assert_eq!(
+        sendable(reconciler.plan_destroy(&spec)).await?.cluster_id(),
+        Some(id.as_str())
+    );
+    assert_eq!(
+        sendable(reconciler.destroy(&spec)).await?.cluster_id,
+        Some(id)
+    );
     Ok(())
 }
 
@@ -80,11 +86,28 @@ async fn a_cluster_is_planned_applied_imported_and_destroyed() -> Result<(), Err
 fn errors_keep_their_fields() {
     let text = || String::from("the detail");
     let errors = [
-        Error::Refused { operation: "AddTags", code: text(), message: text() },
-        Error::Unanswered { operation: "AddTags", cause: text() },
-        Error::Failed { what: text(), state: text(), reason: text() },
-        Error::TimedOut { after: Span::seconds(1), waiting_for: text() },
-        Error::Ambiguous { name: text(), clusters: vec![text()] },
+        Error::Refused {
+            operation: "AddTags",
+            code: text(),
+            message: text(),
+        },
+        Error::Unanswered {
+            operation: "AddTags",
+            cause: text(),
+        },
+        Error::Failed {
+            what: text(),
+            state: text(),
+            reason: text(),
+        },
+        Error::TimedOut {
+            after: Span::seconds(1),
+            waiting_for: text(),
+        },
+        Error::Ambiguous {
+            name: text(),
+            clusters: vec![text()],
+        },
         Error::Forbidden(text()),
         Error::NoEffect(text()),
     ];

@@ -6,8 +6,8 @@ use std::time::Duration;
 use emr_sim_scenarios::aws_sdk_emr::Client;
 use emr_sim_scenarios::aws_sdk_emr::types::JobFlowInstancesConfig;
 use emr_sim_scenarios::{
-    Clock, Config, Event, EventKind, Fault, FaultKind, Finding, Journal, Operation, Options, Outcome, Scenario,
-    TestEmr, Verdict, World, findings,
+    Clock, Config, Event, EventKind, Fault, FaultKind, Finding, Journal, Operation, Options,
+    Outcome, Scenario, TestEmr, Verdict, World, findings,
 };
 use emr_sim_simulator::{AccountId, Time};
 use serde::Serialize;
@@ -46,7 +46,10 @@ fn a_scenario_is_read_and_run() {
     assert_eq!(outcome.origin, scenario.origin());
     assert_eq!(outcome.seed, 3_u64);
     assert!(outcome.simulated > Duration::ZERO && outcome.real > Duration::ZERO);
-    assert_eq!(outcome.journal.map(|journal: Journal| journal.seed), Some(3));
+    assert_eq!(
+        outcome.journal.map(|journal: Journal| journal.seed),
+        Some(3)
+    );
     assert_eq!(outcome.findings, Vec::<Finding>::new());
 }
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 use emr_sim_document::{Path, Source, Span};
 use emr_sim_simulator::journal::{self, Call, Change, Entry, What};
 use emr_sim_simulator::{
-    AccountId, Basis, Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Mistake, Operation, Reply, Request,
-    Rule, Server, Shared, Simulator, Time, World,
+    AccountId, Basis, Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Mistake,
+    Operation, Reply, Request, Rule, Server, Shared, Simulator, Time, World,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -135,8 +135,16 @@ fn operations_keep_their_names() {
 
 #[test]
 fn clocks_faults_and_events_keep_their_names() {
-    let clocks = [Clock::Auto, Clock::Manual, Clock::Scaled(60.0), Clock::Instant];
-    assert_eq!(clocks.map(|clock| clock.to_string()), ["auto", "manual", "60x", "instant"]);
+    let clocks = [
+        Clock::Auto,
+        Clock::Manual,
+        Clock::Scaled(60.0),
+        Clock::Instant,
+    ];
+    assert_eq!(
+        clocks.map(|clock| clock.to_string()),
+        ["auto", "manual", "60x", "instant"]
+    );
     assert_eq!("60x".parse(), Ok::<_, String>(Clock::Scaled(60.0)));
 
     let faults = [
@@ -178,7 +186,10 @@ fn times_and_accounts_are_read_and_written() {
     assert_eq!(later.since(Time::default()), Duration::from_secs(3));
     assert_eq!(later.to_string(), "1970-01-01T00:00:03Z");
 
-    assert_eq!("123456789012".parse(), Ok::<_, String>(AccountId::default()));
+    assert_eq!(
+        "123456789012".parse(),
+        Ok::<_, String>(AccountId::default())
+    );
 }
 
 #[test]
@@ -245,9 +256,16 @@ fn a_simulator_is_configured_and_controlled() -> Result<(), Mistake> {
     simulator.advance(Some(account), Duration::from_secs(1));
     assert_eq!(simulator.now(account), Time::from_millis(1000));
 
-    simulator.add_fault(account, Fault::once(Operation::RunJobFlow, FaultKind::Throttle))?;
+    simulator.add_fault(
+        account,
+        Fault::once(Operation::RunJobFlow, FaultKind::Throttle),
+    )?;
     simulator.calm(account);
-    let reply = send(&mut simulator, Operation::RunJobFlow, &launch_request("etl"));
+    let reply = send(
+        &mut simulator,
+        Operation::RunJobFlow,
+        &launch_request("etl"),
+    );
     assert_eq!(reply.status, 200_u16);
     assert_eq!(reply.rule, None::<&'static Rule>);
     assert_eq!(reply.fault, None::<FaultKind>);
@@ -265,7 +283,11 @@ fn a_simulator_is_configured_and_controlled() -> Result<(), Mistake> {
             .iter()
             .any(|entry| matches!(&entry.what, What::Event(event) if **event == Event::new(EventKind::Terminate)))
     );
-    assert!(entries.iter().any(|entry| matches!(&entry.what, What::World(world) if **world == World::default())));
+    assert!(
+        entries
+            .iter()
+            .any(|entry| matches!(&entry.what, What::World(world) if **world == World::default()))
+    );
 
     simulator.reset(None);
     assert_eq!(simulator.journal(None).entries, []);
@@ -275,7 +297,11 @@ fn a_simulator_is_configured_and_controlled() -> Result<(), Mistake> {
 #[test]
 fn a_journal_is_read() {
     let mut simulator = Simulator::new(Config::default());
-    send(&mut simulator, Operation::RunJobFlow, &launch_request("etl"));
+    send(
+        &mut simulator,
+        Operation::RunJobFlow,
+        &launch_request("etl"),
+    );
     let journal: journal::Journal = simulator.journal(None);
 
     assert_eq!(journal.format, Journal::FORMAT);
@@ -324,12 +350,17 @@ async fn a_shared_simulator_is_served() {
     tokio::spawn(Server::new(shared.clone()).serve(listener));
 
     let advance = move || {
-        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        let agent = ureq::Agent::config_builder()
+            .proxy(None)
+            .build()
+            .new_agent();
         agent.post(url).send("by: 1s").unwrap();
     };
     tokio::task::spawn_blocking(advance).await.unwrap();
 
     let simulator: MutexGuard<Simulator> = shared.lock();
-    let elapsed = simulator.now(AccountId::default()).since(Time::DEFAULT_START);
+    let elapsed = simulator
+        .now(AccountId::default())
+        .since(Time::DEFAULT_START);
     assert_eq!(elapsed, Duration::from_secs(1));
 }

@@ -17,7 +17,11 @@ pub(super) struct Placed {
 }
 
 fn all_given<'a>(one: &'a Option<String>, more: &'a Option<Vec<String>>) -> Vec<&'a str> {
-    let mut all: Vec<&str> = items(more).iter().map(String::as_str).filter(|it| !it.is_empty()).collect();
+    let mut all: Vec<&str> = items(more)
+        .iter()
+        .map(String::as_str)
+        .filter(|it| !it.is_empty())
+        .collect();
     all.extend(given(one).filter(|one| !all.contains(one)));
     all
 }
@@ -33,23 +37,42 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
         .as_ref()
         .map(|it| all_given(&it.availability_zone, &it.availability_zones))
         .unwrap_or_default();
-    asked.iter().try_for_each(|zone| ZONE_UNKNOWN.when_with(!all_zones.iter().any(|it| it == zone), [zone]))?;
+    asked.iter().try_for_each(|zone| {
+        ZONE_UNKNOWN.when_with(!all_zones.iter().any(|it| it == zone), [zone])
+    })?;
     let own_managed = given(&instances.emr_managed_master_security_group).is_some();
-    SECURITY_GROUPS_UNPAIRED.when(own_managed != given(&instances.emr_managed_slave_security_group).is_some())?;
+    SECURITY_GROUPS_UNPAIRED
+        .when(own_managed != given(&instances.emr_managed_slave_security_group).is_some())?;
 
-    // Of the places allowed, the first that has everything; or else that offers it; or else the first.
-    let open: Vec<&str> = if asked.is_empty() { all_zones.iter().map(String::as_str).collect() } else { asked.clone() };
+    // Of the places allowed, the first that has everything; or else that offers it; or else the
+    // first.
+    let open: Vec<&str> = if asked.is_empty() {
+        all_zones.iter().map(String::as_str).collect()
+    } else {
+        asked.clone()
+    };
     let zones_of = |subnet: Option<&str>| {
         let fixed = subnet.and_then(|id| world.subnets.get(id)?.zone.as_deref());
         fixed.map_or_else(|| open.clone(), |zone| vec![zone])
     };
-    let choices = subnets.iter().copied().map(Some).chain(subnets.is_empty().then_some(None));
-    let places = choices.flat_map(|subnet| zones_of(subnet).into_iter().map(move |zone| (subnet, zone)));
+    let choices = subnets
+        .iter()
+        .copied()
+        .map(Some)
+        .chain(subnets.is_empty().then_some(None));
+    let places =
+        choices.flat_map(|subnet| zones_of(subnet).into_iter().map(move |zone| (subnet, zone)));
     let shortcomings = |&(_, zone): &(Option<&str>, &str)| {
         let offered = |node: &NodeType| world.zone_offers(&scope.region, zone, node.kind);
-        let lacks = |has: &dyn Fn(&NodeType) -> bool| drafts.iter().any(|draft| !draft.types.iter().any(has));
+        let lacks = |has: &dyn Fn(&NodeType) -> bool| {
+            drafts.iter().any(|draft| !draft.types.iter().any(has))
+        };
         let partly = drafts.iter().any(|draft| !draft.types.iter().all(offered));
-        (lacks(&offered), lacks(&|node| offered(node) && world.has_capacity(zone, node.kind)), partly)
+        (
+            lacks(&offered),
+            lacks(&|node| offered(node) && world.has_capacity(zone, node.kind)),
+            partly,
+        )
     };
     let (subnet, zone) = places.min_by_key(shortcomings).unwrap_or_default();
 
@@ -57,7 +80,14 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
     // EMR makes its groups once, and every later launch uses the same.
     let managed = |sent: &Option<String>, which: &str| {
         let made = || {
-            format!("sg-0{:016x}", Ids::new(call.seed, &[which, &scope.account.to_string(), &scope.region]).number())
+            format!(
+                "sg-0{:016x}",
+                Ids::new(
+                    call.seed,
+                    &[which, &scope.account.to_string(), &scope.region]
+                )
+                .number()
+            )
         };
         Some(given(sent).map_or_else(made, str::to_owned))
     };
@@ -70,11 +100,26 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
         ec2_availability_zone: Some(zone.to_owned()),
         requested_ec2_availability_zones: owned(&asked),
         iam_instance_profile: input.job_flow_role.clone(),
-        emr_managed_master_security_group: managed(&instances.emr_managed_master_security_group, "master"),
-        emr_managed_slave_security_group: managed(&instances.emr_managed_slave_security_group, "slave"),
-        service_access_security_group: if private { managed(access, "access") } else { access.clone() },
+        emr_managed_master_security_group: managed(
+            &instances.emr_managed_master_security_group,
+            "master",
+        ),
+        emr_managed_slave_security_group: managed(
+            &instances.emr_managed_slave_security_group,
+            "slave",
+        ),
+        service_access_security_group: if private {
+            managed(access, "access")
+        } else {
+            access.clone()
+        },
         additional_master_security_groups: instances.additional_master_security_groups.clone(),
         additional_slave_security_groups: instances.additional_slave_security_groups.clone(),
     };
-    Ok(Placed { attributes, zone: zone.to_owned(), private, own_groups: (own_managed, given(access).is_some()) })
+    Ok(Placed {
+        attributes,
+        zone: zone.to_owned(),
+        private,
+        own_groups: (own_managed, given(access).is_some()),
+    })
 }

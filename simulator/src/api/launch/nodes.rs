@@ -12,7 +12,11 @@ use crate::{
 };
 
 pub(super) fn masters(drafts: &[Draft]) -> u32 {
-    drafts.iter().filter(|draft| draft.role == Role::Master).map(|draft| draft.target.total()).sum()
+    drafts
+        .iter()
+        .filter(|draft| draft.role == Role::Master)
+        .map(|draft| draft.target.total())
+        .sum()
 }
 
 /// Never empty: there is always a master.
@@ -21,27 +25,52 @@ pub(super) fn drafts(
     placement: &[PlacementGroupConfig],
     context: &Context,
 ) -> Answer<Vec<Draft>> {
-    let (mut groups, fleets) =
-        (instances.instance_groups.take().unwrap_or_default(), instances.instance_fleets.take().unwrap_or_default());
+    let (mut groups, fleets) = (
+        instances.instance_groups.take().unwrap_or_default(),
+        instances.instance_fleets.take().unwrap_or_default(),
+    );
     let by_count = given(&instances.master_instance_type).is_some()
         || given(&instances.slave_instance_type).is_some()
         || instances.instance_count.is_some_and(|count| count != 0);
-    CAPACITY_FORMS_MIXED
-        .when([!groups.is_empty(), !fleets.is_empty(), by_count].into_iter().filter(|&used| used).count() != 1)?;
+    CAPACITY_FORMS_MIXED.when(
+        [!groups.is_empty(), !fleets.is_empty(), by_count]
+            .into_iter()
+            .filter(|&used| used)
+            .count()
+            != 1,
+    )?;
     if by_count {
         groups = groups_by_count(instances);
     }
 
     let version = context.software.version;
     let drafts: Vec<Draft> = if fleets.is_empty() {
-        check_roles(&groups.iter().map(|group| group.instance_role).collect::<Vec<_>>(), false)?;
+        check_roles(
+            &groups
+                .iter()
+                .map(|group| group.instance_role)
+                .collect::<Vec<_>>(),
+            false,
+        )?;
         GROUP_EMPTY_AT_LAUNCH.when(groups.iter().any(|group| group.instance_count < 1))?;
-        groups.into_iter().map(|group| context.group(group)).collect::<Answer<_>>()?
+        groups
+            .into_iter()
+            .map(|group| context.group(group))
+            .collect::<Answer<_>>()?
     } else {
         let too_old = version < Version(4, 8, 0) || matches!(version, Version(5, 0, _));
         FLEETS_NEED_RELEASE.when_with(too_old, [&context.software.label()])?;
-        check_roles(&fleets.iter().map(|fleet| fleet_role(fleet.instance_fleet_type)).collect::<Vec<_>>(), true)?;
-        fleets.into_iter().map(|fleet| context.fleet(fleet)).collect::<Answer<_>>()?
+        check_roles(
+            &fleets
+                .iter()
+                .map(|fleet| fleet_role(fleet.instance_fleet_type))
+                .collect::<Vec<_>>(),
+            true,
+        )?;
+        fleets
+            .into_iter()
+            .map(|fleet| context.fleet(fleet))
+            .collect::<Answer<_>>()?
     };
 
     let masters = masters(&drafts);
@@ -53,28 +82,56 @@ pub(super) fn drafts(
 
 /// InstanceCount includes the master.
 fn groups_by_count(instances: &JobFlowInstancesConfig) -> Vec<InstanceGroupConfig> {
-    let group = |name: &str, instance_role, kind: &Option<String>, instance_count| InstanceGroupConfig {
-        name: Some(name.to_owned()),
-        instance_role,
-        instance_type: kind.clone().unwrap_or("null".into()),
-        instance_count,
-        ..Default::default()
-    };
+    let group =
+        |name: &str, instance_role, kind: &Option<String>, instance_count| InstanceGroupConfig {
+            name: Some(name.to_owned()),
+            instance_role,
+            instance_type: kind.clone().unwrap_or("null".into()),
+            instance_count,
+            ..Default::default()
+        };
     let count = instances.instance_count.unwrap_or(1);
-    let core = (count > 1).then(|| group("slave", Role::Core, &instances.slave_instance_type, count - 1));
-    [group("master", Role::Master, &instances.master_instance_type, count.min(1))].into_iter().chain(core).collect()
+    let core = (count > 1).then(|| {
+        group(
+            "slave",
+            Role::Core,
+            &instances.slave_instance_type,
+            count - 1,
+        )
+    });
+    [group(
+        "master",
+        Role::Master,
+        &instances.master_instance_type,
+        count.min(1),
+    )]
+    .into_iter()
+    .chain(core)
+    .collect()
 }
 
 fn check_roles(roles: &[Role], fleets: bool) -> Answer<()> {
     let count = |role| roles.iter().filter(|&&it| it == role).count();
     let (masters, cores, tasks) = (count(Role::Master), count(Role::Core), count(Role::Task));
-    (if fleets { &MASTER_FLEET_MISSING } else { &MASTER_GROUP_MISSING }).when(masters == 0)?;
+    (if fleets {
+        &MASTER_FLEET_MISSING
+    } else {
+        &MASTER_GROUP_MISSING
+    })
+    .when(masters == 0)?;
     MASTER_GROUP_REPEATED.when(!fleets && masters > 1)?;
     for &role in Role::ALL {
-        NODE_SET_REPEATED
-            .when_with(count(role) > 1 && (fleets || role == Role::Core), [&role.name(), &noun(fleets)])?;
+        NODE_SET_REPEATED.when_with(
+            count(role) > 1 && (fleets || role == Role::Core),
+            [&role.name(), &noun(fleets)],
+        )?;
     }
-    (if fleets { &TASK_FLEET_WITHOUT_CORE } else { &TASK_GROUP_WITHOUT_CORE }).when(tasks > 0 && cores == 0)?;
+    (if fleets {
+        &TASK_FLEET_WITHOUT_CORE
+    } else {
+        &TASK_GROUP_WITHOUT_CORE
+    })
+    .when(tasks > 0 && cores == 0)?;
     TASK_GROUPS_TOO_MANY.when(tasks > 48)
 }
 
@@ -82,6 +139,10 @@ fn check_placement(configs: &[PlacementGroupConfig], masters: u32) -> Answer<()>
     use PlacementGroupStrategy::{Cluster, Partition};
     PLACEMENT_ROLE.when(configs.iter().any(|it| it.instance_role != Role::Master))?;
     PLACEMENT_REPEATED.when(configs.len() > 1)?;
-    PLACEMENT_STRATEGY.when(configs.iter().any(|it| matches!(it.placement_strategy, Some(Cluster | Partition))))?;
+    PLACEMENT_STRATEGY.when(
+        configs
+            .iter()
+            .any(|it| matches!(it.placement_strategy, Some(Cluster | Partition))),
+    )?;
     PLACEMENT_NEEDS_THREE_MASTERS.when(!configs.is_empty() && masters != 3)
 }

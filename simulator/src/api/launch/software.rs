@@ -11,7 +11,10 @@ use crate::{
 const LAST_AMI: Version = Version(3, 11, 0);
 
 fn ami_version(text: &str) -> Option<Version> {
-    let numbers: Vec<u8> = text.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let numbers: Vec<u8> = text
+        .split('.')
+        .map(|part| part.parse().ok())
+        .collect::<Option<_>>()?;
     match numbers[..] {
         [major, minor] => Some(Version(major, minor, 0)),
         [major, minor, patch] => Some(Version(major, minor, patch)),
@@ -23,48 +26,78 @@ pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software>
     let version = match (given(&input.release_label), given(&input.ami_version)) {
         (Some(label), Some(ami)) => return Err(RELEASE_AND_AMI_VERSION.with([&ami, &label])),
         (Some(label), None) => {
-            let release = Release::find(label, region).ok_or_else(|| RELEASE_UNKNOWN.with([&label]))?;
+            let release =
+                Release::find(label, region).ok_or_else(|| RELEASE_UNKNOWN.with([&label]))?;
             PRODUCTS_WITH_RELEASE.when(
-                !items(&input.supported_products).is_empty() || !items(&input.new_supported_products).is_empty(),
+                !items(&input.supported_products).is_empty()
+                    || !items(&input.new_supported_products).is_empty(),
             )?;
-            return Ok(Software { release: Some(release), version: release.version });
+            return Ok(Software {
+                release: Some(release),
+                version: release.version,
+            });
         }
         (None, Some("latest")) => LAST_AMI,
         (None, Some(ami)) => {
             let known = |version: &Version| (Version(2, 0, 0)..=LAST_AMI).contains(version);
-            ami_version(ami).filter(known).ok_or_else(|| AMI_VERSION_UNKNOWN.refuse())?
+            ami_version(ami)
+                .filter(known)
+                .ok_or_else(|| AMI_VERSION_UNKNOWN.refuse())?
         }
-        (None, None) => {
-            given(&input.instances.hadoop_version).map(|_| LAST_AMI).ok_or_else(|| RELEASE_MISSING.refuse())?
-        }
+        (None, None) => given(&input.instances.hadoop_version)
+            .map(|_| LAST_AMI)
+            .ok_or_else(|| RELEASE_MISSING.refuse())?,
     };
     APPLICATIONS_WITH_AMI_VERSION.when(!items(&input.applications).is_empty())?;
-    Ok(Software { release: None, version })
+    Ok(Software {
+        release: None,
+        version,
+    })
 }
 
 /// Those asked for, in the caller's order and case. With none, Hadoop.
-pub(super) fn applications(input: &RunJobFlowInput, software: Software) -> Answer<Vec<Application>> {
+pub(super) fn applications(
+    input: &RunJobFlowInput,
+    software: Software,
+) -> Answer<Vec<Application>> {
     let named = |name: &str, version: Option<&str>| Application {
         name: Some(name.into()),
         version: version.map(str::to_owned),
         ..Default::default()
     };
     let Some(release) = software.release else {
-        let hadoop =
-            given(&input.instances.hadoop_version).unwrap_or(if software.version.0 == 2 { "1.0.3" } else { "2.4.0" });
-        let new = items(&input.new_supported_products).iter().filter_map(|product| product.name.as_ref());
-        let products = items(&input.supported_products).iter().chain(new).map(|name| named(name, None));
-        return Ok([named("hadoop", Some(hadoop))].into_iter().chain(products).collect());
+        let hadoop = given(&input.instances.hadoop_version).unwrap_or(if software.version.0 == 2 {
+            "1.0.3"
+        } else {
+            "2.4.0"
+        });
+        let new = items(&input.new_supported_products)
+            .iter()
+            .filter_map(|product| product.name.as_ref());
+        let products = items(&input.supported_products)
+            .iter()
+            .chain(new)
+            .map(|name| named(name, None));
+        return Ok([named("hadoop", Some(hadoop))]
+            .into_iter()
+            .chain(products)
+            .collect());
     };
     if items(&input.applications).is_empty() {
-        let first =
-            ["Hadoop", "Spark"].into_iter().find_map(|name| Some(named(name, Some(release.application(name)?))));
+        let first = ["Hadoop", "Spark"]
+            .into_iter()
+            .find_map(|name| Some(named(name, Some(release.application(name)?))));
         return Ok(first.into_iter().collect());
     }
     let resolved = items(&input.applications).iter().map(|asked| {
         let name = asked.name.as_deref().unwrap_or("null");
-        let version = release.application(name).ok_or_else(|| APPLICATION_UNKNOWN.with([&name]))?;
-        Ok(Application { version: Some(version.to_owned()), ..asked.clone() })
+        let version = release
+            .application(name)
+            .ok_or_else(|| APPLICATION_UNKNOWN.with([&name]))?;
+        Ok(Application {
+            version: Some(version.to_owned()),
+            ..asked.clone()
+        })
     });
     resolved.collect()
 }
