@@ -1,24 +1,71 @@
+//! A mistake in a file, and how it is shown.
+
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-/// Characters shown on each side of the mistake, so that a file of one long line gives a short
-/// message.
-const CONTEXT: usize = 100;
+use crate::locate::Position;
+
+/// How many characters are shown on each side of a mistake, so that a file of one long line gives
+/// a short message.
+const CONTEXT_CHARACTERS: usize = 100;
 
 /// A mistake in a file. It displays with the line that holds it.
 #[derive(Debug, Clone)]
 pub struct Error {
     file: String,
     message: String,
-    place: Option<Place>,
+    excerpt: Option<Excerpt>,
 }
 
+/// The part of a line that is shown with an error.
 #[derive(Debug, Clone)]
-struct Place {
+struct Excerpt {
     line: usize,
     text: String,
+    /// The byte of `text` at which the mistake starts.
     offset: usize,
+}
+
+impl Excerpt {
+    fn new(file_text: &str, position: Position) -> Self {
+        let line = position.line;
+        let line_text = file_text.lines().nth(line - 1).unwrap_or_default();
+        if may_hold_secret(line_text) {
+            let text = "(not shown: it may hold a secret)".to_owned();
+            return Self {
+                line,
+                text,
+                offset: 0,
+            };
+        }
+        let before_mistake = position.column.saturating_sub(1);
+        let skipped = before_mistake.saturating_sub(CONTEXT_CHARACTERS);
+        let text: String = line_text
+            .chars()
+            .skip(skipped)
+            .take(2 * CONTEXT_CHARACTERS)
+            .collect();
+        let offset = text
+            .chars()
+            .take(before_mistake - skipped)
+            .map(char::len_utf8)
+            .sum();
+        Self { line, text, offset }
+    }
+
+    /// Returns the bytes of `text` to underline: the word at which the mistake starts.
+    fn marked_word(&self) -> std::ops::Range<usize> {
+        let rest = &self.text[self.offset..];
+        let length = rest.find([':', ',', ' ', '}', ']']).unwrap_or(rest.len());
+        self.offset..self.offset + length
+    }
+}
+
+/// Errors end up in reports and CI logs, so a line that may hold a secret is never quoted.
+fn may_hold_secret(line: &str) -> bool {
+    let line = line.to_lowercase();
+    line.contains("password") || line.contains("secret")
 }
 
 impl Error {
@@ -26,59 +73,36 @@ impl Error {
         Self {
             file: file.to_owned(),
             message: message.into(),
-            place: None,
+            excerpt: None,
         }
     }
 
-    pub(crate) fn at(mut self, text: &str, (line, column): (usize, usize)) -> Self {
-        let Some(index) = line.checked_sub(1) else {
-            return self;
-        };
-        let whole = text.lines().nth(index).unwrap_or_default();
-        // Errors end up in reports and CI logs.
-        let private = ["password", "secret"]
-            .iter()
-            .any(|word| whole.to_lowercase().contains(word));
-        let (whole, column) = if private {
-            ("(not shown: it may hold a secret)", 1)
-        } else {
-            (whole, column)
-        };
-        let column = column.saturating_sub(1);
-        let skipped = column.saturating_sub(CONTEXT);
-        let text: String = whole.chars().skip(skipped).take(2 * CONTEXT).collect();
-        let offset = text
-            .chars()
-            .take(column - skipped)
-            .map(char::len_utf8)
-            .sum();
-        self.place = Some(Place { line, text, offset });
+    /// Points the error at a position in the file's text, if the position is known.
+    pub(crate) fn pointing_at(mut self, file_text: &str, position: Option<Position>) -> Self {
+        self.excerpt = position.map(|position| Excerpt::new(file_text, position));
         self
     }
 
-    /// What is wrong, without the place.
+    /// Returns what is wrong, without the file or the line.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// The line, from 1, unless the mistake concerns the whole file.
+    /// Returns the line, counted from 1, or `None` if the mistake concerns the whole file.
     pub fn line(&self) -> Option<usize> {
-        self.place.as_ref().map(|place| place.line)
+        self.excerpt.as_ref().map(|excerpt| excerpt.line)
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Some(Place { line, text, offset }) = &self.place else {
+        let Some(excerpt) = &self.excerpt else {
             return write!(f, "{}: {}", self.file, self.message);
         };
-        let word = text[*offset..]
-            .find([':', ',', ' ', '}', ']'])
-            .unwrap_or(text.len() - offset);
-        let snippet = Snippet::source(text)
-            .line_start(*line)
+        let snippet = Snippet::source(&excerpt.text)
+            .line_start(excerpt.line)
             .path(&self.file)
-            .annotation(AnnotationKind::Primary.span(*offset..offset + word));
+            .annotation(AnnotationKind::Primary.span(excerpt.marked_word()));
         let report = [Level::ERROR
             .no_name()
             .primary_title(&self.message)
@@ -89,20 +113,22 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Says that `name` is not a known `kind` of thing, and offers the nearest that is.
+/// Says that `name` is not a known `kind` of thing, and suggests the nearest name that is.
 #[doc(hidden)]
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let name: String = name.chars().take(CONTEXT).collect();
-    let likeness = |other: &str| {
-        let (typed, other) = (name.to_lowercase(), other.to_lowercase());
-        strsim::jaro_winkler(&typed, &other)
-            + strsim::normalized_damerau_levenshtein(&typed, &other)
-    };
-    match known
+    let name: String = name.chars().take(CONTEXT_CHARACTERS).collect();
+    let nearest = known
         .into_iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-    {
+        .max_by(|a, b| similarity(&name, a).total_cmp(&similarity(&name, b)));
+    match nearest {
         Some(nearest) => format!("unknown {kind} `{name}`; did you mean `{nearest}`?"),
         None => format!("unknown {kind} `{name}`"),
     }
+}
+
+/// Scores two names, ignoring case. One measure rewards a shared start, and the other few typos.
+fn similarity(typed: &str, known: &str) -> f64 {
+    let typed = typed.to_lowercase();
+    let known = known.to_lowercase();
+    strsim::jaro_winkler(&typed, &known) + strsim::normalized_damerau_levenshtein(&typed, &known)
 }

@@ -4,23 +4,27 @@
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_saphyr::Spanned;
+use serde_saphyr::{Location, Spanned};
 
-/// The way from the top of a document to one of its values: keys, and positions in lists.
+/// The way from the top of a document to one of its values: keys, and indices in lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Path(Vec<String>);
 
 impl Path {
-    /// The path to a key or position of this value.
+    /// Returns the path to a key or an index of this value.
     #[must_use]
     pub fn join(&self, part: impl ToString) -> Self {
-        Self(self.0.iter().cloned().chain([part.to_string()]).collect())
+        let mut parts = self.0.clone();
+        parts.push(part.to_string());
+        Self(parts)
     }
 
-    /// This path, followed by another.
+    /// Returns this path, followed by another.
     #[must_use]
     pub fn extend(&self, rest: &Self) -> Self {
-        Self([&self.0[..], &rest.0].concat())
+        let mut parts = self.0.clone();
+        parts.extend_from_slice(&rest.0);
+        Self(parts)
     }
 }
 
@@ -36,25 +40,54 @@ impl fmt::Display for Path {
     }
 }
 
-/// A value reduced to where its parts stand.
-#[derive(Default)]
-pub(crate) struct Outline(Vec<(String, (usize, usize), Outline)>);
+/// A place in a file. Both numbers count from 1.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Position {
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+}
 
-pub(crate) fn position(location: serde_saphyr::Location) -> (usize, usize) {
-    (location.line() as usize, location.column() as usize)
+impl Position {
+    /// Returns `None` for line 0, by which the parser means that it does not know the place.
+    pub(crate) fn from_location(location: Location) -> Option<Self> {
+        if location.line() == 0 {
+            return None;
+        }
+        Some(Self {
+            line: location.line() as usize,
+            column: location.column() as usize,
+        })
+    }
+}
+
+/// A value reduced to the positions of its parts. A scalar has no parts.
+#[derive(Default)]
+pub(crate) struct Outline {
+    parts: Vec<Part>,
+}
+
+/// One member of a map, or one item of a list.
+struct Part {
+    /// The key, or the index as text.
+    key: String,
+    position: Option<Position>,
+    value: Outline,
 }
 
 impl Outline {
-    /// The position of the deepest part of `path` that exists.
-    pub(crate) fn find(&self, path: &Path) -> Option<(usize, usize)> {
-        let (mut outline, mut found) = (self, self.0.first().map(|part| part.1));
+    /// Returns the position of the deepest part of `path` that exists, or else that of the
+    /// document's first part.
+    pub(crate) fn find(&self, path: &Path) -> Option<Position> {
+        let mut position = self.parts.first()?.position;
+        let mut outline = self;
         for key in &path.0 {
-            let Some((_, at, inner)) = outline.0.iter().find(|part| part.0 == *key) else {
+            let Some(part) = outline.parts.iter().find(|part| part.key == *key) else {
                 break;
             };
-            (outline, found) = (inner, Some(*at));
+            position = part.position;
+            outline = &part.value;
         }
-        found
+        position
     }
 }
 
@@ -64,7 +97,8 @@ impl<'de> Deserialize<'de> for Outline {
     }
 }
 
-macro_rules! leaves {
+/// Writes visitor methods that accept a scalar and ignore its value.
+macro_rules! accept_scalars {
     ($($method:ident($($kind:ty)?)),*) => {
         $(fn $method<E>(self $(, _: $kind)?) -> Result<Self, E> { Ok(self) })*
     };
@@ -77,7 +111,7 @@ impl<'de> Visitor<'de> for Outline {
         f.write_str("any value")
     }
 
-    leaves!(
+    accept_scalars!(
         visit_unit(),
         visit_none(),
         visit_bool(bool),
@@ -89,18 +123,22 @@ impl<'de> Visitor<'de> for Outline {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
         while let Some(item) = items.next_element::<Spanned<Self>>()? {
-            self.0.push((
-                self.0.len().to_string(),
-                position(item.referenced),
-                item.value,
-            ));
+            self.parts.push(Part {
+                key: self.parts.len().to_string(),
+                position: Position::from_location(item.referenced),
+                value: item.value,
+            });
         }
         Ok(self)
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = entries.next_entry::<Spanned<String>, Self>()? {
-            self.0.push((key.value, position(key.defined), value));
+            self.parts.push(Part {
+                key: key.value,
+                position: Position::from_location(key.defined),
+                value,
+            });
         }
         Ok(self)
     }

@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// Wraps a value to be read, and each of serde's parts on the way down to its scalars.
+/// Wraps a value that is to be read. It also wraps each deserializer, visitor and accessor on the
+/// way down, so that every scalar inside the value is read through it.
 pub(crate) struct MaybeQuoted<T>(pub(crate) T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for MaybeQuoted<T> {
@@ -14,19 +15,28 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for MaybeQuoted<T> {
     }
 }
 
+/// Writes deserializer methods that read a scalar as text, and then parse that text.
 macro_rules! parse_text {
     ($($method:ident => $visit:ident, $wanted:literal;)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
             let text = String::deserialize(self.0)?;
-            let value = text.trim().replace('_', "").to_lowercase().parse();
-            visitor.$visit(value.map_err(|_| Error::custom(format_args!("`{text:.40}` is not {}", $wanted)))?)
+            match text.trim().replace('_', "").to_lowercase().parse() {
+                Ok(value) => visitor.$visit(value),
+                Err(_) => Err(Error::custom(format_args!("`{text:.40}` is not {}", $wanted))),
+            }
         }
     )*};
 }
 
+/// Writes deserializer methods that call the inner deserializer, with the visitor put through
+/// `$wrap`.
 macro_rules! forward {
     ($wrap:path: $($method:ident($($name:ident: $kind:ty),*)),*) => {$(
-        fn $method<V: Visitor<'de>>(self, $($name: $kind,)* visitor: V) -> Result<V::Value, D::Error> {
+        fn $method<V: Visitor<'de>>(
+            self,
+            $($name: $kind,)*
+            visitor: V,
+        ) -> Result<V::Value, D::Error> {
             self.0.$method($($name,)* $wrap(visitor))
         }
     )*};
@@ -47,11 +57,26 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for MaybeQuoted<D> {
         deserialize_i64 => visit_i64, "a whole number";
         deserialize_f64 => visit_f64, "a number";
     }
-    forward!(MaybeQuoted: deserialize_option(), deserialize_seq(), deserialize_map(),
-        deserialize_newtype_struct(name: Name), deserialize_struct(name: Name, fields: &'static [Name]));
-    forward!(std::convert::identity: deserialize_any(), deserialize_str(), deserialize_string(),
-        deserialize_identifier(), deserialize_ignored_any(), deserialize_enum(name: Name, variants: &'static [Name]));
-    serde::forward_to_deserialize_any!(i8 i16 f32 char bytes byte_buf unit unit_struct tuple tuple_struct);
+    // These hold further values, which may be quoted too.
+    forward!(MaybeQuoted:
+        deserialize_option(),
+        deserialize_seq(),
+        deserialize_map(),
+        deserialize_newtype_struct(name: Name),
+        deserialize_struct(name: Name, fields: &'static [Name])
+    );
+    // These are read as they are written.
+    forward!(std::convert::identity:
+        deserialize_any(),
+        deserialize_str(),
+        deserialize_string(),
+        deserialize_identifier(),
+        deserialize_ignored_any(),
+        deserialize_enum(name: Name, variants: &'static [Name])
+    );
+    serde::forward_to_deserialize_any! {
+        i8 i16 f32 char bytes byte_buf unit unit_struct tuple tuple_struct
+    }
 }
 
 impl<'de, V: Visitor<'de>> Visitor<'de> for MaybeQuoted<V> {

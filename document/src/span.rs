@@ -1,14 +1,19 @@
+//! A length of time in a file.
+
 use std::{borrow::Cow, fmt, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-const MAX: Duration = Duration::from_secs(1000 * 31_557_600);
+/// A year of 365.25 days, as `humantime` counts it.
+const SECONDS_IN_YEAR: u64 = 31_557_600;
+const MAX: Duration = Duration::from_secs(1000 * SECONDS_IN_YEAR);
 
 /// A length of time as people write it: `90s`, `5m`, `1h 30m`. At most 1,000 years.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);
 
 impl Span {
+    /// Makes a span of whole seconds.
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
@@ -54,6 +59,9 @@ impl schemars::JsonSchema for Span {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"type": "string", "description": "A length of time, such as `90s` or `1h 30m`."})
+        schemars::json_schema!({
+            "type": "string",
+            "description": "A length of time, such as `90s` or `1h 30m`."
+        })
     }
 }
