@@ -1,7 +1,7 @@
 //! Requests that are not for EMR. STS says who the caller is, and every other service is refused in
 //! its own format.
 
-use crate::{Reply, Request, id::Scope, message::Caller, rules::protocol::SERVICE_NOT_EMR};
+use crate::{Reply, Request, id::Scope, message::Caller, rules::*};
 
 fn form_action<'a>(request: &Request<'a>) -> Option<&'a str> {
     str::from_utf8(request.body)
@@ -40,10 +40,10 @@ pub(crate) fn answer(
             Reply::new(id, "text/xml", body.into()),
         );
     }
-    let refusal = SERVICE_NOT_EMR.with([&service]);
+    let refusal = SERVICE_NOT_EMR.refuse_with([&service]);
     let error = format!(
         "<Error><Code>{}</Code><Message>{}</Message></Error>",
-        refusal.rule.error().0,
+        refusal.rule.error_type(),
         refusal.message
     );
     let (content_type, body) = match service {

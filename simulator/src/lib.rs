@@ -46,7 +46,7 @@ pub use http::{Server, Shared};
 pub use id::AccountId;
 pub use journal::Journal;
 pub use message::{Reply, Request};
-pub use rules::{Basis, Rule};
+pub use rules::{Basis, RefusalCause, Rule};
 pub use simulator::{Config, Simulator};
 pub use time::Time;
 pub use wire::Operation;

@@ -125,7 +125,7 @@ impl Reply {
 
     pub(crate) fn refused_by(self, rule: &'static Rule) -> Self {
         Self {
-            status: rule.error().1,
+            status: rule.http_status(),
             rule: Some(rule),
             ..self
         }

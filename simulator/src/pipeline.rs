@@ -10,7 +10,7 @@ use crate::{
     id::{ClusterId, digest},
     journal::{CallRecord, Record},
     message::Caller,
-    rules::{Refusal, protocol::*},
+    rules::*,
     simulator::{Held, MAX_SCOPES},
     time::{Time, seconds},
     wire,
@@ -43,8 +43,9 @@ impl Simulator {
             .is_some_and(|account| account.regions.contains_key(caller.region));
         if !known && (self.held.regions >= MAX_SCOPES as u64 || !self.has_room_for(caller.account))
         {
-            let refusal = SIMULATOR_LIMIT
-                .with([&"10,000 pairs of account and region; reset those that are done with"]);
+            let refusal = SIMULATOR_LIMIT.refuse_with([
+                &"10,000 pairs of account and region; reset those that are done with",
+            ]);
             return Reply::new(String::new(), Reply::JSON, refusal.body(""))
                 .refused_by(refusal.rule);
         }
@@ -222,15 +223,17 @@ fn call(
 /// work.
 fn check_limits(operation: Operation, request: &Request, held: Held) -> Result<(), Refusal> {
     let grows = !operation.is_read() && operation != Operation::TerminateJobFlows;
-    SIMULATOR_LIMIT.when_with(request.oversized, [&"8 MiB in one request"])?;
-    SIMULATOR_LIMIT.when_with(
-        grows && held.instances > 1_000_000,
-        [&"1,000,000 instances in all; reset an account"],
-    )?;
-    SIMULATOR_LIMIT.when_with(
-        operation == Operation::RunJobFlow && held.clusters >= 100_000,
-        [&"100,000 clusters in all; reset an account"],
-    )
+    if request.oversized {
+        return Err(SIMULATOR_LIMIT.refuse_with([&"8 MiB in one request"]));
+    }
+    if grows && held.instances > 1_000_000 {
+        return Err(SIMULATOR_LIMIT.refuse_with([&"1,000,000 instances in all; reset an account"]));
+    }
+    if operation == Operation::RunJobFlow && held.clusters >= 100_000 {
+        Err(SIMULATOR_LIMIT.refuse_with([&"100,000 clusters in all; reset an account"]))
+    } else {
+        Ok(())
+    }
 }
 
 fn encode(outcome: Outcome, request_id: String) -> Reply {

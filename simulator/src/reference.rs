@@ -1,154 +1,158 @@
-//! The two pages of the manual that are made from the code. A test fails when the committed ones
-//! differ.
+//! The two pages of the manual that are made from the code.
+//!
+//! A test fails when the committed pages differ from these.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::collections::BTreeMap;
 
 use crate::{
-    Basis, Operation, Rule,
     api::admission,
     machine::Machine,
     nodes,
-    rules::TOPICS,
+    rules::{Basis, Rule, TOPICS},
     wire::{
         AutoScalingPolicyState, ClusterState, InstanceState, Named, NotebookExecutionStatus,
-        SessionState, StepState,
+        Operation, SessionState, StepState,
     },
 };
 
-const NOTICE: &str = "<!-- Generated from the code. To rewrite it: UPDATE_DOCS=1 cargo test --test suite generated -->";
+const NOTICE: &str = "<!-- Generated from the code. To rewrite it: \
+                      UPDATE_DOCS=1 cargo test --test suite generated -->";
 
+/// Returns the text of `docs/rules.md`.
 pub fn rules_page() -> String {
     let count = |basis| Rule::all().filter(|rule| rule.basis() == basis).count();
+    let total = Rule::all().count();
+    let observed = count(Basis::Observed);
+    let documented = count(Basis::Documented);
+    let inferred = count(Basis::Inferred);
     let mut page = format!(
-        "{NOTICE}\n# Rules\n\nEach refusal and each failure after a launch is a rule. A refusal names its rule in the \
+        "{NOTICE}\n# Rules\n\n\
+         Each refusal and each failure after a launch is a rule. A refusal names its rule in the \
          `x-emr-sim-rule` header and in the journal, and `emr-sim rules ID` explains one.\n\n\
-         There are {} rules: {} observed on AWS, {} documented by AWS, and {} inferred from a limit, another service or \
-         another mock. The basis links to the source. Nobody has run this project against AWS: \"observed\" means that \
-         the source saw it there.\n\n\
-         The basis is about what is refused. The wording is a separate matter: a message marked † comes from another \
-         mock or AWS service, and one marked ‡ is ours, because AWS's is not known. Do not match on either. \
-         `{{}}` is a variable part.\n",
-        Rule::all().count(),
-        count(Basis::Observed),
-        count(Basis::Documented),
-        count(Basis::Inferred),
+         There are {total} rules: {observed} observed on AWS, {documented} documented by AWS, and \
+         {inferred} inferred from a limit, another service or another mock. The basis links to the \
+         source. Nobody has run this project against AWS: \"observed\" means that the source saw \
+         it there.\n\n\
+         The basis is about what is refused. The wording is a separate matter: a message marked † \
+         comes from another mock or AWS service, and one marked ‡ is ours, because AWS's is not \
+         known. Do not match on either. `{{}}` is a variable part.\n"
     );
-    for (topic, rules) in TOPICS {
-        let _ = write!(
-            page,
-            "\n## {topic}\n\n| rule | when | outcome | message | basis |\n|---|---|---|---|---|\n"
-        );
-        for rule in *rules {
-            let message = if rule.message().is_empty() {
-                "none".to_owned()
-            } else {
-                format!("`{}`", rule.message())
-            };
-            let (basis, source) = (rule.basis(), rule.source().trim_start_matches("docs/"));
-            let _ = writeln!(
-                page,
-                "| `{}` | {} | {} | {message}{} | [{basis}]({source}) |",
-                rule.id(),
-                rule.about(),
-                rule.outcome(),
-                rule.wording_mark()
-            );
+    for topic in TOPICS {
+        page += &format!("\n## {}\n\n", topic.title);
+        page += "| rule | when | outcome | message | basis |\n|---|---|---|---|---|\n";
+        for rule in topic.rules {
+            page += &rule_row(rule);
         }
     }
     page
 }
 
-fn diagram<S: Machine>(title: &str, note: &str) -> String {
-    let mut text = format!(
-        "\n## {title}\n\n{note}\n\n```mermaid\nstateDiagram-v2\n    [*] --> {}\n",
-        S::START.name()
+fn rule_row(rule: &Rule) -> String {
+    let id = rule.id();
+    let about = rule.about();
+    let outcome = rule.outcome();
+    let message = match rule.message() {
+        "" => "none".to_owned(),
+        text => format!("`{text}`"),
+    };
+    let mark = rule.wording_mark();
+    let basis = rule.basis();
+    let link = rule.source().trim_start_matches("docs/");
+    format!("| `{id}` | {about} | {outcome} | {message}{mark} | [{basis}]({link}) |\n")
+}
+
+/// Returns the text of `docs/state-machines.md`.
+pub fn state_machines_page() -> String {
+    let mut page = format!(
+        "{NOTICE}\n# State machines\n\n\
+         AWS has not published these. They are the simulator's, pieced together from recorded \
+         responses, bug reports and the guides, and they are the only moves that it makes. A state \
+         of the API model that is not drawn is never entered.\n"
     );
+    page += &diagram::<ClusterState>(
+        "Cluster",
+        "BOOTSTRAPPING shows only with bootstrap actions. The reason for the end is there from \
+         TERMINATING on.",
+    );
+    page += &diagram::<nodes::State>(
+        "Group",
+        "A group that is added to a live cluster passes RESIZING. An accepted resize shows after \
+         5 s. No call deletes a group.",
+    );
+    page += &diagram::<nodes::State>(
+        "Fleet",
+        "The same machine as a group's. A resize that times out settles with its target unmet.",
+    );
+    page += &diagram::<InstanceState>(
+        "Instance",
+        "A request that can be filled leaves AWAITING_FULFILLMENT at once.",
+    );
+    page += &diagram::<StepState>(
+        "Step",
+        "A step that is running when its cluster ends is CANCELLED.",
+    );
+    page += &diagram::<AutoScalingPolicyState>(
+        "Scaling policy",
+        "A policy moves only while its cluster is up. A DETACHED one then disappears.",
+    );
+    page += &diagram::<SessionState>("Session", "No work reaches a session, so it is never BUSY.");
+    page += &diagram::<NotebookExecutionStatus>(
+        "Notebook execution",
+        "It fails if its cluster ends, or lacks JupyterEnterpriseGateway.",
+    );
+    page += "\n## Which operation is allowed in which state\n\n\
+             A cell is `yes`, or the [rule](rules.md) that refuses the call while the cluster is \
+             in that state.\n\n";
+    page + &admission_table()
+}
+
+/// Draws every move that can be reached from the machine's first state, breadth first.
+fn diagram<S: Machine>(title: &str, note: &str) -> String {
+    let mut text = format!("\n## {title}\n\n{note}\n\n```mermaid\nstateDiagram-v2\n");
+    text += &format!("    [*] --> {}\n", S::START.name());
     let mut reached = vec![S::START];
-    let mut done = 0;
-    while let Some(&from) = reached.get(done) {
-        for (trigger, to) in S::TRIGGERS
-            .iter()
-            .filter_map(|&trigger| Some((trigger, from.next(trigger)?)))
-        {
-            let _ = writeln!(text, "    {} --> {}: {trigger:?}", from.name(), to.name());
-            reached.extend(Some(to).filter(|to| !reached.contains(to)));
+    let mut drawn = 0;
+    while let Some(&from) = reached.get(drawn) {
+        for &trigger in S::TRIGGERS {
+            let Some(to) = from.next(trigger) else {
+                continue;
+            };
+            text += &format!("    {} --> {}: {trigger:?}\n", from.name(), to.name());
+            if !reached.contains(&to) {
+                reached.push(to);
+            }
         }
-        done += 1;
+        drawn += 1;
     }
     text + "```\n"
 }
 
+/// Draws a column for each cluster state. Operations that are treated alike share a row.
 fn admission_table() -> String {
-    let mut rows: BTreeMap<Vec<String>, Vec<&str>> = BTreeMap::new();
-    for operation in
-        Operation::all().filter(|&operation| admission::unknown_cluster(operation).is_some())
-    {
-        let cell = |&state: &ClusterState| {
-            admission::refused_in(operation, state)
-                .map_or("yes".into(), |rule| format!("`{}`", rule.id()))
-        };
-        rows.entry(ClusterState::ALL.iter().map(cell).collect())
-            .or_default()
-            .push(operation.name());
+    let mut operations_by_cells: BTreeMap<Vec<String>, Vec<&str>> = BTreeMap::new();
+    for operation in Operation::all() {
+        if admission::is_about_a_cluster(operation) {
+            let cells = ClusterState::ALL
+                .iter()
+                .map(|&state| admission_cell(operation, state));
+            operations_by_cells
+                .entry(cells.collect())
+                .or_default()
+                .push(operation.name());
+        }
     }
-    let states: Vec<_> = ClusterState::ALL.iter().map(|state| state.name()).collect();
-    let mut table = format!(
-        "| operations | {} |\n|---|{}\n",
-        states.join(" | "),
-        "---|".repeat(states.len())
-    );
-    for (cells, operations) in rows.iter().rev() {
-        let _ = writeln!(
-            table,
-            "| {} | {} |",
-            operations.join(", "),
-            cells.join(" | ")
-        );
+    let states: Vec<&str> = ClusterState::ALL.iter().map(|state| state.name()).collect();
+    let mut table = format!("| operations | {} |\n", states.join(" | "));
+    table += &format!("|---|{}\n", "---|".repeat(states.len()));
+    for (cells, operations) in operations_by_cells.iter().rev() {
+        table += &format!("| {} | {} |\n", operations.join(", "), cells.join(" | "));
     }
     table
 }
 
-pub fn state_machines_page() -> String {
-    let parts = [
-        format!(
-            "{NOTICE}\n# State machines\n\nAWS has not published these. They are the simulator's, pieced together from \
-             recorded responses, bug reports and the guides, and they are the only moves that it makes. A state of the \
-             API model that is not drawn is never entered.\n"
-        ),
-        diagram::<ClusterState>(
-            "Cluster",
-            "BOOTSTRAPPING shows only with bootstrap actions. The reason for the end is there from TERMINATING on.",
-        ),
-        diagram::<nodes::State>(
-            "Group",
-            "A group that is added to a live cluster passes RESIZING. An accepted resize shows after 5 s. No call deletes a group.",
-        ),
-        diagram::<nodes::State>(
-            "Fleet",
-            "The same machine as a group's. A resize that times out settles with its target unmet.",
-        ),
-        diagram::<InstanceState>(
-            "Instance",
-            "A request that can be filled leaves AWAITING_FULFILLMENT at once.",
-        ),
-        diagram::<StepState>(
-            "Step",
-            "A step that is running when its cluster ends is CANCELLED.",
-        ),
-        diagram::<AutoScalingPolicyState>(
-            "Scaling policy",
-            "A policy moves only while its cluster is up. A DETACHED one then disappears.",
-        ),
-        diagram::<SessionState>("Session", "No work reaches a session, so it is never BUSY."),
-        diagram::<NotebookExecutionStatus>(
-            "Notebook execution",
-            "It fails if its cluster ends, or lacks JupyterEnterpriseGateway.",
-        ),
-        format!(
-            "\n## Which operation is allowed in which state\n\nA cell is `yes`, or the [rule](rules.md) that refuses the \
-             call while the cluster is in that state.\n\n{}",
-            admission_table()
-        ),
-    ];
-    parts.concat()
+fn admission_cell(operation: Operation, state: ClusterState) -> String {
+    match admission::check_state(operation, &"any cluster", state) {
+        Ok(()) => "yes".to_owned(),
+        Err(refusal) => format!("`{}`", refusal.rule.id()),
+    }
 }

@@ -10,7 +10,7 @@ use crate::{
     },
     id::StepId,
     machine::{Machine, Status, triggers},
-    rules::{Refusal, cluster::*, failure::STEP_FAILED},
+    rules::*,
     time::{Time, seconds},
     wire::{self, ActionOnFailure, Named, StepState, given, items},
     world::{Outcome, s3_path},
@@ -67,9 +67,10 @@ pub(crate) fn check(steps: &[wire::StepConfig], active: usize) -> Result<(), Ref
             .chain([&jar.jar])
             .chain(&jar.main_class)
             .chain(properties);
-        STEP_TOO_LONG.when(strings.map(|text| text.chars().count()).sum::<usize>() > 10_240)?;
+        STEP_TOO_LONG
+            .refuse_if(strings.map(|text| text.chars().count()).sum::<usize>() > 10_240)?;
     }
-    STEPS_TOO_MANY.when(active + steps.len() > MAX_ACTIVE)
+    STEPS_TOO_MANY.refuse_if(active + steps.len() > MAX_ACTIVE)
 }
 
 impl Step {
@@ -204,16 +205,15 @@ impl Cluster {
     pub(crate) fn step_at(&self, id: &str) -> Result<usize, Refusal> {
         let found =
             StepId::parse(id).and_then(|id| self.steps.iter().rposition(|step| step.id == id));
-        found.ok_or_else(|| STEP_UNKNOWN.with([&id]))
+        found.ok_or_else(|| STEP_UNKNOWN.refuse_with([&id]))
     }
 
     pub(crate) fn check_added_steps(&self, steps: &[wire::StepConfig]) -> Result<(), Refusal> {
         for action in steps.iter().filter_map(|step| step.action_on_failure) {
             let stops_others = action != ActionOnFailure::Continue;
-            STEP_ACTION_NEEDS_SERIAL.when_with(
-                stops_others && self.settings.concurrency > 1,
-                [&action.name()],
-            )?;
+            if stops_others && self.settings.concurrency > 1 {
+                return Err(STEP_ACTION_NEEDS_SERIAL.refuse_with([&action.name()]));
+            }
         }
         check(
             steps,
@@ -390,7 +390,7 @@ impl Cluster {
             Some(ActionOnFailure::TerminateCluster | ActionOnFailure::TerminateJobFlow)
                 if !(self.settings.protected && self.settings.keep_alive) =>
             {
-                self.fail(STEP_FAILED.refuse(), &[], env)
+                self.fail(STEP_FAILED.fail(), env)
             }
             _ => {}
         }

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    rules::{Refusal, cluster::*},
-    wire::Tag,
-};
+use crate::{rules::*, wire::Tag};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tags(BTreeMap<String, String>);
 
 fn check_characters(half: &str, text: &str) -> Result<(), Refusal> {
     let allowed = |it: char| it.is_alphanumeric() || it.is_whitespace() || "_.:/=+-@".contains(it);
-    TAG_CHARACTERS.when_with(!text.chars().all(allowed), [&half, &text, &half])
+    if !text.chars().all(allowed) {
+        Err(TAG_CHARACTERS.refuse_with([&half, &text, &half]))
+    } else {
+        Ok(())
+    }
 }
 
 impl Tags {
@@ -24,14 +25,20 @@ impl Tags {
                 tag.key.clone().unwrap_or_default(),
                 tag.value.clone().unwrap_or_default(),
             );
-            TAG_KEY_LENGTH.when_with(!(1..=128).contains(&key.chars().count()), [&key])?;
-            TAG_VALUE_LENGTH.when_with(value.chars().count() > 256, [&value])?;
+            if !(1..=128).contains(&key.chars().count()) {
+                return Err(TAG_KEY_LENGTH.refuse_with([&key]));
+            }
+            if value.chars().count() > 256 {
+                return Err(TAG_VALUE_LENGTH.refuse_with([&value]));
+            }
             check_characters("key", &key)?;
             check_characters("value", &value)?;
-            TAG_KEY_RESERVED.when_with(key.to_lowercase().starts_with("aws:"), [&key])?;
+            if key.to_lowercase().starts_with("aws:") {
+                return Err(TAG_KEY_RESERVED.refuse_with([&key]));
+            }
             tags.0.insert(key, value);
         }
-        TAGS_TOO_MANY.when(tags.0.len() > 50)?;
+        TAGS_TOO_MANY.refuse_if(tags.0.len() > 50)?;
         Ok(tags)
     }
 

@@ -1,5 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
+use emr_sim_simulator::{RefusalCause, Rule};
+
 use super::{Check, Evidence, Made, Slip, evidence::is_gone};
 
 pub(super) static CHECK: Check = Check {
@@ -8,20 +10,6 @@ pub(super) static CHECK: Check = Check {
     advice: "Retry throttling, 5xx and network errors. Report any other refusal, or change the request.",
     find,
 };
-
-/// Refusals that time can cure.
-const PASSING: [&str; 10] = [
-    "throttled",
-    "internal-error",
-    "service-unavailable",
-    "instance-profile-unknown",
-    "instance-profile-untrusted",
-    "cluster-quota",
-    "steps-too-many",
-    "session-not-ready",
-    "security-configuration-in-use",
-    "service-not-emr",
-];
 
 fn is_final(made: &Made, evidence: &Evidence) -> bool {
     let Some(rule) = made
@@ -36,7 +24,11 @@ fn is_final(made: &Made, evidence: &Evidence) -> bool {
         .cluster
         .and_then(|cluster| evidence.state_at(cluster, made.seq))
         .is_some_and(is_gone);
-    !PASSING.contains(&rule) && (ended || !rule.ends_with("cluster-not-up"))
+    match Rule::find(rule).map(Rule::cause) {
+        Some(RefusalCause::Temporary) => false,
+        Some(RefusalCause::ClusterNotUp) => ended,
+        _ => true,
+    }
 }
 
 /// A write that succeeds may have cured the cause. Some clients probe with a read on every refresh,

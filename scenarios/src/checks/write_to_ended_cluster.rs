@@ -6,6 +6,8 @@ use std::{
     time::Duration,
 };
 
+use emr_sim_simulator::{RefusalCause, Rule};
+
 use super::{Check, Evidence, Made, Slip, evidence::is_gone, shown_states};
 
 pub(super) static CHECK: Check = Check {
@@ -18,14 +20,6 @@ pub(super) static CHECK: Check = Check {
 };
 
 const FRESH_FOR: Duration = Duration::from_secs(300);
-const RULES: [&str; 6] = [
-    "group-cluster-not-up",
-    "cluster-ended",
-    "cluster-ended-invalid-request",
-    "tags-of-ended-cluster",
-    "session-cluster-not-up",
-    "cluster-not-active",
-];
 
 enum Belief<'a> {
     Alive(Made<'a>),
@@ -68,11 +62,12 @@ fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
         if made.call.succeeded() && !matches!(beliefs.get(cluster), Some(Belief::Ended(_))) {
             beliefs.insert(cluster, Belief::Unchecked(made));
         }
-        let refused = made
-            .call
-            .rule
-            .as_deref()
-            .is_some_and(|rule| RULES.contains(&rule));
+        let refused = made.call.rule.as_deref().is_some_and(|rule| {
+            matches!(
+                Rule::find(rule).map(Rule::cause),
+                Some(RefusalCause::ClusterNotUp | RefusalCause::ClusterEnded)
+            )
+        });
         let Some(state) = evidence
             .state_at(cluster, made.seq)
             .filter(|state| refused && is_gone(state))

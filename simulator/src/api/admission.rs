@@ -1,16 +1,56 @@
-//! For each operation on a cluster: how it refuses one that does not exist, and in which states it
-//! refuses one that does. The table in `docs/state-machines.md` is made from this.
+//! Which clusters an operation may be done to.
+//!
+//! For each operation on a cluster, this says how it refuses an id that does not exist, and in
+//! which states it refuses a cluster that does. The table in `docs/state-machines.md` is made from
+//! it.
 
 use crate::{
-    Operation::{self, *},
-    Rule,
-    rules::{cluster::*, interactive::*, nodes::*},
-    wire::ClusterState,
+    rules::{self, Refusal},
+    wire::{
+        ClusterState, Named,
+        Operation::{self, *},
+    },
 };
 
-/// `None` for an operation that is not about a cluster.
-pub(crate) fn unknown_cluster(operation: Operation) -> Option<&'static Rule> {
-    Some(match operation {
+/// Returns the refusal for an id that names no cluster.
+pub(super) fn refuse_unknown_cluster(operation: Operation, id: &str) -> Refusal {
+    let is_well_formed = id
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_');
+    if is_well_formed {
+        unknown_cluster(operation, id).unwrap_or_else(|| rules::CLUSTER_UNKNOWN.refuse_with([&id]))
+    } else if speaks_of_job_flows(operation) {
+        rules::JOB_FLOW_ID_MALFORMED.refuse_with([&id])
+    } else {
+        rules::CLUSTER_ID_MALFORMED.refuse_with([&id])
+    }
+}
+
+/// Returns whether the operation acts on one or more clusters that the request names.
+pub(crate) fn is_about_a_cluster(operation: Operation) -> bool {
+    unknown_cluster(operation, "").is_some()
+}
+
+/// The oldest operations call a cluster a job flow in their errors, and so do two newer ones.
+fn speaks_of_job_flows(operation: Operation) -> bool {
+    matches!(
+        operation,
+        TerminateJobFlows
+            | SetTerminationProtection
+            | SetKeepJobFlowAliveWhenNoSteps
+            | AddJobFlowSteps
+            | AddInstanceGroups
+            | PutManagedScalingPolicy
+            | RemoveManagedScalingPolicy
+    )
+}
+
+/// Returns `None` for an operation that is not about a cluster.
+fn unknown_cluster(operation: Operation, id: &str) -> Option<Refusal> {
+    if speaks_of_job_flows(operation) {
+        return Some(rules::CLUSTER_UNKNOWN_AS_JOB_FLOW.refuse());
+    }
+    let refusal = match operation {
         DescribeCluster
         | DescribeStep
         | ListBootstrapActions
@@ -28,7 +68,7 @@ pub(crate) fn unknown_cluster(operation: Operation) -> Option<&'static Rule> {
         | GetSessionEndpoint
         | ListSessions
         | TerminateSession
-        | StartNotebookExecution => &CLUSTER_UNKNOWN,
+        | StartNotebookExecution => rules::CLUSTER_UNKNOWN.refuse_with([&id]),
         ModifyInstanceGroups
         | SetUnhealthyNodeReplacement
         | GetManagedScalingPolicy
@@ -37,31 +77,30 @@ pub(crate) fn unknown_cluster(operation: Operation) -> Option<&'static Rule> {
         | GetAutoTerminationPolicy
         | PutAutoTerminationPolicy
         | RemoveAutoTerminationPolicy
-        | GetOnClusterAppUIPresignedURL => &CLUSTER_UNKNOWN_TO_POLICY,
-        TerminateJobFlows
-        | SetTerminationProtection
-        | SetKeepJobFlowAliveWhenNoSteps
-        | AddJobFlowSteps
-        | AddInstanceGroups
-        | PutManagedScalingPolicy
-        | RemoveManagedScalingPolicy => &CLUSTER_UNKNOWN_AS_JOB_FLOW,
-        AddInstanceFleet => &CLUSTER_UNKNOWN_TO_FLEET,
-        SetVisibleToAllUsers => &CLUSTER_UNKNOWN_TO_VISIBILITY,
-        GetClusterSessionCredentials => &CLUSTER_UNKNOWN_TO_CREDENTIALS,
-        CreatePersistentAppUI => &CLUSTER_UNKNOWN_TO_UI,
+        | GetOnClusterAppUIPresignedURL => rules::CLUSTER_UNKNOWN_TO_POLICY.refuse_with([&id]),
+        AddInstanceFleet => rules::CLUSTER_UNKNOWN_TO_FLEET.refuse(),
+        SetVisibleToAllUsers => rules::CLUSTER_UNKNOWN_TO_VISIBILITY.refuse_with([&id]),
+        GetClusterSessionCredentials => rules::CLUSTER_UNKNOWN_TO_CREDENTIALS.refuse(),
+        CreatePersistentAppUI => rules::CLUSTER_UNKNOWN_TO_UI.refuse(),
         _ => return None,
-    })
+    };
+    Some(refusal)
 }
 
-/// A message may name the cluster, and then its state.
-pub(crate) fn refused_in(operation: Operation, state: ClusterState) -> Option<&'static Rule> {
-    let (gone, up) = (state.is_gone(), state.is_up());
-    Some(match operation {
-        ModifyInstanceGroups if !up => &GROUP_CLUSTER_NOT_UP,
-        AddInstanceFleet | ModifyInstanceFleet | ModifyCluster | CancelSteps if gone => {
-            &CLUSTER_ENDED_INVALID_REQUEST
+/// Refuses an operation that is not allowed while the cluster `id` is in `state`.
+pub(crate) fn check_state(
+    operation: Operation,
+    id: &dyn std::fmt::Display,
+    state: ClusterState,
+) -> Result<(), Refusal> {
+    let is_up = state.is_up();
+    let is_gone = state.is_gone();
+    let refusal = match operation {
+        ModifyInstanceGroups if !is_up => rules::GROUP_CLUSTER_NOT_UP.refuse(),
+        AddInstanceFleet | ModifyInstanceFleet | ModifyCluster | CancelSteps if is_gone => {
+            rules::CLUSTER_ENDED_INVALID_REQUEST.refuse()
         }
-        ModifyInstanceFleet if !up => &FLEET_CLUSTER_NOT_UP,
+        ModifyInstanceFleet if !is_up => rules::FLEET_CLUSTER_NOT_UP.refuse(),
         AddInstanceGroups
         | AddJobFlowSteps
         | SetTerminationProtection
@@ -75,14 +114,17 @@ pub(crate) fn refused_in(operation: Operation, state: ClusterState) -> Option<&'
         | RemoveManagedScalingPolicy
         | PutAutoTerminationPolicy
         | RemoveAutoTerminationPolicy
-            if gone =>
+            if is_gone =>
         {
-            &CLUSTER_ENDED
+            rules::CLUSTER_ENDED.refuse()
         }
-        AddTags | RemoveTags if state.has_ended() => &TAGS_OF_ENDED_CLUSTER,
-        StartSession if !up => &SESSION_CLUSTER_NOT_UP,
-        GetClusterSessionCredentials | StartNotebookExecution if gone => &CLUSTER_NOT_ACTIVE,
-        GetOnClusterAppUIPresignedURL if gone => &UI_CLUSTER_ENDED,
-        _ => return None,
-    })
+        AddTags | RemoveTags if state.has_ended() => rules::TAGS_OF_ENDED_CLUSTER.refuse(),
+        StartSession if !is_up => rules::SESSION_CLUSTER_NOT_UP.refuse_with([id, &state.name()]),
+        GetClusterSessionCredentials | StartNotebookExecution if is_gone => {
+            rules::CLUSTER_NOT_ACTIVE.refuse_with([id, &state.name()])
+        }
+        GetOnClusterAppUIPresignedURL if is_gone => rules::UI_CLUSTER_ENDED.refuse(),
+        _ => return Ok(()),
+    };
+    Err(refusal)
 }

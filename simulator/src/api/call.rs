@@ -10,9 +10,9 @@ use crate::{
     id::{ClusterId, digest},
     nodes::request::Context,
     region::{LastWrite, Region, Timed},
-    rules::cluster::*,
+    rules::*,
     time::Time,
-    wire::{Named, page::Pager},
+    wire::page::Pager,
 };
 
 pub(crate) struct Call<'a> {
@@ -37,28 +37,18 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// The place of the cluster with this id, if the operation may be done to it now.
     pub(super) fn find(&mut self, id: &str) -> Answer<usize> {
-        let unknown = admission::unknown_cluster(self.operation).unwrap_or(&CLUSTER_UNKNOWN);
         match self
             .region
             .find(id)
             .filter(|&at| self.visible(at).is_some())
         {
             Some(at) => self.admit(at),
-            None if id
-                .bytes()
-                .all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it)) =>
-            {
-                Err(unknown.with([&id]))
-            }
-            None if unknown == &CLUSTER_UNKNOWN_AS_JOB_FLOW => {
-                Err(JOB_FLOW_ID_MALFORMED.with([&id]))
-            }
-            None => Err(CLUSTER_ID_MALFORMED.with([&id])),
+            None => Err(admission::refuse_unknown_cluster(self.operation, id)),
         }
     }
 
     pub(super) fn find_all(&mut self, ids: &[String]) -> Answer<Vec<usize>> {
-        JOB_FLOW_IDS_EMPTY.when(ids.is_empty())?;
+        JOB_FLOW_IDS_EMPTY.refuse_if(ids.is_empty())?;
         ids.iter().map(|id| self.find(id)).collect()
     }
 
@@ -67,10 +57,8 @@ impl Call<'_> {
         cluster.attention.note(self.key);
         self.subject.get_or_insert((cluster.id, cluster.now()));
         let cluster = self.cluster(at);
-        match admission::refused_in(self.operation, cluster.state()) {
-            Some(rule) => Err(rule.with([&cluster.id, &cluster.state().name()])),
-            None => Ok(at),
-        }
+        admission::check_state(self.operation, &cluster.id, cluster.state())?;
+        Ok(at)
     }
 
     /// The cluster as this call sees it. A stale read sees it as it was before the last write, if

@@ -5,7 +5,7 @@ use crate::{
     clock::{InstanceFilter, Watch},
     cluster::Settings,
     nodes::{Role, noun, request::fleet_role},
-    rules::{cluster::*, nodes::NODE_SET_UNKNOWN},
+    rules::*,
     wire::{page::USUAL, *},
 };
 
@@ -26,7 +26,7 @@ pub(super) fn list(call: &mut Call, input: ListClustersInput) -> Answer<ListClus
         input.created_before,
         items(&input.cluster_states),
     );
-    DATES_BACKWARDS.when(before.is_some() && after > before)?;
+    DATES_BACKWARDS.refuse_if(before.is_some() && after > before)?;
     let pager = call.pager::<usize>("", input.marker.as_deref(), USUAL)?;
     let wanted = |&at: &usize| {
         call.visible(at).is_some_and(|cluster| {
@@ -94,7 +94,8 @@ pub(super) fn list_instances(
                 .sets
                 .iter()
                 .position(|set| set.is_fleet() == fleet && set.spell_id() == id);
-            filter.set = Some(found.ok_or_else(|| NODE_SET_UNKNOWN.with([&noun(fleet), &id]))?);
+            filter.set =
+                Some(found.ok_or_else(|| NODE_SET_UNKNOWN.refuse_with([&noun(fleet), &id]))?);
         }
     }
     let group_roles = items(&input.instance_group_types)
@@ -121,8 +122,8 @@ pub(super) fn list_instances(
 pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<ModifyClusterOutput> {
     let at = call.find(&input.cluster_id)?;
     if let Some(level) = input.step_concurrency_level {
-        CONCURRENCY_INVALID.when(!(1..=6400).contains(&level))?;
-        CONCURRENCY_TOO_HIGH.when(level > 256)?;
+        CONCURRENCY_INVALID.refuse_if(!(1..=6400).contains(&level))?;
+        CONCURRENCY_TOO_HIGH.refuse_if(level > 256)?;
     }
     Ok(call.change(at, |cluster, _| {
         let settings = &mut cluster.settings;
@@ -138,7 +139,8 @@ pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<Modif
 pub(super) fn terminate(call: &mut Call, input: TerminateJobFlowsInput) -> Answer<Done> {
     let mut places = call.find_all(&input.job_flow_ids)?;
     places.retain(|&at| !call.cluster(at).state().is_gone());
-    TERMINATION_PROTECTED.when(places.iter().any(|&at| call.cluster(at).settings.protected))?;
+    TERMINATION_PROTECTED
+        .refuse_if(places.iter().any(|&at| call.cluster(at).settings.protected))?;
     places
         .into_iter()
         .for_each(|at| call.change(at, |cluster, env| cluster.terminate(env)));

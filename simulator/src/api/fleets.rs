@@ -4,7 +4,7 @@ use super::{Answer, Call, Done, groups::check_addition};
 use crate::{
     clock::Watch,
     nodes::{Capacity, Kind, NodeType, Role, request},
-    rules::nodes::*,
+    rules::*,
     wire::{page::USUAL, *},
 };
 
@@ -18,10 +18,9 @@ pub(super) fn add(call: &mut Call, input: AddInstanceFleetInput) -> Answer<AddIn
         )]
         .into_iter(),
     )?;
-    NODE_SET_REPEATED.when_with(
-        call.cluster(at).set(Role::Task).is_some(),
-        [&"TASK", &"fleet"],
-    )?;
+    if call.cluster(at).set(Role::Task).is_some() {
+        return Err(NODE_SET_REPEATED.refuse_with([&"TASK", &"fleet"]));
+    }
     let draft = call.node_context(at).fleet(input.instance_fleet)?;
     Ok(call.change(at, |cluster, _| {
         let fleet = cluster.add_set(draft);
@@ -39,7 +38,7 @@ pub(super) fn list(
     input: ListInstanceFleetsInput,
 ) -> Answer<ListInstanceFleetsOutput> {
     let at = call.find(&input.cluster_id)?;
-    FLEETS_OF_GROUP_CLUSTER.when(!call.cluster(at).launch.fleets)?;
+    FLEETS_OF_GROUP_CLUSTER.refuse_if(!call.cluster(at).launch.fleets)?;
     let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
     let (page, marker) = pager.rising(call.look(at, Watch::NodeSets).sets.iter().enumerate());
     let views = page.into_iter().filter_map(|set| {
@@ -66,11 +65,12 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer
         .find(|(_, set)| set.spell_id() == *id);
     let Some((place, set, Kind::Fleet(fleet))) = found.map(|(place, set)| (place, set, &set.kind))
     else {
-        return Err(NODE_SET_UNKNOWN.with([&"fleet", id]));
+        return Err(NODE_SET_UNKNOWN.refuse_with([&"fleet", id]));
     };
 
-    let units =
-        |target: i32| u32::try_from(target).map_err(|_| FLEET_TARGET_NEGATIVE.with([&target, id]));
+    let units = |target: i32| {
+        u32::try_from(target).map_err(|_| FLEET_TARGET_NEGATIVE.refuse_with([&target, id]))
+    };
     let changes_more = wanted.instance_type_configs.is_some()
         || wanted.resize_specifications.is_some()
         || wanted.context.is_some();
@@ -83,11 +83,15 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer
             spot: units(spot)?,
         }),
         (None, None) if changes_more => None,
-        _ => return Err(FLEET_NEEDS_BOTH_TARGETS.with([id])),
+        _ => return Err(FLEET_NEEDS_BOTH_TARGETS.refuse_with([id])),
     };
     let after = target.unwrap_or(set.target);
-    MASTER_RESIZE.when_with(set.role == Role::Master && after != set.target, [&"fleet"])?;
-    CORE_RESIZE_TO_ZERO.when_with(set.role == Role::Core && after.total() == 0, [&"fleet"])?;
+    if set.role == Role::Master && after != set.target {
+        return Err(MASTER_RESIZE.refuse_with([&"fleet"]));
+    }
+    if set.role == Role::Core && after.total() == 0 {
+        return Err(CORE_RESIZE_TO_ZERO.refuse_with([&"fleet"]));
+    }
     context.check_spot(after.spot > set.target.spot)?;
     request::check_resize_timeouts(wanted.resize_specifications.as_ref())?;
 

@@ -7,7 +7,7 @@ use crate::{
     cluster::Cluster,
     id::NodeSetId,
     nodes::{Capacity, Role, noun, request},
-    rules::nodes::*,
+    rules::*,
     wire::{self, page::USUAL, *},
 };
 
@@ -17,9 +17,15 @@ pub(super) fn check_addition(
     fleet: bool,
     mut roles: impl Iterator<Item = Role>,
 ) -> Answer<()> {
-    GROUPS_AND_FLEETS_MIXED.when(cluster.launch.fleets != fleet)?;
-    ADD_NOT_TASK.when_with(roles.any(|role| role != Role::Task), [&noun(fleet)])?;
-    ADD_TO_MASTER_ONLY.when_with(cluster.set(Role::Core).is_none(), [&noun(fleet)])
+    GROUPS_AND_FLEETS_MIXED.refuse_if(cluster.launch.fleets != fleet)?;
+    if roles.any(|role| role != Role::Task) {
+        return Err(ADD_NOT_TASK.refuse_with([&noun(fleet)]));
+    }
+    if cluster.set(Role::Core).is_none() {
+        Err(ADD_TO_MASTER_ONLY.refuse_with([&noun(fleet)]))
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn place_of(cluster: &Cluster, id: &str) -> Answer<usize> {
@@ -27,7 +33,7 @@ pub(super) fn place_of(cluster: &Cluster, id: &str) -> Answer<usize> {
         .sets
         .iter()
         .position(|set| !set.is_fleet() && set.spell_id() == id);
-    found.ok_or_else(|| GROUP_UNKNOWN.with([&id]))
+    found.ok_or_else(|| GROUP_UNKNOWN.refuse_with([&id]))
 }
 
 pub(super) fn add(
@@ -44,7 +50,7 @@ pub(super) fn add(
             .map(|group| group.instance_role),
     )?;
     TASK_GROUPS_TOO_MANY
-        .when(call.cluster(at).sets.len() - 2 + input.instance_groups.len() > 48)?;
+        .refuse_if(call.cluster(at).sets.len() - 2 + input.instance_groups.len() > 48)?;
     let context = call.node_context(at);
     let drafts = input
         .instance_groups
@@ -74,7 +80,7 @@ pub(super) fn list(
     input: ListInstanceGroupsInput,
 ) -> Answer<ListInstanceGroupsOutput> {
     let at = call.find(&input.cluster_id)?;
-    GROUPS_OF_FLEET_CLUSTER.when(call.cluster(at).launch.fleets)?;
+    GROUPS_OF_FLEET_CLUSTER.refuse_if(call.cluster(at).launch.fleets)?;
     let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
     let (page, marker) = pager.rising(call.look(at, Watch::NodeSets).sets.iter().enumerate());
     let views = page
@@ -139,7 +145,7 @@ fn check(
     let owner = || {
         NodeSetId::parse(id, false)
             .and_then(|id| call.region.owner_of(id))
-            .ok_or_else(|| GROUP_UNKNOWN.with([id]))
+            .ok_or_else(|| GROUP_UNKNOWN.refuse_with([id]))
     };
     let at = match named {
         Some(at) => at,
@@ -158,9 +164,13 @@ fn check(
         .filter(|it| !chosen.is_empty() && it.has_machine())
         .map(|it| it.id.ec2())
         .collect();
-    chosen
-        .iter()
-        .try_for_each(|one| INSTANCE_UNKNOWN.when_with(!live.contains(one), [one, id]))?;
+    chosen.iter().try_for_each(|one| {
+        if !live.contains(one) {
+            Err(INSTANCE_UNKNOWN.refuse_with([one, id]))
+        } else {
+            Ok(())
+        }
+    })?;
     let staying = set
         .instances
         .iter()
@@ -174,12 +184,16 @@ fn check(
         .or(fewer);
     let master_changes =
         count.is_some_and(|count| count != set.target.total()) || !chosen.is_empty();
-    MASTER_RESIZE.when_with(set.role == Role::Master && master_changes, [&"group"])?;
-    CORE_RESIZE_TO_ZERO.when_with(set.role == Role::Core && count == Some(0), [&"group"])?;
+    if set.role == Role::Master && master_changes {
+        return Err(MASTER_RESIZE.refuse_with([&"group"]));
+    }
+    if set.role == Role::Core && count == Some(0) {
+        return Err(CORE_RESIZE_TO_ZERO.refuse_with([&"group"]));
+    }
     call.node_context(at)
         .check_spot(set.market() == MarketType::Spot && count > Some(set.target.total()))?;
     SHRINK_POLICY_NEEDS_RELEASE
-        .when(entry.shrink_policy.is_some() && software.release.is_none())?;
+        .refuse_if(entry.shrink_policy.is_some() && software.release.is_none())?;
 
     // Some clients send an empty list with every resize. Where there is nothing to clear, that is
     // no reconfiguration.
@@ -188,8 +202,9 @@ fn check(
         .configurations
         .filter(|given| !given.is_empty() || !current.is_empty());
     if let Some(given) = &mut configurations {
-        RECONFIGURATION_NEEDS_RELEASE
-            .when_with(software.version < Version(5, 21, 0), [&software.label()])?;
+        if software.version < Version(5, 21, 0) {
+            return Err(RECONFIGURATION_NEEDS_RELEASE.refuse_with([&software.label()]));
+        }
         *given = classification::accept(given, software.version)?;
         if entry.reconfiguration_type == Some(ReconfigurationType::Merge) {
             *given = merged(current, given);

@@ -4,7 +4,7 @@
 use super::{Answer, Call, Done};
 use crate::{
     id::Ids,
-    rules::account::*,
+    rules::*,
     wire::{page::USUAL, *},
 };
 
@@ -42,7 +42,7 @@ fn resolve(
             }),
         _ => return Err(MAPPING_IDENTITY_AMBIGUOUS.refuse()),
     };
-    MAPPING_IDENTITY_INVALID.when(identity.kind != kind)?;
+    MAPPING_IDENTITY_INVALID.refuse_if(identity.kind != kind)?;
     let place = call
         .region
         .studios
@@ -59,7 +59,7 @@ fn mapped((_, place): (Identity, Option<usize>)) -> Answer<usize> {
 
 fn check_policy(arn: &str) -> Answer<()> {
     let parts: Vec<&str> = arn.splitn(6, ':').collect();
-    MAPPING_POLICY_MALFORMED.when(
+    MAPPING_POLICY_MALFORMED.refuse_if(
         !matches!(parts[..], ["arn", _, "iam", _, _, resource] if resource.starts_with("policy/")),
     )
 }
@@ -74,9 +74,9 @@ pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) ->
     )?;
     let studios = &mut call.region.studios;
     MAPPING_NEEDS_SSO
-        .when(studios.get(&input.studio_id)?.described.auth_mode != Some(AuthMode::Sso))?;
+        .refuse_if(studios.get(&input.studio_id)?.described.auth_mode != Some(AuthMode::Sso))?;
     check_policy(&input.session_policy_arn)?;
-    MAPPING_EXISTS.when(place.is_some())?;
+    MAPPING_EXISTS.refuse_if(place.is_some())?;
     let detail = SessionMappingDetail {
         studio_id: Some(input.studio_id.clone()),
         identity_id: Some(identity.id.clone()),

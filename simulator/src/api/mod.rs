@@ -24,10 +24,7 @@ use serde_json::Value;
 pub(crate) use settings::AccountSettings;
 pub(crate) use studios::Studios;
 
-use crate::{
-    Operation,
-    rules::{Refusal, protocol::*},
-};
+use crate::{Operation, rules::*};
 
 type Answer<T> = Result<T, Refusal>;
 

@@ -3,7 +3,7 @@
 use super::{Answer, Call, Done, studios::check_role};
 use crate::{
     clock::Watch,
-    rules::interactive::*,
+    rules::*,
     tags::Tags,
     time::seconds,
     wire::{page::USUAL, *},
@@ -155,7 +155,9 @@ pub(super) fn list(
 pub(super) fn stop(call: &mut Call, input: StopNotebookExecutionInput) -> Answer<Done> {
     let (at, place) = find(call, &input.notebook_execution_id)?;
     let notebook = &call.cluster(at).notebooks[place];
-    NOTEBOOK_ENDED.when_with(notebook.has_ended(), [&notebook.state().name()])?;
+    if notebook.has_ended() {
+        return Err(NOTEBOOK_ENDED.refuse_with([&notebook.state().name()]));
+    }
     if !call.cluster(at).state().is_gone() {
         call.change(at, |cluster, _| cluster.stop_notebook(place));
     }

@@ -3,7 +3,7 @@
 use super::{Answer, Call, Done, groups::place_of};
 use crate::{
     cluster::course::Due,
-    rules::{cluster::IDLE_TIMEOUT_RANGE, scaling::*},
+    rules::*,
     scaling::{managed, policy},
     wire::*,
 };
@@ -36,7 +36,9 @@ pub(super) fn remove_scaling(call: &mut Call, input: RemoveAutoScalingPolicyInpu
     let missing = call.cluster(at).sets[group]
         .policy()
         .is_none_or(policy::Policy::is_removed);
-    SCALING_POLICY_MISSING.when_with(missing, [&input.instance_group_id])?;
+    if missing {
+        return Err(SCALING_POLICY_MISSING.refuse_with([&input.instance_group_id]));
+    }
     call.change(at, |cluster, _| cluster.remove_policy(group));
     Ok(Done {})
 }
@@ -81,7 +83,7 @@ pub(super) fn remove_managed(
 pub(super) fn idle_timeout(policy: &AutoTerminationPolicy) -> Answer<i64> {
     let timeout = policy.idle_timeout.unwrap_or(3600);
     IDLE_TIMEOUT_RANGE
-        .when(!(60..=604_800).contains(&timeout))
+        .refuse_if(!(60..=604_800).contains(&timeout))
         .map(|()| timeout)
 }
 

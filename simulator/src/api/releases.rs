@@ -3,7 +3,7 @@
 use super::{Answer, Call};
 use crate::{
     catalogue::{InstanceType, Release},
-    rules::account::*,
+    rules::*,
     wire::*,
 };
 
@@ -89,7 +89,7 @@ pub(super) fn list_instance_types(
 ) -> Answer<ListSupportedInstanceTypesOutput> {
     let label = &input.release_label;
     let release = Release::find(label, &call.region.scope.region)
-        .ok_or_else(|| LISTED_RELEASE_UNKNOWN.with([label]))?;
+        .ok_or_else(|| LISTED_RELEASE_UNKNOWN.refuse_with([label]))?;
     let (page, marker) = call
         .pager(label, input.marker.as_deref(), PAGE)?
         .rising(release.instance_types().enumerate());

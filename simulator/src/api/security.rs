@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Answer, Call, Done};
 use crate::{
     id::digest,
-    rules::{account::*, interactive::*},
+    rules::*,
     time::{Time, seconds},
     wire::{page::USUAL, *},
 };
@@ -24,11 +24,10 @@ fn parse(text: String, created: Time) -> Answer<SecurityConfiguration> {
     let s3 = &document["EncryptionConfiguration"]["AtRestEncryptionConfiguration"]["S3EncryptionConfiguration"];
     for bucket in s3["Overrides"].as_array().into_iter().flatten().chain([s3]) {
         if let Some(mode) = bucket["EncryptionMode"].as_str() {
-            SECURITY_CONFIGURATION_MODE.when_with(
-                !["SSE-S3", "SSE-KMS", "CSE-KMS", "CSE-Custom"].contains(&mode),
-                [&mode],
-            )?;
-            SECURITY_CONFIGURATION_KEY.when(
+            if !["SSE-S3", "SSE-KMS", "CSE-KMS", "CSE-Custom"].contains(&mode) {
+                return Err(SECURITY_CONFIGURATION_MODE.refuse_with([&mode]));
+            }
+            SECURITY_CONFIGURATION_KEY.refuse_if(
                 mode.ends_with("KMS") && bucket["AwsKmsKey"].as_str().is_none_or(str::is_empty),
             )?;
         }
@@ -51,7 +50,7 @@ fn find<'a>(call: &'a Call, name: &str) -> Answer<&'a SecurityConfiguration> {
         .settings
         .security_configurations
         .get(name)
-        .ok_or_else(|| SECURITY_CONFIGURATION_UNKNOWN.with([&name]))
+        .ok_or_else(|| SECURITY_CONFIGURATION_UNKNOWN.refuse_with([&name]))
 }
 
 fn of_cluster<'a>(call: &'a Call, at: usize) -> Option<&'a SecurityConfiguration> {
@@ -71,10 +70,9 @@ pub(super) fn create(
     input: CreateSecurityConfigurationInput,
 ) -> Answer<CreateSecurityConfigurationOutput> {
     let new = parse(input.security_configuration, call.now)?;
-    SECURITY_CONFIGURATION_EXISTS.when_with(
-        find(call, &input.name).is_ok_and(|old| old.text != new.text),
-        [&input.name],
-    )?;
+    if find(call, &input.name).is_ok_and(|old| old.text != new.text) {
+        return Err(SECURITY_CONFIGURATION_EXISTS.refuse_with([&input.name]));
+    }
     let kept = call
         .region
         .settings
@@ -135,7 +133,9 @@ pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -
     let in_use = live.any(|cluster| {
         cluster.launch.described.security_configuration.as_ref() == Some(&input.name)
     });
-    SECURITY_CONFIGURATION_IN_USE.when_with(in_use, [&input.name])?;
+    if in_use {
+        return Err(SECURITY_CONFIGURATION_IN_USE.refuse_with([&input.name]));
+    }
     call.region
         .settings
         .security_configurations
@@ -148,9 +148,9 @@ pub(super) fn session_credentials(
     input: GetClusterSessionCredentialsInput,
 ) -> Answer<GetClusterSessionCredentialsOutput> {
     let at = call.find(&input.cluster_id)?;
-    CREDENTIALS_NEED_RUNTIME_ROLES.when(!has_runtime_identities(call, at))?;
+    CREDENTIALS_NEED_RUNTIME_ROLES.refuse_if(!has_runtime_identities(call, at))?;
     CREDENTIALS_NEED_ENCRYPTION
-        .when(!of_cluster(call, at).is_some_and(|it| it.encrypts_in_transit))?;
+        .refuse_if(!of_cluster(call, at).is_some_and(|it| it.encrypts_in_transit))?;
     let user = digest(&[
         input.cluster_id.as_bytes(),
         input.execution_role_arn.unwrap_or_default().as_bytes(),

@@ -4,28 +4,33 @@ use super::{Answer, Call, releases::page_size};
 use crate::{
     clock::Watch,
     id::{SessionId, has_form},
-    rules::interactive::*,
+    rules::*,
     tags::Tags,
     time::seconds,
     wire::*,
 };
 
 pub(super) fn find(call: &mut Call, cluster: &str, id: &str) -> Answer<(usize, usize)> {
-    SESSION_ID_MALFORMED.when_with(!has_form("is-", id), [&cluster, &id])?;
+    if !has_form("is-", id) {
+        return Err(SESSION_ID_MALFORMED.refuse_with([&cluster, &id]));
+    }
     let at = call.find(cluster)?;
     let session = SessionId::parse(id)
         .and_then(|id| call.cluster(at).sessions.iter().position(|it| it.id == id));
-    Ok((at, session.ok_or_else(|| SESSION_UNKNOWN.with([&id]))?))
+    Ok((
+        at,
+        session.ok_or_else(|| SESSION_UNKNOWN.refuse_with([&id]))?,
+    ))
 }
 
 fn find_enabled(call: &mut Call, cluster: &str) -> Answer<usize> {
     let at = call.find(cluster)?;
-    SESSIONS_DISABLED
-        .when_with(
-            call.cluster(at).launch.described.session_enabled != Some(true),
-            [&cluster],
-        )
-        .map(|()| at)
+    if call.cluster(at).launch.described.session_enabled != Some(true) {
+        Err(SESSIONS_DISABLED.refuse_with([&cluster]))
+    } else {
+        Ok(())
+    }
+    .map(|()| at)
 }
 
 pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSessionOutput> {
@@ -63,10 +68,9 @@ pub(super) fn endpoint(
 ) -> Answer<GetSessionEndpointOutput> {
     let (at, place) = find(call, &input.cluster_id, &input.session_id)?;
     let session = &call.cluster(at).sessions[place];
-    SESSION_NOT_READY.when_with(
-        !session.is_ready(),
-        [&input.session_id, &session.state().name()],
-    )?;
+    if !session.is_ready() {
+        return Err(SESSION_NOT_READY.refuse_with([&input.session_id, &session.state().name()]));
+    }
     Ok(GetSessionEndpointOutput {
         endpoint: session.endpoint(&call.region.scope.region),
         auth_token: Some(call.region.ids.letters("", 40)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Answer, Call, Done, security::SecurityConfiguration};
-use crate::{rules::account::*, wire::*};
+use crate::{rules::*, wire::*};
 
 pub(crate) struct AccountSettings {
     pub(crate) public_access: BlockPublicAccessConfiguration,
@@ -54,7 +54,9 @@ pub(super) fn put_public_access(
         .get_or_insert_default()
     {
         let max = range.max_range.unwrap_or(range.min_range);
-        PORT_RANGE_BACKWARDS.when_with(range.min_range > max, [&range.min_range, &max])?;
+        if range.min_range > max {
+            return Err(PORT_RANGE_BACKWARDS.refuse_with([&range.min_range, &max]));
+        }
     }
     let origin = BlockPublicAccessConfigurationMetadata {
         creation_date_time: call.now,
@@ -118,26 +120,28 @@ pub(super) fn put_system_tables(
 ) -> Answer<PutSystemTablesConfigurationOutput> {
     let (mut seen, mut keys) = (BTreeSet::new(), BTreeSet::new());
     for it in &input.platforms {
-        SYSTEM_TABLES_INVALID.when_with(
-            !seen.insert(it.platform),
-            [&"a platform is specified more than once"],
-        )?;
+        if !seen.insert(it.platform) {
+            return Err(
+                SYSTEM_TABLES_INVALID.refuse_with([&"a platform is specified more than once"])
+            );
+        }
         let off_but_encrypted = it.system_tables.mode == SystemTablesMode::None
             && it.encryption_configuration.is_some();
-        SYSTEM_TABLES_INVALID.when_with(
-            off_but_encrypted,
-            [&"EncryptionConfiguration is valid only when Mode is ALL"],
-        )?;
+        if off_but_encrypted {
+            return Err(SYSTEM_TABLES_INVALID
+                .refuse_with([&"EncryptionConfiguration is valid only when Mode is ALL"]));
+        }
         keys.extend(
             it.encryption_configuration
                 .as_ref()
                 .and_then(|encryption| encryption.kms_key_arn.clone()),
         );
     }
-    SYSTEM_TABLES_INVALID.when_with(
-        keys.len() > 1,
-        [&"all platforms must use the same KmsKeyArn"],
-    )?;
+    if keys.len() > 1 {
+        return Err(
+            SYSTEM_TABLES_INVALID.refuse_with([&"all platforms must use the same KmsKeyArn"])
+        );
+    }
 
     let (settings, mut new) = (&mut call.region.settings, Vec::new());
     for it in input.platforms {

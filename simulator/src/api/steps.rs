@@ -4,7 +4,7 @@ use super::{Answer, Call};
 use crate::{
     catalogue::Version,
     clock::Watch,
-    rules::cluster::*,
+    rules::*,
     step::MAX_ACTIVE,
     wire::{page::USUAL, *},
 };
@@ -32,8 +32,10 @@ pub(super) fn describe(call: &mut Call, input: DescribeStepInput) -> Answer<Desc
 pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOutput> {
     let at = call.find(&input.cluster_id)?;
     let (ids, states) = (items(&input.step_ids), items(&input.step_states));
-    STEP_FILTERS_MIXED.when(!ids.is_empty() && !states.is_empty())?;
-    STEP_IDS_TOO_MANY.when_with(ids.len() > 10, [&10])?;
+    STEP_FILTERS_MIXED.refuse_if(!ids.is_empty() && !states.is_empty())?;
+    if ids.len() > 10 {
+        return Err(STEP_IDS_TOO_MANY.refuse_with([&10]));
+    }
     let chosen = ids
         .iter()
         .map(|id| call.cluster(at).step_at(id))
@@ -61,8 +63,12 @@ pub(super) fn cancel(call: &mut Call, input: CancelStepsInput) -> Answer<CancelS
     let at = call.find(&input.cluster_id)?;
     let software = call.cluster(at).launch.software;
     let too_old = software.version < Version(4, 8, 0) || software.version == Version(5, 0, 0);
-    CANCEL_NEEDS_RELEASE.when_with(too_old, [&software.label()])?;
-    STEP_IDS_TOO_MANY.when_with(input.step_ids.len() > MAX_ACTIVE, [&MAX_ACTIVE])?;
+    if too_old {
+        return Err(CANCEL_NEEDS_RELEASE.refuse_with([&software.label()]));
+    }
+    if input.step_ids.len() > MAX_ACTIVE {
+        return Err(STEP_IDS_TOO_MANY.refuse_with([&MAX_ACTIVE]));
+    }
     let answers = call.change(at, |cluster, _| {
         let answer = |id: String| {
             let reason = cluster.cancel_step(&id).err();

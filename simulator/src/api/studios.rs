@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Answer, Call, Done, mappings::Identity};
 use crate::{
-    rules::account::*,
+    rules::*,
     tags::Tags,
     wire::{self, page::USUAL, *},
 };
@@ -40,19 +40,20 @@ impl Studios {
 }
 
 pub(super) fn check_role(call: &Call, role: &str) -> Answer<()> {
-    EDITOR_ROLE_UNKNOWN.when_with(
-        !call.world.exists.roles.has(role),
-        [&call.region.scope.iam_arn("role", role)],
-    )
+    if !call.world.exists.roles.has(role) {
+        Err(EDITOR_ROLE_UNKNOWN.refuse_with([&call.region.scope.iam_arn("role", role)]))
+    } else {
+        Ok(())
+    }
 }
 
 fn check_subnets(subnets: &[String]) -> Answer<()> {
-    STUDIO_SUBNET_COUNT.when(!(1..=5).contains(&subnets.len()))
+    STUDIO_SUBNET_COUNT.refuse_if(!(1..=5).contains(&subnets.len()))
 }
 
 pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
     STUDIO_USER_ROLE_MISSING
-        .when(input.auth_mode == AuthMode::Sso && given(&input.user_role).is_none())?;
+        .refuse_if(input.auth_mode == AuthMode::Sso && given(&input.user_role).is_none())?;
     check_role(call, &input.service_role)?;
     check_subnets(&input.subnet_ids)?;
     let tags = Tags::default().with(items(&input.tags))?;

@@ -1,7 +1,7 @@
 //! Tagging a cluster, a Studio or a session.
 
 use super::{Answer, Call, Done, sessions};
-use crate::{rules::cluster::TAGS_EMPTY, tags::Tags, wire::*};
+use crate::{rules::*, tags::Tags, wire::*};
 
 fn retag(
     call: &mut Call,
@@ -26,7 +26,7 @@ fn retag(
 
 pub(super) fn add(call: &mut Call, input: AddTagsInput) -> Answer<Done> {
     retag(call, &input.resource_id, &input.cluster_id, |tags| {
-        TAGS_EMPTY.when(input.tags.is_empty())?;
+        TAGS_EMPTY.refuse_if(input.tags.is_empty())?;
         tags.with(&input.tags)
     })
 }

@@ -3,13 +3,7 @@
 use serde_json::json;
 
 use super::{Answer, Call};
-use crate::{
-    clock::Watch,
-    id::has_form,
-    rules::{cluster::CLUSTER_UNKNOWN_TO_UI, interactive::*},
-    tags::Tags,
-    wire::*,
-};
+use crate::{clock::Watch, id::has_form, rules::*, tags::Tags, wire::*};
 
 fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
     let place = call
@@ -20,7 +14,7 @@ fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
         .filter(|_| id.starts_with("p-"));
     let (at, ui) = place
         .filter(|&(at, ui)| ui < call.cluster(at).uis.len())
-        .ok_or_else(|| UI_UNKNOWN.with([&id]))?;
+        .ok_or_else(|| UI_UNKNOWN.refuse_with([&id]))?;
     call.admit(at)?;
     call.look(at, Watch::Ui(ui));
     Ok((at, ui))
@@ -58,14 +52,14 @@ pub(super) fn create(
 ) -> Answer<CreatePersistentAppUIOutput> {
     let arn = &input.target_resource_arn;
     let ["arn", _, _, _, _, resource] = arn.splitn(6, ':').collect::<Vec<_>>()[..] else {
-        return Err(UI_TARGET_MALFORMED.with([arn]));
+        return Err(UI_TARGET_MALFORMED.refuse_with([arn]));
     };
     let at = call.find(
         resource
             .strip_prefix("cluster/")
             .ok_or_else(|| UI_TARGET_NOT_A_CLUSTER.refuse())?,
     )?;
-    CLUSTER_UNKNOWN_TO_UI.when(call.cluster(at).arn().as_ref() != Some(arn))?;
+    CLUSTER_UNKNOWN_TO_UI.refuse_if(call.cluster(at).arn().as_ref() != Some(arn))?;
     let tags = Tags::default().with(items(&input.tags))?;
 
     let id = call.region.ids.letters("p-", 13);
@@ -107,7 +101,7 @@ pub(super) fn persistent_url(
             .persistent_app_ui_type
             .ok_or_else(|| UI_TYPE_MISSING.refuse())?,
     );
-    UI_ID_MALFORMED.when(!has_form("p-", id))?;
+    UI_ID_MALFORMED.refuse_if(!has_form("p-", id))?;
     let (at, ui) = find(call, id)?;
     let ready = call.cluster(at).uis[ui].attached.is_some();
     let presigned_url = ready.then(|| url(call, id, &kind.name().to_lowercase()));

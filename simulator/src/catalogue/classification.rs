@@ -5,7 +5,7 @@
 
 use super::Version;
 use crate::{
-    rules::{Refusal, launch::CLASSIFICATION_UNKNOWN},
+    rules::*,
     wire::{Configuration, items},
 };
 
@@ -68,7 +68,9 @@ fn accept_under(
                     && !(name.contains('-') && NAMES.split(' ').any(|file| file == name))
             }
         };
-        CLASSIFICATION_UNKNOWN.when_with(!valid, [&name, &parent.unwrap_or("null")])?;
+        if !valid {
+            return Err(CLASSIFICATION_UNKNOWN.refuse_with([&name, &parent.unwrap_or("null")]));
+        }
         let nested = accept_under(Some(name), items(&given.configurations), version)?;
         Ok(Configuration {
             classification: given.classification.clone(),

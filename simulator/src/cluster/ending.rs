@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Cluster, Due, Env, Reason, Trigger};
 use crate::{
     nodes::{self, instance},
-    rules::{Effect, Refusal, Rule},
+    rules::*,
     time::seconds,
     wire::{ClusterStateChangeReasonCode as Code, ErrorDetail, StepState},
 };
@@ -83,15 +83,14 @@ impl Cluster {
         );
     }
 
-    /// `data` is the `ErrorData`, for the failures that have `ErrorDetails`.
-    pub(crate) fn fail(&mut self, failure: Refusal, data: &[(&str, String)], env: &Env) {
-        let Effect::Ends(code, error_code) = failure.rule.effect else {
+    pub(crate) fn fail(&mut self, failure: Failure, env: &Env) {
+        let Effect::EndsCluster(code, error_code) = failure.rule.effect() else {
             return;
         };
         let detail = error_code.map(|error_code| {
             let page =
                 format!("https://docs.aws.amazon.com/emr/latest/ManagementGuide/{error_code}.html");
-            let entries = data.iter().cloned().chain([("public-doc", page)]);
+            let entries = failure.data.iter().cloned().chain([("public-doc", page)]);
             Box::new(ErrorDetail {
                 error_code: Some(error_code.to_owned()),
                 error_data: Some(

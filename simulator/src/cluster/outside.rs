@@ -6,7 +6,7 @@ use super::{Cluster, Due, Env, course::Happening};
 use crate::{
     Event, EventKind,
     nodes::{Capacity, NodeSet, Role, instance},
-    rules::failure::*,
+    rules::*,
     time::Time,
     wire::{MarketType, Named},
 };
@@ -137,6 +137,6 @@ impl Cluster {
         } else {
             return;
         };
-        self.fail(rule.refuse(), &[], env);
+        self.fail(rule.fail(), env);
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{Cluster, Due, Env, Stage, Trigger};
 use crate::{
     nodes::{self, Role, instance},
-    rules::{Refusal, failure::*},
+    rules::*,
     wire::{Ec2InstanceAttributes, given, items},
     world::{Outcome, s3_path},
 };
@@ -22,13 +22,7 @@ pub(crate) struct BootstrapFailure {
 impl Cluster {
     pub(super) fn provision(&mut self, env: &Env) {
         if let Err(failure) = self.check_account(env) {
-            let key = self.network().ec2_key_name.clone().unwrap_or_default();
-            let data = if failure.rule == &KEY_PAIR_UNKNOWN {
-                vec![("ssh-key", key)]
-            } else {
-                Vec::new()
-            };
-            return self.fail(failure, &data, env);
+            return self.fail(failure, env);
         }
         self.stage = Stage::FindingCapacity;
         self.reason.message = Some("Provisioning Amazon EC2 capacity".into());
@@ -133,14 +127,16 @@ impl Cluster {
         } else {
             &BOOTSTRAP_DOWNLOAD_FAILED
         };
-        let failure = rule.with([&master, &number]);
-        let mut data = vec![
+        let mut failure = rule.fail_with([&master, &number]);
+        failure.data = vec![
             ("primary-instance-id", master),
             ("bootstrap-action", number.to_string()),
             ("amazon-s3-path", path),
         ];
-        data.extend(exit_code.map(|code| ("return-code", code.to_string())));
-        self.fail(failure, &data, env);
+        failure
+            .data
+            .extend(exit_code.map(|code| ("return-code", code.to_string())));
+        self.fail(failure, env);
     }
 
     pub(super) fn become_ready(&mut self) {
@@ -174,7 +170,7 @@ impl Cluster {
     }
 
     /// What EMR looks at only after it has accepted the launch.
-    fn check_account(&self, env: &Env) -> Result<(), Refusal> {
+    fn check_account(&self, env: &Env) -> Result<(), Failure> {
         let (exists, network) = (&env.world.exists, self.network());
         let role = self
             .launch
@@ -182,8 +178,9 @@ impl Cluster {
             .service_role
             .as_deref()
             .unwrap_or_default();
-        SERVICE_ROLE_INVALID
-            .when_with(!exists.roles.has(role), [&env.scope.iam_arn("role", role)])?;
+        if !exists.roles.has(role) {
+            return Err(SERVICE_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", role)]));
+        }
         for id in items(&network.requested_ec2_subnet_ids) {
             let zone = env
                 .world
@@ -191,33 +188,44 @@ impl Cluster {
                 .get(id)
                 .and_then(|subnet| subnet.zone.as_deref());
             let elsewhere = zone.is_some_and(|zone| zone[..zone.len() - 1] != *env.scope.region);
-            SUBNET_UNKNOWN
-                .when_with(elsewhere || zone.is_none() && !exists.subnets.has(id), [id])?;
+            if elsewhere || zone.is_none() && !exists.subnets.has(id) {
+                return Err(SUBNET_UNKNOWN.fail_with([id]));
+            }
         }
         if let Some((id, subnet)) = network
             .ec2_subnet_id
             .as_ref()
             .and_then(|id| env.world.subnets.get_key_value(id))
         {
-            SUBNET_WITHOUT_ROUTE.when_with(subnet.no_route, [id, &id.replace("subnet", "vpc")])?;
+            if subnet.no_route {
+                return Err(SUBNET_WITHOUT_ROUTE.fail_with([id, &id.replace("subnet", "vpc")]));
+            }
             let (own_managed, own_access) = self.launch.own_groups;
-            SERVICE_ACCESS_GROUP_MISSING
-                .when(subnet.private == Some(true) && own_managed && !own_access)?;
-            SERVICE_ACCESS_GROUP_IN_PUBLIC.when(subnet.private == Some(false) && own_access)?;
+            if subnet.private == Some(true) && own_managed && !own_access {
+                return Err(SERVICE_ACCESS_GROUP_MISSING.fail());
+            }
+            if subnet.private == Some(false) && own_access {
+                return Err(SERVICE_ACCESS_GROUP_IN_PUBLIC.fail());
+            }
         }
-        KEY_PAIR_UNKNOWN
-            .when(given(&network.ec2_key_name).is_some_and(|key| !exists.key_pairs.has(key)))?;
+        if let Some(key) = given(&network.ec2_key_name)
+            && !exists.key_pairs.has(key)
+        {
+            return Err(KEY_PAIR_UNKNOWN.fail().with_data("ssh-key", key));
+        }
         self.check_security_groups(env)?;
-        MASTER_COUNT.when(
-            self.set(Role::Master)
-                .is_some_and(|set| ![1, 3].contains(&set.target.total())),
-        )?;
+        if self
+            .set(Role::Master)
+            .is_some_and(|set| ![1, 3].contains(&set.target.total()))
+        {
+            return Err(MASTER_COUNT.fail());
+        }
         self.sets
             .iter()
             .try_for_each(|set| set.check_zone(&self.launch.zone, env))
     }
 
-    fn check_security_groups(&self, env: &Env) -> Result<(), Refusal> {
+    fn check_security_groups(&self, env: &Env) -> Result<(), Failure> {
         let (network, (own_managed, own_access)) = (self.network(), self.launch.own_groups);
         let managed = [
             &network.emr_managed_master_security_group,
@@ -246,7 +254,7 @@ impl Cluster {
             .iter()
             .find(|id| !env.world.exists.security_groups.has(id))
         {
-            return Err(SECURITY_GROUP_UNKNOWN.with([missing]));
+            return Err(SECURITY_GROUP_UNKNOWN.fail_with([missing]));
         }
 
         let ranges = items(
@@ -274,7 +282,7 @@ impl Cluster {
             (low, high) if low == high => low.to_string(),
             (low, high) => format!("{low}-{high}"),
         };
-        Err(PUBLIC_ACCESS_BLOCKED.with([
+        Err(PUBLIC_ACCESS_BLOCKED.fail_with([
             &groups.join(", "),
             &permitted.iter().map(spell).collect::<Vec<_>>().join(", "),
         ]))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     cluster::{Cluster, Env, course::Due},
     machine::{Machine, Status, triggers},
-    rules::interactive::NOTEBOOK_WITHOUT_GATEWAY,
+    rules::*,
     time::seconds,
     wire::{self, NotebookExecutionStatus as State, items},
 };
@@ -120,7 +120,7 @@ impl Cluster {
             // It waits for the cluster, which takes it up again once ready.
             State::Starting if !self.state().is_up() => {}
             State::Starting if !gateway => {
-                let failure = NOTEBOOK_WITHOUT_GATEWAY.with([&self.id]);
+                let failure = NOTEBOOK_WITHOUT_GATEWAY.fail_with([&self.id]);
                 self.fail_notebook(at, failure.message.clone());
                 self.course.explain(&failure.message, Some(failure.rule));
             }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     catalogue::InstanceType,
     cluster::{Cluster, Env, Stage},
-    rules::{Refusal, failure::*},
+    rules::*,
     wire::{InstanceState, MarketType, items},
 };
 
@@ -86,12 +86,16 @@ impl NodeSet {
     }
 
     /// A fleet skips the types that its zone lacks, but needs one.
-    pub(crate) fn check_zone(&self, zone: &str, env: &Env) -> Result<(), Refusal> {
+    pub(crate) fn check_zone(&self, zone: &str, env: &Env) -> Result<(), Failure> {
         let offered = self
             .types
             .iter()
             .any(|node| env.world.zone_offers(&env.scope.region, zone, node.kind));
-        TYPE_NOT_IN_ZONE.when_with(!offered, [&self.types[0].kind.name])
+        if !offered {
+            Err(TYPE_NOT_IN_ZONE.fail_with([&self.types[0].kind.name]))
+        } else {
+            Ok(())
+        }
     }
 
     /// The order in which instances go: named ones, unfinished ones, then the newest, and protected
@@ -158,7 +162,7 @@ impl Cluster {
     }
 
     /// An error is one that waiting would not cure.
-    pub(super) fn meet_goal(&mut self, at: usize, env: &Env) -> Result<(), Refusal> {
+    pub(super) fn meet_goal(&mut self, at: usize, env: &Env) -> Result<(), Failure> {
         for market in MARKETS {
             self.keep_surplus(at, market);
             self.grow(at, market, env)?;
@@ -199,7 +203,7 @@ impl Cluster {
         }
     }
 
-    fn grow(&mut self, at: usize, market: MarketType, env: &Env) -> Result<(), Refusal> {
+    fn grow(&mut self, at: usize, market: MarketType, env: &Env) -> Result<(), Failure> {
         let mut lacking = self.sets[at].lacks(market);
         let types = self.sets[at].types.clone();
         let mut wanted = Vec::new();
@@ -221,10 +225,9 @@ impl Cluster {
                 .iter()
                 .map(|node| u64::from(node.kind.ec2_vcpu))
                 .sum();
-            VCPU_QUOTA.when_with(
-                env.vcpus_elsewhere + self.vcpus() + more > quota,
-                [&last.kind.name],
-            )?;
+            if env.vcpus_elsewhere + self.vcpus() + more > quota {
+                return Err(VCPU_QUOTA.fail_with([&last.kind.name]));
+            }
         }
 
         // What cannot be had stays on the list as open requests, which are the first to be filled
@@ -275,7 +278,7 @@ impl Cluster {
         types: &'a [NodeType],
         market: MarketType,
         env: &Env,
-    ) -> Result<Vec<&'a NodeType>, Refusal> {
+    ) -> Result<Vec<&'a NodeType>, Failure> {
         let (set, zone) = (&self.sets[at], &self.launch.zone);
         set.check_zone(zone, env)?;
         let can_be_had = |node: &&NodeType| {
@@ -291,7 +294,9 @@ impl Cluster {
         });
         let essential =
             self.stage < Stage::Ready && set.role != Role::Task && market == MarketType::OnDemand;
-        NO_CAPACITY.when_with(essential && usable.is_empty(), [&types[0].kind.name, zone])?;
+        if essential && usable.is_empty() {
+            return Err(NO_CAPACITY.fail_with([&types[0].kind.name, zone]));
+        }
         Ok(usable)
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     cluster::course::{Course, Subject},
     id::NodeSetId,
     machine::{Machine, Status, triggers},
-    rules::Refusal,
+    rules::Failure,
     scaling::policy::Policy,
     time::{Time, minutes},
     wire::{self, MarketType},
@@ -155,7 +155,7 @@ pub(crate) struct NodeSet {
     launching: bool,
     status: Status<State>,
     ready: Option<Time>,
-    suspension: Option<Refusal>,
+    suspension: Option<Failure>,
     pub(crate) instances: Vec<Instance>,
     /// The version of the configurations in `types`.
     version: i64,

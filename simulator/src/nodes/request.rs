@@ -6,7 +6,7 @@ use crate::{
     World,
     catalogue::{self, InstanceType, classification},
     cluster::Software,
-    rules::{Refusal, nodes::*},
+    rules::*,
     scaling::policy,
     wire::{self, InstanceFleetType, MarketType, given, items},
 };
@@ -43,8 +43,8 @@ fn bid(text: &str) -> Result<Bid, Refusal> {
             .all(|byte| byte.is_ascii_digit() || byte == b'.')
     });
     let dollars = dollars.ok_or_else(|| BID_NOT_A_NUMBER.refuse())?;
-    BID_NOT_POSITIVE.when(dollars <= 0.0)?;
-    BID_TOO_PRECISE.when(
+    BID_NOT_POSITIVE.refuse_if(dollars <= 0.0)?;
+    BID_TOO_PRECISE.refuse_if(
         text.split_once('.')
             .is_some_and(|(_, decimals)| decimals.trim_end_matches('0').len() > 3),
     )?;
@@ -52,10 +52,11 @@ fn bid(text: &str) -> Result<Bid, Refusal> {
 }
 
 fn check_timeout(timeout: Option<i32>, most: i32) -> Result<(), Refusal> {
-    FLEET_TIMEOUT_RANGE.when_with(
-        timeout.is_some_and(|minutes| !(5..=most).contains(&minutes)),
-        [&most],
-    )
+    if timeout.is_some_and(|minutes| !(5..=most).contains(&minutes)) {
+        Err(FLEET_TIMEOUT_RANGE.refuse_with([&most]))
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn check_resize_timeouts(
@@ -80,7 +81,7 @@ pub(crate) fn check_resize_timeouts(
 
 pub(crate) fn check_fleet_size(target: Capacity, types: &[NodeType]) -> Result<(), Refusal> {
     let lightest = types.iter().map(|node| node.weight).min().unwrap_or(1);
-    FLEET_TOO_LARGE.when(target.total().div_ceil(lightest) > MAX_INSTANCES)
+    FLEET_TOO_LARGE.refuse_if(target.total().div_ceil(lightest) > MAX_INSTANCES)
 }
 
 impl Fleet {
@@ -106,7 +107,7 @@ impl Fleet {
 
 impl Context<'_> {
     pub(crate) fn check_spot(&self, wanted: bool) -> Result<(), Refusal> {
-        SPOT_UNSUPPORTED_REGION.when(
+        SPOT_UNSUPPORTED_REGION.refuse_if(
             wanted
                 && self
                     .world
@@ -124,8 +125,8 @@ impl Context<'_> {
                 && catalogue::region_offers(self.region, kind)
         };
         let kind = InstanceType::named(&config.instance_type).filter(offered);
-        let kind = kind.ok_or_else(|| TYPE_UNSUPPORTED.with([&config.instance_type]))?;
-        FLEET_WEIGHT_ZERO.when(config.weighted_capacity == Some(0))?;
+        let kind = kind.ok_or_else(|| TYPE_UNSUPPORTED.refuse_with([&config.instance_type]))?;
+        FLEET_WEIGHT_ZERO.refuse_if(config.weighted_capacity == Some(0))?;
         Ok(NodeType {
             kind,
             weight: config.weighted_capacity.unwrap_or(1).unsigned_abs(),
@@ -155,7 +156,8 @@ impl Context<'_> {
 
     pub(crate) fn group(&self, config: wire::InstanceGroupConfig) -> Result<Draft, Refusal> {
         let market = config.market.unwrap_or(MarketType::OnDemand);
-        BID_ON_DEMAND.when(market == MarketType::OnDemand && given(&config.bid_price).is_some())?;
+        BID_ON_DEMAND
+            .refuse_if(market == MarketType::OnDemand && given(&config.bid_price).is_some())?;
         self.check_spot(market == MarketType::Spot)?;
         let node = self.node_type(&wire::InstanceTypeConfig {
             instance_type: config.instance_type,
@@ -192,10 +194,12 @@ impl Context<'_> {
             on_demand: units(config.target_on_demand_capacity),
             spot: units(config.target_spot_capacity),
         };
-        FLEET_WITHOUT_CAPACITY.when_with(role != Role::Task && target.total() == 0, [&name])?;
+        if role != Role::Task && target.total() == 0 {
+            return Err(FLEET_WITHOUT_CAPACITY.refuse_with([&name]));
+        }
         if role == Role::Master {
-            MASTER_FLEET_IN_BOTH_MARKETS.when(target.on_demand > 0 && target.spot > 0)?;
-            MASTER_FLEET_TARGET.when(![1, 3].contains(&target.total()))?;
+            MASTER_FLEET_IN_BOTH_MARKETS.refuse_if(target.on_demand > 0 && target.spot > 0)?;
+            MASTER_FLEET_TARGET.refuse_if(![1, 3].contains(&target.total()))?;
         }
         self.check_spot(target.spot > 0)?;
         let spot = config
@@ -234,18 +238,26 @@ impl Context<'_> {
         name: &str,
         most: usize,
     ) -> Result<Vec<NodeType>, Refusal> {
-        FLEET_WITHOUT_TYPES.when_with(configs.is_empty(), [&name])?;
-        FLEET_TYPES_TOO_MANY.when_with(configs.len() > most, [&name, &most])?;
+        if configs.is_empty() {
+            return Err(FLEET_WITHOUT_TYPES.refuse_with([&name]));
+        }
+        if configs.len() > most {
+            return Err(FLEET_TYPES_TOO_MANY.refuse_with([&name, &most]));
+        }
         let checked = configs.iter().enumerate().map(|(at, config)| {
             let repeated = configs[..at]
                 .iter()
                 .any(|earlier| earlier.instance_type == config.instance_type);
-            FLEET_TYPE_REPEATED.when_with(repeated, [&name, &config.instance_type])?;
+            if repeated {
+                return Err(FLEET_TYPE_REPEATED.refuse_with([&name, &config.instance_type]));
+            }
             let both = given(&config.bid_price).is_some()
                 && config.bid_price_as_percentage_of_on_demand_price.is_some();
-            BID_GIVEN_TWICE.when_with(both, [&name])?;
+            if both {
+                return Err(BID_GIVEN_TWICE.refuse_with([&name]));
+            }
             let node = self.node_type(config)?;
-            MASTER_FLEET_WEIGHTED.when(role == Role::Master && node.weight != 1)?;
+            MASTER_FLEET_WEIGHTED.refuse_if(role == Role::Master && node.weight != 1)?;
             Ok(node)
         });
         checked.collect()

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Env, Stage, course::Due},
-    rules::{Refusal, failure::*},
+    rules::*,
     time::seconds,
     wire::{InstanceState, MarketType, SpotProvisioningTimeoutAction},
 };
@@ -98,11 +98,10 @@ impl Cluster {
                 Ok(()) => {}
                 Err(failure) if self.stage == Stage::Ready => self.suspend(at, failure),
                 Err(failure) => {
-                    let place = [
-                        ("instance-type", self.sets[at].types[0].kind.name.to_owned()),
-                        ("availability-zone", self.launch.zone.clone()),
-                    ];
-                    self.fail(failure, &place, env);
+                    let failure = failure
+                        .with_data("instance-type", self.sets[at].types[0].kind.name)
+                        .with_data("availability-zone", &self.launch.zone);
+                    self.fail(failure, env);
                 }
             }
         }
@@ -197,12 +196,12 @@ impl Cluster {
             }
         }
         if let Some(failure) = failed {
-            self.suspend(at, NEW_NODES_FAILED.with([&failure.number]));
+            self.suspend(at, NEW_NODES_FAILED.fail_with([&failure.number]));
         }
     }
 
     /// Running nodes are left alone, and the rest are given up.
-    fn suspend(&mut self, at: usize, failure: Refusal) {
+    fn suspend(&mut self, at: usize, failure: Failure) {
         let set = &mut self.sets[at];
         set.fire(Trigger::CannotGrow, &mut self.course);
         if set.state() == State::Suspended {
@@ -222,8 +221,8 @@ impl Cluster {
     pub(crate) fn time_out_spot_launch(&mut self, at: usize, env: &Env) {
         let set = &mut self.sets[at];
         if let Some((_, SpotProvisioningTimeoutAction::TerminateCluster)) = set.spot_timeout() {
-            let failure = SPOT_TIMEOUT.with([&set.spell_id()]);
-            return self.fail(failure, &[], env);
+            let failure = SPOT_TIMEOUT.fail_with([&set.spell_id()]);
+            return self.fail(failure, env);
         }
         set.goal.on_demand = set
             .goal

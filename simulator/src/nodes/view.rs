@@ -59,7 +59,7 @@ impl NodeSet {
                 ("CLUSTER_TERMINATED", Some("Job flow terminated".into()))
             }
             (State::Suspended, Some(failure)) => {
-                let code = if let Effect::Ends(code, _) = failure.rule.effect {
+                let code = if let Effect::EndsCluster(code, _) = failure.rule.effect() {
                     code
                 } else {
                     ClusterStateChangeReasonCode::InstanceFailure

@@ -2,7 +2,7 @@
 
 use crate::{
     catalogue::{InstanceType, Version},
-    rules::{Refusal, nodes::*},
+    rules::*,
     wire::{EbsConfiguration, VolumeSpecification, items},
 };
 
@@ -13,15 +13,14 @@ pub(super) fn resolve(
     version: Version,
 ) -> Result<Vec<VolumeSpecification>, Refusal> {
     let optimized = given.is_some_and(|ebs| ebs.ebs_optimized == Some(true));
-    EBS_OPTIMIZATION_UNSUPPORTED.when_with(
-        optimized && !kind.ebs_optimizable && !kind.ebs_optimized,
-        [&kind.name],
-    )?;
+    if optimized && !kind.ebs_optimizable && !kind.ebs_optimized {
+        return Err(EBS_OPTIMIZATION_UNSUPPORTED.refuse_with([&kind.name]));
+    }
     let mut volumes = Vec::new();
     for config in given.map_or(&[][..], |ebs| items(&ebs.ebs_block_device_configs)) {
         check(&config.volume_specification)?;
         let count = usize::try_from(config.volumes_per_instance.unwrap_or(1)).unwrap_or(usize::MAX);
-        VOLUMES_TOO_MANY.when(count > 25 - volumes.len())?;
+        VOLUMES_TOO_MANY.refuse_if(count > 25 - volumes.len())?;
         volumes.extend(std::iter::repeat_n(
             config.volume_specification.clone(),
             count,
@@ -38,16 +37,22 @@ fn check(volume: &VolumeSpecification) -> Result<(), Refusal> {
     let kind = volume.volume_type.to_lowercase();
     let kind = kind.as_str();
     VOLUME_TYPE_UNKNOWN
-        .when(!["gp2", "gp3", "io1", "io2", "st1", "sc1", "standard"].contains(&kind))?;
-    VOLUME_SIZE.when(volume.size_in_gb < 1)?;
+        .refuse_if(!["gp2", "gp3", "io1", "io2", "st1", "sc1", "standard"].contains(&kind))?;
+    VOLUME_SIZE.refuse_if(volume.size_in_gb < 1)?;
     match volume.iops {
         Some(_) if !["gp3", "io1", "io2"].contains(&kind) => {
-            return Err(VOLUME_IOPS_UNSUPPORTED.with([&kind]));
+            return Err(VOLUME_IOPS_UNSUPPORTED.refuse_with([&kind]));
         }
-        Some(iops) => VOLUME_IOPS_TOO_LOW.when(iops < 100)?,
-        None => VOLUME_IOPS_MISSING.when_with(kind.starts_with("io"), [&kind])?,
+        Some(iops) => VOLUME_IOPS_TOO_LOW.refuse_if(iops < 100)?,
+        None => {
+            if kind.starts_with("io") {
+                Err(VOLUME_IOPS_MISSING.refuse_with([&kind]))
+            } else {
+                Ok(())
+            }?
+        }
     }
-    VOLUME_THROUGHPUT.when(
+    VOLUME_THROUGHPUT.refuse_if(
         volume
             .throughput
             .is_some_and(|rate| kind != "gp3" || !(125..=1000).contains(&rate)),

@@ -1,93 +1,330 @@
+//! Refusals of RunJobFlow.
+
+use super::{declare::*, sources::*};
+
 rules! {
     /// The release label does not exist in the region.
-    RELEASE_UNKNOWN: Validation, Observed(suite!("op_run_job_flow_unknown_release_label_fails")), Aws "The supplied release label is invalid: {}.";
+    RELEASE_UNKNOWN: RefusalRule {
+        effect: Validation,
+        basis: Observed(suite!("op_run_job_flow_unknown_release_label_fails")),
+        message: Aws("The supplied release label is invalid: {}."),
+    }
+
     /// A launch gives both an AMI version and a release label.
-    RELEASE_AND_AMI_VERSION: Validation, Observed(RECORDED),
-        Aws "Only one AMI version and release label may be specified. Provided AMI: {}, release label: {}.";
+    RELEASE_AND_AMI_VERSION: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED),
+        message: Aws(
+            "Only one AMI version and release label may be specified. Provided AMI: {}, release \
+             label: {}."
+        ),
+    }
+
     /// There is no default release.
-    RELEASE_MISSING: Validation, Inferred(MRJOB),
-        Borrowed "Must specify exactly one of the following: release label, AMI version, or Hadoop version.";
+    RELEASE_MISSING: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Must specify exactly one of the following: release label, AMI version, or Hadoop \
+             version."
+        ),
+    }
+
     /// AMI versions end before 4.0.
-    AMI_VERSION_UNKNOWN: Validation, Inferred(MRJOB), Borrowed "The supplied ami version is invalid.";
+    AMI_VERSION_UNKNOWN: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed("The supplied ami version is invalid."),
+    }
+
     /// Supported products belong to AMI versions.
-    PRODUCTS_WITH_RELEASE: Validation, Inferred(MRJOB),
-        Borrowed "Cannot specify supported products when release label is used. Specify applications instead.";
+    PRODUCTS_WITH_RELEASE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Cannot specify supported products when release label is used. Specify applications \
+             instead."
+        ),
+    }
+
     /// Applications belong to release labels.
-    APPLICATIONS_WITH_AMI_VERSION: Validation, Inferred(MRJOB),
-        Borrowed "Cannot specify applications when AMI version is used. Specify supported products or new supported products instead.";
+    APPLICATIONS_WITH_AMI_VERSION: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Cannot specify applications when AMI version is used. Specify supported products or \
+             new supported products instead."
+        ),
+    }
+
     /// The release has no such application. Hudi, Iceberg and Delta cannot be asked for.
-    APPLICATION_UNKNOWN: Validation, Inferred(api!("RunJobFlow")), Aws "Specified application: {} is invalid.";
+    APPLICATION_UNKNOWN: RefusalRule {
+        effect: Validation,
+        basis: Inferred(api!("RunJobFlow")),
+        message: Aws("Specified application: {} is invalid."),
+    }
+
     /// JobFlowRole has no default.
-    INSTANCE_PROFILE_MISSING: Validation, Observed(RECORDED), Aws "InstanceProfile is required for creating cluster.";
+    INSTANCE_PROFILE_MISSING: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED),
+        message: Aws("InstanceProfile is required for creating cluster."),
+    }
+
     /// The instance profile does not exist, or not yet.
-    INSTANCE_PROFILE_UNKNOWN: Validation, Observed(suite!("op_run_job_flow_rejects_unknown_instance_profile")), Aws "Invalid InstanceProfile: {}.";
+    INSTANCE_PROFILE_UNKNOWN: RefusalRule {
+        effect: Validation,
+        cause: Temporary,
+        basis: Observed(suite!("op_run_job_flow_rejects_unknown_instance_profile")),
+        message: Aws("Invalid InstanceProfile: {}."),
+    }
+
     /// The instance profile's role does not trust EC2.
-    INSTANCE_PROFILE_UNTRUSTED: Other("AccessDeniedException", 400), Observed(RECORDED), Aws "Failed to authorize instance profile {}.";
+    INSTANCE_PROFILE_UNTRUSTED: RefusalRule {
+        effect: OtherError("AccessDeniedException", 400),
+        cause: Temporary,
+        basis: Observed(RECORDED),
+        message: Aws("Failed to authorize instance profile {}."),
+    }
+
     /// ServiceRole has no default.
-    SERVICE_ROLE_MISSING: Validation, Observed(RECORDED), Aws "ServiceRole is required for creating cluster.";
+    SERVICE_ROLE_MISSING: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED),
+        message: Aws("ServiceRole is required for creating cluster."),
+    }
+
     /// The release has no such classification, or not at that depth.
-    CLASSIFICATION_UNKNOWN: Validation, Observed(RECORDED_LAUNCHES), Aws "Classification '{}' is not valid for parent classification '{}'.";
+    CLASSIFICATION_UNKNOWN: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws("Classification '{}' is not valid for parent classification '{}'."),
+    }
+
     /// Capacity is given in more than one of the three forms, or in none.
-    CAPACITY_FORMS_MIXED: Validation, Observed(RECORDED_LAUNCHES),
-        Aws "Please configure instances using one and only one of the following: instance groups; instance fleets; instance count, master and slave instance type.";
+    CAPACITY_FORMS_MIXED: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws(
+            "Please configure instances using one and only one of the following: instance groups; \
+             instance fleets; instance count, master and slave instance type."
+        ),
+    }
+
     /// A cluster of groups needs a master group.
-    MASTER_GROUP_MISSING: Validation, Inferred(MRJOB),
-        Borrowed "Zero master instance groups supplied, you must specify exactly one master instance group.";
+    MASTER_GROUP_MISSING: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Zero master instance groups supplied, you must specify exactly one master instance \
+             group."
+        ),
+    }
+
     /// A cluster has one master group.
-    MASTER_GROUP_REPEATED: Validation, Inferred(MRJOB),
-        Borrowed "Multiple master instance groups supplied, you must specify exactly one master instance group.";
+    MASTER_GROUP_REPEATED: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Multiple master instance groups supplied, you must specify exactly one master \
+             instance group."
+        ),
+    }
+
     /// A task group needs a core group.
-    TASK_GROUP_WITHOUT_CORE: Validation, Inferred(MRJOB), Borrowed "Clusters with task nodes must also define core nodes.";
+    TASK_GROUP_WITHOUT_CORE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed("Clusters with task nodes must also define core nodes."),
+    }
+
     /// A group given at launch has at least one instance.
-    GROUP_EMPTY_AT_LAUNCH: Validation, Observed(github!("azavea/terraform-aws-emr-cluster/issues/6")), Aws "An instance group must have at least one instance.";
+    GROUP_EMPTY_AT_LAUNCH: RefusalRule {
+        effect: Validation,
+        basis: Observed(github!("azavea/terraform-aws-emr-cluster/issues/6")),
+        message: Aws("An instance group must have at least one instance."),
+    }
+
     /// A cluster of fleets needs a master fleet.
-    MASTER_FLEET_MISSING: Validation, Inferred(MRJOB), Borrowed "No master instance fleets were supplied; you must specify exactly one master instance fleet.";
+    MASTER_FLEET_MISSING: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "No master instance fleets were supplied; you must specify exactly one master \
+             instance fleet."
+        ),
+    }
+
     /// A task fleet needs a core fleet.
-    TASK_FLEET_WITHOUT_CORE: Validation, Inferred(MRJOB), Borrowed "Clusters with task instance fleets must also define core instance fleets.";
+    TASK_FLEET_WITHOUT_CORE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Clusters with task instance fleets must also define core instance fleets."
+        ),
+    }
+
     /// Fleets need release 4.8.0 or later, but not 5.0.x.
-    FLEETS_NEED_RELEASE: Validation, Inferred(MRJOB), Borrowed "Instance fleets are not available for the release {}.";
+    FLEETS_NEED_RELEASE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed("Instance fleets are not available for the release {}."),
+    }
+
     /// Three masters need core nodes.
-    THREE_MASTERS_WITHOUT_CORE: Validation, Observed(RECORDED_LAUNCHES),
-        Aws "A HA based cluster must have core instance group. Please specify a core instance group and resubmit.";
+    THREE_MASTERS_WITHOUT_CORE: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws(
+            "A HA based cluster must have core instance group. Please specify a core instance \
+             group and resubmit."
+        ),
+    }
+
     /// Releases before 5.23.0 run one master.
-    THREE_MASTERS_NEED_RELEASE: Validation, Observed(RECORDED_LAUNCHES), Aws "A master instance group must specify a single instance.";
+    THREE_MASTERS_NEED_RELEASE: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws("A master instance group must specify a single instance."),
+    }
+
     /// A placement group needs three masters.
-    PLACEMENT_NEEDS_THREE_MASTERS: Validation, Observed(RECORDED_LAUNCHES),
-        Aws "Placement group support for master node is available only for multi-master cluster and not for single-master cluster.";
+    PLACEMENT_NEEDS_THREE_MASTERS: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws(
+            "Placement group support for master node is available only for multi-master cluster \
+             and not for single-master cluster."
+        ),
+    }
+
     /// Only masters can be in a placement group.
-    PLACEMENT_ROLE: Validation, Observed(RECORDED_LAUNCHES), Aws "Placement group supports only the following instance role: [MASTER]";
+    PLACEMENT_ROLE: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws("Placement group supports only the following instance role: [MASTER]"),
+    }
+
     /// The placement strategy is SPREAD or NONE.
-    PLACEMENT_STRATEGY: Validation, Observed(RECORDED_LAUNCHES),
-        Aws "Placement group for master node supports only the following placement strategy: [SPREAD, NONE]";
+    PLACEMENT_STRATEGY: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws(
+            "Placement group for master node supports only the following placement strategy: \
+             [SPREAD, NONE]"
+        ),
+    }
+
     /// A role has one placement group.
-    PLACEMENT_REPEATED: Validation, Observed(RECORDED_LAUNCHES),
-        Aws "Placement group supports single placement strategy for an instance role. Found multiple strategy for the following instance role: MASTER";
+    PLACEMENT_REPEATED: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED_LAUNCHES),
+        message: Aws(
+            "Placement group supports single placement strategy for an instance role. Found \
+             multiple strategy for the following instance role: MASTER"
+        ),
+    }
+
     /// Only fleets choose among subnets.
-    SUBNETS_WITH_GROUPS: Validation, Inferred(MRJOB), Borrowed "Only one subnet may be specified for clusters configured with instance groups.";
+    SUBNETS_WITH_GROUPS: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed(
+            "Only one subnet may be specified for clusters configured with instance groups."
+        ),
+    }
+
     /// The subnet id is not of the form `subnet-…`.
-    SUBNET_MALFORMED: Validation, Inferred(github!("dimajix/terraform-emr-training/issues/1")), Aws "The supplied ec2SubnetId is not valid.";
+    SUBNET_MALFORMED: RefusalRule {
+        effect: Validation,
+        basis: Inferred(github!("dimajix/terraform-emr-training/issues/1")),
+        message: Aws("The supplied ec2SubnetId is not valid."),
+    }
+
     /// The zone is not in the region.
-    ZONE_UNKNOWN: Validation, Inferred(api!("PlacementType")), Ours "The availability zone '{}' is not valid.";
+    ZONE_UNKNOWN: RefusalRule {
+        effect: Validation,
+        basis: Inferred(api!("PlacementType")),
+        message: Ours("The availability zone '{}' is not valid."),
+    }
+
     /// The two managed security groups are given together or not at all.
-    SECURITY_GROUPS_UNPAIRED: Validation, Documented(guide!("emr-sg-specify")),
-        Ours "EmrManagedMasterSecurityGroup and EmrManagedSlaveSecurityGroup must be specified together.";
+    SECURITY_GROUPS_UNPAIRED: RefusalRule {
+        effect: Validation,
+        basis: Documented(guide!("emr-sg-specify")),
+        message: Ours(
+            "EmrManagedMasterSecurityGroup and EmrManagedSlaveSecurityGroup must be specified \
+             together."
+        ),
+    }
+
     /// The launch names a security configuration that does not exist.
-    LAUNCH_SECURITY_CONFIGURATION_UNKNOWN: Validation, Inferred(api!("RunJobFlow")), Ours "Security configuration with name \"{}\" does not exist.";
+    LAUNCH_SECURITY_CONFIGURATION_UNKNOWN: RefusalRule {
+        effect: Validation,
+        basis: Inferred(api!("RunJobFlow")),
+        message: Ours("Security configuration with name \"{}\" does not exist."),
+    }
+
     /// The root volume is 10 to 100 GiB.
-    ROOT_VOLUME_SIZE: Validation, Inferred(guide!("emr-custom-ami-boot-volume-size")), Ours "The EBS root volume size must be from 10 to 100 GiB.";
-    /// Root volume IOPS and throughput need 6.15.0, log encryption 5.30.0 but not 6.0.0, and sessions emr-spark-8.0.0.
-    SETTING_NEEDS_RELEASE: Validation, Inferred(api!("RunJobFlow")), Ours "{} is not supported for the release {}.";
+    ROOT_VOLUME_SIZE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(guide!("emr-custom-ami-boot-volume-size")),
+        message: Ours("The EBS root volume size must be from 10 to 100 GiB."),
+    }
+
+    /// Root volume IOPS and throughput need 6.15.0, log encryption 5.30.0 but not 6.0.0, and
+    /// sessions emr-spark-8.0.0.
+    SETTING_NEEDS_RELEASE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(api!("RunJobFlow")),
+        message: Ours("{} is not supported for the release {}."),
+    }
+
     /// Custom AMIs need release 5.7.0 or later.
-    CUSTOM_AMI_NEEDS_RELEASE: Validation, Inferred(MRJOB), Borrowed "Custom AMI is not allowed.";
+    CUSTOM_AMI_NEEDS_RELEASE: RefusalRule {
+        effect: Validation,
+        basis: Inferred(MRJOB),
+        message: Borrowed("Custom AMI is not allowed."),
+    }
+
     /// A cluster has at most 16 bootstrap actions.
-    BOOTSTRAP_ACTIONS_TOO_MANY: Validation, Inferred(guide!("emr-plan-bootstrap")), Ours "A cluster can have at most 16 bootstrap actions.";
+    BOOTSTRAP_ACTIONS_TOO_MANY: RefusalRule {
+        effect: Validation,
+        basis: Inferred(guide!("emr-plan-bootstrap")),
+        message: Ours("A cluster can have at most 16 bootstrap actions."),
+    }
+
     /// StepConcurrencyLevel is below 1, or above 6400.
-    LAUNCH_CONCURRENCY_INVALID: Validation, Observed(RECORDED), Aws "Invalid step concurrency level. Allowed level is from 1 to 256";
+    LAUNCH_CONCURRENCY_INVALID: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED),
+        message: Aws("Invalid step concurrency level. Allowed level is from 1 to 256"),
+    }
+
     /// StepConcurrencyLevel is from 257 to 6400.
-    LAUNCH_CONCURRENCY_TOO_HIGH: Validation, Observed(RECORDED),
-        Aws "StepConcurrencyLevel {} exceeds the maximum (256) for StepExecutionMode STANDARD. Set StepExecutionMode to DISTRIBUTED for up to 6400 concurrent steps.";
+    LAUNCH_CONCURRENCY_TOO_HIGH: RefusalRule {
+        effect: Validation,
+        basis: Observed(RECORDED),
+        message: Aws(
+            "StepConcurrencyLevel {} exceeds the maximum (256) for StepExecutionMode STANDARD. \
+             Set StepExecutionMode to DISTRIBUTED for up to 6400 concurrent steps."
+        ),
+    }
+
     /// The tags of a launch break a rule of AddTags.
-    LAUNCH_TAGS_INVALID: Validation, Inferred(guide!("emr-plan-tags-restrictions")), Borrowed "{}";
+    LAUNCH_TAGS_INVALID: RefusalRule {
+        effect: Validation,
+        basis: Inferred(guide!("emr-plan-tags-restrictions")),
+        message: Borrowed("{}"),
+    }
+
     /// The account has as many active clusters as its quota allows.
-    CLUSTER_QUOTA: Validation, Documented(QUOTAS), Ours "The limit of {} active clusters for this account and region has been reached.";
+    CLUSTER_QUOTA: RefusalRule {
+        effect: Validation,
+        cause: Temporary,
+        basis: Documented(QUOTAS),
+        message: Ours(
+            "The limit of {} active clusters for this account and region has been reached."
+        ),
+    }
 }

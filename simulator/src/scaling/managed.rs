@@ -5,7 +5,7 @@ use crate::{
     catalogue::Version,
     cluster::{Cluster, Env, Software, course::Due},
     nodes::{Bid, Capacity, Draft, Group, Kind, MAX_INSTANCES, NodeSet, Role},
-    rules::{Refusal, scaling::*},
+    rules::*,
     time::seconds,
     wire::{self, ComputeLimitsUnitType as Unit, MarketType::*},
 };
@@ -23,10 +23,9 @@ pub(crate) fn check(
     shape: &Shape,
 ) -> Result<(), Refusal> {
     let version = software.version;
-    MANAGED_NEEDS_RELEASE.when_with(
-        version < Version(5, 30, 0) || version == Version(6, 0, 0),
-        [&software.label()],
-    )?;
+    if version < Version(5, 30, 0) || version == Version(6, 0, 0) {
+        return Err(MANAGED_NEEDS_RELEASE.refuse_with([&software.label()]));
+    }
     let limits = policy
         .compute_limits
         .as_ref()
@@ -36,26 +35,29 @@ pub(crate) fn check(
         limits.maximum_core_capacity_units,
         limits.maximum_on_demand_capacity_units,
     );
-    MANAGED_UNIT_FOR_GROUPS.when(!shape.fleets && limits.unit_type == Unit::InstanceFleetUnits)?;
-    MANAGED_UNIT_FOR_FLEETS.when(shape.fleets && limits.unit_type != Unit::InstanceFleetUnits)?;
-    MANAGED_RANGE.when(least > most)?;
-    MANAGED_LIMITS_MISSING.when(
+    MANAGED_UNIT_FOR_GROUPS
+        .refuse_if(!shape.fleets && limits.unit_type == Unit::InstanceFleetUnits)?;
+    MANAGED_UNIT_FOR_FLEETS
+        .refuse_if(shape.fleets && limits.unit_type != Unit::InstanceFleetUnits)?;
+    MANAGED_RANGE.refuse_if(least > most)?;
+    MANAGED_LIMITS_MISSING.refuse_if(
         [Some(least), core, on_demand]
             .into_iter()
             .flatten()
             .any(i32::is_negative),
     )?;
-    MANAGED_CORE_ABOVE_MAXIMUM.when(core > Some(most))?;
-    MANAGED_ON_DEMAND_ABOVE_MAXIMUM.when(on_demand > Some(most))?;
+    MANAGED_CORE_ABOVE_MAXIMUM.refuse_if(core > Some(most))?;
+    MANAGED_ON_DEMAND_ABOVE_MAXIMUM.refuse_if(on_demand > Some(most))?;
     MANAGED_CORE_ABOVE_ON_DEMAND
-        .when(shape.on_demand_core_group && on_demand.is_some() && core > on_demand)?;
+        .refuse_if(shape.on_demand_core_group && on_demand.is_some() && core > on_demand)?;
     let index = policy.utilization_performance_index;
     let advanced =
         index.is_some() || policy.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
-    MANAGED_ADVANCED_NEEDS_RELEASE
-        .when_with(advanced && version < Version(7, 0, 0), [&software.label()])?;
-    MANAGED_INDEX.when(index.is_some_and(|index| ![1, 25, 50, 75, 100].contains(&index)))?;
-    SCALING_KINDS_MIXED.when(shape.has_policies)
+    if advanced && version < Version(7, 0, 0) {
+        return Err(MANAGED_ADVANCED_NEEDS_RELEASE.refuse_with([&software.label()]));
+    }
+    MANAGED_INDEX.refuse_if(index.is_some_and(|index| ![1, 25, 50, 75, 100].contains(&index)))?;
+    SCALING_KINDS_MIXED.refuse_if(shape.has_policies)
 }
 
 /// A core or task set as the scaler sees it.

@@ -6,7 +6,7 @@ use crate::{
     cluster::{Cluster, Env, course::Due},
     machine::{Machine, Status, triggers},
     nodes::{Capacity, MAX_INSTANCES, Role, State, request::Context},
-    rules::{Refusal, failure::SCALING_ROLE_INVALID, scaling::*},
+    rules::*,
     time::{Time, seconds},
     wire::{
         self, AdjustmentType, AutoScalingPolicyState as PolicyState, ComparisonOperator, items,
@@ -55,14 +55,19 @@ pub(crate) fn check(
     role: Role,
     context: &Context,
 ) -> Result<(), Refusal> {
-    SCALING_ON_MASTER.when(role == Role::Master)?;
-    SCALING_ROLE_MISSING.when(!context.has_scaling_role)?;
-    SCALING_KINDS_MIXED.when(context.has_managed_scaling)?;
-    SCALING_RANGE
-        .when(!(0..=policy.constraints.max_capacity).contains(&policy.constraints.min_capacity))?;
+    SCALING_ON_MASTER.refuse_if(role == Role::Master)?;
+    SCALING_ROLE_MISSING.refuse_if(!context.has_scaling_role)?;
+    SCALING_KINDS_MIXED.refuse_if(context.has_managed_scaling)?;
+    SCALING_RANGE.refuse_if(
+        !(0..=policy.constraints.max_capacity).contains(&policy.constraints.min_capacity),
+    )?;
     let mut names = BTreeSet::new();
     policy.rules.iter().try_for_each(|rule| {
-        SCALING_RULE_REPEATED.when_with(!names.insert(&rule.name), [&rule.name])
+        if !names.insert(&rule.name) {
+            Err(SCALING_RULE_REPEATED.refuse_with([&rule.name]))
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -224,7 +229,7 @@ impl Cluster {
                 self.bring_into_range(at);
             }
             Some(PolicyState::Attaching) => {
-                let failure = SCALING_ROLE_INVALID.with([&env.scope.iam_arn("role", &role)]);
+                let failure = SCALING_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", &role)]);
                 self.fire_policy(at, Trigger::RoleInvalid);
                 self.course.explain(&failure.message, Some(failure.rule));
                 self.policy_mut(at)

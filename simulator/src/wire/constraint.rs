@@ -6,7 +6,7 @@ use super::{
     Operation,
     shape::{Kind, Shape},
 };
-use crate::rules::{Refusal, protocol::*};
+use crate::rules::*;
 
 /// So that the refusal of a huge request is not huge too.
 const MAX_REPORTED: usize = 100;
@@ -36,11 +36,11 @@ pub(super) fn check(operation: Operation, request: &Value) -> Result<(), Refusal
     walk.value(operation.input(), request);
     match walk.violations.len() {
         0 if !walk.unknown_states.is_empty() => {
-            Err(CLUSTER_STATE_UNKNOWN.with([&walk.unknown_states.join(", ")]))
+            Err(CLUSTER_STATE_UNKNOWN.refuse_with([&walk.unknown_states.join(", ")]))
         }
         0 => walk.own_wording.map_or(Ok(()), Err),
-        1 => Err(MODEL_CONSTRAINT.with([&"1 validation error", &walk.violations[0]])),
-        count => Err(MODEL_CONSTRAINT.with([
+        1 => Err(MODEL_CONSTRAINT.refuse_with([&"1 validation error", &walk.violations[0]])),
+        count => Err(MODEL_CONSTRAINT.refuse_with([
             &format!("{count} validation errors"),
             &walk.violations.join("; "),
         ])),
@@ -92,7 +92,7 @@ impl Walk {
                     }
                     "IdentityType" => self.own_wording = Some(IDENTITY_TYPE_UNKNOWN.refuse()),
                     "NotebookExecutionStatus" => {
-                        self.own_wording = Some(NOTEBOOK_STATUS_UNKNOWN.with([text]))
+                        self.own_wording = Some(NOTEBOOK_STATUS_UNKNOWN.refuse_with([text]))
                     }
                     _ => self.violation(
                         value,

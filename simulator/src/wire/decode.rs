@@ -7,7 +7,7 @@ use super::{
     Operation, constraint,
     shape::{Kind, Shape},
 };
-use crate::rules::{Refusal, protocol::*};
+use crate::rules::*;
 
 pub(crate) fn decode(operation: Operation, body: &[u8]) -> Result<Value, Refusal> {
     let mut request = match body.trim_ascii() {
@@ -18,7 +18,7 @@ pub(crate) fn decode(operation: Operation, body: &[u8]) -> Result<Value, Refusal
             .ok_or_else(|| BODY_NOT_JSON.refuse())?,
     };
     conform(operation.input(), &mut request)
-        .map_err(|message| MEMBER_WRONG_TYPE.with([&message]))?;
+        .map_err(|message| MEMBER_WRONG_TYPE.refuse_with([&message]))?;
     constraint::check(operation, &request)?;
     Ok(request)
 }

@@ -3,10 +3,7 @@
 
 use std::str::FromStr;
 
-use crate::{
-    id::digest,
-    rules::{Refusal, protocol::MARKER_MALFORMED},
-};
+use crate::{id::digest, rules::*};
 
 /// AWS's page size for clusters and steps, and the safe guess for lists whose size is not
 /// published.
@@ -31,7 +28,7 @@ impl<K: FromStr + ToString + Ord> Pager<K> {
             pager.after = Some(
                 pager
                     .key_of(marker)
-                    .ok_or_else(|| MARKER_MALFORMED.with([&marker]))?,
+                    .ok_or_else(|| MARKER_MALFORMED.refuse_with([&marker]))?,
             );
         }
         Ok(pager)

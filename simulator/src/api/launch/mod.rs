@@ -11,7 +11,7 @@ use crate::{
     cluster::{Cluster, Launch, Settings, Software},
     id::{ClusterId, Ids},
     nodes::{Draft, Kind, Role, request::Context},
-    rules::launch::*,
+    rules::*,
     scaling::managed,
     step,
     tags::Tags,
@@ -43,8 +43,10 @@ pub(super) fn run_job_flow(
     let fleets = matches!(drafts[0].kind, Kind::Fleet(_));
     let settings = settings(&input, software, &drafts)?;
     let placed = network::place(call, &input, &drafts)?;
-    if let Some(quota) = call.world.quotas.clusters {
-        CLUSTER_QUOTA.when_with(call.region.usage.active >= quota, [&quota])?;
+    if let Some(quota) = call.world.quotas.clusters
+        && call.region.usage.active >= quota
+    {
+        return Err(CLUSTER_QUOTA.refuse_with([&quota]));
     }
 
     let id: ClusterId = call.region.ids.next();
@@ -110,12 +112,14 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
         Some((_, delay)) => call.now >= call.world_since + delay.0,
         None => world.exists.instance_profiles.has(profile),
     };
-    INSTANCE_PROFILE_UNKNOWN.when_with(!exists, [&profile])?;
+    if !exists {
+        return Err(INSTANCE_PROFILE_UNKNOWN.refuse_with([&profile]));
+    }
     if world.untrusted_profiles.iter().any(is_this) {
         return Err(INSTANCE_PROFILE_UNTRUSTED
-            .with([&call.region.scope.iam_arn("instance-profile", profile)]));
+            .refuse_with([&call.region.scope.iam_arn("instance-profile", profile)]));
     }
-    SERVICE_ROLE_MISSING.when(given(&input.service_role).is_none())
+    SERVICE_ROLE_MISSING.refuse_if(given(&input.service_role).is_none())
 }
 
 fn check_options(call: &Call, input: &RunJobFlowInput, software: Software) -> Answer<()> {
@@ -140,33 +144,38 @@ fn check_options(call: &Call, input: &RunJobFlowInput, software: Software) -> An
         ),
     ];
     too_new.iter().try_for_each(|(name, broken)| {
-        SETTING_NEEDS_RELEASE.when_with(*broken, [name, &software.label()])
+        if *broken {
+            Err(SETTING_NEEDS_RELEASE.refuse_with([name, &software.label()]))
+        } else {
+            Ok(())
+        }
     })?;
     CUSTOM_AMI_NEEDS_RELEASE
-        .when(given(&input.custom_ami_id).is_some() && version < Version(5, 7, 0))?;
-    ROOT_VOLUME_SIZE.when(
+        .refuse_if(given(&input.custom_ami_id).is_some() && version < Version(5, 7, 0))?;
+    ROOT_VOLUME_SIZE.refuse_if(
         input
             .ebs_root_volume_size
             .is_some_and(|size| !(10..=100).contains(&size)),
     )?;
-    BOOTSTRAP_ACTIONS_TOO_MANY.when(items(&input.bootstrap_actions).len() > 16)?;
-    if let Some(name) = given(&input.security_configuration) {
-        LAUNCH_SECURITY_CONFIGURATION_UNKNOWN.when_with(
-            !call
-                .region
-                .settings
-                .security_configurations
-                .contains_key(name),
-            [&name],
-        )?;
+    BOOTSTRAP_ACTIONS_TOO_MANY.refuse_if(items(&input.bootstrap_actions).len() > 16)?;
+    if let Some(name) = given(&input.security_configuration)
+        && !call
+            .region
+            .settings
+            .security_configurations
+            .contains_key(name)
+    {
+        return Err(LAUNCH_SECURITY_CONFIGURATION_UNKNOWN.refuse_with([&name]));
     }
     step::check(items(&input.steps), 0)
 }
 
 fn settings(input: &RunJobFlowInput, software: Software, drafts: &[Draft]) -> Answer<Settings> {
     let concurrency = input.step_concurrency_level.unwrap_or(1);
-    LAUNCH_CONCURRENCY_INVALID.when(!(1..=6400).contains(&concurrency))?;
-    LAUNCH_CONCURRENCY_TOO_HIGH.when_with(concurrency > 256, [&concurrency])?;
+    LAUNCH_CONCURRENCY_INVALID.refuse_if(!(1..=6400).contains(&concurrency))?;
+    if concurrency > 256 {
+        return Err(LAUNCH_CONCURRENCY_TOO_HIGH.refuse_with([&concurrency]));
+    }
     if let Some(policy) = &input.managed_scaling_policy {
         let core = drafts
             .iter()
@@ -198,7 +207,7 @@ fn settings(input: &RunJobFlowInput, software: Software, drafts: &[Draft]) -> An
         managed_scaling: input.managed_scaling_policy.clone(),
         tags: Tags::default()
             .with(items(&input.tags))
-            .map_err(|refusal| LAUNCH_TAGS_INVALID.with([&refusal.message]))?,
+            .map_err(|refusal| LAUNCH_TAGS_INVALID.refuse_with([&refusal.message]))?,
     })
 }
 

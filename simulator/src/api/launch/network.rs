@@ -5,7 +5,7 @@ use crate::{
     catalogue,
     id::{Ids, has_form},
     nodes::{Draft, Kind, NodeType},
-    rules::launch::*,
+    rules::*,
     wire::{Ec2InstanceAttributes, RunJobFlowInput, given, items},
 };
 
@@ -29,8 +29,8 @@ fn all_given<'a>(one: &'a Option<String>, more: &'a Option<Vec<String>>) -> Vec<
 pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> Answer<Placed> {
     let (instances, world, scope) = (&input.instances, call.world, &call.region.scope);
     let subnets = all_given(&instances.ec2_subnet_id, &instances.ec2_subnet_ids);
-    SUBNET_MALFORMED.when(subnets.iter().any(|id| !has_form("subnet-", id)))?;
-    SUBNETS_WITH_GROUPS.when(subnets.len() > 1 && matches!(drafts[0].kind, Kind::Group(_)))?;
+    SUBNET_MALFORMED.refuse_if(subnets.iter().any(|id| !has_form("subnet-", id)))?;
+    SUBNETS_WITH_GROUPS.refuse_if(subnets.len() > 1 && matches!(drafts[0].kind, Kind::Group(_)))?;
     let all_zones = catalogue::zone_names(&scope.region);
     let asked = instances
         .placement
@@ -38,11 +38,15 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
         .map(|it| all_given(&it.availability_zone, &it.availability_zones))
         .unwrap_or_default();
     asked.iter().try_for_each(|zone| {
-        ZONE_UNKNOWN.when_with(!all_zones.iter().any(|it| it == zone), [zone])
+        if !all_zones.iter().any(|it| it == zone) {
+            Err(ZONE_UNKNOWN.refuse_with([zone]))
+        } else {
+            Ok(())
+        }
     })?;
     let own_managed = given(&instances.emr_managed_master_security_group).is_some();
     SECURITY_GROUPS_UNPAIRED
-        .when(own_managed != given(&instances.emr_managed_slave_security_group).is_some())?;
+        .refuse_if(own_managed != given(&instances.emr_managed_slave_security_group).is_some())?;
 
     // Of the places allowed, the first that has everything; or else that offers it; or else the
     // first.

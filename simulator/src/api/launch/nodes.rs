@@ -7,7 +7,7 @@ use crate::{
         Draft, Role, noun,
         request::{Context, fleet_role},
     },
-    rules::{launch::*, nodes::*},
+    rules::*,
     wire::*,
 };
 
@@ -32,7 +32,7 @@ pub(super) fn drafts(
     let by_count = given(&instances.master_instance_type).is_some()
         || given(&instances.slave_instance_type).is_some()
         || instances.instance_count.is_some_and(|count| count != 0);
-    CAPACITY_FORMS_MIXED.when(
+    CAPACITY_FORMS_MIXED.refuse_if(
         [!groups.is_empty(), !fleets.is_empty(), by_count]
             .into_iter()
             .filter(|&used| used)
@@ -52,14 +52,16 @@ pub(super) fn drafts(
                 .collect::<Vec<_>>(),
             false,
         )?;
-        GROUP_EMPTY_AT_LAUNCH.when(groups.iter().any(|group| group.instance_count < 1))?;
+        GROUP_EMPTY_AT_LAUNCH.refuse_if(groups.iter().any(|group| group.instance_count < 1))?;
         groups
             .into_iter()
             .map(|group| context.group(group))
             .collect::<Answer<_>>()?
     } else {
         let too_old = version < Version(4, 8, 0) || matches!(version, Version(5, 0, _));
-        FLEETS_NEED_RELEASE.when_with(too_old, [&context.software.label()])?;
+        if too_old {
+            return Err(FLEETS_NEED_RELEASE.refuse_with([&context.software.label()]));
+        }
         check_roles(
             &fleets
                 .iter()
@@ -74,8 +76,8 @@ pub(super) fn drafts(
     };
 
     let masters = masters(&drafts);
-    THREE_MASTERS_NEED_RELEASE.when(masters > 1 && version < Version(5, 23, 0))?;
-    THREE_MASTERS_WITHOUT_CORE.when(masters == 3 && drafts.len() == 1)?;
+    THREE_MASTERS_NEED_RELEASE.refuse_if(masters > 1 && version < Version(5, 23, 0))?;
+    THREE_MASTERS_WITHOUT_CORE.refuse_if(masters == 3 && drafts.len() == 1)?;
     check_placement(placement, masters)?;
     Ok(drafts)
 }
@@ -118,31 +120,30 @@ fn check_roles(roles: &[Role], fleets: bool) -> Answer<()> {
     } else {
         &MASTER_GROUP_MISSING
     })
-    .when(masters == 0)?;
-    MASTER_GROUP_REPEATED.when(!fleets && masters > 1)?;
+    .refuse_if(masters == 0)?;
+    MASTER_GROUP_REPEATED.refuse_if(!fleets && masters > 1)?;
     for &role in Role::ALL {
-        NODE_SET_REPEATED.when_with(
-            count(role) > 1 && (fleets || role == Role::Core),
-            [&role.name(), &noun(fleets)],
-        )?;
+        if count(role) > 1 && (fleets || role == Role::Core) {
+            return Err(NODE_SET_REPEATED.refuse_with([&role.name(), &noun(fleets)]));
+        }
     }
     (if fleets {
         &TASK_FLEET_WITHOUT_CORE
     } else {
         &TASK_GROUP_WITHOUT_CORE
     })
-    .when(tasks > 0 && cores == 0)?;
-    TASK_GROUPS_TOO_MANY.when(tasks > 48)
+    .refuse_if(tasks > 0 && cores == 0)?;
+    TASK_GROUPS_TOO_MANY.refuse_if(tasks > 48)
 }
 
 fn check_placement(configs: &[PlacementGroupConfig], masters: u32) -> Answer<()> {
     use PlacementGroupStrategy::{Cluster, Partition};
-    PLACEMENT_ROLE.when(configs.iter().any(|it| it.instance_role != Role::Master))?;
-    PLACEMENT_REPEATED.when(configs.len() > 1)?;
-    PLACEMENT_STRATEGY.when(
+    PLACEMENT_ROLE.refuse_if(configs.iter().any(|it| it.instance_role != Role::Master))?;
+    PLACEMENT_REPEATED.refuse_if(configs.len() > 1)?;
+    PLACEMENT_STRATEGY.refuse_if(
         configs
             .iter()
             .any(|it| matches!(it.placement_strategy, Some(Cluster | Partition))),
     )?;
-    PLACEMENT_NEEDS_THREE_MASTERS.when(!configs.is_empty() && masters != 3)
+    PLACEMENT_NEEDS_THREE_MASTERS.refuse_if(!configs.is_empty() && masters != 3)
 }

@@ -4,7 +4,7 @@ use super::Answer;
 use crate::{
     catalogue::{Release, Version},
     cluster::Software,
-    rules::launch::*,
+    rules::*,
     wire::{Application, RunJobFlowInput, given, items},
 };
 
@@ -24,11 +24,11 @@ fn ami_version(text: &str) -> Option<Version> {
 
 pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software> {
     let version = match (given(&input.release_label), given(&input.ami_version)) {
-        (Some(label), Some(ami)) => return Err(RELEASE_AND_AMI_VERSION.with([&ami, &label])),
+        (Some(label), Some(ami)) => return Err(RELEASE_AND_AMI_VERSION.refuse_with([&ami, &label])),
         (Some(label), None) => {
-            let release =
-                Release::find(label, region).ok_or_else(|| RELEASE_UNKNOWN.with([&label]))?;
-            PRODUCTS_WITH_RELEASE.when(
+            let release = Release::find(label, region)
+                .ok_or_else(|| RELEASE_UNKNOWN.refuse_with([&label]))?;
+            PRODUCTS_WITH_RELEASE.refuse_if(
                 !items(&input.supported_products).is_empty()
                     || !items(&input.new_supported_products).is_empty(),
             )?;
@@ -48,7 +48,7 @@ pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software>
             .map(|_| LAST_AMI)
             .ok_or_else(|| RELEASE_MISSING.refuse())?,
     };
-    APPLICATIONS_WITH_AMI_VERSION.when(!items(&input.applications).is_empty())?;
+    APPLICATIONS_WITH_AMI_VERSION.refuse_if(!items(&input.applications).is_empty())?;
     Ok(Software {
         release: None,
         version,
@@ -93,7 +93,7 @@ pub(super) fn applications(
         let name = asked.name.as_deref().unwrap_or("null");
         let version = release
             .application(name)
-            .ok_or_else(|| APPLICATION_UNKNOWN.with([&name]))?;
+            .ok_or_else(|| APPLICATION_UNKNOWN.refuse_with([&name]))?;
         Ok(Application {
             version: Some(version.to_owned()),
             ..asked.clone()
