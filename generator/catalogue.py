@@ -103,11 +103,11 @@ def releases(labels: list[str], listed: set[str]) -> Iterator[str]:
     for label in labels:
         # The guide has no table for previews and betas.
         applications = APPLICATIONS.get(label) or APPLICATIONS[label.rsplit("-", 1)[0]]
-        pairs = ", ".join(f"({quoted(name)}, {quoted(number)})" for name, number in applications.items())
+        rows = ", ".join(f"app({quoted(name)}, {quoted(number)})" for name, number in applications.items())
         yield (
             f"    Release {{ label: {quoted(label)}, version: Version{version(label)}, "
             f"listed: {json.dumps(label in listed)}, types: TYPES_{distinct.index(tuple(by_release[label]))}, "
-            f"applications: &[{pairs}] }},"
+            f"applications: &[{rows}] }},"
         )
     yield "];\n"
 
@@ -136,7 +136,10 @@ def files() -> dict[str, str]:
     lines = [
         f"// {credit('moto', 'botocore')}",
         "// Application versions are those of the Amazon EMR Release Guide.",
-        "use super::{InstanceType, RegionFacts, Release, Version, Zone};\n",
+        "use super::types::{InstanceType, RegionFacts, Release, ReleaseApplication, Version, Zone};\n",
+        "const fn app(name: &'static str, version: &'static str) -> ReleaseApplication {",
+        "    ReleaseApplication { name, version }",
+        "}\n",
         *instance_types(),
         *releases(labels, set(listed)),
         *regions(labels, by_region),

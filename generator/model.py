@@ -115,12 +115,20 @@ def constraints(name: str, patterns: list[str]) -> str:
 def shapes() -> Iterator[str]:
     yield "use crate::wire::shape::{Kind, Member, Pattern, Shape};\n"
     yield "/// An operation of the EMR API.\n#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]"
+    yield '#[allow(missing_docs, reason = "each variant has the name that AWS documents")]'
     yield "#[non_exhaustive]\npub enum Operation {"
-    yield from (f"    {name}," for name in sorted(OPERATIONS))
-    yield f"}}\n\npub(crate) static OPERATIONS: [(&str, Operation, &Shape); {len(OPERATIONS)}] = ["
-    for name in sorted(OPERATIONS):
-        yield f"    ({quoted(name)}, Operation::{name}, &{snake(OPERATIONS[name]['input']['shape']).upper()}),"
-    yield "];\n"
+    names = sorted(OPERATIONS)
+    yield from (f"    {name}," for name in names)
+    yield f"}}\n\n/// Sorted by name.\npub(super) static OPERATIONS: [Operation; {len(names)}] = ["
+    yield from (f"    Operation::{name}," for name in names)
+    yield "];\n\nimpl Operation {"
+    yield "    /// Returns the name that AWS gives the operation, such as `RunJobFlow`."
+    yield "    pub fn name(self) -> &'static str {\n        match self {"
+    yield from (f"            Self::{name} => {quoted(name)}," for name in names)
+    yield "        }\n    }\n"
+    yield "    pub(crate) fn input_shape(self) -> &'static Shape {\n        match self {"
+    yield from (f"            Self::{name} => &{snake(OPERATIONS[name]['input']['shape']).upper()}," for name in names)
+    yield "        }\n    }\n}\n"
     patterns = sorted({SHAPES[name]["pattern"] for name in INPUTS if "pattern" in SHAPES[name]})
     for number, pattern in enumerate(patterns):
         yield f'static PATTERN_{number}: Pattern = Pattern::new(r"{pattern}", r"{rust_regex(pattern)}");'

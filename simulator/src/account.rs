@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     AccountId, Event, EventKind, Fault, Operation, World,
-    id::{Ids, Scope},
-    interference::{Armed, Buckets},
+    faults::Faults,
+    id::{IdGenerator, Scope},
+    rate_limits::RateLimits,
     region::{Region, Timed},
     time::Time,
 };
@@ -17,9 +18,9 @@ pub(crate) struct Account {
     pub(crate) world: Arc<World>,
     pub(crate) world_since: Time,
     pub(crate) regions: BTreeMap<Arc<str>, Region>,
-    pub(crate) request_ids: Ids,
-    pub(crate) faults: Armed,
-    pub(crate) buckets: Buckets,
+    pub(crate) request_ids: IdGenerator,
+    pub(crate) faults: Faults,
+    pub(crate) buckets: BTreeMap<String, RateLimits>,
     pub(crate) timed: Vec<Timed>,
     /// Events that wait for a call, each with the number of calls that must still pass.
     waiting: Vec<(u32, Event)>,
@@ -43,9 +44,9 @@ impl Account {
             world: world.clone(),
             world_since: since,
             regions: BTreeMap::new(),
-            request_ids: Ids::new(seed, &["requests", &id.to_string()]),
-            faults: Armed::new(Ids::new(seed, &["faults", &id.to_string()])),
-            buckets: Buckets::default(),
+            request_ids: IdGenerator::new(seed, &["requests", &id.to_string()]),
+            faults: Faults::new(IdGenerator::new(seed, &["faults", &id.to_string()])),
+            buckets: BTreeMap::new(),
             timed: Vec::new(),
             waiting: Vec::new(),
             entries: 0,

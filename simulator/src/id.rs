@@ -1,4 +1,4 @@
-//! Accounts, regions, and the ids that EMR and EC2 issue, drawn from a seed.
+//! Accounts, ARNs, and the ids that EMR and EC2 issue. Every id is drawn from a seed.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -7,9 +7,18 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::catalogue;
 
-/// An AWS account: twelve digits.
+/// An AWS account: twelve digits. The default is 123456789012.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AccountId(u64);
+
+impl AccountId {
+    pub(crate) fn from_digits(text: &str) -> Option<Self> {
+        if text.len() != 12 || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        text.parse().ok().map(Self)
+    }
+}
 
 impl Default for AccountId {
     fn default() -> Self {
@@ -21,12 +30,7 @@ impl FromStr for AccountId {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let digits = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
-        text.parse()
-            .ok()
-            .filter(|_| digits)
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is not an account of 12 digits"))
+        Self::from_digits(text).ok_or_else(|| format!("`{text}` is not an account of 12 digits"))
     }
 }
 
@@ -62,16 +66,16 @@ impl Scope {
         catalogue::partition(&self.region)
     }
 
+    /// Returns the ARN of an EMR resource, such as `cluster/j-…`.
     pub(crate) fn arn(&self, resource: fmt::Arguments) -> String {
+        let Self { account, region } = self;
         format!(
-            "arn:{}:elasticmapreduce:{}:{}:{resource}",
-            self.partition(),
-            self.region,
-            self.account
+            "arn:{}:elasticmapreduce:{region}:{account}:{resource}",
+            self.partition()
         )
     }
 
-    /// The ARN of an IAM resource that was given by name or already by ARN.
+    /// Returns the ARN of an IAM resource that was given by name, or already by ARN.
     pub(crate) fn iam_arn(&self, kind: &str, name: &str) -> String {
         if name.starts_with("arn:") {
             return name.to_owned();
@@ -83,161 +87,230 @@ impl Scope {
         )
     }
 
+    /// Returns the ARN of the user who is taken to make every call.
     pub(crate) fn caller_arn(&self) -> String {
         self.iam_arn("user", "emr-sim")
     }
 }
 
-/// FNV-1a. Unlike the standard hasher it is the same on every machine and in every release.
+/// Hashes with FNV-1a, which unlike the standard hasher is the same on every machine and in every
+/// release.
 pub(crate) fn digest(parts: &[&[u8]]) -> u64 {
-    let bytes = parts.iter().flat_map(|part| part.iter().chain(&[0xff]));
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    })
+    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x0100_0000_01b3;
+    /// This byte ends each part, so that `["ab", "c"]` and `["a", "bc"]` differ.
+    const SEPARATOR: u8 = 0xff;
+
+    let mut hash = OFFSET_BASIS;
+    for part in parts {
+        for &byte in part.iter().chain(&[SEPARATOR]) {
+            hash = (hash ^ u64::from(byte)).wrapping_mul(PRIME);
+        }
+    }
+    hash
 }
 
-const BASE_36: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+const BASE_36_DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-/// A stream of random ids that depends on nothing but what it was made from.
+/// After its prefix, an id of EMR has this many digits in base 36.
+const ID_LENGTH: u32 = 13;
+
+/// A stream of random ids that depends only on a seed and a purpose.
 ///
-/// The algorithm is named, so that a seed means the same in every release. It is not ChaCha, since
-/// every cluster holds one, which must be small and must be copied when the `auto` clock looks
-/// ahead.
+/// The algorithm is named, so that a seed means the same in every release. It is a small one,
+/// because every cluster holds a generator that is copied when the `auto` clock looks ahead.
 #[derive(Debug, Clone)]
-pub(crate) struct Ids(Xoshiro256PlusPlus);
+pub(crate) struct IdGenerator(Xoshiro256PlusPlus);
 
-impl Ids {
+impl IdGenerator {
+    /// Streams with the same seed and different purposes are independent.
     pub(crate) fn new(seed: u64, purpose: &[&str]) -> Self {
-        let parts: Vec<&[u8]> = purpose.iter().map(|part| part.as_bytes()).collect();
-        Self(Xoshiro256PlusPlus::seed_from_u64(digest(&[
-            &seed.to_le_bytes(),
-            &digest(&parts).to_le_bytes(),
-        ])))
+        let purpose: Vec<&[u8]> = purpose.iter().map(|part| part.as_bytes()).collect();
+        let stream_seed = digest(&[&seed.to_le_bytes(), &digest(&purpose).to_le_bytes()]);
+        Self(Xoshiro256PlusPlus::seed_from_u64(stream_seed))
     }
 
     pub(crate) fn number(&mut self) -> u64 {
         self.0.next_u64()
     }
 
-    /// An id of 13 digits in base 36.
-    pub(crate) fn next<Id: From<u64>>(&mut self) -> Id {
-        const SMALLEST: u64 = 36u64.pow(12);
-        Id::from(SMALLEST + self.number() % (u64::MAX - SMALLEST))
+    /// Returns true with the given chance, from 0 to 1.
+    pub(crate) fn happens(&mut self, chance: f64) -> bool {
+        (self.number() as f64) < chance * u64::MAX as f64
     }
 
-    pub(crate) fn letters(&mut self, prefix: &str, count: usize) -> String {
-        prefix
-            .chars()
-            .chain((0..count).map(|_| char::from(BASE_36[(self.number() % 36) as usize])))
-            .collect()
+    /// Returns a number whose first digit, of the 13 in base 36, is not zero.
+    fn id_number(&mut self) -> u64 {
+        const SMALLEST: u64 = 36u64.pow(ID_LENGTH - 1);
+        SMALLEST + self.number() % (u64::MAX - SMALLEST)
     }
 
-    pub(crate) fn uuid(&mut self) -> String {
-        let (high, low) = (self.number(), self.number());
-        let (version, variant) = (high & 0xfff | 0x4000, low >> 50 | 0x8000);
-        format!(
-            "{:08x}-{:04x}-{version:04x}-{variant:04x}-{:012x}",
-            high >> 32,
-            (high >> 16) as u16,
-            low << 16 >> 16
-        )
-    }
-}
-
-macro_rules! emr_ids {
-    ($($name:ident)*) => {$(
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) struct $name(u64);
-
-        impl From<u64> for $name {
-            fn from(number: u64) -> Self {
-                Self(number)
-            }
+    /// Returns `prefix` followed by `length` digits and capital letters.
+    pub(crate) fn text(&mut self, prefix: &str, length: usize) -> String {
+        let mut text = prefix.to_owned();
+        for _ in 0..length {
+            text.push(base_36_digit(self.number()));
         }
-    )*};
+        text
+    }
+
+    /// Returns a UUID of version 4.
+    pub(crate) fn uuid(&mut self) -> String {
+        let high = self.number();
+        let low = self.number();
+        let first = high >> 32;
+        let second = (high >> 16) & 0xffff;
+        let with_version = 0x4000 | (high & 0xfff);
+        let with_variant = 0x8000 | (low >> 50);
+        let last = low & 0xffff_ffff_ffff;
+        format!("{first:08x}-{second:04x}-{with_version:04x}-{with_variant:04x}-{last:012x}")
+    }
 }
 
-emr_ids!(ClusterId NodeSetId StepId SessionId InstanceId);
-
-fn spell(prefix: &str, number: u64) -> String {
-    let digits = (0..13)
-        .rev()
-        .map(|place| char::from(BASE_36[(number / 36u64.pow(place) % 36) as usize]));
-    let mut text = String::with_capacity(prefix.len() + 13);
-    text.extend(prefix.chars().chain(digits));
-    text
+/// Returns the last digit of a number in base 36.
+fn base_36_digit(number: u64) -> char {
+    char::from(BASE_36_DIGITS[(number % 36) as usize])
 }
 
-fn read(prefix: &str, text: &str) -> Option<u64> {
-    let digits = text
-        .strip_prefix(prefix)
-        .filter(|digits| digits.len() == 13 && is_base_36(digits))?;
+fn format_id(f: &mut fmt::Formatter, prefix: &str, number: u64) -> fmt::Result {
+    let mut digits = String::with_capacity(ID_LENGTH as usize);
+    for place in (0..ID_LENGTH).rev() {
+        digits.push(base_36_digit(number / 36u64.pow(place)));
+    }
+    write!(f, "{prefix}{digits}")
+}
+
+fn parse_id(prefix: &str, text: &str) -> Option<u64> {
+    let digits = text.strip_prefix(prefix)?;
+    let is_base_36 = digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+    if digits.len() != ID_LENGTH as usize || !is_base_36 {
+        return None;
+    }
     u64::from_str_radix(digits, 36).ok()
 }
 
-fn is_base_36(digits: &str) -> bool {
-    digits
-        .bytes()
-        .all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+/// Returns whether `text` is the prefix and then letters and digits. It need not be an id that was
+/// ever issued.
+pub(crate) fn looks_like_id(prefix: &str, text: &str) -> bool {
+    let Some(rest) = text.strip_prefix(prefix) else {
+        return false;
+    };
+    !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-/// Whether `text` is the prefix and then letters and digits, be it an id that was issued or not.
-pub(crate) fn has_form(prefix: &str, text: &str) -> bool {
-    text.strip_prefix(prefix)
-        .is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|it| it.is_ascii_alphanumeric()))
-}
+/// Declares an id that is a fixed prefix and 13 digits in base 36.
+macro_rules! prefixed_id {
+    ($name:ident, $prefix:literal) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        pub(crate) struct $name(u64);
 
-macro_rules! prefixed {
-    ($($name:ident $prefix:literal),*) => {$(
         impl $name {
+            pub(crate) fn generate(ids: &mut IdGenerator) -> Self {
+                Self(ids.id_number())
+            }
+
             pub(crate) fn parse(text: &str) -> Option<Self> {
-                read($prefix, text).map(Self)
+                parse_id($prefix, text).map(Self)
             }
         }
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str(&spell($prefix, self.0))
+                format_id(f, $prefix, self.0)
             }
         }
-    )*};
+    };
 }
 
-prefixed!(ClusterId "j-", StepId "s-", SessionId "is-");
+prefixed_id!(ClusterId, "j-");
+prefixed_id!(StepId, "s-");
+prefixed_id!(SessionId, "is-");
+
+/// Whether a set of nodes is an instance group or an instance fleet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum NodeSetKind {
+    Group,
+    Fleet,
+}
+
+impl NodeSetKind {
+    /// Returns the word that messages and the journal use.
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::Group => "group",
+            Self::Fleet => "fleet",
+        }
+    }
+
+    fn id_prefix(self) -> &'static str {
+        match self {
+            Self::Group => "ig-",
+            Self::Fleet => "if-",
+        }
+    }
+}
+
+/// The id of an instance group or an instance fleet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct NodeSetId {
+    kind: NodeSetKind,
+    number: u64,
+}
 
 impl NodeSetId {
-    fn prefix(fleet: bool) -> &'static str {
-        if fleet { "if-" } else { "ig-" }
+    pub(crate) fn generate(kind: NodeSetKind, ids: &mut IdGenerator) -> Self {
+        Self {
+            kind,
+            number: ids.id_number(),
+        }
     }
 
-    pub(crate) fn spell(self, fleet: bool) -> String {
-        spell(Self::prefix(fleet), self.0)
+    pub(crate) fn parse(kind: NodeSetKind, text: &str) -> Option<Self> {
+        let number = parse_id(kind.id_prefix(), text)?;
+        Some(Self { kind, number })
     }
 
-    pub(crate) fn parse(text: &str, fleet: bool) -> Option<Self> {
-        read(Self::prefix(fleet), text).map(Self)
+    pub(crate) fn kind(self) -> NodeSetKind {
+        self.kind
     }
 }
 
-/// An instance's other ids and its addresses all follow from its own, so they take no memory.
+impl fmt::Display for NodeSetId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        format_id(f, self.kind.id_prefix(), self.number)
+    }
+}
+
+/// EMR's id of an instance. EC2's ids for it are derived from this one, so they take no memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct InstanceId(u64);
+
 impl InstanceId {
-    pub(crate) fn emr(self) -> String {
-        spell("ci-", self.0)
+    pub(crate) fn generate(ids: &mut IdGenerator) -> Self {
+        Self(ids.id_number())
     }
 
-    pub(crate) fn derived(self, what: &str) -> u64 {
+    pub(crate) fn ec2_id(self) -> String {
+        format!("i-0{:016x}", self.derive("instance"))
+    }
+
+    pub(crate) fn volume_id(self, device: &str) -> String {
+        format!("vol-0{:016x}", self.derive(device))
+    }
+
+    fn derive(self, purpose: &str) -> u64 {
         digest(&[
             &self.0.to_le_bytes(),
-            what.as_bytes(),
+            purpose.as_bytes(),
             &self.0.to_be_bytes(),
         ])
     }
+}
 
-    pub(crate) fn ec2(self) -> String {
-        format!("i-0{:016x}", self.derived("instance"))
-    }
-
-    pub(crate) fn volume(self, device: &str) -> String {
-        format!("vol-0{:016x}", self.derived(device))
+impl fmt::Display for InstanceId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        format_id(f, "ci-", self.0)
     }
 }

@@ -4,9 +4,17 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 
-use crate::{AccountId, FaultKind, Operation, Rule};
+use crate::{
+    id::AccountId,
+    limits::MAX_BODY_BYTES,
+    rules::{Refusal, Rule},
+    wire::Operation,
+    world::FaultKind,
+};
 
-pub(crate) const MAX_BODY: usize = 8 << 20;
+/// What `X-Amz-Target` starts with in a request to EMR.
+const EMR_TARGET_PREFIX: &str = "ElasticMapReduce";
+const DEFAULT_REGION: &str = "us-east-1";
 
 /// The parts of an HTTP request that the simulator looks at.
 #[derive(Debug, Clone, Copy, Default)]
@@ -15,112 +23,142 @@ pub struct Request<'a> {
     authorization: &'a str,
     user_agent: &'a str,
     pub(crate) body: &'a [u8],
-    /// The body was past the limit, and is not here.
-    pub(crate) oversized: bool,
+    /// The body was past the limit, and has been left out.
+    pub(crate) is_oversized: bool,
 }
 
-/// Who is calling what, from the scope of the signature. The signature itself is not verified.
+/// Who is calling which service, by the scope of the signature. The signature is not verified.
 pub(crate) struct Caller<'a> {
     pub(crate) account: AccountId,
     pub(crate) region: &'a str,
     pub(crate) service: Option<&'a str>,
 }
 
+/// The two parts of `X-Amz-Target`, such as `ElasticMapReduce.ListClusters`.
+pub(crate) struct Target<'a> {
+    prefix: &'a str,
+    pub(crate) operation: &'a str,
+}
+
+impl Target<'_> {
+    pub(crate) fn is_emr(&self) -> bool {
+        self.prefix == EMR_TARGET_PREFIX
+    }
+}
+
 impl<'a> Request<'a> {
-    /// `header` gives the value of a header from its name in lower case.
+    /// Makes a request. `header` returns the value of a header from its name in lower case.
     pub fn new(header: impl Fn(&str) -> Option<&'a str>, body: &'a [u8]) -> Self {
-        let header = |name| header(name).unwrap_or_default();
-        let oversized = body.len() > MAX_BODY;
-        let body = if oversized { &[] } else { body };
+        let is_oversized = body.len() > MAX_BODY_BYTES;
         Self {
-            target: header("x-amz-target"),
-            authorization: header("authorization"),
-            user_agent: header("user-agent"),
-            body,
-            oversized,
+            target: header("x-amz-target").unwrap_or_default(),
+            authorization: header("authorization").unwrap_or_default(),
+            user_agent: header("user-agent").unwrap_or_default(),
+            body: if is_oversized { &[] } else { body },
+            is_oversized,
         }
     }
 
+    /// Reads `Credential=KEY/DATE/REGION/SERVICE/aws4_request`. A key of twelve digits is the
+    /// account, and any other key stands for the default account.
     pub(crate) fn caller(&self) -> Caller<'a> {
-        let scope = self
+        let (_, rest) = self
             .authorization
             .split_once("Credential=")
-            .map_or("", |(_, rest)| rest);
-        // From the right, since a made-up key may hold a slash.
-        let mut parts = scope
-            .split(',')
-            .next()
-            .unwrap_or_default()
-            .rsplitn(5, '/')
-            .skip(1);
-        let (service, region, key) = (parts.next(), parts.next(), parts.nth(1));
-        let is_name = |name: &&str| {
-            (1..=40).contains(&name.len())
-                && name
-                    .bytes()
-                    .all(|it| it.is_ascii_alphanumeric() || it == b'-')
-        };
+            .unwrap_or_default();
+        let credential = rest.split(',').next().unwrap_or_default();
+
+        // The parts are read from the right, since a made-up key may hold a slash.
+        let mut parts = credential.rsplitn(5, '/');
+        let _terminator = parts.next();
+        let service = parts.next();
+        let region = parts.next();
+        let _date = parts.next();
+        let key = parts.next();
         Caller {
-            account: key
-                .filter(|key| key.len() == 12)
-                .and_then(|key| key.parse().ok())
-                .unwrap_or_default(),
-            region: region.filter(is_name).unwrap_or("us-east-1"),
-            service: service.filter(is_name),
+            account: key.and_then(AccountId::from_digits).unwrap_or_default(),
+            region: region
+                .filter(|name| is_plain_name(name))
+                .unwrap_or(DEFAULT_REGION),
+            service: service.filter(|name| is_plain_name(name)),
         }
     }
 
-    /// What X-Amz-Target names: the service's prefix, and the operation.
-    pub(crate) fn target(&self) -> Option<(&'a str, &'a str)> {
-        self.target.rsplit_once('.')
+    pub(crate) fn target(&self) -> Option<Target<'a>> {
+        let (prefix, operation) = self.target.rsplit_once('.')?;
+        Some(Target { prefix, operation })
     }
 
+    /// Returns the operation of EMR that the request names, if it names one.
     pub(crate) fn operation(&self) -> Option<Operation> {
-        self.target()
-            .filter(|(service, _)| *service == "ElasticMapReduce")
-            .and_then(|(_, name)| Operation::named(name))
+        let target = self.target()?;
+        if target.is_emr() {
+            Operation::named(target.operation)
+        } else {
+            None
+        }
     }
 
-    /// The SDKs list the features in use after `m/`, and `B` is a waiter.
+    /// Returns whether a stock waiter sent the request.
+    ///
+    /// An SDK lists the features in use after `m/` in its User-Agent, and `B` stands for a waiter.
     pub(crate) fn is_from_waiter(&self) -> bool {
         self.user_agent
             .split(' ')
             .filter_map(|part| part.strip_prefix("m/"))
-            .flat_map(|list| list.split(','))
-            .any(|it| it == "B")
+            .any(|features| features.split(',').any(|feature| feature == "B"))
     }
+}
+
+/// Returns whether the text could name a region or a service, and so is safe in ARNs and XML.
+fn is_plain_name(name: &str) -> bool {
+    (1..=40).contains(&name.len())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 /// The simulator's answer, and what the transport must do with it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Reply {
+    /// The HTTP status.
     pub status: u16,
+    /// The HTTP body.
     pub body: Bytes,
     /// The rule behind a refusal.
     pub rule: Option<&'static Rule>,
     /// The fault that fired on this call.
     pub fault: Option<FaultKind>,
-    /// How long to hold the answer back.
+    /// How long the transport must hold the answer back.
     pub delay: Duration,
-    pub(crate) request_id: String,
-    pub(crate) content_type: &'static str,
+    request_id: String,
+    content_type: &'static str,
 }
 
 impl Reply {
-    pub(crate) const JSON: &'static str = "application/x-amz-json-1.1";
+    const JSON: &'static str = "application/x-amz-json-1.1";
 
     pub(crate) fn new(request_id: String, content_type: &'static str, body: Vec<u8>) -> Self {
-        let body = body.into_boxed_slice().into();
         Self {
             status: 200,
-            body,
+            // The journal keeps the body, so its spare capacity is given back.
+            body: body.into_boxed_slice().into(),
             rule: None,
             fault: None,
             delay: Duration::ZERO,
             request_id,
             content_type,
         }
+    }
+
+    pub(crate) fn json(request_id: String, body: Vec<u8>) -> Self {
+        Self::new(request_id, Self::JSON, body)
+    }
+
+    pub(crate) fn json_refusal(request_id: String, refusal: &Refusal) -> Self {
+        let body = refusal.body(&request_id);
+        Self::json(request_id, body).refused_by(refusal.rule)
     }
 
     pub(crate) fn refused_by(self, rule: &'static Rule) -> Self {
@@ -131,21 +169,22 @@ impl Reply {
         }
     }
 
-    /// Whether the connection must drop, with nothing sent.
-    pub fn is_dropped(&self) -> bool {
-        matches!(
-            self.fault,
-            Some(FaultKind::DropConnection | FaultKind::LoseResponse)
-        )
+    pub(crate) fn is_json(&self) -> bool {
+        self.content_type == Self::JSON
     }
 
+    /// Returns whether the transport must drop the connection, and send nothing.
+    pub fn is_dropped(&self) -> bool {
+        self.fault.is_some_and(FaultKind::drops_connection)
+    }
+
+    /// Returns the HTTP headers, with their names in lower case.
     pub fn headers(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let always = [
+        let headers = [
             ("content-type", self.content_type.to_owned()),
             ("x-amzn-requestid", self.request_id.clone()),
         ];
-        always
-            .into_iter()
-            .chain(self.rule.map(|rule| ("x-emr-sim-rule", rule.id())))
+        let rule_header = self.rule.map(|rule| ("x-emr-sim-rule", rule.id()));
+        headers.into_iter().chain(rule_header)
     }
 }

@@ -1,19 +1,16 @@
 //! The way of every request: identify, interfere, decode, perform, journal, encode.
 
-use std::time::Duration;
-
 use crate::{
     FaultKind, Operation, Reply, Request, Simulator,
     account::Account,
     api::{self, Call},
-    foreign,
     id::{ClusterId, digest},
     journal::{CallRecord, Record},
     message::Caller,
+    protocol::other_services,
     rules::*,
     simulator::{Held, MAX_SCOPES},
-    time::{Time, seconds},
-    wire,
+    time::Time,
 };
 
 /// What became of a call to EMR.
@@ -46,8 +43,7 @@ impl Simulator {
             let refusal = SIMULATOR_LIMIT.refuse_with([
                 &"10,000 pairs of account and region; reset those that are done with",
             ]);
-            return Reply::new(String::new(), Reply::JSON, refusal.body(""))
-                .refused_by(refusal.rule);
+            return Reply::json(String::new(), refusal.body("")).refused_by(refusal.rule);
         }
         let (seed, clock, held) = (self.seed, self.clock, self.held);
         self.with_account(caller.account, |account, log, now| {
@@ -59,9 +55,12 @@ impl Simulator {
                 account.cause_events_before(operation, now);
                 log.take_history(account);
             }
-            let (name, reply, subject) = match foreign::service(request, &caller) {
+            let (name, reply, subject) = match other_services::service_of(request, &caller) {
                 Some(service) => {
-                    let (name, reply) = foreign::answer(request, service, &scope, id);
+                    let other_services::Answered {
+                        operation: name,
+                        reply,
+                    } = other_services::answer(request, service, &scope, id);
                     (name.into(), reply, None)
                 }
                 None => {
@@ -79,7 +78,7 @@ impl Simulator {
                     let typed = || {
                         request
                             .target()
-                            .map_or("", |(_, name)| name)
+                            .map_or("", |target| target.operation)
                             .chars()
                             .take(64)
                             .collect::<String>()
@@ -92,11 +91,7 @@ impl Simulator {
                     (name, encode(outcome, id), subject)
                 }
             };
-            let body = if reply.content_type == Reply::JSON {
-                request.body
-            } else {
-                &[]
-            };
+            let body = if reply.is_json() { request.body } else { &[] };
             let record = CallRecord {
                 operation: name,
                 request: body.into(),
@@ -151,7 +146,13 @@ fn call(
     let Some(operation) = request.operation() else {
         return refuse(OPERATION_UNKNOWN.refuse(), None);
     };
-    if account.world.rate_limits && !account.buckets.admit(caller.region, operation, now) {
+    if account.world.rate_limits
+        && !account
+            .buckets
+            .entry(caller.region.to_owned())
+            .or_default()
+            .try_admit(operation, now)
+    {
         return refuse(THROTTLED.refuse(), None);
     }
     let since_write = account
@@ -159,9 +160,9 @@ fn call(
         .last_write
         .as_ref()
         .map(|write| now.since(write.time));
-    let fault = account.faults.draw(operation, |fault| {
+    let fault = account.faults.fire(operation, |fault| {
         fault.fault != FaultKind::StaleRead
-            || since_write.is_some_and(|age| age <= fault.by.map_or(seconds(10), |by| by.0))
+            || since_write.is_some_and(|age| age <= fault.staleness())
     });
     let kind = fault.as_ref().map(|fault| fault.fault);
     match kind {
@@ -178,7 +179,7 @@ fn call(
         _ => {}
     }
     let input = match check_limits(operation, request, held)
-        .and_then(|()| wire::decode(operation, request.body))
+        .and_then(|()| crate::protocol::decode(operation, request.body))
     {
         Ok(input) => input,
         Err(refusal) => return refuse(refusal, fault),
@@ -208,7 +209,7 @@ fn call(
         short_page: fault
             .as_ref()
             .filter(|it| it.fault == FaultKind::ShortPage)
-            .map(|it| it.page_size.unwrap_or(1) as usize),
+            .map(|it| it.short_page_size()),
         subject: None,
     };
     let result = api::perform(&mut call, input);
@@ -223,7 +224,7 @@ fn call(
 /// work.
 fn check_limits(operation: Operation, request: &Request, held: Held) -> Result<(), Refusal> {
     let grows = !operation.is_read() && operation != Operation::TerminateJobFlows;
-    if request.oversized {
+    if request.is_oversized {
         return Err(SIMULATOR_LIMIT.refuse_with([&"8 MiB in one request"]));
     }
     if grows && held.instances > 1_000_000 {
@@ -238,19 +239,15 @@ fn check_limits(operation: Operation, request: &Request, held: Held) -> Result<(
 
 fn encode(outcome: Outcome, request_id: String) -> Reply {
     let mut reply = match outcome.result {
-        Ok(body) => Reply::new(request_id, Reply::JSON, body),
+        Ok(body) => Reply::json(request_id, body),
         Err(refusal) => {
             let body = refusal.body(&request_id);
-            Reply::new(request_id, Reply::JSON, body).refused_by(refusal.rule)
+            Reply::json(request_id, body).refused_by(refusal.rule)
         }
     };
     if let Some(fault) = outcome.fault {
         reply.fault = Some(fault.fault);
-        reply.delay = if fault.fault == FaultKind::Delay {
-            fault.by.map_or(seconds(1), |by| by.0)
-        } else {
-            Duration::ZERO
-        };
+        reply.delay = fault.delay();
     }
     reply
 }

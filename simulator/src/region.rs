@@ -10,7 +10,7 @@ use crate::{
     Event, World,
     api::{AccountSettings, Studios},
     cluster::{Cluster, Env, course::Happening},
-    id::{ClusterId, Ids, NodeSetId, Scope},
+    id::{ClusterId, IdGenerator, NodeSetId, Scope},
     journal::Change,
     time::Time,
 };
@@ -62,7 +62,7 @@ pub(crate) struct LastWrite {
 
 pub(crate) struct Region {
     pub(crate) scope: Scope,
-    pub(crate) ids: Ids,
+    pub(crate) ids: IdGenerator,
     /// Oldest first. A cluster's place never changes.
     pub(crate) slots: Vec<Slot>,
     by_id: HashMap<ClusterId, usize>,
@@ -82,7 +82,7 @@ pub(crate) struct Region {
 impl Region {
     pub(crate) fn new(scope: Scope, seed: u64) -> Self {
         Self {
-            ids: Ids::new(
+            ids: IdGenerator::new(
                 seed,
                 &["resources", &scope.account.to_string(), &scope.region],
             ),

@@ -11,15 +11,15 @@ use crate::{
     id::StepId,
     machine::{Machine, Status, triggers},
     rules::*,
-    time::{Time, seconds},
-    wire::{self, ActionOnFailure, Named, StepState, given, items},
+    time::Time,
+    wire::{self, ActionOnFailure, Named, StepState, items, non_empty},
     world::{Outcome, s3_path},
 };
 
 pub(crate) const MAX_ACTIVE: usize = 256;
 const MAX_KEPT: usize = 1000;
 /// Before a step starts, and before a cancellation is done.
-const LAG: std::time::Duration = seconds(5);
+const LAG: std::time::Duration = std::time::Duration::from_secs(5);
 
 triggers!(Trigger: Start, Succeed, Fail, RequestCancel, Cancel);
 
@@ -226,8 +226,8 @@ impl Cluster {
         steps: Vec<wire::StepConfig>,
         role: Option<String>,
     ) -> Vec<String> {
-        let role = given(&role)
-            .or(given(&self.launch.step_role))
+        let role = non_empty(&role)
+            .or(non_empty(&self.launch.step_role))
             .map(Arc::from);
         let serial = self.settings.concurrency == 1;
         let add = |mut config: wire::StepConfig| {
@@ -236,7 +236,7 @@ impl Cluster {
             } else {
                 ActionOnFailure::Continue
             });
-            let id: StepId = self.ids.next();
+            let id: StepId = StepId::generate(&mut self.ids);
             self.steps.push_back(Step {
                 id,
                 serial: self.steps.back().map_or(0, |last| last.serial + 1),
@@ -322,14 +322,12 @@ impl Cluster {
             .take(free)
         {
             let jar = &step.config.hadoop_jar_step;
-            let mut outcome = Outcome::of(
-                &env.world.steps,
-                &step.config.name,
-                &jar.jar,
-                items(&jar.args),
-                false,
-            );
-            if !env.world.exists.s3_objects.has_object(&jar.jar) {
+            let mut outcome = env.world.step_outcome(&crate::world::Command {
+                name: step.config.name.clone(),
+                program: jar.jar.clone(),
+                args: items(&jar.args).to_vec(),
+            });
+            if !env.world.exists.s3_objects.contains_object(&jar.jar) {
                 outcome = Outcome {
                     duration: Some(LAG),
                     exit_code: 1,
@@ -337,7 +335,7 @@ impl Cluster {
                 };
             }
             self.course.after(
-                outcome.duration.unwrap_or(env.world.timings.step.0),
+                outcome.duration.unwrap_or(env.world.timings.step()),
                 Due::Step(step.id),
             );
             (step.started, step.outcome) = (Some(self.course.now), Some(Arc::new(outcome)));

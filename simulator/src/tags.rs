@@ -1,51 +1,45 @@
-//! The tags of a cluster, a Studio or a session.
+//! The tags of a cluster, a Studio, a session, a notebook execution or a persistent UI.
 
 use std::collections::BTreeMap;
 
-use crate::{rules::*, wire::Tag};
+use crate::{
+    rules::{self, Refusal},
+    wire::Tag,
+};
 
+const MAX_TAGS: usize = 50;
+const MAX_KEY_LENGTH: usize = 128;
+const MAX_VALUE_LENGTH: usize = 256;
+const ALLOWED_SYMBOLS: &str = "_.:/=+-@";
+
+/// A set of tags that obeys EMR's rules.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tags(BTreeMap<String, String>);
 
-fn check_characters(half: &str, text: &str) -> Result<(), Refusal> {
-    let allowed = |it: char| it.is_alphanumeric() || it.is_whitespace() || "_.:/=+-@".contains(it);
-    if !text.chars().all(allowed) {
-        Err(TAG_CHARACTERS.refuse_with([&half, &text, &half]))
-    } else {
-        Ok(())
-    }
-}
-
 impl Tags {
-    /// These tags with more, or with new values.
+    pub(crate) fn new(tags: &[Tag]) -> Result<Self, Refusal> {
+        Self::default().with(tags)
+    }
+
+    /// Returns these tags with more added. A key that is already there takes the new value.
     pub(crate) fn with(&self, added: &[Tag]) -> Result<Self, Refusal> {
-        let mut tags = self.clone();
+        let mut tags = self.0.clone();
         for tag in added {
-            let (key, value) = (
-                tag.key.clone().unwrap_or_default(),
-                tag.value.clone().unwrap_or_default(),
-            );
-            if !(1..=128).contains(&key.chars().count()) {
-                return Err(TAG_KEY_LENGTH.refuse_with([&key]));
-            }
-            if value.chars().count() > 256 {
-                return Err(TAG_VALUE_LENGTH.refuse_with([&value]));
-            }
-            check_characters("key", &key)?;
-            check_characters("value", &value)?;
-            if key.to_lowercase().starts_with("aws:") {
-                return Err(TAG_KEY_RESERVED.refuse_with([&key]));
-            }
-            tags.0.insert(key, value);
+            let key = tag.key.clone().unwrap_or_default();
+            let value = tag.value.clone().unwrap_or_default();
+            check_tag(&key, &value)?;
+            tags.insert(key, value);
         }
-        TAGS_TOO_MANY.refuse_if(tags.0.len() > 50)?;
-        Ok(tags)
+        rules::TAGS_TOO_MANY.refuse_if(tags.len() > MAX_TAGS)?;
+        Ok(Self(tags))
     }
 
     pub(crate) fn without(&self, keys: &[String]) -> Self {
-        let mut tags = self.clone();
-        tags.0.retain(|key, _| !keys.contains(key));
-        tags
+        let mut tags = self.0.clone();
+        for key in keys {
+            tags.remove(key);
+        }
+        Self(tags)
     }
 
     pub(crate) fn view(&self) -> Vec<Tag> {
@@ -57,4 +51,27 @@ impl Tags {
             })
             .collect()
     }
+}
+
+fn check_tag(key: &str, value: &str) -> Result<(), Refusal> {
+    if key.is_empty() || key.chars().count() > MAX_KEY_LENGTH {
+        return Err(rules::TAG_KEY_LENGTH.refuse_with([&key]));
+    }
+    if value.chars().count() > MAX_VALUE_LENGTH {
+        return Err(rules::TAG_VALUE_LENGTH.refuse_with([&value]));
+    }
+    if !key.chars().all(is_allowed) {
+        return Err(rules::TAG_CHARACTERS.refuse_with([&"key", &key, &"key"]));
+    }
+    if !value.chars().all(is_allowed) {
+        return Err(rules::TAG_CHARACTERS.refuse_with([&"value", &value, &"value"]));
+    }
+    if key.to_lowercase().starts_with("aws:") {
+        return Err(rules::TAG_KEY_RESERVED.refuse_with([&key]));
+    }
+    Ok(())
+}
+
+fn is_allowed(character: char) -> bool {
+    character.is_alphanumeric() || character.is_whitespace() || ALLOWED_SYMBOLS.contains(character)
 }

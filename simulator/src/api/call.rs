@@ -5,6 +5,7 @@ use std::str::FromStr;
 use super::{Answer, admission};
 use crate::{
     Clock, Operation, World,
+    api::page::Pager,
     clock::Watch,
     cluster::{Cluster, Env},
     id::{ClusterId, digest},
@@ -12,7 +13,6 @@ use crate::{
     region::{LastWrite, Region, Timed},
     rules::*,
     time::Time,
-    wire::page::Pager,
 };
 
 pub(crate) struct Call<'a> {
@@ -143,7 +143,7 @@ impl Call<'_> {
             software: cluster.launch.software,
             region: &self.region.scope.region,
             world: self.world,
-            has_scaling_role: crate::wire::given(&cluster.launch.described.auto_scaling_role)
+            has_scaling_role: crate::wire::non_empty(&cluster.launch.described.auto_scaling_role)
                 .is_some(),
             has_managed_scaling: cluster.settings.managed_scaling.is_some(),
         }

@@ -2,11 +2,12 @@
 
 use super::{Answer, Call, Done};
 use crate::{
+    api::page::*,
     clock::{InstanceFilter, Watch},
     cluster::Settings,
     nodes::{Role, noun, request::fleet_role},
     rules::*,
-    wire::{page::USUAL, *},
+    wire::*,
 };
 
 pub(super) fn describe(
@@ -27,7 +28,7 @@ pub(super) fn list(call: &mut Call, input: ListClustersInput) -> Answer<ListClus
         items(&input.cluster_states),
     );
     DATES_BACKWARDS.refuse_if(before.is_some() && after > before)?;
-    let pager = call.pager::<usize>("", input.marker.as_deref(), USUAL)?;
+    let pager = call.pager::<usize>("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?;
     let wanted = |&at: &usize| {
         call.visible(at).is_some_and(|cluster| {
             let created = cluster.status.created;
@@ -37,10 +38,14 @@ pub(super) fn list(call: &mut Call, input: ListClustersInput) -> Answer<ListClus
         })
     };
     let end = pager
-        .after
+        .last_key()
+        .copied()
         .unwrap_or(usize::MAX)
         .min(call.region.slots.len());
-    let (places, marker) = pager.falling((0..end).rev().filter(wanted).map(|at| (at, at)));
+    let Page {
+        items: places,
+        marker,
+    } = pager.descending((0..end).rev().filter(wanted).map(|at| (at, at)));
     let summary = |at| {
         call.region.at(at, call.now);
         call.cluster(at).summary()
@@ -56,7 +61,11 @@ pub(super) fn list_bootstrap_actions(
     input: ListBootstrapActionsInput,
 ) -> Answer<ListBootstrapActionsOutput> {
     let at = call.find(&input.cluster_id)?;
-    let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
+    let pager = call.pager(
+        &input.cluster_id,
+        input.marker.as_deref(),
+        DEFAULT_PAGE_SIZE,
+    )?;
     let commands = call
         .cluster(at)
         .launch
@@ -67,7 +76,10 @@ pub(super) fn list_bootstrap_actions(
             script_path: Some(action.script_bootstrap_action.path.clone()),
             args: Some(items(&action.script_bootstrap_action.args).to_vec()),
         });
-    let (page, marker) = pager.rising(commands.enumerate());
+    let Page {
+        items: page,
+        marker,
+    } = pager.ascending(commands.enumerate());
     Ok(ListBootstrapActionsOutput {
         bootstrap_actions: Some(page),
         marker,
@@ -79,14 +91,18 @@ pub(super) fn list_instances(
     input: ListInstancesInput,
 ) -> Answer<ListInstancesOutput> {
     let at = call.find(&input.cluster_id)?;
-    let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
+    let pager = call.pager(
+        &input.cluster_id,
+        input.marker.as_deref(),
+        DEFAULT_PAGE_SIZE,
+    )?;
     let mut filter = InstanceFilter {
         states: input.instance_states.unwrap_or_default(),
         ..Default::default()
     };
     for (id, fleet) in [
-        (given(&input.instance_group_id), false),
-        (given(&input.instance_fleet_id), true),
+        (non_empty(&input.instance_group_id), false),
+        (non_empty(&input.instance_fleet_id), true),
     ] {
         if let Some(id) = id {
             let found = call
@@ -109,7 +125,10 @@ pub(super) fn list_instances(
     let cluster = call.cluster(at);
     let mut found: Vec<_> = filter.apply(cluster).collect();
     found.sort_unstable_by_key(|(_, instance)| std::cmp::Reverse(instance.serial));
-    let (page, marker) = pager.falling(found.into_iter().map(|found| (found.1.serial, found)));
+    let Page {
+        items: page,
+        marker,
+    } = pager.descending(found.into_iter().map(|found| (found.1.serial, found)));
     let views = page.iter().map(|(set, instance)| {
         instance.view(set, cluster.launch.private, &call.region.scope.region)
     });

@@ -2,10 +2,11 @@
 
 use super::{Answer, Call, Done, groups::check_addition};
 use crate::{
+    api::page::*,
     clock::Watch,
     nodes::{Capacity, Kind, NodeType, Role, request},
     rules::*,
-    wire::{page::USUAL, *},
+    wire::*,
 };
 
 pub(super) fn add(call: &mut Call, input: AddInstanceFleetInput) -> Answer<AddInstanceFleetOutput> {
@@ -39,8 +40,15 @@ pub(super) fn list(
 ) -> Answer<ListInstanceFleetsOutput> {
     let at = call.find(&input.cluster_id)?;
     FLEETS_OF_GROUP_CLUSTER.refuse_if(!call.cluster(at).launch.fleets)?;
-    let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
-    let (page, marker) = pager.rising(call.look(at, Watch::NodeSets).sets.iter().enumerate());
+    let pager = call.pager(
+        &input.cluster_id,
+        input.marker.as_deref(),
+        DEFAULT_PAGE_SIZE,
+    )?;
+    let Page {
+        items: page,
+        marker,
+    } = pager.ascending(call.look(at, Watch::NodeSets).sets.iter().enumerate());
     let views = page.into_iter().filter_map(|set| {
         if let Kind::Fleet(fleet) = &set.kind {
             Some(set.fleet_view(fleet))

@@ -2,13 +2,14 @@
 
 use super::{Answer, Call, Done};
 use crate::{
-    catalogue::{Version, classification},
+    api::page::*,
+    catalogue::Version,
     clock::Watch,
     cluster::Cluster,
     id::NodeSetId,
     nodes::{Capacity, Role, noun, request},
     rules::*,
-    wire::{self, page::USUAL, *},
+    wire::*,
 };
 
 /// What both AddInstanceGroups and AddInstanceFleet ask of the cluster.
@@ -81,8 +82,15 @@ pub(super) fn list(
 ) -> Answer<ListInstanceGroupsOutput> {
     let at = call.find(&input.cluster_id)?;
     GROUPS_OF_FLEET_CLUSTER.refuse_if(call.cluster(at).launch.fleets)?;
-    let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
-    let (page, marker) = pager.rising(call.look(at, Watch::NodeSets).sets.iter().enumerate());
+    let pager = call.pager(
+        &input.cluster_id,
+        input.marker.as_deref(),
+        DEFAULT_PAGE_SIZE,
+    )?;
+    let Page {
+        items: page,
+        marker,
+    } = pager.ascending(call.look(at, Watch::NodeSets).sets.iter().enumerate());
     let views = page
         .into_iter()
         .filter_map(|set| Some(set.group_view(set.group()?)));
@@ -103,7 +111,7 @@ struct Modification {
 }
 
 pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> Answer<Done> {
-    let named = given(&input.cluster_id)
+    let named = non_empty(&input.cluster_id)
         .map(|id| call.find(id))
         .transpose()?;
     let entries = input.instance_groups.unwrap_or_default().into_iter();
@@ -143,7 +151,7 @@ fn check(
 ) -> Answer<Modification> {
     let id = &entry.instance_group_id;
     let owner = || {
-        NodeSetId::parse(id, false)
+        NodeSetId::parse(crate::id::NodeSetKind::Group, id)
             .and_then(|id| call.region.owner_of(id))
             .ok_or_else(|| GROUP_UNKNOWN.refuse_with([id]))
     };
@@ -162,7 +170,7 @@ fn check(
         .instances
         .iter()
         .filter(|it| !chosen.is_empty() && it.has_machine())
-        .map(|it| it.id.ec2())
+        .map(|it| it.id.ec2_id())
         .collect();
     chosen.iter().try_for_each(|one| {
         if !live.contains(one) {
@@ -174,7 +182,7 @@ fn check(
     let staying = set
         .instances
         .iter()
-        .filter(|it| !it.is_leaving() && !chosen.is_empty() && chosen.contains(&it.id.ec2()))
+        .filter(|it| !it.is_leaving() && !chosen.is_empty() && chosen.contains(&it.id.ec2_id()))
         .count();
     let fewer = (!chosen.is_empty()).then(|| set.target.total().saturating_sub(staying as u32));
     let count = entry
@@ -205,9 +213,9 @@ fn check(
         if software.version < Version(5, 21, 0) {
             return Err(RECONFIGURATION_NEEDS_RELEASE.refuse_with([&software.label()]));
         }
-        *given = classification::accept(given, software.version)?;
+        *given = crate::configuration::accept(given, software.version)?;
         if entry.reconfiguration_type == Some(ReconfigurationType::Merge) {
-            *given = merged(current, given);
+            *given = crate::configuration::merge(current, given);
         }
     }
     Ok(Modification {
@@ -218,24 +226,4 @@ fn check(
         shrink_policy: entry.shrink_policy,
         configurations,
     })
-}
-
-fn merged(old: &[wire::Configuration], new: &[wire::Configuration]) -> Vec<wire::Configuration> {
-    let mut all = old.to_vec();
-    for added in new {
-        match all
-            .iter_mut()
-            .find(|it| it.classification == added.classification)
-        {
-            Some(same) => {
-                same.properties
-                    .get_or_insert_default()
-                    .extend(added.properties.clone().unwrap_or_default());
-                let nested = merged(items(&same.configurations), items(&added.configurations));
-                same.configurations = Some(nested).filter(|nested| !nested.is_empty());
-            }
-            None => all.push(added.clone()),
-        }
-    }
-    all
 }

@@ -2,11 +2,7 @@
 //! first type.
 
 use super::{Answer, Call, Done};
-use crate::{
-    id::Ids,
-    rules::*,
-    wire::{page::USUAL, *},
-};
+use crate::{api::page::*, id::IdGenerator, rules::*, wire::*};
 
 #[derive(Clone)]
 pub(super) struct Identity {
@@ -25,7 +21,7 @@ fn resolve(
 ) -> Answer<(Identity, Option<usize>)> {
     call.region.studios.get(studio)?;
     let known = &call.region.studios.identities;
-    let identity = match (given(id), given(name)) {
+    let identity = match (non_empty(id), non_empty(name)) {
         (Some(id), None) => known.get(id).cloned().unwrap_or_else(|| Identity {
             id: id.to_owned(),
             name: format!("{}-{id}", kind.name().to_lowercase()),
@@ -36,7 +32,7 @@ fn resolve(
             .find(|it| it.kind == kind && it.name == name)
             .cloned()
             .unwrap_or_else(|| Identity {
-                id: Ids::new(call.seed, &[kind.name(), name]).uuid(),
+                id: IdGenerator::new(call.seed, &[kind.name(), name]).uuid(),
                 name: name.to_owned(),
                 kind,
             }),
@@ -150,7 +146,7 @@ pub(super) fn list(
     call: &mut Call,
     input: ListStudioSessionMappingsInput,
 ) -> Answer<ListStudioSessionMappingsOutput> {
-    let studio = given(&input.studio_id)
+    let studio = non_empty(&input.studio_id)
         .map(|id| call.region.studios.get(id).map(|it| it.serial))
         .transpose()?;
     let studios = call
@@ -166,9 +162,12 @@ pub(super) fn list(
     found
         .retain(|(_, it)| input.identity_type.is_none() || it.identity_type == input.identity_type);
     found.sort_unstable_by_key(|(serial, _)| *serial);
-    let (page, marker) = call
-        .pager("", input.marker.as_deref(), USUAL)?
-        .rising(found.into_iter());
+    let Page {
+        items: page,
+        marker,
+    } = call
+        .pager("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?
+        .ascending(found.into_iter());
     let summary = |mapping: &SessionMappingDetail| {
         let SessionMappingDetail {
             studio_id,

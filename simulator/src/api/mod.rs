@@ -8,6 +8,7 @@ mod groups;
 mod launch;
 mod mappings;
 mod notebooks;
+mod page;
 mod policies;
 mod releases;
 mod security;

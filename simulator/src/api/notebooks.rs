@@ -1,13 +1,7 @@
 //! Notebook executions.
 
 use super::{Answer, Call, Done, studios::check_role};
-use crate::{
-    clock::Watch,
-    rules::*,
-    tags::Tags,
-    time::seconds,
-    wire::{page::USUAL, *},
-};
+use crate::{api::page::*, clock::Watch, rules::*, tags::Tags, wire::*};
 
 fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
     let place = call
@@ -31,22 +25,22 @@ pub(super) fn start(
     let in_s3 = input
         .notebook_s3_location
         .as_ref()
-        .and_then(|it| given(&it.key));
+        .and_then(|it| non_empty(&it.key));
     let path = in_s3
-        .or(given(&input.editor_id).and(given(&input.relative_path)))
+        .or(non_empty(&input.editor_id).and(non_empty(&input.relative_path)))
         .ok_or_else(|| NOTEBOOK_SOURCE_MISSING.refuse())?;
     check_role(call, &input.service_role)?;
-    let tags = Tags::default().with(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags))?;
 
-    let id = call.region.ids.letters("ex-", 29);
+    let id = call.region.ids.text("ex-", 29);
     let output = input.output_notebook_s3_location.as_ref();
     let bucket = output.and_then(|it| it.bucket.clone()).or(input
         .notebook_s3_location
         .as_ref()
         .and_then(|it| it.bucket.clone()));
     let folder = output
-        .and_then(|it| given(&it.key))
-        .or(given(&input.editor_id))
+        .and_then(|it| non_empty(&it.key))
+        .or(non_empty(&input.editor_id))
         .unwrap_or("executions")
         .trim_end_matches('/');
     let file = path.rsplit('/').next().unwrap_or(path);
@@ -109,13 +103,15 @@ pub(super) fn list(
     call: &mut Call,
     input: ListNotebookExecutionsInput,
 ) -> Answer<ListNotebookExecutionsOutput> {
-    let pager = call.pager("", input.marker.as_deref(), USUAL)?;
-    let engine = given(&input.execution_engine_id);
+    let pager = call.pager("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?;
+    let engine = non_empty(&input.execution_engine_id);
     if let Some(at) = engine.and_then(|id| call.region.find(id)) {
         call.admit(at)?;
         call.look(at, Watch::Notebooks(None));
     }
-    let from = input.from.unwrap_or(call.now - seconds(30 * 86_400));
+    let from = input
+        .from
+        .unwrap_or(call.now - std::time::Duration::from_secs(30 * 86_400));
     let all = call
         .region
         .attachments
@@ -139,9 +135,12 @@ pub(super) fn list(
             };
             Some((id.clone(), summary))
         });
-    let (page, marker) = pager.rising(all.filter(|(_, it)| {
+    let Page {
+        items: page,
+        marker,
+    } = pager.ascending(all.filter(|(_, it)| {
         engine.is_none_or(|id| it.execution_engine_id.as_deref() == Some(id))
-            && given(&input.editor_id).is_none_or(|id| it.editor_id.as_deref() == Some(id))
+            && non_empty(&input.editor_id).is_none_or(|id| it.editor_id.as_deref() == Some(id))
             && (input.status.is_none() || it.status == input.status)
             && it.start_time >= Some(from)
             && (input.to.is_none() || it.start_time <= input.to)

@@ -1,17 +1,11 @@
 //! Reading the catalogue.
 
-use super::{Answer, Call};
+use super::{Answer, Call, page::*};
 use crate::{
     catalogue::{InstanceType, Release},
     rules::*,
     wire::*,
 };
-
-const PAGE: usize = 100;
-
-pub(super) fn page_size(asked: Option<i32>) -> usize {
-    asked.map_or(PAGE, |size| size as usize)
-}
 
 pub(super) fn list(
     call: &mut Call,
@@ -23,12 +17,12 @@ pub(super) fn list(
         page_size(input.max_results),
     )?;
     let filters = input.filters.unwrap_or_default();
-    let application =
-        given(&filters.application).map(|filter| filter.split_once('@').unwrap_or((filter, "")));
+    let application = non_empty(&filters.application)
+        .map(|filter| filter.split_once('@').unwrap_or((filter, "")));
     let wanted = |(_, release): &(usize, &Release)| {
         let has = |(name, version): (&str, &str)| {
             release.applications.iter().any(|it| {
-                it.0.eq_ignore_ascii_case(name) && (version.is_empty() || it.1 == version)
+                it.name.eq_ignore_ascii_case(name) && (version.is_empty() || it.version == version)
             })
         };
         release
@@ -36,7 +30,10 @@ pub(super) fn list(
             .starts_with(filters.prefix.as_deref().unwrap_or_default())
             && application.is_none_or(has)
     };
-    let (page, next_token) = pager.rising(
+    let Page {
+        items: page,
+        marker: next_token,
+    } = pager.ascending(
         Release::listed_in(&call.region.scope.region)
             .into_iter()
             .enumerate()
@@ -62,11 +59,15 @@ pub(super) fn describe(
         input.next_token.as_deref(),
         page_size(input.max_results),
     )?;
-    let (page, next_token) = pager.rising(release.applications.iter().enumerate());
-    let application = |&(name, version): &(&str, &str)| SimplifiedApplication {
-        name: Some(name.into()),
-        version: Some(version.into()),
-    };
+    let Page {
+        items: page,
+        marker: next_token,
+    } = pager.ascending(release.applications.iter().enumerate());
+    let application =
+        |&crate::catalogue::ReleaseApplication { name, version }| SimplifiedApplication {
+            name: Some(name.into()),
+            version: Some(version.into()),
+        };
     Ok(DescribeReleaseLabelOutput {
         release_label: input.release_label,
         applications: Some(page.into_iter().map(application).collect()),
@@ -90,9 +91,12 @@ pub(super) fn list_instance_types(
     let label = &input.release_label;
     let release = Release::find(label, &call.region.scope.region)
         .ok_or_else(|| LISTED_RELEASE_UNKNOWN.refuse_with([label]))?;
-    let (page, marker) = call
-        .pager(label, input.marker.as_deref(), PAGE)?
-        .rising(release.instance_types().enumerate());
+    let Page {
+        items: page,
+        marker,
+    } = call
+        .pager(label, input.marker.as_deref(), LARGE_PAGE_SIZE)?
+        .ascending(release.instance_types().enumerate());
     Ok(ListSupportedInstanceTypesOutput {
         supported_instance_types: Some(page.into_iter().map(view).collect()),
         marker,

@@ -3,12 +3,7 @@
 use serde_json::Value;
 
 use super::{Answer, Call, Done};
-use crate::{
-    id::digest,
-    rules::*,
-    time::{Time, seconds},
-    wire::{page::USUAL, *},
-};
+use crate::{api::page::*, id::digest, rules::*, time::Time, wire::*};
 
 pub(super) struct SecurityConfiguration {
     /// Byte for byte.
@@ -56,7 +51,7 @@ fn find<'a>(call: &'a Call, name: &str) -> Answer<&'a SecurityConfiguration> {
 fn of_cluster<'a>(call: &'a Call, at: usize) -> Option<&'a SecurityConfiguration> {
     find(
         call,
-        given(&call.cluster(at).launch.described.security_configuration)?,
+        non_empty(&call.cluster(at).launch.described.security_configuration)?,
     )
     .ok()
 }
@@ -115,7 +110,12 @@ pub(super) fn list(
                 },
             )
         });
-    let (page, marker) = call.pager("", input.marker.as_deref(), USUAL)?.rising(all);
+    let Page {
+        items: page,
+        marker,
+    } = call
+        .pager("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?
+        .ascending(all);
     Ok(ListSecurityConfigurationsOutput {
         security_configurations: Some(page),
         marker,
@@ -157,12 +157,12 @@ pub(super) fn session_credentials(
     ]);
     let pair = UsernamePassword {
         username: Some(format!("u_{user:016x}")),
-        password: Some(call.region.ids.letters("", 32)),
+        password: Some(call.region.ids.text("", 32)),
     };
     Ok(GetClusterSessionCredentialsOutput {
         credentials: Some(Credentials {
             username_password: Some(pair),
         }),
-        expires_at: Some(call.now + seconds(3600)),
+        expires_at: Some(call.now + std::time::Duration::from_secs(3600)),
     })
 }

@@ -1,17 +1,16 @@
 //! Spark Connect sessions.
 
-use super::{Answer, Call, releases::page_size};
+use super::{Answer, Call, page::*};
 use crate::{
     clock::Watch,
-    id::{SessionId, has_form},
+    id::{SessionId, looks_like_id},
     rules::*,
     tags::Tags,
-    time::seconds,
     wire::*,
 };
 
 pub(super) fn find(call: &mut Call, cluster: &str, id: &str) -> Answer<(usize, usize)> {
-    if !has_form("is-", id) {
+    if !looks_like_id("is-", id) {
         return Err(SESSION_ID_MALFORMED.refuse_with([&cluster, &id]));
     }
     let at = call.find(cluster)?;
@@ -35,7 +34,7 @@ fn find_enabled(call: &mut Call, cluster: &str) -> Answer<usize> {
 
 pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSessionOutput> {
     let at = find_enabled(call, &input.cluster_id)?;
-    let tags = Tags::default().with(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags))?;
     let token = &input.client_request_token;
     let earlier = call
         .cluster(at)
@@ -73,8 +72,10 @@ pub(super) fn endpoint(
     }
     Ok(GetSessionEndpointOutput {
         endpoint: session.endpoint(&call.region.scope.region),
-        auth_token: Some(call.region.ids.letters("", 40)),
-        auth_token_expiration_time: Some(call.cluster(at).now() + seconds(3600)),
+        auth_token: Some(call.region.ids.text("", 40)),
+        auth_token_expiration_time: Some(
+            call.cluster(at).now() + std::time::Duration::from_secs(3600),
+        ),
         credentials: None,
     })
 }
@@ -94,7 +95,10 @@ pub(super) fn list(call: &mut Call, input: ListSessionsInput) -> Answer<ListSess
         .enumerate()
         .rev()
         .filter(|(_, it)| states.is_empty() || states.contains(&it.state()));
-    let (page, next_token) = pager.falling(wanted);
+    let Page {
+        items: page,
+        marker: next_token,
+    } = pager.descending(wanted);
     Ok(ListSessionsOutput {
         sessions: Some(
             page.iter()

@@ -1,13 +1,7 @@
 //! Adding, reading and cancelling steps.
 
 use super::{Answer, Call};
-use crate::{
-    catalogue::Version,
-    clock::Watch,
-    rules::*,
-    step::MAX_ACTIVE,
-    wire::{page::USUAL, *},
-};
+use crate::{api::page::*, catalogue::Version, clock::Watch, rules::*, step::MAX_ACTIVE, wire::*};
 
 pub(super) fn add(call: &mut Call, input: AddJobFlowStepsInput) -> Answer<AddJobFlowStepsOutput> {
     let at = call.find(&input.job_flow_id)?;
@@ -40,18 +34,25 @@ pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOu
         .iter()
         .map(|id| call.cluster(at).step_at(id))
         .collect::<Answer<Vec<_>>>()?;
-    let pager = call.pager(&input.cluster_id, input.marker.as_deref(), USUAL)?;
+    let pager = call.pager(
+        &input.cluster_id,
+        input.marker.as_deref(),
+        DEFAULT_PAGE_SIZE,
+    )?;
 
     let cluster = call.look(at, Watch::Steps(&chosen));
-    let (page, marker) = if chosen.is_empty() {
+    let Page {
+        items: page,
+        marker,
+    } = if chosen.is_empty() {
         let wanted = cluster
             .steps
             .iter()
             .rev()
             .filter(|step| states.is_empty() || states.contains(&step.state()));
-        pager.falling(wanted.map(|step| (step.serial, step)))
+        pager.descending(wanted.map(|step| (step.serial, step)))
     } else {
-        pager.rising((0..).zip(chosen.iter().map(|&step| &cluster.steps[step])))
+        pager.ascending((0..).zip(chosen.iter().map(|&step| &cluster.steps[step])))
     };
     Ok(ListStepsOutput {
         steps: Some(page.iter().map(|step| step.summary(cluster)).collect()),

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Answer, Call, Done, mappings::Identity};
 use crate::{
+    api::page::*,
     rules::*,
     tags::Tags,
-    wire::{self, page::USUAL, *},
+    wire::{self, *},
 };
 
 pub(super) struct Studio {
@@ -40,7 +41,7 @@ impl Studios {
 }
 
 pub(super) fn check_role(call: &Call, role: &str) -> Answer<()> {
-    if !call.world.exists.roles.has(role) {
+    if !call.world.exists.roles.contains(role) {
         Err(EDITOR_ROLE_UNKNOWN.refuse_with([&call.region.scope.iam_arn("role", role)]))
     } else {
         Ok(())
@@ -53,12 +54,12 @@ fn check_subnets(subnets: &[String]) -> Answer<()> {
 
 pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
     STUDIO_USER_ROLE_MISSING
-        .refuse_if(input.auth_mode == AuthMode::Sso && given(&input.user_role).is_none())?;
+        .refuse_if(input.auth_mode == AuthMode::Sso && non_empty(&input.user_role).is_none())?;
     check_role(call, &input.service_role)?;
     check_subnets(&input.subnet_ids)?;
-    let tags = Tags::default().with(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags))?;
 
-    let (id, scope) = (call.region.ids.letters("es-", 25), &call.region.scope);
+    let (id, scope) = (call.region.ids.text("es-", 25), &call.region.scope);
     let url = Some(format!(
         "https://{id}.emrstudio-prod.{}.invalid",
         scope.region
@@ -113,8 +114,11 @@ pub(super) fn describe(
 }
 
 pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudiosOutput> {
-    let pager = call.pager("", input.marker.as_deref(), USUAL)?;
-    let (page, marker) = pager.falling(
+    let pager = call.pager("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?;
+    let Page {
+        items: page,
+        marker,
+    } = pager.descending(
         call.region
             .studios
             .all

@@ -12,7 +12,7 @@ fn retag(
     if id.starts_with("es-") {
         let studio = call.region.studios.get(id)?;
         studio.tags = change(&studio.tags)?;
-    } else if let Some(cluster) = given(cluster).filter(|_| id.starts_with("is-")) {
+    } else if let Some(cluster) = non_empty(cluster).filter(|_| id.starts_with("is-")) {
         let (at, session) = sessions::find(call, cluster, id)?;
         let tags = change(&call.cluster(at).sessions[session].tags)?;
         call.change(at, |cluster, _| cluster.sessions[session].tags = tags);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Answer, Call};
-use crate::{clock::Watch, id::has_form, rules::*, tags::Tags, wire::*};
+use crate::{clock::Watch, id::looks_like_id, rules::*, tags::Tags, wire::*};
 
 fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
     let place = call
@@ -37,7 +37,7 @@ fn url(call: &mut Call, id: &str, page: &str) -> String {
         "{}.{}.{}",
         encode(header),
         encode(claims),
-        call.region.ids.letters("", 43)
+        call.region.ids.text("", 43)
     );
     format!(
         "https://{}.emrappui-prod.{}.invalid/{page}/?authToken={token}",
@@ -60,9 +60,9 @@ pub(super) fn create(
             .ok_or_else(|| UI_TARGET_NOT_A_CLUSTER.refuse())?,
     )?;
     CLUSTER_UNKNOWN_TO_UI.refuse_if(call.cluster(at).arn().as_ref() != Some(arn))?;
-    let tags = Tags::default().with(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags))?;
 
-    let id = call.region.ids.letters("p-", 13);
+    let id = call.region.ids.text("p-", 13);
     let described = PersistentAppUI {
         persistent_app_ui_id: Some(id.clone()),
         persistent_app_ui_type_list: Some(vec![
@@ -101,7 +101,7 @@ pub(super) fn persistent_url(
             .persistent_app_ui_type
             .ok_or_else(|| UI_TYPE_MISSING.refuse())?,
     );
-    UI_ID_MALFORMED.refuse_if(!has_form("p-", id))?;
+    UI_ID_MALFORMED.refuse_if(!looks_like_id("p-", id))?;
     let (at, ui) = find(call, id)?;
     let ready = call.cluster(at).uis[ui].attached.is_some();
     let presigned_url = ready.then(|| url(call, id, &kind.name().to_lowercase()));

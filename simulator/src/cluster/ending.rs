@@ -6,7 +6,6 @@ use super::{Cluster, Due, Env, Reason, Trigger};
 use crate::{
     nodes::{self, instance},
     rules::*,
-    time::seconds,
     wire::{ClusterStateChangeReasonCode as Code, ErrorDetail, StepState},
 };
 
@@ -15,7 +14,7 @@ impl Cluster {
         let no_steps = !self.has_active_steps();
         self.course.while_true(
             no_steps && !self.settings.keep_alive,
-            env.world.timings.wind_down.0,
+            env.world.timings.wind_down(),
             Due::WindDown,
         );
 
@@ -27,7 +26,7 @@ impl Cluster {
             .filter(|_| no_steps && !in_use && !self.settings.protected);
         self.course.while_true(
             timeout.is_some(),
-            seconds(timeout.unwrap_or(0).unsigned_abs()),
+            std::time::Duration::from_secs(timeout.unwrap_or(0).unsigned_abs()),
             Due::IdleTimeout,
         );
     }
@@ -131,10 +130,10 @@ impl Cluster {
             .cancel(|due| matches!(due, Due::Session(_) | Due::Notebook(_)));
 
         // With no instance to stop it is quicker: a launch in the wrong zone has ended within 74 s.
-        let usual = env.world.timings.terminate.0;
+        let usual = env.world.timings.terminate();
         self.course.after(
             if self.instances_made == 0 {
-                usual * 4 / 9
+                env.world.timings.terminate_without_instances()
             } else {
                 usual
             },

@@ -16,13 +16,13 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use crate::catalogue::Software;
 use course::{Course, Due};
 
 use crate::{
     Event, World,
-    catalogue::{Release, Version},
     clock::auto::Attention,
-    id::{ClusterId, Ids, Scope},
+    id::{ClusterId, IdGenerator, Scope},
     interactive::{notebook::Notebook, session::Session, ui::Ui},
     machine::{Machine, Status, triggers},
     nodes::{NodeSet, Role},
@@ -91,19 +91,6 @@ pub(crate) struct Launch {
     pub(crate) step_role: Option<String>,
 }
 
-/// A release, or one of the AMI versions that came before releases.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Software {
-    pub(crate) release: Option<&'static Release>,
-    pub(crate) version: Version,
-}
-
-impl Software {
-    pub(crate) fn label(&self) -> &'static str {
-        self.release.map_or("null", |release| release.label)
-    }
-}
-
 /// What a caller can change later.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Settings {
@@ -148,7 +135,7 @@ pub(crate) struct Cluster {
     /// How far its time is ahead of the account's.
     pub(crate) lead: Duration,
     pub(crate) attention: Attention,
-    pub(crate) ids: Ids,
+    pub(crate) ids: IdGenerator,
     pub(crate) sets: Vec<NodeSet>,
     pub(crate) instances_made: u32,
     pub(crate) steps: VecDeque<Step>,
@@ -165,12 +152,12 @@ impl Cluster {
         id: ClusterId,
         launch: Launch,
         settings: Settings,
-        ids: Ids,
+        ids: IdGenerator,
         now: Time,
         world: &World,
     ) -> Self {
         let mut course = Course::new(now);
-        course.after(world.timings.launch.0 / 10, Due::Provision);
+        course.after(world.timings.validation(), Due::Provision);
         Self {
             status: course.create(
                 ("cluster", id.to_string()),

@@ -9,8 +9,8 @@ use super::{Cluster, Due, Env, Stage, Trigger};
 use crate::{
     nodes::{self, Role, instance},
     rules::*,
-    wire::{Ec2InstanceAttributes, given, items},
-    world::{Outcome, s3_path},
+    wire::{Ec2InstanceAttributes, items, non_empty},
+    world::{Command, NodeOrigin, s3_path},
 };
 
 /// The first bootstrap action that fails. It has no exit code if it could not be fetched.
@@ -37,7 +37,7 @@ impl Cluster {
         {
             self.stage = Stage::Provisioning;
             self.course
-                .after(env.world.timings.launch.0 * 14 / 30, Due::Configure);
+                .after(env.world.timings.provisioning(), Due::Configure);
         }
     }
 
@@ -45,7 +45,7 @@ impl Cluster {
         self.stage = Stage::Configuring;
         self.reason.message = Some("Configuring cluster software".into());
         self.course
-            .after(env.world.timings.launch.0 / 5, Due::Bootstrap);
+            .after(env.world.timings.configuring(), Due::Bootstrap);
     }
 
     pub(super) fn bootstrap(&mut self, env: &Env) {
@@ -60,7 +60,7 @@ impl Cluster {
             (length, Some(_)) => self.course.after(length, Due::BootstrapFails),
             (length, None) => self
                 .course
-                .after(length + env.world.timings.launch.0 * 7 / 30, Due::Ready),
+                .after(length + env.world.timings.installing(), Due::Ready),
         }
     }
 
@@ -73,11 +73,11 @@ impl Cluster {
         let mut length = Duration::ZERO;
         for (action, number) in self.launch.bootstrap_actions.iter().zip(1..) {
             let script = &action.script_bootstrap_action;
-            let usual = env.world.timings.bootstrap_action.0;
+            let usual = env.world.timings.bootstrap_action();
             let commercial =
                 s3_path(&script.path).is_some_and(|path| path.starts_with("elasticmapreduce/"));
             if commercial && env.scope.partition() != "aws"
-                || !env.world.exists.s3_objects.has_object(&script.path)
+                || !env.world.exists.s3_objects.contains_object(&script.path)
             {
                 return (
                     length + usual,
@@ -87,12 +87,17 @@ impl Cluster {
                     }),
                 );
             }
-            let outcome = Outcome::of(
-                &env.world.bootstrap_actions,
-                &action.name,
-                &script.path,
-                items(&script.args),
-                added_node,
+            let outcome = env.world.bootstrap_outcome(
+                &Command {
+                    name: action.name.clone(),
+                    program: script.path.clone(),
+                    args: items(&script.args).to_vec(),
+                },
+                if added_node {
+                    NodeOrigin::Added
+                } else {
+                    NodeOrigin::Launch
+                },
             );
             length += outcome.duration.unwrap_or(usual);
             if outcome.exit_code != 0 {
@@ -116,7 +121,7 @@ impl Cluster {
         };
         let master = self
             .master()
-            .map(|master| master.id.ec2())
+            .map(|master| master.id.ec2_id())
             .unwrap_or_default();
         let path = self.launch.bootstrap_actions[number - 1]
             .script_bootstrap_action
@@ -178,17 +183,13 @@ impl Cluster {
             .service_role
             .as_deref()
             .unwrap_or_default();
-        if !exists.roles.has(role) {
+        if !exists.roles.contains(role) {
             return Err(SERVICE_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", role)]));
         }
         for id in items(&network.requested_ec2_subnet_ids) {
-            let zone = env
-                .world
-                .subnets
-                .get(id)
-                .and_then(|subnet| subnet.zone.as_deref());
-            let elsewhere = zone.is_some_and(|zone| zone[..zone.len() - 1] != *env.scope.region);
-            if elsewhere || zone.is_none() && !exists.subnets.has(id) {
+            let zone = env.world.subnets.get(id).and_then(|subnet| subnet.region());
+            let elsewhere = zone.is_some_and(|region| *region != *env.scope.region);
+            if elsewhere || zone.is_none() && !exists.subnets.contains(id) {
                 return Err(SUBNET_UNKNOWN.fail_with([id]));
             }
         }
@@ -208,8 +209,8 @@ impl Cluster {
                 return Err(SERVICE_ACCESS_GROUP_IN_PUBLIC.fail());
             }
         }
-        if let Some(key) = given(&network.ec2_key_name)
-            && !exists.key_pairs.has(key)
+        if let Some(key) = non_empty(&network.ec2_key_name)
+            && !exists.key_pairs.contains(key)
         {
             return Err(KEY_PAIR_UNKNOWN.fail().with_data("ssh-key", key));
         }
@@ -234,9 +235,9 @@ impl Cluster {
         let mut groups: Vec<&str> = managed
             .into_iter()
             .filter(|_| own_managed)
-            .filter_map(given)
+            .filter_map(non_empty)
             .collect();
-        groups.extend(given(&network.service_access_security_group).filter(|_| own_access));
+        groups.extend(non_empty(&network.service_access_security_group).filter(|_| own_access));
         let additional = [
             &network.additional_master_security_groups,
             &network.additional_slave_security_groups,
@@ -252,7 +253,7 @@ impl Cluster {
         groups.dedup();
         if let Some(missing) = groups
             .iter()
-            .find(|id| !env.world.exists.security_groups.has(id))
+            .find(|id| !env.world.exists.security_groups.contains(id))
         {
             return Err(SECURITY_GROUP_UNKNOWN.fail_with([missing]));
         }

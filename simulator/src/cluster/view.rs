@@ -84,7 +84,7 @@ impl Cluster {
                 let counted = it.ended().is_some() || age >= minutes(15);
                 u64::from(counted)
                     * age.as_secs().div_ceil(3600).max(1)
-                    * u64::from(it.kind.normalization())
+                    * u64::from(it.kind.normalization_factor())
             });
         i32::try_from(hours.fold(0, u64::saturating_add)).unwrap_or(i32::MAX)
     }

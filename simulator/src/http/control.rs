@@ -15,7 +15,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Server, View, endpoint, origin};
-use crate::{AccountId, Event, Fault, Mistake, World, message::MAX_BODY};
+use crate::{AccountId, Event, Fault, Mistake, World, limits::MAX_BODY_BYTES};
 
 type Served = State<Arc<Server>>;
 type Answer = Result<Response, Problem>;
@@ -116,7 +116,7 @@ impl<S: Sync> FromRequest<S> for Control {
             account: named
                 .account
                 .or(head.headers.contains_key("authorization").then(signer)),
-            body: to_bytes(body, MAX_BODY).await.map_err(too_large)?,
+            body: to_bytes(body, MAX_BODY_BYTES).await.map_err(too_large)?,
         })
     }
 }

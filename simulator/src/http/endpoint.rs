@@ -19,7 +19,7 @@ use super::{Server, control::Problem, origin};
 use crate::{
     Reply, Request,
     journal::{CallRecord, Stored},
-    message::MAX_BODY,
+    limits::MAX_BODY_BYTES,
 };
 
 pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -38,7 +38,7 @@ pub(super) async fn answer(State(server): State<Arc<Server>>, request: HttpReque
             "there is no such route. EMR is `POST /`, and `GET /_sim/` shows what has happened";
         return Problem::new(StatusCode::NOT_FOUND, hint).into_response();
     }
-    let (body, oversized) = match Limited::new(body, MAX_BODY).collect().await {
+    let (body, oversized) = match Limited::new(body, MAX_BODY_BYTES).collect().await {
         Ok(body) => (body.to_bytes(), false),
         Err(error) if error.is::<LengthLimitError>() => (Bytes::new(), true),
         Err(_) => {
@@ -46,7 +46,7 @@ pub(super) async fn answer(State(server): State<Arc<Server>>, request: HttpReque
         }
     };
     let mut request = Request::new(|name| header(&head.headers, name), &body);
-    request.oversized = oversized;
+    request.is_oversized = oversized;
     let reply = server
         .simulator
         .lock()

@@ -6,7 +6,6 @@ use crate::{
     cluster::{Cluster, Env, course::Due},
     machine::{Machine, Status, triggers},
     rules::*,
-    time::seconds,
     wire::{self, NotebookExecutionStatus as State, items},
 };
 
@@ -87,7 +86,8 @@ impl Cluster {
             status,
             failure: None,
         });
-        self.course.after(seconds(5), Due::Notebook(at));
+        self.course
+            .after(std::time::Duration::from_secs(5), Due::Notebook(at));
         at
     }
 
@@ -106,7 +106,8 @@ impl Cluster {
         };
         let moved = self.course.fire(&mut notebook.status, trigger, id);
         if moved && trigger != Trigger::End {
-            self.course.after(seconds(10), Due::Notebook(at));
+            self.course
+                .after(std::time::Duration::from_secs(10), Due::Notebook(at));
         }
         moved
     }
@@ -127,7 +128,7 @@ impl Cluster {
             State::Starting => {
                 self.fire_notebook(at, Trigger::Progress);
                 self.course
-                    .after(env.world.timings.interactive.0, Due::Notebook(at));
+                    .after(env.world.timings.interactive(), Due::Notebook(at));
             }
             _ if self.fire_notebook(at, Trigger::Progress) => {}
             _ => self.end_notebook(at),

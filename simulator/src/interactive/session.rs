@@ -7,7 +7,7 @@ use crate::{
     id::SessionId,
     machine::{Machine, Status, triggers},
     tags::Tags,
-    time::{Time, minutes, seconds},
+    time::{Time, minutes},
     wire::{self, SessionState},
 };
 
@@ -92,7 +92,7 @@ impl Session {
 
 impl Cluster {
     pub(crate) fn start_session(&mut self, request: wire::StartSessionInput, tags: Tags) -> usize {
-        let (id, at): (SessionId, _) = (self.ids.next(), self.sessions.len());
+        let (id, at): (SessionId, _) = (SessionId::generate(&mut self.ids), self.sessions.len());
         let status = self
             .course
             .create(("session", id.to_string()), request.name.as_deref());
@@ -103,7 +103,8 @@ impl Cluster {
             status,
             started: None,
         });
-        self.course.after(seconds(5), Due::Session(at));
+        self.course
+            .after(std::time::Duration::from_secs(5), Due::Session(at));
         at
     }
 
@@ -125,10 +126,11 @@ impl Cluster {
         ) {
             (SessionState::Starting, _) => self
                 .course
-                .after(env.world.timings.interactive.0, Due::Session(at)),
+                .after(env.world.timings.interactive(), Due::Session(at)),
             (SessionState::Started, _) => {
                 session.started = Some(self.course.now);
-                self.course.after(seconds(5), Due::Session(at));
+                self.course
+                    .after(std::time::Duration::from_secs(5), Due::Session(at));
             }
             (_, Some(timeout @ 1..)) => self.course.after(minutes(timeout), Due::SessionIdle(at)),
             _ => {}
@@ -138,7 +140,8 @@ impl Cluster {
     pub(crate) fn terminate_session(&mut self, at: usize) {
         if self.fire_session(at, Trigger::Terminate) {
             self.course.set(Due::SessionIdle(at), None);
-            self.course.after(seconds(10), Due::Session(at));
+            self.course
+                .after(std::time::Duration::from_secs(10), Due::Session(at));
         }
     }
 

@@ -41,7 +41,7 @@ impl Cluster {
             attached: None,
         });
         self.course
-            .after(env.world.timings.interactive.0, Due::Ui(at));
+            .after(env.world.timings.interactive(), Due::Ui(at));
         at
     }
 

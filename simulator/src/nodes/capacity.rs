@@ -113,7 +113,7 @@ impl NodeSet {
         order.retain(|&at| self.instances[at].leaving.is_none());
         order.sort_by_cached_key(|&at| {
             let it = &self.instances[at];
-            let listed = |list| items(list).contains(&it.id.ec2());
+            let listed = |list| items(list).contains(&it.id.ec2_id());
             let (named, protected) = policy.map_or((false, false), |p| {
                 (
                     listed(&p.instances_to_terminate),
@@ -195,7 +195,7 @@ impl Cluster {
             if it.state() == InstanceState::Running {
                 (it.leaving, it.due) = (
                     Some(Leaving::Surplus),
-                    Some(self.course.now + env.world.timings.resize.0 / 3),
+                    Some(self.course.now + env.world.timings.surplus_node_removal()),
                 );
             } else {
                 it.fire(Trigger::Terminate, &mut self.course);
@@ -245,7 +245,7 @@ impl Cluster {
             .reserve_exact(requests.saturating_sub(open));
         for _ in open..requests {
             let request = Instance::request(
-                self.ids.next(),
+                crate::id::InstanceId::generate(&mut self.ids),
                 self.instances_made,
                 &types[0],
                 market,
@@ -254,8 +254,8 @@ impl Cluster {
             self.sets[at].instances.push(request);
             self.instances_made = self.instances_made.saturating_add(1);
         }
-        let due =
-            (self.stage == Stage::Ready).then(|| self.now() + env.world.timings.resize.0 * 2 / 3);
+        let due = (self.stage == Stage::Ready)
+            .then(|| self.now() + env.world.timings.added_node_provisioning());
         for (number, it) in self.sets[at]
             .instances
             .iter_mut()

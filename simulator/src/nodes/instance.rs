@@ -72,7 +72,7 @@ impl Instance {
             market,
             weight: node.weight,
             volumes: 0,
-            status: course.create(("instance", id.emr()), None),
+            status: course.create(("instance", id.to_string()), None),
             fulfilled: false,
             ready: None,
             due: None,
@@ -87,7 +87,9 @@ impl Instance {
     }
 
     pub(crate) fn fire(&mut self, trigger: Trigger, course: &mut Course) {
-        if course.fire(&mut self.status, trigger, || ("instance", self.id.emr())) {
+        if course.fire(&mut self.status, trigger, || {
+            ("instance", self.id.to_string())
+        }) {
             self.due = None;
             if trigger == Trigger::Ready {
                 self.ready = Some(course.now);
@@ -148,13 +150,13 @@ impl Instance {
         let volume = |at| {
             let device = volume::device(at);
             wire::EbsVolume {
-                volume_id: Some(self.id.volume(&device)),
+                volume_id: Some(self.id.volume_id(&device)),
                 device: Some(device),
             }
         };
         wire::Instance {
-            id: Some(self.id.emr()),
-            ec2_instance_id: self.fulfilled.then(|| self.id.ec2()),
+            id: Some(self.id.to_string()),
+            ec2_instance_id: self.fulfilled.then(|| self.id.ec2_id()),
             public_dns_name: if public {
                 Some(self.host_name(true, region))
             } else {

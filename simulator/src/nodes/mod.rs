@@ -175,7 +175,7 @@ impl NodeSet {
     }
 
     pub(crate) fn spell_id(&self) -> String {
-        self.id.spell(self.is_fleet())
+        self.id.to_string()
     }
 
     pub(crate) fn group(&self) -> Option<&Group> {
@@ -250,9 +250,8 @@ impl NodeSet {
     }
 
     pub(crate) fn fire(&mut self, trigger: Trigger, course: &mut Course) {
-        let (id, fleet) = (self.id, self.is_fleet());
-        if course.fire(&mut self.status, trigger, || subject(id, fleet))
-            && self.state() == State::Running
+        let id = self.id;
+        if course.fire(&mut self.status, trigger, || subject(id)) && self.state() == State::Running
         {
             self.ready.get_or_insert(course.now);
         }
@@ -287,6 +286,6 @@ pub(crate) fn noun(fleet: bool) -> &'static str {
     if fleet { "fleet" } else { "group" }
 }
 
-fn subject(id: NodeSetId, fleet: bool) -> Subject {
-    (noun(fleet), id.spell(fleet))
+fn subject(id: NodeSetId) -> Subject {
+    (id.kind().noun(), id.to_string())
 }

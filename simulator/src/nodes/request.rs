@@ -4,11 +4,11 @@
 use super::{Bid, Capacity, Draft, Fleet, Group, Kind, MAX_INSTANCES, NodeType, Role, volume};
 use crate::{
     World,
-    catalogue::{self, InstanceType, classification},
+    catalogue::{self, InstanceType},
     cluster::Software,
     rules::*,
     scaling::policy,
-    wire::{self, InstanceFleetType, MarketType, given, items},
+    wire::{self, InstanceFleetType, MarketType, items, non_empty},
 };
 
 /// What the checks need to know of the cluster that the nodes are for.
@@ -130,7 +130,7 @@ impl Context<'_> {
         Ok(NodeType {
             kind,
             weight: config.weighted_capacity.unwrap_or(1).unsigned_abs(),
-            bid: match given(&config.bid_price) {
+            bid: match non_empty(&config.bid_price) {
                 Some(text) => bid(text)?,
                 None => config
                     .bid_price_as_percentage_of_on_demand_price
@@ -147,7 +147,7 @@ impl Context<'_> {
                 .and_then(|ebs| ebs.ebs_optimized),
             custom_ami: config.custom_ami_id.clone(),
             priority: config.priority,
-            configurations: classification::accept(
+            configurations: crate::configuration::accept(
                 items(&config.configurations),
                 self.software.version,
             )?,
@@ -157,7 +157,7 @@ impl Context<'_> {
     pub(crate) fn group(&self, config: wire::InstanceGroupConfig) -> Result<Draft, Refusal> {
         let market = config.market.unwrap_or(MarketType::OnDemand);
         BID_ON_DEMAND
-            .refuse_if(market == MarketType::OnDemand && given(&config.bid_price).is_some())?;
+            .refuse_if(market == MarketType::OnDemand && non_empty(&config.bid_price).is_some())?;
         self.check_spot(market == MarketType::Spot)?;
         let node = self.node_type(&wire::InstanceTypeConfig {
             instance_type: config.instance_type,
@@ -251,7 +251,7 @@ impl Context<'_> {
             if repeated {
                 return Err(FLEET_TYPE_REPEATED.refuse_with([&name, &config.instance_type]));
             }
-            let both = given(&config.bid_price).is_some()
+            let both = non_empty(&config.bid_price).is_some()
                 && config.bid_price_as_percentage_of_on_demand_price.is_some();
             if both {
                 return Err(BID_GIVEN_TWICE.refuse_with([&name]));

@@ -10,7 +10,6 @@ use super::{
 use crate::{
     cluster::{Cluster, Env, Stage, course::Due},
     rules::*,
-    time::seconds,
     wire::{InstanceState, MarketType, SpotProvisioningTimeoutAction},
 };
 
@@ -18,7 +17,14 @@ impl Cluster {
     /// Gives its place in the cluster's list.
     pub(crate) fn add_set(&mut self, draft: Draft) -> usize {
         let (id, at, types) = (
-            self.ids.next(),
+            crate::id::NodeSetId::generate(
+                if matches!(draft.kind, Kind::Fleet(_)) {
+                    crate::id::NodeSetKind::Fleet
+                } else {
+                    crate::id::NodeSetKind::Group
+                },
+                &mut self.ids,
+            ),
             self.sets.len(),
             Arc::<[NodeType]>::from(draft.types),
         );
@@ -26,10 +32,7 @@ impl Cluster {
         self.sets.reserve_exact(1);
         self.sets.push(NodeSet {
             id,
-            status: self.course.create(
-                subject(id, matches!(draft.kind, Kind::Fleet(_))),
-                draft.name.as_deref(),
-            ),
+            status: self.course.create(subject(id), draft.name.as_deref()),
             name: draft.name,
             role: draft.role,
             kind: draft.kind,
@@ -68,12 +71,12 @@ impl Cluster {
         for it in self.sets[at]
             .instances
             .iter_mut()
-            .filter(|it| it.has_machine() && ec2_ids.contains(&it.id.ec2()))
+            .filter(|it| it.has_machine() && ec2_ids.contains(&it.id.ec2_id()))
         {
             if it.state() == InstanceState::Running {
                 (it.leaving, it.due) = (
                     Some(Leaving::Chosen),
-                    Some(self.course.now + env.world.timings.resize.0 / 6),
+                    Some(self.course.now + env.world.timings.named_node_removal()),
                 );
             } else {
                 it.fire(instance::Trigger::Terminate, &mut self.course);
@@ -118,11 +121,7 @@ impl Cluster {
         let waiting = self.stage == Stage::Ready
             && matches!(set.state(), State::Provisioning | State::Running)
             && set.is_changing();
-        course.while_true(
-            waiting,
-            seconds(5).min(env.world.timings.resize.0),
-            Due::Begin(at),
-        );
+        course.while_true(waiting, env.world.timings.change_lag(), Due::Begin(at));
         course.set(
             Due::Instances(at),
             set.instances.iter().filter_map(|it| it.due).min(),
@@ -159,7 +158,7 @@ impl Cluster {
             set.fire(Trigger::Reconfigure, &mut self.course);
             set.applying = Some((set.version, set.types.clone()));
             self.course
-                .after(env.world.timings.reconfigure.0, Due::Reconfigured(at));
+                .after(env.world.timings.reconfigure(), Due::Reconfigured(at));
         }
     }
 
@@ -182,7 +181,8 @@ impl Cluster {
             match (it.state(), &failure) {
                 (InstanceState::Provisioning, _) => {
                     it.fire(instance::Trigger::Bootstrap, &mut self.course);
-                    it.due = Some(now + bootstrap_length + env.world.timings.resize.0 / 3);
+                    it.due =
+                        Some(now + bootstrap_length + env.world.timings.added_node_installing());
                 }
                 (InstanceState::Bootstrapping, None) => {
                     it.fire(instance::Trigger::Ready, &mut self.course)

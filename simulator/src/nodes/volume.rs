@@ -65,7 +65,7 @@ fn defaults(kind: &InstanceType, version: Version) -> Vec<VolumeSpecification> {
     let total = if version < Version(5, 22, 0) {
         32
     } else {
-        (kind.normalization() as i32 * 8).max(32)
+        (kind.normalization_factor() as i32 * 8).max(32)
     };
     let count = (total / 32).min(4);
     let volume = VolumeSpecification {

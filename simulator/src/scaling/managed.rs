@@ -6,7 +6,6 @@ use crate::{
     cluster::{Cluster, Env, Software, course::Due},
     nodes::{Bid, Capacity, Draft, Group, Kind, MAX_INSTANCES, NodeSet, Role},
     rules::*,
-    time::seconds,
     wire::{self, ComputeLimitsUnitType as Unit, MarketType::*},
 };
 
@@ -229,12 +228,15 @@ impl Cluster {
             !self.managed_changes(true).is_empty(),
         );
         let patience = if self.has_queued_work() {
-            seconds(60)
+            std::time::Duration::from_secs(60)
         } else {
-            env.world.timings.managed_scale_in.0
+            env.world.timings.managed_scale_in()
         };
-        self.course
-            .while_true(out_of_range, seconds(60), Due::ManagedRange);
+        self.course.while_true(
+            out_of_range,
+            std::time::Duration::from_secs(60),
+            Due::ManagedRange,
+        );
         self.course
             .while_true(off_load && !out_of_range, patience, Due::ManagedLoad);
     }

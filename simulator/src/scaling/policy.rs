@@ -7,7 +7,7 @@ use crate::{
     machine::{Machine, Status, triggers},
     nodes::{Capacity, MAX_INSTANCES, Role, State, request::Context},
     rules::*,
-    time::{Time, seconds},
+    time::Time,
     wire::{
         self, AdjustmentType, AutoScalingPolicyState as PolicyState, ComparisonOperator, items,
     },
@@ -135,7 +135,9 @@ impl Policy {
                     let periods =
                         u64::from(alarm.evaluation_periods.unwrap_or(1).max(1).unsigned_abs());
                     let at = (*since)?
-                        + seconds(u64::from(alarm.period.max(60).unsigned_abs()) * periods);
+                        + std::time::Duration::from_secs(
+                            u64::from(alarm.period.max(60).unsigned_abs()) * periods,
+                        );
                     let cooldown = action.cool_down.unwrap_or(0).max(0).unsigned_abs().into();
                     Some((
                         at.max(self.quiet_until),
@@ -224,7 +226,7 @@ impl Cluster {
             .unwrap_or_default();
         match self.sets[at].policy().map(Policy::state) {
             Some(PolicyState::Pending) => self.fire_policy(at, Trigger::Attach),
-            Some(PolicyState::Attaching) if env.world.exists.roles.has(&role) => {
+            Some(PolicyState::Attaching) if env.world.exists.roles.contains(&role) => {
                 self.fire_policy(at, Trigger::Attached);
                 self.bring_into_range(at);
             }
@@ -304,7 +306,7 @@ impl Cluster {
         // Alarms are looked at once a minute, so even with no cooldown a rule does not fire again
         // at once.
         if let Some(cooldown) = policy.cooldown.take_if(|_| at_rest) {
-            policy.quiet_until = now + seconds(cooldown.max(60));
+            policy.quiet_until = now + std::time::Duration::from_secs(cooldown.max(60));
         }
         let next = policy
             .next_activity(count, role)
@@ -312,12 +314,12 @@ impl Cluster {
             .map(|(time, ..)| time);
         self.course.set(Due::PolicyRule(at), next);
         self.course
-            .while_true(changing, seconds(5), Due::Policy(at));
+            .while_true(changing, std::time::Duration::from_secs(5), Due::Policy(at));
         // What AWS does after a caller resizes out of range is not known. Here the next period
         // undoes it.
         self.course.while_true(
             self.count_in_range(at).is_some(),
-            seconds(300),
+            std::time::Duration::from_secs(300),
             Due::PolicyRange(at),
         );
     }

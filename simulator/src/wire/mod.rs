@@ -1,11 +1,8 @@
-//! EMR's JSON protocol: the model's types and constraints, and the way from bytes to a typed
-//! request.
+//! EMR's API model as Rust: its operations, the types of their inputs and outputs, and the
+//! constraints on inputs. The types and constraints are generated, under AWS's own names.
 
-mod constraint;
-mod decode;
 mod operation;
-pub(crate) mod page;
-mod shape;
+pub(crate) mod shape;
 #[rustfmt::skip]
 #[path = "generated/shapes.rs"]
 mod shapes;
@@ -14,7 +11,6 @@ mod shapes;
 #[path = "generated/types.rs"]
 mod types;
 
-pub(crate) use decode::decode;
 pub use shapes::Operation;
 pub(crate) use types::*;
 
@@ -25,12 +21,14 @@ pub(crate) trait Named: Copy + 'static {
     fn name(self) -> &'static str;
 }
 
+/// Returns a member's text unless it is missing or empty.
+///
 /// Clients such as Terraform send `""` for "not set", and EMR takes it so.
-pub(crate) fn given(text: &Option<String>) -> Option<&str> {
+pub(crate) fn non_empty(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|text| !text.is_empty())
 }
 
-/// A list that was left out is an empty one.
+/// Returns the items of a list member. A list that was left out has none.
 pub(crate) fn items<T>(list: &Option<Vec<T>>) -> &[T] {
     list.as_deref().unwrap_or_default()
 }

@@ -1,67 +1,61 @@
+//! What can be asked of an [`Operation`].
+
 use std::{fmt, str::FromStr};
 
 use emr_sim_document::{Path, unknown};
 use serde_json::Value;
 
 use super::{
-    Operation,
     shape::{Kind, Shape},
-    shapes::OPERATIONS,
+    shapes::{OPERATIONS, Operation},
 };
 
 impl Operation {
-    /// Every operation, by name.
+    /// Returns every operation, in order of name.
     pub fn all() -> impl Iterator<Item = Self> {
-        OPERATIONS.iter().map(|entry| entry.1)
+        OPERATIONS.iter().copied()
     }
 
-    pub fn name(self) -> &'static str {
-        OPERATIONS[self as usize].0
-    }
-
-    /// Whether it only looks.
+    /// Returns whether the operation only reads: its name starts with Describe, List or Get.
     pub fn is_read(self) -> bool {
         ["Describe", "List", "Get"]
             .iter()
             .any(|verb| self.name().starts_with(verb))
     }
 
-    /// The first member of `request` that the model lacks, and a message about it. AWS would ignore
-    /// it.
+    /// Returns the path of the first member of `request` that the model lacks, and a message about
+    /// it. AWS would ignore such a member.
     #[doc(hidden)]
     pub fn unknown_member(self, request: &Value) -> Option<(Path, String)> {
-        unknown_member(self.input(), request, &Path::default())
+        unknown_member(self.input_shape(), request, &Path::default())
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        OPERATIONS
-            .binary_search_by_key(&name, |entry| entry.0)
-            .ok()
-            .map(|at| OPERATIONS[at].1)
-    }
-
-    pub(super) fn input(self) -> &'static Shape {
-        OPERATIONS[self as usize].2
+        let index = OPERATIONS
+            .binary_search_by_key(&name, |operation| operation.name())
+            .ok()?;
+        Some(OPERATIONS[index])
     }
 }
 
-fn unknown_member(shape: &Shape, value: &Value, at: &Path) -> Option<(Path, String)> {
+fn unknown_member(shape: &Shape, value: &Value, path: &Path) -> Option<(Path, String)> {
     match (&shape.kind, value) {
-        (Kind::Structure(members), Value::Object(given)) => {
-            given.iter().find_map(|(name, inner)| {
-                match members.iter().find(|member| member.name == name) {
-                    Some(member) => unknown_member(member.shape, inner, &at.join(name)),
-                    None => Some((
-                        at.join(name),
-                        unknown("member", name, members.iter().map(|member| member.name)),
-                    )),
+        (Kind::Structure(members), Value::Object(object)) => {
+            for (name, inner) in object {
+                let Some(member) = members.iter().find(|member| member.name == name) else {
+                    let known = members.iter().map(|member| member.name);
+                    return Some((path.join(name), unknown("member", name, known)));
+                };
+                if let Some(found) = unknown_member(member.shape, inner, &path.join(name)) {
+                    return Some(found);
                 }
-            })
+            }
+            None
         }
-        (Kind::List(item), Value::Array(given)) => given
+        (Kind::List(item_shape), Value::Array(items)) => items
             .iter()
             .enumerate()
-            .find_map(|(index, inner)| unknown_member(item, inner, &at.join(index))),
+            .find_map(|(index, item)| unknown_member(item_shape, item, &path.join(index))),
         _ => None,
     }
 }

@@ -1,19 +1,23 @@
-//! The form of the generated table of constraints.
+//! The types that the generated table of constraints is made of.
 
 use std::sync::OnceLock;
 
 use regex::Regex;
 
+/// A type of the API model, with its constraints.
 pub(crate) struct Shape {
-    pub(super) name: &'static str,
-    pub(super) min: Option<i64>,
-    pub(super) max: Option<i64>,
-    pub(super) kind: Kind,
+    pub(crate) name: &'static str,
+    /// The least value of a number, or the least length of a string or list.
+    pub(crate) min: Option<i64>,
+    /// The greatest value of a number, or the greatest length of a string or list.
+    pub(crate) max: Option<i64>,
+    pub(crate) kind: Kind,
 }
 
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Structure(&'static [Member]),
     List(&'static Shape),
+    /// A map has the shape of its keys, and then that of its values.
     Map(&'static Shape, &'static Shape),
     String(Option<&'static Pattern>),
     Enum(&'static [&'static str]),
@@ -24,15 +28,17 @@ pub(super) enum Kind {
     Timestamp,
 }
 
-pub(super) struct Member {
-    pub(super) name: &'static str,
-    pub(super) shape: &'static Shape,
-    pub(super) required: bool,
+pub(crate) struct Member {
+    pub(crate) name: &'static str,
+    pub(crate) shape: &'static Shape,
+    pub(crate) required: bool,
 }
 
-pub(super) struct Pattern {
-    /// As the model and AWS's messages spell it.
-    pub(super) java: &'static str,
+/// A regular expression that a string must match. It is compiled on first use.
+pub(crate) struct Pattern {
+    /// The expression as the model and AWS's messages write it.
+    pub(crate) java: &'static str,
+    /// The same expression in the syntax of the `regex` crate.
     rust: &'static str,
     compiled: OnceLock<Regex>,
 }
@@ -46,9 +52,8 @@ impl Pattern {
         }
     }
 
-    pub(super) fn matches(&self, text: &str) -> bool {
-        self.compiled
-            .get_or_init(|| Regex::new(self.rust).expect("the generator writes valid patterns"))
-            .is_match(text)
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        let compile = || Regex::new(self.rust).expect("the generator writes valid patterns");
+        self.compiled.get_or_init(compile).is_match(text)
     }
 }

@@ -1,12 +1,18 @@
+//! Things that are done to clusters from outside.
+
 use std::fmt;
 
-use emr_sim_document::Span;
+use emr_sim_document::{Path, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Mistake, ensure, is_default, known_type, price};
-use crate::{Operation, nodes::MAX_INSTANCES};
+use super::{
+    check::{Mistake, check_instance_type, check_price, mistake},
+    is_default,
+};
+use crate::{limits::MAX_INSTANCES_IN_SET, wire::Operation};
 
+/// What an event does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -29,6 +35,25 @@ pub enum EventKind {
     SpotPrice,
 }
 
+impl EventKind {
+    fn required_keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Resize => &["group", "count"],
+            Self::Metric | Self::SpotPrice => &["name", "value"],
+            _ => &[],
+        }
+    }
+
+    fn optional_keys(self) -> &'static [&'static str] {
+        match self {
+            Self::ReclaimSpot => &["group", "count"],
+            Self::LoseCoreNode | Self::LoseMaster => &["count"],
+            Self::FailStep => &["name"],
+            _ => &[],
+        }
+    }
+}
+
 impl fmt::Display for EventKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)
@@ -40,6 +65,7 @@ impl fmt::Display for EventKind {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Event {
+    /// What happens.
     pub event: EventKind,
     /// A cluster's id or name. Left out, every live cluster of the account.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -47,10 +73,13 @@ pub struct Event {
     /// `master`, `core`, `task`, or the name or id of a group or fleet.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: Option<String>,
+    /// A number of instances.
     #[serde(default, skip_serializing_if = "is_default")]
     pub count: Option<u32>,
+    /// The name of a step, a metric or an instance type.
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// The value of a metric, or a price in dollars an hour.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value: Option<f64>,
     /// How long after it is set up. It reaches each cluster at that cluster's own time.
@@ -65,7 +94,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// An event for every live cluster, now.
+    /// Makes an event that happens now, to every live cluster.
     pub fn new(event: EventKind) -> Self {
         Self {
             event,
@@ -80,63 +109,68 @@ impl Event {
         }
     }
 
+    /// Finds the first key that is missing, that this kind of event does not take, or whose value
+    /// cannot work.
     pub fn check(&self) -> Result<(), Mistake> {
-        use EventKind::*;
-        let (needs, may_have): (&[&str], &[&str]) = match self.event {
-            Terminate => (&[], &[]),
-            Resize => (&["group", "count"], &[]),
-            ReclaimSpot => (&[], &["group", "count"]),
-            LoseCoreNode | LoseMaster => (&[], &["count"]),
-            FailStep => (&[], &["name"]),
-            Metric | SpotPrice => (&["name", "value"], &[]),
-        };
-        let keys = [
-            ("group", self.group.is_some()),
-            ("count", self.count.is_some()),
-            ("name", self.name.is_some()),
-            ("value", self.value.is_some()),
-        ];
-        for (key, given) in keys {
-            let needed = needs.contains(&key);
-            ensure(
-                given || !needed,
-                "event".into(),
-                &format!("`{}` needs `{key}`", self.event),
-            )?;
-            ensure(
-                !given || needed || may_have.contains(&key),
-                key.into(),
-                &format!("`{}` takes no `{key}`", self.event),
-            )?;
+        self.check_key("group", &self.group)?;
+        self.check_key("count", &self.count)?;
+        self.check_key("name", &self.name)?;
+        self.check_key("value", &self.value)?;
+        self.check_values()?;
+        self.check_timing()
+    }
+
+    /// An event in a world is set up before any cluster exists, so it must say when it happens.
+    pub(super) fn check_in_world(&self) -> Result<(), Mistake> {
+        self.check()?;
+        if self.at.is_none() && self.before.is_none() {
+            return mistake(Path::default(), "a world's event needs `at` or `before`");
         }
-        ensure(
-            self.count.is_none_or(|count| count <= MAX_INSTANCES),
-            "count".into(),
-            "a count is at most 2000",
-        )?;
-        ensure(
-            self.value.is_none_or(f64::is_finite),
-            "value".into(),
-            "a value is a finite number",
-        )?;
-        if let (SpotPrice, Some(name), Some(value)) = (self.event, &self.name, self.value) {
-            known_type(name, "name".into())?;
-            price(value, "value".into())?;
+        Ok(())
+    }
+
+    fn check_key<T>(&self, key: &str, value: &Option<T>) -> Result<(), Mistake> {
+        let kind = self.event;
+        let is_required = kind.required_keys().contains(&key);
+        let is_allowed = is_required || kind.optional_keys().contains(&key);
+        match value {
+            None if is_required => mistake("event", format!("`{kind}` needs `{key}`")),
+            Some(_) if !is_allowed => mistake(key, format!("`{kind}` takes no `{key}`")),
+            _ => Ok(()),
         }
-        self.before
-            .as_deref()
-            .map(str::parse::<Operation>)
-            .transpose()
-            .map_err(|message| ("before".into(), message))?;
-        ensure(
-            self.at.is_none() || self.before.is_none(),
-            "at".into(),
-            "give `at` or `before`, not both",
-        )?;
-        ensure(
-            self.after == 0 || self.before.is_some(),
-            "after".into(),
-            "`after` counts the calls of `before`",
-        )
+    }
+
+    fn check_values(&self) -> Result<(), Mistake> {
+        if self.count.is_some_and(|count| count > MAX_INSTANCES_IN_SET) {
+            return mistake(
+                "count",
+                format!("a count is at most {MAX_INSTANCES_IN_SET}"),
+            );
+        }
+        if self.value.is_some_and(|value| !value.is_finite()) {
+            return mistake("value", "a value is a finite number");
+        }
+        if self.event == EventKind::SpotPrice
+            && let Some(instance_type) = &self.name
+            && let Some(dollars) = self.value
+        {
+            check_instance_type(instance_type, "name".into())?;
+            check_price(dollars, "value".into())?;
+        }
+        Ok(())
+    }
+
+    fn check_timing(&self) -> Result<(), Mistake> {
+        if let Some(operation) = &self.before {
+            if let Err(message) = operation.parse::<Operation>() {
+                return mistake("before", message);
+            }
+            if self.at.is_some() {
+                return mistake("at", "give `at` or `before`, not both");
+            }
+        } else if self.after != 0 {
+            return mistake("after", "`after` counts the calls of `before`");
+        }
+        Ok(())
     }
 }

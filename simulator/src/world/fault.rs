@@ -1,12 +1,22 @@
-use std::fmt;
+//! Calls that go wrong.
+
+use std::{fmt, time::Duration};
 
 use emr_sim_document::Span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Mistake, ensure, is_default};
-use crate::Operation;
+use super::{
+    check::{Mistake, mistake},
+    is_default,
+};
+use crate::wire::Operation;
 
+const DEFAULT_DELAY: Span = Span::seconds(1);
+const DEFAULT_STALENESS: Span = Span::seconds(10);
+const MAX_BY: Span = Span::seconds(3600);
+
+/// How a call goes wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -31,6 +41,21 @@ pub enum FaultKind {
     ShortPage,
 }
 
+impl FaultKind {
+    /// Returns whether the client gets no answer at all.
+    pub(crate) fn drops_connection(self) -> bool {
+        matches!(self, Self::DropConnection | Self::LoseResponse)
+    }
+
+    fn can_happen_to(self, operation: Operation) -> bool {
+        match self {
+            Self::StaleRead => operation.is_read(),
+            Self::ShortPage => operation.name().starts_with("List"),
+            _ => true,
+        }
+    }
+}
+
 impl fmt::Display for FaultKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)
@@ -42,9 +67,10 @@ impl fmt::Display for FaultKind {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Fault {
-    /// Left out, any operation.
+    /// The operation whose calls go wrong. Left out, any operation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub operation: Option<String>,
+    /// What goes wrong.
     pub fault: FaultKind,
     /// How many matching calls pass first.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -64,7 +90,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// A fault that fires once, on the next call of `operation`.
+    /// Makes a fault that fires once, on the next call of `operation`.
     pub fn once(operation: Operation, fault: FaultKind) -> Self {
         let operation = Some(operation.name().to_owned());
         Self {
@@ -78,62 +104,72 @@ impl Fault {
         }
     }
 
+    /// Finds the first key whose value cannot work, or that this kind of fault does not take.
     pub fn check(&self) -> Result<(), Mistake> {
-        use FaultKind::*;
-        let operation = self
-            .operation
-            .as_deref()
-            .map(str::parse::<Operation>)
-            .transpose();
-        if let Some(operation) = operation.map_err(|message| ("operation".into(), message))? {
-            ensure(
-                self.suits(operation),
-                "fault".into(),
-                &format!("`{}` cannot happen to {operation}", self.fault),
-            )?;
+        if let Some(name) = &self.operation {
+            match name.parse() {
+                Err(message) => return mistake("operation", message),
+                Ok(operation) if !self.fault.can_happen_to(operation) => {
+                    let message = format!("`{}` cannot happen to {operation}", self.fault);
+                    return mistake("fault", message);
+                }
+                Ok(_) => {}
+            }
         }
-        ensure(
-            self.times != Some(0),
-            "times".into(),
-            "a fault fires at least once; leave `times` out for no limit",
-        )?;
-        ensure(
-            self.chance.is_none_or(|it| it > 0.0 && it <= 1.0),
-            "chance".into(),
-            "a chance is above 0, and at most 1",
-        )?;
-        ensure(
-            self.by.is_none() || matches!(self.fault, Delay | StaleRead),
-            "by".into(),
-            "`by` is for `delay` and `stale-read`",
-        )?;
-        ensure(
-            self.by.is_none_or(|by| by <= Span::seconds(3600)),
-            "by".into(),
-            "`by` is at most 1h",
-        )?;
-        let size_fits = self
-            .page_size
-            .is_none_or(|size| size > 0 && self.fault == ShortPage);
-        ensure(
-            size_fits,
-            "page_size".into(),
-            "`page_size` is for `short-page`, and is at least 1",
-        )
-    }
-
-    fn suits(&self, operation: Operation) -> bool {
-        match self.fault {
-            FaultKind::StaleRead => operation.is_read(),
-            FaultKind::ShortPage => operation.name().starts_with("List"),
-            _ => true,
+        if self.times == Some(0) {
+            return mistake(
+                "times",
+                "a fault fires at least once; leave `times` out for no limit",
+            );
         }
+        if self
+            .chance
+            .is_some_and(|chance| !(chance > 0.0 && chance <= 1.0))
+        {
+            return mistake("chance", "a chance is above 0, and at most 1");
+        }
+        if let Some(by) = self.by {
+            if !matches!(self.fault, FaultKind::Delay | FaultKind::StaleRead) {
+                return mistake("by", "`by` is for `delay` and `stale-read`");
+            }
+            if by > MAX_BY {
+                return mistake("by", format!("`by` is at most {MAX_BY}"));
+            }
+        }
+        if let Some(size) = self.page_size
+            && (size == 0 || self.fault != FaultKind::ShortPage)
+        {
+            return mistake(
+                "page_size",
+                "`page_size` is for `short-page`, and is at least 1",
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn matches(&self, operation: Operation) -> bool {
-        self.operation
+        let names_it = self
+            .operation
             .as_ref()
-            .is_none_or(|name| name == operation.name())
-            && self.suits(operation)
+            .is_none_or(|name| name == operation.name());
+        names_it && self.fault.can_happen_to(operation)
+    }
+
+    /// Returns how long the fault holds an answer back.
+    pub(crate) fn delay(&self) -> Duration {
+        match self.fault {
+            FaultKind::Delay => self.by.unwrap_or(DEFAULT_DELAY).0,
+            _ => Duration::ZERO,
+        }
+    }
+
+    /// Returns the age of the oldest write that a `stale-read` fault can hide.
+    pub(crate) fn staleness(&self) -> Duration {
+        self.by.unwrap_or(DEFAULT_STALENESS).0
+    }
+
+    /// Returns the size of the pages that a `short-page` fault gives.
+    pub(crate) fn short_page_size(&self) -> usize {
+        self.page_size.unwrap_or(1) as usize
     }
 }

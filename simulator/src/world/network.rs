@@ -1,3 +1,5 @@
+//! The subnets and zones of a world.
+
 use std::fmt;
 
 use emr_sim_document::{Path, unknown};
@@ -7,16 +9,22 @@ use serde::{
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-use super::{Mistake, World, ensure, is_default, known_types};
-use crate::catalogue::{self, InstanceType};
+use super::{
+    check::{Mistake, check_instance_types, check_zone_name, mistake, region_of_zone},
+    is_default,
+};
+use crate::catalogue;
 
 /// A subnet: the name of its zone, or a map.
+// With `remote = "Self"`, serde derives plain functions for the map form, which the trait impls
+// below call. An untagged enum would be shorter, but would lose the line of a misspelt key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
 #[schemars(!remote, extend("type" = ["object", "string"]))]
 pub(crate) struct Subnet {
+    /// The name of its zone, such as `us-west-2d`.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) zone: Option<String>,
+    pub(super) zone: Option<String>,
     /// Left out, the subnet acts as a public one, but no launch fails because of that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) private: Option<bool>,
@@ -25,96 +33,74 @@ pub(crate) struct Subnet {
     pub(crate) no_route: bool,
 }
 
+impl Subnet {
+    /// Returns the subnet's region, if it has a zone.
+    pub(crate) fn region(&self) -> Option<&str> {
+        self.zone.as_deref().map(region_of_zone)
+    }
+}
+
 impl Serialize for Subnet {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
+        Subnet::serialize(self, serializer)
     }
 }
 
-/// By hand, because an untagged enum would lose the line of a misspelt key.
 impl<'de> Deserialize<'de> for Subnet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self::default())
+        deserializer.deserialize_any(SubnetVisitor)
     }
 }
 
-impl<'de> Visitor<'de> for Subnet {
-    type Value = Self;
+struct SubnetVisitor;
+
+impl<'de> Visitor<'de> for SubnetVisitor {
+    type Value = Subnet;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("the name of a zone, or a map")
     }
 
-    fn visit_str<E>(self, zone: &str) -> Result<Self, E> {
-        Ok(Self {
+    fn visit_str<E>(self, zone: &str) -> Result<Subnet, E> {
+        Ok(Subnet {
             zone: Some(zone.to_owned()),
-            ..self
+            ..Subnet::default()
         })
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
-        Self::deserialize(MapAccessDeserializer::new(map))
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Subnet, A::Error> {
+        Subnet::deserialize(MapAccessDeserializer::new(map))
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Zone {
+pub(super) struct Zone {
     /// The physical zone that this name stands for, such as `usw2-az4`.
     #[serde(skip_serializing_if = "is_default")]
-    id: Option<String>,
+    pub(super) id: Option<String>,
     /// Instance types that it does not offer, beside those that the physical zone lacks.
     #[serde(skip_serializing_if = "is_default")]
-    lacks: Vec<String>,
+    pub(super) lacks: Vec<String>,
     /// Instance types that EC2 has run out of here.
     #[serde(skip_serializing_if = "is_default")]
-    no_capacity: Vec<String>,
+    pub(super) no_capacity: Vec<String>,
 }
 
 impl Zone {
-    pub(super) fn check(&self, name: &str, at: &Path) -> Result<(), Mistake> {
-        let region = &name[..name.len() - 1];
-        let ids: Vec<_> = catalogue::zone_names(region)
-            .iter()
-            .filter_map(|it| catalogue::zone_id(region, it))
-            .collect();
+    pub(super) fn check(&self, name: &str, path: &Path) -> Result<(), Mistake> {
+        check_zone_name(name, path.clone())?;
         if let Some(id) = self.id.as_deref() {
-            ensure(
-                ids.contains(&id),
-                at.join("id"),
-                &unknown("zone id", id, ids.iter().copied()),
-            )?;
+            let region = region_of_zone(name);
+            let known_ids: Vec<&str> = catalogue::zone_names(region)
+                .iter()
+                .filter_map(|zone_name| catalogue::zone_id(region, zone_name))
+                .collect();
+            if !known_ids.contains(&id) {
+                return mistake(path.join("id"), unknown("zone id", id, known_ids));
+            }
         }
-        known_types(&self.lacks, at.join("lacks"))?;
-        known_types(&self.no_capacity, at.join("no_capacity"))
-    }
-}
-
-impl World {
-    pub(crate) fn zone_offers(
-        &self,
-        region: &str,
-        zone: &str,
-        instance_type: &InstanceType,
-    ) -> bool {
-        let own = self.zones.get(zone);
-        let id = own
-            .and_then(|zone| zone.id.as_deref())
-            .or_else(|| catalogue::zone_id(region, zone));
-        !own.is_some_and(|zone| zone.lacks.iter().any(|name| name == instance_type.name))
-            && id.is_none_or(|id| catalogue::zone_offers(region, id, instance_type))
-    }
-
-    pub(crate) fn has_capacity(&self, zone: &str, instance_type: &InstanceType) -> bool {
-        let here = self
-            .zones
-            .get(zone)
-            .into_iter()
-            .flat_map(|zone| &zone.no_capacity);
-        !self
-            .no_capacity
-            .iter()
-            .chain(here)
-            .any(|name| name == instance_type.name)
+        check_instance_types(&self.lacks, path.join("lacks"))?;
+        check_instance_types(&self.no_capacity, path.join("no_capacity"))
     }
 }

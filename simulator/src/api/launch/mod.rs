@@ -7,9 +7,9 @@ mod software;
 use super::{Answer, Call, policies::idle_timeout};
 use crate::{
     EventKind,
-    catalogue::{Version, classification},
+    catalogue::Version,
     cluster::{Cluster, Launch, Settings, Software},
-    id::{ClusterId, Ids},
+    id::{ClusterId, IdGenerator},
     nodes::{Draft, Kind, Role, request::Context},
     rules::*,
     scaling::managed,
@@ -27,12 +27,13 @@ pub(super) fn run_job_flow(
     check_roles(call, &input)?;
     check_options(call, &input, software)?;
     let applications = software::applications(&input, software)?;
-    let configurations = classification::accept(items(&input.configurations), software.version)?;
+    let configurations =
+        crate::configuration::accept(items(&input.configurations), software.version)?;
     let context = Context {
         software,
         region: &call.region.scope.region,
         world: call.world,
-        has_scaling_role: given(&input.auto_scaling_role).is_some(),
+        has_scaling_role: non_empty(&input.auto_scaling_role).is_some(),
         has_managed_scaling: input.managed_scaling_policy.is_some(),
     };
     let drafts = nodes::drafts(
@@ -49,7 +50,7 @@ pub(super) fn run_job_flow(
         return Err(CLUSTER_QUOTA.refuse_with([&quota]));
     }
 
-    let id: ClusterId = call.region.ids.next();
+    let id: ClusterId = ClusterId::generate(&mut call.region.ids);
     let (steps, arn) = (
         input.steps.take().unwrap_or_default(),
         call.region.scope.arn(format_args!("cluster/{id}")),
@@ -76,7 +77,7 @@ pub(super) fn run_job_flow(
             ..echo(input, software)
         },
     };
-    let ids = Ids::new(call.region.ids.number(), &[]);
+    let ids = IdGenerator::new(call.region.ids.number(), &[]);
     let at = call.region.insert(Cluster::new(
         id, launch, settings, ids, call.now, call.world,
     ));
@@ -105,12 +106,12 @@ pub(super) fn run_job_flow(
 fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
     let (world, profile) = (
         call.world,
-        given(&input.job_flow_role).ok_or_else(|| INSTANCE_PROFILE_MISSING.refuse())?,
+        non_empty(&input.job_flow_role).ok_or_else(|| INSTANCE_PROFILE_MISSING.refuse())?,
     );
     let is_this = |name: &String| iam_name(name) == iam_name(profile);
     let exists = match world.late_profiles.iter().find(|(name, _)| is_this(name)) {
         Some((_, delay)) => call.now >= call.world_since + delay.0,
-        None => world.exists.instance_profiles.has(profile),
+        None => world.exists.instance_profiles.contains(profile),
     };
     if !exists {
         return Err(INSTANCE_PROFILE_UNKNOWN.refuse_with([&profile]));
@@ -119,7 +120,7 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
         return Err(INSTANCE_PROFILE_UNTRUSTED
             .refuse_with([&call.region.scope.iam_arn("instance-profile", profile)]));
     }
-    SERVICE_ROLE_MISSING.refuse_if(given(&input.service_role).is_none())
+    SERVICE_ROLE_MISSING.refuse_if(non_empty(&input.service_role).is_none())
 }
 
 fn check_options(call: &Call, input: &RunJobFlowInput, software: Software) -> Answer<()> {
@@ -136,7 +137,7 @@ fn check_options(call: &Call, input: &RunJobFlowInput, software: Software) -> An
         ),
         (
             "LogEncryptionKmsKeyId",
-            given(&input.log_encryption_kms_key_id).is_some() && no_log_encryption,
+            non_empty(&input.log_encryption_kms_key_id).is_some() && no_log_encryption,
         ),
         (
             "SessionEnabled",
@@ -151,14 +152,14 @@ fn check_options(call: &Call, input: &RunJobFlowInput, software: Software) -> An
         }
     })?;
     CUSTOM_AMI_NEEDS_RELEASE
-        .refuse_if(given(&input.custom_ami_id).is_some() && version < Version(5, 7, 0))?;
+        .refuse_if(non_empty(&input.custom_ami_id).is_some() && version < Version(5, 7, 0))?;
     ROOT_VOLUME_SIZE.refuse_if(
         input
             .ebs_root_volume_size
             .is_some_and(|size| !(10..=100).contains(&size)),
     )?;
     BOOTSTRAP_ACTIONS_TOO_MANY.refuse_if(items(&input.bootstrap_actions).len() > 16)?;
-    if let Some(name) = given(&input.security_configuration)
+    if let Some(name) = non_empty(&input.security_configuration)
         && !call
             .region
             .settings
@@ -214,13 +215,13 @@ fn settings(input: &RunJobFlowInput, software: Software, drafts: &[Draft]) -> An
 /// The members that DescribeCluster gives back, as it gives them.
 fn echo(input: RunJobFlowInput, software: Software) -> wire::Cluster {
     let mask = |password: Option<String>| password.map(|_| "********".to_owned());
-    let log_uri = given(&input.log_uri).map(|uri| {
+    let log_uri = non_empty(&input.log_uri).map(|uri| {
         let uri = uri
             .strip_prefix("s3://")
             .map_or_else(|| uri.to_owned(), |path| format!("s3n://{path}"));
         if uri.ends_with('/') { uri } else { uri + "/" }
     });
-    let custom_ami = given(&input.custom_ami_id).is_some();
+    let custom_ami = non_empty(&input.custom_ami_id).is_some();
     let os_release = software
         .release
         .and_then(|release| release.default_os_release())
@@ -269,7 +270,7 @@ fn echo(input: RunJobFlowInput, software: Software) -> wire::Cluster {
             },
         )),
         placement_groups: Some(placement_groups),
-        os_release_label: given(&input.os_release_label)
+        os_release_label: non_empty(&input.os_release_label)
             .or(os_release)
             .map(str::to_owned),
         monitoring_configuration: input.monitoring_configuration,

@@ -3,10 +3,10 @@
 use super::{Answer, Call};
 use crate::{
     catalogue,
-    id::{Ids, has_form},
+    id::{IdGenerator, looks_like_id},
     nodes::{Draft, Kind, NodeType},
     rules::*,
-    wire::{Ec2InstanceAttributes, RunJobFlowInput, given, items},
+    wire::{Ec2InstanceAttributes, RunJobFlowInput, items, non_empty},
 };
 
 pub(super) struct Placed {
@@ -22,14 +22,14 @@ fn all_given<'a>(one: &'a Option<String>, more: &'a Option<Vec<String>>) -> Vec<
         .map(String::as_str)
         .filter(|it| !it.is_empty())
         .collect();
-    all.extend(given(one).filter(|one| !all.contains(one)));
+    all.extend(non_empty(one).filter(|one| !all.contains(one)));
     all
 }
 
 pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> Answer<Placed> {
     let (instances, world, scope) = (&input.instances, call.world, &call.region.scope);
     let subnets = all_given(&instances.ec2_subnet_id, &instances.ec2_subnet_ids);
-    SUBNET_MALFORMED.refuse_if(subnets.iter().any(|id| !has_form("subnet-", id)))?;
+    SUBNET_MALFORMED.refuse_if(subnets.iter().any(|id| !looks_like_id("subnet-", id)))?;
     SUBNETS_WITH_GROUPS.refuse_if(subnets.len() > 1 && matches!(drafts[0].kind, Kind::Group(_)))?;
     let all_zones = catalogue::zone_names(&scope.region);
     let asked = instances
@@ -44,9 +44,10 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
             Ok(())
         }
     })?;
-    let own_managed = given(&instances.emr_managed_master_security_group).is_some();
-    SECURITY_GROUPS_UNPAIRED
-        .refuse_if(own_managed != given(&instances.emr_managed_slave_security_group).is_some())?;
+    let own_managed = non_empty(&instances.emr_managed_master_security_group).is_some();
+    SECURITY_GROUPS_UNPAIRED.refuse_if(
+        own_managed != non_empty(&instances.emr_managed_slave_security_group).is_some(),
+    )?;
 
     // Of the places allowed, the first that has everything; or else that offers it; or else the
     // first.
@@ -56,7 +57,7 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
         asked.clone()
     };
     let zones_of = |subnet: Option<&str>| {
-        let fixed = subnet.and_then(|id| world.subnets.get(id)?.zone.as_deref());
+        let fixed = subnet.and_then(|id| world.zone_of_subnet(id));
         fixed.map_or_else(|| open.clone(), |zone| vec![zone])
     };
     let choices = subnets
@@ -86,14 +87,14 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
         let made = || {
             format!(
                 "sg-0{:016x}",
-                Ids::new(
+                IdGenerator::new(
                     call.seed,
                     &[which, &scope.account.to_string(), &scope.region]
                 )
                 .number()
             )
         };
-        Some(given(sent).map_or_else(made, str::to_owned))
+        Some(non_empty(sent).map_or_else(made, str::to_owned))
     };
     let access = &instances.service_access_security_group;
     let owned = |list: &[&str]| Some(list.iter().map(|&it| it.to_owned()).collect());
@@ -124,6 +125,6 @@ pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> A
         attributes,
         zone: zone.to_owned(),
         private,
-        own_groups: (own_managed, given(access).is_some()),
+        own_groups: (own_managed, non_empty(access).is_some()),
     })
 }

@@ -29,8 +29,8 @@ pub(super) fn drafts(
         instances.instance_groups.take().unwrap_or_default(),
         instances.instance_fleets.take().unwrap_or_default(),
     );
-    let by_count = given(&instances.master_instance_type).is_some()
-        || given(&instances.slave_instance_type).is_some()
+    let by_count = non_empty(&instances.master_instance_type).is_some()
+        || non_empty(&instances.slave_instance_type).is_some()
         || instances.instance_count.is_some_and(|count| count != 0);
     CAPACITY_FORMS_MIXED.refuse_if(
         [!groups.is_empty(), !fleets.is_empty(), by_count]

@@ -5,7 +5,7 @@ use crate::{
     catalogue::{Release, Version},
     cluster::Software,
     rules::*,
-    wire::{Application, RunJobFlowInput, given, items},
+    wire::{Application, RunJobFlowInput, items, non_empty},
 };
 
 const LAST_AMI: Version = Version(3, 11, 0);
@@ -23,7 +23,10 @@ fn ami_version(text: &str) -> Option<Version> {
 }
 
 pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software> {
-    let version = match (given(&input.release_label), given(&input.ami_version)) {
+    let version = match (
+        non_empty(&input.release_label),
+        non_empty(&input.ami_version),
+    ) {
         (Some(label), Some(ami)) => return Err(RELEASE_AND_AMI_VERSION.refuse_with([&ami, &label])),
         (Some(label), None) => {
             let release = Release::find(label, region)
@@ -44,7 +47,7 @@ pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software>
                 .filter(known)
                 .ok_or_else(|| AMI_VERSION_UNKNOWN.refuse())?
         }
-        (None, None) => given(&input.instances.hadoop_version)
+        (None, None) => non_empty(&input.instances.hadoop_version)
             .map(|_| LAST_AMI)
             .ok_or_else(|| RELEASE_MISSING.refuse())?,
     };
@@ -66,11 +69,12 @@ pub(super) fn applications(
         ..Default::default()
     };
     let Some(release) = software.release else {
-        let hadoop = given(&input.instances.hadoop_version).unwrap_or(if software.version.0 == 2 {
-            "1.0.3"
-        } else {
-            "2.4.0"
-        });
+        let hadoop =
+            non_empty(&input.instances.hadoop_version).unwrap_or(if software.version.0 == 2 {
+                "1.0.3"
+            } else {
+                "2.4.0"
+            });
         let new = items(&input.new_supported_products)
             .iter()
             .filter_map(|product| product.name.as_ref());
@@ -86,13 +90,13 @@ pub(super) fn applications(
     if items(&input.applications).is_empty() {
         let first = ["Hadoop", "Spark"]
             .into_iter()
-            .find_map(|name| Some(named(name, Some(release.application(name)?))));
+            .find_map(|name| Some(named(name, Some(release.application_version(name)?))));
         return Ok(first.into_iter().collect());
     }
     let resolved = items(&input.applications).iter().map(|asked| {
         let name = asked.name.as_deref().unwrap_or("null");
         let version = release
-            .application(name)
+            .application_version(name)
             .ok_or_else(|| APPLICATION_UNKNOWN.refuse_with([&name]))?;
         Ok(Application {
             version: Some(version.to_owned()),

@@ -1,0 +1,124 @@
+//! Finds things in the catalogue's tables.
+//!
+//! Where nothing was recorded for a region or a zone, it is taken to offer everything.
+
+use super::{
+    facts,
+    types::{InstanceType, RegionFacts, Release, Zone},
+};
+
+impl InstanceType {
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        let index = facts::INSTANCE_TYPES
+            .binary_search_by_key(&name, |instance_type| instance_type.name)
+            .ok()?;
+        Some(&facts::INSTANCE_TYPES[index])
+    }
+
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        facts::INSTANCE_TYPES
+            .iter()
+            .map(|instance_type| instance_type.name)
+    }
+}
+
+impl Release {
+    /// Returns the releases that ListReleaseLabels gives in a region, in its order.
+    pub(crate) fn listed_in(region: &str) -> Vec<&'static Self> {
+        match recorded_releases(region) {
+            Some(rows) => rows
+                .iter()
+                .map(|&row| &facts::RELEASES[usize::from(row)])
+                .collect(),
+            None => facts::RELEASES
+                .iter()
+                .filter(|release| release.listed)
+                .collect(),
+        }
+    }
+
+    /// Returns the release with this label, if the region has it. A release that no region lists
+    /// is taken to exist in all of them.
+    pub(crate) fn find(label: &str, region: &str) -> Option<&'static Self> {
+        let row = facts::RELEASES
+            .iter()
+            .position(|release| release.label == label)?;
+        let release = &facts::RELEASES[row];
+        if release.listed
+            && let Some(rows) = recorded_releases(region)
+            && !rows.contains(&(row as u16))
+        {
+            return None;
+        }
+        Some(release)
+    }
+
+    pub(crate) fn instance_types(&self) -> impl Iterator<Item = &'static InstanceType> {
+        self.types
+            .iter()
+            .map(|&row| &facts::INSTANCE_TYPES[usize::from(row)])
+    }
+}
+
+fn region_facts(region: &str) -> Option<&'static RegionFacts> {
+    facts::REGIONS.iter().find(|facts| facts.name == region)
+}
+
+fn recorded_releases(region: &str) -> Option<&'static [u16]> {
+    let rows = region_facts(region)?.releases;
+    if rows.is_empty() { None } else { Some(rows) }
+}
+
+fn recorded_zones(region: &str) -> &'static [Zone] {
+    region_facts(region).map_or(&[], |facts| facts.zones)
+}
+
+/// Returns the partition of a region, such as `aws` or `aws-us-gov`.
+pub(crate) fn partition(region: &str) -> &'static str {
+    for (region_prefix, partition) in facts::PARTITIONS {
+        if region.starts_with(region_prefix) {
+            return partition;
+        }
+    }
+    "aws"
+}
+
+/// Returns the names of a region's zones. A region with no recording has three.
+pub(crate) fn zone_names(region: &str) -> Vec<String> {
+    match recorded_zones(region) {
+        [] => ["a", "b", "c"]
+            .map(|letter| format!("{region}{letter}"))
+            .into(),
+        zones => zones.iter().map(|zone| zone.name.to_owned()).collect(),
+    }
+}
+
+/// Returns the id of the physical zone that a name stands for in the default account.
+pub(crate) fn zone_id(region: &str, zone_name: &str) -> Option<&'static str> {
+    let zone = recorded_zones(region)
+        .iter()
+        .find(|zone| zone.name == zone_name)?;
+    Some(zone.id)
+}
+
+pub(crate) fn zone_offers(region: &str, zone_id: &str, instance_type: &InstanceType) -> bool {
+    let zone = recorded_zones(region)
+        .iter()
+        .find(|zone| zone.id == zone_id);
+    zone.is_none_or(|zone| zone.offers(instance_type))
+}
+
+/// Returns whether any zone of the region offers the type.
+pub(crate) fn region_offers(region: &str, instance_type: &InstanceType) -> bool {
+    let mut has_recording = false;
+    for zone in recorded_zones(region) {
+        if zone.offers.is_empty() {
+            continue;
+        }
+        if zone.offers(instance_type) {
+            return true;
+        }
+        has_recording = true;
+    }
+    !has_recording
+}

@@ -1,0 +1,85 @@
+//! The faults that are waiting in an account, and which of them fires on a call.
+
+use crate::{id::IdGenerator, wire::Operation, world::Fault};
+
+struct ArmedFault {
+    fault: Fault,
+    calls_seen: u32,
+    times_fired: u32,
+}
+
+impl ArmedFault {
+    /// Returns whether enough calls have passed, and the fault has firings left.
+    fn is_due(&self) -> bool {
+        self.calls_seen > self.fault.after
+            && self
+                .fault
+                .times
+                .is_none_or(|times| self.times_fired < times)
+    }
+}
+
+pub(crate) struct Faults {
+    armed: Vec<ArmedFault>,
+    /// Decides the faults that have a `chance`.
+    random: IdGenerator,
+}
+
+impl Faults {
+    pub(crate) fn new(random: IdGenerator) -> Self {
+        Self {
+            armed: Vec::new(),
+            random,
+        }
+    }
+
+    pub(crate) fn add(&mut self, fault: Fault) {
+        self.armed.push(ArmedFault {
+            fault,
+            calls_seen: 0,
+            times_fired: 0,
+        });
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.armed.clear();
+    }
+
+    /// Returns the faults that have never fired.
+    pub(crate) fn unfired(&self) -> Vec<Fault> {
+        self.armed
+            .iter()
+            .filter(|armed| armed.times_fired == 0)
+            .map(|armed| armed.fault.clone())
+            .collect()
+    }
+
+    /// Returns the fault that fires on this call, if any.
+    ///
+    /// Every fault that matches the operation counts the call. Of those that are due and that
+    /// `can_fire`, the first fires.
+    pub(crate) fn fire(
+        &mut self,
+        operation: Operation,
+        can_fire: impl Fn(&Fault) -> bool,
+    ) -> Option<Fault> {
+        let mut fired = None;
+        for armed in &mut self.armed {
+            if !armed.fault.matches(operation) {
+                continue;
+            }
+            armed.calls_seen = armed.calls_seen.saturating_add(1);
+            if fired.is_some() || !armed.is_due() || !can_fire(&armed.fault) {
+                continue;
+            }
+            if let Some(chance) = armed.fault.chance
+                && !self.random.happens(chance)
+            {
+                continue;
+            }
+            armed.times_fired = armed.times_fired.saturating_add(1);
+            fired = Some(armed.fault.clone());
+        }
+        fired
+    }
+}

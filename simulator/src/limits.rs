@@ -1,0 +1,7 @@
+//! Limits that several modules enforce. `docs/limits.md` lists them for users.
+
+/// The most instances in one group or fleet, which is AWS's quota.
+pub(crate) const MAX_INSTANCES_IN_SET: u32 = 2000;
+
+/// The largest body of a request, to EMR or to the control API.
+pub(crate) const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;

@@ -1,0 +1,10 @@
+//! What happens to a request before any operation sees it.
+//!
+//! A request to EMR is decoded and checked against the API model. A request to another service is
+//! answered here.
+
+mod constraint;
+mod decode;
+pub(crate) mod other_services;
+
+pub(crate) use decode::decode;

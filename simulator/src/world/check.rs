@@ -1,0 +1,75 @@
+//! Checks that the parts of a world share.
+
+use emr_sim_document::{Path, unknown};
+
+use crate::catalogue::{self, InstanceType};
+
+const MAX_PRICE_DOLLARS: f64 = 1e6;
+
+/// A value that cannot work: the path to it, and a message that says why.
+///
+/// The path starts at whatever was checked, such as a world or a fault.
+pub type Mistake = (Path, String);
+
+pub(super) fn mistake(path: impl Into<Path>, message: impl Into<String>) -> Result<(), Mistake> {
+    Err((path.into(), message.into()))
+}
+
+/// Checks each item of the list at `key`, and puts the item's path in front of a mistake's.
+pub(super) fn check_each<T>(
+    key: &str,
+    items: &[T],
+    check: impl Fn(&T) -> Result<(), Mistake>,
+) -> Result<(), Mistake> {
+    for (index, item) in items.iter().enumerate() {
+        if let Err((path, message)) = check(item) {
+            return mistake(Path::from(key).join(index).extend(&path), message);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_instance_type(name: &str, path: Path) -> Result<(), Mistake> {
+    if InstanceType::named(name).is_none() {
+        return mistake(path, unknown("instance type", name, InstanceType::names()));
+    }
+    Ok(())
+}
+
+pub(super) fn check_instance_types(names: &[String], path: Path) -> Result<(), Mistake> {
+    for (index, name) in names.iter().enumerate() {
+        check_instance_type(name, path.join(index))?;
+    }
+    Ok(())
+}
+
+/// A zone's name is its region's name and one letter.
+pub(super) fn region_of_zone(zone_name: &str) -> &str {
+    zone_name.trim_end_matches(|character: char| character.is_ascii_lowercase())
+}
+
+pub(super) fn check_zone_name(name: &str, path: Path) -> Result<(), Mistake> {
+    let region = region_of_zone(name);
+    let region_ends_in_digit = region.ends_with(|character: char| character.is_ascii_digit());
+    if !region_ends_in_digit || name.len() != region.len() + 1 {
+        return mistake(
+            path,
+            format!("`{name}` is not the name of a zone, such as `us-west-2d`"),
+        );
+    }
+    let zones = catalogue::zone_names(region);
+    if !zones.iter().any(|zone| zone == name) {
+        return mistake(
+            path,
+            unknown("zone", name, zones.iter().map(String::as_str)),
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn check_price(dollars: f64, path: Path) -> Result<(), Mistake> {
+    if !(0.0..MAX_PRICE_DOLLARS).contains(&dollars) {
+        return mistake(path, "a price is in dollars an hour, and is not negative");
+    }
+    Ok(())
+}

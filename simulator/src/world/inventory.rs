@@ -1,0 +1,60 @@
+//! Which roles, keys, subnets and objects exist outside EMR.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Inventory {
+    /// By name or ARN.
+    pub(crate) roles: Existing,
+    /// By name or ARN.
+    pub(crate) instance_profiles: Existing,
+    pub(crate) key_pairs: Existing,
+    pub(crate) security_groups: Existing,
+    pub(crate) subnets: Existing,
+    /// By URL. One that ends in `/` stands for everything under it.
+    pub(crate) s3_objects: Existing,
+}
+
+/// The things of one kind that exist. Left out, they all do.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Only")]
+pub(crate) struct Existing(Option<Vec<String>>);
+
+impl Existing {
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        let Some(names) = &self.0 else {
+            return true;
+        };
+        names
+            .iter()
+            .any(|listed| iam_name(listed) == iam_name(name))
+    }
+
+    /// Anything that is not in S3, such as a file on the node, is taken to exist.
+    pub(crate) fn contains_object(&self, url: &str) -> bool {
+        let Some(urls) = &self.0 else {
+            return true;
+        };
+        let Some(wanted) = s3_path(url) else {
+            return true;
+        };
+        urls.iter().filter_map(|url| s3_path(url)).any(|listed| {
+            let is_folder = listed.ends_with('/');
+            listed == wanted || (is_folder && wanted.starts_with(listed))
+        })
+    }
+}
+
+/// Returns the name in an IAM ARN. A plain name is returned as it is.
+pub(crate) fn iam_name(name_or_arn: &str) -> &str {
+    name_or_arn.rsplit('/').next().unwrap_or(name_or_arn)
+}
+
+/// Returns the bucket and key of a URL in any of the three S3 schemes.
+pub(crate) fn s3_path(url: &str) -> Option<&str> {
+    ["s3://", "s3n://", "s3a://"]
+        .iter()
+        .find_map(|scheme| url.strip_prefix(scheme))
+}
