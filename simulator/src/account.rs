@@ -1,164 +1,218 @@
-//! One account: its time, its world, its regions, and the faults and events that are waiting in it.
+//! One account: its time, its world, its regions, and the faults and events that wait in it.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    AccountId, Event, EventKind, Fault, Operation, World,
+    cluster::ScheduledEvent,
     faults::Faults,
-    id::{IdGenerator, Scope},
-    rate_limits::RateLimits,
-    region::{Region, Timed},
+    id::{AccountId, IdGenerator, Scope},
+    journal::{Header, Log},
+    region::{CatchUp, Region},
     time::Time,
+    wire::Operation,
+    world::{Event, EventKind, World},
 };
+
+/// A world, and when it was set. Its timed events and late profiles count from then.
+#[derive(Clone)]
+pub(crate) struct ActiveWorld {
+    pub(crate) world: Arc<World>,
+    pub(crate) since: Time,
+}
+
+/// An event that happens just before a certain call.
+struct WaitingEvent {
+    event: Event,
+    calls_to_skip: u32,
+}
+
+/// What became of an event that was added.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum EventResult {
+    /// The event waits for its time or its call.
+    Armed,
+    Happened,
+    /// The event was for now, and no live cluster matched it.
+    Missed,
+}
 
 pub(crate) struct Account {
     pub(crate) id: AccountId,
-    /// How far it has been advanced, apart from other accounts.
+    seed: u64,
+    /// How far the account has been advanced on its own, apart from the others.
     pub(crate) advanced: Duration,
-    pub(crate) world: Arc<World>,
-    pub(crate) world_since: Time,
+    pub(crate) active: ActiveWorld,
     pub(crate) regions: BTreeMap<Arc<str>, Region>,
     pub(crate) request_ids: IdGenerator,
     pub(crate) faults: Faults,
-    pub(crate) buckets: BTreeMap<String, RateLimits>,
-    pub(crate) timed: Vec<Timed>,
-    /// Events that wait for a call, each with the number of calls that must still pass.
-    waiting: Vec<(u32, Event)>,
-    /// The number of its next journal entry, and how many of its entries the journal has dropped.
-    pub(crate) entries: u64,
-    pub(crate) dropped: u64,
+    /// The events that have a time. They are kept for the clusters that are launched later.
+    pub(crate) scheduled_events: Vec<ScheduledEvent>,
+    waiting_events: Vec<WaitingEvent>,
 }
 
 impl Account {
-    /// `since` is when the world was set, which its timed events count from.
-    pub(crate) fn new(
-        id: AccountId,
-        seed: u64,
-        world: &Arc<World>,
-        since: Time,
-        now: Time,
-    ) -> Self {
+    pub(crate) fn new(id: AccountId, seed: u64, active: ActiveWorld, now: Time) -> Self {
         let mut account = Self {
             id,
+            seed,
             advanced: Duration::ZERO,
-            world: world.clone(),
-            world_since: since,
+            active,
             regions: BTreeMap::new(),
             request_ids: IdGenerator::new(seed, &["requests", &id.to_string()]),
             faults: Faults::new(IdGenerator::new(seed, &["faults", &id.to_string()])),
-            buckets: BTreeMap::new(),
-            timed: Vec::new(),
-            waiting: Vec::new(),
-            entries: 0,
-            dropped: 0,
+            scheduled_events: Vec::new(),
+            waiting_events: Vec::new(),
         };
         account.arm_world(now);
         account
     }
 
-    pub(crate) fn region(&mut self, name: &str, seed: u64) -> &mut Region {
+    /// Returns a region, which is made on first use.
+    pub(crate) fn region(&mut self, name: &str) -> &mut Region {
         if !self.regions.contains_key(name) {
-            self.regions.insert(
-                name.into(),
-                Region::new(
-                    Scope {
-                        account: self.id,
-                        region: name.into(),
-                    },
-                    seed,
-                ),
-            );
+            let scope = Scope {
+                account: self.id,
+                region: name.into(),
+            };
+            self.regions
+                .insert(scope.region.clone(), Region::new(scope, self.seed));
         }
-        self.regions.get_mut(name).expect("it was just inserted")
-    }
-
-    pub(crate) fn catch_up(&mut self, now: Time) -> bool {
         self.regions
-            .values_mut()
-            .all(|region| region.catch_up(now, &self.world))
+            .get_mut(name)
+            .expect("the region was just inserted")
     }
 
+    /// Runs every timer that is due by `now`, and moves what happened to the journal.
+    pub(crate) fn catch_up(&mut self, now: Time, log: &mut Log) {
+        loop {
+            let progress = self.catch_up_one_batch(now);
+            self.move_changes_to(log);
+            log.drop_oldest_if_full();
+            if progress == CatchUp::Done {
+                return;
+            }
+        }
+    }
+
+    fn catch_up_one_batch(&mut self, now: Time) -> CatchUp {
+        for region in self.regions.values_mut() {
+            if region.catch_up(now, &self.active.world) == CatchUp::Paused {
+                return CatchUp::Paused;
+            }
+        }
+        CatchUp::Done
+    }
+
+    pub(crate) fn move_changes_to(&mut self, log: &mut Log) {
+        for (name, region) in &mut self.regions {
+            for change in region.clusters.take_changes() {
+                let header = Header {
+                    time: change.timed.time,
+                    account: self.id,
+                    region: Some(name.clone()),
+                    cluster: Some(change.cluster),
+                };
+                log.push(header, change.timed.change.into());
+            }
+        }
+    }
+}
+
+/// Faults and events.
+impl Account {
     /// The new world's faults and events take the place of all that were waiting.
-    pub(crate) fn set_world(&mut self, world: &Arc<World>, now: Time) {
-        (self.world, self.world_since) = (world.clone(), now);
-        self.calm(now);
+    pub(crate) fn set_world(&mut self, world: Arc<World>, now: Time) {
+        self.active = ActiveWorld { world, since: now };
+        self.drop_faults_and_events(now);
         self.arm_world(now);
     }
 
     fn arm_world(&mut self, now: Time) {
-        let world = self.world.clone();
-        world
-            .faults
-            .iter()
-            .cloned()
-            .for_each(|fault| self.faults.add(fault));
+        let ActiveWorld { world, since } = self.active.clone();
+        for fault in &world.faults {
+            self.faults.add(fault.clone());
+        }
         for event in &world.events {
-            self.arm_event(event.clone(), self.world_since, now);
+            self.add_event(event.clone(), since, now);
         }
     }
 
-    /// Drops the faults and events that are waiting.
-    pub(crate) fn calm(&mut self, now: Time) {
+    pub(crate) fn drop_faults_and_events(&mut self, now: Time) {
         self.faults.clear();
-        self.waiting.clear();
-        self.timed.clear();
+        self.waiting_events.clear();
+        self.scheduled_events.clear();
         for region in self.regions.values_mut() {
-            region.touch_live(now, &self.world, |cluster, _| cluster.forget_timed_events());
+            region.update_live_clusters(now, &self.active.world, |cluster, _| {
+                cluster.cancel_scheduled_events();
+            });
         }
     }
 
-    /// Gives the number of clusters that it has reached, unless it is for later.
-    pub(crate) fn arm_event(&mut self, event: Event, from: Time, now: Time) -> Option<usize> {
-        match (event.at, &event.before) {
-            (Some(delay), _) => {
-                let (time, event) = (from + delay.0, Arc::new(event));
-                for region in self.regions.values_mut() {
-                    region.touch_live(now, &self.world, |cluster, _| {
-                        cluster.expect(time, event.clone())
-                    });
-                }
-                self.timed.push((time, event));
+    /// Causes an event, or arms it if it has `at` or `before`. Its `at` counts from `origin`.
+    pub(crate) fn add_event(&mut self, event: Event, origin: Time, now: Time) -> EventResult {
+        if let Some(delay) = event.at {
+            let scheduled = ScheduledEvent {
+                time: origin + delay.0,
+                event: Arc::new(event),
+            };
+            for region in self.regions.values_mut() {
+                region.update_live_clusters(now, &self.active.world, |cluster, _| {
+                    cluster.schedule_event(&scheduled);
+                });
             }
-            (None, Some(_)) => self.waiting.push((event.after, event)),
-            (None, None) => return Some(self.cause(event, now)),
+            self.scheduled_events.push(scheduled);
+            EventResult::Armed
+        } else if event.before.is_some() {
+            self.waiting_events.push(WaitingEvent {
+                calls_to_skip: event.after,
+                event,
+            });
+            EventResult::Armed
+        } else {
+            self.cause(event, now)
         }
-        None
     }
 
-    fn cause(&mut self, event: Event, now: Time) -> usize {
-        let mut reached = 0;
+    fn cause(&mut self, event: Event, now: Time) -> EventResult {
+        let mut result = EventResult::Missed;
         for region in self.regions.values_mut() {
-            region.touch_live(now, &self.world, |cluster, env| {
-                reached += usize::from(cluster.is_target_of(&event));
-                cluster.suffer(&event, env);
+            region.update_live_clusters(now, &self.active.world, |cluster, env| {
+                if cluster.is_target_of(&event) {
+                    cluster.apply_event(&event, env);
+                    result = EventResult::Happened;
+                }
             });
         }
         // A price also holds for the clusters that are launched later.
         if event.event == EventKind::SpotPrice {
-            self.timed.push((now, Arc::new(event)));
-            return reached.max(1);
+            self.scheduled_events.push(ScheduledEvent {
+                time: now,
+                event: Arc::new(event),
+            });
+            result = EventResult::Happened;
         }
-        reached
+        result
     }
 
+    /// Causes the events that were waiting for this call.
     pub(crate) fn cause_events_before(&mut self, operation: Operation, now: Time) {
-        let is_due = |(left, event): &mut (u32, Event)| {
-            event.before.as_deref() == Some(operation.name())
-                && left.checked_sub(1).map(|fewer| *left = fewer).is_none()
-        };
-        for (_, event) in self.waiting.extract_if(.., is_due).collect::<Vec<_>>() {
-            self.cause(event, now);
+        for mut waiting in std::mem::take(&mut self.waiting_events) {
+            if waiting.event.before.as_deref() != Some(operation.name()) {
+                self.waiting_events.push(waiting);
+            } else if waiting.calls_to_skip > 0 {
+                waiting.calls_to_skip -= 1;
+                self.waiting_events.push(waiting);
+            } else {
+                self.cause(waiting.event, now);
+            }
         }
     }
 
-    /// The faults that have never fired, and the events whose call has not come.
-    pub(crate) fn unfired(&self) -> (Vec<Fault>, Vec<Event>) {
-        (
-            self.faults.unfired(),
-            self.waiting
-                .iter()
-                .map(|(_, event)| event.clone())
-                .collect(),
-        )
+    /// Returns the events whose call has not come.
+    pub(crate) fn waiting_events(&self) -> Vec<Event> {
+        self.waiting_events
+            .iter()
+            .map(|waiting| waiting.event.clone())
+            .collect()
     }
 }

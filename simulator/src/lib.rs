@@ -16,21 +16,24 @@
 
 mod account;
 mod api;
+mod bootstrap;
 mod catalogue;
 mod clock;
 mod cluster;
 mod configuration;
+mod environment;
 mod faults;
 mod http;
 mod id;
+mod index;
 mod interactive;
 pub mod journal;
 mod limits;
 mod machine;
 mod message;
 mod nodes;
-mod pipeline;
 mod protocol;
+mod public_access;
 mod rate_limits;
 #[doc(hidden)]
 pub mod reference;
@@ -38,9 +41,10 @@ mod region;
 mod rules;
 mod scaling;
 mod simulator;
-mod step;
+mod steps;
 mod tags;
 mod time;
+mod timeline;
 mod wire;
 mod world;
 

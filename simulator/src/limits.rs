@@ -3,5 +3,8 @@
 /// The most instances in one group or fleet, which is AWS's quota.
 pub(crate) const MAX_INSTANCES_IN_SET: u32 = 2000;
 
+/// The most task groups in one cluster, drained ones included.
+pub(crate) const MAX_TASK_GROUPS: usize = 48;
+
 /// The largest body of a request, to EMR or to the control API.
 pub(crate) const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;

@@ -1,5 +1,7 @@
-//! What the state machines have in common. Each machine is one `match`, beside the thing that it
-//! drives.
+//! What the state machines have in common.
+//!
+//! Each machine is one `match`, beside the resource that it drives. The diagrams in
+//! `docs/state-machines.md` are drawn from them.
 
 use std::fmt::Debug;
 
@@ -7,21 +9,22 @@ use crate::{time::Time, wire::Named};
 
 /// The states of one kind of resource, and every move between them.
 pub(crate) trait Machine: Named + PartialEq + 'static {
+    /// What can cause a move.
     type Trigger: Copy + Debug + 'static;
     const START: Self;
     const TRIGGERS: &[Self::Trigger];
 
-    /// Where `trigger` leads from this state, if anywhere.
+    /// Returns the state to which `trigger` leads, or `None` if it does not apply in this state.
     fn next(self, trigger: Self::Trigger) -> Option<Self>;
 }
 
-/// Declares the triggers of a machine, with the list of them all as `ALL`.
+/// Declares the triggers of a machine as `enum Trigger`, and lists them all as `Trigger::ALL`.
 macro_rules! triggers {
-    ($name:ident: $($trigger:ident),* $(,)?) => {
+    ($($trigger:ident),* $(,)?) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum $name { $($trigger),* }
+        pub(crate) enum Trigger { $($trigger),* }
 
-        impl $name {
+        impl Trigger {
             const ALL: &[Self] = &[$(Self::$trigger),*];
         }
     };
@@ -32,8 +35,8 @@ pub(crate) use triggers;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Status<S> {
     state: S,
-    pub(crate) created: Time,
-    pub(crate) changed: Time,
+    created: Time,
+    changed: Time,
 }
 
 impl<S: Machine> Status<S> {
@@ -49,7 +52,21 @@ impl<S: Machine> Status<S> {
         self.state
     }
 
-    /// Makes the move if the machine has one, and gives the state that was left.
+    pub(crate) fn created(&self) -> Time {
+        self.created
+    }
+
+    /// Returns when the present state was entered.
+    pub(crate) fn changed(&self) -> Time {
+        self.changed
+    }
+
+    /// Returns when `state` was entered, if it is the present state.
+    pub(crate) fn in_state_since(&self, state: S) -> Option<Time> {
+        (self.state == state).then_some(self.changed)
+    }
+
+    /// Makes the move if the machine has one, and returns the state that was left.
     pub(crate) fn fire(&mut self, trigger: S::Trigger, now: Time) -> Option<S> {
         let next = self.state.next(trigger)?;
         self.changed = now;

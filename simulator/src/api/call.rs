@@ -1,151 +1,201 @@
-//! What an operation has to work with: finding a cluster, looking at it, and changing it.
+//! What an operation has to work with: finding a cluster, reading it, and writing to it.
+//!
+//! This is also where the clocks meet requests. A read can move time under the `auto` clock, and a
+//! write does under the `instant` clock.
 
 use std::str::FromStr;
 
-use super::{Answer, admission};
+use super::{Answer, admission, page::Pager};
 use crate::{
-    Clock, Operation, World,
-    api::page::Pager,
-    clock::Watch,
-    cluster::{Cluster, Env},
+    clock::{self, Clock, Watch, auto},
+    cluster::{Cluster, ScheduledEvent},
+    environment::Environment,
     id::{ClusterId, digest},
-    nodes::request::Context,
-    region::{LastWrite, Region, Timed},
-    rules::*,
+    index::ClusterIndex,
+    region::{LastWrite, Region},
+    rules,
     time::Time,
+    wire::Operation,
+    world::{Fault, FaultKind, World},
 };
+
+/// The cluster that a call turned out to be about, and that cluster's own time.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject {
+    pub(crate) cluster: ClusterId,
+    pub(crate) time: Time,
+}
+
+impl Subject {
+    fn of(cluster: &Cluster) -> Self {
+        Self {
+            cluster: cluster.id,
+            time: cluster.now(),
+        }
+    }
+}
 
 pub(crate) struct Call<'a> {
     pub(crate) operation: Operation,
     pub(crate) region: &'a mut Region,
     pub(crate) world: &'a World,
+    /// When the world was set.
     pub(crate) world_since: Time,
-    pub(crate) timed: &'a [Timed],
+    pub(crate) scheduled_events: &'a [ScheduledEvent],
     /// The account's time.
     pub(crate) now: Time,
     pub(crate) seed: u64,
     pub(crate) clock: Clock,
-    /// A digest of the request, by which the `auto` clock knows a repeat.
-    pub(crate) key: u64,
-    pub(crate) waiter: bool,
-    pub(crate) stale: bool,
-    pub(crate) short_page: Option<usize>,
-    /// The cluster that the call turned out to be about, and its time.
-    pub(crate) subject: Option<(ClusterId, Time)>,
+    /// A digest of the operation and its body, by which the `auto` clock knows a repeat.
+    pub(crate) request_digest: u64,
+    pub(crate) is_from_waiter: bool,
+    /// The fault that fired on this call. Only `stale-read` and `short-page` matter here.
+    pub(crate) fault: Option<&'a Fault>,
+    /// This is filled in for the journal, once a cluster has been found.
+    pub(crate) subject: Option<Subject>,
 }
 
+/// Finding and reading clusters.
 impl Call<'_> {
-    /// The place of the cluster with this id, if the operation may be done to it now.
-    pub(super) fn find(&mut self, id: &str) -> Answer<usize> {
-        match self
-            .region
-            .find(id)
-            .filter(|&at| self.visible(at).is_some())
-        {
-            Some(at) => self.admit(at),
-            None => Err(admission::refuse_unknown_cluster(self.operation, id)),
-        }
-    }
-
-    pub(super) fn find_all(&mut self, ids: &[String]) -> Answer<Vec<usize>> {
-        JOB_FLOW_IDS_EMPTY.refuse_if(ids.is_empty())?;
-        ids.iter().map(|id| self.find(id)).collect()
-    }
-
-    pub(super) fn admit(&mut self, at: usize) -> Answer<usize> {
-        let cluster = self.region.at(at, self.now);
-        cluster.attention.note(self.key);
-        self.subject.get_or_insert((cluster.id, cluster.now()));
-        let cluster = self.cluster(at);
-        admission::check_state(self.operation, &cluster.id, cluster.state())?;
-        Ok(at)
-    }
-
-    /// The cluster as this call sees it. A stale read sees it as it was before the last write, if
-    /// it was at all.
-    pub(super) fn visible(&self, at: usize) -> Option<&Cluster> {
-        match self
-            .region
-            .last_write
-            .as_ref()
-            .filter(|write| self.stale && write.at == at)
-        {
-            Some(write) => write.before.as_deref(),
-            None => Some(&self.region.slots[at].cluster),
-        }
-    }
-
-    pub(super) fn cluster(&self, at: usize) -> &Cluster {
-        self.visible(at).unwrap_or(&self.region.slots[at].cluster)
-    }
-
-    /// For a read that a client may be polling. It comes after the read's checks, since it can move
-    /// time.
-    pub(super) fn look(&mut self, at: usize, watch: Watch) -> &Cluster {
-        if self.clock == Clock::Auto
-            && !self.stale
-            && let Some(time) =
-                self.cluster(at)
-                    .jump_for(watch, self.waiter, &self.region.env(at, self.world))
-        {
-            self.subject = Some(self.region.touch(at, self.now, self.world, |cluster, env| {
-                cluster.jump(time, env);
-                cluster.attention.restart();
-                (cluster.id, cluster.now())
-            }));
-        }
-        self.cluster(at)
-    }
-
-    /// Applies a write that has passed its checks.
-    pub(super) fn change<R>(
-        &mut self,
-        at: usize,
-        change: impl FnOnce(&mut Cluster, &Env) -> R,
-    ) -> R {
-        let (cluster, instant) = (&self.region.slots[at].cluster, self.clock == Clock::Instant);
-        let before = (!cluster.sets.is_empty()).then(|| Box::new(cluster.clone()));
-        self.region.last_write = Some(LastWrite {
-            time: self.now,
-            at,
-            before,
-        });
-        self.region.touch(at, self.now, self.world, |cluster, env| {
-            let result = change(cluster, env);
-            cluster.settle(env);
-            cluster.attention.restart();
-            if instant {
-                cluster.finish_work(env);
+    /// Returns the cluster with this id, if the operation may be done to it now.
+    pub(super) fn find_cluster(&mut self, id: &str) -> Answer<ClusterIndex> {
+        match self.region.clusters.find(id) {
+            Some(index) if self.visible_cluster(index).is_some() => {
+                self.admit(index)?;
+                Ok(index)
             }
-            result
-        })
+            _ => Err(admission::refuse_unknown_cluster(self.operation, id)),
+        }
     }
 
-    /// `within` is what the list belongs to, such as a cluster's id.
+    pub(super) fn find_clusters(&mut self, ids: &[String]) -> Answer<Vec<ClusterIndex>> {
+        rules::JOB_FLOW_IDS_EMPTY.refuse_if(ids.is_empty())?;
+        ids.iter().map(|id| self.find_cluster(id)).collect()
+    }
+
+    /// Notes that the call is about a cluster, and refuses it if that cluster's state forbids it.
+    pub(super) fn admit(&mut self, index: ClusterIndex) -> Answer<()> {
+        let clusters = &mut self.region.clusters;
+        clusters.sync_clock(index, self.now);
+        clusters.polls_mut(index).note(self.request_digest);
+        self.subject.get_or_insert(Subject::of(&clusters[index]));
+
+        let cluster = self.cluster(index);
+        admission::check_state(self.operation, &cluster.id, cluster.state())
+    }
+
+    /// Returns a cluster as this call sees it.
+    ///
+    /// A stale read sees it as it was before the last write. If that write was its launch, the
+    /// read does not see it at all.
+    pub(super) fn visible_cluster(&self, index: ClusterIndex) -> Option<&Cluster> {
+        match &self.region.last_write {
+            Some(write) if write.cluster == index && self.is_stale() => write.before.as_deref(),
+            _ => Some(&self.region.clusters[index]),
+        }
+    }
+
+    /// Returns a cluster that has been found, as this call sees it.
+    pub(super) fn cluster(&self, index: ClusterIndex) -> &Cluster {
+        self.visible_cluster(index)
+            .unwrap_or(&self.region.clusters[index])
+    }
+
+    /// Lets the `auto` clock move the cluster's time, if the client is waiting on what this read
+    /// shows. Call it after the read's checks, so that a refused read moves nothing.
+    pub(super) fn advance_for_poll(&mut self, index: ClusterIndex, watch: Watch) {
+        if self.clock != Clock::Auto || self.is_stale() {
+            return;
+        }
+        let cluster = &self.region.clusters[index];
+        let env = self.region.environment(index, self.world);
+        let jump = if self.is_from_waiter {
+            auto::jump_for_waiter(cluster, watch, &env)
+        } else {
+            auto::jump_for_poll(cluster, watch, self.region.clusters.polls(index), &env)
+        };
+        let Some(time) = jump else { return };
+        self.region
+            .update_cluster(index, self.now, self.world, |cluster, env| {
+                cluster.jump_to(time, env);
+            });
+        self.region.clusters.polls_mut(index).restart();
+        self.subject = Some(Subject::of(&self.region.clusters[index]));
+    }
+
+    fn is_stale(&self) -> bool {
+        self.fault
+            .is_some_and(|fault| fault.fault == FaultKind::StaleRead)
+    }
+
+    pub(super) fn region_name(&self) -> &str {
+        &self.region.scope.region
+    }
+
+    /// Starts a page of a list. `owner` is what the list belongs to, such as a cluster's id, or is
+    /// empty for a list of the whole region.
     pub(super) fn pager<K: FromStr + ToString + Ord>(
         &self,
-        within: &str,
-        marker: Option<&str>,
-        size: usize,
+        owner: &str,
+        marker: &Option<String>,
+        mut size: usize,
     ) -> Answer<Pager<K>> {
-        let list = digest(&[self.operation.name().as_bytes(), within.as_bytes()]);
-        Pager::new(
-            list,
-            marker.filter(|marker| !marker.is_empty()),
-            self.short_page.map_or(size, |short| short.min(size)),
-        )
+        if let Some(fault) = self.fault
+            && fault.fault == FaultKind::ShortPage
+        {
+            size = size.min(fault.short_page_size());
+        }
+        let list = digest(&[self.operation.name().as_bytes(), owner.as_bytes()]);
+        Pager::new(list, crate::wire::non_empty(marker), size)
+    }
+}
+
+/// Writing to clusters. A write must have passed all its checks, since it cannot be refused.
+impl Call<'_> {
+    pub(super) fn write<R>(
+        &mut self,
+        index: ClusterIndex,
+        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+    ) -> R {
+        let before = Some(Box::new(self.region.clusters[index].clone()));
+        self.region.last_write = Some(LastWrite {
+            time: self.now,
+            cluster: index,
+            before,
+        });
+        self.apply(index, change)
     }
 
-    /// For checking nodes that are to join a cluster.
-    pub(super) fn node_context(&self, at: usize) -> Context<'_> {
-        let cluster = self.cluster(at);
-        Context {
-            software: cluster.launch.software,
-            region: &self.region.scope.region,
-            world: self.world,
-            has_scaling_role: crate::wire::non_empty(&cluster.launch.described.auto_scaling_role)
-                .is_some(),
-            has_managed_scaling: cluster.settings.managed_scaling.is_some(),
-        }
+    /// Adds a new cluster to the region, and lets `fill` give it its nodes and steps.
+    pub(super) fn launch(
+        &mut self,
+        cluster: Cluster,
+        fill: impl FnOnce(&mut Cluster, &Environment),
+    ) {
+        self.subject = Some(Subject::of(&cluster));
+        let index = self.region.clusters.insert(cluster);
+        self.region.last_write = Some(LastWrite {
+            time: self.now,
+            cluster: index,
+            before: None,
+        });
+        self.apply(index, fill);
+    }
+
+    fn apply<R>(
+        &mut self,
+        index: ClusterIndex,
+        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+    ) -> R {
+        self.region.clusters.polls_mut(index).restart();
+        self.region
+            .update_cluster(index, self.now, self.world, |cluster, env| {
+                let result = change(cluster, env);
+                cluster.settle(env);
+                if self.clock == Clock::Instant {
+                    clock::finish_work(cluster, env);
+                }
+                result
+            })
     }
 }

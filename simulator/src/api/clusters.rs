@@ -1,88 +1,89 @@
 //! Reading, adjusting and terminating clusters.
 
-use super::{Answer, Call, Done};
+use std::cmp::Reverse;
+
+use super::{
+    Answer, Call, Done,
+    page::DEFAULT_PAGE_SIZE,
+    request::steps::{MAX_CONCURRENCY, MAX_DISTRIBUTED_CONCURRENCY},
+};
 use crate::{
-    api::page::*,
     clock::{InstanceFilter, Watch},
-    cluster::Settings,
-    nodes::{Role, noun, request::fleet_role},
-    rules::*,
-    wire::*,
+    cluster::{Cluster, Settings},
+    id::{NodeSetId, NodeSetKind},
+    index::{ClusterIndex, NodeSetIndex},
+    nodes::Role,
+    rules,
+    wire::{self, *},
 };
 
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeClusterInput,
 ) -> Answer<DescribeClusterOutput> {
-    let at = call.find(&input.cluster_id)?;
-    call.look(at, Watch::Cluster);
+    let index = call.find_cluster(&input.cluster_id)?;
+    call.advance_for_poll(index, Watch::Cluster);
     Ok(DescribeClusterOutput {
-        cluster: Some(call.cluster(at).describe(&call.region.scope.region)),
+        cluster: Some(call.cluster(index).view(call.region_name())),
     })
 }
 
 pub(super) fn list(call: &mut Call, input: ListClustersInput) -> Answer<ListClustersOutput> {
-    let (after, before, states) = (
-        input.created_after,
-        input.created_before,
-        items(&input.cluster_states),
-    );
-    DATES_BACKWARDS.refuse_if(before.is_some() && after > before)?;
-    let pager = call.pager::<usize>("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?;
-    let wanted = |&at: &usize| {
-        call.visible(at).is_some_and(|cluster| {
-            let created = cluster.status.created;
-            (states.is_empty() || states.contains(&cluster.state()))
-                && after.is_none_or(|after| created >= after)
-                && before.is_none_or(|before| created <= before)
-        })
-    };
-    let end = pager
-        .last_key()
-        .copied()
-        .unwrap_or(usize::MAX)
-        .min(call.region.slots.len());
-    let Page {
-        items: places,
-        marker,
-    } = pager.descending((0..end).rev().filter(wanted).map(|at| (at, at)));
-    let summary = |at| {
-        call.region.at(at, call.now);
-        call.cluster(at).summary()
-    };
+    if let Some(after) = input.created_after
+        && let Some(before) = input.created_before
+    {
+        rules::DATES_BACKWARDS.refuse_if(after > before)?;
+    }
+    let pager = call.pager::<usize>("", &input.marker, DEFAULT_PAGE_SIZE)?;
+    // A page starts where the last one ended, so that a long list is not walked from its top.
+    let count = call.region.clusters.count();
+    let end = pager.last_key().map_or(count, |&last| last.min(count));
+    let newest_first = (0..end)
+        .rev()
+        .map(|position| (position, ClusterIndex::from(position)));
+    let page = pager.descending(newest_first.filter(|&(_, index)| {
+        call.visible_cluster(index)
+            .is_some_and(|cluster| passes_filters(cluster, &input))
+    }));
+
+    let mut summaries = Vec::with_capacity(page.items.len());
+    for index in page.items {
+        call.region.clusters.sync_clock(index, call.now);
+        summaries.push(call.cluster(index).summary());
+    }
     Ok(ListClustersOutput {
-        clusters: Some(places.into_iter().map(summary).collect()),
-        marker,
+        clusters: Some(summaries),
+        marker: page.marker,
     })
+}
+
+fn passes_filters(cluster: &Cluster, input: &ListClustersInput) -> bool {
+    let states = items(&input.cluster_states);
+    (states.is_empty() || states.contains(&cluster.state()))
+        && input
+            .created_after
+            .is_none_or(|after| cluster.created() >= after)
+        && input
+            .created_before
+            .is_none_or(|before| cluster.created() <= before)
 }
 
 pub(super) fn list_bootstrap_actions(
     call: &mut Call,
     input: ListBootstrapActionsInput,
 ) -> Answer<ListBootstrapActionsOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let pager = call.pager(
-        &input.cluster_id,
-        input.marker.as_deref(),
-        DEFAULT_PAGE_SIZE,
-    )?;
-    let commands = call
-        .cluster(at)
-        .launch
-        .bootstrap_actions
-        .iter()
-        .map(|action| Command {
-            name: Some(action.name.clone()),
-            script_path: Some(action.script_bootstrap_action.path.clone()),
-            args: Some(items(&action.script_bootstrap_action.args).to_vec()),
-        });
-    let Page {
-        items: page,
-        marker,
-    } = pager.ascending(commands.enumerate());
+    let index = call.find_cluster(&input.cluster_id)?;
+    let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
+    let actions = call.cluster(index).launch.bootstrap_actions.iter();
+    let views = actions.map(|action| wire::Command {
+        name: Some(action.name.clone()),
+        script_path: Some(action.program.clone()),
+        args: Some(action.args.clone()),
+    });
+    let page = pager.ascending(views.enumerate());
     Ok(ListBootstrapActionsOutput {
-        bootstrap_actions: Some(page),
-        marker,
+        bootstrap_actions: Some(page.items),
+        marker: page.marker,
     })
 }
 
@@ -90,86 +91,114 @@ pub(super) fn list_instances(
     call: &mut Call,
     input: ListInstancesInput,
 ) -> Answer<ListInstancesOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let pager = call.pager(
-        &input.cluster_id,
-        input.marker.as_deref(),
-        DEFAULT_PAGE_SIZE,
-    )?;
-    let mut filter = InstanceFilter {
-        states: input.instance_states.unwrap_or_default(),
-        ..Default::default()
-    };
-    for (id, fleet) in [
-        (non_empty(&input.instance_group_id), false),
-        (non_empty(&input.instance_fleet_id), true),
-    ] {
-        if let Some(id) = id {
-            let found = call
-                .cluster(at)
-                .sets
-                .iter()
-                .position(|set| set.is_fleet() == fleet && set.spell_id() == id);
-            filter.set =
-                Some(found.ok_or_else(|| NODE_SET_UNKNOWN.refuse_with([&noun(fleet), &id]))?);
-        }
-    }
-    let group_roles = items(&input.instance_group_types)
-        .iter()
-        .map(|&kind| Role::ALL[kind as usize]);
-    filter.roles = group_roles
-        .chain(input.instance_fleet_type.map(fleet_role))
-        .collect();
+    let index = call.find_cluster(&input.cluster_id)?;
+    let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
+    let filter = instance_filter(call.cluster(index), input)?;
+    call.advance_for_poll(index, Watch::Instances(&filter));
 
-    call.look(at, Watch::Instances(&filter));
-    let cluster = call.cluster(at);
-    let mut found: Vec<_> = filter.apply(cluster).collect();
-    found.sort_unstable_by_key(|(_, instance)| std::cmp::Reverse(instance.serial));
-    let Page {
-        items: page,
-        marker,
-    } = pager.descending(found.into_iter().map(|found| (found.1.serial, found)));
-    let views = page.iter().map(|(set, instance)| {
-        instance.view(set, cluster.launch.private, &call.region.scope.region)
-    });
+    let cluster = call.cluster(index);
+    let mut found = Vec::new();
+    for set in filter.sets(cluster) {
+        found.extend(filter.instances(set).map(|instance| (set.id(), instance)));
+    }
+    found.sort_unstable_by_key(|(_, instance)| Reverse(instance.serial()));
+    let page = pager.descending(
+        found
+            .into_iter()
+            .map(|(set_id, instance)| (instance.serial(), (set_id, instance))),
+    );
+    let addressing = cluster.addressing(call.region_name());
+    let views = page
+        .items
+        .iter()
+        .map(|&(set_id, instance)| instance.view(set_id, addressing));
     Ok(ListInstancesOutput {
         instances: Some(views.collect()),
-        marker,
+        marker: page.marker,
     })
 }
 
-pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<ModifyClusterOutput> {
-    let at = call.find(&input.cluster_id)?;
-    if let Some(level) = input.step_concurrency_level {
-        CONCURRENCY_INVALID.refuse_if(!(1..=6400).contains(&level))?;
-        CONCURRENCY_TOO_HIGH.refuse_if(level > 256)?;
+fn instance_filter(cluster: &Cluster, input: ListInstancesInput) -> Answer<InstanceFilter> {
+    let mut set = None;
+    if let Some(id) = non_empty(&input.instance_group_id) {
+        set = Some(find_node_set(cluster, NodeSetKind::Group, id)?);
     }
-    Ok(call.change(at, |cluster, _| {
-        let settings = &mut cluster.settings;
-        settings.concurrency = input.step_concurrency_level.unwrap_or(settings.concurrency);
-        settings.extended_support = input.extended_support.or(settings.extended_support);
+    if let Some(id) = non_empty(&input.instance_fleet_id) {
+        set = Some(find_node_set(cluster, NodeSetKind::Fleet, id)?);
+    }
+    let mut roles: Vec<Role> = items(&input.instance_group_types)
+        .iter()
+        .map(|&role| role.into())
+        .collect();
+    roles.extend(input.instance_fleet_type.map(Role::from));
+    Ok(InstanceFilter {
+        set,
+        roles,
+        states: input.instance_states.unwrap_or_default(),
+    })
+}
+
+pub(super) fn find_node_set(
+    cluster: &Cluster,
+    kind: NodeSetKind,
+    id: &str,
+) -> Answer<NodeSetIndex> {
+    match NodeSetId::parse(kind, id).and_then(|id| cluster.nodes.with_id(id)) {
+        Some(set) => Ok(set.index()),
+        None => Err(rules::NODE_SET_UNKNOWN.refuse_with([&kind.noun(), &id])),
+    }
+}
+
+pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<ModifyClusterOutput> {
+    let index = call.find_cluster(&input.cluster_id)?;
+    let concurrency = input
+        .step_concurrency_level
+        .map(step_concurrency)
+        .transpose()?;
+    Ok(call.write(index, |cluster, _| {
+        if let Some(concurrency) = concurrency {
+            cluster.steps.set_concurrency(concurrency);
+        }
+        if input.extended_support.is_some() {
+            cluster.settings.extended_support = input.extended_support;
+        }
         ModifyClusterOutput {
-            step_concurrency_level: Some(settings.concurrency),
-            extended_support: settings.extended_support,
+            step_concurrency_level: Some(cluster.steps.concurrency().into()),
+            extended_support: cluster.settings.extended_support,
         }
     }))
 }
 
+fn step_concurrency(level: i32) -> Answer<u16> {
+    match u16::try_from(level) {
+        Ok(level @ 1..=MAX_CONCURRENCY) => Ok(level),
+        Ok(1..=MAX_DISTRIBUTED_CONCURRENCY) => Err(rules::CONCURRENCY_TOO_HIGH.refuse()),
+        _ => Err(rules::CONCURRENCY_INVALID.refuse()),
+    }
+}
+
+/// Terminating a cluster that is already terminating, or has ended, is no error.
 pub(super) fn terminate(call: &mut Call, input: TerminateJobFlowsInput) -> Answer<Done> {
-    let mut places = call.find_all(&input.job_flow_ids)?;
-    places.retain(|&at| !call.cluster(at).state().is_gone());
-    TERMINATION_PROTECTED
-        .refuse_if(places.iter().any(|&at| call.cluster(at).settings.protected))?;
-    places
-        .into_iter()
-        .for_each(|at| call.change(at, |cluster, env| cluster.terminate(env)));
+    let mut indices = call.find_clusters(&input.job_flow_ids)?;
+    indices.retain(|&index| !call.cluster(index).state().is_gone());
+    for &index in &indices {
+        rules::TERMINATION_PROTECTED
+            .refuse_if(call.cluster(index).settings.termination_protected)?;
+    }
+    for index in indices {
+        call.write(index, Cluster::terminate);
+    }
     Ok(Done {})
 }
 
-fn set(call: &mut Call, ids: &[String], change: impl Fn(&mut Settings)) -> Answer<Done> {
-    call.find_all(ids)?
-        .into_iter()
-        .for_each(|at| call.change(at, |cluster, _| change(&mut cluster.settings)));
+fn change_settings(
+    call: &mut Call,
+    ids: &[String],
+    change: impl Fn(&mut Settings),
+) -> Answer<Done> {
+    for index in call.find_clusters(ids)? {
+        call.write(index, |cluster, _| change(&mut cluster.settings));
+    }
     Ok(Done {})
 }
 
@@ -177,8 +206,8 @@ pub(super) fn set_protection(
     call: &mut Call,
     input: SetTerminationProtectionInput,
 ) -> Answer<Done> {
-    set(call, &input.job_flow_ids, |settings| {
-        settings.protected = input.termination_protected
+    change_settings(call, &input.job_flow_ids, |settings| {
+        settings.termination_protected = input.termination_protected;
     })
 }
 
@@ -186,8 +215,8 @@ pub(super) fn set_keep_alive(
     call: &mut Call,
     input: SetKeepJobFlowAliveWhenNoStepsInput,
 ) -> Answer<Done> {
-    set(call, &input.job_flow_ids, |settings| {
-        settings.keep_alive = input.keep_job_flow_alive_when_no_steps
+    change_settings(call, &input.job_flow_ids, |settings| {
+        settings.keep_alive = input.keep_job_flow_alive_when_no_steps;
     })
 }
 
@@ -195,13 +224,13 @@ pub(super) fn set_node_replacement(
     call: &mut Call,
     input: SetUnhealthyNodeReplacementInput,
 ) -> Answer<Done> {
-    set(call, &input.job_flow_ids, |settings| {
-        settings.replace_unhealthy = input.unhealthy_node_replacement
+    change_settings(call, &input.job_flow_ids, |settings| {
+        settings.replace_unhealthy_nodes = input.unhealthy_node_replacement;
     })
 }
 
 pub(super) fn set_visibility(call: &mut Call, input: SetVisibleToAllUsersInput) -> Answer<Done> {
-    set(call, &input.job_flow_ids, |settings| {
-        settings.visible = input.visible_to_all_users
+    change_settings(call, &input.job_flow_ids, |settings| {
+        settings.visible_to_all_users = input.visible_to_all_users;
     })
 }

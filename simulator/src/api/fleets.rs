@@ -1,35 +1,36 @@
 //! Adding, listing and modifying instance fleets.
 
-use super::{Answer, Call, Done, groups::check_addition};
+use super::{
+    Answer, Call, Done,
+    clusters::find_node_set,
+    page::DEFAULT_PAGE_SIZE,
+    request::{self, NodeContext},
+};
 use crate::{
-    api::page::*,
     clock::Watch,
-    nodes::{Capacity, Kind, NodeType, Role, request},
-    rules::*,
+    id::NodeSetKind,
+    nodes::{Capacity, Kind, NodeSet, NodeType, Role},
+    rules,
     wire::*,
 };
 
 pub(super) fn add(call: &mut Call, input: AddInstanceFleetInput) -> Answer<AddInstanceFleetOutput> {
-    let at = call.find(&input.cluster_id)?;
-    check_addition(
-        call.cluster(at),
-        true,
-        [request::fleet_role(
-            input.instance_fleet.instance_fleet_type,
-        )]
-        .into_iter(),
-    )?;
-    if call.cluster(at).set(Role::Task).is_some() {
-        return Err(NODE_SET_REPEATED.refuse_with([&"TASK", &"fleet"]));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let cluster = call.cluster(index);
+    let role = input.instance_fleet.instance_fleet_type.into();
+    request::nodes::check_addition(cluster, NodeSetKind::Fleet, &[role])?;
+    if cluster.nodes.with_role(role).is_some() {
+        return Err(rules::NODE_SET_REPEATED.refuse_with([&role.name(), &"fleet"]));
     }
-    let draft = call.node_context(at).fleet(input.instance_fleet)?;
-    Ok(call.change(at, |cluster, _| {
-        let fleet = cluster.add_set(draft);
-        let instance_fleet_id = Some(cluster.sets[fleet].spell_id());
+    let context = NodeContext::of(cluster, call.region_name(), call.world);
+    let new_fleet = request::nodes::fleet(input.instance_fleet, &context)?;
+
+    Ok(call.write(index, |cluster, _| {
+        let fleet = cluster.add_node_set(new_fleet);
         AddInstanceFleetOutput {
             cluster_id: Some(input.cluster_id),
-            instance_fleet_id,
-            cluster_arn: cluster.arn(),
+            instance_fleet_id: Some(cluster.nodes[fleet].id().to_string()),
+            cluster_arn: Some(cluster.launch.arn.clone()),
         }
     }))
 }
@@ -38,97 +39,116 @@ pub(super) fn list(
     call: &mut Call,
     input: ListInstanceFleetsInput,
 ) -> Answer<ListInstanceFleetsOutput> {
-    let at = call.find(&input.cluster_id)?;
-    FLEETS_OF_GROUP_CLUSTER.refuse_if(!call.cluster(at).launch.fleets)?;
-    let pager = call.pager(
-        &input.cluster_id,
-        input.marker.as_deref(),
-        DEFAULT_PAGE_SIZE,
-    )?;
-    let Page {
-        items: page,
-        marker,
-    } = pager.ascending(call.look(at, Watch::NodeSets).sets.iter().enumerate());
-    let views = page.into_iter().filter_map(|set| {
-        if let Kind::Fleet(fleet) = &set.kind {
-            Some(set.fleet_view(fleet))
-        } else {
-            None
+    let index = call.find_cluster(&input.cluster_id)?;
+    let has_groups = call.cluster(index).launch.node_set_kind == NodeSetKind::Group;
+    rules::FLEETS_OF_GROUP_CLUSTER.refuse_if(has_groups)?;
+    let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
+    call.advance_for_poll(index, Watch::NodeSets);
+
+    let page = pager.ascending(call.cluster(index).nodes.iter().enumerate());
+    let mut views = Vec::new();
+    for set in page.items {
+        if let Kind::Fleet(fleet) = set.kind() {
+            views.push(set.fleet_view(fleet));
         }
-    });
+    }
     Ok(ListInstanceFleetsOutput {
-        instance_fleets: Some(views.collect()),
-        marker,
+        instance_fleets: Some(views),
+        marker: page.marker,
     })
 }
 
 pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer<Done> {
-    let (at, wanted) = (call.find(&input.cluster_id)?, input.instance_fleet);
-    let (id, context) = (&wanted.instance_fleet_id, call.node_context(at));
-    let found = call
-        .cluster(at)
-        .sets
-        .iter()
-        .enumerate()
-        .find(|(_, set)| set.spell_id() == *id);
-    let Some((place, set, Kind::Fleet(fleet))) = found.map(|(place, set)| (place, set, &set.kind))
-    else {
-        return Err(NODE_SET_UNKNOWN.refuse_with([&"fleet", id]));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let cluster = call.cluster(index);
+    let context = NodeContext::of(cluster, call.region_name(), call.world);
+    let wanted = input.instance_fleet;
+    let fleet = find_node_set(cluster, NodeSetKind::Fleet, &wanted.instance_fleet_id)?;
+    let set = &cluster.nodes[fleet];
+    let Kind::Fleet(old_settings) = set.kind() else {
+        return Err(rules::NODE_SET_UNKNOWN.refuse_with([&"fleet", &wanted.instance_fleet_id]));
     };
 
-    let units = |target: i32| {
-        u32::try_from(target).map_err(|_| FLEET_TARGET_NEGATIVE.refuse_with([&target, id]))
-    };
-    let changes_more = wanted.instance_type_configs.is_some()
-        || wanted.resize_specifications.is_some()
-        || wanted.context.is_some();
-    let target = match (
-        wanted.target_on_demand_capacity,
-        wanted.target_spot_capacity,
-    ) {
-        (Some(on_demand), Some(spot)) => Some(Capacity {
-            on_demand: units(on_demand)?,
-            spot: units(spot)?,
-        }),
-        (None, None) if changes_more => None,
-        _ => return Err(FLEET_NEEDS_BOTH_TARGETS.refuse_with([id])),
-    };
-    let after = target.unwrap_or(set.target);
-    if set.role == Role::Master && after != set.target {
-        return Err(MASTER_RESIZE.refuse_with([&"fleet"]));
+    let new_target = new_target(&wanted)?;
+    let target = new_target.unwrap_or(set.target());
+    check_target(set, target, &context)?;
+    let mut settings = (**old_settings).clone();
+    if let Some(sent) = wanted.resize_specifications {
+        settings.resize = request::nodes::resize_settings(sent)?;
     }
-    if set.role == Role::Core && after.total() == 0 {
-        return Err(CORE_RESIZE_TO_ZERO.refuse_with([&"fleet"]));
+    if wanted.context.is_some() {
+        settings.context = wanted.context;
     }
-    context.check_spot(after.spot > set.target.spot)?;
-    request::check_resize_timeouts(wanted.resize_specifications.as_ref())?;
-
-    let mut fleet = fleet.clone();
-    fleet.resize = wanted.resize_specifications.or(fleet.resize);
-    fleet.context = wanted.context.or(fleet.context);
-    let configs = wanted
-        .instance_type_configs
-        .filter(|configs| !configs.is_empty());
-    let name = set.name.as_deref().unwrap_or("null");
-    let types = configs
-        .map(|configs| context.fleet_types(&configs, set.role, name, fleet.most_types()))
-        .transpose()?;
-    request::check_fleet_size(after, types.as_deref().unwrap_or(&set.types))?;
-    let differs = |new: &NodeType| {
-        set.types
-            .iter()
-            .any(|old| old.kind.name == new.kind.name && old.configurations != new.configurations)
+    let name = set.name().unwrap_or("null");
+    let new_types = match items(&wanted.instance_type_configs) {
+        [] => None,
+        configs => Some(request::nodes::fleet_types(
+            configs,
+            &settings,
+            set.role(),
+            name,
+            &context,
+        )?),
     };
-    let reconfigure = types.iter().flatten().any(differs);
+    request::nodes::check_fleet_size(target, new_types.as_deref().unwrap_or(set.types()))?;
 
-    call.change(at, |cluster, _| {
-        cluster.sets[place].kind = Kind::Fleet(fleet);
-        if let Some(types) = types {
-            cluster.change_types(place, types, reconfigure);
+    call.write(index, |cluster, _| {
+        let set = &mut cluster.nodes[fleet];
+        set.set_fleet_settings(settings);
+        match new_types {
+            Some(types) if changes_configurations(set, &types) => set.reconfigure(types),
+            Some(types) => set.replace_types(types),
+            None => {}
         }
-        if let Some(target) = target {
-            cluster.resize(place, target);
+        if let Some(target) = new_target {
+            cluster.resize(fleet, target);
         }
     });
     Ok(Done {})
+}
+
+/// A request gives both targets. It may give neither only if it changes something else.
+fn new_target(wanted: &InstanceFleetModifyConfig) -> Answer<Option<Capacity>> {
+    let id = &wanted.instance_fleet_id;
+    let units = |target: i32| {
+        u32::try_from(target).map_err(|_| rules::FLEET_TARGET_NEGATIVE.refuse_with([&target, id]))
+    };
+    let changes_something_else = wanted.instance_type_configs.is_some()
+        || wanted.resize_specifications.is_some()
+        || wanted.context.is_some();
+    match (
+        wanted.target_on_demand_capacity,
+        wanted.target_spot_capacity,
+    ) {
+        (Some(on_demand), Some(spot)) => Ok(Some(Capacity {
+            on_demand: units(on_demand)?,
+            spot: units(spot)?,
+        })),
+        (None, None) if changes_something_else => Ok(None),
+        _ => Err(rules::FLEET_NEEDS_BOTH_TARGETS.refuse_with([id])),
+    }
+}
+
+fn check_target(set: &NodeSet, target: Capacity, context: &NodeContext) -> Answer<()> {
+    if set.role() == Role::Master && target != set.target() {
+        return Err(rules::MASTER_RESIZE.refuse_with([&"fleet"]));
+    }
+    if set.role() == Role::Core && target.total() == 0 {
+        return Err(rules::CORE_RESIZE_TO_ZERO.refuse_with([&"fleet"]));
+    }
+    if target.spot > set.target().spot {
+        request::nodes::check_spot_market(context)?;
+    }
+    Ok(())
+}
+
+/// Returns whether any type that the fleet keeps gets other configurations.
+fn changes_configurations(set: &NodeSet, new_types: &[NodeType]) -> bool {
+    new_types.iter().any(|new| {
+        let old = set
+            .types()
+            .iter()
+            .find(|old| old.instance_type.name == new.instance_type.name);
+        old.is_some_and(|old| old.configurations != new.configurations)
+    })
 }

@@ -1,77 +1,64 @@
 //! Adding, listing and modifying instance groups.
 
-use super::{Answer, Call, Done};
+use super::{
+    Answer, Call, Done,
+    page::DEFAULT_PAGE_SIZE,
+    request::{self, NodeContext},
+};
 use crate::{
-    api::page::*,
-    catalogue::Version,
+    catalogue::{Software, Version},
     clock::Watch,
     cluster::Cluster,
-    id::NodeSetId,
-    nodes::{Capacity, Role, noun, request},
-    rules::*,
-    wire::*,
+    configuration,
+    environment::Environment,
+    id::{NodeSetId, NodeSetKind},
+    index::{ClusterIndex, NodeSetIndex},
+    limits::MAX_TASK_GROUPS,
+    nodes::{Kind, NodeSet, Role, ShrinkPolicy},
+    rules,
+    wire::{self, *},
 };
 
-/// What both AddInstanceGroups and AddInstanceFleet ask of the cluster.
-pub(super) fn check_addition(
-    cluster: &Cluster,
-    fleet: bool,
-    mut roles: impl Iterator<Item = Role>,
-) -> Answer<()> {
-    GROUPS_AND_FLEETS_MIXED.refuse_if(cluster.launch.fleets != fleet)?;
-    if roles.any(|role| role != Role::Task) {
-        return Err(ADD_NOT_TASK.refuse_with([&noun(fleet)]));
-    }
-    if cluster.set(Role::Core).is_none() {
-        Err(ADD_TO_MASTER_ONLY.refuse_with([&noun(fleet)]))
-    } else {
-        Ok(())
-    }
-}
-
-pub(super) fn place_of(cluster: &Cluster, id: &str) -> Answer<usize> {
-    let found = cluster
-        .sets
-        .iter()
-        .position(|set| !set.is_fleet() && set.spell_id() == id);
-    found.ok_or_else(|| GROUP_UNKNOWN.refuse_with([&id]))
+pub(super) fn find_group<'a>(cluster: &'a Cluster, id: &str) -> Answer<&'a NodeSet> {
+    NodeSetId::parse(NodeSetKind::Group, id)
+        .and_then(|id| cluster.nodes.with_id(id))
+        .ok_or_else(|| rules::GROUP_UNKNOWN.refuse_with([&id]))
 }
 
 pub(super) fn add(
     call: &mut Call,
     input: AddInstanceGroupsInput,
 ) -> Answer<AddInstanceGroupsOutput> {
-    let at = call.find(&input.job_flow_id)?;
-    check_addition(
-        call.cluster(at),
-        false,
-        input
-            .instance_groups
-            .iter()
-            .map(|group| group.instance_role),
-    )?;
-    TASK_GROUPS_TOO_MANY
-        .refuse_if(call.cluster(at).sets.len() - 2 + input.instance_groups.len() > 48)?;
-    let context = call.node_context(at);
-    let drafts = input
+    let index = call.find_cluster(&input.job_flow_id)?;
+    let cluster = call.cluster(index);
+    let roles: Vec<Role> = input
         .instance_groups
-        .into_iter()
-        .map(|group| context.group(group))
-        .collect::<Answer<Vec<_>>>()?;
-    Ok(call.change(at, |cluster, _| {
-        let places: Vec<usize> = drafts
-            .into_iter()
-            .map(|draft| cluster.add_set(draft))
-            .collect();
+        .iter()
+        .map(|group| group.instance_role.into())
+        .collect();
+    request::nodes::check_addition(cluster, NodeSetKind::Group, &roles)?;
+    let task_groups = cluster
+        .nodes
+        .iter()
+        .filter(|set| set.role() == Role::Task)
+        .count();
+    rules::TASK_GROUPS_TOO_MANY.refuse_if(task_groups + roles.len() > MAX_TASK_GROUPS)?;
+    let context = NodeContext::of(cluster, call.region_name(), call.world);
+    let mut new_groups = Vec::new();
+    for config in input.instance_groups {
+        new_groups.push(request::nodes::group(config, &context)?);
+    }
+
+    Ok(call.write(index, |cluster, _| {
+        let mut ids = Vec::new();
+        for new_group in new_groups {
+            let group = cluster.add_node_set(new_group);
+            ids.push(cluster.nodes[group].id().to_string());
+        }
         AddInstanceGroupsOutput {
             job_flow_id: Some(input.job_flow_id),
-            instance_group_ids: Some(
-                places
-                    .into_iter()
-                    .map(|at| cluster.sets[at].spell_id())
-                    .collect(),
-            ),
-            cluster_arn: cluster.arn(),
+            instance_group_ids: Some(ids),
+            cluster_arn: Some(cluster.launch.arn.clone()),
         }
     }))
 }
@@ -80,150 +67,183 @@ pub(super) fn list(
     call: &mut Call,
     input: ListInstanceGroupsInput,
 ) -> Answer<ListInstanceGroupsOutput> {
-    let at = call.find(&input.cluster_id)?;
-    GROUPS_OF_FLEET_CLUSTER.refuse_if(call.cluster(at).launch.fleets)?;
-    let pager = call.pager(
-        &input.cluster_id,
-        input.marker.as_deref(),
-        DEFAULT_PAGE_SIZE,
-    )?;
-    let Page {
-        items: page,
-        marker,
-    } = pager.ascending(call.look(at, Watch::NodeSets).sets.iter().enumerate());
-    let views = page
-        .into_iter()
-        .filter_map(|set| Some(set.group_view(set.group()?)));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let has_fleets = call.cluster(index).launch.node_set_kind == NodeSetKind::Fleet;
+    rules::GROUPS_OF_FLEET_CLUSTER.refuse_if(has_fleets)?;
+    let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
+    call.advance_for_poll(index, Watch::NodeSets);
+
+    let cluster = call.cluster(index);
+    let page = pager.ascending(cluster.nodes.iter().enumerate());
+    let mut views = Vec::new();
+    for set in page.items {
+        if let Kind::Group(group) = set.kind() {
+            views.push(set.group_view(group, cluster.policy_view(set.index())));
+        }
+    }
     Ok(ListInstanceGroupsOutput {
-        instance_groups: Some(views.collect()),
-        marker,
+        instance_groups: Some(views),
+        marker: page.marker,
     })
 }
 
-/// One entry of ModifyInstanceGroups that has passed its checks.
-struct Modification {
-    cluster: usize,
-    group: usize,
-    count: Option<u32>,
-    chosen: Vec<String>,
-    shrink_policy: Option<ShrinkPolicy>,
-    configurations: Option<Vec<Configuration>>,
-}
-
+/// A request may leave its cluster out, and then its groups can belong to several. Every entry is
+/// checked before any is applied, and each cluster gets one write.
 pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> Answer<Done> {
-    let named = non_empty(&input.cluster_id)
-        .map(|id| call.find(id))
-        .transpose()?;
-    let entries = input.instance_groups.unwrap_or_default().into_iter();
-    let mut checked = entries
-        .map(|entry| check(call, named, entry))
-        .collect::<Answer<Vec<_>>>()?;
-    while let Some(at) = checked.first().map(|first| first.cluster) {
-        call.change(at, |cluster, env| {
-            for it in checked.extract_if(.., |it| it.cluster == at) {
-                if let (Some(policy), Some(group)) =
-                    (it.shrink_policy, cluster.sets[it.group].group_mut())
-                {
-                    group.shrink_policy = Some(Box::new(policy));
-                }
-                cluster.terminate_chosen(it.group, &it.chosen, env);
-                if let Some(count) = it.count {
-                    cluster.resize(
-                        it.group,
-                        Capacity::of(cluster.sets[it.group].market(), count),
-                    );
-                }
-                if let Some(configurations) = it.configurations {
-                    let mut types = cluster.sets[it.group].types.to_vec();
-                    types[0].configurations = configurations;
-                    cluster.change_types(it.group, types, true);
-                }
+    let named_cluster = match non_empty(&input.cluster_id) {
+        Some(id) => Some(call.find_cluster(id)?),
+        None => None,
+    };
+    let mut modifications = Vec::new();
+    for entry in input.instance_groups.unwrap_or_default() {
+        let index = match named_cluster {
+            Some(index) => index,
+            None => find_owner(call, &entry.instance_group_id)?,
+        };
+        modifications.push(Modification::check(call, index, entry)?);
+    }
+
+    while let Some(first) = modifications.first() {
+        let index = first.cluster;
+        let for_this_cluster = modifications.extract_if(.., |other| other.cluster == index);
+        call.write(index, |cluster, env| {
+            for modification in for_this_cluster {
+                modification.apply(cluster, env);
             }
         });
     }
     Ok(Done {})
 }
 
-fn check(
-    call: &mut Call,
-    named: Option<usize>,
-    entry: InstanceGroupModifyConfig,
-) -> Answer<Modification> {
-    let id = &entry.instance_group_id;
-    let owner = || {
-        NodeSetId::parse(crate::id::NodeSetKind::Group, id)
-            .and_then(|id| call.region.owner_of(id))
-            .ok_or_else(|| GROUP_UNKNOWN.refuse_with([id]))
-    };
-    let at = match named {
-        Some(at) => at,
-        None => call.admit(owner()?)?,
-    };
-    let (cluster, software) = (call.cluster(at), call.cluster(at).launch.software);
-    let group = place_of(cluster, id)?;
-    let set = &cluster.sets[group];
+fn find_owner(call: &mut Call, group_id: &str) -> Answer<ClusterIndex> {
+    let index = NodeSetId::parse(NodeSetKind::Group, group_id)
+        .and_then(|id| call.region.clusters.owner_of(id))
+        .ok_or_else(|| rules::GROUP_UNKNOWN.refuse_with([&group_id]))?;
+    call.admit(index)?;
+    Ok(index)
+}
 
-    let mut chosen = entry.ec2_instance_ids_to_terminate.unwrap_or_default();
-    chosen.sort_unstable();
-    chosen.dedup();
-    let live: Vec<String> = set
-        .instances
-        .iter()
-        .filter(|it| !chosen.is_empty() && it.has_machine())
-        .map(|it| it.id.ec2_id())
-        .collect();
-    chosen.iter().try_for_each(|one| {
-        if !live.contains(one) {
-            Err(INSTANCE_UNKNOWN.refuse_with([one, id]))
-        } else {
-            Ok(())
-        }
-    })?;
-    let staying = set
-        .instances
-        .iter()
-        .filter(|it| !it.is_leaving() && !chosen.is_empty() && chosen.contains(&it.id.ec2_id()))
-        .count();
-    let fewer = (!chosen.is_empty()).then(|| set.target.total().saturating_sub(staying as u32));
-    let count = entry
-        .instance_count
-        .map(request::count)
-        .transpose()?
-        .or(fewer);
-    let master_changes =
-        count.is_some_and(|count| count != set.target.total()) || !chosen.is_empty();
-    if set.role == Role::Master && master_changes {
-        return Err(MASTER_RESIZE.refuse_with([&"group"]));
-    }
-    if set.role == Role::Core && count == Some(0) {
-        return Err(CORE_RESIZE_TO_ZERO.refuse_with([&"group"]));
-    }
-    call.node_context(at)
-        .check_spot(set.market() == MarketType::Spot && count > Some(set.target.total()))?;
-    SHRINK_POLICY_NEEDS_RELEASE
-        .refuse_if(entry.shrink_policy.is_some() && software.release.is_none())?;
+/// One entry of ModifyInstanceGroups that has passed its checks.
+struct Modification {
+    cluster: ClusterIndex,
+    group: NodeSetIndex,
+    count: Option<u32>,
+    /// The EC2 ids of the instances to terminate.
+    named_instances: Vec<String>,
+    shrink_policy: Option<ShrinkPolicy>,
+    configurations: Option<Vec<Configuration>>,
+}
 
-    // Some clients send an empty list with every resize. Where there is nothing to clear, that is
-    // no reconfiguration.
-    let current = &set.types[0].configurations;
-    let mut configurations = entry
-        .configurations
-        .filter(|given| !given.is_empty() || !current.is_empty());
-    if let Some(given) = &mut configurations {
-        if software.version < Version(5, 21, 0) {
-            return Err(RECONFIGURATION_NEEDS_RELEASE.refuse_with([&software.label()]));
+impl Modification {
+    fn check(call: &Call, index: ClusterIndex, entry: InstanceGroupModifyConfig) -> Answer<Self> {
+        let cluster = call.cluster(index);
+        let software = cluster.launch.software;
+        let set = find_group(cluster, &entry.instance_group_id)?;
+        let old_count = set.target().total();
+
+        let mut named_instances = items(&entry.ec2_instance_ids_to_terminate).to_vec();
+        named_instances.sort_unstable();
+        named_instances.dedup();
+        let count_without_named = count_without(set, &named_instances)?;
+        let count = match entry.instance_count {
+            Some(count) => Some(request::nodes::instance_count(count)?),
+            None => count_without_named,
+        };
+
+        let new_count = count.unwrap_or(old_count);
+        if set.role() == Role::Master && (new_count != old_count || !named_instances.is_empty()) {
+            return Err(rules::MASTER_RESIZE.refuse_with([&"group"]));
         }
-        *given = crate::configuration::accept(given, software.version)?;
-        if entry.reconfiguration_type == Some(ReconfigurationType::Merge) {
-            *given = crate::configuration::merge(current, given);
+        if set.role() == Role::Core && count == Some(0) {
+            return Err(rules::CORE_RESIZE_TO_ZERO.refuse_with([&"group"]));
+        }
+        if set.kind().group_market() == Some(MarketType::Spot) && new_count > old_count {
+            let context = NodeContext::of(cluster, call.region_name(), call.world);
+            request::nodes::check_spot_market(&context)?;
+        }
+        rules::SHRINK_POLICY_NEEDS_RELEASE
+            .refuse_if(entry.shrink_policy.is_some() && software.release.is_none())?;
+
+        Ok(Self {
+            cluster: index,
+            group: set.index(),
+            count,
+            named_instances,
+            configurations: new_configurations(set, &entry, software)?,
+            shrink_policy: entry.shrink_policy.map(shrink_policy),
+        })
+    }
+
+    fn apply(self, cluster: &mut Cluster, env: &Environment) {
+        if let Some(policy) = self.shrink_policy {
+            cluster.nodes[self.group].set_shrink_policy(policy);
+        }
+        cluster.remove_named_instances(self.group, &self.named_instances, env);
+        if let Some(count) = self.count {
+            cluster.resize_to_count(self.group, count);
+        }
+        if let Some(configurations) = self.configurations {
+            let set = &mut cluster.nodes[self.group];
+            let mut node_type = set.first_type().clone();
+            node_type.configurations = configurations;
+            set.reconfigure(vec![node_type]);
         }
     }
-    Ok(Modification {
-        cluster: at,
-        group,
-        count,
-        chosen,
-        shrink_policy: entry.shrink_policy,
-        configurations,
-    })
+}
+
+/// Checks the instances that a caller has named, and returns the group's count without them. With
+/// none named, it returns `None`.
+fn count_without(set: &NodeSet, ec2_ids: &[String]) -> Answer<Option<u32>> {
+    if ec2_ids.is_empty() {
+        return Ok(None);
+    }
+    let mut count = set.target().total();
+    let mut unmatched: Vec<&String> = ec2_ids.iter().collect();
+    for instance in set.instances() {
+        let ec2_id = instance.id().ec2_id();
+        if instance.has_machine() && ec2_ids.contains(&ec2_id) {
+            unmatched.retain(|id| **id != ec2_id);
+            // The count has already been lowered for an instance that is leaving.
+            if !instance.is_leaving() {
+                count = count.saturating_sub(1);
+            }
+        }
+    }
+    match unmatched.first() {
+        Some(unknown) => Err(rules::INSTANCE_UNKNOWN.refuse_with([unknown, &set.id()])),
+        None => Ok(Some(count)),
+    }
+}
+
+fn shrink_policy(sent: wire::ShrinkPolicy) -> ShrinkPolicy {
+    let lists = sent.instance_resize_policy.clone().unwrap_or_default();
+    ShrinkPolicy {
+        to_terminate: lists.instances_to_terminate.unwrap_or_default(),
+        to_protect: lists.instances_to_protect.unwrap_or_default(),
+        as_sent: sent,
+    }
+}
+
+/// Returns the configurations that the group is to have, or `None` if it is not reconfigured.
+fn new_configurations(
+    set: &NodeSet,
+    entry: &InstanceGroupModifyConfig,
+    software: Software,
+) -> Answer<Option<Vec<Configuration>>> {
+    let Some(sent) = &entry.configurations else {
+        return Ok(None);
+    };
+    let current = &set.first_type().configurations;
+    // Some clients send an empty list with every resize. With nothing to clear, it means nothing.
+    if sent.is_empty() && current.is_empty() {
+        return Ok(None);
+    }
+    if software.version < Version(5, 21, 0) {
+        return Err(rules::RECONFIGURATION_NEEDS_RELEASE.refuse_with([&software.label()]));
+    }
+    let accepted = configuration::accept(sent, software.version)?;
+    match entry.reconfiguration_type {
+        Some(ReconfigurationType::Merge) => Ok(Some(configuration::merge(current, &accepted))),
+        _ => Ok(Some(accepted)),
+    }
 }

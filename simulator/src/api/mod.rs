@@ -1,4 +1,7 @@
-//! The operations. Each takes its typed input, checks everything, and only then changes anything.
+//! The operations of EMR.
+//!
+//! Each handler takes its typed input, checks everything, and only then changes anything. So a
+//! refused call changes nothing.
 
 pub(crate) mod admission;
 mod call;
@@ -11,6 +14,7 @@ mod notebooks;
 mod page;
 mod policies;
 mod releases;
+mod request;
 mod security;
 mod sessions;
 mod settings;
@@ -19,13 +23,17 @@ mod studios;
 mod tags;
 mod uis;
 
-pub(crate) use call::Call;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-pub(crate) use settings::AccountSettings;
-pub(crate) use studios::Studios;
 
-use crate::{Operation, rules::*};
+pub(crate) use self::call::{Call, Subject};
+use crate::{
+    rules::{self, Refusal},
+    wire::Operation,
+};
+
+/// Most answers fit in a buffer of this size, which then never has to grow.
+const USUAL_BODY_BYTES: usize = 2048;
 
 type Answer<T> = Result<T, Refusal>;
 
@@ -33,24 +41,26 @@ type Answer<T> = Result<T, Refusal>;
 #[derive(Serialize)]
 struct Done {}
 
+/// Gives a handler its typed input, and encodes its output.
 fn run<In: DeserializeOwned, Out: Serialize>(
     call: &mut Call,
     input: Value,
-    operation: fn(&mut Call, In) -> Answer<Out>,
+    handler: fn(&mut Call, In) -> Answer<Out>,
 ) -> Answer<Vec<u8>> {
-    let input = serde_json::from_value(input).map_err(|_| BODY_NOT_JSON.refuse())?;
-    let mut body = Vec::with_capacity(2048);
-    serde_json::to_writer(&mut body, &operation(call, input)?)
-        .map_err(|_| INTERNAL_ERROR.refuse())?;
+    let input = serde_json::from_value(input).map_err(|_| rules::BODY_NOT_JSON.refuse())?;
+    let output = handler(call, input)?;
+    let mut body = Vec::with_capacity(USUAL_BODY_BYTES);
+    serde_json::to_writer(&mut body, &output).map_err(|_| rules::INTERNAL_ERROR.refuse())?;
     Ok(body)
 }
 
+/// Performs an operation whose input fits the API model, and returns the body of its answer.
 pub(crate) fn perform(call: &mut Call, input: Value) -> Answer<Vec<u8>> {
     macro_rules! route {
         ($($operation:ident => $handler:path,)*) => {
             match call.operation {
                 $(Operation::$operation => run(call, input, $handler),)*
-                Operation::DescribeJobFlows => Err(OPERATION_DEPRECATED.refuse()),
+                Operation::DescribeJobFlows => Err(rules::OPERATION_DEPRECATED.refuse()),
             }
         };
     }

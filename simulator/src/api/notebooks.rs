@@ -1,164 +1,164 @@
 //! Notebook executions.
 
-use super::{Answer, Call, Done, studios::check_role};
-use crate::{api::page::*, clock::Watch, rules::*, tags::Tags, wire::*};
+use std::time::Duration;
 
-fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
-    let place = call
-        .region
-        .attachments
-        .get(id)
-        .copied()
-        .filter(|_| id.starts_with("ex-"));
-    let shown = |&(at, notebook): &(usize, usize)| notebook < call.cluster(at).notebooks.len();
-    let (at, notebook) = place
-        .filter(shown)
-        .ok_or_else(|| NOTEBOOK_UNKNOWN.refuse())?;
-    Ok((call.admit(at)?, notebook))
+use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE, studios::check_service_role};
+use crate::{
+    clock::Watch,
+    index::NotebookIndex,
+    interactive::{Notebook, NotebookDefinition, S3Location},
+    region::Location,
+    rules,
+    tags::Tags,
+    time::Time,
+    wire::*,
+};
+
+/// How far back a list goes unless it is given `From`.
+const DEFAULT_LIST_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// A stale read may not see an execution that has only just started.
+fn visible_notebook<'a>(call: &'a Call, location: Location<NotebookIndex>) -> Option<&'a Notebook> {
+    call.cluster(location.cluster).notebooks.get(location.index)
+}
+
+fn find_notebook(call: &mut Call, id: &str) -> Answer<Location<NotebookIndex>> {
+    match call.region.notebooks.get(id) {
+        Some(&location) if visible_notebook(call, location).is_some() => {
+            call.admit(location.cluster)?;
+            Ok(location)
+        }
+        _ => Err(rules::NOTEBOOK_UNKNOWN.refuse()),
+    }
 }
 
 pub(super) fn start(
     call: &mut Call,
     input: StartNotebookExecutionInput,
 ) -> Answer<StartNotebookExecutionOutput> {
-    let at = call.find(&input.execution_engine.id)?;
-    let in_s3 = input
-        .notebook_s3_location
-        .as_ref()
-        .and_then(|it| non_empty(&it.key));
-    let path = in_s3
-        .or(non_empty(&input.editor_id).and(non_empty(&input.relative_path)))
-        .ok_or_else(|| NOTEBOOK_SOURCE_MISSING.refuse())?;
-    check_role(call, &input.service_role)?;
+    let cluster = call.find_cluster(&input.execution_engine.id)?;
+    let Some(path) = source_path(&input) else {
+        return Err(rules::NOTEBOOK_SOURCE_MISSING.refuse());
+    };
+    check_service_role(call, &input.service_role)?;
     let tags = Tags::new(items(&input.tags))?;
 
     let id = call.region.ids.text("ex-", 29);
-    let output = input.output_notebook_s3_location.as_ref();
-    let bucket = output.and_then(|it| it.bucket.clone()).or(input
-        .notebook_s3_location
-        .as_ref()
-        .and_then(|it| it.bucket.clone()));
-    let folder = output
-        .and_then(|it| non_empty(&it.key))
-        .or(non_empty(&input.editor_id))
-        .unwrap_or("executions")
-        .trim_end_matches('/');
-    let file = path.rsplit('/').next().unwrap_or(path);
-    let described = NotebookExecution {
-        output_notebook_uri: Some(format!(
-            "s3://{}/{folder}/{id}/{file}",
-            bucket.as_deref().unwrap_or("aws-emr-resources")
-        )),
-        arn: Some(
-            call.region
-                .scope
-                .arn(format_args!("notebook-execution/{id}")),
-        ),
-        notebook_execution_id: Some(id.clone()),
+    let definition = NotebookDefinition {
+        id: id.as_str().into(),
+        cluster: call.cluster(cluster).id,
+        output_uri: output_uri(&input, &id, path),
+        name: input.notebook_execution_name,
         editor_id: input.editor_id,
-        execution_engine: Some(ExecutionEngineConfig {
-            kind: Some(ExecutionEngineType::Emr),
-            ..input.execution_engine
+        source: input.notebook_s3_location.map(|sent| S3Location {
+            bucket: sent.bucket,
+            key: sent.key,
         }),
-        notebook_execution_name: input.notebook_execution_name,
-        notebook_params: input.notebook_params,
-        notebook_instance_security_group_id: input.notebook_instance_security_group_id,
-        tags: Some(tags.view()),
-        notebook_s3_location: input
-            .notebook_s3_location
-            .map(|it| NotebookS3LocationForOutput {
-                bucket: it.bucket,
-                key: it.key,
-            }),
-        output_notebook_s3_location: input.output_notebook_s3_location.map(|it| {
-            OutputNotebookS3LocationForOutput {
-                bucket: it.bucket,
-                key: it.key,
-            }
+        output: input.output_notebook_s3_location.map(|sent| S3Location {
+            bucket: sent.bucket,
+            key: sent.key,
         }),
-        output_notebook_format: input.output_notebook_format,
+        output_format: input.output_notebook_format,
+        parameters: input.notebook_params,
         environment_variables: input.environment_variables,
-        ..Default::default()
+        execution_role: input.execution_engine.execution_role_arn,
+        master_security_group: input.execution_engine.master_instance_security_group_id,
+        notebook_security_group: input.notebook_instance_security_group_id,
+        tags,
     };
-    let notebook = call.change(at, |cluster, _| cluster.start_notebook(described));
-    call.region.attachments.insert(id.clone(), (at, notebook));
+    let index = call.write(cluster, |cluster, _| cluster.start_notebook(definition));
+    call.region
+        .notebooks
+        .insert(id.clone(), Location { cluster, index });
     Ok(StartNotebookExecutionOutput {
         notebook_execution_id: Some(id),
     })
+}
+
+/// Returns the notebook's key in S3, or else its path within an editor.
+fn source_path(input: &StartNotebookExecutionInput) -> Option<&str> {
+    if let Some(location) = &input.notebook_s3_location
+        && let Some(key) = non_empty(&location.key)
+    {
+        return Some(key);
+    }
+    non_empty(&input.editor_id)?;
+    non_empty(&input.relative_path)
+}
+
+fn output_uri(input: &StartNotebookExecutionInput, id: &str, source_path: &str) -> String {
+    let source = input.notebook_s3_location.as_ref();
+    let output = input.output_notebook_s3_location.as_ref();
+    let output_bucket = output.and_then(|location| location.bucket.as_deref());
+    let source_bucket = source.and_then(|location| location.bucket.as_deref());
+    let bucket = output_bucket
+        .or(source_bucket)
+        .unwrap_or("aws-emr-resources");
+    let output_folder = output.and_then(|location| non_empty(&location.key));
+    let folder = output_folder
+        .or(non_empty(&input.editor_id))
+        .unwrap_or("executions");
+    let file = source_path.rsplit('/').next().unwrap_or(source_path);
+    format!("s3://{bucket}/{}/{id}/{file}", folder.trim_end_matches('/'))
 }
 
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeNotebookExecutionInput,
 ) -> Answer<DescribeNotebookExecutionOutput> {
-    let (at, notebook) = find(call, &input.notebook_execution_id)?;
-    let cluster = call.look(at, Watch::Notebooks(Some(notebook)));
+    let location = find_notebook(call, &input.notebook_execution_id)?;
+    call.advance_for_poll(location.cluster, Watch::Notebook(location.index));
+    let notebook = &call.cluster(location.cluster).notebooks[location.index];
     Ok(DescribeNotebookExecutionOutput {
-        notebook_execution: Some(cluster.notebooks[notebook].view(cluster)),
+        notebook_execution: Some(notebook.view(&call.region.scope)),
     })
 }
 
-/// By id, since AWS's order is stable but is not that of time.
+/// The list is in order of id, since AWS's order is stable but is not that of time.
 pub(super) fn list(
     call: &mut Call,
     input: ListNotebookExecutionsInput,
 ) -> Answer<ListNotebookExecutionsOutput> {
-    let pager = call.pager("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?;
-    let engine = non_empty(&input.execution_engine_id);
-    if let Some(at) = engine.and_then(|id| call.region.find(id)) {
-        call.admit(at)?;
-        call.look(at, Watch::Notebooks(None));
+    let pager = call.pager("", &input.marker, DEFAULT_PAGE_SIZE)?;
+    if let Some(id) = non_empty(&input.execution_engine_id)
+        && let Some(cluster) = call.region.clusters.find(id)
+    {
+        call.admit(cluster)?;
+        call.advance_for_poll(cluster, Watch::AllNotebooks);
     }
-    let from = input
-        .from
-        .unwrap_or(call.now - std::time::Duration::from_secs(30 * 86_400));
-    let all = call
-        .region
-        .attachments
-        .iter()
-        .filter(|(id, _)| id.starts_with("ex-"))
-        .filter_map(|(id, &(at, notebook))| {
-            let it = call
-                .cluster(at)
-                .notebooks
-                .get(notebook)?
-                .view(call.cluster(at));
-            let summary = NotebookExecutionSummary {
-                notebook_execution_id: it.notebook_execution_id,
-                editor_id: it.editor_id,
-                notebook_execution_name: it.notebook_execution_name,
-                status: it.status,
-                start_time: it.start_time,
-                end_time: it.end_time,
-                notebook_s3_location: it.notebook_s3_location,
-                execution_engine_id: it.execution_engine.map(|engine| engine.id),
-            };
-            Some((id.clone(), summary))
-        });
-    let Page {
-        items: page,
-        marker,
-    } = pager.ascending(all.filter(|(_, it)| {
-        engine.is_none_or(|id| it.execution_engine_id.as_deref() == Some(id))
-            && non_empty(&input.editor_id).is_none_or(|id| it.editor_id.as_deref() == Some(id))
-            && (input.status.is_none() || it.status == input.status)
-            && it.start_time >= Some(from)
-            && (input.to.is_none() || it.start_time <= input.to)
-    }));
+    let wanted = call.region.notebooks.iter().filter_map(|(id, &location)| {
+        let notebook = visible_notebook(call, location)?;
+        passes_filters(notebook, &input, call.now).then(|| (id.clone(), notebook.summary()))
+    });
+    let page = pager.ascending(wanted);
     Ok(ListNotebookExecutionsOutput {
-        notebook_executions: Some(page),
-        marker,
+        notebook_executions: Some(page.items),
+        marker: page.marker,
     })
 }
 
+fn passes_filters(notebook: &Notebook, input: &ListNotebookExecutionsInput, now: Time) -> bool {
+    let definition = notebook.definition();
+    let editor = definition.editor_id.as_deref();
+    non_empty(&input.execution_engine_id).is_none_or(|id| definition.cluster.to_string() == id)
+        && non_empty(&input.editor_id).is_none_or(|id| editor == Some(id))
+        && input.status.is_none_or(|status| notebook.state() == status)
+        && notebook.started() >= input.from.unwrap_or(now - DEFAULT_LIST_AGE)
+        && input.to.is_none_or(|to| notebook.started() <= to)
+}
+
 pub(super) fn stop(call: &mut Call, input: StopNotebookExecutionInput) -> Answer<Done> {
-    let (at, place) = find(call, &input.notebook_execution_id)?;
-    let notebook = &call.cluster(at).notebooks[place];
+    let location = find_notebook(call, &input.notebook_execution_id)?;
+    let cluster = call.cluster(location.cluster);
+    let notebook = &cluster.notebooks[location.index];
     if notebook.has_ended() {
-        return Err(NOTEBOOK_ENDED.refuse_with([&notebook.state().name()]));
+        return Err(rules::NOTEBOOK_ENDED.refuse_with([&notebook.state().name()]));
     }
-    if !call.cluster(at).state().is_gone() {
-        call.change(at, |cluster, _| cluster.stop_notebook(place));
+    // The execution of a terminating cluster is on its way to an end already.
+    if !cluster.state().is_gone() {
+        call.write(location.cluster, |cluster, _| {
+            cluster.stop_notebook(location.index)
+        });
     }
     Ok(Done {})
 }

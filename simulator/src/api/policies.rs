@@ -1,10 +1,14 @@
 //! The three policies: automatic scaling, managed scaling and auto-termination.
 
-use super::{Answer, Call, Done, groups::place_of};
+use super::{
+    Answer, Call, Done,
+    groups::find_group,
+    request::{self, NodeContext},
+};
 use crate::{
-    cluster::course::Due,
-    rules::*,
-    scaling::{managed, policy},
+    nodes::{NodeSet, Role},
+    rules,
+    scaling::Policy,
     wire::*,
 };
 
@@ -12,62 +16,60 @@ pub(super) fn put_scaling(
     call: &mut Call,
     input: PutAutoScalingPolicyInput,
 ) -> Answer<PutAutoScalingPolicyOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let group = place_of(call.cluster(at), &input.instance_group_id)?;
-    policy::check(
-        &input.auto_scaling_policy,
-        call.cluster(at).sets[group].role,
-        &call.node_context(at),
-    )?;
-    Ok(call.change(at, |cluster, _| {
-        cluster.put_policy(group, input.auto_scaling_policy);
+    let index = call.find_cluster(&input.cluster_id)?;
+    let cluster = call.cluster(index);
+    let set = find_group(cluster, &input.instance_group_id)?;
+    let group = set.index();
+    let context = NodeContext::of(cluster, call.region_name(), call.world);
+    let policy =
+        request::policies::scaling_policy(input.auto_scaling_policy, set.role(), &context)?;
+
+    Ok(call.write(index, |cluster, _| {
+        cluster.put_scaling_policy(group, policy);
         PutAutoScalingPolicyOutput {
             cluster_id: Some(input.cluster_id),
             instance_group_id: Some(input.instance_group_id),
-            auto_scaling_policy: cluster.sets[group].policy().map(policy::Policy::view),
-            cluster_arn: cluster.arn(),
+            auto_scaling_policy: cluster.policy_view(group),
+            cluster_arn: Some(cluster.launch.arn.clone()),
         }
     }))
 }
 
 pub(super) fn remove_scaling(call: &mut Call, input: RemoveAutoScalingPolicyInput) -> Answer<Done> {
-    let at = call.find(&input.cluster_id)?;
-    let group = place_of(call.cluster(at), &input.instance_group_id)?;
-    let missing = call.cluster(at).sets[group]
-        .policy()
-        .is_none_or(policy::Policy::is_removed);
-    if missing {
-        return Err(SCALING_POLICY_MISSING.refuse_with([&input.instance_group_id]));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let cluster = call.cluster(index);
+    let group = find_group(cluster, &input.instance_group_id)?.index();
+    if cluster.scaling.policy(group).is_none_or(Policy::is_removed) {
+        return Err(rules::SCALING_POLICY_MISSING.refuse_with([&input.instance_group_id]));
     }
-    call.change(at, |cluster, _| cluster.remove_policy(group));
-    Ok(Done {})
-}
-
-fn set_managed(call: &mut Call, at: usize, policy: Option<ManagedScalingPolicy>) -> Answer<Done> {
-    call.change(at, |cluster, _| {
-        cluster.settings.managed_scaling = policy;
-        cluster.course.set(Due::ManagedLoad, None);
-    });
+    call.write(index, |cluster, _| cluster.remove_scaling_policy(group));
     Ok(Done {})
 }
 
 pub(super) fn put_managed(call: &mut Call, input: PutManagedScalingPolicyInput) -> Answer<Done> {
-    let at = call.find(&input.cluster_id)?;
-    managed::check(
-        &input.managed_scaling_policy,
-        call.cluster(at).launch.software,
-        &call.cluster(at).scaling_shape(),
+    let index = call.find_cluster(&input.cluster_id)?;
+    let cluster = call.cluster(index);
+    let policy = request::policies::managed_policy(
+        input.managed_scaling_policy,
+        cluster.launch.software,
+        cluster.launch.node_set_kind,
+        cluster.nodes.with_role(Role::Core).map(NodeSet::kind),
     )?;
-    set_managed(call, at, Some(input.managed_scaling_policy))
+    rules::SCALING_KINDS_MIXED.refuse_if(cluster.scaling.has_policies())?;
+    call.write(index, |cluster, _| {
+        cluster.set_managed_scaling(Some(policy))
+    });
+    Ok(Done {})
 }
 
 pub(super) fn get_managed(
     call: &mut Call,
     input: GetManagedScalingPolicyInput,
 ) -> Answer<GetManagedScalingPolicyOutput> {
-    let at = call.find(&input.cluster_id)?;
+    let index = call.find_cluster(&input.cluster_id)?;
+    let policy = call.cluster(index).scaling.managed_policy();
     Ok(GetManagedScalingPolicyOutput {
-        managed_scaling_policy: call.cluster(at).settings.managed_scaling.clone(),
+        managed_scaling_policy: policy.map(|policy| policy.as_sent.clone()),
     })
 }
 
@@ -75,23 +77,8 @@ pub(super) fn remove_managed(
     call: &mut Call,
     input: RemoveManagedScalingPolicyInput,
 ) -> Answer<Done> {
-    let at = call.find(&input.cluster_id)?;
-    set_managed(call, at, None)
-}
-
-/// A policy that gives no timeout has the default of an hour.
-pub(super) fn idle_timeout(policy: &AutoTerminationPolicy) -> Answer<i64> {
-    let timeout = policy.idle_timeout.unwrap_or(3600);
-    IDLE_TIMEOUT_RANGE
-        .refuse_if(!(60..=604_800).contains(&timeout))
-        .map(|()| timeout)
-}
-
-fn set_idle_timeout(call: &mut Call, at: usize, timeout: Option<i64>) -> Answer<Done> {
-    call.change(at, |cluster, _| {
-        cluster.settings.idle_timeout = timeout;
-        cluster.course.set(Due::IdleTimeout, None);
-    });
+    let index = call.find_cluster(&input.cluster_id)?;
+    call.write(index, |cluster, _| cluster.set_managed_scaling(None));
     Ok(Done {})
 }
 
@@ -99,19 +86,24 @@ pub(super) fn put_idle_timeout(
     call: &mut Call,
     input: PutAutoTerminationPolicyInput,
 ) -> Answer<Done> {
-    let at = call.find(&input.cluster_id)?;
-    let timeout = idle_timeout(&input.auto_termination_policy.unwrap_or_default())?;
-    set_idle_timeout(call, at, Some(timeout))
+    let index = call.find_cluster(&input.cluster_id)?;
+    let timeout =
+        request::policies::idle_timeout(&input.auto_termination_policy.unwrap_or_default())?;
+    call.write(index, |cluster, _| cluster.set_idle_timeout(Some(timeout)));
+    Ok(Done {})
 }
 
 pub(super) fn get_idle_timeout(
     call: &mut Call,
     input: GetAutoTerminationPolicyInput,
 ) -> Answer<GetAutoTerminationPolicyOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let idle_timeout = call.cluster(at).settings.idle_timeout;
+    let index = call.find_cluster(&input.cluster_id)?;
+    let timeout = call.cluster(index).settings.idle_timeout;
+    let policy = timeout.map(|timeout| AutoTerminationPolicy {
+        idle_timeout: Some(timeout.as_secs() as i64),
+    });
     Ok(GetAutoTerminationPolicyOutput {
-        auto_termination_policy: idle_timeout.map(|_| AutoTerminationPolicy { idle_timeout }),
+        auto_termination_policy: policy,
     })
 }
 
@@ -119,6 +111,7 @@ pub(super) fn remove_idle_timeout(
     call: &mut Call,
     input: RemoveAutoTerminationPolicyInput,
 ) -> Answer<Done> {
-    let at = call.find(&input.cluster_id)?;
-    set_idle_timeout(call, at, None)
+    let index = call.find_cluster(&input.cluster_id)?;
+    call.write(index, |cluster, _| cluster.set_idle_timeout(None));
+    Ok(Done {})
 }

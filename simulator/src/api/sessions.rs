@@ -1,49 +1,82 @@
 //! Spark Connect sessions.
 
-use super::{Answer, Call, page::*};
+use std::time::Duration;
+
+use super::{Answer, Call, page::page_size};
 use crate::{
     clock::Watch,
     id::{SessionId, looks_like_id},
-    rules::*,
+    index::{ClusterIndex, SessionIndex},
+    interactive::{Session, SessionDefinition},
+    region::Location,
+    rules,
     tags::Tags,
-    wire::*,
+    wire::{self, *},
 };
 
-pub(super) fn find(call: &mut Call, cluster: &str, id: &str) -> Answer<(usize, usize)> {
+const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
+
+pub(super) fn find_session(
+    call: &mut Call,
+    cluster_id: &str,
+    id: &str,
+) -> Answer<Location<SessionIndex>> {
     if !looks_like_id("is-", id) {
-        return Err(SESSION_ID_MALFORMED.refuse_with([&cluster, &id]));
+        return Err(rules::SESSION_ID_MALFORMED.refuse_with([&cluster_id, &id]));
     }
-    let at = call.find(cluster)?;
-    let session = SessionId::parse(id)
-        .and_then(|id| call.cluster(at).sessions.iter().position(|it| it.id == id));
-    Ok((
-        at,
-        session.ok_or_else(|| SESSION_UNKNOWN.refuse_with([&id]))?,
-    ))
+    let cluster = call.find_cluster(cluster_id)?;
+    let wanted = SessionId::parse(id);
+    match call
+        .cluster(cluster)
+        .sessions
+        .position(|session| Some(session.id()) == wanted)
+    {
+        Some(index) => Ok(Location { cluster, index }),
+        None => Err(rules::SESSION_UNKNOWN.refuse_with([&id])),
+    }
 }
 
-fn find_enabled(call: &mut Call, cluster: &str) -> Answer<usize> {
-    let at = call.find(cluster)?;
-    if call.cluster(at).launch.described.session_enabled != Some(true) {
-        Err(SESSIONS_DISABLED.refuse_with([&cluster]))
-    } else {
-        Ok(())
+fn find_cluster_with_sessions(call: &mut Call, id: &str) -> Answer<ClusterIndex> {
+    let index = call.find_cluster(id)?;
+    if call.cluster(index).launch.sessions_enabled != Some(true) {
+        return Err(rules::SESSIONS_DISABLED.refuse_with([&id]));
     }
-    .map(|()| at)
+    Ok(index)
+}
+
+fn session<'a>(call: &'a Call, location: Location<SessionIndex>) -> &'a Session {
+    &call.cluster(location.cluster).sessions[location.index]
+}
+
+fn view(call: &Call, location: Location<SessionIndex>) -> wire::Session {
+    let cluster = call.cluster(location.cluster);
+    session(call, location).view(cluster.id, cluster.launch.software, &call.region.scope)
 }
 
 pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSessionOutput> {
-    let at = find_enabled(call, &input.cluster_id)?;
+    let cluster = find_cluster_with_sessions(call, &input.cluster_id)?;
     let tags = Tags::new(items(&input.tags))?;
-    let token = &input.client_request_token;
-    let earlier = call
-        .cluster(at)
-        .sessions
-        .iter()
-        .position(|it| token.is_some() && it.request.client_request_token == *token);
-    let place =
-        earlier.unwrap_or_else(|| call.change(at, |cluster, _| cluster.start_session(input, tags)));
-    let session = call.cluster(at).sessions[place].view(call.cluster(at), &call.region.scope);
+    let definition = SessionDefinition {
+        name: input.name,
+        client_token: input.client_request_token,
+        idle_timeout_minutes: input.session_idle_timeout_in_minutes,
+        execution_role: input.execution_role_arn,
+        engine_configurations: input.engine_configurations,
+        monitoring: input.monitoring_configuration,
+    };
+    let sessions = &call.cluster(cluster).sessions;
+    let with_same_token = definition
+        .client_token
+        .as_deref()
+        .and_then(|token| sessions.position(|session| session.client_token() == Some(token)));
+    let index = match with_same_token {
+        Some(index) => index,
+        None => call.write(cluster, |cluster, _| {
+            cluster.start_session(definition, tags)
+        }),
+    };
+
+    let session = view(call, Location { cluster, index });
     Ok(StartSessionOutput {
         id: session.id,
         cluster_id: Some(session.cluster_id),
@@ -54,10 +87,10 @@ pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSe
 }
 
 pub(super) fn get(call: &mut Call, input: GetSessionInput) -> Answer<GetSessionOutput> {
-    let (at, session) = find(call, &input.cluster_id, &input.session_id)?;
-    call.look(at, Watch::Sessions(Some(session)));
+    let location = find_session(call, &input.cluster_id, &input.session_id)?;
+    call.advance_for_poll(location.cluster, Watch::Session(location.index));
     Ok(GetSessionOutput {
-        session: call.cluster(at).sessions[session].view(call.cluster(at), &call.region.scope),
+        session: view(call, location),
     })
 }
 
@@ -65,47 +98,42 @@ pub(super) fn endpoint(
     call: &mut Call,
     input: GetSessionEndpointInput,
 ) -> Answer<GetSessionEndpointOutput> {
-    let (at, place) = find(call, &input.cluster_id, &input.session_id)?;
-    let session = &call.cluster(at).sessions[place];
+    let location = find_session(call, &input.cluster_id, &input.session_id)?;
+    let session = session(call, location);
     if !session.is_ready() {
-        return Err(SESSION_NOT_READY.refuse_with([&input.session_id, &session.state().name()]));
+        let state = session.state().name();
+        return Err(rules::SESSION_NOT_READY.refuse_with([&input.session_id, &state]));
     }
     Ok(GetSessionEndpointOutput {
-        endpoint: session.endpoint(&call.region.scope.region),
+        endpoint: session.endpoint(call.region_name()),
         auth_token: Some(call.region.ids.text("", 40)),
-        auth_token_expiration_time: Some(
-            call.cluster(at).now() + std::time::Duration::from_secs(3600),
-        ),
+        auth_token_expiration_time: Some(call.cluster(location.cluster).now() + TOKEN_LIFETIME),
         credentials: None,
     })
 }
 
 pub(super) fn list(call: &mut Call, input: ListSessionsInput) -> Answer<ListSessionsOutput> {
-    let at = find_enabled(call, &input.cluster_id)?;
+    let cluster = find_cluster_with_sessions(call, &input.cluster_id)?;
     let pager = call.pager(
         &input.cluster_id,
-        input.next_token.as_deref(),
+        &input.next_token,
         page_size(input.max_results),
     )?;
-    call.look(at, Watch::Sessions(None));
-    let (cluster, states) = (call.cluster(at), items(&input.session_states));
-    let wanted = cluster
-        .sessions
+    call.advance_for_poll(cluster, Watch::AllSessions);
+
+    let states = items(&input.session_states);
+    let newest_first = call.cluster(cluster).sessions.iter_enumerated().rev();
+    let wanted = newest_first
+        .filter(|(_, session)| states.is_empty() || states.contains(&session.state()))
+        .map(|(index, _)| (usize::from(index), index));
+    let page = pager.descending(wanted);
+    let views = page
+        .items
         .iter()
-        .enumerate()
-        .rev()
-        .filter(|(_, it)| states.is_empty() || states.contains(&it.state()));
-    let Page {
-        items: page,
-        marker: next_token,
-    } = pager.descending(wanted);
+        .map(|&index| view(call, Location { cluster, index }));
     Ok(ListSessionsOutput {
-        sessions: Some(
-            page.iter()
-                .map(|it| it.view(cluster, &call.region.scope))
-                .collect(),
-        ),
-        next_token,
+        sessions: Some(views.collect()),
+        next_token: page.marker,
     })
 }
 
@@ -113,14 +141,15 @@ pub(super) fn terminate(
     call: &mut Call,
     input: TerminateSessionInput,
 ) -> Answer<TerminateSessionOutput> {
-    let (at, session) = find(call, &input.cluster_id, &input.session_id)?;
-    if call.cluster(at).sessions[session].is_live() {
-        call.change(at, |cluster, _| cluster.terminate_session(session));
+    let location = find_session(call, &input.cluster_id, &input.session_id)?;
+    if session(call, location).is_live() {
+        call.write(location.cluster, |cluster, _| {
+            cluster.terminate_session(location.index)
+        });
     }
-    let state = call.cluster(at).sessions[session].state();
     Ok(TerminateSessionOutput {
         cluster_id: input.cluster_id,
         session_id: input.session_id,
-        state,
+        state: session(call, location).state(),
     })
 }

@@ -1,46 +1,37 @@
 //! What an account sets once for a region: block public access, and system tables.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{Answer, Call, Done, security::SecurityConfiguration};
-use crate::{rules::*, wire::*};
-
-pub(crate) struct AccountSettings {
-    pub(crate) public_access: BlockPublicAccessConfiguration,
-    public_access_origin: BlockPublicAccessConfigurationMetadata,
-    /// The platforms whose system tables are on, and the key of each.
-    system_tables: BTreeMap<SystemTablesPlatform, Option<String>>,
-    pub(super) security_configurations: BTreeMap<String, SecurityConfiguration>,
-}
-
-impl Default for AccountSettings {
-    fn default() -> Self {
-        Self {
-            public_access: BlockPublicAccessConfiguration {
-                block_public_security_group_rules: true,
-                permitted_public_security_group_rule_ranges: Some(vec![PortRange {
-                    min_range: 22,
-                    max_range: Some(22),
-                }]),
-            },
-            public_access_origin: BlockPublicAccessConfigurationMetadata::default(),
-            system_tables: BTreeMap::new(),
-            security_configurations: BTreeMap::new(),
-        }
-    }
-}
+use super::{Answer, Call, Done};
+use crate::{
+    public_access::{PortRange, PublicAccess},
+    region::SystemTables,
+    rules,
+    wire::{self, *},
+};
 
 pub(super) fn get_public_access(
     call: &mut Call,
     _: GetBlockPublicAccessConfigurationInput,
 ) -> Answer<GetBlockPublicAccessConfigurationOutput> {
+    let access = &call.region.public_access;
+    let ranges = access.permitted.iter().map(|range| wire::PortRange {
+        min_range: range.first,
+        max_range: range.last,
+    });
+    let metadata = match call.region.public_access_set {
+        Some(time) => BlockPublicAccessConfigurationMetadata {
+            creation_date_time: time,
+            created_by_arn: call.region.scope.caller_arn(),
+        },
+        None => BlockPublicAccessConfigurationMetadata::default(),
+    };
     Ok(GetBlockPublicAccessConfigurationOutput {
-        block_public_access_configuration: call.region.settings.public_access.clone(),
-        block_public_access_configuration_metadata: call
-            .region
-            .settings
-            .public_access_origin
-            .clone(),
+        block_public_access_configuration: BlockPublicAccessConfiguration {
+            block_public_security_group_rules: access.is_blocked,
+            permitted_public_security_group_rule_ranges: Some(ranges.collect()),
+        },
+        block_public_access_configuration_metadata: metadata,
     })
 }
 
@@ -48,116 +39,120 @@ pub(super) fn put_public_access(
     call: &mut Call,
     input: PutBlockPublicAccessConfigurationInput,
 ) -> Answer<Done> {
-    let mut wanted = input.block_public_access_configuration;
-    for range in wanted
-        .permitted_public_security_group_rule_ranges
-        .get_or_insert_default()
-    {
-        let max = range.max_range.unwrap_or(range.min_range);
-        if range.min_range > max {
-            return Err(PORT_RANGE_BACKWARDS.refuse_with([&range.min_range, &max]));
+    let wanted = input.block_public_access_configuration;
+    let mut permitted = Vec::new();
+    for sent in items(&wanted.permitted_public_security_group_rule_ranges) {
+        let range = PortRange {
+            first: sent.min_range,
+            last: sent.max_range,
+        };
+        if range.first > range.last_port() {
+            return Err(rules::PORT_RANGE_BACKWARDS.refuse_with([&range.first, &range.last_port()]));
         }
+        permitted.push(range);
     }
-    let origin = BlockPublicAccessConfigurationMetadata {
-        creation_date_time: call.now,
-        created_by_arn: call.region.scope.caller_arn(),
+    call.region.public_access = PublicAccess {
+        is_blocked: wanted.block_public_security_group_rules,
+        permitted,
     };
-    (
-        call.region.settings.public_access,
-        call.region.settings.public_access_origin,
-    ) = (wanted, origin);
+    call.region.public_access_set = Some(call.now);
     Ok(Done {})
-}
-
-fn summary(
-    settings: &AccountSettings,
-    platform: SystemTablesPlatform,
-    new: bool,
-) -> SystemTablesConfigurationSummary {
-    let key = settings.system_tables.get(&platform);
-    let (mode, status) = match key {
-        Some(_) if new => (SystemTablesMode::All, SystemTableStatus::Provisioning),
-        Some(_) => (SystemTablesMode::All, SystemTableStatus::Active),
-        None => (SystemTablesMode::None, SystemTableStatus::Disabled),
-    };
-    SystemTablesConfigurationSummary {
-        platform,
-        system_tables: SystemTablesSelection { mode },
-        encryption_configuration: key.cloned().flatten().map(|key| {
-            SystemTablesEncryptionConfiguration {
-                kms_key_arn: Some(key),
-            }
-        }),
-        tables: SystemTableType::ALL
-            .iter()
-            .map(|&table_type| SystemTable {
-                table_type,
-                status,
-                status_reason: None,
-            })
-            .collect(),
-    }
 }
 
 pub(super) fn get_system_tables(
     call: &mut Call,
     input: GetSystemTablesConfigurationInput,
 ) -> Answer<GetSystemTablesConfigurationOutput> {
-    let platforms = SystemTablesPlatform::ALL
-        .iter()
-        .filter(|&&platform| input.platform.is_none_or(|it| it == platform));
-    Ok(GetSystemTablesConfigurationOutput {
-        configurations: platforms
-            .map(|&it| summary(&call.region.settings, it, false))
-            .collect(),
-    })
+    let mut configurations = Vec::new();
+    for &platform in SystemTablesPlatform::ALL {
+        if input.platform.is_none_or(|wanted| wanted == platform) {
+            configurations.push(summary(&call.region.system_tables, platform, &[]));
+        }
+    }
+    Ok(GetSystemTablesConfigurationOutput { configurations })
 }
 
-/// Tables are PROVISIONING in this answer, and ACTIVE in the next read.
 pub(super) fn put_system_tables(
     call: &mut Call,
     input: PutSystemTablesConfigurationInput,
 ) -> Answer<PutSystemTablesConfigurationOutput> {
-    let (mut seen, mut keys) = (BTreeSet::new(), BTreeSet::new());
-    for it in &input.platforms {
-        if !seen.insert(it.platform) {
-            return Err(
-                SYSTEM_TABLES_INVALID.refuse_with([&"a platform is specified more than once"])
-            );
+    let kms_key = check_platforms(&input.platforms)?;
+    let tables = &mut call.region.system_tables;
+    let mut just_enabled = Vec::new();
+    for wanted in input.platforms {
+        if wanted.system_tables.mode == SystemTablesMode::None {
+            tables.disable(wanted.platform);
+            continue;
         }
-        let off_but_encrypted = it.system_tables.mode == SystemTablesMode::None
-            && it.encryption_configuration.is_some();
-        if off_but_encrypted {
-            return Err(SYSTEM_TABLES_INVALID
-                .refuse_with([&"EncryptionConfiguration is valid only when Mode is ALL"]));
+        if !tables.is_enabled(wanted.platform) {
+            just_enabled.push(wanted.platform);
         }
-        keys.extend(
-            it.encryption_configuration
-                .as_ref()
-                .and_then(|encryption| encryption.kms_key_arn.clone()),
-        );
+        tables.enable(wanted.platform, kms_key.clone());
+    }
+    let summaries = SystemTablesPlatform::ALL
+        .iter()
+        .map(|&platform| summary(tables, platform, &just_enabled));
+    Ok(PutSystemTablesConfigurationOutput {
+        configurations: summaries.collect(),
+    })
+}
+
+/// Checks the platforms of a request, and returns the KMS key that they share, if they name one.
+fn check_platforms(platforms: &[SystemTablesConfiguration]) -> Answer<Option<String>> {
+    let invalid = |why: &str| Err(rules::SYSTEM_TABLES_INVALID.refuse_with([&why]));
+    let mut seen = BTreeSet::new();
+    let mut keys = BTreeSet::new();
+    for wanted in platforms {
+        let is_new = seen.insert(wanted.platform);
+        if !is_new {
+            return invalid("a platform is specified more than once");
+        }
+        if let Some(encryption) = &wanted.encryption_configuration {
+            if wanted.system_tables.mode == SystemTablesMode::None {
+                return invalid("EncryptionConfiguration is valid only when Mode is ALL");
+            }
+            keys.extend(encryption.kms_key_arn.clone());
+        }
     }
     if keys.len() > 1 {
-        return Err(
-            SYSTEM_TABLES_INVALID.refuse_with([&"all platforms must use the same KmsKeyArn"])
-        );
+        return invalid("all platforms must use the same KmsKeyArn");
     }
+    Ok(keys.pop_first())
+}
 
-    let (settings, mut new) = (&mut call.region.settings, Vec::new());
-    for it in input.platforms {
-        if it.system_tables.mode == SystemTablesMode::None {
-            settings.system_tables.remove(&it.platform);
-        } else if settings
-            .system_tables
-            .insert(it.platform, keys.first().cloned())
-            .is_none()
-        {
-            new.push(it.platform);
-        }
+/// Tables are PROVISIONING in the answer that enables them, and ACTIVE in the next read.
+fn summary(
+    tables: &SystemTables,
+    platform: SystemTablesPlatform,
+    just_enabled: &[SystemTablesPlatform],
+) -> SystemTablesConfigurationSummary {
+    let is_enabled = tables.is_enabled(platform);
+    let mode = if is_enabled {
+        SystemTablesMode::All
+    } else {
+        SystemTablesMode::None
+    };
+    let status = if !is_enabled {
+        SystemTableStatus::Disabled
+    } else if just_enabled.contains(&platform) {
+        SystemTableStatus::Provisioning
+    } else {
+        SystemTableStatus::Active
+    };
+    let encryption = tables
+        .kms_key(platform)
+        .map(|key| SystemTablesEncryptionConfiguration {
+            kms_key_arn: Some(key.to_owned()),
+        });
+    let table = |&table_type| SystemTable {
+        table_type,
+        status,
+        status_reason: None,
+    };
+    SystemTablesConfigurationSummary {
+        platform,
+        system_tables: SystemTablesSelection { mode },
+        encryption_configuration: encryption,
+        tables: SystemTableType::ALL.iter().map(table).collect(),
     }
-    let configurations = SystemTablesPlatform::ALL
-        .iter()
-        .map(|it| summary(settings, *it, new.contains(it)))
-        .collect();
-    Ok(PutSystemTablesConfigurationOutput { configurations })
 }

@@ -1,92 +1,123 @@
 //! Adding, reading and cancelling steps.
 
-use super::{Answer, Call};
-use crate::{api::page::*, catalogue::Version, clock::Watch, rules::*, step::MAX_ACTIVE, wire::*};
+use super::{Answer, Call, page::DEFAULT_PAGE_SIZE, request};
+use crate::{
+    catalogue::Version,
+    clock::Watch,
+    cluster::Cluster,
+    id::StepId,
+    rules,
+    steps::{MAX_ACTIVE_STEPS, Step},
+    wire::*,
+};
+
+const MAX_IDS_TO_LIST: usize = 10;
+
+fn find_step<'a>(cluster: &'a Cluster, id: &str) -> Answer<&'a Step> {
+    StepId::parse(id)
+        .and_then(|id| cluster.steps.get(id))
+        .ok_or_else(|| rules::STEP_UNKNOWN.refuse_with([&id]))
+}
 
 pub(super) fn add(call: &mut Call, input: AddJobFlowStepsInput) -> Answer<AddJobFlowStepsOutput> {
-    let at = call.find(&input.job_flow_id)?;
-    call.cluster(at).check_added_steps(&input.steps)?;
-    let ids = call.change(at, |cluster, _| {
-        cluster.add_steps(input.steps, input.execution_role_arn)
-    });
-    Ok(AddJobFlowStepsOutput {
-        step_ids: Some(ids),
-    })
+    let index = call.find_cluster(&input.job_flow_id)?;
+    let queue = &call.cluster(index).steps;
+    for action in input.steps.iter().filter_map(|step| step.action_on_failure) {
+        if action != ActionOnFailure::Continue && !queue.is_serial() {
+            return Err(rules::STEP_ACTION_NEEDS_SERIAL.refuse_with([&action.name()]));
+        }
+    }
+    request::steps::check(&input.steps, queue.count_active())?;
+
+    let role = non_empty(&input.execution_role_arn);
+    Ok(call.write(index, |cluster, _| {
+        let mut ids = Vec::new();
+        for step in input.steps {
+            let id = cluster.add_step(request::steps::definition(step, role));
+            ids.push(id.to_string());
+        }
+        AddJobFlowStepsOutput {
+            step_ids: Some(ids),
+        }
+    }))
 }
 
 pub(super) fn describe(call: &mut Call, input: DescribeStepInput) -> Answer<DescribeStepOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let step = call.cluster(at).step_at(&input.step_id)?;
-    let cluster = call.look(at, Watch::Steps(&[step]));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let id = find_step(call.cluster(index), &input.step_id)?.id();
+    call.advance_for_poll(index, Watch::Steps(&[id]));
+    let cluster = call.cluster(index);
     Ok(DescribeStepOutput {
-        step: Some(cluster.steps[step].view(cluster)),
+        step: cluster.steps.get(id).map(|step| step.view(cluster.logs())),
     })
 }
 
+/// Steps that are named come in the caller's order. Otherwise the newest is first.
 pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let (ids, states) = (items(&input.step_ids), items(&input.step_states));
-    STEP_FILTERS_MIXED.refuse_if(!ids.is_empty() && !states.is_empty())?;
-    if ids.len() > 10 {
-        return Err(STEP_IDS_TOO_MANY.refuse_with([&10]));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let named = items(&input.step_ids);
+    let states = items(&input.step_states);
+    rules::STEP_FILTERS_MIXED.refuse_if(!named.is_empty() && !states.is_empty())?;
+    if named.len() > MAX_IDS_TO_LIST {
+        return Err(rules::STEP_IDS_TOO_MANY.refuse_with([&MAX_IDS_TO_LIST]));
     }
-    let chosen = ids
-        .iter()
-        .map(|id| call.cluster(at).step_at(id))
-        .collect::<Answer<Vec<_>>>()?;
-    let pager = call.pager(
-        &input.cluster_id,
-        input.marker.as_deref(),
-        DEFAULT_PAGE_SIZE,
-    )?;
+    let mut ids = Vec::new();
+    for id in named {
+        ids.push(find_step(call.cluster(index), id)?.id());
+    }
+    let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
+    call.advance_for_poll(index, Watch::Steps(&ids));
 
-    let cluster = call.look(at, Watch::Steps(&chosen));
-    let Page {
-        items: page,
-        marker,
-    } = if chosen.is_empty() {
-        let wanted = cluster
-            .steps
-            .iter()
-            .rev()
-            .filter(|step| states.is_empty() || states.contains(&step.state()));
-        pager.descending(wanted.map(|step| (step.serial, step)))
+    let cluster = call.cluster(index);
+    let page = if ids.is_empty() {
+        let newest_first = cluster.steps.iter().rev();
+        let wanted =
+            newest_first.filter(|step| states.is_empty() || states.contains(&step.state()));
+        pager.descending(wanted.map(|step| (step.serial(), step)))
     } else {
-        pager.ascending((0..).zip(chosen.iter().map(|&step| &cluster.steps[step])))
+        let wanted = ids.iter().filter_map(|&id| cluster.steps.get(id));
+        pager.ascending((0..).zip(wanted))
     };
+    let summaries = page.items.iter().map(|step| step.summary(cluster.logs()));
     Ok(ListStepsOutput {
-        steps: Some(page.iter().map(|step| step.summary(cluster)).collect()),
-        marker,
+        steps: Some(summaries.collect()),
+        marker: page.marker,
     })
 }
 
+/// A step that cannot be cancelled does not refuse the call. It has its own entry in the answer.
 pub(super) fn cancel(call: &mut Call, input: CancelStepsInput) -> Answer<CancelStepsOutput> {
-    let at = call.find(&input.cluster_id)?;
-    let software = call.cluster(at).launch.software;
-    let too_old = software.version < Version(4, 8, 0) || software.version == Version(5, 0, 0);
-    if too_old {
-        return Err(CANCEL_NEEDS_RELEASE.refuse_with([&software.label()]));
+    let index = call.find_cluster(&input.cluster_id)?;
+    let software = call.cluster(index).launch.software;
+    if software.version < Version(4, 8, 0) || software.version == Version(5, 0, 0) {
+        return Err(rules::CANCEL_NEEDS_RELEASE.refuse_with([&software.label()]));
     }
-    if input.step_ids.len() > MAX_ACTIVE {
-        return Err(STEP_IDS_TOO_MANY.refuse_with([&MAX_ACTIVE]));
+    if input.step_ids.len() > MAX_ACTIVE_STEPS {
+        return Err(rules::STEP_IDS_TOO_MANY.refuse_with([&MAX_ACTIVE_STEPS]));
     }
-    let answers = call.change(at, |cluster, _| {
-        let answer = |id: String| {
-            let reason = cluster.cancel_step(&id).err();
-            let status = if reason.is_none() {
-                CancelStepsRequestStatus::Submitted
-            } else {
-                CancelStepsRequestStatus::Failed
-            };
-            CancelStepsInfo {
-                step_id: Some(id),
-                status: Some(status),
-                reason,
-            }
-        };
-        input.step_ids.into_iter().map(answer).collect()
-    });
-    Ok(CancelStepsOutput {
-        cancel_steps_info_list: Some(answers),
-    })
+    Ok(call.write(index, |cluster, _| {
+        let mut entries = Vec::new();
+        for id in input.step_ids {
+            entries.push(cancel_one(cluster, id));
+        }
+        CancelStepsOutput {
+            cancel_steps_info_list: Some(entries),
+        }
+    }))
+}
+
+fn cancel_one(cluster: &mut Cluster, id: String) -> CancelStepsInfo {
+    let result = match find_step(cluster, &id) {
+        Ok(step) => cluster.cancel_step(step.id()),
+        Err(refusal) => Err(refusal.message),
+    };
+    let status = match result {
+        Ok(()) => CancelStepsRequestStatus::Submitted,
+        Err(_) => CancelStepsRequestStatus::Failed,
+    };
+    CancelStepsInfo {
+        step_id: Some(id),
+        status: Some(status),
+        reason: result.err(),
+    }
 }

@@ -1,102 +1,60 @@
 //! Studios.
 
-use std::collections::BTreeMap;
-
-use super::{Answer, Call, Done, mappings::Identity};
+use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE};
 use crate::{
-    api::page::*,
-    rules::*,
+    id::Scope,
+    region::{Studio, StudioDefinition},
+    rules,
     tags::Tags,
     wire::{self, *},
 };
 
-pub(super) struct Studio {
-    pub(super) serial: u64,
-    pub(super) described: wire::Studio,
-    pub(super) tags: Tags,
-    /// Each with its place among all Studios and mappings ever made, by which lists are paged.
-    pub(super) mappings: Vec<(u64, SessionMappingDetail)>,
-}
+const MAX_SUBNETS: usize = 5;
 
-#[derive(Default)]
-pub(crate) struct Studios {
-    pub(super) all: Vec<Studio>,
-    /// The users and groups that have been mapped, by id.
-    pub(super) identities: BTreeMap<String, Identity>,
-    made: u64,
-}
-
-impl Studios {
-    pub(super) fn get(&mut self, id: &str) -> Answer<&mut Studio> {
-        self.all
-            .iter_mut()
-            .find(|it| it.described.studio_id.as_deref() == Some(id))
-            .ok_or_else(|| STUDIO_UNKNOWN.refuse())
-    }
-
-    pub(super) fn next_serial(&mut self) -> u64 {
-        self.made += 1;
-        self.made
-    }
-}
-
-pub(super) fn check_role(call: &Call, role: &str) -> Answer<()> {
+/// Checks the service role of a Studio or of a notebook execution.
+pub(super) fn check_service_role(call: &Call, role: &str) -> Answer<()> {
     if !call.world.exists.roles.contains(role) {
-        Err(EDITOR_ROLE_UNKNOWN.refuse_with([&call.region.scope.iam_arn("role", role)]))
-    } else {
-        Ok(())
+        let arn = call.region.scope.iam_arn("role", role);
+        return Err(rules::EDITOR_ROLE_UNKNOWN.refuse_with([&arn]));
     }
+    Ok(())
 }
 
 fn check_subnets(subnets: &[String]) -> Answer<()> {
-    STUDIO_SUBNET_COUNT.refuse_if(!(1..=5).contains(&subnets.len()))
+    rules::STUDIO_SUBNET_COUNT.refuse_if(subnets.is_empty() || subnets.len() > MAX_SUBNETS)
 }
 
 pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
-    STUDIO_USER_ROLE_MISSING
-        .refuse_if(input.auth_mode == AuthMode::Sso && non_empty(&input.user_role).is_none())?;
-    check_role(call, &input.service_role)?;
+    let lacks_user_role = non_empty(&input.user_role).is_none();
+    rules::STUDIO_USER_ROLE_MISSING
+        .refuse_if(input.auth_mode == AuthMode::Sso && lacks_user_role)?;
+    check_service_role(call, &input.service_role)?;
     check_subnets(&input.subnet_ids)?;
-    let tags = Tags::new(items(&input.tags))?;
-
-    let (id, scope) = (call.region.ids.text("es-", 25), &call.region.scope);
-    let url = Some(format!(
-        "https://{id}.emrstudio-prod.{}.invalid",
-        scope.region
-    ));
-    let described = wire::Studio {
-        studio_arn: Some(scope.arn(format_args!("studio/{id}"))),
-        studio_id: Some(id.clone()),
-        url: url.clone(),
-        creation_time: Some(call.now),
-        name: Some(input.name),
+    let definition = StudioDefinition {
+        tags: Tags::new(items(&input.tags))?,
+        name: input.name,
         description: input.description,
-        auth_mode: Some(input.auth_mode),
-        vpc_id: Some(input.vpc_id),
-        subnet_ids: Some(input.subnet_ids),
-        service_role: Some(input.service_role),
+        auth_mode: input.auth_mode,
+        vpc: input.vpc_id,
+        subnets: input.subnet_ids,
+        service_role: input.service_role,
         user_role: input.user_role,
-        workspace_security_group_id: Some(input.workspace_security_group_id),
-        engine_security_group_id: Some(input.engine_security_group_id),
-        default_s3_location: Some(input.default_s3_location),
+        workspace_security_group: input.workspace_security_group_id,
+        engine_security_group: input.engine_security_group_id,
+        default_s3_location: input.default_s3_location,
+        encryption_key: input.encryption_key_arn,
         idp_auth_url: input.idp_auth_url,
-        idp_relay_state_parameter_name: input.idp_relay_state_parameter_name,
-        idc_instance_arn: input.idc_instance_arn,
-        trusted_identity_propagation_enabled: input.trusted_identity_propagation_enabled,
+        idp_relay_state_parameter: input.idp_relay_state_parameter_name,
+        idc_instance: input.idc_instance_arn,
         idc_user_assignment: input.idc_user_assignment,
-        encryption_key_arn: input.encryption_key_arn,
-        tags: None,
+        propagates_trusted_identity: input.trusted_identity_propagation_enabled,
     };
-    let serial = call.region.studios.next_serial();
-    call.region.studios.all.push(Studio {
-        serial,
-        described,
-        tags,
-        mappings: Vec::new(),
-    });
+
+    let id = call.region.ids.text("es-", 25);
+    call.region.studios.add(id.clone(), definition, call.now);
     Ok(CreateStudioOutput {
+        url: Some(url(&id, &call.region.scope)),
         studio_id: Some(id),
-        url,
     })
 }
 
@@ -106,73 +64,93 @@ pub(super) fn describe(
 ) -> Answer<DescribeStudioOutput> {
     let studio = call.region.studios.get(&input.studio_id)?;
     Ok(DescribeStudioOutput {
-        studio: Some(wire::Studio {
-            tags: Some(studio.tags.view()),
-            ..studio.described.clone()
-        }),
+        studio: Some(view(studio, &call.region.scope)),
     })
 }
 
 pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudiosOutput> {
-    let pager = call.pager("", input.marker.as_deref(), DEFAULT_PAGE_SIZE)?;
-    let Page {
-        items: page,
-        marker,
-    } = pager.descending(
-        call.region
-            .studios
-            .all
-            .iter()
-            .rev()
-            .map(|studio| (studio.serial, studio)),
-    );
-    let summary = |studio: &Studio| {
-        let wire::Studio {
-            studio_id,
-            name,
-            vpc_id,
-            description,
-            url,
-            auth_mode,
-            creation_time,
-            ..
-        } = studio.described.clone();
-        StudioSummary {
-            studio_id,
-            name,
-            vpc_id,
-            description,
-            url,
-            auth_mode,
-            creation_time,
-        }
-    };
+    let pager = call.pager("", &input.marker, DEFAULT_PAGE_SIZE)?;
+    let newest_first = call.region.studios.all().iter().rev();
+    let page = pager.descending(newest_first.map(|studio| (studio.serial, studio)));
+    let summaries = page
+        .items
+        .iter()
+        .map(|studio| summary(studio, &call.region.scope));
     Ok(ListStudiosOutput {
-        studios: Some(page.into_iter().map(summary).collect()),
-        marker,
+        studios: Some(summaries.collect()),
+        marker: page.marker,
     })
 }
 
 pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> {
-    let studio = &mut call.region.studios.get(&input.studio_id)?.described;
-    input.subnet_ids.as_deref().map_or(Ok(()), check_subnets)?;
-    studio.name = input.name.or(studio.name.take());
-    studio.description = input.description.or(studio.description.take());
-    studio.subnet_ids = input.subnet_ids.or(studio.subnet_ids.take());
-    studio.default_s3_location = input
-        .default_s3_location
-        .or(studio.default_s3_location.take());
-    studio.encryption_key_arn = input
-        .encryption_key_arn
-        .or(studio.encryption_key_arn.take());
+    let studio = &mut call.region.studios.get_mut(&input.studio_id)?.definition;
+    if let Some(subnets) = input.subnet_ids {
+        check_subnets(&subnets)?;
+        studio.subnets = subnets;
+    }
+    if let Some(name) = input.name {
+        studio.name = name;
+    }
+    if let Some(location) = input.default_s3_location {
+        studio.default_s3_location = location;
+    }
+    if input.description.is_some() {
+        studio.description = input.description;
+    }
+    if input.encryption_key_arn.is_some() {
+        studio.encryption_key = input.encryption_key_arn;
+    }
     Ok(Done {})
 }
 
 pub(super) fn delete(call: &mut Call, input: DeleteStudioInput) -> Answer<Done> {
-    let serial = call.region.studios.get(&input.studio_id)?.serial;
-    call.region
-        .studios
-        .all
-        .retain(|studio| studio.serial != serial);
+    call.region.studios.remove(&input.studio_id)?;
     Ok(Done {})
+}
+
+fn url(studio_id: &str, scope: &Scope) -> String {
+    format!(
+        "https://{studio_id}.emrstudio-prod.{}.invalid",
+        scope.region
+    )
+}
+
+fn view(studio: &Studio, scope: &Scope) -> wire::Studio {
+    let definition = &studio.definition;
+    wire::Studio {
+        studio_id: Some(studio.id.clone()),
+        studio_arn: Some(scope.arn(format_args!("studio/{}", studio.id))),
+        url: Some(url(&studio.id, scope)),
+        creation_time: Some(studio.created),
+        name: Some(definition.name.clone()),
+        description: definition.description.clone(),
+        auth_mode: Some(definition.auth_mode),
+        vpc_id: Some(definition.vpc.clone()),
+        subnet_ids: Some(definition.subnets.clone()),
+        service_role: Some(definition.service_role.clone()),
+        user_role: definition.user_role.clone(),
+        workspace_security_group_id: Some(definition.workspace_security_group.clone()),
+        engine_security_group_id: Some(definition.engine_security_group.clone()),
+        default_s3_location: Some(definition.default_s3_location.clone()),
+        encryption_key_arn: definition.encryption_key.clone(),
+        idp_auth_url: definition.idp_auth_url.clone(),
+        idp_relay_state_parameter_name: definition.idp_relay_state_parameter.clone(),
+        idc_instance_arn: definition.idc_instance.clone(),
+        idc_user_assignment: definition.idc_user_assignment,
+        trusted_identity_propagation_enabled: definition.propagates_trusted_identity,
+        tags: Some(definition.tags.view()),
+    }
+}
+
+fn summary(studio: &Studio, scope: &Scope) -> StudioSummary {
+    let full = view(studio, scope);
+    StudioSummary {
+        studio_id: full.studio_id,
+        name: full.name,
+        vpc_id: full.vpc_id,
+        description: full.description,
+        url: full.url,
+        auth_mode: full.auth_mode,
+        creation_time: full.creation_time,
+    }
 }

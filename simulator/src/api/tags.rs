@@ -1,32 +1,11 @@
 //! Tagging a cluster, a Studio or a session.
 
-use super::{Answer, Call, Done, sessions};
-use crate::{rules::*, tags::Tags, wire::*};
-
-fn retag(
-    call: &mut Call,
-    id: &str,
-    cluster: &Option<String>,
-    change: impl FnOnce(&Tags) -> Answer<Tags>,
-) -> Answer<Done> {
-    if id.starts_with("es-") {
-        let studio = call.region.studios.get(id)?;
-        studio.tags = change(&studio.tags)?;
-    } else if let Some(cluster) = non_empty(cluster).filter(|_| id.starts_with("is-")) {
-        let (at, session) = sessions::find(call, cluster, id)?;
-        let tags = change(&call.cluster(at).sessions[session].tags)?;
-        call.change(at, |cluster, _| cluster.sessions[session].tags = tags);
-    } else {
-        let at = call.find(id)?;
-        let tags = change(&call.cluster(at).settings.tags)?;
-        call.change(at, |cluster, _| cluster.settings.tags = tags);
-    }
-    Ok(Done {})
-}
+use super::{Answer, Call, Done, sessions::find_session};
+use crate::{rules, tags::Tags, wire::*};
 
 pub(super) fn add(call: &mut Call, input: AddTagsInput) -> Answer<Done> {
     retag(call, &input.resource_id, &input.cluster_id, |tags| {
-        TAGS_EMPTY.refuse_if(input.tags.is_empty())?;
+        rules::TAGS_EMPTY.refuse_if(input.tags.is_empty())?;
         tags.with(&input.tags)
     })
 }
@@ -35,4 +14,30 @@ pub(super) fn remove(call: &mut Call, input: RemoveTagsInput) -> Answer<Done> {
     retag(call, &input.resource_id, &input.cluster_id, |tags| {
         Ok(tags.without(&input.tag_keys))
     })
+}
+
+/// Finds a resource by the prefix of its id, and gives it the tags that `change` returns.
+fn retag(
+    call: &mut Call,
+    id: &str,
+    cluster_id: &Option<String>,
+    change: impl FnOnce(&Tags) -> Answer<Tags>,
+) -> Answer<Done> {
+    if id.starts_with("es-") {
+        let studio = &mut call.region.studios.get_mut(id)?.definition;
+        studio.tags = change(&studio.tags)?;
+    } else if id.starts_with("is-")
+        && let Some(cluster_id) = non_empty(cluster_id)
+    {
+        let session = find_session(call, cluster_id, id)?;
+        let tags = change(&call.cluster(session.cluster).sessions[session.index].tags)?;
+        call.write(session.cluster, |cluster, _| {
+            cluster.sessions[session.index].tags = tags
+        });
+    } else {
+        let index = call.find_cluster(id)?;
+        let tags = change(&call.cluster(index).settings.tags)?;
+        call.write(index, |cluster, _| cluster.settings.tags = tags);
+    }
+    Ok(Done {})
 }

@@ -1,49 +1,31 @@
 //! Links to application user interfaces, on the cluster and persistent. They lead nowhere.
 
-use serde_json::json;
+use aws_smithy_types::base64;
+use serde_json::{Value, json};
 
-use super::{Answer, Call};
-use crate::{clock::Watch, id::looks_like_id, rules::*, tags::Tags, wire::*};
+use super::{Answer, Call, security};
+use crate::{
+    clock::Watch,
+    id::looks_like_id,
+    interactive::{Ui, UiDefinition},
+    region::Location,
+    rules,
+    tags::Tags,
+    wire::*,
+};
 
-fn find(call: &mut Call, id: &str) -> Answer<(usize, usize)> {
-    let place = call
-        .region
-        .attachments
-        .get(id)
-        .copied()
-        .filter(|_| id.starts_with("p-"));
-    let (at, ui) = place
-        .filter(|&(at, ui)| ui < call.cluster(at).uis.len())
-        .ok_or_else(|| UI_UNKNOWN.refuse_with([&id]))?;
-    call.admit(at)?;
-    call.look(at, Watch::Ui(ui));
-    Ok((at, ui))
-}
+const TOKEN_LIFETIME_SECONDS: i64 = 12 * 3600;
 
-/// The token is a JWT that lasts twelve hours.
-fn url(call: &mut Call, id: &str, page: &str) -> String {
-    let encode = |part: serde_json::Value| {
-        aws_smithy_types::base64::encode(part.to_string())
-            .replace('+', "-")
-            .replace('/', "_")
-            .replace('=', "")
+/// Finds a UI for a read, which may move time until the UI is attached.
+fn read_ui<'a>(call: &'a mut Call, id: &str) -> Answer<&'a Ui> {
+    let location = match call.region.uis.get(id) {
+        // A stale read may not see a UI that has only just been made.
+        Some(&found) if call.cluster(found.cluster).uis.get(found.index).is_some() => found,
+        _ => return Err(rules::UI_UNKNOWN.refuse_with([&id])),
     };
-    let issued = call.now.millis() / 1000;
-    let (header, claims) = (
-        json!({"alg": "HS256", "typ": "JWT"}),
-        json!({"sub": id, "iat": issued, "exp": issued + 43_200}),
-    );
-    let token = format!(
-        "{}.{}.{}",
-        encode(header),
-        encode(claims),
-        call.region.ids.text("", 43)
-    );
-    format!(
-        "https://{}.emrappui-prod.{}.invalid/{page}/?authToken={token}",
-        id.to_lowercase(),
-        call.region.scope.region
-    )
+    call.admit(location.cluster)?;
+    call.advance_for_poll(location.cluster, Watch::Ui(location.index));
+    Ok(&call.cluster(location.cluster).uis[location.index])
 }
 
 pub(super) fn create(
@@ -51,43 +33,51 @@ pub(super) fn create(
     input: CreatePersistentAppUIInput,
 ) -> Answer<CreatePersistentAppUIOutput> {
     let arn = &input.target_resource_arn;
-    let ["arn", _, _, _, _, resource] = arn.splitn(6, ':').collect::<Vec<_>>()[..] else {
-        return Err(UI_TARGET_MALFORMED.refuse_with([arn]));
-    };
-    let at = call.find(
-        resource
-            .strip_prefix("cluster/")
-            .ok_or_else(|| UI_TARGET_NOT_A_CLUSTER.refuse())?,
-    )?;
-    CLUSTER_UNKNOWN_TO_UI.refuse_if(call.cluster(at).arn().as_ref() != Some(arn))?;
+    let cluster = call.find_cluster(cluster_id_in(arn)?)?;
+    rules::CLUSTER_UNKNOWN_TO_UI.refuse_if(call.cluster(cluster).launch.arn != *arn)?;
     let tags = Tags::new(items(&input.tags))?;
+    let kind = match input.profiler_type {
+        None | Some(ProfilerType::Shs) => PersistentAppUIType::Shs,
+        Some(ProfilerType::Tezui) => PersistentAppUIType::Tez,
+        Some(ProfilerType::Yts) => PersistentAppUIType::Yts,
+    };
 
     let id = call.region.ids.text("p-", 13);
-    let described = PersistentAppUI {
-        persistent_app_ui_id: Some(id.clone()),
-        persistent_app_ui_type_list: Some(vec![
-            PersistentAppUIType::ALL[input.profiler_type.unwrap_or(ProfilerType::Shs) as usize],
-        ]),
-        author_id: Some(call.region.scope.caller_arn()),
-        tags: Some(tags.view()),
-        ..Default::default()
+    let definition = UiDefinition {
+        id: id.clone(),
+        kind,
+        tags,
     };
-    let ui = call.change(at, |cluster, env| cluster.create_ui(described, env));
-    call.region.attachments.insert(id.clone(), (at, ui));
-    let runtime_roles = super::security::has_runtime_identities(call, at);
+    let index = call.write(cluster, |cluster, env| cluster.create_ui(definition, env));
+    call.region
+        .uis
+        .insert(id.clone(), Location { cluster, index });
+    let has_runtime_roles =
+        security::of_cluster(call, cluster).is_some_and(|security| security.has_runtime_identities);
     Ok(CreatePersistentAppUIOutput {
         persistent_app_ui_id: Some(id),
-        runtime_role_enabled_cluster: Some(runtime_roles),
+        runtime_role_enabled_cluster: Some(has_runtime_roles),
     })
+}
+
+fn cluster_id_in(arn: &str) -> Answer<&str> {
+    let parts: Vec<&str> = arn.splitn(6, ':').collect();
+    let ["arn", _, _, _, _, resource] = parts[..] else {
+        return Err(rules::UI_TARGET_MALFORMED.refuse_with([&arn]));
+    };
+    resource
+        .strip_prefix("cluster/")
+        .ok_or_else(|| rules::UI_TARGET_NOT_A_CLUSTER.refuse())
 }
 
 pub(super) fn describe(
     call: &mut Call,
     input: DescribePersistentAppUIInput,
 ) -> Answer<DescribePersistentAppUIOutput> {
-    let (at, ui) = find(call, &input.persistent_app_ui_id)?;
+    let scope = call.region.scope.clone();
+    let ui = read_ui(call, &input.persistent_app_ui_id)?;
     Ok(DescribePersistentAppUIOutput {
-        persistent_app_ui: Some(call.cluster(at).uis[ui].view()),
+        persistent_app_ui: Some(ui.view(&scope)),
     })
 }
 
@@ -95,35 +85,63 @@ pub(super) fn persistent_url(
     call: &mut Call,
     input: GetPersistentAppUIPresignedURLInput,
 ) -> Answer<GetPersistentAppUIPresignedURLOutput> {
-    let (id, kind) = (
-        &input.persistent_app_ui_id,
-        input
-            .persistent_app_ui_type
-            .ok_or_else(|| UI_TYPE_MISSING.refuse())?,
-    );
-    UI_ID_MALFORMED.refuse_if(!looks_like_id("p-", id))?;
-    let (at, ui) = find(call, id)?;
-    let ready = call.cluster(at).uis[ui].attached.is_some();
-    let presigned_url = ready.then(|| url(call, id, &kind.name().to_lowercase()));
-    Ok(GetPersistentAppUIPresignedURLOutput {
-        presigned_url_ready: Some(ready),
-        presigned_url,
-    })
+    let id = &input.persistent_app_ui_id;
+    let Some(kind) = input.persistent_app_ui_type else {
+        return Err(rules::UI_TYPE_MISSING.refuse());
+    };
+    rules::UI_ID_MALFORMED.refuse_if(!looks_like_id("p-", id))?;
+    let is_ready = read_ui(call, id)?.is_attached();
+    let mut output = GetPersistentAppUIPresignedURLOutput {
+        presigned_url_ready: Some(is_ready),
+        presigned_url: None,
+    };
+    if is_ready {
+        output.presigned_url = Some(presigned_url(call, id, kind.name()));
+    }
+    Ok(output)
 }
 
 pub(super) fn on_cluster_url(
     call: &mut Call,
     input: GetOnClusterAppUIPresignedURLInput,
 ) -> Answer<GetOnClusterAppUIPresignedURLOutput> {
-    call.find(&input.cluster_id)?;
-    let page = input
-        .on_cluster_app_ui_type
-        .filter(|&it| it != OnClusterAppUIType::SparkHistoryServer)
-        .map_or("shs", Named::name);
-    let presigned_url =
-        (input.dry_run != Some(true)).then(|| url(call, &input.cluster_id, &page.to_lowercase()));
-    Ok(GetOnClusterAppUIPresignedURLOutput {
+    call.find_cluster(&input.cluster_id)?;
+    let page = match input.on_cluster_app_ui_type {
+        None | Some(OnClusterAppUIType::SparkHistoryServer) => "shs",
+        Some(other) => other.name(),
+    };
+    let mut output = GetOnClusterAppUIPresignedURLOutput {
         presigned_url_ready: Some(true),
-        presigned_url,
-    })
+        presigned_url: None,
+    };
+    if input.dry_run != Some(true) {
+        output.presigned_url = Some(presigned_url(call, &input.cluster_id, page));
+    }
+    Ok(output)
+}
+
+/// Makes a link whose token has the form of a JWT. Its signature is random.
+fn presigned_url(call: &mut Call, id: &str, page: &str) -> String {
+    let issued = call.now.millis() / 1000;
+    let header = jwt_part(json!({"alg": "HS256", "typ": "JWT"}));
+    let claims =
+        jwt_part(json!({"sub": id, "iat": issued, "exp": issued + TOKEN_LIFETIME_SECONDS}));
+    let signature = call.region.ids.text("", 43);
+    let host = format!(
+        "{}.emrappui-prod.{}.invalid",
+        id.to_lowercase(),
+        call.region_name()
+    );
+    format!(
+        "https://{host}/{}/?authToken={header}.{claims}.{signature}",
+        page.to_lowercase()
+    )
+}
+
+/// Encodes JSON in the URL-safe base 64 of a JWT.
+fn jwt_part(json: Value) -> String {
+    base64::encode(json.to_string())
+        .replace('+', "-")
+        .replace('/', "_")
+        .replace('=', "")
 }

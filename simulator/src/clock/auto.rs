@@ -1,98 +1,68 @@
-//! The `auto` clock: time jumps for a client that is waiting, and for nobody else. `docs/time.md`
-//! has the rules.
+//! The `auto` clock: time jumps for a client that is waiting, and for nobody else.
 //!
-//! To find where a jump ends, a copy of the cluster is run ahead. If the read would never show a
-//! change, the copy is dropped and time stays.
+//! To find where a jump ends, a copy of the cluster is run ahead, timer by timer. If the read would
+//! never show a change, the copy is dropped and time stays where it is.
 
-use super::Watch;
-use crate::{
-    cluster::{Cluster, Env, course::Due},
-    time::Time,
-};
+use super::{polls::PollHistory, watch::Watch};
+use crate::{cluster::Cluster, environment::Environment, time::Time, timeline::Timer};
 
-/// How many identical reads in a row show that a client is waiting on something that is at rest.
-const PATIENCE: u32 = 5;
-const MAX_REMEMBERED: usize = 512;
+/// Returns the time to jump to for the read that `polls` noted last, or `None` if the client is
+/// not polling.
+pub(crate) fn jump_for_poll(
+    cluster: &Cluster,
+    watch: Watch,
+    polls: &PollHistory,
+    env: &Environment,
+) -> Option<Time> {
+    // Most clusters that are read have nothing due, and need no closer look.
+    cluster.next_timer()?;
+    let is_polling = polls.is_repeat() && watch.is_moving(cluster);
+    if !is_polling && !polls.is_insistent() {
+        return None;
+    }
 
-/// The requests that a cluster has had, each as a digest.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Attention {
-    since_change: Vec<u64>,
-    last: u64,
-    in_a_row: u32,
-    repeat: bool,
+    let before = watch.fingerprint(cluster);
+    let mut future = cluster.clone();
+    while watch.fingerprint(&future) == before {
+        let next = future.next_timer()?;
+        look_ahead_to(&mut future, next.time, env);
+    }
+
+    // A casual look never ends a live cluster. A step's end is worth the jump even so.
+    let ends_cluster = cluster.state().is_up() && future.state().is_gone();
+    let watches_steps = matches!(watch, Watch::Steps(_));
+    if ends_cluster && !watches_steps && !polls.is_insistent() {
+        return None;
+    }
+    Some(future.now())
 }
 
-impl Attention {
-    /// Notes any request about the cluster.
-    pub(crate) fn note(&mut self, request: u64) {
-        self.in_a_row = if self.last == request {
-            self.in_a_row.saturating_add(1)
-        } else {
-            1
-        };
-        self.last = request;
-        self.repeat = self.since_change.contains(&request);
-        if !self.repeat {
-            if self.since_change.len() == MAX_REMEMBERED {
-                self.since_change.remove(0);
+/// Returns the time to jump to for a stock waiter's read, or `None` if it would never show a
+/// change.
+///
+/// A waiter sleeps 30 s between reads, so it is taken straight to the next state at rest. It is
+/// never taken to an idle timeout.
+pub(crate) fn jump_for_waiter(cluster: &Cluster, watch: Watch, env: &Environment) -> Option<Time> {
+    cluster.next_timer()?;
+    let before = watch.fingerprint(cluster);
+    let mut future = cluster.clone();
+    let mut has_changed = false;
+    while !has_changed || watch.is_moving(&future) {
+        match future.next_timer() {
+            Some(next) if next.timer != Timer::IdleTimeout => {
+                look_ahead_to(&mut future, next.time, env);
             }
-            self.since_change.push(request);
+            _ => break,
+        }
+        if watch.fingerprint(&future) != before {
+            has_changed = true;
         }
     }
-
-    /// After a write or a jump. The request that caused it counts as made afterwards.
-    pub(crate) fn restart(&mut self) {
-        self.since_change.clear();
-        self.since_change.push(self.last);
-        self.in_a_row = 1;
-    }
+    has_changed.then(|| future.now())
 }
 
-impl Cluster {
-    /// Where the read that was just noted takes this cluster's time, if anywhere.
-    pub(crate) fn jump_for(&self, watch: Watch, waiter: bool, env: &Env) -> Option<Time> {
-        self.course.next()?;
-        if waiter {
-            return self.next_rest(watch, env);
-        }
-        let insistent = self.attention.in_a_row >= PATIENCE;
-        let polling = self.attention.repeat && watch.is_moving(self);
-        if !insistent && !polling {
-            return None;
-        }
-        let (sight, mut future) = (watch.sight(self), self.clone());
-        while watch.sight(&future) == sight {
-            future
-                .course
-                .next()
-                .map(|(time, _)| future.jump(time, env))?;
-            future.course.history.clear();
-        }
-        // A step's end is worth the jump even if the cluster ends with it. Nothing else ends a live
-        // cluster casually.
-        let ends_cluster =
-            self.state().is_up() && future.state().is_gone() && !matches!(watch, Watch::Steps(_));
-        Some(future.now()).filter(|_| insistent || !ends_cluster)
-    }
-
-    /// A stock waiter sleeps 30 s between reads, so it goes straight to the next state at rest.
-    fn next_rest(&self, watch: Watch, env: &Env) -> Option<Time> {
-        let (sight, mut future, mut changed) = (watch.sight(self), self.clone(), None);
-        while changed.is_none() || watch.is_moving(&future) {
-            let Some((time, _)) = future
-                .course
-                .next()
-                .filter(|(_, due)| *due != Due::IdleTimeout)
-            else {
-                break;
-            };
-            future.jump(time, env);
-            future.course.history.clear();
-            changed = changed
-                .or(Some(time).filter(|_| watch.sight(&future) != sight))
-                .map(|_| time);
-        }
-        changed
-    }
+/// Moves a copy ahead. What happens to a copy never reaches the journal.
+fn look_ahead_to(future: &mut Cluster, time: Time, env: &Environment) {
+    future.jump_to(time, env);
+    future.take_changes();
 }

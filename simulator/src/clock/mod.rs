@@ -1,75 +1,123 @@
-//! The ways in which simulated time can move.
+//! The ways in which simulated time can move. `docs/time.md` describes them for users.
 
 pub(crate) mod auto;
+mod polls;
 mod watch;
 
 use std::{fmt, str::FromStr, time::Duration};
 
-pub(crate) use watch::{InstanceFilter, Watch};
+pub(crate) use self::{
+    polls::PollHistory,
+    watch::{InstanceFilter, Watch},
+};
+use crate::{cluster::Cluster, environment::Environment};
 
-use crate::cluster::{Cluster, Env, course::Due};
+const MAX_SCALE: f64 = 1e6;
 
 /// How simulated time moves.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Clock {
-    /// With the wall clock, and ahead of it for a client that is waiting.
+    /// Time moves with the wall clock, and jumps ahead for a client that is waiting.
     #[default]
     Auto,
-    /// Only when told to.
+    /// Time moves only when told to.
     Manual,
-    /// At this multiple of the wall clock.
+    /// Time moves at this multiple of the wall clock.
     Scaled(f64),
     /// Every launch, resize, step and termination has finished by the next request.
     Instant,
-}
-
-impl Clock {
-    /// How much simulated time passes while `wall` does. A fixed start makes a run repeatable, so
-    /// it stops the wall clock's share, unless that is all that there is.
-    pub(crate) fn share_of(self, wall: Duration, fixed_start: bool) -> Duration {
-        match self {
-            Self::Scaled(factor) => {
-                Duration::try_from_secs_f64(wall.as_secs_f64() * factor).unwrap_or_default()
-            }
-            Self::Auto | Self::Instant if !fixed_start => wall,
-            _ => Duration::ZERO,
-        }
-    }
 }
 
 impl FromStr for Clock {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let factor = text
-            .strip_suffix('x')
-            .and_then(|factor| factor.parse().ok())
-            .filter(|&it| it > 0.0 && it <= 1e6);
-        match (text, factor) {
-            ("auto", _) => Ok(Self::Auto),
-            ("manual", _) => Ok(Self::Manual),
-            ("instant", _) => Ok(Self::Instant),
-            (_, Some(factor)) => Ok(Self::Scaled(factor)),
-            _ => Err("a clock is `auto`, `manual`, `instant`, or a factor up to a million, such as `60x`".into()),
+        match text {
+            "auto" => Ok(Self::Auto),
+            "manual" => Ok(Self::Manual),
+            "instant" => Ok(Self::Instant),
+            _ => parse_scale(text).map(Self::Scaled).ok_or_else(|| {
+                "a clock is `auto`, `manual`, `instant`, or a factor up to a million, such as `60x`"
+                    .to_owned()
+            }),
         }
     }
+}
+
+fn parse_scale(text: &str) -> Option<f64> {
+    let factor: f64 = text.strip_suffix('x')?.parse().ok()?;
+    (factor > 0.0 && factor <= MAX_SCALE).then_some(factor)
 }
 
 impl fmt::Display for Clock {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Manual => f.write_str("manual"),
+            Self::Instant => f.write_str("instant"),
             Self::Scaled(factor) => write!(f, "{factor}x"),
-            named => f.write_str(&format!("{named:?}").to_lowercase()),
         }
     }
 }
 
-impl Cluster {
-    /// The `instant` clock: runs until only timeouts, scalers and outsiders are left.
-    pub(crate) fn finish_work(&mut self, env: &Env) {
-        while let Some((time, _)) = self.course.next().filter(|_| self.course.has(Due::is_work)) {
-            self.jump(time, env);
+/// The real time that has passed, as the shell around the simulator last reported it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct WallClock {
+    pub(crate) elapsed: Duration,
+    /// Whether the `auto` and `instant` clocks move with it. A run that does cannot be repeated.
+    pub(crate) is_followed: bool,
+}
+
+impl WallClock {
+    /// Returns how much simulated time the real time stands for under a clock.
+    pub(crate) fn simulated(self, clock: Clock) -> Duration {
+        match clock {
+            Clock::Scaled(factor) => {
+                Duration::try_from_secs_f64(self.elapsed.as_secs_f64() * factor).unwrap_or_default()
+            }
+            Clock::Auto | Clock::Instant if self.is_followed => self.elapsed,
+            Clock::Auto | Clock::Instant | Clock::Manual => Duration::ZERO,
+        }
+    }
+}
+
+/// Runs a cluster ahead until nothing that a caller asked for is under way. The `instant` clock
+/// does this after every write.
+pub(crate) fn finish_work(cluster: &mut Cluster, env: &Environment) {
+    while cluster.has_work()
+        && let Some(next) = cluster.next_timer()
+    {
+        cluster.jump_to(next.time, env);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_clock_takes_its_share_of_real_time() {
+        let seconds = |clock, is_followed| {
+            let wall = WallClock {
+                elapsed: Duration::from_secs(2),
+                is_followed,
+            };
+            wall.simulated(clock).as_secs()
+        };
+        assert_eq!(seconds(Clock::Auto, true), 2);
+        assert_eq!(seconds(Clock::Auto, false), 0);
+        assert_eq!(seconds(Clock::Instant, true), 2);
+        assert_eq!(seconds(Clock::Manual, true), 0);
+        assert_eq!(seconds(Clock::Scaled(60.0), false), 120);
+    }
+
+    #[test]
+    fn a_factor_is_above_zero_and_at_most_a_million() {
+        assert_eq!("0.5x".parse(), Ok(Clock::Scaled(0.5)));
+        assert_eq!("1000000x".parse(), Ok(Clock::Scaled(1e6)));
+        for text in ["0x", "-1x", "1000001x", "NaNx", "60", "x"] {
+            assert!(text.parse::<Clock>().is_err(), "{text}");
         }
     }
 }

@@ -1,120 +1,131 @@
-//! What a read can show of a cluster.
+//! What a read shows of a cluster, which is what its client may be waiting on.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::{
     cluster::Cluster,
-    nodes::{NodeSet, Role, instance::Instance},
-    step::Step,
+    id::StepId,
+    index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
+    interactive::{Notebook, Session},
+    nodes::{Instance, NodeSet, Role},
+    scaling::Policy,
+    steps::Step,
     wire::InstanceState,
 };
 
 /// The filters of ListInstances. An empty list lets everything through.
-#[derive(Default)]
 pub(crate) struct InstanceFilter {
-    pub(crate) set: Option<usize>,
+    pub(crate) set: Option<NodeSetIndex>,
     pub(crate) roles: Vec<Role>,
     pub(crate) states: Vec<InstanceState>,
 }
 
 impl InstanceFilter {
-    fn sets<'a>(&self, cluster: &'a Cluster) -> impl Iterator<Item = &'a NodeSet> {
-        let chosen = |at, set: &NodeSet| {
-            self.set.is_none_or(|it| it == at)
-                && (self.roles.is_empty() || self.roles.contains(&set.role))
-        };
-        cluster
-            .sets
-            .iter()
-            .enumerate()
-            .filter(move |(at, set)| chosen(*at, set))
-            .map(|(_, set)| set)
-    }
-
-    pub(crate) fn apply<'a>(
-        &self,
-        cluster: &'a Cluster,
-    ) -> impl Iterator<Item = (&'a NodeSet, &'a Instance)> {
-        let all = self
-            .sets(cluster)
-            .flat_map(|set| set.instances.iter().map(move |instance| (set, instance)));
-        all.filter(|(_, instance)| {
-            self.states.is_empty() || self.states.contains(&instance.state())
+    pub(crate) fn sets<'a>(&self, cluster: &'a Cluster) -> impl Iterator<Item = &'a NodeSet> {
+        cluster.nodes.iter().filter(|set| {
+            self.set.is_none_or(|index| index == set.index())
+                && (self.roles.is_empty() || self.roles.contains(&set.role()))
         })
     }
+
+    pub(crate) fn instances<'a>(&self, set: &'a NodeSet) -> impl Iterator<Item = &'a Instance> {
+        set.instances()
+            .iter()
+            .filter(|instance| self.states.is_empty() || self.states.contains(&instance.state()))
+    }
 }
 
+/// The part of a cluster that a read shows.
 #[derive(Clone, Copy)]
 pub(crate) enum Watch<'a> {
+    /// The cluster's own state and reason.
     Cluster,
+    /// Its groups or fleets, with their scaling policies.
     NodeSets,
     Instances(&'a InstanceFilter),
-    /// The steps at these places, or all.
-    Steps(&'a [usize]),
-    /// The session at this place, or all.
-    Sessions(Option<usize>),
-    Notebooks(Option<usize>),
-    Ui(usize),
-}
-
-fn one_or_all<T>(items: &[T], at: Option<usize>) -> &[T] {
-    at.map_or(items, |at| &items[at..=at])
-}
-
-fn steps<'a>(cluster: &'a Cluster, places: &'a [usize]) -> impl Iterator<Item = &'a Step> {
-    cluster
-        .steps
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| places.is_empty() || places.contains(at))
-        .map(|(_, step)| step)
+    /// These steps or, if the list is empty, all of them.
+    Steps(&'a [StepId]),
+    Session(SessionIndex),
+    AllSessions,
+    Notebook(NotebookIndex),
+    AllNotebooks,
+    Ui(UiIndex),
 }
 
 impl Watch<'_> {
-    /// Whether what it shows is on its way somewhere, as against at rest.
+    /// Returns whether what the read shows is on its way somewhere, as against at rest.
     pub(super) fn is_moving(self, cluster: &Cluster) -> bool {
         match self {
             Self::Cluster => !cluster.state().is_up() && !cluster.state().has_ended(),
-            Self::NodeSets => cluster
-                .sets
-                .iter()
-                .any(|set| set.is_changing() || set.policy().is_some_and(|it| it.is_changing())),
+            Self::NodeSets => cluster.nodes.iter().any(|set| {
+                let policy = cluster.scaling.policy(set.index());
+                set.is_changing() || policy.is_some_and(Policy::is_changing)
+            }),
             Self::Instances(filter) => filter.sets(cluster).any(NodeSet::is_changing),
-            Self::Steps(places) => steps(cluster, places).any(Step::is_active),
-            Self::Sessions(at) => one_or_all(&cluster.sessions, at)
-                .iter()
-                .any(|it| it.is_changing()),
-            Self::Notebooks(at) => one_or_all(&cluster.notebooks, at)
-                .iter()
-                .any(|it| !it.has_ended()),
-            Self::Ui(at) => cluster.uis[at].attached.is_none(),
+            Self::Steps(ids) => watched_steps(cluster, ids).any(Step::is_active),
+            Self::Session(index) => cluster.sessions[index].is_changing(),
+            Self::AllSessions => cluster.sessions.iter().any(Session::is_changing),
+            Self::Notebook(index) => !cluster.notebooks[index].has_ended(),
+            Self::AllNotebooks => !cluster.notebooks.iter().all(Notebook::has_ended),
+            Self::Ui(index) => !cluster.uis[index].is_attached(),
         }
     }
 
-    /// A digest of the states, reasons and counts that it shows. It is only ever compared with
-    /// another.
-    pub(super) fn sight(self, cluster: &Cluster) -> u64 {
-        let seen = &mut DefaultHasher::new();
+    /// Returns a digest of the states, reasons and counts that the read shows.
+    ///
+    /// A fingerprint is only compared with another in the same process, so the standard hasher will
+    /// do.
+    pub(super) fn fingerprint(self, cluster: &Cluster) -> u64 {
+        let hasher = &mut DefaultHasher::new();
         match self {
-            Self::Cluster => (cluster.state(), &cluster.reason.message).hash(seen),
-            Self::NodeSets => {
-                let policy = |set: &NodeSet| set.policy().map(|it| it.state());
-                cluster.sets.iter().for_each(|set| {
-                    (set.state(), set.target, set.running(), policy(set)).hash(seen)
-                });
+            Self::Cluster => {
+                cluster.state().hash(hasher);
+                cluster.reason_message().hash(hasher);
             }
-            Self::Instances(filter) => filter
-                .apply(cluster)
-                .for_each(|(_, it)| (it.serial, it.state()).hash(seen)),
-            Self::Steps(places) => steps(cluster, places).for_each(|step| step.state().hash(seen)),
-            Self::Sessions(at) => one_or_all(&cluster.sessions, at)
-                .iter()
-                .for_each(|it| it.state().hash(seen)),
-            Self::Notebooks(at) => one_or_all(&cluster.notebooks, at)
-                .iter()
-                .for_each(|it| it.state().hash(seen)),
-            Self::Ui(at) => cluster.uis[at].attached.hash(seen),
+            Self::NodeSets => {
+                for set in cluster.nodes.iter() {
+                    set.state().hash(hasher);
+                    set.target().hash(hasher);
+                    set.running().hash(hasher);
+                    cluster
+                        .scaling
+                        .policy(set.index())
+                        .map(Policy::state)
+                        .hash(hasher);
+                }
+            }
+            Self::Instances(filter) => {
+                for instance in filter.sets(cluster).flat_map(|set| filter.instances(set)) {
+                    instance.serial().hash(hasher);
+                    instance.state().hash(hasher);
+                }
+            }
+            Self::Steps(ids) => {
+                for step in watched_steps(cluster, ids) {
+                    step.state().hash(hasher);
+                }
+            }
+            Self::Session(index) => cluster.sessions[index].state().hash(hasher),
+            Self::AllSessions => {
+                for session in &cluster.sessions {
+                    session.state().hash(hasher);
+                }
+            }
+            Self::Notebook(index) => cluster.notebooks[index].state().hash(hasher),
+            Self::AllNotebooks => {
+                for notebook in &cluster.notebooks {
+                    notebook.state().hash(hasher);
+                }
+            }
+            Self::Ui(index) => cluster.uis[index].is_attached().hash(hasher),
         }
-        seen.finish()
+        hasher.finish()
     }
+}
+
+fn watched_steps<'a>(cluster: &'a Cluster, ids: &[StepId]) -> impl Iterator<Item = &'a Step> {
+    cluster
+        .steps
+        .iter()
+        .filter(|step| ids.is_empty() || ids.contains(&step.id()))
 }

@@ -1,164 +1,139 @@
 //! The ways in which a cluster ends.
 
-use std::collections::BTreeMap;
-
-use super::{Cluster, Due, Env, Reason, Trigger};
+use super::{
+    Cluster,
+    state::{Reason, Trigger},
+};
 use crate::{
-    nodes::{self, instance},
-    rules::*,
-    wire::{ClusterStateChangeReasonCode as Code, ErrorDetail, StepState},
+    environment::Environment,
+    interactive::{Notebook, Session},
+    rules::{self, Effect, Failure},
+    timeline::{Resource, Timer},
+    wire::{ClusterStateChangeReasonCode as Code, StepState},
 };
 
 impl Cluster {
-    pub(super) fn settle_ending(&mut self, env: &Env) {
-        let no_steps = !self.has_active_steps();
-        self.course.while_true(
-            no_steps && !self.settings.keep_alive,
-            env.world.timings.wind_down(),
-            Due::WindDown,
-        );
+    /// Keeps the timers running by which a cluster with nothing to do ends by itself.
+    pub(super) fn settle_ending(&mut self, env: &Environment) {
+        let is_finished = !self.settings.keep_alive && !self.steps.has_active();
+        self.timeline
+            .run_while(is_finished, Timer::WindDown, env.timings().wind_down());
 
-        let in_use = self.sessions.iter().any(|it| it.is_live())
-            || self.notebooks.iter().any(|it| !it.has_ended());
-        let timeout = self
-            .settings
-            .idle_timeout
-            .filter(|_| no_steps && !in_use && !self.settings.protected);
-        self.course.while_true(
-            timeout.is_some(),
-            std::time::Duration::from_secs(timeout.unwrap_or(0).unsigned_abs()),
-            Due::IdleTimeout,
-        );
+        match self.settings.idle_timeout {
+            Some(timeout) if self.is_idle() && !self.settings.termination_protected => {
+                self.timeline.keep_running(Timer::IdleTimeout, timeout);
+            }
+            _ => self.timeline.cancel(Timer::IdleTimeout),
+        }
     }
 
-    pub(super) fn wind_down(&mut self, env: &Env) {
-        let failed = self
-            .steps
-            .iter()
-            .any(|step| step.state() == StepState::Failed);
-        let message = if failed {
-            "Steps completed with errors"
-        } else {
-            "Steps completed"
+    fn is_idle(&self) -> bool {
+        !self.steps.has_active()
+            && !self.sessions.iter().any(Session::is_live)
+            && self.notebooks.iter().all(Notebook::has_ended)
+    }
+
+    /// Ends a cluster that is not kept alive, after its last step.
+    pub(super) fn wind_down(&mut self, env: &Environment) {
+        let message = match self.steps.count_in(StepState::Failed) {
+            0 => "Steps completed",
+            _ => "Steps completed with errors",
         };
-        self.shut_down(
-            Reason {
-                code: Some(Code::AllStepsCompleted),
-                message: Some(message.into()),
-                detail: None,
-            },
-            None,
+        self.start_terminating(
+            Reason::without_failure(Code::AllStepsCompleted, message),
             env,
         );
     }
 
-    /// The code is a guess: it is only known not to be a failure's.
-    pub(super) fn time_out(&mut self, env: &Env) {
-        let idle = self.settings.idle_timeout.unwrap_or(0);
+    /// Ends an idle cluster. The reason's code is a guess: it is only known not to be a failure's.
+    pub(super) fn time_out(&mut self, env: &Environment) {
+        let seconds = self.settings.idle_timeout.unwrap_or_default().as_secs();
         let message = format!(
-            "Terminated according to the attached auto-termination policy after {idle} idle seconds"
+            "Terminated according to the attached auto-termination policy after {seconds} idle \
+             seconds"
         );
-        self.shut_down(
-            Reason {
-                code: Some(Code::UserRequest),
-                message: Some(message.into()),
-                detail: None,
-            },
-            None,
-            env,
-        );
+        self.start_terminating(Reason::without_failure(Code::UserRequest, message), env);
     }
 
-    pub(crate) fn terminate(&mut self, env: &Env) {
-        let message = Some("Terminated by user request".into());
-        self.shut_down(
-            Reason {
-                code: Some(Code::UserRequest),
-                message,
-                detail: None,
-            },
-            None,
-            env,
-        );
+    /// Ends the cluster because someone asked. Termination protection is the caller's to check.
+    pub(crate) fn terminate(&mut self, env: &Environment) {
+        let reason = Reason::without_failure(Code::UserRequest, "Terminated by user request");
+        self.start_terminating(reason, env);
     }
 
-    pub(crate) fn fail(&mut self, failure: Failure, env: &Env) {
-        let Effect::EndsCluster(code, error_code) = failure.rule.effect() else {
+    /// Protection holds against a failed step, unless the cluster was to end after its steps
+    /// anyway.
+    pub(super) fn terminate_for_failed_step(&mut self, env: &Environment) {
+        let is_protected = self.settings.termination_protected && self.settings.keep_alive;
+        if !is_protected {
+            self.fail(rules::STEP_FAILED.fail(), env);
+        }
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure, env: &Environment) {
+        let Effect::EndsCluster(code, _) = failure.rule.effect() else {
             return;
         };
-        let detail = error_code.map(|error_code| {
-            let page =
-                format!("https://docs.aws.amazon.com/emr/latest/ManagementGuide/{error_code}.html");
-            let entries = failure.data.iter().cloned().chain([("public-doc", page)]);
-            Box::new(ErrorDetail {
-                error_code: Some(error_code.to_owned()),
-                error_data: Some(
-                    entries
-                        .map(|(key, value)| BTreeMap::from([(key.to_owned(), value)]))
-                        .collect(),
-                ),
-                error_message: Some(failure.message.clone()),
-            })
-        });
         let reason = Reason {
             code: Some(code),
-            message: Some(failure.message.into()),
-            detail,
+            message: Some(failure.message.clone().into()),
+            failure: Some(Box::new(failure)),
         };
-        self.shut_down(reason, Some(failure.rule), env);
+        self.start_terminating(reason, env);
     }
 
-    fn shut_down(&mut self, reason: Reason, rule: Option<&'static Rule>, env: &Env) {
-        if !self.course.fire(&mut self.status, Trigger::Terminate, || {
-            ("cluster", self.id.to_string())
-        }) {
+    /// A cluster that is terminating already keeps its first reason.
+    fn start_terminating(&mut self, reason: Reason, env: &Environment) {
+        let timeline = &mut self.timeline;
+        if !timeline.fire(
+            Resource::Cluster(self.id),
+            &mut self.status,
+            Trigger::Terminate,
+        ) {
             return;
         }
-        self.course
-            .explain(reason.message.as_deref().unwrap_or_default(), rule);
-        self.reason = reason;
-        self.course.cancel(|due| !matches!(due, Due::Ui(_)));
-        for set in &mut self.sets {
-            set.fire(nodes::Trigger::ClusterEnding, &mut self.course);
+        match &reason.failure {
+            Some(failure) => timeline.explain_failure(failure),
+            None => timeline.explain(reason.message.as_deref().unwrap_or_default()),
         }
-        self.cancel_unfinished_steps();
-        (0..self.sessions.len()).for_each(|session| self.terminate_session(session));
-        (0..self.notebooks.len()).for_each(|notebook| {
-            self.fail_notebook(notebook, "The cluster was terminated.".into())
-        });
-        self.course
-            .cancel(|due| matches!(due, Due::Session(_) | Due::Notebook(_)));
+        self.reason = reason;
 
-        // With no instance to stop it is quicker: a launch in the wrong zone has ended within 74 s.
-        let usual = env.world.timings.terminate();
-        self.course.after(
-            if self.instances_made == 0 {
-                env.world.timings.terminate_without_instances()
-            } else {
-                usual
-            },
-            Due::End,
-        );
+        // Only a persistent UI outlives its cluster.
+        timeline.cancel_where(|timer| !matches!(timer, Timer::AttachUi(_)));
+        for set in self.nodes.iter_mut() {
+            set.start_terminating(timeline);
+        }
+        self.steps.cancel_unfinished(timeline);
+        for session in &mut self.sessions {
+            session.terminate_with_cluster(timeline);
+        }
+        for notebook in &mut self.notebooks {
+            notebook.fail_with_cluster(timeline);
+        }
+
+        let duration = if self.nodes.has_ever_had_instances() {
+            env.timings().terminate()
+        } else {
+            env.timings().terminate_without_instances()
+        };
+        timeline.schedule_in(Timer::End, duration);
     }
 
     pub(super) fn end(&mut self) {
-        for set in &mut self.sets {
-            set.fire_instances(instance::Trigger::Terminate, &mut self.course);
-            set.fire(nodes::Trigger::ClusterEnded, &mut self.course);
+        let timeline = &mut self.timeline;
+        for set in self.nodes.iter_mut() {
+            set.end(timeline);
         }
-        (0..self.sessions.len()).for_each(|session| self.end_session(session));
-        (0..self.notebooks.len()).for_each(|notebook| self.end_notebook(notebook));
-        let clean = matches!(
-            self.reason.code,
-            Some(Code::UserRequest | Code::AllStepsCompleted)
-        );
-        let trigger = if clean {
-            Trigger::End
-        } else {
-            Trigger::EndAfterFailure
+        for session in &mut self.sessions {
+            session.end(timeline);
+        }
+        for notebook in &mut self.notebooks {
+            notebook.end(timeline);
+        }
+        let trigger = match self.reason.failure {
+            Some(_) => Trigger::EndAfterFailure,
+            None => Trigger::End,
         };
-        self.course.fire(&mut self.status, trigger, || {
-            ("cluster", self.id.to_string())
-        });
+        timeline.fire(Resource::Cluster(self.id), &mut self.status, trigger);
     }
 }

@@ -1,187 +1,109 @@
-//! A cluster: its state machine, and the loop that carries it through time.
+//! A cluster: the one place where its steps, nodes, scalers and interactive resources meet.
 //!
-//! After every event and every write, [`Cluster::settle`] compares what is with what is wanted and
-//! sets the timers. So no operation needs to know what else its change sets off.
+//! Each of those parts owns its state and its logic, and tells the cluster what happened through
+//! return values. The cluster runs one loop over them:
+//!
+//! 1. Something changes. A timer fires, a caller writes, or an outside event arrives.
+//! 2. [`Cluster::settle`] lets each part compare what is with what is wanted, and set its timers.
+//!
+//! So no operation needs to know what else its change sets off.
 
-pub(crate) mod course;
+mod commands;
 mod ending;
-mod outside;
+mod events;
+mod launch;
+mod scalers;
 mod startup;
+mod state;
 mod view;
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
-    time::Duration,
+use std::{sync::Arc, time::Duration};
+
+use typed_index_collections::TiVec;
+
+use self::state::{Reason, Stage, Trigger};
+pub(crate) use self::{
+    commands::NewNodeSet,
+    events::ScheduledEvent,
+    launch::{Application, Launch, Network, Reported, SecurityGroup, SecurityGroups, Settings},
 };
-
-pub(crate) use crate::catalogue::Software;
-use course::{Course, Due};
-
 use crate::{
-    Event, World,
-    clock::auto::Attention,
-    id::{ClusterId, IdGenerator, Scope},
-    interactive::{notebook::Notebook, session::Session, ui::Ui},
-    machine::{Machine, Status, triggers},
-    nodes::{NodeSet, Role},
-    step::Step,
-    tags::Tags,
+    bootstrap,
+    environment::Environment,
+    id::{ClusterId, IdGenerator},
+    index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
+    interactive::{Notebook, NotebookHost, Session, Ui},
+    machine::Status,
+    nodes::{NodeSets, Site},
+    scaling::{Demand, Scaling},
+    steps::{Consequence, StepQueue},
     time::Time,
-    wire::{self, ClusterState, ClusterStateChangeReasonCode},
+    timeline::{Resource, ScheduledTimer, TimedChange, Timeline, Timer},
+    wire::ClusterState,
+    world::{Event, NodeOrigin, Timings},
 };
 
-triggers!(Trigger: Bootstrap, StepsToRun, NoStepsLeft, Terminate, End, EndAfterFailure);
-
-impl Machine for ClusterState {
-    type Trigger = Trigger;
-    const START: Self = Self::Starting;
-    const TRIGGERS: &[Trigger] = Trigger::ALL;
-
-    fn next(self, trigger: Trigger) -> Option<Self> {
-        use ClusterState::*;
-        Some(match (self, trigger) {
-            (Starting, Trigger::Bootstrap) => Bootstrapping,
-            (Starting | Bootstrapping | Waiting, Trigger::StepsToRun) => Running,
-            (Starting | Bootstrapping | Running, Trigger::NoStepsLeft) => Waiting,
-            (Starting | Bootstrapping | Running | Waiting, Trigger::Terminate) => Terminating,
-            (Terminating, Trigger::End) => Terminated,
-            (Terminating, Trigger::EndAfterFailure) => TerminatedWithErrors,
-            _ => return None,
-        })
-    }
+/// What a cluster is made from. Its nodes and steps are added afterwards.
+pub(crate) struct NewCluster {
+    pub(crate) id: ClusterId,
+    pub(crate) launch: Launch,
+    pub(crate) settings: Settings,
+    pub(crate) steps: StepQueue,
+    pub(crate) scaling: Scaling,
+    /// Makes the ids of everything inside the cluster.
+    pub(crate) ids: IdGenerator,
 }
 
-impl ClusterState {
-    pub(crate) fn is_up(self) -> bool {
-        matches!(self, Self::Running | Self::Waiting)
-    }
-
-    pub(crate) fn has_ended(self) -> bool {
-        matches!(self, Self::Terminated | Self::TerminatedWithErrors)
-    }
-
-    /// Ending, or ended.
-    pub(crate) fn is_gone(self) -> bool {
-        self == Self::Terminating || self.has_ended()
-    }
-}
-
-/// What a cluster can see beyond itself.
-pub(crate) struct Env<'a> {
-    pub(crate) scope: &'a Scope,
-    pub(crate) world: &'a World,
-    pub(crate) public_access: &'a wire::BlockPublicAccessConfiguration,
-    pub(crate) vcpus_elsewhere: u64,
-}
-
-/// What is fixed at launch.
-#[derive(Debug)]
-pub(crate) struct Launch {
-    /// The members of DescribeCluster that never change.
-    pub(crate) described: wire::Cluster,
-    pub(crate) software: Software,
-    pub(crate) zone: String,
-    pub(crate) fleets: bool,
-    pub(crate) private: bool,
-    /// Whether the caller named the managed security groups, and the service access group.
-    pub(crate) own_groups: (bool, bool),
-    pub(crate) bootstrap_actions: Vec<wire::BootstrapActionConfig>,
-    pub(crate) step_role: Option<String>,
-}
-
-/// What a caller can change later.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Settings {
-    pub(crate) keep_alive: bool,
-    pub(crate) protected: bool,
-    pub(crate) replace_unhealthy: bool,
-    pub(crate) visible: bool,
-    pub(crate) concurrency: i32,
-    pub(crate) extended_support: Option<bool>,
-    pub(crate) idle_timeout: Option<i64>,
-    pub(crate) managed_scaling: Option<wire::ManagedScalingPolicy>,
-    pub(crate) tags: Tags,
-}
-
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Reason {
-    pub(crate) code: Option<ClusterStateChangeReasonCode>,
-    pub(crate) message: Option<Cow<'static, str>>,
-    detail: Option<Box<wire::ErrorDetail>>,
-}
-
-/// How far the launch has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stage {
-    Accepted,
-    FindingCapacity,
-    Provisioning,
-    Configuring,
-    Ready,
-}
-
+/// A cluster is cloned to look ahead in time, so what never changes is behind an `Arc`.
 #[derive(Debug, Clone)]
 pub(crate) struct Cluster {
     pub(crate) id: ClusterId,
     pub(crate) launch: Arc<Launch>,
     pub(crate) settings: Settings,
-    pub(crate) status: Status<ClusterState>,
-    pub(crate) reason: Reason,
-    pub(crate) stage: Stage,
-    pub(crate) ready: Option<Time>,
-    pub(crate) course: Course,
-    /// How far its time is ahead of the account's.
-    pub(crate) lead: Duration,
-    pub(crate) attention: Attention,
-    pub(crate) ids: IdGenerator,
-    pub(crate) sets: Vec<NodeSet>,
-    pub(crate) instances_made: u32,
-    pub(crate) steps: VecDeque<Step>,
-    pub(crate) sessions: Vec<Session>,
-    pub(crate) notebooks: Vec<Notebook>,
-    pub(crate) uis: Vec<Ui>,
-    pub(crate) metrics: BTreeMap<String, f64>,
-    pub(crate) spot_prices: BTreeMap<String, f64>,
-    timed_events: Vec<Arc<Event>>,
+
+    // Anyone may read these parts. Moving them takes the timeline, which only the cluster has.
+    pub(crate) nodes: NodeSets,
+    pub(crate) steps: StepQueue,
+    pub(crate) scaling: Scaling,
+    pub(crate) sessions: TiVec<SessionIndex, Session>,
+    pub(crate) notebooks: TiVec<NotebookIndex, Notebook>,
+    pub(crate) uis: TiVec<UiIndex, Ui>,
+
+    status: Status<ClusterState>,
+    reason: Reason,
+    stage: Stage,
+    /// When the launch finished.
+    ready: Option<Time>,
+    timeline: Timeline,
+    /// How far the cluster's own time is ahead of its account's.
+    lead: Duration,
+    ids: IdGenerator,
+    scheduled_events: TiVec<EventIndex, Arc<Event>>,
 }
 
 impl Cluster {
-    pub(crate) fn new(
-        id: ClusterId,
-        launch: Launch,
-        settings: Settings,
-        ids: IdGenerator,
-        now: Time,
-        world: &World,
-    ) -> Self {
-        let mut course = Course::new(now);
-        course.after(world.timings.validation(), Due::Provision);
+    pub(crate) fn new(new: NewCluster, now: Time, timings: &Timings) -> Self {
+        let mut timeline = Timeline::new(now);
+        timeline.schedule_in(Timer::Provision, timings.validation());
+        let status = timeline.create(Resource::Cluster(new.id), Some(&new.launch.name));
         Self {
-            status: course.create(
-                ("cluster", id.to_string()),
-                launch.described.name.as_deref(),
-            ),
-            id,
-            launch: Arc::new(launch),
-            settings,
+            id: new.id,
+            launch: Arc::new(new.launch),
+            settings: new.settings,
+            nodes: NodeSets::default(),
+            steps: new.steps,
+            scaling: new.scaling,
+            sessions: TiVec::new(),
+            notebooks: TiVec::new(),
+            uis: TiVec::new(),
+            status,
             reason: Reason::default(),
             stage: Stage::Accepted,
             ready: None,
-            course,
+            timeline,
             lead: Duration::ZERO,
-            attention: Attention::default(),
-            ids,
-            sets: Vec::new(),
-            instances_made: 0,
-            steps: VecDeque::new(),
-            sessions: Vec::new(),
-            notebooks: Vec::new(),
-            uis: Vec::new(),
-            metrics: BTreeMap::new(),
-            spot_prices: BTreeMap::new(),
-            timed_events: Vec::new(),
+            ids: new.ids,
+            scheduled_events: TiVec::new(),
         }
     }
 
@@ -189,80 +111,169 @@ impl Cluster {
         self.status.state()
     }
 
-    pub(crate) fn now(&self) -> Time {
-        self.course.now
+    pub(crate) fn reason_message(&self) -> Option<&str> {
+        self.reason.message.as_deref()
     }
 
-    pub(crate) fn set(&self, role: Role) -> Option<&NodeSet> {
-        self.sets.iter().find(|set| set.role == role)
+    pub(crate) fn created(&self) -> Time {
+        self.status.created()
     }
 
-    /// Makes a move with the reason that a live cluster gives for it.
-    pub(crate) fn fire(&mut self, trigger: Trigger, message: &'static str) {
-        if self.course.fire(&mut self.status, trigger, || {
-            ("cluster", self.id.to_string())
-        }) {
+    /// Hands over what has changed since this was last called, for the journal.
+    pub(crate) fn take_changes(&mut self) -> Vec<TimedChange> {
+        self.timeline.take_changes()
+    }
+
+    /// Makes a move, if the state machine has it, and gives `message` as the reason.
+    fn fire(&mut self, trigger: Trigger, message: &'static str) {
+        if self
+            .timeline
+            .fire(Resource::Cluster(self.id), &mut self.status, trigger)
+        {
             self.reason.message = Some(message.into());
-            self.course.explain(message, None);
+            self.timeline.explain(message);
+        }
+    }
+}
+
+/// The cluster's own time.
+impl Cluster {
+    pub(crate) fn now(&self) -> Time {
+        self.timeline.now()
+    }
+
+    /// Sets the cluster's clock from its account's. Timers that were due must have run already.
+    pub(crate) fn sync_clock(&mut self, account_time: Time) {
+        self.timeline.move_to(account_time + self.lead);
+    }
+
+    /// Returns the next timer, by the cluster's own time.
+    pub(crate) fn next_timer(&self) -> Option<ScheduledTimer> {
+        self.timeline.next_timer()
+    }
+
+    /// Returns the account's time at which the next timer is due.
+    pub(crate) fn next_due_for_account(&self) -> Option<Time> {
+        Some(self.next_timer()?.time - self.lead)
+    }
+
+    /// Returns whether anything that a caller asked for is still under way.
+    pub(crate) fn has_work(&self) -> bool {
+        self.timeline.has_timer(Timer::is_work)
+    }
+
+    /// Moves this cluster alone to a later time, and runs every timer on the way.
+    pub(crate) fn jump_to(&mut self, time: Time, env: &Environment) {
+        self.lead += time.since(self.now());
+        while self.next_timer().is_some_and(|next| next.time <= time) {
+            self.run_next_timer(env);
+        }
+        self.timeline.move_to(time);
+    }
+}
+
+/// The loop.
+impl Cluster {
+    pub(crate) fn run_next_timer(&mut self, env: &Environment) {
+        if let Some(timer) = self.timeline.pop_timer() {
+            self.handle_timer(timer, env);
+            self.settle(env);
         }
     }
 
-    /// Carries out the next thing due. False if there is none.
-    pub(crate) fn advance(&mut self, env: &Env) -> bool {
-        let Some(due) = self.course.pop() else {
-            return false;
-        };
-        match due {
-            Due::Provision => self.provision(env),
-            Due::Configure => self.configure(env),
-            Due::Bootstrap => self.bootstrap(env),
-            Due::BootstrapFails => self.fail_bootstrap(env),
-            Due::Ready => self.become_ready(),
-            Due::WindDown => self.wind_down(env),
-            Due::IdleTimeout => self.time_out(env),
-            Due::End => self.end(),
-            Due::Begin(set) => self.begin_change(set, env),
-            Due::Instances(set) => self.advance_instances(set, env),
-            Due::Reconfigured(set) => self.finish_reconfiguration(set),
-            Due::LaunchTimeout(set) => self.time_out_spot_launch(set, env),
-            Due::ResizeTimeout(set, market) => self.sets[set].give_up(market),
-            Due::Policy(set) => self.advance_policy(set, env),
-            Due::PolicyRange(set) => self.bring_into_range(set),
-            Due::PolicyRule(set) => self.apply_scaling_rule(set),
-            Due::ManagedRange => self.scale_managed(false),
-            Due::ManagedLoad => self.scale_managed(true),
-            Due::StartSteps => self.start_steps(env),
-            Due::Step(step) => self.finish_step(step, env),
-            Due::Session(session) => self.advance_session(session, env),
-            Due::SessionIdle(session) => self.terminate_session(session),
-            Due::Notebook(notebook) => self.advance_notebook(notebook, env),
-            Due::Ui(ui) => self.attach_ui(ui),
-            Due::Outside(event) => self.suffer(&self.timed_events[event].clone(), env),
+    fn handle_timer(&mut self, timer: Timer, env: &Environment) {
+        let timings = env.timings();
+        let timeline = &mut self.timeline;
+        match timer {
+            Timer::Provision => self.provision(env),
+            Timer::Configure => self.configure(env),
+            Timer::Bootstrap => self.start_bootstrap_actions(env),
+            Timer::BootstrapFailure => self.fail_bootstrap_action(env),
+            Timer::Ready => self.become_ready(),
+            Timer::WindDown => self.wind_down(env),
+            Timer::IdleTimeout => self.time_out(env),
+            Timer::End => self.end(),
+
+            Timer::BeginChange(set) => self.nodes[set].begin_change(timings, timeline),
+            Timer::AdvanceInstances(set) => {
+                let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Added, env);
+                self.nodes[set].advance_instances(&run, timings, timeline);
+            }
+            Timer::Reconfigured(set) => self.nodes[set].finish_reconfiguration(timeline),
+            Timer::SpotLaunchTimeout(set) => {
+                if let Err(failure) = self.nodes[set].time_out_spot_launch() {
+                    self.fail(failure, env);
+                }
+            }
+            Timer::ResizeTimeout(set, market) => self.nodes[set].stop_waiting_for(market),
+
+            Timer::AdvancePolicy(group) => self.advance_policy(group, env),
+            Timer::PolicyRange(group) => self.bring_into_range(group),
+            Timer::PolicyRule(group) => self.fire_scaling_rule(group),
+            Timer::ManagedRange => self.apply_managed_scaling(Demand::Steady),
+            Timer::ManagedLoad => self.apply_managed_scaling(self.demand()),
+
+            Timer::StartSteps => {
+                self.fire(Trigger::StepsToRun, "Running step");
+                self.steps.start_pending(env.world, &mut self.timeline);
+            }
+            Timer::FinishStep(step) => {
+                if self.steps.finish(step, timeline) == Consequence::TerminateCluster {
+                    self.terminate_for_failed_step(env);
+                }
+            }
+
+            Timer::AdvanceSession(session) => self.sessions[session].advance(timings, timeline),
+            Timer::SessionIdleTimeout(session) => self.sessions[session].terminate(timeline),
+            Timer::AdvanceNotebook(notebook) => {
+                let host = NotebookHost {
+                    is_up: self.status.state().is_up(),
+                    has_gateway: self.launch.has_application("JupyterEnterpriseGateway"),
+                };
+                self.notebooks[notebook].advance(host, timings, timeline);
+            }
+            Timer::AttachUi(ui) => self.uis[ui].attach(timeline),
+
+            Timer::Event(event) => self.apply_event(&self.scheduled_events[event].clone(), env),
         }
-        self.settle(env);
-        true
     }
 
-    /// Moves this cluster alone to a later time.
-    pub(crate) fn jump(&mut self, to: Time, env: &Env) {
-        self.lead += to.since(self.now());
-        while self.course.next().is_some_and(|(time, _)| time <= to) {
-            self.advance(env);
+    /// Lets each part move towards what is wanted of it, and set its timers. It must be called
+    /// after every change.
+    pub(crate) fn settle(&mut self, env: &Environment) {
+        if self.state().is_gone() {
+            return;
         }
-        self.course.now = self.now().max(to);
-    }
-
-    pub(crate) fn settle(&mut self, env: &Env) {
         if self.stage > Stage::Accepted {
-            (0..self.sets.len()).for_each(|set| self.settle_set(set, env));
+            let site = Site {
+                env,
+                zone: &self.launch.network.zone,
+                phase: self.stage.phase(),
+            };
+            if let Err(failure) = self.nodes.settle(&site, &mut self.ids, &mut self.timeline) {
+                self.fail(failure, env);
+                return;
+            }
         }
         if self.state().is_up() {
             self.settle_steps();
-            self.settle_managed_scaling(env);
-            (0..self.sets.len()).for_each(|set| self.settle_policy(set));
+            self.settle_scalers(env);
             self.settle_ending(env);
-        } else if !self.state().is_gone() {
+        } else {
             self.settle_startup(env);
+        }
+    }
+
+    fn settle_steps(&mut self) {
+        self.steps.settle(&mut self.timeline);
+        // A cluster that is not kept alive stays RUNNING until it winds down.
+        if self.settings.keep_alive && !self.steps.has_active() {
+            let message = if self.steps.last_run_failed() {
+                "Cluster ready after last step failed."
+            } else {
+                "Cluster ready after last step completed."
+            };
+            self.fire(Trigger::NoStepsLeft, message);
         }
     }
 }

@@ -1,291 +1,205 @@
 //! From an accepted launch to a cluster that is ready, and what can go wrong on the way.
 //!
-//! The phases are fractions of the world's launch time: of 300 s, instances come at 30, software at
-//! 170 and bootstrap actions at 230.
+//! The methods are in the order in which a launch reaches them. Each sets the timer for the next.
 
-use std::time::Duration;
-
-use super::{Cluster, Due, Env, Stage, Trigger};
+use super::{
+    Cluster,
+    launch::Network,
+    state::{Stage, Trigger},
+};
 use crate::{
-    nodes::{self, Role, instance},
-    rules::*,
-    wire::{Ec2InstanceAttributes, items, non_empty},
-    world::{Command, NodeOrigin, s3_path},
+    bootstrap,
+    environment::Environment,
+    nodes::{Phase, Role, Site},
+    rules::{self, Failure},
+    timeline::Timer,
+    wire::non_empty,
+    world::NodeOrigin,
 };
 
-/// The first bootstrap action that fails. It has no exit code if it could not be fetched.
-pub(crate) struct BootstrapFailure {
-    pub(crate) number: usize,
-    exit_code: Option<u32>,
-}
-
 impl Cluster {
-    pub(super) fn provision(&mut self, env: &Env) {
+    /// Checks the account. If all is well, the next `settle` asks EC2 for instances.
+    pub(super) fn provision(&mut self, env: &Environment) {
         if let Err(failure) = self.check_account(env) {
-            return self.fail(failure, env);
+            self.fail(failure, env);
+            return;
         }
         self.stage = Stage::FindingCapacity;
         self.reason.message = Some("Provisioning Amazon EC2 capacity".into());
     }
 
-    /// The master and core nodes must all be found, and so must a task fleet that would end the
-    /// cluster without them.
-    pub(super) fn settle_startup(&mut self, env: &Env) {
-        let awaited = |set: &nodes::NodeSet| set.role != Role::Task || set.spot_timeout().is_some();
-        if self.stage == Stage::FindingCapacity
-            && !self.sets.iter().any(|set| awaited(set) && set.is_short())
-        {
+    pub(super) fn settle_startup(&mut self, env: &Environment) {
+        if self.stage == Stage::FindingCapacity && self.nodes.has_launch_capacity() {
             self.stage = Stage::Provisioning;
-            self.course
-                .after(env.world.timings.provisioning(), Due::Configure);
+            self.timeline
+                .schedule_in(Timer::Configure, env.timings().provisioning());
         }
     }
 
-    pub(super) fn configure(&mut self, env: &Env) {
+    pub(super) fn configure(&mut self, env: &Environment) {
         self.stage = Stage::Configuring;
         self.reason.message = Some("Configuring cluster software".into());
-        self.course
-            .after(env.world.timings.configuring(), Due::Bootstrap);
+        self.timeline
+            .schedule_in(Timer::Bootstrap, env.timings().configuring());
     }
 
-    pub(super) fn bootstrap(&mut self, env: &Env) {
+    pub(super) fn start_bootstrap_actions(&mut self, env: &Environment) {
         if !self.launch.bootstrap_actions.is_empty() {
             self.fire(Trigger::Bootstrap, "Running bootstrap actions");
         }
-        for set in &mut self.sets {
-            set.fire(nodes::Trigger::Bootstrap, &mut self.course);
-            set.fire_instances(instance::Trigger::Bootstrap, &mut self.course);
+        for set in self.nodes.iter_mut() {
+            set.start_bootstrapping(&mut self.timeline);
         }
-        match self.bootstrap_outcome(false, env) {
-            (length, Some(_)) => self.course.after(length, Due::BootstrapFails),
-            (length, None) => self
-                .course
-                .after(length + env.world.timings.installing(), Due::Ready),
+        let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Launch, env);
+        if run.failure.is_some() {
+            self.timeline
+                .schedule_in(Timer::BootstrapFailure, run.duration);
+        } else {
+            self.timeline
+                .schedule_in(Timer::Ready, run.duration + env.timings().installing());
         }
     }
 
-    /// How long the bootstrap actions run, and the one that stops them.
-    pub(crate) fn bootstrap_outcome(
-        &self,
-        added_node: bool,
-        env: &Env,
-    ) -> (Duration, Option<BootstrapFailure>) {
-        let mut length = Duration::ZERO;
-        for (action, number) in self.launch.bootstrap_actions.iter().zip(1..) {
-            let script = &action.script_bootstrap_action;
-            let usual = env.world.timings.bootstrap_action();
-            let commercial =
-                s3_path(&script.path).is_some_and(|path| path.starts_with("elasticmapreduce/"));
-            if commercial && env.scope.partition() != "aws"
-                || !env.world.exists.s3_objects.contains_object(&script.path)
-            {
-                return (
-                    length + usual,
-                    Some(BootstrapFailure {
-                        number,
-                        exit_code: None,
-                    }),
-                );
-            }
-            let outcome = env.world.bootstrap_outcome(
-                &Command {
-                    name: action.name.clone(),
-                    program: script.path.clone(),
-                    args: items(&script.args).to_vec(),
-                },
-                if added_node {
-                    NodeOrigin::Added
-                } else {
-                    NodeOrigin::Launch
-                },
-            );
-            length += outcome.duration.unwrap_or(usual);
-            if outcome.exit_code != 0 {
-                return (
-                    length,
-                    Some(BootstrapFailure {
-                        number,
-                        exit_code: Some(outcome.exit_code),
-                    }),
-                );
-            }
-        }
-        (length, None)
-    }
-
-    pub(super) fn fail_bootstrap(&mut self, env: &Env) {
-        // The world may have been mended since the actions started.
-        let (_, Some(BootstrapFailure { number, exit_code })) = self.bootstrap_outcome(false, env)
-        else {
-            return self.become_ready();
+    pub(super) fn fail_bootstrap_action(&mut self, env: &Environment) {
+        let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Launch, env);
+        let Some(action) = run.failure else {
+            // The world has been mended since the actions started.
+            self.become_ready();
+            return;
         };
         let master = self
+            .nodes
             .master()
-            .map(|master| master.id.ec2_id())
+            .map(|master| master.id().ec2_id())
             .unwrap_or_default();
-        let path = self.launch.bootstrap_actions[number - 1]
-            .script_bootstrap_action
-            .path
-            .clone();
-        let rule = if exit_code.is_some() {
-            &BOOTSTRAP_ACTION_FAILED
-        } else {
-            &BOOTSTRAP_DOWNLOAD_FAILED
+        let rule = match action.exit_code {
+            Some(_) => &rules::BOOTSTRAP_ACTION_FAILED,
+            None => &rules::BOOTSTRAP_DOWNLOAD_FAILED,
         };
-        let mut failure = rule.fail_with([&master, &number]);
-        failure.data = vec![
-            ("primary-instance-id", master),
-            ("bootstrap-action", number.to_string()),
-            ("amazon-s3-path", path),
-        ];
-        failure
-            .data
-            .extend(exit_code.map(|code| ("return-code", code.to_string())));
+        let mut failure = rule
+            .fail_with([&master, &action.number])
+            .with_data("primary-instance-id", master)
+            .with_data("bootstrap-action", action.number)
+            .with_data("amazon-s3-path", action.script);
+        if let Some(exit_code) = action.exit_code {
+            failure = failure.with_data("return-code", exit_code);
+        }
         self.fail(failure, env);
     }
 
     pub(super) fn become_ready(&mut self) {
-        (self.stage, self.ready) = (Stage::Ready, Some(self.now()));
-        for set in &mut self.sets {
-            set.fire_instances(instance::Trigger::Bootstrap, &mut self.course);
-            set.fire_instances(instance::Trigger::Ready, &mut self.course);
-            let trigger = if set.is_settled() {
-                nodes::Trigger::Settle
-            } else {
-                nodes::Trigger::Resize
-            };
-            set.fire(trigger, &mut self.course);
+        self.stage = Stage::Ready;
+        self.ready = Some(self.now());
+        for set in self.nodes.iter_mut() {
+            set.finish_launch(&mut self.timeline);
         }
-        for at in (0..self.notebooks.len()).filter(|&at| !self.notebooks[at].has_ended()) {
-            self.course.after(Duration::from_secs(5), Due::Notebook(at));
+        for notebook in &self.notebooks {
+            notebook.resume(&mut self.timeline);
         }
-        if self.has_active_steps() {
+        if self.steps.has_active() {
             self.fire(Trigger::StepsToRun, "Running step");
         } else {
             self.fire(Trigger::NoStepsLeft, "Cluster ready to run steps.");
         }
     }
 
-    pub(crate) fn network(&self) -> &Ec2InstanceAttributes {
-        self.launch
-            .described
-            .ec2_instance_attributes
-            .as_ref()
-            .expect("every launch has a network")
-    }
-
-    /// What EMR looks at only after it has accepted the launch.
-    fn check_account(&self, env: &Env) -> Result<(), Failure> {
-        let (exists, network) = (&env.world.exists, self.network());
-        let role = self
-            .launch
-            .described
-            .service_role
-            .as_deref()
-            .unwrap_or_default();
-        if !exists.roles.contains(role) {
-            return Err(SERVICE_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", role)]));
-        }
-        for id in items(&network.requested_ec2_subnet_ids) {
-            let zone = env.world.subnets.get(id).and_then(|subnet| subnet.region());
-            let elsewhere = zone.is_some_and(|region| *region != *env.scope.region);
-            if elsewhere || zone.is_none() && !exists.subnets.contains(id) {
-                return Err(SUBNET_UNKNOWN.fail_with([id]));
-            }
-        }
-        if let Some((id, subnet)) = network
-            .ec2_subnet_id
-            .as_ref()
-            .and_then(|id| env.world.subnets.get_key_value(id))
-        {
-            if subnet.no_route {
-                return Err(SUBNET_WITHOUT_ROUTE.fail_with([id, &id.replace("subnet", "vpc")]));
-            }
-            let (own_managed, own_access) = self.launch.own_groups;
-            if subnet.private == Some(true) && own_managed && !own_access {
-                return Err(SERVICE_ACCESS_GROUP_MISSING.fail());
-            }
-            if subnet.private == Some(false) && own_access {
-                return Err(SERVICE_ACCESS_GROUP_IN_PUBLIC.fail());
-            }
-        }
-        if let Some(key) = non_empty(&network.ec2_key_name)
-            && !exists.key_pairs.contains(key)
-        {
-            return Err(KEY_PAIR_UNKNOWN.fail().with_data("ssh-key", key));
-        }
-        self.check_security_groups(env)?;
-        if self
-            .set(Role::Master)
-            .is_some_and(|set| ![1, 3].contains(&set.target.total()))
-        {
-            return Err(MASTER_COUNT.fail());
-        }
-        self.sets
-            .iter()
-            .try_for_each(|set| set.check_zone(&self.launch.zone, env))
-    }
-
-    fn check_security_groups(&self, env: &Env) -> Result<(), Failure> {
-        let (network, (own_managed, own_access)) = (self.network(), self.launch.own_groups);
-        let managed = [
-            &network.emr_managed_master_security_group,
-            &network.emr_managed_slave_security_group,
-        ];
-        let mut groups: Vec<&str> = managed
-            .into_iter()
-            .filter(|_| own_managed)
-            .filter_map(non_empty)
-            .collect();
-        groups.extend(non_empty(&network.service_access_security_group).filter(|_| own_access));
-        let additional = [
-            &network.additional_master_security_groups,
-            &network.additional_slave_security_groups,
-        ];
-        groups.extend(
-            additional
-                .into_iter()
-                .flat_map(items)
-                .map(String::as_str)
-                .filter(|id| !id.is_empty()),
-        );
-        groups.sort_unstable();
-        groups.dedup();
-        if let Some(missing) = groups
-            .iter()
-            .find(|id| !env.world.exists.security_groups.contains(id))
-        {
-            return Err(SECURITY_GROUP_UNKNOWN.fail_with([missing]));
+    /// Makes the checks that EMR makes only after it has accepted the launch.
+    fn check_account(&self, env: &Environment) -> Result<(), Failure> {
+        let role = &self.launch.service_role;
+        if !env.world.exists.roles.contains(role) {
+            return Err(rules::SERVICE_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", role)]));
         }
 
-        let ranges = items(
-            &env.public_access
-                .permitted_public_security_group_rule_ranges,
-        )
-        .iter();
-        let permitted: Vec<_> = ranges
-            .map(|range| range.min_range..=range.max_range.unwrap_or(range.min_range))
-            .collect();
-        let forbidden = |&port: &u16| !permitted.iter().any(|range| range.contains(&port.into()));
-        groups.retain(|id| {
-            env.world
-                .open_security_groups
-                .get(*id)
-                .is_some_and(|ports| ports.iter().any(forbidden))
-        });
-        if groups.is_empty()
-            || self.launch.private
-            || !env.public_access.block_public_security_group_rules
+        let network = &self.launch.network;
+        check_subnets_exist(network, env)?;
+        check_chosen_subnet(network, env)?;
+        check_key_pair(network, env)?;
+        check_security_groups(network, env)?;
+
+        if let Some(masters) = self.nodes.with_role(Role::Master)
+            && !matches!(masters.target().total(), 1 | 3)
         {
-            return Ok(());
+            return Err(rules::MASTER_COUNT.fail());
         }
-        let spell = |range: &std::ops::RangeInclusive<i32>| match (range.start(), range.end()) {
-            (low, high) if low == high => low.to_string(),
-            (low, high) => format!("{low}-{high}"),
+        let site = Site {
+            env,
+            zone: &network.zone,
+            phase: Phase::Launching,
         };
-        Err(PUBLIC_ACCESS_BLOCKED.fail_with([
-            &groups.join(", "),
-            &permitted.iter().map(spell).collect::<Vec<_>>().join(", "),
-        ]))
+        for set in self.nodes.iter() {
+            set.check_zone(&site)?;
+        }
+        Ok(())
     }
+}
+
+/// A subnet to which the world gives a zone exists in that zone's region, and in no other.
+fn check_subnets_exist(network: &Network, env: &Environment) -> Result<(), Failure> {
+    for id in &network.requested_subnets {
+        let exists = match env.world.subnets.get(id).and_then(|subnet| subnet.region()) {
+            Some(region) => region == &*env.scope.region,
+            None => env.world.exists.subnets.contains(id),
+        };
+        if !exists {
+            return Err(rules::SUBNET_UNKNOWN.fail_with([id]));
+        }
+    }
+    Ok(())
+}
+
+fn check_chosen_subnet(network: &Network, env: &Environment) -> Result<(), Failure> {
+    let Some(id) = &network.subnet else {
+        return Ok(());
+    };
+    let Some(subnet) = env.world.subnets.get(id) else {
+        return Ok(());
+    };
+    if subnet.no_route {
+        // A world has no VPCs, so the message names one after the subnet.
+        let vpc = id.replace("subnet", "vpc");
+        return Err(rules::SUBNET_WITHOUT_ROUTE.fail_with([id, &vpc]));
+    }
+    let groups = &network.security_groups;
+    let has_own_access_group = groups.own_service_access_id().is_some();
+    match subnet.private {
+        Some(true) if groups.has_own_managed_groups() && !has_own_access_group => {
+            Err(rules::SERVICE_ACCESS_GROUP_MISSING.fail())
+        }
+        Some(false) if has_own_access_group => Err(rules::SERVICE_ACCESS_GROUP_IN_PUBLIC.fail()),
+        _ => Ok(()),
+    }
+}
+
+fn check_key_pair(network: &Network, env: &Environment) -> Result<(), Failure> {
+    if let Some(name) = non_empty(&network.key_pair)
+        && !env.world.exists.key_pairs.contains(name)
+    {
+        return Err(rules::KEY_PAIR_UNKNOWN.fail().with_data("ssh-key", name));
+    }
+    Ok(())
+}
+
+/// The caller's own groups must exist and, in a public subnet, must obey block public access.
+fn check_security_groups(network: &Network, env: &Environment) -> Result<(), Failure> {
+    let mut open_groups = Vec::new();
+    for id in network.security_groups.own_ids() {
+        if !env.world.exists.security_groups.contains(id) {
+            return Err(rules::SECURITY_GROUP_UNKNOWN.fail_with([&id]));
+        }
+        if let Some(ports) = env.world.open_security_groups.get(id)
+            && ports.iter().any(|&port| env.public_access.forbids(port))
+        {
+            open_groups.push(id);
+        }
+    }
+    if open_groups.is_empty() || network.is_private {
+        return Ok(());
+    }
+    let permitted: Vec<String> = env
+        .public_access
+        .permitted
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    Err(rules::PUBLIC_ACCESS_BLOCKED.fail_with([&open_groups.join(", "), &permitted.join(", ")]))
 }

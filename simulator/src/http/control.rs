@@ -6,163 +6,43 @@ use axum::{
     Router,
     body::{Bytes, to_bytes},
     extract::{FromRequest, Query, Request, State},
-    http::{StatusCode, header},
-    response::{IntoResponse, Response},
+    http::{StatusCode, request::Parts},
+    response::Response,
     routing::{get, post, put},
 };
 use emr_sim_document::{Source, Span};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Server, View, endpoint, origin};
-use crate::{AccountId, Event, Fault, Mistake, World, limits::MAX_BODY_BYTES};
+use super::{
+    Server, View, header, origin,
+    problem::{JSON, Problem, typed_response},
+};
+use crate::{
+    id::AccountId,
+    limits::MAX_BODY_BYTES,
+    message,
+    world::{Event, Fault, World},
+};
 
-type Served = State<Arc<Server>>;
+type ServerState = State<Arc<Server>>;
 type Answer = Result<Response, Problem>;
-
-pub(super) struct Problem {
-    status: StatusCode,
-    message: String,
-    line: Option<usize>,
-}
-
-impl Problem {
-    pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self {
-            status,
-            message: message.into(),
-            line: None,
-        }
-    }
-}
-
-impl From<emr_sim_document::Error> for Problem {
-    fn from(error: emr_sim_document::Error) -> Self {
-        Self {
-            status: StatusCode::BAD_REQUEST,
-            message: error.message().to_owned(),
-            line: error.line(),
-        }
-    }
-}
-
-impl From<Mistake> for Problem {
-    fn from((at, message): Mistake) -> Self {
-        Self::new(
-            StatusCode::BAD_REQUEST,
-            format!("{at}: {message}").trim_start_matches(": "),
-        )
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        let mut body = json!({"error": self.message});
-        if let Some(line) = self.line {
-            body["line"] = line.into();
-        }
-        (self.status, content("application/json", body.to_string())).into_response()
-    }
-}
-
-fn content(content_type: &'static str, body: String) -> Response {
-    (
-        [
-            (header::CONTENT_TYPE, content_type),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ],
-        body,
-    )
-        .into_response()
-}
-
-fn ok(body: Value) -> Answer {
-    Ok(content("application/json", body.to_string()))
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Naming {
-    account: Option<AccountId>,
-}
-
-/// A control call: the account that it names or is signed with, and its body.
-struct Control {
-    account: Option<AccountId>,
-    body: Bytes,
-}
-
-impl<S: Sync> FromRequest<S> for Control {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let (head, body) = request.into_parts();
-        origin::check_origin(&head.headers)?;
-        origin::check_host(&head.headers)?;
-        let named = Query::<Naming>::try_from_uri(&head.uri)
-            .map_err(|error| Problem::new(error.status(), error.body_text()))?;
-        let signer = || {
-            crate::Request::new(|name| endpoint::header(&head.headers, name), &[])
-                .caller()
-                .account
-        };
-        let too_large = |_| {
-            Problem::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                "the body is larger than the limit of 8 MiB",
-            )
-        };
-        Ok(Self {
-            account: named
-                .account
-                .or(head.headers.contains_key("authorization").then(signer)),
-            body: to_bytes(body, MAX_BODY_BYTES).await.map_err(too_large)?,
-        })
-    }
-}
-
-impl Control {
-    fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
-        Ok(Source::from_bytes("the body", &self.body)?.parse()?)
-    }
-
-    /// The account, if the simulator has room for it.
-    fn admitted(
-        &self,
-        server: &Server,
-        in_body: Option<AccountId>,
-    ) -> Result<Option<AccountId>, Problem> {
-        let account = in_body.or(self.account);
-        if account.is_some_and(|account| !server.simulator.lock().has_room_for(account)) {
-            return Err(Problem::new(
-                StatusCode::BAD_REQUEST,
-                "emr-sim takes at most 10,000 accounts; reset one",
-            ));
-        }
-        Ok(account)
-    }
-}
 
 pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
     let mut routes = Router::new()
         .route("/_sim/health", get(health))
         .route("/_sim/reset", post(reset))
         .route("/_sim/advance", post(advance))
-        .route("/_sim/world", put(world))
-        .route("/_sim/events", post(event))
-        .route("/_sim/faults", post(fault))
+        .route("/_sim/world", put(set_world))
+        .route("/_sim/events", post(add_event))
+        .route("/_sim/faults", post(add_fault))
         .route("/_sim/journal", get(journal));
-    for &View {
-        path,
-        content_type,
-        render,
-    } in views
-    {
-        let view = async move |State(server): Served, call: Control| {
-            let journal = server.simulator.lock().journal(call.account);
-            content(content_type, render(&journal))
+    for &view in views {
+        let show = async move |State(server): ServerState, request: ControlRequest| {
+            let journal = server.simulator.lock().journal(request.account);
+            typed_response(view.content_type, (view.render)(&journal))
         };
-        routes = routes.route(&format!("/_sim/{path}"), get(view));
+        routes = routes.route(&format!("/_sim/{}", view.path), get(show));
     }
     routes.method_not_allowed_fallback(async || {
         Problem::new(
@@ -172,21 +52,86 @@ pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
     })
 }
 
-async fn health(State(server): Served, call: Control) -> Answer {
-    let simulator = server.simulator.lock();
-    let (clock, now) = (
-        simulator.clock().to_string(),
-        simulator.now(call.account.unwrap_or_default()).to_string(),
-    );
-    ok(
-        json!({"status": "ok", "version": env!("CARGO_PKG_VERSION"), "clock": clock, "seed": simulator.seed, "now": now}),
-    )
+/// A query or a body that may name an account.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AccountChoice {
+    account: Option<AccountId>,
 }
 
-async fn reset(State(server): Served, call: Control) -> Answer {
-    let account = call.parse::<Naming>()?.account.or(call.account);
-    server.simulator.lock().reset(account);
-    ok(json!({}))
+struct ControlRequest {
+    /// The account that the query names, or else the one that signed the request.
+    account: Option<AccountId>,
+    body: Bytes,
+}
+
+impl<S: Sync> FromRequest<S> for ControlRequest {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let (head, body) = request.into_parts();
+        origin::check_origin(&head.headers)?;
+        origin::check_host(&head.headers)?;
+        let query = Query::<AccountChoice>::try_from_uri(&head.uri)
+            .map_err(|error| Problem::new(error.status(), error.body_text()))?;
+        let Ok(body) = to_bytes(body, MAX_BODY_BYTES).await else {
+            let message = "the body is larger than the limit of 8 MiB";
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+        };
+        Ok(Self {
+            account: query.account.or_else(|| signing_account(&head)),
+            body,
+        })
+    }
+}
+
+impl ControlRequest {
+    fn source(&self) -> Result<Source, Problem> {
+        Ok(Source::from_bytes("the body", &self.body)?)
+    }
+}
+
+fn signing_account(head: &Parts) -> Option<AccountId> {
+    if !head.headers.contains_key("authorization") {
+        return None;
+    }
+    let request = message::Request::new(|name| header(&head.headers, name), &[]);
+    Some(request.caller().account)
+}
+
+/// Refuses a control that would make one account too many.
+fn check_room(server: &Server, account: Option<AccountId>) -> Result<(), Problem> {
+    if let Some(account) = account
+        && !server.simulator.lock().has_room_for(account)
+    {
+        let message = "emr-sim takes at most 10,000 accounts; reset one";
+        return Err(Problem::new(StatusCode::BAD_REQUEST, message));
+    }
+    Ok(())
+}
+
+fn json_answer(body: Value) -> Answer {
+    Ok(typed_response(JSON, body.to_string()))
+}
+
+async fn health(State(server): ServerState, request: ControlRequest) -> Answer {
+    let simulator = server.simulator.lock();
+    json_answer(json!({
+        "status": "ok",
+        "version": env!("CARGO_PKG_VERSION"),
+        "clock": simulator.clock().to_string(),
+        "seed": simulator.seed(),
+        "now": simulator.now(request.account.unwrap_or_default()).to_string(),
+    }))
+}
+
+async fn reset(State(server): ServerState, request: ControlRequest) -> Answer {
+    let body: AccountChoice = request.source()?.parse()?;
+    server
+        .simulator
+        .lock()
+        .reset(body.account.or(request.account));
+    json_answer(json!({}))
 }
 
 #[derive(Deserialize)]
@@ -196,45 +141,43 @@ struct Advance {
     account: Option<AccountId>,
 }
 
-async fn advance(State(server): Served, call: Control) -> Answer {
-    let Advance { by, account } = call.parse()?;
-    let account = call.admitted(&server, account)?;
+async fn advance(State(server): ServerState, request: ControlRequest) -> Answer {
+    let body: Advance = request.source()?.parse()?;
+    let account = body.account.or(request.account);
+    check_room(&server, account)?;
     let mut simulator = server.simulator.lock();
-    simulator.advance(account, by.0);
-    ok(json!({"now": simulator.now(account.unwrap_or_default()).to_string()}))
+    simulator.advance(account, body.by.0);
+    json_answer(json!({"now": simulator.now(account.unwrap_or_default()).to_string()}))
 }
 
-async fn world(State(server): Served, call: Control) -> Answer {
-    let (world, account) = (
-        World::parse(&Source::from_bytes("the body", &call.body)?)?,
-        call.admitted(&server, None)?,
-    );
-    server.simulator.lock().set_world(account, world)?;
-    ok(json!({}))
+async fn set_world(State(server): ServerState, request: ControlRequest) -> Answer {
+    let world = World::parse(&request.source()?)?;
+    check_room(&server, request.account)?;
+    server.simulator.lock().set_world(request.account, world)?;
+    json_answer(json!({}))
 }
 
-async fn event(State(server): Served, call: Control) -> Answer {
-    let (event, account) = (call.parse::<Event>()?, call.admitted(&server, None)?);
+async fn add_event(State(server): ServerState, request: ControlRequest) -> Answer {
+    let event: Event = request.source()?.parse()?;
+    check_room(&server, request.account)?;
     server
         .simulator
         .lock()
-        .add_event(account.unwrap_or_default(), event)?;
-    ok(json!({}))
+        .add_event(request.account.unwrap_or_default(), event)?;
+    json_answer(json!({}))
 }
 
-async fn fault(State(server): Served, call: Control) -> Answer {
-    let (fault, account) = (call.parse::<Fault>()?, call.admitted(&server, None)?);
+async fn add_fault(State(server): ServerState, request: ControlRequest) -> Answer {
+    let fault: Fault = request.source()?.parse()?;
+    check_room(&server, request.account)?;
     server
         .simulator
         .lock()
-        .add_fault(account.unwrap_or_default(), fault)?;
-    ok(json!({}))
+        .add_fault(request.account.unwrap_or_default(), fault)?;
+    json_answer(json!({}))
 }
 
-async fn journal(State(server): Served, call: Control) -> Response {
-    let journal = server.simulator.lock().journal(call.account);
-    content(
-        "application/json",
-        serde_json::to_string(&journal).unwrap_or_default(),
-    )
+async fn journal(State(server): ServerState, request: ControlRequest) -> Response {
+    let journal = server.simulator.lock().journal(request.account);
+    typed_response(JSON, serde_json::to_string(&journal).unwrap_or_default())
 }

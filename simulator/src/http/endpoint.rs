@@ -1,4 +1,4 @@
-//! The EMR endpoint: from HTTP to the core, and back.
+//! The EMR endpoint: from HTTP to the simulator, and back.
 
 use std::{
     io,
@@ -10,78 +10,91 @@ use std::{
 use axum::{
     body::{Body, Bytes},
     extract::{Request as HttpRequest, State},
-    http::{HeaderMap, HeaderValue, Method, StatusCode},
-    response::{IntoResponse, Response},
+    http::{HeaderValue, Method, StatusCode, request::Parts},
+    response::Response,
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 
-use super::{Server, control::Problem, origin};
+use super::{Server, header, origin, problem::Problem};
 use crate::{
-    Reply, Request,
-    journal::{CallRecord, Stored},
+    journal::{CallRecord, Header},
     limits::MAX_BODY_BYTES,
+    message::{Reply, Request},
 };
 
-pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-pub(super) async fn answer(State(server): State<Arc<Server>>, request: HttpRequest) -> Response {
+/// Answers every request that no route of the control API has taken.
+pub(super) async fn answer(
+    State(server): State<Arc<Server>>,
+    request: HttpRequest,
+) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    if let Err(problem) = origin::check_origin(&head.headers) {
-        return problem.into_response();
+    origin::check_origin(&head.headers)?;
+    if !is_for_aws(&head) {
+        let hint = "there is no such route. EMR is `POST /`, and `GET /_sim/` shows what has \
+                    happened";
+        return Err(Problem::new(StatusCode::NOT_FOUND, hint));
     }
-    if head.uri.path().starts_with("/_sim")
-        || head.method != Method::POST && !head.headers.contains_key("authorization")
-    {
-        let hint =
-            "there is no such route. EMR is `POST /`, and `GET /_sim/` shows what has happened";
-        return Problem::new(StatusCode::NOT_FOUND, hint).into_response();
-    }
-    let (body, oversized) = match Limited::new(body, MAX_BODY_BYTES).collect().await {
-        Ok(body) => (body.to_bytes(), false),
-        Err(error) if error.is::<LengthLimitError>() => (Bytes::new(), true),
-        Err(_) => {
-            return Problem::new(StatusCode::BAD_REQUEST, "the body was cut short").into_response();
-        }
-    };
-    let mut request = Request::new(|name| header(&head.headers, name), &body);
-    request.is_oversized = oversized;
+
+    let body = read_body(body).await?;
+    let mut request = Request::new(
+        |name| header(&head.headers, name),
+        body.as_deref().unwrap_or_default(),
+    );
+    request.is_oversized = body.is_none();
     let reply = server
         .simulator
         .lock()
-        .handle_and_tell(&request, |stored, call| tell(&server, stored, call));
+        .handle_observed(&request, |header, call| log_call(&server, header, call));
+
     if !reply.delay.is_zero() {
         tokio::time::sleep(reply.delay).await;
     }
-    respond(reply)
+    Ok(respond(reply))
 }
 
-fn tell(server: &Server, stored: &Stored, call: &CallRecord) {
+/// An SDK signs its requests, and EMR's are always POSTs. A browser's GET is neither.
+fn is_for_aws(head: &Parts) -> bool {
+    let is_from_sdk = head.method == Method::POST || head.headers.contains_key("authorization");
+    is_from_sdk && !head.uri.path().starts_with("/_sim")
+}
+
+/// Returns `None` for a body that is past the limit, which the simulator refuses in EMR's format.
+async fn read_body(body: Body) -> Result<Option<Bytes>, Problem> {
+    match Limited::new(body, MAX_BODY_BYTES).collect().await {
+        Ok(body) => Ok(Some(body.to_bytes())),
+        Err(error) if error.is::<LengthLimitError>() => Ok(None),
+        Err(_) => Err(Problem::new(
+            StatusCode::BAD_REQUEST,
+            "the body was cut short",
+        )),
+    }
+}
+
+fn log_call(server: &Server, header: &Header, call: &CallRecord) {
     let Some(log) = &server.log else { return };
-    let (time, account, region) = (
-        stored.time,
-        stored.account,
-        stored.region.as_deref().unwrap_or_default(),
-    );
-    let cluster = stored.cluster.map_or(String::new(), |id| id.to_string());
+    let Header { time, account, .. } = header;
+    let region = header.region.as_deref().unwrap_or_default();
+    let operation = &call.operation;
+    let cluster = header.cluster.map(|id| id.to_string()).unwrap_or_default();
+    let status = call.reply.status;
     let rule = call
         .reply
         .rule
-        .map_or(String::new(), |rule| format!(" {}", rule.id()));
+        .map(|rule| format!(" {}", rule.id()))
+        .unwrap_or_default();
     let fault = call
         .reply
         .fault
-        .map_or(String::new(), |fault| format!(" (fault: {fault})"));
+        .map(|fault| format!(" (fault: {fault})"))
+        .unwrap_or_default();
     log(format_args!(
-        "{time} {account} {region} {} {cluster} {}{rule}{fault}",
-        call.operation, call.reply.status
+        "{time} {account} {region} {operation} {cluster} {status}{rule}{fault}"
     ));
 }
 
 fn respond(reply: Reply) -> Response {
     if reply.is_dropped() {
-        return Response::new(Body::new(Broken));
+        return Response::new(Body::new(BrokenBody));
     }
     let mut response = Response::new(Body::from(reply.body.clone()));
     *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or_default();
@@ -93,11 +106,11 @@ fn respond(reply: Reply) -> Response {
     response
 }
 
-/// A body that fails before the head is flushed, which makes hyper close the connection with
+/// A body that fails before the head is flushed. That makes hyper close the connection with
 /// nothing sent.
-struct Broken;
+struct BrokenBody;
 
-impl http_body::Body for Broken {
+impl http_body::Body for BrokenBody {
     type Data = Bytes;
     type Error = io::Error;
 

@@ -3,6 +3,7 @@
 mod control;
 mod endpoint;
 mod origin;
+mod problem;
 
 use std::{
     io,
@@ -10,10 +11,13 @@ use std::{
     time::Instant,
 };
 
-use axum::{Router, serve::ListenerExt};
+use axum::{Router, http::HeaderMap, serve::ListenerExt};
 use tokio::net::TcpListener;
 
-use crate::{Config, Journal, Simulator};
+use crate::{
+    journal::Journal,
+    simulator::{Config, Simulator},
+};
 
 /// A simulator that several tasks can use, and that follows the wall clock where its own clock says
 /// so.
@@ -24,6 +28,7 @@ pub struct Shared {
 }
 
 impl Shared {
+    /// Makes a simulator, and starts to measure the wall clock.
     pub fn new(config: Config) -> Self {
         Self {
             simulator: Arc::new(Mutex::new(Simulator::new(config))),
@@ -31,12 +36,13 @@ impl Shared {
         }
     }
 
+    /// Waits for the simulator, and tells it how much real time has passed.
     pub fn lock(&self) -> MutexGuard<'_, Simulator> {
         let mut simulator = self
             .simulator
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        simulator.tick(self.started.elapsed());
+        simulator.set_wall_time(self.started.elapsed());
         simulator
     }
 }
@@ -59,6 +65,7 @@ pub struct Server {
 }
 
 impl Server {
+    /// Makes a server. Keep a clone of `simulator` to control it while it is served.
     pub fn new(simulator: Shared) -> Self {
         Self {
             simulator,
@@ -92,11 +99,19 @@ impl Server {
         self
     }
 
-    /// Runs until the future is dropped.
+    /// Serves until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> io::Result<()> {
         let routes = control::routes(&self.views).fallback(endpoint::answer);
         let router: Router = routes.with_state(Arc::new(self));
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let listener = listener.tap_io(|connection| {
+            // A connection on which this fails is only slower.
+            let _ = connection.set_nodelay(true);
+        });
         axum::serve(listener, router.into_make_service()).await
     }
+}
+
+/// Returns a header's value, if it is there and is text.
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }

@@ -1,44 +1,41 @@
-//! Keeps web pages from other origins out. SDKs and command lines send no `Origin`, so they never
-//! notice.
+//! Keeps web pages from other origins out.
+//!
+//! SDKs and command lines send no `Origin`, so they never notice.
 
 use std::net::IpAddr;
 
 use axum::http::{HeaderMap, StatusCode, uri::Authority};
 
-use super::{control::Problem, endpoint::header};
+use super::{header, problem::Problem};
 
-/// A browser names the page's origin on every POST and PUT.
+const LOCAL_SUFFIXES: [&str; 4] = [".localhost", ".local", ".internal", ".test"];
+
+/// Refuses a request from another origin. A browser names the page's origin on every POST and PUT.
 pub(super) fn check_origin(headers: &HeaderMap) -> Result<(), Problem> {
-    let Some(origin) = headers.get("origin") else {
+    if !headers.contains_key("origin") {
         return Ok(());
-    };
-    let page = origin
-        .to_str()
-        .ok()
-        .and_then(|origin| origin.strip_prefix("http://"));
-    if page.is_none() || page != header(headers, "host") {
-        return Err(Problem::new(
-            StatusCode::FORBIDDEN,
-            "a web page from another origin may not use this server",
-        ));
+    }
+    let page_host = header(headers, "origin").and_then(|origin| origin.strip_prefix("http://"));
+    if page_host.is_none() || page_host != header(headers, "host") {
+        let message = "a web page from another origin may not use this server";
+        return Err(Problem::new(StatusCode::FORBIDDEN, message));
     }
     check_host(headers)
 }
 
-/// A public name can be pointed at this machine by whoever owns it, and their page is then of the
-/// same origin.
+/// Refuses a request that reaches the server by a public name. Whoever owns such a name can point
+/// it at this machine, and their page is then of the same origin.
 pub(super) fn check_host(headers: &HeaderMap) -> Result<(), Problem> {
     let authority = header(headers, "host").and_then(|host| host.parse::<Authority>().ok());
-    let host = authority.as_ref().map_or("", Authority::host);
-    let local = !host.contains('.')
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        || [".localhost", ".local", ".internal", ".test"]
-            .iter()
-            .any(|suffix| host.ends_with(suffix));
-    let message = "reach this server by its address or a local name, such as localhost, and not by a public one";
-    if local {
-        Ok(())
-    } else {
-        Err(Problem::new(StatusCode::FORBIDDEN, message))
+    if is_local(authority.as_ref().map_or("", Authority::host)) {
+        return Ok(());
     }
+    let message = "reach this server by its address or a local name, such as localhost, and not \
+                   by a public one";
+    Err(Problem::new(StatusCode::FORBIDDEN, message))
+}
+
+fn is_local(host: &str) -> bool {
+    let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    is_address || !host.contains('.') || LOCAL_SUFFIXES.iter().any(|suffix| host.ends_with(suffix))
 }

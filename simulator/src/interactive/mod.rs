@@ -1,5 +1,11 @@
 //! What people attach to a cluster to work on it. Each shares the cluster's time.
 
-pub(crate) mod notebook;
-pub(crate) mod session;
-pub(crate) mod ui;
+mod notebook;
+mod session;
+mod ui;
+
+pub(crate) use self::{
+    notebook::{Notebook, NotebookDefinition, NotebookHost, S3Location},
+    session::{Session, SessionDefinition},
+    ui::{Ui, UiDefinition},
+};

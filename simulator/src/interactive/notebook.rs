@@ -1,15 +1,27 @@
 //! A notebook execution.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    cluster::{Cluster, Env, course::Due},
+    id::{ClusterId, Scope},
+    index::NotebookIndex,
     machine::{Machine, Status, triggers},
-    rules::*,
-    wire::{self, NotebookExecutionStatus as State, items},
+    rules,
+    tags::Tags,
+    time::Time,
+    timeline::{Resource, Timeline, Timer},
+    wire::{self, NotebookExecutionStatus as State},
+    world::Timings,
 };
 
-triggers!(Trigger: Progress, Stop, Fail, End);
+/// How long EMR takes to pick up an execution that is new, or whose cluster has just become ready.
+/// This is an estimate.
+const PICK_UP_DELAY: Duration = Duration::from_secs(5);
+
+/// How long an execution stays in each other passing state. This is an estimate.
+const PASSING_STATE_DURATION: Duration = Duration::from_secs(10);
+
+triggers!(Progress, Stop, Fail, End);
 
 impl Machine for State {
     type Trigger = Trigger;
@@ -18,32 +30,157 @@ impl Machine for State {
 
     fn next(self, trigger: Trigger) -> Option<Self> {
         use State::*;
-        Some(match (self, trigger) {
-            (StartPending, Trigger::Progress) => Starting,
-            (Starting, Trigger::Progress) => Running,
-            (Running, Trigger::Progress) => Finishing,
-            (StopPending, Trigger::Progress) => Stopping,
-            (StartPending | Starting | Running, Trigger::Stop) => StopPending,
-            (StartPending | Starting | Running, Trigger::Fail) => Failing,
-            (Finishing, Trigger::End) => Finished,
-            (Failing, Trigger::End) => Failed,
-            (StopPending | Stopping, Trigger::End) => Stopped,
-            _ => return None,
-        })
+        match (self, trigger) {
+            (StartPending, Trigger::Progress) => Some(Starting),
+            (Starting, Trigger::Progress) => Some(Running),
+            (Running, Trigger::Progress) => Some(Finishing),
+            (StopPending, Trigger::Progress) => Some(Stopping),
+            (StartPending | Starting | Running, Trigger::Stop) => Some(StopPending),
+            (StartPending | Starting | Running, Trigger::Fail) => Some(Failing),
+            (Finishing, Trigger::End) => Some(Finished),
+            (Failing, Trigger::End) => Some(Failed),
+            (StopPending | Stopping, Trigger::End) => Some(Stopped),
+            _ => None,
+        }
     }
 }
 
 #[derive(Debug, Clone)]
+pub(crate) struct S3Location {
+    pub(crate) bucket: Option<String>,
+    pub(crate) key: Option<String>,
+}
+
+/// An execution as its caller asked for it.
+#[derive(Debug)]
+pub(crate) struct NotebookDefinition {
+    pub(crate) id: Arc<str>,
+    pub(crate) name: Option<String>,
+    pub(crate) cluster: ClusterId,
+    pub(crate) editor_id: Option<String>,
+    pub(crate) source: Option<S3Location>,
+    pub(crate) output: Option<S3Location>,
+    pub(crate) output_uri: String,
+    pub(crate) output_format: Option<wire::OutputNotebookFormat>,
+    pub(crate) parameters: Option<String>,
+    pub(crate) environment_variables: Option<BTreeMap<String, String>>,
+    pub(crate) execution_role: Option<String>,
+    pub(crate) master_security_group: Option<String>,
+    pub(crate) notebook_security_group: Option<String>,
+    pub(crate) tags: Tags,
+}
+
+/// What an execution needs to know of its cluster.
+pub(crate) struct NotebookHost {
+    pub(crate) is_up: bool,
+    /// Whether the cluster has the application JupyterEnterpriseGateway.
+    pub(crate) has_gateway: bool,
+}
+
+#[derive(Debug, Clone)]
 pub(crate) struct Notebook {
-    /// The members that never change.
-    pub(crate) described: Arc<wire::NotebookExecution>,
+    index: NotebookIndex,
+    definition: Arc<NotebookDefinition>,
     status: Status<State>,
     failure: Option<String>,
 }
 
+/// Changing the execution.
 impl Notebook {
+    pub(crate) fn start(
+        index: NotebookIndex,
+        definition: NotebookDefinition,
+        timeline: &mut Timeline,
+    ) -> Self {
+        let resource = Resource::Notebook(definition.id.clone());
+        let status = timeline.create(resource, definition.name.as_deref());
+        timeline.schedule_in(Timer::AdvanceNotebook(index), PICK_UP_DELAY);
+        Self {
+            index,
+            definition: Arc::new(definition),
+            status,
+            failure: None,
+        }
+    }
+
+    /// Moves to the next state, and sets the timer for the one after.
+    pub(crate) fn advance(
+        &mut self,
+        host: NotebookHost,
+        timings: &Timings,
+        timeline: &mut Timeline,
+    ) {
+        match self.state() {
+            // The execution waits, and `resume` takes it up again.
+            State::Starting if !host.is_up => {}
+            State::Starting if !host.has_gateway => {
+                let failure = rules::NOTEBOOK_WITHOUT_GATEWAY.fail_with([&self.definition.cluster]);
+                self.fire(Trigger::Fail, timeline);
+                timeline.explain_failure(&failure);
+                self.failure = Some(failure.message);
+                self.advance_in(PASSING_STATE_DURATION, timeline);
+            }
+            State::Starting => {
+                self.fire(Trigger::Progress, timeline);
+                self.advance_in(timings.interactive(), timeline);
+            }
+            State::StartPending | State::Running | State::StopPending => {
+                self.fire(Trigger::Progress, timeline);
+                self.advance_in(PASSING_STATE_DURATION, timeline);
+            }
+            _ => self.end(timeline),
+        }
+    }
+
+    /// Carries on now that the cluster is ready.
+    pub(crate) fn resume(&self, timeline: &mut Timeline) {
+        if !self.has_ended() {
+            self.advance_in(PICK_UP_DELAY, timeline);
+        }
+    }
+
+    pub(crate) fn stop(&mut self, timeline: &mut Timeline) {
+        if self.fire(Trigger::Stop, timeline) {
+            self.advance_in(PASSING_STATE_DURATION, timeline);
+        }
+    }
+
+    /// Starts to fail because the cluster is terminating. It then ends when the cluster ends.
+    pub(crate) fn fail_with_cluster(&mut self, timeline: &mut Timeline) {
+        if self.fire(Trigger::Fail, timeline) {
+            self.failure = Some("The cluster was terminated.".to_owned());
+        }
+    }
+
+    pub(crate) fn end(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::End, timeline);
+    }
+
+    fn advance_in(&self, delay: Duration, timeline: &mut Timeline) {
+        timeline.schedule_in(Timer::AdvanceNotebook(self.index), delay);
+    }
+
+    fn fire(&mut self, trigger: Trigger, timeline: &mut Timeline) -> bool {
+        timeline.fire(
+            Resource::Notebook(self.definition.id.clone()),
+            &mut self.status,
+            trigger,
+        )
+    }
+}
+
+/// Reading the execution.
+impl Notebook {
+    pub(crate) fn definition(&self) -> &NotebookDefinition {
+        &self.definition
+    }
+
     pub(crate) fn state(&self) -> State {
         self.status.state()
+    }
+
+    pub(crate) fn started(&self) -> Time {
+        self.status.created()
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -53,99 +190,69 @@ impl Notebook {
         )
     }
 
-    pub(crate) fn view(&self, cluster: &Cluster) -> wire::NotebookExecution {
-        let doing = match self.state() {
+    pub(crate) fn view(&self, scope: &Scope) -> wire::NotebookExecution {
+        let definition = self.definition();
+        let summary = self.summary();
+        let output = definition.output.clone().map(|S3Location { bucket, key }| {
+            wire::OutputNotebookS3LocationForOutput { bucket, key }
+        });
+        wire::NotebookExecution {
+            notebook_execution_id: summary.notebook_execution_id,
+            editor_id: summary.editor_id,
+            notebook_execution_name: summary.notebook_execution_name,
+            status: summary.status,
+            start_time: summary.start_time,
+            end_time: summary.end_time,
+            notebook_s3_location: summary.notebook_s3_location,
+            arn: Some(scope.arn(format_args!("notebook-execution/{}", definition.id))),
+            execution_engine: Some(wire::ExecutionEngineConfig {
+                id: definition.cluster.to_string(),
+                kind: Some(wire::ExecutionEngineType::Emr),
+                master_instance_security_group_id: definition.master_security_group.clone(),
+                execution_role_arn: definition.execution_role.clone(),
+            }),
+            notebook_params: definition.parameters.clone(),
+            output_notebook_uri: Some(definition.output_uri.clone()),
+            last_state_change_reason: Some(self.reason()),
+            notebook_instance_security_group_id: definition.notebook_security_group.clone(),
+            tags: Some(definition.tags.view()),
+            output_notebook_s3_location: output,
+            output_notebook_format: definition.output_format,
+            environment_variables: definition.environment_variables.clone(),
+        }
+    }
+
+    pub(crate) fn summary(&self) -> wire::NotebookExecutionSummary {
+        let definition = self.definition();
+        let source = definition
+            .source
+            .clone()
+            .map(|S3Location { bucket, key }| wire::NotebookS3LocationForOutput { bucket, key });
+        wire::NotebookExecutionSummary {
+            notebook_execution_id: Some(definition.id.to_string()),
+            editor_id: definition.editor_id.clone(),
+            notebook_execution_name: definition.name.clone(),
+            status: Some(self.state()),
+            start_time: Some(self.started()),
+            end_time: self.has_ended().then_some(self.status.changed()),
+            notebook_s3_location: source,
+            execution_engine_id: Some(definition.cluster.to_string()),
+        }
+    }
+
+    fn reason(&self) -> String {
+        if let Some(failure) = &self.failure {
+            return failure.clone();
+        }
+        let activity = match self.state() {
             State::StartPending | State::Starting => "starting",
             State::Running | State::Finishing => "running",
             State::Finished => "finished",
             _ => "stopped",
         };
-        let usual = format!("Execution is {doing} for cluster {}.", cluster.id);
-        wire::NotebookExecution {
-            status: Some(self.state()),
-            start_time: Some(self.status.created),
-            end_time: self.has_ended().then_some(self.status.changed),
-            last_state_change_reason: self.failure.clone().or(Some(usual)),
-            ..(*self.described).clone()
-        }
-    }
-}
-
-impl Cluster {
-    pub(crate) fn start_notebook(&mut self, described: wire::NotebookExecution) -> usize {
-        let (id, at) = (
-            described.notebook_execution_id.clone().unwrap_or_default(),
-            self.notebooks.len(),
-        );
-        let status = self.course.create(
-            ("notebook", id),
-            described.notebook_execution_name.as_deref(),
-        );
-        self.notebooks.push(Notebook {
-            described: Arc::new(described),
-            status,
-            failure: None,
-        });
-        self.course
-            .after(std::time::Duration::from_secs(5), Due::Notebook(at));
-        at
-    }
-
-    /// Makes a move, and schedules the next unless that was the last.
-    fn fire_notebook(&mut self, at: usize, trigger: Trigger) -> bool {
-        let notebook = &mut self.notebooks[at];
-        let id = || {
-            (
-                "notebook",
-                notebook
-                    .described
-                    .notebook_execution_id
-                    .clone()
-                    .unwrap_or_default(),
-            )
-        };
-        let moved = self.course.fire(&mut notebook.status, trigger, id);
-        if moved && trigger != Trigger::End {
-            self.course
-                .after(std::time::Duration::from_secs(10), Due::Notebook(at));
-        }
-        moved
-    }
-
-    pub(crate) fn advance_notebook(&mut self, at: usize, env: &Env) {
-        let is_gateway = |name: &String| name.eq_ignore_ascii_case("JupyterEnterpriseGateway");
-        let gateway = items(&self.launch.described.applications)
-            .iter()
-            .any(|it| it.name.as_ref().is_some_and(is_gateway));
-        match self.notebooks[at].state() {
-            // It waits for the cluster, which takes it up again once ready.
-            State::Starting if !self.state().is_up() => {}
-            State::Starting if !gateway => {
-                let failure = NOTEBOOK_WITHOUT_GATEWAY.fail_with([&self.id]);
-                self.fail_notebook(at, failure.message.clone());
-                self.course.explain(&failure.message, Some(failure.rule));
-            }
-            State::Starting => {
-                self.fire_notebook(at, Trigger::Progress);
-                self.course
-                    .after(env.world.timings.interactive(), Due::Notebook(at));
-            }
-            _ if self.fire_notebook(at, Trigger::Progress) => {}
-            _ => self.end_notebook(at),
-        }
-    }
-
-    pub(crate) fn stop_notebook(&mut self, at: usize) {
-        self.fire_notebook(at, Trigger::Stop);
-    }
-
-    pub(crate) fn fail_notebook(&mut self, at: usize, reason: String) {
-        if self.fire_notebook(at, Trigger::Fail) {
-            self.notebooks[at].failure = Some(reason);
-        }
-    }
-
-    pub(crate) fn end_notebook(&mut self, at: usize) {
-        self.fire_notebook(at, Trigger::End);
+        format!(
+            "Execution is {activity} for cluster {}.",
+            self.definition.cluster
+        )
     }
 }

@@ -1,151 +1,188 @@
 //! A Spark Connect session.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
-    cluster::{Cluster, Env, course::Due},
-    id::SessionId,
+    catalogue::Software,
+    id::{ClusterId, Scope, SessionId},
+    index::SessionIndex,
     machine::{Machine, Status, triggers},
     tags::Tags,
     time::{Time, minutes},
-    wire::{self, SessionState},
+    timeline::{Resource, Timeline, Timer},
+    wire::{self, SessionState as State},
+    world::Timings,
 };
 
-triggers!(Trigger: Progress, Terminate, End);
+/// How long a session stays SUBMITTED, and later STARTED. This is an estimate.
+const PASSING_STATE_DURATION: Duration = Duration::from_secs(5);
 
-impl Machine for SessionState {
+/// How long a session stays TERMINATING. This is an estimate.
+const TERMINATING_DURATION: Duration = Duration::from_secs(10);
+
+triggers!(Progress, Terminate, End);
+
+impl Machine for State {
     type Trigger = Trigger;
     const START: Self = Self::Submitted;
     const TRIGGERS: &[Trigger] = Trigger::ALL;
 
     fn next(self, trigger: Trigger) -> Option<Self> {
-        use SessionState::*;
-        Some(match (self, trigger) {
-            (Submitted, Trigger::Progress) => Starting,
-            (Starting, Trigger::Progress) => Started,
-            (Started, Trigger::Progress) => Idle,
-            (Submitted | Starting | Started | Idle, Trigger::Terminate) => Terminating,
-            (Terminating, Trigger::End) => Terminated,
-            _ => return None,
-        })
+        use State::*;
+        match (self, trigger) {
+            (Submitted, Trigger::Progress) => Some(Starting),
+            (Starting, Trigger::Progress) => Some(Started),
+            (Started, Trigger::Progress) => Some(Idle),
+            (Submitted | Starting | Started | Idle, Trigger::Terminate) => Some(Terminating),
+            (Terminating, Trigger::End) => Some(Terminated),
+            _ => None,
+        }
     }
+}
+
+/// A session as its caller asked for it.
+#[derive(Debug)]
+pub(crate) struct SessionDefinition {
+    pub(crate) name: Option<String>,
+    /// A second StartSession with the same token gets the same session.
+    pub(crate) client_token: Option<String>,
+    pub(crate) idle_timeout_minutes: Option<i64>,
+    pub(crate) execution_role: Option<String>,
+    pub(crate) engine_configurations: Option<Vec<wire::Configuration>>,
+    pub(crate) monitoring: Option<wire::SessionMonitoringConfiguration>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Session {
-    pub(crate) id: SessionId,
-    pub(crate) request: Arc<wire::StartSessionInput>,
+    index: SessionIndex,
+    id: SessionId,
+    definition: Arc<SessionDefinition>,
     pub(crate) tags: Tags,
-    status: Status<SessionState>,
+    status: Status<State>,
     started: Option<Time>,
 }
 
+/// Reading the session.
 impl Session {
-    pub(crate) fn state(&self) -> SessionState {
+    pub(crate) fn id(&self) -> SessionId {
+        self.id
+    }
+
+    pub(crate) fn client_token(&self) -> Option<&str> {
+        self.definition.client_token.as_deref()
+    }
+
+    pub(crate) fn state(&self) -> State {
         self.status.state()
     }
 
     pub(crate) fn is_live(&self) -> bool {
-        !matches!(
-            self.state(),
-            SessionState::Terminating | SessionState::Terminated
-        )
+        !matches!(self.state(), State::Terminating | State::Terminated)
     }
 
     pub(crate) fn is_ready(&self) -> bool {
-        matches!(self.state(), SessionState::Started | SessionState::Idle)
+        matches!(self.state(), State::Started | State::Idle)
     }
 
     pub(crate) fn is_changing(&self) -> bool {
-        !matches!(self.state(), SessionState::Idle | SessionState::Terminated)
+        !matches!(self.state(), State::Idle | State::Terminated)
     }
 
     pub(crate) fn endpoint(&self, region: &str) -> String {
         format!("https://{}.emr-sessions.{region}.invalid", self.id).to_lowercase()
     }
 
-    pub(crate) fn view(&self, cluster: &Cluster, scope: &crate::id::Scope) -> wire::Session {
-        let request = &self.request;
+    pub(crate) fn view(
+        &self,
+        cluster: ClusterId,
+        software: Software,
+        scope: &Scope,
+    ) -> wire::Session {
+        let definition = &self.definition;
         wire::Session {
             id: self.id.to_string(),
-            cluster_id: cluster.id.to_string(),
-            name: request.name.clone(),
-            arn: scope.arn(format_args!("cluster/{}/session/{}", cluster.id, self.id)),
+            cluster_id: cluster.to_string(),
+            name: definition.name.clone(),
+            arn: scope.arn(format_args!("cluster/{cluster}/session/{}", self.id)),
             state: self.state(),
             state_change_reason: None,
-            release_label: cluster.launch.described.release_label.clone(),
-            execution_role_arn: request.execution_role_arn.clone(),
+            release_label: software.release.map(|release| release.label.to_owned()),
+            execution_role_arn: definition.execution_role.clone(),
             account_id: Some(scope.account.to_string()),
-            created_at: Some(self.status.created),
-            updated_at: Some(self.status.changed),
+            created_at: Some(self.status.created()),
+            updated_at: Some(self.status.changed()),
             started_at: self.started,
-            ended_at: (self.state() == SessionState::Terminated).then_some(self.status.changed),
-            idle_since: (self.state() == SessionState::Idle).then_some(self.status.changed),
-            engine_configurations: request.engine_configurations.clone(),
-            monitoring_configuration: request.monitoring_configuration.clone(),
-            session_idle_timeout_in_minutes: request.session_idle_timeout_in_minutes,
+            ended_at: self.status.in_state_since(State::Terminated),
+            idle_since: self.status.in_state_since(State::Idle),
+            engine_configurations: definition.engine_configurations.clone(),
+            monitoring_configuration: definition.monitoring.clone(),
+            session_idle_timeout_in_minutes: definition.idle_timeout_minutes,
             server_url: self.is_ready().then(|| self.endpoint(&scope.region)),
             tags: Some(self.tags.view()),
         }
     }
 }
 
-impl Cluster {
-    pub(crate) fn start_session(&mut self, request: wire::StartSessionInput, tags: Tags) -> usize {
-        let (id, at): (SessionId, _) = (SessionId::generate(&mut self.ids), self.sessions.len());
-        let status = self
-            .course
-            .create(("session", id.to_string()), request.name.as_deref());
-        self.sessions.push(Session {
+/// Changing the session.
+impl Session {
+    pub(crate) fn start(
+        index: SessionIndex,
+        id: SessionId,
+        definition: SessionDefinition,
+        tags: Tags,
+        timeline: &mut Timeline,
+    ) -> Self {
+        let status = timeline.create(Resource::Session(id), definition.name.as_deref());
+        timeline.schedule_in(Timer::AdvanceSession(index), PASSING_STATE_DURATION);
+        Self {
+            index,
             id,
-            request: Arc::new(request),
+            definition: Arc::new(definition),
             tags,
             status,
             started: None,
-        });
-        self.course
-            .after(std::time::Duration::from_secs(5), Due::Session(at));
-        at
-    }
-
-    fn fire_session(&mut self, at: usize, trigger: Trigger) -> bool {
-        let session = &mut self.sessions[at];
-        self.course.fire(&mut session.status, trigger, || {
-            ("session", session.id.to_string())
-        })
-    }
-
-    pub(crate) fn advance_session(&mut self, at: usize, env: &Env) {
-        if !self.fire_session(at, Trigger::Progress) {
-            return self.end_session(at);
         }
-        let session = &mut self.sessions[at];
-        match (
-            session.state(),
-            session.request.session_idle_timeout_in_minutes,
-        ) {
-            (SessionState::Starting, _) => self
-                .course
-                .after(env.world.timings.interactive(), Due::Session(at)),
-            (SessionState::Started, _) => {
-                session.started = Some(self.course.now);
-                self.course
-                    .after(std::time::Duration::from_secs(5), Due::Session(at));
+    }
+
+    /// Moves to the next state, and sets the timer for the one after.
+    pub(crate) fn advance(&mut self, timings: &Timings, timeline: &mut Timeline) {
+        match self.state() {
+            State::Submitted => {
+                self.fire(Trigger::Progress, timeline);
+                timeline.schedule_in(Timer::AdvanceSession(self.index), timings.interactive());
             }
-            (_, Some(timeout @ 1..)) => self.course.after(minutes(timeout), Due::SessionIdle(at)),
-            _ => {}
+            State::Starting => {
+                self.fire(Trigger::Progress, timeline);
+                self.started = Some(timeline.now());
+                timeline.schedule_in(Timer::AdvanceSession(self.index), PASSING_STATE_DURATION);
+            }
+            State::Started => {
+                self.fire(Trigger::Progress, timeline);
+                if let Some(timeout @ 1..) = self.definition.idle_timeout_minutes {
+                    timeline.schedule_in(Timer::SessionIdleTimeout(self.index), minutes(timeout));
+                }
+            }
+            _ => self.end(timeline),
         }
     }
 
-    pub(crate) fn terminate_session(&mut self, at: usize) {
-        if self.fire_session(at, Trigger::Terminate) {
-            self.course.set(Due::SessionIdle(at), None);
-            self.course
-                .after(std::time::Duration::from_secs(10), Due::Session(at));
+    pub(crate) fn terminate(&mut self, timeline: &mut Timeline) {
+        if self.fire(Trigger::Terminate, timeline) {
+            timeline.cancel(Timer::SessionIdleTimeout(self.index));
+            timeline.schedule_in(Timer::AdvanceSession(self.index), TERMINATING_DURATION);
         }
     }
 
-    pub(crate) fn end_session(&mut self, at: usize) {
-        self.fire_session(at, Trigger::End);
+    /// Starts to terminate because the cluster does. The session then ends when the cluster ends.
+    pub(crate) fn terminate_with_cluster(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::Terminate, timeline);
+    }
+
+    pub(crate) fn end(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::End, timeline);
+    }
+
+    fn fire(&mut self, trigger: Trigger, timeline: &mut Timeline) -> bool {
+        timeline.fire(Resource::Session(self.id), &mut self.status, trigger)
     }
 }

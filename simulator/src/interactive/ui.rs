@@ -1,51 +1,68 @@
 //! A persistent application UI, which outlives its cluster.
 
 use crate::{
-    cluster::{Cluster, Env, course::Due},
+    id::Scope,
+    index::UiIndex,
+    tags::Tags,
     time::Time,
+    timeline::{Timeline, Timer},
     wire,
+    world::Timings,
 };
+
+/// A UI as its caller asked for it.
+#[derive(Debug, Clone)]
+pub(crate) struct UiDefinition {
+    pub(crate) id: String,
+    pub(crate) kind: wire::PersistentAppUIType,
+    pub(crate) tags: Tags,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Ui {
-    /// The members that never change.
-    described: wire::PersistentAppUI,
-    pub(crate) attached: Option<Time>,
+    definition: UiDefinition,
+    created: Time,
+    attached: Option<Time>,
 }
 
 impl Ui {
-    pub(crate) fn view(&self) -> wire::PersistentAppUI {
-        wire::PersistentAppUI {
-            persistent_app_ui_status: Some(
-                if self.attached.is_some() {
-                    "ATTACHED"
-                } else {
-                    "CREATING"
-                }
-                .into(),
-            ),
-            last_modified_time: self.attached.or(self.described.creation_time),
-            ..self.described.clone()
+    pub(crate) fn create(
+        index: UiIndex,
+        definition: UiDefinition,
+        timings: &Timings,
+        timeline: &mut Timeline,
+    ) -> Self {
+        timeline.schedule_in(Timer::AttachUi(index), timings.interactive());
+        Self {
+            definition,
+            created: timeline.now(),
+            attached: None,
         }
     }
-}
 
-impl Cluster {
-    pub(crate) fn create_ui(&mut self, described: wire::PersistentAppUI, env: &Env) -> usize {
-        let at = self.uis.len();
-        self.uis.push(Ui {
-            described: wire::PersistentAppUI {
-                creation_time: Some(self.now()),
-                ..described
-            },
-            attached: None,
-        });
-        self.course
-            .after(env.world.timings.interactive(), Due::Ui(at));
-        at
+    pub(crate) fn attach(&mut self, timeline: &Timeline) {
+        self.attached = Some(timeline.now());
     }
 
-    pub(crate) fn attach_ui(&mut self, at: usize) {
-        self.uis[at].attached = Some(self.now());
+    pub(crate) fn is_attached(&self) -> bool {
+        self.attached.is_some()
+    }
+
+    pub(crate) fn view(&self, scope: &Scope) -> wire::PersistentAppUI {
+        let status = if self.is_attached() {
+            "ATTACHED"
+        } else {
+            "CREATING"
+        };
+        wire::PersistentAppUI {
+            persistent_app_ui_id: Some(self.definition.id.clone()),
+            persistent_app_ui_type_list: Some(vec![self.definition.kind]),
+            persistent_app_ui_status: Some(status.to_owned()),
+            author_id: Some(scope.caller_arn()),
+            creation_time: Some(self.created),
+            last_modified_time: Some(self.attached.unwrap_or(self.created)),
+            last_state_change_reason: None,
+            tags: Some(self.definition.tags.view()),
+        }
     }
 }

@@ -1,5 +1,6 @@
-//! The journal as it is kept: bodies stay bytes until someone asks, and the oldest entries go when
-//! it is full.
+//! The journal as it is kept in memory.
+//!
+//! Bodies stay bytes until someone asks for the journal, and the oldest entries go when it is full.
 
 use std::{
     borrow::Cow,
@@ -9,31 +10,34 @@ use std::{
 
 use super::{Call, Change, Entry, What, redact::redacted};
 use crate::{
-    AccountId, Event, FaultKind, Reply, Rule, Time, World, account::Account,
-    cluster::course::Happening, id::ClusterId,
+    id::{AccountId, ClusterId},
+    message::Reply,
+    rules::Rule,
+    time::Time,
+    timeline::{self, Transition},
+    world::{Event, FaultKind, World},
 };
 
-#[derive(Debug, Clone)]
-pub(crate) struct Transition {
-    pub(crate) resource: &'static str,
-    pub(crate) id: String,
-    pub(crate) name: Option<Box<str>>,
-    pub(crate) from: Option<&'static str>,
-    pub(crate) to: &'static str,
-    pub(crate) reason: Option<Box<str>>,
-    pub(crate) rule: Option<&'static Rule>,
+/// When and where something happened.
+pub(crate) struct Header {
+    pub(crate) time: Time,
+    pub(crate) account: AccountId,
+    pub(crate) region: Option<Arc<str>>,
+    pub(crate) cluster: Option<ClusterId>,
 }
 
-impl Transition {
-    pub(crate) fn change(&self) -> Change {
-        Change {
-            resource: self.resource.to_owned(),
-            id: self.id.clone(),
-            name: self.name.as_deref().map(str::to_owned),
-            from: self.from.map(str::to_owned),
-            to: self.to.to_owned(),
-            reason: self.reason.as_deref().map(str::to_owned),
-            rule: self.rule.map(Rule::id),
+pub(crate) enum Record {
+    Call(CallRecord),
+    Transition(Transition),
+    Event(Box<Event>),
+    World(Arc<World>),
+}
+
+impl From<timeline::Change> for Record {
+    fn from(change: timeline::Change) -> Self {
+        match change {
+            timeline::Change::Transition(transition) => Self::Transition(transition),
+            timeline::Change::Event(event) => Self::Event(event),
         }
     }
 }
@@ -45,154 +49,153 @@ pub(crate) struct CallRecord {
     pub(crate) reply: Reply,
 }
 
-pub(crate) enum Record {
-    Call(CallRecord),
-    Change(Transition),
-    Event(Box<Event>),
-    World(Arc<World>),
+impl CallRecord {
+    fn to_call(&self) -> Call {
+        let mut request = redacted(&self.request);
+        // SDKs write maps in hash order, which differs from run to run.
+        request.sort_all_objects();
+        let never_arrived = self.reply.fault == Some(FaultKind::DropConnection);
+        Call {
+            operation: self.operation.to_string(),
+            request,
+            status: if never_arrived { 0 } else { self.reply.status },
+            response: redacted(&self.reply.body),
+            rule: self.reply.rule.map(Rule::id),
+            fault: self.reply.fault,
+            waiter: self.waiter,
+        }
+    }
 }
 
-pub(crate) struct Stored {
+impl Change {
+    pub(crate) fn of(transition: &Transition) -> Self {
+        Self {
+            resource: transition.resource.kind().to_owned(),
+            id: transition.resource.id(),
+            name: transition.name.as_deref().map(str::to_owned),
+            from: transition.from.map(str::to_owned),
+            to: transition.to.to_owned(),
+            reason: transition.reason.as_deref().map(str::to_owned),
+            rule: transition.rule.map(Rule::id),
+        }
+    }
+}
+
+struct StoredEntry {
     seq: u64,
-    pub(crate) time: Time,
-    pub(crate) account: AccountId,
-    pub(crate) region: Option<Arc<str>>,
-    pub(crate) cluster: Option<ClusterId>,
-    pub(crate) record: Record,
+    header: Header,
+    record: Record,
 }
 
-impl Stored {
-    /// Roughly the memory that it takes.
-    fn weight(&self) -> usize {
-        let held = match &self.record {
+impl StoredEntry {
+    /// Estimates the memory that the entry takes. Its own size counts twice, for its small strings
+    /// and for the spare capacity of the queue.
+    fn estimated_bytes(&self) -> usize {
+        let bodies = match &self.record {
             Record::Call(call) => call.request.len() + call.reply.body.len(),
             _ => 0,
         };
-        2 * size_of::<Self>() + held
+        2 * size_of::<Self>() + bodies
     }
 
-    fn entry(&self) -> Entry {
-        let what = match &self.record {
-            Record::Call(CallRecord {
-                operation,
-                request,
-                waiter,
-                reply,
-            }) => What::Call(Call {
-                operation: operation.to_string(),
-                request: sorted(redacted(request)),
-                status: if reply.fault == Some(FaultKind::DropConnection) {
-                    0
-                } else {
-                    reply.status
-                },
-                response: redacted(&reply.body),
-                rule: reply.rule.map(Rule::id),
-                fault: reply.fault,
-                waiter: *waiter,
-            }),
-            Record::Change(change) => What::Change(change.change()),
-            Record::Event(event) => What::Event(event.clone()),
-            Record::World(world) => What::World(Box::new((**world).clone())),
-        };
-        let (region, cluster) = (
-            self.region.as_deref().map(str::to_owned),
-            self.cluster.map(|id| id.to_string()),
-        );
+    fn to_entry(&self) -> Entry {
         Entry {
             seq: self.seq,
-            time: self.time,
-            account: self.account,
-            region,
-            cluster,
-            what,
+            time: self.header.time,
+            account: self.header.account,
+            region: self.header.region.as_deref().map(str::to_owned),
+            cluster: self.header.cluster.map(|id| id.to_string()),
+            what: match &self.record {
+                Record::Call(call) => What::Call(call.to_call()),
+                Record::Transition(transition) => What::Change(Change::of(transition)),
+                Record::Event(event) => What::Event(event.clone()),
+                Record::World(world) => What::World(Box::new(World::clone(world))),
+            },
         }
     }
 }
 
+#[derive(Default)]
+struct AccountCounters {
+    next_seq: u64,
+    dropped: u64,
+}
+
+/// The entries of every account. A method that takes `Option<AccountId>` applies to all of them
+/// when it is given `None`.
 pub(crate) struct Log {
-    stored: VecDeque<Stored>,
-    weight: usize,
-    limit: usize,
+    /// The oldest entry is first.
+    entries: VecDeque<StoredEntry>,
+    counters: BTreeMap<AccountId, AccountCounters>,
+    bytes: usize,
+    max_bytes: usize,
 }
 
 impl Log {
-    pub(crate) fn new(limit: usize) -> Self {
+    pub(crate) fn new(max_bytes: usize) -> Self {
         Self {
-            stored: VecDeque::new(),
-            weight: 0,
-            limit,
+            entries: VecDeque::new(),
+            counters: BTreeMap::new(),
+            bytes: 0,
+            max_bytes,
         }
     }
 
-    pub(crate) fn push(
-        &mut self,
-        account: &mut Account,
-        time: Time,
-        region: Option<Arc<str>>,
-        cluster: Option<ClusterId>,
-        record: Record,
-    ) -> &Stored {
-        let stored = Stored {
-            seq: account.entries,
-            time,
-            account: account.id,
-            region,
-            cluster,
+    pub(crate) fn push(&mut self, header: Header, record: Record) {
+        let counters = self.counters.entry(header.account).or_default();
+        let entry = StoredEntry {
+            seq: counters.next_seq,
+            header,
             record,
         };
-        account.entries += 1;
-        self.weight += stored.weight();
-        self.stored.push_back(stored);
-        &self.stored[self.stored.len() - 1]
+        counters.next_seq += 1;
+        self.bytes += entry.estimated_bytes();
+        self.entries.push_back(entry);
     }
 
-    /// Takes over what has happened to the account's clusters.
-    pub(crate) fn take_history(&mut self, account: &mut Account) {
-        let changed = account
-            .regions
-            .iter_mut()
-            .filter(|(_, region)| !region.history.is_empty());
-        let histories: Vec<_> = changed
-            .map(|(name, region)| (name.clone(), std::mem::take(&mut region.history)))
-            .collect();
-        for (region, history) in histories {
-            for (time, cluster, happening) in history {
-                let record = match happening {
-                    Happening::Transition(transition) => Record::Change(transition),
-                    Happening::Outside(event) => Record::Event(event),
-                };
-                self.push(account, time, Some(region.clone()), Some(cluster), record);
-            }
-        }
-    }
-
-    pub(crate) fn trim(&mut self, accounts: &mut BTreeMap<AccountId, Account>) {
-        while let Some(oldest) = self.stored.pop_front_if(|_| self.weight > self.limit) {
-            self.weight -= oldest.weight();
-            accounts
-                .entry(oldest.account)
-                .and_modify(|account| account.dropped += 1);
+    pub(crate) fn drop_oldest_if_full(&mut self) {
+        while self.bytes > self.max_bytes
+            && let Some(oldest) = self.entries.pop_front()
+        {
+            self.bytes -= oldest.estimated_bytes();
+            self.counters
+                .entry(oldest.header.account)
+                .or_default()
+                .dropped += 1;
         }
     }
 
     pub(crate) fn forget(&mut self, account: Option<AccountId>) {
-        self.stored
-            .retain(|stored| account.is_some_and(|id| id != stored.account));
-        self.weight = self.stored.iter().map(Stored::weight).sum();
+        self.entries
+            .retain(|entry| !selects(account, entry.header.account));
+        self.counters.retain(|&id, _| !selects(account, id));
+        self.bytes = self.entries.iter().map(StoredEntry::estimated_bytes).sum();
     }
 
     pub(crate) fn entries(&self, account: Option<AccountId>) -> Vec<Entry> {
-        self.stored
+        self.entries
             .iter()
-            .filter(|stored| account.is_none_or(|id| id == stored.account))
-            .map(Stored::entry)
+            .filter(|entry| selects(account, entry.header.account))
+            .map(StoredEntry::to_entry)
             .collect()
+    }
+
+    /// Returns how many entries have been dropped because the journal was full.
+    pub(crate) fn dropped(&self, account: Option<AccountId>) -> u64 {
+        self.counters
+            .iter()
+            .filter(|&(&id, _)| selects(account, id))
+            .map(|(_, counters)| counters.dropped)
+            .sum()
+    }
+
+    pub(crate) fn next_seq(&self, account: AccountId) -> u64 {
+        self.counters
+            .get(&account)
+            .map_or(0, |counters| counters.next_seq)
     }
 }
 
-/// SDKs write maps in hash order, which differs from run to run.
-fn sorted(mut value: serde_json::Value) -> serde_json::Value {
-    value.sort_all_objects();
-    value
+fn selects(selection: Option<AccountId>, account: AccountId) -> bool {
+    selection.is_none_or(|selected| selected == account)
 }

@@ -3,11 +3,16 @@
 mod log;
 mod redact;
 
-pub(crate) use log::{CallRecord, Log, Record, Stored, Transition};
+pub(crate) use log::{CallRecord, Header, Log, Record};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AccountId, Event, FaultKind, Operation, Time, World, world::is_default};
+use crate::{
+    id::AccountId,
+    time::Time,
+    wire::Operation,
+    world::{Event, FaultKind, World, is_default},
+};
 
 /// What happened in a run. It holds no key, token or password.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,9 +23,11 @@ pub struct Journal {
     /// The scenario or program that ran.
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// The seed that decided every id and every chance.
     pub seed: u64,
-    /// As `--clock` takes it.
+    /// The clock, as `--clock` takes it.
     pub clock: String,
+    /// The simulated time at the start.
     pub start: Time,
     /// The latest time that the account or any cluster has reached.
     pub end: Time,
@@ -29,6 +36,7 @@ pub struct Journal {
     pub world: World,
     /// How many of the oldest entries are gone, because the journal was full.
     pub dropped: u64,
+    /// The entries, oldest first.
     pub entries: Vec<Entry>,
     /// The launches and steps that will fail if nobody does anything more.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -36,59 +44,71 @@ pub struct Journal {
 }
 
 impl Journal {
+    /// The version of the format that this release writes.
     pub const FORMAT: u32 = 1;
 
-    /// The calls, each with its entry.
+    /// Returns the calls, each with its entry.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Call)> {
-        self.entries.iter().filter_map(|entry| {
-            if let What::Call(call) = &entry.what {
-                Some((entry, call))
-            } else {
-                None
-            }
+        self.entries.iter().filter_map(|entry| match &entry.what {
+            What::Call(call) => Some((entry, call)),
+            _ => None,
         })
     }
 }
 
+/// One thing that happened, with its time and place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Counts from 0 in each account.
+    /// The entry's number, which counts from 0 in each account.
     pub seq: u64,
-    /// The cluster's time, if it is about one.
+    /// The cluster's own time if the entry is about a cluster, and otherwise the account's.
     pub time: Time,
+    /// The account in which it happened.
     pub account: AccountId,
+    /// The region in which it happened. A new world has none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub region: Option<String>,
+    /// The id of the cluster that the entry is about.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cluster: Option<String>,
+    /// What happened.
     #[serde(flatten)]
     pub what: What,
 }
 
+/// The kinds of entry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum What {
+    /// A client made a call.
     Call(Call),
+    /// A resource was made, or moved to another state.
     Change(Change),
+    /// An outside event reached a cluster.
     Event(Box<Event>),
+    /// The account was given a new world.
     World(Box<World>),
 }
+
+/// A request and its answer.
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Call {
+    /// The operation's name. One of another service starts with that service, as in `s3:*`.
     pub operation: String,
-    /// Null if the body was not JSON.
+    /// The request's body, or null if that was not JSON.
     pub request: Value,
-    /// 0 if the connection dropped before the call took effect.
+    /// The HTTP status, or 0 if the connection dropped before the call took effect.
     pub status: u16,
     /// What the simulator answered, even if the client never got it.
     pub response: Value,
     /// The id of the rule behind a refusal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rule: Option<String>,
+    /// The fault that fired on this call.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fault: Option<FaultKind>,
     /// Whether a stock waiter made it.
@@ -97,24 +117,22 @@ pub struct Call {
 }
 
 impl Call {
-    /// Whether it took effect.
+    /// Returns whether the call took effect, even if its answer was lost.
     pub fn succeeded(&self) -> bool {
         self.status == 200
     }
 
-    /// Whether the client got the answer.
+    /// Returns whether the client got the answer.
     pub fn was_answered(&self) -> bool {
-        !matches!(
-            self.fault,
-            Some(FaultKind::DropConnection | FaultKind::LoseResponse)
-        )
+        !self.fault.is_some_and(FaultKind::drops_connection)
     }
 
+    /// Returns whether the call is an operation of EMR that can change something.
     pub fn is_write(&self) -> bool {
         Operation::named(&self.operation).is_some_and(|operation| !operation.is_read())
     }
 
-    /// The code and the message of an error.
+    /// Returns the code and the message of an error.
     pub fn error(&self) -> Option<(&str, &str)> {
         let message = self.response["Message"]
             .as_str()
@@ -132,13 +150,17 @@ impl Call {
 pub struct Change {
     /// `cluster`, `group`, `fleet`, `instance`, `step`, `policy`, `session` or `notebook`.
     pub resource: String,
+    /// The resource's id. A policy has the id of its group.
     pub id: String,
-    /// Given when it is made.
+    /// The resource's name, which is given only when it is made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// The state that it left, or `None` when it is made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from: Option<String>,
+    /// The state that it entered.
     pub to: String,
+    /// The reason that EMR gives for the move.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: Option<String>,
     /// The id of the rule behind a failure.

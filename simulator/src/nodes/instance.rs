@@ -1,16 +1,28 @@
 //! One EC2 instance of a group or fleet.
 
-use super::{NodeSet, NodeType, volume};
+use std::{net::Ipv4Addr, time::Duration};
+
+use super::definition::NodeType;
 use crate::{
     catalogue::InstanceType,
-    cluster::course::Course,
     id::InstanceId,
     machine::{Machine, Status, triggers},
     time::Time,
-    wire::{self, InstanceState, InstanceStateChangeReasonCode as Code, MarketType},
+    timeline::{Resource, Timeline},
+    wire::{InstanceState, MarketType},
 };
 
-triggers!(Trigger: Fulfil, Bootstrap, Ready, Terminate);
+/// The three ranges that RFC 5737 keeps for documentation. No real host has such an address.
+const PUBLIC_NETWORKS: [[u8; 3]; 3] = [[192, 0, 2], [198, 51, 100], [203, 0, 113]];
+/// AWS reserves the first four addresses of a subnet.
+const FIRST_HOST: u8 = 4;
+const HOSTS_IN_NETWORK: u32 = 250;
+
+/// NormalizedInstanceHours lags on AWS, and is 0 on a cluster that is just up. How long it lags is
+/// an estimate.
+const BILLING_LAG: Duration = Duration::from_secs(15 * 60);
+
+triggers!(Fulfil, Bootstrap, Ready, Terminate);
 
 impl Machine for InstanceState {
     type Trigger = Trigger;
@@ -19,166 +31,255 @@ impl Machine for InstanceState {
 
     fn next(self, trigger: Trigger) -> Option<Self> {
         use InstanceState::*;
-        Some(match (self, trigger) {
-            (AwaitingFulfillment, Trigger::Fulfil) => Provisioning,
-            (Provisioning, Trigger::Bootstrap) => Bootstrapping,
-            (Bootstrapping, Trigger::Ready) => Running,
+        match (self, trigger) {
+            (AwaitingFulfillment, Trigger::Fulfil) => Some(Provisioning),
+            (Provisioning, Trigger::Bootstrap) => Some(Bootstrapping),
+            (Bootstrapping, Trigger::Ready) => Some(Running),
             (AwaitingFulfillment | Provisioning | Bootstrapping | Running, Trigger::Terminate) => {
-                Terminated
+                Some(Terminated)
             }
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 }
 
+/// Why a running instance is being decommissioned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Leaving {
-    /// The set has shrunk. It stays after all if the set grows again in time.
+pub(super) enum Departure {
+    /// Its set has shrunk. It stays after all if the set grows again in time.
     Surplus,
     /// A caller named it.
-    Chosen,
+    Named,
 }
 
+/// What decides the names and addresses of a cluster's instances.
+#[derive(Clone, Copy)]
+pub(crate) struct Addressing<'a> {
+    pub(crate) region: &'a str,
+    /// Instances in a private subnet have no public address.
+    pub(crate) is_private: bool,
+}
+
+/// An instance, or a request for one that EC2 has not filled.
 #[derive(Debug, Clone)]
 pub(crate) struct Instance {
-    pub(crate) id: InstanceId,
-    /// Its place among all the instances of its cluster.
-    pub(crate) serial: u32,
-    pub(crate) kind: &'static InstanceType,
-    pub(crate) market: MarketType,
-    pub(super) weight: u32,
-    volumes: u8,
-    pub(crate) status: Status<InstanceState>,
-    pub(super) fulfilled: bool,
-    pub(crate) ready: Option<Time>,
-    /// When it next moves. The nodes of a launch have no time of their own, and move with the
-    /// cluster.
-    pub(super) due: Option<Time>,
-    pub(super) leaving: Option<Leaving>,
+    id: InstanceId,
+    serial: u32,
+    instance_type: &'static InstanceType,
+    market: MarketType,
+    weight: u32,
+    pub(super) volume_count: u8,
+    pub(super) status: Status<InstanceState>,
+    was_fulfilled: bool,
+    /// When the instance became RUNNING.
+    pub(super) ready: Option<Time>,
+    due: Option<Time>,
+    departure: Option<Departure>,
 }
 
+/// Reading the instance.
 impl Instance {
-    pub(super) fn request(
-        id: InstanceId,
-        serial: u32,
-        node: &NodeType,
-        market: MarketType,
-        course: &mut Course,
-    ) -> Self {
-        Self {
-            id,
-            serial,
-            kind: node.kind,
-            market,
-            weight: node.weight,
-            volumes: 0,
-            status: course.create(("instance", id.to_string()), None),
-            fulfilled: false,
-            ready: None,
-            due: None,
-            leaving: None,
-        }
+    pub(crate) fn id(&self) -> InstanceId {
+        self.id
     }
 
-    pub(super) fn fulfil(&mut self, node: &NodeType, due: Option<Time>, course: &mut Course) {
-        self.fire(Trigger::Fulfil, course);
-        (self.kind, self.weight, self.volumes) = (node.kind, node.weight, node.volumes.len() as u8);
-        (self.fulfilled, self.due) = (true, due);
+    /// Returns the instance's place among all the instances that its cluster has had.
+    pub(crate) fn serial(&self) -> u32 {
+        self.serial
     }
 
-    pub(crate) fn fire(&mut self, trigger: Trigger, course: &mut Course) {
-        if course.fire(&mut self.status, trigger, || {
-            ("instance", self.id.to_string())
-        }) {
-            self.due = None;
-            if trigger == Trigger::Ready {
-                self.ready = Some(course.now);
-            }
-        }
+    pub(crate) fn market(&self) -> MarketType {
+        self.market
     }
 
     pub(crate) fn state(&self) -> InstanceState {
         self.status.state()
     }
 
-    pub(crate) fn ended(&self) -> Option<Time> {
-        (self.state() == InstanceState::Terminated).then_some(self.status.changed)
+    /// Returns whether there is a machine behind the instance now.
+    pub(crate) fn has_machine(&self) -> bool {
+        self.was_fulfilled && !self.has_ended()
     }
 
     pub(crate) fn is_leaving(&self) -> bool {
-        self.leaving.is_some()
+        self.departure.is_some()
     }
 
-    /// Whether there is a machine behind it now.
-    pub(crate) fn has_machine(&self) -> bool {
-        self.fulfilled && self.ended().is_none()
+    pub(super) fn instance_type(&self) -> &'static InstanceType {
+        self.instance_type
     }
 
-    /// Public addresses are from the ranges kept for documentation.
-    fn address(&self, public: bool) -> [u8; 4] {
-        let host = (self.serial % 250) as u8 + 4;
-        if public {
-            let [a, b, c] =
-                [[192, 0, 2], [198, 51, 100], [203, 0, 113]][(self.serial / 250 % 3) as usize];
-            [a, b, c, host]
+    pub(super) fn weight(&self) -> u32 {
+        self.weight
+    }
+
+    /// Returns when the instance next moves. The instances of a launch have no time of their own,
+    /// and move with their cluster.
+    pub(super) fn due(&self) -> Option<Time> {
+        self.due
+    }
+
+    pub(super) fn was_fulfilled(&self) -> bool {
+        self.was_fulfilled
+    }
+
+    pub(super) fn has_run(&self) -> bool {
+        self.ready.is_some()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.state() == InstanceState::Terminated
+    }
+
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.has_ended() || (self.state() == InstanceState::Running && !self.is_leaving())
+    }
+
+    /// Returns whether the instance counts towards its set's goal in this market.
+    pub(super) fn is_staying_in(&self, market: MarketType) -> bool {
+        self.market == market && self.has_machine() && !self.is_leaving()
+    }
+
+    pub(super) fn is_open_request_in(&self, market: MarketType) -> bool {
+        self.market == market && self.state() == InstanceState::AwaitingFulfillment
+    }
+
+    pub(super) fn is_leaving_as_surplus(&self) -> bool {
+        self.has_machine() && self.departure == Some(Departure::Surplus)
+    }
+
+    /// Returns what the instance adds to NormalizedInstanceHours. Each started hour counts.
+    pub(crate) fn normalized_hours(&self, now: Time) -> u64 {
+        let ended = self.status.in_state_since(InstanceState::Terminated);
+        let age = ended.unwrap_or(now).since(self.status.created());
+        let is_billed = self.has_run() && (self.has_ended() || age >= BILLING_LAG);
+        if !is_billed {
+            return 0;
+        }
+        let hours = age.as_secs().div_ceil(3600).max(1);
+        hours * u64::from(self.instance_type.normalization_factor())
+    }
+}
+
+/// The instance's addresses, which follow from its serial number.
+impl Instance {
+    fn host_number(&self) -> u8 {
+        FIRST_HOST + (self.serial % HOSTS_IN_NETWORK) as u8
+    }
+
+    fn network_number(&self) -> u32 {
+        self.serial / HOSTS_IN_NETWORK
+    }
+
+    pub(super) fn public_address(&self) -> Ipv4Addr {
+        let [a, b, c] = PUBLIC_NETWORKS[self.network_number() as usize % PUBLIC_NETWORKS.len()];
+        Ipv4Addr::new(a, b, c, self.host_number())
+    }
+
+    pub(super) fn private_address(&self) -> Ipv4Addr {
+        let [_, _, high, low] = self.network_number().to_be_bytes();
+        Ipv4Addr::new(10, high, low, self.host_number())
+    }
+
+    pub(super) fn public_name(&self, region: &str) -> String {
+        dns_name("ec2", self.public_address(), region)
+    }
+
+    pub(super) fn private_name(&self, region: &str) -> String {
+        dns_name("ip", self.private_address(), region)
+    }
+
+    /// Returns the public name, or the private one if the instance has no other.
+    pub(crate) fn reachable_name(&self, addressing: Addressing) -> String {
+        if addressing.is_private {
+            self.private_name(addressing.region)
         } else {
-            [
-                10,
-                (self.serial / 64_000) as u8,
-                (self.serial / 250) as u8,
-                host,
-            ]
+            self.public_name(addressing.region)
+        }
+    }
+}
+
+fn dns_name(prefix: &str, address: Ipv4Addr, region: &str) -> String {
+    let [a, b, c, d] = address.octets();
+    format!("{prefix}-{a}-{b}-{c}-{d}.{region}.compute.invalid")
+}
+
+/// Changing the instance.
+impl Instance {
+    /// Makes an open request. It shows `node_type` until it is filled, perhaps with another.
+    pub(super) fn request(
+        id: InstanceId,
+        serial: u32,
+        node_type: &NodeType,
+        market: MarketType,
+        timeline: &mut Timeline,
+    ) -> Self {
+        Self {
+            id,
+            serial,
+            instance_type: node_type.instance_type,
+            market,
+            weight: node_type.weight,
+            volume_count: 0,
+            status: timeline.create(Resource::Instance(id), None),
+            was_fulfilled: false,
+            ready: None,
+            due: None,
+            departure: None,
         }
     }
 
-    pub(crate) fn host_name(&self, public: bool, region: &str) -> String {
-        let [a, b, c, d] = self.address(public);
-        format!(
-            "{}-{a}-{b}-{c}-{d}.{region}.compute.invalid",
-            if public { "ec2" } else { "ip" }
-        )
+    /// Gives an open request a machine.
+    pub(super) fn fulfil(
+        &mut self,
+        node_type: &NodeType,
+        bootstrap_time: Option<Time>,
+        timeline: &mut Timeline,
+    ) {
+        self.fire(Trigger::Fulfil, timeline);
+        self.instance_type = node_type.instance_type;
+        self.weight = node_type.weight;
+        self.volume_count = node_type.volumes.len() as u8;
+        self.was_fulfilled = true;
+        self.due = bootstrap_time;
     }
 
-    pub(crate) fn view(&self, set: &NodeSet, private: bool, region: &str) -> wire::Instance {
-        let address = |public| std::net::Ipv4Addr::from(self.address(public)).to_string();
-        let public = self.fulfilled && !private;
-        // AWS gives this reason even after a clean end.
-        let reason = self.ended().map(|_| wire::InstanceStateChangeReason {
-            code: Some(Code::InstanceFailure),
-            message: Some("Instance was terminated.".into()),
-        });
-        let volume = |at| {
-            let device = volume::device(at);
-            wire::EbsVolume {
-                volume_id: Some(self.id.volume_id(&device)),
-                device: Some(device),
-            }
-        };
-        wire::Instance {
-            id: Some(self.id.to_string()),
-            ec2_instance_id: self.fulfilled.then(|| self.id.ec2_id()),
-            public_dns_name: if public {
-                Some(self.host_name(true, region))
-            } else {
-                self.fulfilled.then(String::new)
-            },
-            public_ip_address: public.then(|| address(true)),
-            private_dns_name: self.fulfilled.then(|| self.host_name(false, region)),
-            private_ip_address: self.fulfilled.then(|| address(false)),
-            status: Some(wire::InstanceStatus {
-                state: Some(self.state()),
-                state_change_reason: Some(reason.unwrap_or_default()),
-                timeline: Some(wire::InstanceTimeline {
-                    creation_date_time: Some(self.status.created),
-                    ready_date_time: self.ready,
-                    end_date_time: self.ended(),
-                }),
-            }),
-            instance_group_id: (!set.is_fleet()).then(|| set.spell_id()),
-            instance_fleet_id: set.is_fleet().then(|| set.spell_id()),
-            market: Some(self.market),
-            instance_type: Some(self.kind.name.to_owned()),
-            ebs_volumes: Some((0..self.volumes.into()).map(volume).collect()),
+    pub(super) fn start_bootstrapping(&mut self, ready_time: Time, timeline: &mut Timeline) {
+        self.fire(Trigger::Bootstrap, timeline);
+        self.due = Some(ready_time);
+    }
+
+    /// A running instance is decommissioned, and ends after `delay`. Any other ends at once.
+    pub(super) fn remove(
+        &mut self,
+        departure: Departure,
+        delay: Duration,
+        timeline: &mut Timeline,
+    ) {
+        if self.state() == InstanceState::Running {
+            self.departure = Some(departure);
+            self.due = Some(timeline.now() + delay);
+        } else {
+            self.terminate(timeline);
+        }
+    }
+
+    pub(super) fn cancel_departure(&mut self) {
+        self.departure = None;
+        self.due = None;
+    }
+
+    pub(super) fn terminate(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::Terminate, timeline);
+    }
+
+    pub(super) fn fire(&mut self, trigger: Trigger, timeline: &mut Timeline) {
+        if !timeline.fire(Resource::Instance(self.id), &mut self.status, trigger) {
+            return;
+        }
+        self.due = None;
+        if trigger == Trigger::Ready {
+            self.ready = Some(timeline.now());
         }
     }
 }

@@ -1,291 +1,260 @@
-//! Groups and fleets, which are two kinds of one thing: a set of nodes with a target for each
-//! market.
+//! A cluster's nodes: its instance groups or instance fleets, and their instances.
 //!
-//! A group is the case of one type of weight 1, in one market. Only requests and views tell the two
-//! apart.
+//! Groups and fleets are two kinds of one thing, a *node set*: some instance types, and a target
+//! capacity in each market. A group is the case of one type, of weight 1, in one market.
+//!
+//! A caller only ever changes a target. [`NodeSets::settle`] then moves the instances towards it.
 
-mod capacity;
-pub(crate) mod instance;
-pub(crate) mod request;
-mod resize;
+mod choice;
+mod definition;
+mod instance;
+mod provision;
+mod set;
 mod view;
-mod volume;
 
-use std::{sync::Arc, time::Duration};
+use std::collections::BTreeMap;
 
-use instance::Instance;
+use typed_index_collections::TiVec;
 
+pub(crate) use self::{
+    definition::{
+        Bid, Capacity, Fleet, Kind, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings,
+        Role, ShrinkPolicy, SpotTimeout,
+    },
+    instance::{Addressing, Instance},
+    provision::Site,
+    set::{NodeSet, Phase, State},
+};
 use crate::{
-    catalogue::InstanceType,
-    cluster::course::{Course, Subject},
-    id::NodeSetId,
-    machine::{Machine, Status, triggers},
-    rules::Failure,
-    scaling::policy::Policy,
-    time::{Time, minutes},
-    wire::{self, MarketType},
+    id::{IdGenerator, NodeSetId},
+    index::NodeSetIndex,
+    rules::{self, Failure},
+    timeline::Timeline,
+    wire::MarketType,
 };
 
-pub(crate) type Role = wire::InstanceRoleType;
-/// A group's states are a fleet's. The further ones in its enum are those of the retired
-/// DescribeJobFlows.
-pub(crate) type State = wire::InstanceFleetState;
+/// Why instances are lost. A cluster that ends because of it gives a different reason for each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LossCause {
+    Failure,
+    SpotReclaim,
+}
 
-/// In one group or fleet.
-pub(crate) const MAX_INSTANCES: u32 = 2000;
-const MARKETS: [MarketType; 2] = [MarketType::OnDemand, MarketType::Spot];
+/// All the groups, or all the fleets, of one cluster.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct NodeSets {
+    sets: TiVec<NodeSetIndex, NodeSet>,
+    /// How many instances have ever been requested, which is also the next one's serial number.
+    instances_made: u32,
+    /// The spot prices that outside events have set, by instance type. They go before the world's.
+    spot_prices: BTreeMap<String, f64>,
+}
 
-triggers!(Trigger: Bootstrap, Resize, Reconfigure, Settle, CannotGrow, ClusterEnding, ClusterEnded);
+impl std::ops::Index<NodeSetIndex> for NodeSets {
+    type Output = NodeSet;
 
-impl Machine for State {
-    type Trigger = Trigger;
-    const START: Self = Self::Provisioning;
-    const TRIGGERS: &[Trigger] = Trigger::ALL;
+    fn index(&self, index: NodeSetIndex) -> &NodeSet {
+        &self.sets[index]
+    }
+}
 
-    fn next(self, trigger: Trigger) -> Option<Self> {
-        use wire::InstanceFleetState::*;
-        Some(match (self, trigger) {
-            (Provisioning, Trigger::Bootstrap) => Bootstrapping,
-            (Provisioning | Bootstrapping | Running | Suspended, Trigger::Resize) => Resizing,
-            (Running, Trigger::Reconfigure) => Reconfiguring,
-            (Provisioning | Bootstrapping | Resizing | Reconfiguring, Trigger::Settle) => Running,
-            (Resizing, Trigger::CannotGrow) => Suspended,
-            (Terminating, Trigger::ClusterEnded) => Terminated,
-            (Terminating | Terminated, _) => return None,
-            (_, Trigger::ClusterEnding) => Terminating,
-            _ => return None,
+impl std::ops::IndexMut<NodeSetIndex> for NodeSets {
+    fn index_mut(&mut self, index: NodeSetIndex) -> &mut NodeSet {
+        &mut self.sets[index]
+    }
+}
+
+/// Reading the sets.
+impl NodeSets {
+    /// Returns the sets in the order in which they were added.
+    pub(crate) fn iter(&self) -> std::slice::Iter<'_, NodeSet> {
+        self.sets.iter()
+    }
+
+    pub(crate) fn with_id(&self, id: NodeSetId) -> Option<&NodeSet> {
+        self.iter().find(|set| set.id() == id)
+    }
+
+    /// Returns the first set with this role. Only task groups can be more than one.
+    pub(crate) fn with_role(&self, role: Role) -> Option<&NodeSet> {
+        self.iter().find(|set| set.role() == role)
+    }
+
+    pub(crate) fn instances(&self) -> impl Iterator<Item = &Instance> {
+        self.iter().flat_map(NodeSet::instances)
+    }
+
+    /// Returns the master whose name the cluster gives: a live one if there is one.
+    pub(crate) fn master(&self) -> Option<&Instance> {
+        let masters = self.with_role(Role::Master)?.instances();
+        masters
+            .iter()
+            .find(|instance| instance.has_machine())
+            .or(masters.first())
+    }
+
+    pub(crate) fn has_ever_had_instances(&self) -> bool {
+        self.instances_made > 0
+    }
+
+    /// Returns the vCPUs that count towards the account's EC2 quota.
+    pub(crate) fn vcpus(&self) -> u64 {
+        self.instances()
+            .filter(|instance| instance.has_machine())
+            .map(|instance| u64::from(instance.instance_type().ec2_vcpu))
+            .sum()
+    }
+
+    /// Returns whether a launch has all the machines that it waits for.
+    ///
+    /// It waits for the master and core nodes. It waits for task nodes only while their fleet's
+    /// spot timeout runs, since that can end the cluster.
+    pub(crate) fn has_launch_capacity(&self) -> bool {
+        self.iter().all(|set| {
+            let is_awaited = set.role() != Role::Task || set.spot_launch_timeout().is_some();
+            !is_awaited || !set.is_short()
         })
     }
 }
 
-/// Units of weight in each market.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Capacity {
-    pub(crate) on_demand: u32,
-    pub(crate) spot: u32,
-}
-
-impl Capacity {
-    pub(crate) fn of(market: MarketType, units: u32) -> Self {
-        let mut capacity = Self::default();
-        *capacity.at(market) = units;
-        capacity
+/// Changing the sets.
+impl NodeSets {
+    pub(crate) fn add(
+        &mut self,
+        definition: NodeSetDefinition,
+        ids: &mut IdGenerator,
+        timeline: &mut Timeline,
+    ) -> NodeSetIndex {
+        let index = self.sets.next_key();
+        // Most clusters have two or three sets, and a simulator can hold 100,000 clusters.
+        self.sets.reserve_exact(1);
+        self.sets
+            .push(NodeSet::new(index, definition, ids, timeline));
+        index
     }
 
-    pub(crate) fn at(&mut self, market: MarketType) -> &mut u32 {
-        match market {
-            MarketType::OnDemand => &mut self.on_demand,
-            MarketType::Spot => &mut self.spot,
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut NodeSet> {
+        self.sets.iter_mut()
+    }
+
+    pub(crate) fn set_spot_price(&mut self, instance_type: &str, dollars: f64) {
+        self.spot_prices.insert(instance_type.to_owned(), dollars);
+    }
+
+    /// Moves every set towards its target, and sets the timers for what comes next.
+    ///
+    /// An error is a failure that ends the cluster.
+    pub(crate) fn settle(
+        &mut self,
+        site: &Site,
+        ids: &mut IdGenerator,
+        timeline: &mut Timeline,
+    ) -> Result<(), Failure> {
+        for index in self.sets.keys() {
+            self.terminate_outbid_instances(index, site, timeline)?;
+            self.provision(index, site, ids, timeline)?;
+            self.sets[index].finish_resize_if_settled(timeline);
+            self.sets[index].update_timers(site.phase, site.env.timings(), timeline);
         }
+        Ok(())
     }
 
-    pub(crate) fn get(mut self, market: MarketType) -> u32 {
-        *self.at(market)
-    }
-
-    pub(crate) fn total(self) -> u32 {
-        self.on_demand.saturating_add(self.spot)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Bid {
-    /// No bid: the request is filled at any price.
-    Market,
-    /// As it was written, and in dollars.
-    Price(String, f64),
-    Percent(f64),
-}
-
-/// One kind of node that a set may launch.
-#[derive(Debug, Clone)]
-pub(crate) struct NodeType {
-    pub(crate) kind: &'static InstanceType,
-    pub(crate) weight: u32,
-    pub(crate) bid: Bid,
-    volumes: Vec<wire::VolumeSpecification>,
-    ebs_optimized: Option<bool>,
-    custom_ami: Option<String>,
-    priority: Option<f64>,
-    pub(crate) configurations: Vec<wire::Configuration>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Group {
-    pub(crate) market: MarketType,
-    pub(crate) shrink_policy: Option<Box<wire::ShrinkPolicy>>,
-    pub(crate) policy: Option<Box<Policy>>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Fleet {
-    launch: Option<wire::InstanceFleetProvisioningSpecifications>,
-    pub(crate) resize: Option<wire::InstanceFleetResizingSpecifications>,
-    pub(crate) context: Option<String>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) enum Kind {
-    Group(Group),
-    Fleet(Box<Fleet>),
-}
-
-/// A group or fleet that has passed every check, and is not yet part of a cluster.
-pub(crate) struct Draft {
-    pub(crate) name: Option<String>,
-    pub(crate) role: Role,
-    pub(crate) kind: Kind,
-    pub(crate) types: Vec<NodeType>,
-    pub(crate) target: Capacity,
-    pub(crate) policy: Option<wire::AutoScalingPolicy>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct NodeSet {
-    pub(crate) id: NodeSetId,
-    pub(crate) name: Option<String>,
-    pub(crate) role: Role,
-    pub(crate) kind: Kind,
-    pub(crate) types: Arc<[NodeType]>,
-    /// What was asked for, and what reads show.
-    pub(crate) target: Capacity,
-    /// What it is trying for: the target, less what a timeout gave up or moved to on demand.
-    goal: Capacity,
-    /// Whether its first spot request is still open.
-    launching: bool,
-    status: Status<State>,
-    ready: Option<Time>,
-    suspension: Option<Failure>,
-    pub(crate) instances: Vec<Instance>,
-    /// The version of the configurations in `types`.
-    version: i64,
-    /// The configurations that are in force, and the ones that a reconfiguration under way will
-    /// bring.
-    applied: (i64, Arc<[NodeType]>),
-    applying: Option<(i64, Arc<[NodeType]>)>,
-}
-
-impl NodeSet {
-    pub(crate) fn state(&self) -> State {
-        self.status.state()
-    }
-
-    pub(crate) fn is_fleet(&self) -> bool {
-        matches!(self.kind, Kind::Fleet(_))
-    }
-
-    pub(crate) fn spell_id(&self) -> String {
-        self.id.to_string()
-    }
-
-    pub(crate) fn group(&self) -> Option<&Group> {
-        if let Kind::Group(group) = &self.kind {
-            Some(group)
-        } else {
-            None
-        }
-    }
-
-    pub(crate) fn group_mut(&mut self) -> Option<&mut Group> {
-        if let Kind::Group(group) = &mut self.kind {
-            Some(group)
-        } else {
-            None
-        }
-    }
-
-    pub(crate) fn policy(&self) -> Option<&Policy> {
-        self.group()?.policy.as_deref()
-    }
-
-    /// A group's market. For a fleet, the one that a plain count stands for.
-    pub(crate) fn market(&self) -> MarketType {
-        let spot_only = self.target.on_demand == 0 && self.target.spot > 0;
-        self.group()
-            .map_or(MARKETS[usize::from(spot_only)], |group| group.market)
-    }
-
-    pub(crate) fn spot_timeout(&self) -> Option<(Duration, wire::SpotProvisioningTimeoutAction)> {
-        let Kind::Fleet(fleet) = &self.kind else {
-            return None;
-        };
-        let spot = fleet
-            .launch
-            .as_ref()?
-            .spot_specification
-            .as_ref()
-            .filter(|_| self.launching)?;
-        Some((minutes(spot.timeout_duration_minutes), spot.timeout_action))
-    }
-
-    fn resize_timeout(&self, market: MarketType) -> Option<Duration> {
-        let Kind::Fleet(fleet) = &self.kind else {
-            return None;
-        };
-        let resize = fleet.resize.as_ref()?;
-        let timeout = match market {
-            MarketType::OnDemand => {
-                resize
-                    .on_demand_resize_specification
-                    .as_ref()?
-                    .timeout_duration_minutes
+    /// Takes back the spot instances whose price has risen above their bid.
+    fn terminate_outbid_instances(
+        &mut self,
+        index: NodeSetIndex,
+        site: &Site,
+        timeline: &mut Timeline,
+    ) -> Result<(), Failure> {
+        let mut outbid_types = Vec::new();
+        for node_type in self.sets[index].types() {
+            if self.is_outbid(node_type, site) {
+                outbid_types.push(node_type.instance_type.name);
             }
-            MarketType::Spot => {
-                resize
-                    .spot_resize_specification
-                    .as_ref()?
-                    .timeout_duration_minutes
-            }
+        }
+        if outbid_types.is_empty() {
+            return Ok(());
+        }
+        let is_outbid = |set: &NodeSet, instance: &Instance| {
+            set.index() == index
+                && instance.market() == MarketType::Spot
+                && outbid_types.contains(&instance.instance_type().name)
         };
-        timeout.map(minutes)
+        self.terminate_instances(u32::MAX, LossCause::SpotReclaim, is_outbid, timeline)
     }
 
-    /// Whether a change is under way, or has been accepted and does not show yet.
-    pub(crate) fn is_changing(&self) -> bool {
-        match self.state() {
-            State::Suspended | State::Terminated => false,
-            State::Running => !self.is_settled() || self.version != self.applied.0,
-            _ => true,
+    /// Ends up to `count` of the chosen instances: task nodes before core nodes before masters,
+    /// and the newest first.
+    ///
+    /// An error means that the cluster cannot do without them.
+    pub(crate) fn terminate_instances(
+        &mut self,
+        count: u32,
+        cause: LossCause,
+        is_chosen: impl Fn(&NodeSet, &Instance) -> bool,
+        timeline: &mut Timeline,
+    ) -> Result<(), Failure> {
+        let mut victims = Vec::new();
+        for set in &self.sets {
+            for (position, instance) in set.instances().iter().enumerate() {
+                if instance.has_machine() && is_chosen(set, instance) {
+                    victims.push(Victim {
+                        role: set.role(),
+                        set: set.index(),
+                        position,
+                    });
+                }
+            }
+        }
+        victims.sort_unstable();
+        victims.reverse();
+        victims.truncate(count as usize);
+        for victim in &victims {
+            self.sets[victim.set].instances[victim.position].terminate(timeline);
+        }
+
+        let has_lost = |role| victims.iter().any(|victim| victim.role == role);
+        if has_lost(Role::Master) {
+            self.check_master_quorum()?;
+        }
+        if has_lost(Role::Core) && self.count_machines(Role::Core) == 0 {
+            return Err(match cause {
+                LossCause::Failure => rules::CORE_NODES_LOST.fail(),
+                LossCause::SpotReclaim => rules::CORE_NODES_RECLAIMED.fail(),
+            });
+        }
+        Ok(())
+    }
+
+    /// A cluster needs more than half of its masters.
+    fn check_master_quorum(&self) -> Result<(), Failure> {
+        let wanted = self
+            .with_role(Role::Master)
+            .map_or(1, |set| set.target().total());
+        if self.count_machines(Role::Master) > wanted as usize / 2 {
+            Ok(())
+        } else if self.sets.len() == 1 {
+            Err(rules::ONLY_NODE_LOST.fail())
+        } else {
+            Err(rules::MASTER_LOST.fail())
         }
     }
 
-    pub(crate) fn fire(&mut self, trigger: Trigger, course: &mut Course) {
-        let id = self.id;
-        if course.fire(&mut self.status, trigger, || subject(id)) && self.state() == State::Running
-        {
-            self.ready.get_or_insert(course.now);
-        }
-    }
-
-    pub(crate) fn fire_instances(&mut self, trigger: instance::Trigger, course: &mut Course) {
-        self.instances
-            .iter_mut()
-            .for_each(|instance| instance.fire(trigger, course));
-        self.forget_old_instances();
-    }
-
-    /// Drops requests that never had a machine, and ended instances past the most that AWS lists.
-    fn forget_old_instances(&mut self) {
-        self.instances
-            .retain(|it| it.ended().is_none() || it.fulfilled);
-        let mut excess = self
-            .instances
+    fn count_machines(&self, role: Role) -> usize {
+        let Some(set) = self.with_role(role) else {
+            return 0;
+        };
+        set.instances()
             .iter()
-            .filter(|it| it.ended().is_some())
+            .filter(|instance| instance.has_machine())
             .count()
-            .saturating_sub(MAX_INSTANCES as usize);
-        self.instances.retain(|it| {
-            let dropped = excess > 0 && it.ended().is_some();
-            excess -= usize::from(dropped);
-            !dropped
-        });
     }
 }
 
-pub(crate) fn noun(fleet: bool) -> &'static str {
-    if fleet { "fleet" } else { "group" }
-}
-
-fn subject(id: NodeSetId) -> Subject {
-    (id.kind().noun(), id.to_string())
+/// An instance that may be lost. The greatest is lost first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Victim {
+    role: Role,
+    set: NodeSetIndex,
+    position: usize,
 }

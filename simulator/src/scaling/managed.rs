@@ -1,267 +1,298 @@
-//! Managed scaling: the limits that a policy may have, and how the scaler moves capacity within
-//! them.
+//! Managed scaling: how it shares capacity among a cluster's core and task nodes.
+//!
+//! Nothing here changes any state.
 
 use crate::{
-    catalogue::Version,
-    cluster::{Cluster, Env, Software, course::Due},
-    nodes::{Bid, Capacity, Draft, Group, Kind, MAX_INSTANCES, NodeSet, Role},
-    rules::*,
-    wire::{self, ComputeLimitsUnitType as Unit, MarketType::*},
+    index::NodeSetIndex,
+    limits::{MAX_INSTANCES_IN_SET, MAX_TASK_GROUPS},
+    nodes::{Capacity, Role},
+    wire::{self, MarketType},
 };
 
-/// What the checks need to know of the cluster's nodes.
-pub(crate) struct Shape {
-    pub(crate) fleets: bool,
-    pub(crate) on_demand_core_group: bool,
-    pub(crate) has_policies: bool,
+/// What a policy's limits count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unit {
+    /// A group's instances, or a fleet's units of weight.
+    Target,
+    Vcpu,
 }
 
-pub(crate) fn check(
-    policy: &wire::ManagedScalingPolicy,
-    software: Software,
-    shape: &Shape,
-) -> Result<(), Refusal> {
-    let version = software.version;
-    if version < Version(5, 30, 0) || version == Version(6, 0, 0) {
-        return Err(MANAGED_NEEDS_RELEASE.refuse_with([&software.label()]));
-    }
-    let limits = policy
-        .compute_limits
-        .as_ref()
-        .ok_or_else(|| MANAGED_LIMITS_MISSING.refuse())?;
-    let (least, most) = (limits.minimum_capacity_units, limits.maximum_capacity_units);
-    let (core, on_demand) = (
-        limits.maximum_core_capacity_units,
-        limits.maximum_on_demand_capacity_units,
-    );
-    MANAGED_UNIT_FOR_GROUPS
-        .refuse_if(!shape.fleets && limits.unit_type == Unit::InstanceFleetUnits)?;
-    MANAGED_UNIT_FOR_FLEETS
-        .refuse_if(shape.fleets && limits.unit_type != Unit::InstanceFleetUnits)?;
-    MANAGED_RANGE.refuse_if(least > most)?;
-    MANAGED_LIMITS_MISSING.refuse_if(
-        [Some(least), core, on_demand]
-            .into_iter()
-            .flatten()
-            .any(i32::is_negative),
-    )?;
-    MANAGED_CORE_ABOVE_MAXIMUM.refuse_if(core > Some(most))?;
-    MANAGED_ON_DEMAND_ABOVE_MAXIMUM.refuse_if(on_demand > Some(most))?;
-    MANAGED_CORE_ABOVE_ON_DEMAND
-        .refuse_if(shape.on_demand_core_group && on_demand.is_some() && core > on_demand)?;
-    let index = policy.utilization_performance_index;
-    let advanced =
-        index.is_some() || policy.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
-    if advanced && version < Version(7, 0, 0) {
-        return Err(MANAGED_ADVANCED_NEEDS_RELEASE.refuse_with([&software.label()]));
-    }
-    MANAGED_INDEX.refuse_if(index.is_some_and(|index| ![1, 25, 50, 75, 100].contains(&index)))?;
-    SCALING_KINDS_MIXED.refuse_if(shape.has_policies)
+/// A policy that has passed every check. Its limits cover the core and task nodes together.
+#[derive(Debug, Clone)]
+pub(crate) struct ManagedPolicy {
+    pub(crate) unit: Unit,
+    pub(crate) min: i64,
+    pub(crate) max: i64,
+    pub(crate) max_core: i64,
+    pub(crate) max_on_demand: i64,
+    /// This is kept only so that reads can give it back.
+    pub(crate) as_sent: wire::ManagedScalingPolicy,
 }
 
-/// A core or task set as the scaler sees it.
-struct Slot {
-    /// `None` for the spot task group that the scaler would add.
-    at: Option<usize>,
+/// How much capacity the cluster's work calls for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Demand {
+    /// Work is queueing, so the cluster goes to its maximum.
+    Queued,
+    /// The cluster stays as it is, within its limits.
+    Steady,
+    /// No step is active, so the cluster goes to its minimum.
+    Idle,
+}
+
+/// What managed scaling needs to know of a core or task set.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct WorkerSet {
+    pub(crate) index: NodeSetIndex,
+    pub(crate) role: Role,
+    /// A group's one market. A fleet can be in both.
+    pub(crate) group_market: Option<MarketType>,
+    pub(crate) vcpus_per_instance: u32,
+    pub(crate) target: Capacity,
+}
+
+/// A change that the cluster is to make.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Adjustment {
+    Resize(NodeSetIndex, Capacity),
+    /// Add a spot task group, of the core group's instance type.
+    AddSpotTaskGroup(Capacity),
+}
+
+/// A set while its new target is being worked out.
+struct Share {
+    /// This is `None` for a spot task group that does not exist yet.
+    index: Option<NodeSetIndex>,
     role: Role,
-    /// A group's one market.
-    market: Option<wire::MarketType>,
-    /// What one unit of its target counts for.
-    units: i64,
+    group_market: Option<MarketType>,
+    /// How many of the policy's units one unit of the target counts for.
+    scale: i64,
+    old_target: Capacity,
     target: Capacity,
 }
 
-fn used(slots: &[Slot], part: impl Fn(&Slot) -> u32) -> i64 {
-    slots
-        .iter()
-        .map(|slot| slot.units * i64::from(part(slot)))
-        .sum()
-}
+impl Share {
+    fn units(&self) -> i64 {
+        self.scale * i64::from(self.target.total())
+    }
 
-fn total(slots: &[Slot]) -> i64 {
-    used(slots, |slot| slot.target.total())
-}
-
-/// Core before task, and on demand before spot, each up to its limit.
-fn grow(slots: &mut [Slot], wanted: i64, limits: &wire::ComputeLimits) {
-    let most = limits.maximum_capacity_units;
-    for (at, market) in (0..slots.len()).flat_map(|at| [(at, OnDemand), (at, Spot)]) {
-        let (slot, mut room) = (&slots[at], i64::from(most) - total(slots));
-        if slot.role == Role::Core {
-            room = room.min(
-                i64::from(limits.maximum_core_capacity_units.unwrap_or(most))
-                    - total(&slots[at..=at]),
-            );
-        }
-        if market == OnDemand {
-            let on_demand = used(slots, |slot| slot.target.on_demand);
-            room = room.min(
-                i64::from(limits.maximum_on_demand_capacity_units.unwrap_or(most)) - on_demand,
-            );
-        }
-        let needed = (wanted - total(slots) + slot.units - 1) / slot.units;
-        let more = needed
-            .min(room / slot.units)
-            .min(i64::from(MAX_INSTANCES) - i64::from(slot.target.total()));
-        if more > 0 && slot.market.is_none_or(|own| own == market) {
-            *slots[at].target.at(market) += more as u32;
-        }
+    fn on_demand_units(&self) -> i64 {
+        self.scale * i64::from(self.target.on_demand)
     }
 }
 
-/// Task before core, and spot before on demand, never below `least` or to no core node.
-fn shrink(slots: &mut [Slot], wanted: i64, least: i64) {
-    for (role, market) in [
-        (Role::Task, Spot),
-        (Role::Task, OnDemand),
-        (Role::Core, Spot),
-        (Role::Core, OnDemand),
-    ] {
-        for at in (0..slots.len()).rev() {
-            let (slot, now) = (&slots[at], total(slots));
-            let removable = i64::from(slot.target.get(market))
-                .min(i64::from(slot.target.total()) - i64::from(role == Role::Core));
-            let fewer = ((now - wanted + slot.units - 1) / slot.units)
-                .min((now - least) / slot.units)
-                .min(removable);
-            if fewer > 0 && slot.role == role {
-                *slots[at].target.at(market) -= fewer as u32;
-            }
-        }
-    }
+fn total_units(shares: &[Share]) -> i64 {
+    shares.iter().map(Share::units).sum()
 }
 
-impl Cluster {
-    pub(crate) fn scaling_shape(&self) -> Shape {
-        Shape {
-            fleets: self.launch.fleets,
-            on_demand_core_group: self
-                .set(Role::Core)
-                .and_then(NodeSet::group)
-                .is_some_and(|it| it.market == OnDemand),
-            has_policies: self
-                .sets
-                .iter()
-                .filter_map(NodeSet::policy)
-                .any(|policy| !policy.is_removed()),
+fn divide_rounding_up(units: i64, scale: i64) -> i64 {
+    (units + scale - 1) / scale
+}
+
+impl ManagedPolicy {
+    /// Returns the changes that bring the sets to the size that `demand` calls for.
+    pub(super) fn adjustments(&self, workers: &[WorkerSet], demand: Demand) -> Vec<Adjustment> {
+        let mut shares = self.shares(workers);
+        let current = total_units(&shares);
+        let wanted = match demand {
+            Demand::Queued => self.max,
+            Demand::Idle => self.min,
+            Demand::Steady => current.clamp(self.min, self.max),
+        };
+        if wanted > current {
+            self.grow(&mut shares, wanted);
+        } else {
+            self.shrink(&mut shares, wanted);
         }
+        shares
+            .iter()
+            .filter(|share| share.target != share.old_target)
+            .map(|share| match share.index {
+                Some(index) => Adjustment::Resize(index, share.target),
+                None => Adjustment::AddSpotTaskGroup(share.target),
+            })
+            .collect()
     }
 
-    fn has_queued_work(&self) -> bool {
-        self.metric("ContainerPending") > Some(0.0)
-    }
-
-    /// The targets that would change. By range alone, or also by load: to the maximum if work
-    /// queues, and to the minimum if none runs.
-    fn managed_changes(&self, by_load: bool) -> Vec<Slot> {
-        let limits = self
-            .settings
-            .managed_scaling
-            .as_ref()
-            .and_then(|policy| policy.compute_limits.as_ref());
-        let (Some(limits), Some(core)) = (limits, self.set(Role::Core)) else {
+    /// Returns the sets in the order in which they grow. A cluster with no core nodes has none.
+    fn shares(&self, workers: &[WorkerSet]) -> Vec<Share> {
+        let Some(core) = workers.iter().find(|set| set.role == Role::Core) else {
             return Vec::new();
         };
-        let units = |set: &NodeSet| {
-            if limits.unit_type == Unit::Vcpu {
-                set.types[0].kind.vcpu.into()
-            } else {
-                1
-            }
-        };
-        let slot = |(at, set): (usize, &NodeSet)| Slot {
-            at: Some(at),
-            role: set.role,
-            market: set.group().map(|group| group.market),
-            units: units(set),
-            target: set.target,
-        };
-        let mut slots: Vec<Slot> = self
-            .sets
-            .iter()
-            .enumerate()
-            .filter(|(_, set)| set.role != Role::Master)
-            .map(slot)
-            .collect();
-        slots.sort_by_key(|slot| (slot.role, slot.market));
-        if !self.launch.fleets
-            && slots.len() <= 48
-            && !slots
-                .iter()
-                .any(|it| it.role == Role::Task && it.market == Some(Spot))
-        {
-            slots.push(Slot {
-                at: None,
+        let mut shares: Vec<Share> = workers.iter().map(|set| self.share_of(set)).collect();
+        shares.sort_by_key(|share| (share.role, share.group_market));
+
+        let task_sets = || workers.iter().filter(|set| set.role == Role::Task);
+        let uses_groups = core.group_market.is_some();
+        let has_spot_group = task_sets().any(|set| set.group_market == Some(MarketType::Spot));
+        if uses_groups && !has_spot_group && task_sets().count() < MAX_TASK_GROUPS {
+            shares.push(Share {
+                index: None,
                 role: Role::Task,
-                market: Some(Spot),
-                units: units(core),
+                group_market: Some(MarketType::Spot),
+                old_target: Capacity::default(),
                 target: Capacity::default(),
+                ..self.share_of(core)
             });
         }
+        shares
+    }
 
-        let (least, most) = (
-            limits.minimum_capacity_units.into(),
-            limits.maximum_capacity_units.into(),
-        );
-        let wanted = match by_load {
-            true if self.has_queued_work() => most,
-            true if !self.has_active_steps() => least,
-            _ => total(&slots).clamp(least, most),
-        };
-        if wanted > total(&slots) {
-            grow(&mut slots, wanted, limits);
-        } else {
-            shrink(&mut slots, wanted, least);
+    fn share_of(&self, set: &WorkerSet) -> Share {
+        Share {
+            index: Some(set.index),
+            role: set.role,
+            group_market: set.group_market,
+            scale: match self.unit {
+                Unit::Target => 1,
+                Unit::Vcpu => set.vcpus_per_instance.into(),
+            },
+            old_target: set.target,
+            target: set.target,
         }
-        slots.retain(|slot| {
-            slot.target
-                != slot
-                    .at
-                    .map_or(Capacity::default(), |at| self.sets[at].target)
-        });
-        slots
     }
 
-    pub(crate) fn settle_managed_scaling(&mut self, env: &Env) {
-        let (out_of_range, off_load) = (
-            !self.managed_changes(false).is_empty(),
-            !self.managed_changes(true).is_empty(),
-        );
-        let patience = if self.has_queued_work() {
-            std::time::Duration::from_secs(60)
-        } else {
-            env.world.timings.managed_scale_in()
-        };
-        self.course.while_true(
-            out_of_range,
-            std::time::Duration::from_secs(60),
-            Due::ManagedRange,
-        );
-        self.course
-            .while_true(off_load && !out_of_range, patience, Due::ManagedLoad);
-    }
-
-    pub(crate) fn scale_managed(&mut self, by_load: bool) {
-        for Slot { at, target, .. } in self.managed_changes(by_load) {
-            if let Some(at) = at {
-                self.resize(at, target);
-            } else if let Some(core) = self.set(Role::Core) {
-                let mut node = core.types[0].clone();
-                node.bid = Bid::Market;
-                let kind = Kind::Group(Group {
-                    market: Spot,
-                    shrink_policy: None,
-                    policy: None,
-                });
-                self.add_set(Draft {
-                    name: None,
-                    role: Role::Task,
-                    kind,
-                    types: vec![node],
-                    target,
-                    policy: None,
-                });
+    /// Grows core before task, and on demand before spot, each up to its limit.
+    fn grow(&self, shares: &mut [Share], wanted: i64) {
+        for position in 0..shares.len() {
+            for market in [MarketType::OnDemand, MarketType::Spot] {
+                let share = &shares[position];
+                if share.group_market.is_some_and(|own| own != market) {
+                    continue;
+                }
+                let needed = divide_rounding_up(wanted - total_units(shares), share.scale);
+                let allowed = self.headroom(shares, share, market) / share.scale;
+                let room_in_set = i64::from(MAX_INSTANCES_IN_SET) - i64::from(share.target.total());
+                let added = needed.min(allowed).min(room_in_set);
+                if added > 0 {
+                    shares[position].target.add(market, added as u32);
+                }
             }
         }
+    }
+
+    /// Returns how many units a set can add in a market before it meets one of the three limits.
+    fn headroom(&self, shares: &[Share], share: &Share, market: MarketType) -> i64 {
+        let mut headroom = self.max - total_units(shares);
+        if share.role == Role::Core {
+            headroom = headroom.min(self.max_core - share.units());
+        }
+        if market == MarketType::OnDemand {
+            let on_demand_units: i64 = shares.iter().map(Share::on_demand_units).sum();
+            headroom = headroom.min(self.max_on_demand - on_demand_units);
+        }
+        headroom
+    }
+
+    /// Shrinks task before core, and spot before on demand.
+    fn shrink(&self, shares: &mut [Share], wanted: i64) {
+        for role in [Role::Task, Role::Core] {
+            for market in [MarketType::Spot, MarketType::OnDemand] {
+                for position in (0..shares.len()).rev() {
+                    if shares[position].role == role {
+                        let removed = self.removable(shares, &shares[position], market, wanted);
+                        shares[position].target.subtract(market, removed);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Returns how much of a set's target in a market can go. The cluster never falls below the
+    /// policy's minimum, or loses its last core node.
+    fn removable(&self, shares: &[Share], share: &Share, market: MarketType, wanted: i64) -> u32 {
+        let current = total_units(shares);
+        let excess = divide_rounding_up(current - wanted, share.scale);
+        let above_minimum = (current - self.min) / share.scale;
+        let above_floor = share
+            .target
+            .total()
+            .saturating_sub(share.role.fewest_instances());
+        let held = share.target.get(market).min(above_floor);
+        excess.min(above_minimum).clamp(0, held.into()) as u32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::MarketType::{OnDemand, Spot};
+
+    fn policy(min: i64, max: i64) -> ManagedPolicy {
+        let as_sent = wire::ManagedScalingPolicy::default();
+        ManagedPolicy {
+            unit: Unit::Target,
+            min,
+            max,
+            max_core: max,
+            max_on_demand: max,
+            as_sent,
+        }
+    }
+
+    fn group(index: usize, role: Role, market: MarketType, count: u32) -> WorkerSet {
+        WorkerSet {
+            index: index.into(),
+            role,
+            group_market: Some(market),
+            vcpus_per_instance: 4,
+            target: Capacity::of(market, count),
+        }
+    }
+
+    fn resize(index: usize, market: MarketType, count: u32) -> Adjustment {
+        Adjustment::Resize(index.into(), Capacity::of(market, count))
+    }
+
+    #[test]
+    fn what_the_core_limit_leaves_over_goes_to_a_new_spot_group() {
+        let policy = ManagedPolicy {
+            max_core: 4,
+            ..policy(1, 10)
+        };
+        let workers = [group(1, Role::Core, OnDemand, 2)];
+        let new_group = Adjustment::AddSpotTaskGroup(Capacity::of(Spot, 6));
+        assert_eq!(
+            policy.adjustments(&workers, Demand::Queued),
+            [resize(1, OnDemand, 4), new_group]
+        );
+    }
+
+    #[test]
+    fn task_nodes_go_before_core_nodes() {
+        let workers = [
+            group(1, Role::Core, OnDemand, 4),
+            group(2, Role::Task, Spot, 4),
+        ];
+        assert_eq!(
+            policy(1, 5).adjustments(&workers, Demand::Steady),
+            [resize(2, Spot, 1)]
+        );
+    }
+
+    #[test]
+    fn the_last_core_node_stays_even_with_a_minimum_of_zero() {
+        let workers = [group(1, Role::Core, OnDemand, 4)];
+        assert_eq!(
+            policy(0, 5).adjustments(&workers, Demand::Idle),
+            [resize(1, OnDemand, 1)]
+        );
+    }
+
+    #[test]
+    fn vcpu_limits_are_met_with_whole_instances() {
+        let policy = ManagedPolicy {
+            unit: Unit::Vcpu,
+            ..policy(10, 23)
+        };
+        let workers = [group(1, Role::Core, OnDemand, 4)];
+        assert_eq!(
+            policy.adjustments(&workers, Demand::Queued),
+            [resize(1, OnDemand, 5)]
+        );
+        assert_eq!(
+            policy.adjustments(&workers, Demand::Idle),
+            [resize(1, OnDemand, 3)]
+        );
     }
 }

@@ -1,47 +1,187 @@
-//! The two scalers, and the CloudWatch metrics that they act on.
+//! The two scalers: automatic scaling policies on groups, and managed scaling on a whole cluster.
+//!
+//! A scaler never touches the nodes. The cluster tells it how they stand, and applies the counts
+//! that it returns.
 
-pub(crate) mod managed;
-pub(crate) mod policy;
+mod managed;
+mod metrics;
+mod policy;
 
-use crate::{cluster::Cluster, nodes::Role, wire::StepState};
+use std::{collections::BTreeMap, time::Duration};
 
-impl Cluster {
-    /// A metric's value now: what an event set, or else a plain model in which a running step uses
-    /// half of YARN's memory and nothing queues. Any other metric has no data, so no rule on it
-    /// fires.
-    fn metric(&self, name: &str) -> Option<f64> {
-        let steps = || {
-            self.steps
-                .iter()
-                .filter(|step| step.state() == StepState::Running)
-                .count() as f64
+use self::metrics::Metrics;
+pub(crate) use self::{
+    managed::{Adjustment, Demand, ManagedPolicy, Unit, WorkerSet},
+    metrics::Load,
+    policy::{Action, GroupSize, Policy, PolicyDefinition, ScalingRule},
+};
+use crate::{
+    environment::Environment,
+    id::NodeSetId,
+    index::NodeSetIndex,
+    timeline::{Timeline, Timer},
+    wire::AutoScalingPolicyState,
+    world::Timings,
+};
+
+/// How long managed scaling takes to react to a limit or to queued work. This is an estimate.
+const MANAGED_REACTION_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone)]
+pub(crate) struct Scaling {
+    policies: BTreeMap<NodeSetIndex, Policy>,
+    managed: Option<Box<ManagedPolicy>>,
+    metrics: Metrics,
+}
+
+impl Scaling {
+    pub(crate) fn new(managed: Option<ManagedPolicy>) -> Self {
+        Self {
+            policies: BTreeMap::new(),
+            managed: managed.map(Box::new),
+            metrics: Metrics::default(),
+        }
+    }
+
+    pub(crate) fn set_metric(&mut self, name: &str, value: f64, timeline: &mut Timeline) {
+        self.metrics.set(name, value);
+        self.restart_load_timer(timeline);
+    }
+}
+
+/// Automatic scaling policies.
+impl Scaling {
+    pub(crate) fn policy(&self, group: NodeSetIndex) -> Option<&Policy> {
+        self.policies.get(&group)
+    }
+
+    /// Returns the groups that have a policy, in any state.
+    pub(crate) fn groups_with_policy(&self) -> Vec<NodeSetIndex> {
+        self.policies.keys().copied().collect()
+    }
+
+    /// Returns whether any group has a policy that is not being removed.
+    pub(crate) fn has_policies(&self) -> bool {
+        self.policies.values().any(|policy| !policy.is_removed())
+    }
+
+    pub(crate) fn put_policy(
+        &mut self,
+        group: NodeSetIndex,
+        group_id: NodeSetId,
+        definition: PolicyDefinition,
+        timeline: &mut Timeline,
+    ) {
+        let policy = match self.policies.remove(&group) {
+            Some(old) => old.replace(definition, timeline),
+            None => Policy::new(group, group_id, definition, timeline),
         };
-        let nodes = |role| {
-            self.sets
-                .iter()
-                .filter(|set| set.role == role)
-                .map(|set| f64::from(set.running().total()))
-                .sum()
+        self.policies.insert(group, policy);
+    }
+
+    pub(crate) fn remove_policy(&mut self, group: NodeSetIndex, timeline: &mut Timeline) {
+        if let Some(policy) = self.policies.get_mut(&group) {
+            policy.remove(timeline);
+        }
+    }
+
+    /// Moves a policy to its next state. `role` is the cluster's AutoScalingRole.
+    pub(crate) fn advance_policy(
+        &mut self,
+        group: NodeSetIndex,
+        role: &str,
+        env: &Environment,
+        timeline: &mut Timeline,
+    ) {
+        let Some(policy) = self.policies.get_mut(&group) else {
+            return;
         };
-        self.metrics.get(name).copied().or_else(|| {
-            Some(match name {
-                "YARNMemoryAvailablePercentage" => {
-                    if steps() > 0.0 {
-                        50.0
-                    } else {
-                        100.0
-                    }
-                }
-                "IsIdle" => f64::from(steps() == 0.0),
-                "AppsRunning" => steps(),
-                "CoreNodesRunning" => nodes(Role::Core),
-                "TaskNodesRunning" => nodes(Role::Task),
-                "AppsPending"
-                | "ContainerPending"
-                | "ContainerPendingRatio"
-                | "HDFSUtilization" => 0.0,
-                _ => return None,
-            })
-        })
+        if policy.state() == AutoScalingPolicyState::Detached {
+            self.policies.remove(&group);
+        } else {
+            policy.advance(role, env, timeline);
+        }
+    }
+
+    /// Returns the count that would bring a group into its policy's range, if it is outside.
+    pub(crate) fn count_for_range(&self, group: NodeSetIndex, size: GroupSize) -> Option<u32> {
+        self.policy(group)?.count_for_range(size)
+    }
+
+    /// Fires the rule that is due, and returns the count that it wants.
+    pub(crate) fn fire_rule(&mut self, group: NodeSetIndex, size: GroupSize) -> Option<u32> {
+        self.policies.get_mut(&group)?.fire_rule(size)
+    }
+
+    /// Looks at a policy's alarms, and sets its timers.
+    pub(crate) fn settle_policy(
+        &mut self,
+        group: NodeSetIndex,
+        size: GroupSize,
+        load: Load,
+        timeline: &mut Timeline,
+    ) {
+        if let Some(policy) = self.policies.get_mut(&group) {
+            policy.watch_alarms(&self.metrics, load, timeline.now());
+            policy.update_timers(size, timeline);
+        }
+    }
+}
+
+/// Managed scaling.
+impl Scaling {
+    pub(crate) fn managed_policy(&self) -> Option<&ManagedPolicy> {
+        self.managed.as_deref()
+    }
+
+    pub(crate) fn set_managed_policy(
+        &mut self,
+        policy: Option<ManagedPolicy>,
+        timeline: &mut Timeline,
+    ) {
+        self.managed = policy.map(Box::new);
+        self.restart_load_timer(timeline);
+    }
+
+    /// Makes managed scaling wait its whole delay again before it reacts to load.
+    pub(crate) fn restart_load_timer(&self, timeline: &mut Timeline) {
+        timeline.cancel(Timer::ManagedLoad);
+    }
+
+    pub(crate) fn has_queued_work(&self) -> bool {
+        self.metrics.has_queued_work()
+    }
+
+    /// Returns the changes that managed scaling would make now.
+    pub(crate) fn managed_adjustments(
+        &self,
+        workers: &[WorkerSet],
+        demand: Demand,
+    ) -> Vec<Adjustment> {
+        match &self.managed {
+            Some(policy) => policy.adjustments(workers, demand),
+            None => Vec::new(),
+        }
+    }
+
+    /// Sets the timers of managed scaling. A cluster that is outside its limits is brought back
+    /// before its load is looked at.
+    pub(crate) fn settle_managed(
+        &self,
+        workers: &[WorkerSet],
+        demand: Demand,
+        timings: &Timings,
+        timeline: &mut Timeline,
+    ) {
+        let is_out_of_range = !self.managed_adjustments(workers, Demand::Steady).is_empty();
+        timeline.run_while(is_out_of_range, Timer::ManagedRange, MANAGED_REACTION_TIME);
+
+        let misfits_load =
+            !is_out_of_range && !self.managed_adjustments(workers, demand).is_empty();
+        let delay = match demand {
+            Demand::Queued => MANAGED_REACTION_TIME,
+            Demand::Steady | Demand::Idle => timings.managed_scale_in(),
+        };
+        timeline.run_while(misfits_load, Timer::ManagedLoad, delay);
     }
 }

@@ -1,337 +1,345 @@
 //! A group's automatic scaling policy: its own states, and how it moves the group's count.
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, time::Duration};
 
+use super::metrics::{Load, Metrics};
 use crate::{
-    cluster::{Cluster, Env, course::Due},
+    environment::Environment,
+    id::{ClusterId, NodeSetId},
+    index::NodeSetIndex,
+    limits::MAX_INSTANCES_IN_SET,
     machine::{Machine, Status, triggers},
-    nodes::{Capacity, MAX_INSTANCES, Role, State, request::Context},
-    rules::*,
+    rules,
     time::Time,
-    wire::{
-        self, AdjustmentType, AutoScalingPolicyState as PolicyState, ComparisonOperator, items,
-    },
+    timeline::{Resource, Timeline, Timer},
+    wire::{self, AutoScalingPolicyState as State, ComparisonOperator},
 };
 
-/// Rules that undo each other would fire for ever, and a long jump of time would never finish.
+/// Rules that undo each other would fire for ever, and a long jump of time would never finish. So
+/// one policy makes at most this many changes.
 const MAX_ACTIVITIES: u32 = 1000;
 
-triggers!(Trigger: Attach, Attached, RoleInvalid, Replace, Remove, Detached);
+/// How long a policy stays in each passing state. This is an estimate.
+const STATE_DURATION: Duration = Duration::from_secs(5);
 
-impl Machine for PolicyState {
+/// Alarms are looked at this often, so even with no cooldown a rule does not fire again at once.
+const ALARM_INTERVAL: Duration = Duration::from_secs(60);
+
+/// What AWS does after a caller resizes a group out of its range is not known. Here the policy
+/// undoes it after one period of EMR's metrics.
+const RANGE_CORRECTION_DELAY: Duration = Duration::from_secs(300);
+
+triggers!(Attach, Attached, RoleInvalid, Replace, Remove, Detached);
+
+impl Machine for State {
     type Trigger = Trigger;
     const START: Self = Self::Pending;
     const TRIGGERS: &[Trigger] = Trigger::ALL;
 
     fn next(self, trigger: Trigger) -> Option<Self> {
-        use PolicyState::*;
-        Some(match (self, trigger) {
-            (Pending, Trigger::Attach) => Attaching,
-            (Attaching, Trigger::Attached) => Attached,
-            (Attaching, Trigger::RoleInvalid) => Failed,
-            (Attaching | Attached | Failed | Detaching | Detached, Trigger::Replace) => Pending,
-            (Pending | Attaching | Attached | Failed, Trigger::Remove) => Detaching,
-            (Detaching, Trigger::Detached) => Detached,
-            _ => return None,
-        })
+        use State::*;
+        match (self, trigger) {
+            (Pending, Trigger::Attach) => Some(Attaching),
+            (Attaching, Trigger::Attached) => Some(Attached),
+            (Attaching, Trigger::RoleInvalid) => Some(Failed),
+            (Attaching | Attached | Failed | Detaching | Detached, Trigger::Replace) => {
+                Some(Pending)
+            }
+            (Pending | Attaching | Attached | Failed, Trigger::Remove) => Some(Detaching),
+            (Detaching, Trigger::Detached) => Some(Detached),
+            _ => None,
+        }
     }
+}
+
+/// A policy that has passed every check.
+#[derive(Debug, Clone)]
+pub(crate) struct PolicyDefinition {
+    pub(crate) min_count: i64,
+    pub(crate) max_count: i64,
+    pub(crate) rules: Vec<ScalingRule>,
+    /// This is kept only so that reads can give it back.
+    pub(crate) as_sent: wire::AutoScalingPolicy,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ScalingRule {
+    pub(crate) metric: String,
+    pub(crate) comparison: ComparisonOperator,
+    pub(crate) threshold: f64,
+    /// How long the metric must be past the threshold before the rule fires.
+    pub(crate) breach_duration: Duration,
+    pub(crate) action: Action,
+    pub(crate) cooldown: Duration,
+}
+
+impl ScalingRule {
+    fn is_breached_by(&self, value: f64) -> bool {
+        match self.comparison {
+            ComparisonOperator::GreaterThanOrEqual => value >= self.threshold,
+            ComparisonOperator::GreaterThan => value > self.threshold,
+            ComparisonOperator::LessThan => value < self.threshold,
+            ComparisonOperator::LessThanOrEqual => value <= self.threshold,
+        }
+    }
+}
+
+/// What a rule does to its group's count. A negative amount shrinks the group.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Action {
+    Add(i64),
+    AddPercent(i64),
+    SetTo(i64),
+}
+
+impl Action {
+    fn apply_to(self, count: i64) -> i64 {
+        match self {
+            Self::Add(amount) => count + amount,
+            Self::SetTo(exact) => exact,
+            Self::AddPercent(percent) => {
+                // A percentage always changes the count by at least one.
+                let instances = (count * percent.abs() / 100).max(1);
+                count + instances * percent.signum()
+            }
+        }
+    }
+}
+
+/// What a policy needs to know of its group.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct GroupSize {
+    /// The count that the group has been asked for.
+    pub(crate) count: u32,
+    /// The least that the group can have, whatever its policy says.
+    pub(crate) floor: u32,
+    /// Whether the group is RUNNING, with no change under way.
+    pub(crate) is_at_rest: bool,
+}
+
+/// A change that a rule will make if its alarm holds.
+struct Activity {
+    time: Time,
+    count: u32,
+    cooldown: Duration,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Policy {
-    definition: wire::AutoScalingPolicy,
-    status: Status<PolicyState>,
+    group: NodeSetIndex,
+    group_id: NodeSetId,
+    definition: PolicyDefinition,
+    status: Status<State>,
     failure: Option<String>,
-    /// For each rule, since when its alarm's condition has held.
-    breached: Vec<Option<Time>>,
-    /// The cooldown of an activity that is under way, which starts when it completes.
-    cooldown: Option<u64>,
-    quiet_until: Time,
-    activities: u32,
+    /// For each rule, since when its metric has been past the threshold.
+    breached_since: Vec<Option<Time>>,
+    /// The cooldown of the change that is under way. It starts when the change is done.
+    pending_cooldown: Option<Duration>,
+    cooldown_end: Time,
+    activity_count: u32,
 }
 
-pub(crate) fn check(
-    policy: &wire::AutoScalingPolicy,
-    role: Role,
-    context: &Context,
-) -> Result<(), Refusal> {
-    SCALING_ON_MASTER.refuse_if(role == Role::Master)?;
-    SCALING_ROLE_MISSING.refuse_if(!context.has_scaling_role)?;
-    SCALING_KINDS_MIXED.refuse_if(context.has_managed_scaling)?;
-    SCALING_RANGE.refuse_if(
-        !(0..=policy.constraints.max_capacity).contains(&policy.constraints.min_capacity),
-    )?;
-    let mut names = BTreeSet::new();
-    policy.rules.iter().try_for_each(|rule| {
-        if !names.insert(&rule.name) {
-            Err(SCALING_RULE_REPEATED.refuse_with([&rule.name]))
-        } else {
-            Ok(())
-        }
-    })
-}
-
+/// The policy's own life.
 impl Policy {
-    pub(crate) fn state(&self) -> PolicyState {
+    pub(super) fn new(
+        group: NodeSetIndex,
+        group_id: NodeSetId,
+        definition: PolicyDefinition,
+        timeline: &mut Timeline,
+    ) -> Self {
+        Self {
+            group,
+            group_id,
+            status: timeline.create(Resource::Policy(group_id), None),
+            failure: None,
+            breached_since: vec![None; definition.rules.len()],
+            pending_cooldown: None,
+            cooldown_end: timeline.now(),
+            activity_count: 0,
+            definition,
+        }
+    }
+
+    /// Returns the policy with a new definition. It is attached again, and its alarms start afresh.
+    pub(super) fn replace(mut self, definition: PolicyDefinition, timeline: &mut Timeline) -> Self {
+        self.fire(Trigger::Replace, timeline);
+        Self {
+            failure: None,
+            breached_since: vec![None; definition.rules.len()],
+            pending_cooldown: None,
+            cooldown_end: timeline.now(),
+            activity_count: 0,
+            definition,
+            ..self
+        }
+    }
+
+    pub(super) fn remove(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::Remove, timeline);
+    }
+
+    pub(super) fn advance(&mut self, role: &str, env: &Environment, timeline: &mut Timeline) {
+        match self.state() {
+            State::Pending => self.fire(Trigger::Attach, timeline),
+            State::Attaching if env.world.exists.roles.contains(role) => {
+                self.fire(Trigger::Attached, timeline);
+            }
+            State::Attaching => {
+                let arn = env.scope.iam_arn("role", role);
+                let failure = rules::SCALING_ROLE_INVALID.fail_with([&arn]);
+                self.fire(Trigger::RoleInvalid, timeline);
+                timeline.explain_failure(&failure);
+                self.failure = Some(failure.message);
+            }
+            State::Detaching => self.fire(Trigger::Detached, timeline),
+            State::Attached | State::Failed | State::Detached => {}
+        }
+    }
+
+    /// Makes a move. The wait for the next move starts again.
+    fn fire(&mut self, trigger: Trigger, timeline: &mut Timeline) {
+        timeline.fire(Resource::Policy(self.group_id), &mut self.status, trigger);
+        timeline.cancel(Timer::AdvancePolicy(self.group));
+    }
+
+    pub(crate) fn state(&self) -> State {
         self.status.state()
     }
 
     pub(crate) fn is_removed(&self) -> bool {
-        matches!(self.state(), PolicyState::Detaching | PolicyState::Detached)
+        matches!(self.state(), State::Detaching | State::Detached)
     }
 
     pub(crate) fn is_changing(&self) -> bool {
-        !matches!(self.state(), PolicyState::Attached | PolicyState::Failed)
+        !matches!(self.state(), State::Attached | State::Failed)
+    }
+}
+
+/// Moving the group's count.
+impl Policy {
+    pub(super) fn watch_alarms(&mut self, metrics: &Metrics, load: Load, now: Time) {
+        let is_attached = self.state() == State::Attached;
+        for (rule, since) in self.definition.rules.iter().zip(&mut self.breached_since) {
+            let value = metrics.value(&rule.metric, load);
+            if is_attached && value.is_some_and(|value| rule.is_breached_by(value)) {
+                since.get_or_insert(now);
+            } else {
+                *since = None;
+            }
+        }
     }
 
-    pub(crate) fn view(&self) -> wire::AutoScalingPolicyDescription {
-        let reason = wire::AutoScalingPolicyStateChangeReason {
-            code: self
-                .failure
-                .as_ref()
-                .map(|_| wire::AutoScalingPolicyStateChangeReasonCode::ProvisionFailure),
-            message: Some(self.failure.clone().unwrap_or_default()),
+    /// No rule fires while the group is changing.
+    pub(super) fn update_timers(&mut self, size: GroupSize, timeline: &mut Timeline) {
+        let mut next_rule_time = None;
+        if size.is_at_rest {
+            if let Some(cooldown) = self.pending_cooldown.take() {
+                self.cooldown_end = timeline.now() + cooldown.max(ALARM_INTERVAL);
+            }
+            next_rule_time = self.next_activity(size).map(|activity| activity.time);
+        }
+        timeline.schedule_or_cancel(Timer::PolicyRule(self.group), next_rule_time);
+        timeline.run_while(
+            self.is_changing(),
+            Timer::AdvancePolicy(self.group),
+            STATE_DURATION,
+        );
+
+        let is_out_of_range = self.count_for_range(size).is_some();
+        timeline.run_while(
+            is_out_of_range,
+            Timer::PolicyRange(self.group),
+            RANGE_CORRECTION_DELAY,
+        );
+    }
+
+    pub(super) fn count_for_range(&self, size: GroupSize) -> Option<u32> {
+        if self.state() != State::Attached {
+            return None;
+        }
+        let count = self.clamp(size.count.into(), size);
+        (count != size.count).then_some(count)
+    }
+
+    pub(super) fn fire_rule(&mut self, size: GroupSize) -> Option<u32> {
+        let activity = self.next_activity(size)?;
+        self.pending_cooldown = Some(activity.cooldown);
+        self.activity_count += 1;
+        Some(activity.count)
+    }
+
+    /// Returns the next change that a rule will make. The larger count wins a tie, as on AWS.
+    fn next_activity(&self, size: GroupSize) -> Option<Activity> {
+        if self.activity_count >= MAX_ACTIVITIES {
+            return None;
+        }
+        let mut activities = Vec::new();
+        for (rule, breached_since) in self.definition.rules.iter().zip(&self.breached_since) {
+            let Some(since) = *breached_since else {
+                continue;
+            };
+            let count = self.clamp(rule.action.apply_to(size.count.into()), size);
+            if count != size.count {
+                let time = (since + rule.breach_duration).max(self.cooldown_end);
+                activities.push(Activity {
+                    time,
+                    count,
+                    cooldown: rule.cooldown,
+                });
+            }
+        }
+        activities
+            .into_iter()
+            .min_by_key(|activity| (activity.time, Reverse(activity.count)))
+    }
+
+    /// Brings a count within the policy's range, and then within what the group can have.
+    fn clamp(&self, count: i64, size: GroupSize) -> u32 {
+        let in_range = count.clamp(self.definition.min_count, self.definition.max_count);
+        in_range.clamp(size.floor.into(), MAX_INSTANCES_IN_SET.into()) as u32
+    }
+}
+
+/// The policy as reads show it.
+impl Policy {
+    pub(crate) fn view(&self, cluster: ClusterId) -> wire::AutoScalingPolicyDescription {
+        let mut reason = wire::AutoScalingPolicyStateChangeReason {
+            code: None,
+            message: Some(String::new()),
         };
+        if let Some(message) = &self.failure {
+            reason.code = Some(wire::AutoScalingPolicyStateChangeReasonCode::ProvisionFailure);
+            reason.message = Some(message.clone());
+        }
+        let mut sent = self.definition.as_sent.clone();
+        for rule in &mut sent.rules {
+            name_cluster(&mut rule.trigger.cloud_watch_alarm_definition, cluster);
+        }
         wire::AutoScalingPolicyDescription {
             status: Some(wire::AutoScalingPolicyStatus {
                 state: Some(self.state()),
                 state_change_reason: Some(reason),
             }),
-            constraints: Some(self.definition.constraints.clone()),
-            rules: Some(self.definition.rules.clone()),
+            constraints: Some(sent.constraints),
+            rules: Some(sent.rules),
         }
-    }
-
-    fn within_range(&self, count: i64, role: Role) -> u32 {
-        let range = &self.definition.constraints;
-        let count = count.clamp(range.min_capacity.into(), range.max_capacity.into());
-        count.clamp((role == Role::Core).into(), MAX_INSTANCES.into()) as u32
-    }
-
-    /// The next rule to change the count: when, to what, and its cooldown. A larger count wins a
-    /// tie, as on AWS.
-    fn next_activity(&self, count: u32, role: Role) -> Option<(Time, u32, u64)> {
-        let activities =
-            self.definition
-                .rules
-                .iter()
-                .zip(&self.breached)
-                .filter_map(|(rule, since)| {
-                    let (alarm, action) = (
-                        &rule.trigger.cloud_watch_alarm_definition,
-                        &rule.action.simple_scaling_policy_configuration,
-                    );
-                    let (now, by) = (i64::from(count), i64::from(action.scaling_adjustment));
-                    let wanted = match action
-                        .adjustment_type
-                        .unwrap_or(AdjustmentType::ChangeInCapacity)
-                    {
-                        AdjustmentType::ChangeInCapacity => now + by,
-                        AdjustmentType::ExactCapacity => by,
-                        AdjustmentType::PercentChangeInCapacity => {
-                            now + (now * by.abs() / 100).max(1) * by.signum()
-                        }
-                    };
-                    let periods =
-                        u64::from(alarm.evaluation_periods.unwrap_or(1).max(1).unsigned_abs());
-                    let at = (*since)?
-                        + std::time::Duration::from_secs(
-                            u64::from(alarm.period.max(60).unsigned_abs()) * periods,
-                        );
-                    let cooldown = action.cool_down.unwrap_or(0).max(0).unsigned_abs().into();
-                    Some((
-                        at.max(self.quiet_until),
-                        self.within_range(wanted, role),
-                        cooldown,
-                    ))
-                    .filter(|it| it.1 != count)
-                });
-        activities
-            .min_by_key(|&(at, count, _)| (at, std::cmp::Reverse(count)))
-            .filter(|_| self.activities < MAX_ACTIVITIES)
     }
 }
 
-impl Cluster {
-    fn policy_mut(&mut self, at: usize) -> Option<&mut Policy> {
-        self.sets[at].group_mut()?.policy.as_deref_mut()
+/// EMR gives an alarm with no dimensions the cluster's id, and fills in `${emr.clusterId}`.
+fn name_cluster(alarm: &mut wire::CloudWatchAlarmDefinition, cluster: ClusterId) {
+    let id = cluster.to_string();
+    let dimensions = alarm.dimensions.get_or_insert_default();
+    if dimensions.is_empty() {
+        let key = Some("JobFlowId".to_owned());
+        dimensions.push(wire::MetricDimension {
+            key,
+            value: Some(id.clone()),
+        });
     }
-
-    fn fire_policy(&mut self, at: usize, trigger: Trigger) {
-        let id = self.sets[at].spell_id();
-        if let Some(policy) = self.sets[at]
-            .group_mut()
-            .and_then(|group| group.policy.as_mut())
-        {
-            self.course
-                .fire(&mut policy.status, trigger, || ("policy", id));
+    for dimension in dimensions {
+        if let Some(value) = &mut dimension.value {
+            *value = value.replace("${emr.clusterId}", &id);
         }
-        self.course.set(Due::Policy(at), None);
-    }
-
-    pub(crate) fn put_policy(&mut self, at: usize, mut definition: wire::AutoScalingPolicy) {
-        let id = self.id.to_string();
-        for alarm in definition
-            .rules
-            .iter_mut()
-            .map(|rule| &mut rule.trigger.cloud_watch_alarm_definition)
-        {
-            if items(&alarm.dimensions).is_empty() {
-                alarm.dimensions = Some(vec![wire::MetricDimension {
-                    key: Some("JobFlowId".into()),
-                    value: Some(id.clone()),
-                }]);
-            }
-            for value in alarm
-                .dimensions
-                .iter_mut()
-                .flatten()
-                .filter_map(|dimension| dimension.value.as_mut())
-            {
-                *value = value.replace("${emr.clusterId}", &id);
-            }
-        }
-        self.fire_policy(at, Trigger::Replace);
-        let status = match self.sets[at].policy() {
-            Some(old) => old.status,
-            None => self
-                .course
-                .create(("policy", self.sets[at].spell_id()), None),
-        };
-        let (breached, quiet_until) = (vec![None; definition.rules.len()], self.now());
-        let policy = Policy {
-            definition,
-            status,
-            failure: None,
-            breached,
-            cooldown: None,
-            quiet_until,
-            activities: 0,
-        };
-        if let Some(group) = self.sets[at].group_mut() {
-            group.policy = Some(Box::new(policy));
-        }
-    }
-
-    pub(crate) fn remove_policy(&mut self, at: usize) {
-        self.fire_policy(at, Trigger::Remove);
-    }
-
-    pub(crate) fn advance_policy(&mut self, at: usize, env: &Env) {
-        let role = self
-            .launch
-            .described
-            .auto_scaling_role
-            .clone()
-            .unwrap_or_default();
-        match self.sets[at].policy().map(Policy::state) {
-            Some(PolicyState::Pending) => self.fire_policy(at, Trigger::Attach),
-            Some(PolicyState::Attaching) if env.world.exists.roles.contains(&role) => {
-                self.fire_policy(at, Trigger::Attached);
-                self.bring_into_range(at);
-            }
-            Some(PolicyState::Attaching) => {
-                let failure = SCALING_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", &role)]);
-                self.fire_policy(at, Trigger::RoleInvalid);
-                self.course.explain(&failure.message, Some(failure.rule));
-                self.policy_mut(at)
-                    .into_iter()
-                    .for_each(|policy| policy.failure = Some(failure.message.clone()));
-            }
-            Some(PolicyState::Detaching) => self.fire_policy(at, Trigger::Detached),
-            _ => self.sets[at]
-                .group_mut()
-                .into_iter()
-                .for_each(|group| group.policy = None),
-        }
-    }
-
-    /// The count that the range calls for, if the group has another.
-    fn count_in_range(&self, at: usize) -> Option<u32> {
-        let set = &self.sets[at];
-        let policy = set
-            .policy()
-            .filter(|policy| policy.state() == PolicyState::Attached)?;
-        Some(policy.within_range(set.target.total().into(), set.role))
-            .filter(|&count| count != set.target.total())
-    }
-
-    pub(crate) fn bring_into_range(&mut self, at: usize) {
-        if let Some(count) = self.count_in_range(at) {
-            self.resize(at, Capacity::of(self.sets[at].market(), count));
-        }
-    }
-
-    pub(crate) fn apply_scaling_rule(&mut self, at: usize) {
-        let (count, role, market) = (
-            self.sets[at].target.total(),
-            self.sets[at].role,
-            self.sets[at].market(),
-        );
-        let Some(policy) = self.policy_mut(at) else {
-            return;
-        };
-        let Some((_, count, cooldown)) = policy.next_activity(count, role) else {
-            return;
-        };
-        (policy.cooldown, policy.activities) = (Some(cooldown), policy.activities + 1);
-        self.resize(at, Capacity::of(market, count));
-    }
-
-    pub(crate) fn settle_policy(&mut self, at: usize) {
-        let (set, now) = (&self.sets[at], self.now());
-        let Some(policy) = set.policy() else { return };
-        let (changing, attached) = (
-            policy.is_changing(),
-            policy.state() == PolicyState::Attached,
-        );
-        let (count, role, at_rest) = (
-            set.target.total(),
-            set.role,
-            set.state() == State::Running && !set.is_changing(),
-        );
-        let alarms: Vec<bool> = policy
-            .definition
-            .rules
-            .iter()
-            .map(|rule| attached && self.is_breached(rule))
-            .collect();
-        let Some(policy) = self.policy_mut(at) else {
-            return;
-        };
-
-        for (since, breached) in policy.breached.iter_mut().zip(alarms) {
-            *since = breached.then(|| since.unwrap_or(now));
-        }
-        // Alarms are looked at once a minute, so even with no cooldown a rule does not fire again
-        // at once.
-        if let Some(cooldown) = policy.cooldown.take_if(|_| at_rest) {
-            policy.quiet_until = now + std::time::Duration::from_secs(cooldown.max(60));
-        }
-        let next = policy
-            .next_activity(count, role)
-            .filter(|_| at_rest)
-            .map(|(time, ..)| time);
-        self.course.set(Due::PolicyRule(at), next);
-        self.course
-            .while_true(changing, std::time::Duration::from_secs(5), Due::Policy(at));
-        // What AWS does after a caller resizes out of range is not known. Here the next period
-        // undoes it.
-        self.course.while_true(
-            self.count_in_range(at).is_some(),
-            std::time::Duration::from_secs(300),
-            Due::PolicyRange(at),
-        );
-    }
-
-    fn is_breached(&self, rule: &wire::ScalingRule) -> bool {
-        let alarm = &rule.trigger.cloud_watch_alarm_definition;
-        self.metric(&alarm.metric_name)
-            .is_some_and(|value| match alarm.comparison_operator {
-                ComparisonOperator::GreaterThanOrEqual => value >= alarm.threshold,
-                ComparisonOperator::GreaterThan => value > alarm.threshold,
-                ComparisonOperator::LessThan => value < alarm.threshold,
-                ComparisonOperator::LessThanOrEqual => value <= alarm.threshold,
-            })
     }
 }

@@ -29,11 +29,11 @@ use self::{
     inventory::Inventory,
     network::{Subnet, Zone},
     outcome::Script,
-    timings::Timings,
 };
 pub(crate) use self::{
     inventory::{iam_name, s3_path},
     outcome::{Command, NodeOrigin, Outcome},
+    timings::Timings,
 };
 use crate::{
     catalogue::{self, InstanceType},

@@ -1,130 +1,157 @@
 //! Where a cluster lands: its subnet, its zone and its security groups.
 
-use super::{Answer, Call};
+use super::nodes;
 use crate::{
+    api::{Answer, Call},
     catalogue,
-    id::{IdGenerator, looks_like_id},
-    nodes::{Draft, Kind, NodeType},
-    rules::*,
-    wire::{Ec2InstanceAttributes, RunJobFlowInput, items, non_empty},
+    cluster::{Network, NewNodeSet, SecurityGroup, SecurityGroups},
+    id::{IdGenerator, NodeSetKind, looks_like_id},
+    nodes::NodeType,
+    rules,
+    wire::{JobFlowInstancesConfig, items, non_empty},
 };
 
-pub(super) struct Placed {
-    pub(super) attributes: Ec2InstanceAttributes,
-    pub(super) zone: String,
-    pub(super) private: bool,
-    pub(super) own_groups: (bool, bool),
+pub(super) fn place(
+    call: &Call,
+    instances: &JobFlowInstancesConfig,
+    node_sets: &[NewNodeSet],
+) -> Answer<Network> {
+    let subnets = one_and_many(&instances.ec2_subnet_id, &instances.ec2_subnet_ids);
+    rules::SUBNET_MALFORMED.refuse_if(subnets.iter().any(|id| !looks_like_id("subnet-", id)))?;
+    let has_groups = nodes::kind(node_sets) == NodeSetKind::Group;
+    rules::SUBNETS_WITH_GROUPS.refuse_if(has_groups && subnets.len() > 1)?;
+
+    let region_zones = catalogue::zone_names(call.region_name());
+    let requested_zones = match &instances.placement {
+        Some(placement) => {
+            one_and_many(&placement.availability_zone, &placement.availability_zones)
+        }
+        None => Vec::new(),
+    };
+    if let Some(unknown) = requested_zones
+        .iter()
+        .find(|zone| !region_zones.contains(zone))
+    {
+        return Err(rules::ZONE_UNKNOWN.refuse_with([unknown]));
+    }
+
+    let has_master_group = non_empty(&instances.emr_managed_master_security_group).is_some();
+    let has_worker_group = non_empty(&instances.emr_managed_slave_security_group).is_some();
+    rules::SECURITY_GROUPS_UNPAIRED.refuse_if(has_master_group != has_worker_group)?;
+
+    let allowed_zones = if requested_zones.is_empty() {
+        &region_zones
+    } else {
+        &requested_zones
+    };
+    let chosen = candidates(call, &subnets, allowed_zones)
+        .into_iter()
+        .min_by_key(|place| Shortfall::of(place.zone, node_sets, call))
+        .unwrap_or_default();
+    let known_subnet = chosen.subnet.and_then(|id| call.world.subnets.get(id));
+    let is_private = known_subnet.is_some_and(|subnet| subnet.private == Some(true));
+
+    let access = &instances.service_access_security_group;
+    let security_groups = SecurityGroups {
+        master: own_or_made(call, &instances.emr_managed_master_security_group, "master"),
+        worker: own_or_made(call, &instances.emr_managed_slave_security_group, "slave"),
+        service_access: if is_private {
+            Some(own_or_made(call, access, "access"))
+        } else {
+            access.clone().map(SecurityGroup::Own)
+        },
+        additional_master: instances.additional_master_security_groups.clone(),
+        additional_worker: instances.additional_slave_security_groups.clone(),
+    };
+    Ok(Network {
+        zone: chosen.zone.to_owned(),
+        subnet: chosen.subnet.map(str::to_owned),
+        is_private,
+        requested_subnets: subnets,
+        requested_zones,
+        key_pair: instances.ec2_key_name.clone(),
+        security_groups,
+    })
 }
 
-fn all_given<'a>(one: &'a Option<String>, more: &'a Option<Vec<String>>) -> Vec<&'a str> {
-    let mut all: Vec<&str> = items(more)
-        .iter()
-        .map(String::as_str)
-        .filter(|it| !it.is_empty())
-        .collect();
-    all.extend(non_empty(one).filter(|one| !all.contains(one)));
+/// Joins a pair of members such as `Ec2SubnetId` and `Ec2SubnetIds`.
+fn one_and_many(one: &Option<String>, many: &Option<Vec<String>>) -> Vec<String> {
+    let mut all = items(many).to_vec();
+    if let Some(one) = one
+        && !all.contains(one)
+    {
+        all.push(one.clone());
+    }
+    all.retain(|value| !value.is_empty());
     all
 }
 
-pub(super) fn place(call: &Call, input: &RunJobFlowInput, drafts: &[Draft]) -> Answer<Placed> {
-    let (instances, world, scope) = (&input.instances, call.world, &call.region.scope);
-    let subnets = all_given(&instances.ec2_subnet_id, &instances.ec2_subnet_ids);
-    SUBNET_MALFORMED.refuse_if(subnets.iter().any(|id| !looks_like_id("subnet-", id)))?;
-    SUBNETS_WITH_GROUPS.refuse_if(subnets.len() > 1 && matches!(drafts[0].kind, Kind::Group(_)))?;
-    let all_zones = catalogue::zone_names(&scope.region);
-    let asked = instances
-        .placement
-        .as_ref()
-        .map(|it| all_given(&it.availability_zone, &it.availability_zones))
-        .unwrap_or_default();
-    asked.iter().try_for_each(|zone| {
-        if !all_zones.iter().any(|it| it == zone) {
-            Err(ZONE_UNKNOWN.refuse_with([zone]))
-        } else {
-            Ok(())
+#[derive(Default)]
+struct Place<'a> {
+    subnet: Option<&'a str>,
+    zone: &'a str,
+}
+
+/// Returns every place where the cluster may land, in the caller's order. A subnet to which the
+/// world gives no zone can be in any that is allowed.
+fn candidates<'a>(call: &Call<'a>, subnets: &'a [String], zones: &'a [String]) -> Vec<Place<'a>> {
+    let in_every_zone = |subnet| zones.iter().map(move |zone| Place { subnet, zone });
+    if subnets.is_empty() {
+        return in_every_zone(None).collect();
+    }
+    let mut places = Vec::new();
+    for subnet in subnets {
+        match call.world.zone_of_subnet(subnet) {
+            Some(zone) => places.push(Place {
+                subnet: Some(subnet),
+                zone,
+            }),
+            None => places.extend(in_every_zone(Some(subnet))),
         }
-    })?;
-    let own_managed = non_empty(&instances.emr_managed_master_security_group).is_some();
-    SECURITY_GROUPS_UNPAIRED.refuse_if(
-        own_managed != non_empty(&instances.emr_managed_slave_security_group).is_some(),
-    )?;
+    }
+    places
+}
 
-    // Of the places allowed, the first that has everything; or else that offers it; or else the
-    // first.
-    let open: Vec<&str> = if asked.is_empty() {
-        all_zones.iter().map(String::as_str).collect()
-    } else {
-        asked.clone()
-    };
-    let zones_of = |subnet: Option<&str>| {
-        let fixed = subnet.and_then(|id| world.zone_of_subnet(id));
-        fixed.map_or_else(|| open.clone(), |zone| vec![zone])
-    };
-    let choices = subnets
-        .iter()
-        .copied()
-        .map(Some)
-        .chain(subnets.is_empty().then_some(None));
-    let places =
-        choices.flat_map(|subnet| zones_of(subnet).into_iter().map(move |zone| (subnet, zone)));
-    let shortcomings = |&(_, zone): &(Option<&str>, &str)| {
-        let offered = |node: &NodeType| world.zone_offers(&scope.region, zone, node.kind);
-        let lacks = |has: &dyn Fn(&NodeType) -> bool| {
-            drafts.iter().any(|draft| !draft.types.iter().any(has))
-        };
-        let partly = drafts.iter().any(|draft| !draft.types.iter().all(offered));
-        (
-            lacks(&offered),
-            lacks(&|node| offered(node) && world.has_capacity(zone, node.kind)),
-            partly,
-        )
-    };
-    let (subnet, zone) = places.min_by_key(shortcomings).unwrap_or_default();
+/// What a zone lacks for a launch. Zones compare field by field, and the least shortfall wins.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Shortfall {
+    /// The zone offers none of the types of some group or fleet.
+    lacks_a_set: bool,
+    /// The zone has capacity for none of the types of some group or fleet.
+    lacks_capacity: bool,
+    /// The zone does not offer every type that was asked for.
+    lacks_a_type: bool,
+}
 
-    let private = subnet.and_then(|id| world.subnets.get(id)?.private) == Some(true);
-    // EMR makes its groups once, and every later launch uses the same.
-    let managed = |sent: &Option<String>, which: &str| {
-        let made = || {
-            format!(
-                "sg-0{:016x}",
-                IdGenerator::new(
-                    call.seed,
-                    &[which, &scope.account.to_string(), &scope.region]
-                )
-                .number()
-            )
+impl Shortfall {
+    fn of(zone: &str, node_sets: &[NewNodeSet], call: &Call) -> Self {
+        let is_offered = |node_type: &NodeType| {
+            call.world
+                .zone_offers(call.region_name(), zone, node_type.instance_type)
         };
-        Some(non_empty(sent).map_or_else(made, str::to_owned))
-    };
-    let access = &instances.service_access_security_group;
-    let owned = |list: &[&str]| Some(list.iter().map(|&it| it.to_owned()).collect());
-    let attributes = Ec2InstanceAttributes {
-        ec2_key_name: instances.ec2_key_name.clone(),
-        ec2_subnet_id: subnet.map(str::to_owned),
-        requested_ec2_subnet_ids: owned(&subnets),
-        ec2_availability_zone: Some(zone.to_owned()),
-        requested_ec2_availability_zones: owned(&asked),
-        iam_instance_profile: input.job_flow_role.clone(),
-        emr_managed_master_security_group: managed(
-            &instances.emr_managed_master_security_group,
-            "master",
-        ),
-        emr_managed_slave_security_group: managed(
-            &instances.emr_managed_slave_security_group,
-            "slave",
-        ),
-        service_access_security_group: if private {
-            managed(access, "access")
-        } else {
-            access.clone()
-        },
-        additional_master_security_groups: instances.additional_master_security_groups.clone(),
-        additional_slave_security_groups: instances.additional_slave_security_groups.clone(),
-    };
-    Ok(Placed {
-        attributes,
-        zone: zone.to_owned(),
-        private,
-        own_groups: (own_managed, non_empty(access).is_some()),
-    })
+        let is_in_stock = |node_type: &NodeType| {
+            is_offered(node_type) && call.world.has_capacity(zone, node_type.instance_type)
+        };
+        let mut shortfall = Self::default();
+        for set in node_sets {
+            let types = &set.nodes.types;
+            shortfall.lacks_a_set |= !types.iter().any(is_offered);
+            shortfall.lacks_capacity |= !types.iter().any(is_in_stock);
+            shortfall.lacks_a_type |= !types.iter().all(is_offered);
+        }
+        shortfall
+    }
+}
+
+/// EMR makes each of its groups once in a region, and every later launch uses the same.
+fn own_or_made(call: &Call, sent: &Option<String>, purpose: &str) -> SecurityGroup {
+    if let Some(id) = non_empty(sent) {
+        return SecurityGroup::Own(id.to_owned());
+    }
+    let scope = &call.region.scope;
+    let mut ids = IdGenerator::new(
+        call.seed,
+        &[purpose, &scope.account.to_string(), &scope.region],
+    );
+    SecurityGroup::MadeByEmr(format!("sg-0{:016x}", ids.number()))
 }

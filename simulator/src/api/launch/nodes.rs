@@ -1,149 +1,142 @@
 //! The nodes of a launch, in any of the three forms, and what must hold of them together.
 
-use super::Answer;
 use crate::{
-    catalogue::Version,
-    nodes::{
-        Draft, Role, noun,
-        request::{Context, fleet_role},
+    api::{
+        Answer,
+        request::{self, NodeContext},
     },
-    rules::*,
-    wire::*,
+    catalogue::Version,
+    cluster::NewNodeSet,
+    id::NodeSetKind,
+    limits::MAX_TASK_GROUPS,
+    nodes::Role,
+    rules,
+    wire::{
+        InstanceFleetConfig, InstanceGroupConfig, JobFlowInstancesConfig, PlacementGroupConfig,
+        PlacementGroupStrategy, RunJobFlowInput, items, non_empty,
+    },
 };
 
-pub(super) fn masters(drafts: &[Draft]) -> u32 {
-    drafts
-        .iter()
-        .filter(|draft| draft.role == Role::Master)
-        .map(|draft| draft.target.total())
-        .sum()
-}
-
-/// Never empty: there is always a master.
-pub(super) fn drafts(
-    instances: &mut JobFlowInstancesConfig,
-    placement: &[PlacementGroupConfig],
-    context: &Context,
-) -> Answer<Vec<Draft>> {
-    let (mut groups, fleets) = (
-        instances.instance_groups.take().unwrap_or_default(),
-        instances.instance_fleets.take().unwrap_or_default(),
-    );
-    let by_count = non_empty(&instances.master_instance_type).is_some()
+/// Takes the groups or fleets out of a request. There is always at least a master.
+pub(super) fn take_node_sets(
+    input: &mut RunJobFlowInput,
+    context: &NodeContext,
+) -> Answer<Vec<NewNodeSet>> {
+    let instances = &mut input.instances;
+    let groups = instances.instance_groups.take().unwrap_or_default();
+    let fleets = instances.instance_fleets.take().unwrap_or_default();
+    let has_plain_count = non_empty(&instances.master_instance_type).is_some()
         || non_empty(&instances.slave_instance_type).is_some()
         || instances.instance_count.is_some_and(|count| count != 0);
-    CAPACITY_FORMS_MIXED.refuse_if(
-        [!groups.is_empty(), !fleets.is_empty(), by_count]
-            .into_iter()
-            .filter(|&used| used)
-            .count()
-            != 1,
-    )?;
-    if by_count {
-        groups = groups_by_count(instances);
-    }
-
-    let version = context.software.version;
-    let drafts: Vec<Draft> = if fleets.is_empty() {
-        check_roles(
-            &groups
-                .iter()
-                .map(|group| group.instance_role)
-                .collect::<Vec<_>>(),
-            false,
-        )?;
-        GROUP_EMPTY_AT_LAUNCH.refuse_if(groups.iter().any(|group| group.instance_count < 1))?;
-        groups
-            .into_iter()
-            .map(|group| context.group(group))
-            .collect::<Answer<_>>()?
-    } else {
-        let too_old = version < Version(4, 8, 0) || matches!(version, Version(5, 0, _));
-        if too_old {
-            return Err(FLEETS_NEED_RELEASE.refuse_with([&context.software.label()]));
-        }
-        check_roles(
-            &fleets
-                .iter()
-                .map(|fleet| fleet_role(fleet.instance_fleet_type))
-                .collect::<Vec<_>>(),
-            true,
-        )?;
-        fleets
-            .into_iter()
-            .map(|fleet| context.fleet(fleet))
-            .collect::<Answer<_>>()?
+    let node_sets = match (!groups.is_empty(), !fleets.is_empty(), has_plain_count) {
+        (true, false, false) => from_groups(groups, context)?,
+        (false, true, false) => from_fleets(fleets, context)?,
+        (false, false, true) => from_groups(groups_of_plain_count(instances), context)?,
+        _ => return Err(rules::CAPACITY_FORMS_MIXED.refuse()),
     };
 
-    let masters = masters(&drafts);
-    THREE_MASTERS_NEED_RELEASE.refuse_if(masters > 1 && version < Version(5, 23, 0))?;
-    THREE_MASTERS_WITHOUT_CORE.refuse_if(masters == 3 && drafts.len() == 1)?;
-    check_placement(placement, masters)?;
-    Ok(drafts)
+    let masters = count_masters(&node_sets);
+    let version = context.software.version;
+    rules::THREE_MASTERS_NEED_RELEASE.refuse_if(masters > 1 && version < Version(5, 23, 0))?;
+    rules::THREE_MASTERS_WITHOUT_CORE.refuse_if(masters == 3 && node_sets.len() == 1)?;
+    check_placement(items(&input.placement_group_configs), masters)?;
+    Ok(node_sets)
 }
 
-/// InstanceCount includes the master.
-fn groups_by_count(instances: &JobFlowInstancesConfig) -> Vec<InstanceGroupConfig> {
-    let group =
-        |name: &str, instance_role, kind: &Option<String>, instance_count| InstanceGroupConfig {
+pub(super) fn kind(node_sets: &[NewNodeSet]) -> NodeSetKind {
+    node_sets[0].nodes.kind.node_set_kind()
+}
+
+pub(super) fn count_masters(node_sets: &[NewNodeSet]) -> u32 {
+    let master_set = node_sets.iter().find(|set| set.nodes.role == Role::Master);
+    master_set.map_or(0, |set| set.nodes.target.total())
+}
+
+fn from_groups(groups: Vec<InstanceGroupConfig>, context: &NodeContext) -> Answer<Vec<NewNodeSet>> {
+    let count = |role: Role| {
+        groups
+            .iter()
+            .filter(|group| role == group.instance_role.into())
+            .count()
+    };
+    rules::MASTER_GROUP_MISSING.refuse_if(count(Role::Master) == 0)?;
+    rules::MASTER_GROUP_REPEATED.refuse_if(count(Role::Master) > 1)?;
+    if count(Role::Core) > 1 {
+        return Err(rules::NODE_SET_REPEATED.refuse_with([&Role::Core.name(), &"group"]));
+    }
+    rules::TASK_GROUP_WITHOUT_CORE.refuse_if(count(Role::Task) > 0 && count(Role::Core) == 0)?;
+    rules::TASK_GROUPS_TOO_MANY.refuse_if(count(Role::Task) > MAX_TASK_GROUPS)?;
+    rules::GROUP_EMPTY_AT_LAUNCH.refuse_if(groups.iter().any(|group| group.instance_count < 1))?;
+    groups
+        .into_iter()
+        .map(|group| request::nodes::group(group, context))
+        .collect()
+}
+
+fn from_fleets(fleets: Vec<InstanceFleetConfig>, context: &NodeContext) -> Answer<Vec<NewNodeSet>> {
+    let version = context.software.version;
+    if version < Version(4, 8, 0) || matches!(version, Version(5, 0, _)) {
+        return Err(rules::FLEETS_NEED_RELEASE.refuse_with([&context.software.label()]));
+    }
+    let count = |role: Role| {
+        fleets
+            .iter()
+            .filter(|fleet| role == fleet.instance_fleet_type.into())
+            .count()
+    };
+    rules::MASTER_FLEET_MISSING.refuse_if(count(Role::Master) == 0)?;
+    for role in [Role::Master, Role::Core, Role::Task] {
+        if count(role) > 1 {
+            return Err(rules::NODE_SET_REPEATED.refuse_with([&role.name(), &"fleet"]));
+        }
+    }
+    rules::TASK_FLEET_WITHOUT_CORE.refuse_if(count(Role::Task) > 0 && count(Role::Core) == 0)?;
+    fleets
+        .into_iter()
+        .map(|fleet| request::nodes::fleet(fleet, context))
+        .collect()
+}
+
+/// Rewrites the oldest form as groups. Its `InstanceCount` includes the master.
+fn groups_of_plain_count(instances: &JobFlowInstancesConfig) -> Vec<InstanceGroupConfig> {
+    let group = |name: &str, role: Role, instance_type: &Option<String>, instance_count| {
+        InstanceGroupConfig {
             name: Some(name.to_owned()),
-            instance_role,
-            instance_type: kind.clone().unwrap_or("null".into()),
+            instance_role: role.into(),
+            instance_type: instance_type.as_deref().unwrap_or("null").to_owned(),
             instance_count,
             ..Default::default()
-        };
+        }
+    };
     let count = instances.instance_count.unwrap_or(1);
-    let core = (count > 1).then(|| {
-        group(
-            "slave",
-            Role::Core,
-            &instances.slave_instance_type,
-            count - 1,
-        )
-    });
-    [group(
+    let mut groups = vec![group(
         "master",
         Role::Master,
         &instances.master_instance_type,
         count.min(1),
-    )]
-    .into_iter()
-    .chain(core)
-    .collect()
-}
-
-fn check_roles(roles: &[Role], fleets: bool) -> Answer<()> {
-    let count = |role| roles.iter().filter(|&&it| it == role).count();
-    let (masters, cores, tasks) = (count(Role::Master), count(Role::Core), count(Role::Task));
-    (if fleets {
-        &MASTER_FLEET_MISSING
-    } else {
-        &MASTER_GROUP_MISSING
-    })
-    .refuse_if(masters == 0)?;
-    MASTER_GROUP_REPEATED.refuse_if(!fleets && masters > 1)?;
-    for &role in Role::ALL {
-        if count(role) > 1 && (fleets || role == Role::Core) {
-            return Err(NODE_SET_REPEATED.refuse_with([&role.name(), &noun(fleets)]));
-        }
+    )];
+    if count > 1 {
+        groups.push(group(
+            "slave",
+            Role::Core,
+            &instances.slave_instance_type,
+            count - 1,
+        ));
     }
-    (if fleets {
-        &TASK_FLEET_WITHOUT_CORE
-    } else {
-        &TASK_GROUP_WITHOUT_CORE
-    })
-    .refuse_if(tasks > 0 && cores == 0)?;
-    TASK_GROUPS_TOO_MANY.refuse_if(tasks > 48)
+    groups
 }
 
 fn check_placement(configs: &[PlacementGroupConfig], masters: u32) -> Answer<()> {
-    use PlacementGroupStrategy::{Cluster, Partition};
-    PLACEMENT_ROLE.refuse_if(configs.iter().any(|it| it.instance_role != Role::Master))?;
-    PLACEMENT_REPEATED.refuse_if(configs.len() > 1)?;
-    PLACEMENT_STRATEGY.refuse_if(
-        configs
-            .iter()
-            .any(|it| matches!(it.placement_strategy, Some(Cluster | Partition))),
-    )?;
-    PLACEMENT_NEEDS_THREE_MASTERS.refuse_if(!configs.is_empty() && masters != 3)
+    let Some(first) = configs.first() else {
+        return Ok(());
+    };
+    let is_for_masters =
+        |config: &PlacementGroupConfig| Role::Master == config.instance_role.into();
+    rules::PLACEMENT_ROLE.refuse_if(!configs.iter().all(is_for_masters))?;
+    rules::PLACEMENT_REPEATED.refuse_if(configs.len() > 1)?;
+    rules::PLACEMENT_STRATEGY.refuse_if(matches!(
+        first.placement_strategy,
+        Some(PlacementGroupStrategy::Cluster | PlacementGroupStrategy::Partition)
+    ))?;
+    rules::PLACEMENT_NEEDS_THREE_MASTERS.refuse_if(masters != 3)
 }

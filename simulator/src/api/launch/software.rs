@@ -1,16 +1,54 @@
 //! The release or AMI version of a launch, and its applications.
 
-use super::Answer;
 use crate::{
-    catalogue::{Release, Version},
-    cluster::Software,
-    rules::*,
-    wire::{Application, RunJobFlowInput, items, non_empty},
+    api::Answer,
+    catalogue::{Release, Software, Version},
+    cluster::Application,
+    rules,
+    wire::{RunJobFlowInput, items, non_empty},
 };
 
+const FIRST_AMI: Version = Version(2, 0, 0);
 const LAST_AMI: Version = Version(3, 11, 0);
 
-fn ami_version(text: &str) -> Option<Version> {
+pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software> {
+    let version = match (
+        non_empty(&input.release_label),
+        non_empty(&input.ami_version),
+    ) {
+        (Some(label), Some(ami)) => {
+            return Err(rules::RELEASE_AND_AMI_VERSION.refuse_with([&ami, &label]));
+        }
+        (Some(label), None) => return resolve_release(label, input, region),
+        (None, Some("latest")) => LAST_AMI,
+        (None, Some(ami)) => match parse_ami_version(ami) {
+            Some(version) if (FIRST_AMI..=LAST_AMI).contains(&version) => version,
+            _ => return Err(rules::AMI_VERSION_UNKNOWN.refuse()),
+        },
+        (None, None) if non_empty(&input.instances.hadoop_version).is_some() => LAST_AMI,
+        (None, None) => return Err(rules::RELEASE_MISSING.refuse()),
+    };
+    rules::APPLICATIONS_WITH_AMI_VERSION.refuse_if(!items(&input.applications).is_empty())?;
+    Ok(Software {
+        release: None,
+        version,
+    })
+}
+
+fn resolve_release(label: &str, input: &RunJobFlowInput, region: &str) -> Answer<Software> {
+    let Some(release) = Release::find(label, region) else {
+        return Err(rules::RELEASE_UNKNOWN.refuse_with([&label]));
+    };
+    let has_products = !items(&input.supported_products).is_empty()
+        || !items(&input.new_supported_products).is_empty();
+    rules::PRODUCTS_WITH_RELEASE.refuse_if(has_products)?;
+    Ok(Software {
+        release: Some(release),
+        version: release.version,
+    })
+}
+
+fn parse_ami_version(text: &str) -> Option<Version> {
     let numbers: Vec<u8> = text
         .split('.')
         .map(|part| part.parse().ok())
@@ -22,86 +60,67 @@ fn ami_version(text: &str) -> Option<Version> {
     }
 }
 
-pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software> {
-    let version = match (
-        non_empty(&input.release_label),
-        non_empty(&input.ami_version),
-    ) {
-        (Some(label), Some(ami)) => return Err(RELEASE_AND_AMI_VERSION.refuse_with([&ami, &label])),
-        (Some(label), None) => {
-            let release = Release::find(label, region)
-                .ok_or_else(|| RELEASE_UNKNOWN.refuse_with([&label]))?;
-            PRODUCTS_WITH_RELEASE.refuse_if(
-                !items(&input.supported_products).is_empty()
-                    || !items(&input.new_supported_products).is_empty(),
-            )?;
-            return Ok(Software {
-                release: Some(release),
-                version: release.version,
-            });
-        }
-        (None, Some("latest")) => LAST_AMI,
-        (None, Some(ami)) => {
-            let known = |version: &Version| (Version(2, 0, 0)..=LAST_AMI).contains(version);
-            ami_version(ami)
-                .filter(known)
-                .ok_or_else(|| AMI_VERSION_UNKNOWN.refuse())?
-        }
-        (None, None) => non_empty(&input.instances.hadoop_version)
-            .map(|_| LAST_AMI)
-            .ok_or_else(|| RELEASE_MISSING.refuse())?,
-    };
-    APPLICATIONS_WITH_AMI_VERSION.refuse_if(!items(&input.applications).is_empty())?;
-    Ok(Software {
-        release: None,
-        version,
-    })
-}
-
-/// Those asked for, in the caller's order and case. With none, Hadoop.
+/// Returns the applications that were asked for, in the caller's order and case.
 pub(super) fn applications(
     input: &RunJobFlowInput,
     software: Software,
 ) -> Answer<Vec<Application>> {
-    let named = |name: &str, version: Option<&str>| Application {
-        name: Some(name.into()),
-        version: version.map(str::to_owned),
-        ..Default::default()
-    };
     let Some(release) = software.release else {
-        let hadoop =
-            non_empty(&input.instances.hadoop_version).unwrap_or(if software.version.0 == 2 {
-                "1.0.3"
-            } else {
-                "2.4.0"
-            });
-        let new = items(&input.new_supported_products)
-            .iter()
-            .filter_map(|product| product.name.as_ref());
-        let products = items(&input.supported_products)
-            .iter()
-            .chain(new)
-            .map(|name| named(name, None));
-        return Ok([named("hadoop", Some(hadoop))]
-            .into_iter()
-            .chain(products)
-            .collect());
+        return Ok(ami_applications(input, software.version));
     };
     if items(&input.applications).is_empty() {
-        let first = ["Hadoop", "Spark"]
-            .into_iter()
-            .find_map(|name| Some(named(name, Some(release.application_version(name)?))));
-        return Ok(first.into_iter().collect());
+        return Ok(default_applications(release));
     }
-    let resolved = items(&input.applications).iter().map(|asked| {
+    let mut applications = Vec::new();
+    for asked in items(&input.applications) {
         let name = asked.name.as_deref().unwrap_or("null");
-        let version = release
-            .application_version(name)
-            .ok_or_else(|| APPLICATION_UNKNOWN.refuse_with([&name]))?;
-        Ok(Application {
-            version: Some(version.to_owned()),
-            ..asked.clone()
-        })
-    });
-    resolved.collect()
+        let Some(version) = release.application_version(name) else {
+            return Err(rules::APPLICATION_UNKNOWN.refuse_with([&name]));
+        };
+        applications.push(Application {
+            args: asked.args.clone(),
+            additional_info: asked.additional_info.clone(),
+            ..application(name, Some(version))
+        });
+    }
+    Ok(applications)
+}
+
+/// A launch that names no application gets Hadoop, or Spark if its release has no Hadoop.
+fn default_applications(release: &Release) -> Vec<Application> {
+    for name in ["Hadoop", "Spark"] {
+        if let Some(version) = release.application_version(name) {
+            return vec![application(name, Some(version))];
+        }
+    }
+    Vec::new()
+}
+
+/// An AMI version runs Hadoop, and reports its supported products as applications.
+fn ami_applications(input: &RunJobFlowInput, version: Version) -> Vec<Application> {
+    let default_hadoop = if version < Version(3, 0, 0) {
+        "1.0.3"
+    } else {
+        "2.4.0"
+    };
+    let hadoop = non_empty(&input.instances.hadoop_version).unwrap_or(default_hadoop);
+    let mut applications = vec![application("hadoop", Some(hadoop))];
+    for name in items(&input.supported_products) {
+        applications.push(application(name, None));
+    }
+    for product in items(&input.new_supported_products) {
+        if let Some(name) = &product.name {
+            applications.push(application(name, None));
+        }
+    }
+    applications
+}
+
+fn application(name: &str, version: Option<&str>) -> Application {
+    Application {
+        name: name.to_owned(),
+        version: version.map(str::to_owned),
+        args: None,
+        additional_info: None,
+    }
 }

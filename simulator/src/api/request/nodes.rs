@@ -1,0 +1,301 @@
+//! The groups and fleets of a request. A launch and a later addition share these checks.
+
+use std::time::Duration;
+
+use super::{NodeContext, policies, volumes};
+use crate::{
+    api::Answer,
+    catalogue::{self, InstanceType},
+    cluster::{Cluster, NewNodeSet},
+    configuration,
+    id::NodeSetKind,
+    limits::MAX_INSTANCES_IN_SET,
+    nodes::{
+        Bid, Capacity, Fleet, Kind, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings,
+        Role, SpotTimeout,
+    },
+    rules,
+    time::minutes,
+    wire::{self, MarketType, items, non_empty},
+};
+
+const MIN_TIMEOUT_MINUTES: i32 = 5;
+const MAX_LAUNCH_TIMEOUT_MINUTES: i32 = 24 * 60;
+const MAX_RESIZE_TIMEOUT_MINUTES: i32 = 7 * 24 * 60;
+const MAX_FLEET_TYPES: usize = 5;
+const MAX_FLEET_TYPES_WITH_STRATEGY: usize = 30;
+const MAX_BID_DECIMALS: usize = 3;
+
+/// Checks what both AddInstanceGroups and AddInstanceFleet ask of the cluster.
+pub(crate) fn check_addition(cluster: &Cluster, kind: NodeSetKind, roles: &[Role]) -> Answer<()> {
+    rules::GROUPS_AND_FLEETS_MIXED.refuse_if(cluster.launch.node_set_kind != kind)?;
+    if roles.iter().any(|&role| role != Role::Task) {
+        return Err(rules::ADD_NOT_TASK.refuse_with([&kind.noun()]));
+    }
+    if cluster.nodes.with_role(Role::Core).is_none() {
+        return Err(rules::ADD_TO_MASTER_ONLY.refuse_with([&kind.noun()]));
+    }
+    Ok(())
+}
+
+/// Refuses a request for spot instances in a region that has none.
+pub(crate) fn check_spot_market(context: &NodeContext) -> Answer<()> {
+    let lacks_spot = context
+        .world
+        .regions_without_spot
+        .iter()
+        .any(|name| name == context.region);
+    rules::SPOT_UNSUPPORTED_REGION.refuse_if(lacks_spot)
+}
+
+pub(crate) fn instance_count(asked: i32) -> Answer<u32> {
+    match u32::try_from(asked) {
+        Ok(count) if count <= MAX_INSTANCES_IN_SET => Ok(count),
+        _ => Err(rules::GROUP_COUNT_RANGE.refuse()),
+    }
+}
+
+pub(crate) fn group(
+    config: wire::InstanceGroupConfig,
+    context: &NodeContext,
+) -> Answer<NewNodeSet> {
+    let role = config.instance_role.into();
+    let market = config.market.unwrap_or(MarketType::OnDemand);
+    match market {
+        MarketType::OnDemand => {
+            rules::BID_ON_DEMAND.refuse_if(non_empty(&config.bid_price).is_some())?
+        }
+        MarketType::Spot => check_spot_market(context)?,
+    }
+    let type_config = wire::InstanceTypeConfig {
+        instance_type: config.instance_type,
+        bid_price: config.bid_price,
+        ebs_configuration: config.ebs_configuration,
+        configurations: config.configurations,
+        custom_ami_id: config.custom_ami_id,
+        ..Default::default()
+    };
+    let types = vec![node_type(&type_config, context)?];
+    let policy = match config.auto_scaling_policy {
+        Some(policy) => Some(policies::scaling_policy(policy, role, context)?),
+        None => None,
+    };
+    let target = Capacity::of(market, instance_count(config.instance_count)?);
+    let nodes = NodeSetDefinition {
+        name: config.name,
+        role,
+        kind: Kind::group(market),
+        types,
+        target,
+    };
+    Ok(NewNodeSet { nodes, policy })
+}
+
+pub(crate) fn fleet(
+    config: wire::InstanceFleetConfig,
+    context: &NodeContext,
+) -> Answer<NewNodeSet> {
+    let role = config.instance_fleet_type.into();
+    let name = config.name.as_deref().unwrap_or("null");
+    // The model's constraints have refused a negative target already.
+    let target = Capacity {
+        on_demand: config.target_on_demand_capacity.unwrap_or(0).unsigned_abs(),
+        spot: config.target_spot_capacity.unwrap_or(0).unsigned_abs(),
+    };
+    if role != Role::Task && target.total() == 0 {
+        return Err(rules::FLEET_WITHOUT_CAPACITY.refuse_with([&name]));
+    }
+    if role == Role::Master {
+        rules::MASTER_FLEET_IN_BOTH_MARKETS.refuse_if(target.on_demand > 0 && target.spot > 0)?;
+        rules::MASTER_FLEET_TARGET.refuse_if(!matches!(target.total(), 1 | 3))?;
+    }
+    if target.spot > 0 {
+        check_spot_market(context)?;
+    }
+    let fleet = Fleet {
+        launch: config
+            .launch_specifications
+            .map(launch_settings)
+            .transpose()?
+            .unwrap_or_default(),
+        resize: config
+            .resize_specifications
+            .map(resize_settings)
+            .transpose()?
+            .unwrap_or_default(),
+        context: config.context,
+    };
+    let types = fleet_types(
+        items(&config.instance_type_configs),
+        &fleet,
+        role,
+        name,
+        context,
+    )?;
+    check_fleet_size(target, &types)?;
+    let kind = Kind::Fleet(Box::new(fleet));
+    let nodes = NodeSetDefinition {
+        name: config.name,
+        role,
+        kind,
+        types,
+        target,
+    };
+    Ok(NewNodeSet {
+        nodes,
+        policy: None,
+    })
+}
+
+fn launch_settings(sent: wire::InstanceFleetProvisioningSpecifications) -> Answer<LaunchSettings> {
+    // An on-demand specification always names a strategy.
+    let mut settings = LaunchSettings {
+        has_allocation_strategy: sent.on_demand_specification.is_some(),
+        ..LaunchSettings::default()
+    };
+    if let Some(spot) = &sent.spot_specification {
+        let after = timeout(spot.timeout_duration_minutes, MAX_LAUNCH_TIMEOUT_MINUTES)?;
+        settings.spot_timeout = Some(SpotTimeout {
+            after,
+            action: spot.timeout_action,
+        });
+        settings.has_allocation_strategy |= spot.allocation_strategy.is_some();
+    }
+    settings.as_sent = Some(sent);
+    Ok(settings)
+}
+
+pub(crate) fn resize_settings(
+    sent: wire::InstanceFleetResizingSpecifications,
+) -> Answer<ResizeSettings> {
+    let resize_timeout = |count| timeout(count, MAX_RESIZE_TIMEOUT_MINUTES);
+    let mut settings = ResizeSettings::default();
+    if let Some(spot) = &sent.spot_resize_specification {
+        settings.spot_timeout = spot
+            .timeout_duration_minutes
+            .map(resize_timeout)
+            .transpose()?;
+        settings.has_allocation_strategy |= spot.allocation_strategy.is_some();
+    }
+    if let Some(on_demand) = &sent.on_demand_resize_specification {
+        settings.on_demand_timeout = on_demand
+            .timeout_duration_minutes
+            .map(resize_timeout)
+            .transpose()?;
+        settings.has_allocation_strategy |= on_demand.allocation_strategy.is_some();
+    }
+    settings.as_sent = Some(sent);
+    Ok(settings)
+}
+
+fn timeout(count: i32, max_minutes: i32) -> Answer<Duration> {
+    if !(MIN_TIMEOUT_MINUTES..=max_minutes).contains(&count) {
+        return Err(rules::FLEET_TIMEOUT_RANGE.refuse_with([&max_minutes]));
+    }
+    Ok(minutes(count))
+}
+
+pub(crate) fn fleet_types(
+    configs: &[wire::InstanceTypeConfig],
+    fleet: &Fleet,
+    role: Role,
+    fleet_name: &str,
+    context: &NodeContext,
+) -> Answer<Vec<NodeType>> {
+    if configs.is_empty() {
+        return Err(rules::FLEET_WITHOUT_TYPES.refuse_with([&fleet_name]));
+    }
+    let has_strategy = fleet.launch.has_allocation_strategy || fleet.resize.has_allocation_strategy;
+    let max_types = if has_strategy {
+        MAX_FLEET_TYPES_WITH_STRATEGY
+    } else {
+        MAX_FLEET_TYPES
+    };
+    if configs.len() > max_types {
+        return Err(rules::FLEET_TYPES_TOO_MANY.refuse_with([&fleet_name, &max_types]));
+    }
+
+    let mut types: Vec<NodeType> = Vec::with_capacity(configs.len());
+    for config in configs {
+        let type_name = &config.instance_type;
+        if types
+            .iter()
+            .any(|earlier| earlier.instance_type.name == type_name)
+        {
+            return Err(rules::FLEET_TYPE_REPEATED.refuse_with([&fleet_name, type_name]));
+        }
+        if non_empty(&config.bid_price).is_some()
+            && config.bid_price_as_percentage_of_on_demand_price.is_some()
+        {
+            return Err(rules::BID_GIVEN_TWICE.refuse_with([&fleet_name]));
+        }
+        let checked = node_type(config, context)?;
+        rules::MASTER_FLEET_WEIGHTED.refuse_if(role == Role::Master && checked.weight != 1)?;
+        types.push(checked);
+    }
+    Ok(types)
+}
+
+/// Refuses a target that could need too many instances, were it met with the lightest type.
+pub(crate) fn check_fleet_size(target: Capacity, types: &[NodeType]) -> Answer<()> {
+    let lightest = types
+        .iter()
+        .map(|node_type| node_type.weight)
+        .min()
+        .unwrap_or(1);
+    rules::FLEET_TOO_LARGE.refuse_if(target.total().div_ceil(lightest) > MAX_INSTANCES_IN_SET)
+}
+
+fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer<NodeType> {
+    let instance_type = offered_type(&config.instance_type, context)?;
+    rules::FLEET_WEIGHT_ZERO.refuse_if(config.weighted_capacity == Some(0))?;
+    let bid = if let Some(text) = non_empty(&config.bid_price) {
+        parse_bid(text)?
+    } else if let Some(percent) = config.bid_price_as_percentage_of_on_demand_price {
+        Bid::PercentOfOnDemand(percent)
+    } else {
+        Bid::AnyPrice
+    };
+    let version = context.software.version;
+    let ebs = config.ebs_configuration.as_ref();
+    Ok(NodeType {
+        instance_type,
+        weight: config.weighted_capacity.unwrap_or(1).unsigned_abs(),
+        bid,
+        priority: config.priority,
+        volumes: volumes::resolve(ebs, instance_type, version)?,
+        ebs_optimized: ebs.and_then(|ebs| ebs.ebs_optimized),
+        custom_ami: config.custom_ami_id.clone(),
+        configurations: configuration::accept(items(&config.configurations), version)?,
+    })
+}
+
+fn offered_type(name: &str, context: &NodeContext) -> Answer<&'static InstanceType> {
+    if let Some(instance_type) = InstanceType::named(name)
+        && context
+            .software
+            .release
+            .is_none_or(|release| release.supports(instance_type))
+        && catalogue::region_offers(context.region, instance_type)
+    {
+        return Ok(instance_type);
+    }
+    Err(rules::TYPE_UNSUPPORTED.refuse_with([&name]))
+}
+
+/// A bid is a plain decimal number, so forms such as `1e3` and `inf` are refused.
+fn parse_bid(text: &str) -> Answer<Bid> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let is_decimal = unsigned
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.');
+    rules::BID_NOT_A_NUMBER.refuse_if(!is_decimal)?;
+    let amount: f64 = text.parse().map_err(|_| rules::BID_NOT_A_NUMBER.refuse())?;
+    rules::BID_NOT_POSITIVE.refuse_if(amount <= 0.0)?;
+    let (_, decimals) = text.split_once('.').unwrap_or_default();
+    rules::BID_TOO_PRECISE.refuse_if(decimals.trim_end_matches('0').len() > MAX_BID_DECIMALS)?;
+    Ok(Bid::Dollars {
+        amount,
+        as_sent: text.to_owned(),
+    })
+}

@@ -1,0 +1,143 @@
+//! The three kinds of policy in a request: automatic scaling, managed scaling and auto-termination.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::NodeContext;
+use crate::{
+    api::Answer,
+    catalogue::{Software, Version},
+    id::NodeSetKind,
+    nodes::{Kind, Role},
+    rules,
+    scaling::{Action, ManagedPolicy, PolicyDefinition, ScalingRule, Unit},
+    wire::{self, AdjustmentType, ComputeLimitsUnitType, MarketType},
+};
+
+/// CloudWatch looks at a metric at most this often.
+const MIN_ALARM_PERIOD_SECONDS: i32 = 60;
+const DEFAULT_IDLE_SECONDS: i64 = 3600;
+const IDLE_SECONDS_RANGE: std::ops::RangeInclusive<i64> = 60..=604_800;
+const UTILIZATION_INDEXES: [i32; 5] = [1, 25, 50, 75, 100];
+
+pub(crate) fn scaling_policy(
+    sent: wire::AutoScalingPolicy,
+    role: Role,
+    context: &NodeContext,
+) -> Answer<PolicyDefinition> {
+    rules::SCALING_ON_MASTER.refuse_if(role == Role::Master)?;
+    rules::SCALING_ROLE_MISSING.refuse_if(!context.has_scaling_role)?;
+    rules::SCALING_KINDS_MIXED.refuse_if(context.has_managed_scaling)?;
+    let min_count = i64::from(sent.constraints.min_capacity);
+    let max_count = i64::from(sent.constraints.max_capacity);
+    rules::SCALING_RANGE.refuse_if(min_count < 0 || min_count > max_count)?;
+    let mut names = BTreeSet::new();
+    for rule in &sent.rules {
+        let is_new = names.insert(&rule.name);
+        if !is_new {
+            return Err(rules::SCALING_RULE_REPEATED.refuse_with([&rule.name]));
+        }
+    }
+    let rules = sent.rules.iter().map(scaling_rule).collect();
+    Ok(PolicyDefinition {
+        min_count,
+        max_count,
+        rules,
+        as_sent: sent,
+    })
+}
+
+fn scaling_rule(rule: &wire::ScalingRule) -> ScalingRule {
+    let alarm = &rule.trigger.cloud_watch_alarm_definition;
+    let action = &rule.action.simple_scaling_policy_configuration;
+    let period = alarm.period.max(MIN_ALARM_PERIOD_SECONDS) as u64;
+    let periods = alarm.evaluation_periods.unwrap_or(1).max(1) as u64;
+    let amount = i64::from(action.scaling_adjustment);
+    ScalingRule {
+        metric: alarm.metric_name.clone(),
+        comparison: alarm.comparison_operator,
+        threshold: alarm.threshold,
+        breach_duration: Duration::from_secs(period * periods),
+        action: match action.adjustment_type {
+            None | Some(AdjustmentType::ChangeInCapacity) => Action::Add(amount),
+            Some(AdjustmentType::PercentChangeInCapacity) => Action::AddPercent(amount),
+            Some(AdjustmentType::ExactCapacity) => Action::SetTo(amount),
+        },
+        cooldown: Duration::from_secs(action.cool_down.unwrap_or(0).max(0) as u64),
+    }
+}
+
+/// Checks a managed scaling policy for a cluster of groups or fleets, with this core set if any.
+pub(crate) fn managed_policy(
+    sent: wire::ManagedScalingPolicy,
+    software: Software,
+    kind: NodeSetKind,
+    core: Option<&Kind>,
+) -> Answer<ManagedPolicy> {
+    let version = software.version;
+    if version < Version(5, 30, 0) || version == Version(6, 0, 0) {
+        return Err(rules::MANAGED_NEEDS_RELEASE.refuse_with([&software.label()]));
+    }
+    let Some(limits) = &sent.compute_limits else {
+        return Err(rules::MANAGED_LIMITS_MISSING.refuse());
+    };
+    let unit = managed_unit(limits.unit_type, kind)?;
+    check_managed_limits(limits, core)?;
+
+    let index = sent.utilization_performance_index;
+    let is_advanced =
+        index.is_some() || sent.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
+    if is_advanced && version < Version(7, 0, 0) {
+        return Err(rules::MANAGED_ADVANCED_NEEDS_RELEASE.refuse_with([&software.label()]));
+    }
+    rules::MANAGED_INDEX
+        .refuse_if(index.is_some_and(|index| !UTILIZATION_INDEXES.contains(&index)))?;
+
+    let max = limits.maximum_capacity_units;
+    Ok(ManagedPolicy {
+        unit,
+        min: limits.minimum_capacity_units.into(),
+        max: max.into(),
+        max_core: limits.maximum_core_capacity_units.unwrap_or(max).into(),
+        max_on_demand: limits
+            .maximum_on_demand_capacity_units
+            .unwrap_or(max)
+            .into(),
+        as_sent: sent,
+    })
+}
+
+fn managed_unit(unit_type: ComputeLimitsUnitType, kind: NodeSetKind) -> Answer<Unit> {
+    use ComputeLimitsUnitType::{InstanceFleetUnits, Instances, Vcpu};
+    match (kind, unit_type) {
+        (NodeSetKind::Group, Instances) | (NodeSetKind::Fleet, InstanceFleetUnits) => {
+            Ok(Unit::Target)
+        }
+        (NodeSetKind::Group, Vcpu) => Ok(Unit::Vcpu),
+        (NodeSetKind::Group, InstanceFleetUnits) => Err(rules::MANAGED_UNIT_FOR_GROUPS.refuse()),
+        (NodeSetKind::Fleet, Instances | Vcpu) => Err(rules::MANAGED_UNIT_FOR_FLEETS.refuse()),
+    }
+}
+
+fn check_managed_limits(limits: &wire::ComputeLimits, core: Option<&Kind>) -> Answer<()> {
+    let min = limits.minimum_capacity_units;
+    let max = limits.maximum_capacity_units;
+    // A limit that is left out breaks no rule, and neither would zero.
+    let max_core = limits.maximum_core_capacity_units.unwrap_or(0);
+    let max_on_demand = limits.maximum_on_demand_capacity_units.unwrap_or(0);
+    rules::MANAGED_RANGE.refuse_if(min > max)?;
+    rules::MANAGED_LIMITS_MISSING.refuse_if(min < 0 || max_core < 0 || max_on_demand < 0)?;
+    rules::MANAGED_CORE_ABOVE_MAXIMUM.refuse_if(max_core > max)?;
+    rules::MANAGED_ON_DEMAND_ABOVE_MAXIMUM.refuse_if(max_on_demand > max)?;
+
+    let has_on_demand_core_group = core.and_then(Kind::group_market) == Some(MarketType::OnDemand);
+    if has_on_demand_core_group && limits.maximum_on_demand_capacity_units.is_some() {
+        rules::MANAGED_CORE_ABOVE_ON_DEMAND.refuse_if(max_core > max_on_demand)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn idle_timeout(policy: &wire::AutoTerminationPolicy) -> Answer<Duration> {
+    let seconds = policy.idle_timeout.unwrap_or(DEFAULT_IDLE_SECONDS);
+    rules::IDLE_TIMEOUT_RANGE.refuse_if(!IDLE_SECONDS_RANGE.contains(&seconds))?;
+    Ok(Duration::from_secs(seconds.unsigned_abs()))
+}

@@ -1,0 +1,128 @@
+//! What callers can do to a cluster. Each command has passed its checks, and goes to the part that
+//! it concerns.
+
+use std::time::Duration;
+
+use super::Cluster;
+use crate::{
+    environment::Environment,
+    id::{SessionId, StepId},
+    index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
+    interactive::{Notebook, NotebookDefinition, Session, SessionDefinition, Ui, UiDefinition},
+    nodes::{Capacity, NodeSetDefinition},
+    scaling::{ManagedPolicy, PolicyDefinition},
+    steps::StepDefinition,
+    tags::Tags,
+    timeline::Timer,
+    wire::non_empty,
+};
+
+/// A group or fleet to add, with the scaling policy that a group can come with.
+pub(crate) struct NewNodeSet {
+    pub(crate) nodes: NodeSetDefinition,
+    pub(crate) policy: Option<PolicyDefinition>,
+}
+
+impl Cluster {
+    pub(crate) fn add_node_set(&mut self, new: NewNodeSet) -> NodeSetIndex {
+        let set = self.nodes.add(new.nodes, &mut self.ids, &mut self.timeline);
+        if let Some(policy) = new.policy {
+            self.put_scaling_policy(set, policy);
+        }
+        set
+    }
+
+    pub(crate) fn resize(&mut self, set: NodeSetIndex, target: Capacity) {
+        self.nodes[set].resize(target, &mut self.timeline);
+        self.scaling.restart_load_timer(&mut self.timeline);
+    }
+
+    pub(crate) fn resize_to_count(&mut self, set: NodeSetIndex, count: u32) {
+        self.resize(set, self.nodes[set].target_of_count(count));
+    }
+
+    pub(crate) fn remove_named_instances(
+        &mut self,
+        set: NodeSetIndex,
+        ec2_ids: &[String],
+        env: &Environment,
+    ) {
+        self.nodes[set].remove_named_instances(ec2_ids, env.timings(), &mut self.timeline);
+    }
+
+    pub(crate) fn put_scaling_policy(&mut self, group: NodeSetIndex, policy: PolicyDefinition) {
+        self.scaling
+            .put_policy(group, self.nodes[group].id(), policy, &mut self.timeline);
+    }
+
+    pub(crate) fn remove_scaling_policy(&mut self, group: NodeSetIndex) {
+        self.scaling.remove_policy(group, &mut self.timeline);
+    }
+
+    pub(crate) fn set_managed_scaling(&mut self, policy: Option<ManagedPolicy>) {
+        self.scaling.set_managed_policy(policy, &mut self.timeline);
+    }
+
+    /// Sets or removes the auto-termination policy. Idle time is counted afresh.
+    pub(crate) fn set_idle_timeout(&mut self, timeout: Option<Duration>) {
+        self.settings.idle_timeout = timeout;
+        self.timeline.cancel(Timer::IdleTimeout);
+    }
+
+    pub(crate) fn add_step(&mut self, mut definition: StepDefinition) -> StepId {
+        if definition.execution_role.is_none() {
+            definition.execution_role = non_empty(&self.launch.step_role).map(str::to_owned);
+        }
+        self.steps
+            .add(definition, &mut self.ids, &mut self.timeline)
+    }
+
+    /// An error is the reason that CancelSteps gives for this step.
+    pub(crate) fn cancel_step(&mut self, step: StepId) -> Result<(), String> {
+        self.steps
+            .request_cancel(step, self.launch.software.version, &mut self.timeline)
+    }
+
+    pub(crate) fn start_session(
+        &mut self,
+        definition: SessionDefinition,
+        tags: Tags,
+    ) -> SessionIndex {
+        let index = self.sessions.next_key();
+        let id = SessionId::generate(&mut self.ids);
+        self.sessions.push(Session::start(
+            index,
+            id,
+            definition,
+            tags,
+            &mut self.timeline,
+        ));
+        index
+    }
+
+    pub(crate) fn terminate_session(&mut self, session: SessionIndex) {
+        self.sessions[session].terminate(&mut self.timeline);
+    }
+
+    pub(crate) fn start_notebook(&mut self, definition: NotebookDefinition) -> NotebookIndex {
+        let index = self.notebooks.next_key();
+        self.notebooks
+            .push(Notebook::start(index, definition, &mut self.timeline));
+        index
+    }
+
+    pub(crate) fn stop_notebook(&mut self, notebook: NotebookIndex) {
+        self.notebooks[notebook].stop(&mut self.timeline);
+    }
+
+    pub(crate) fn create_ui(&mut self, definition: UiDefinition, env: &Environment) -> UiIndex {
+        let index = self.uis.next_key();
+        self.uis.push(Ui::create(
+            index,
+            definition,
+            env.timings(),
+            &mut self.timeline,
+        ));
+        index
+    }
+}

@@ -1,0 +1,545 @@
+//! One group or fleet: its state machine, and its life from being added to being ended.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    definition::{
+        Capacity, Fleet, Kind, MARKETS, NodeSetDefinition, NodeType, Role, ShrinkPolicy,
+        SpotTimeout,
+    },
+    instance::{self, Departure, Instance},
+};
+use crate::{
+    bootstrap::BootstrapRun,
+    id::{IdGenerator, NodeSetId},
+    index::NodeSetIndex,
+    limits::MAX_INSTANCES_IN_SET,
+    machine::{Machine, Status, triggers},
+    rules::{self, Failure},
+    time::Time,
+    timeline::{Resource, Timeline, Timer},
+    wire::{self, InstanceState, MarketType, SpotProvisioningTimeoutAction},
+    world::Timings,
+};
+
+/// A group has the same states as a fleet. The further ones in the model's enum for groups belong
+/// to the retired DescribeJobFlows.
+pub(crate) type State = wire::InstanceFleetState;
+
+triggers!(
+    Bootstrap,
+    Resize,
+    Reconfigure,
+    Settle,
+    CannotGrow,
+    ClusterEnding,
+    ClusterEnded
+);
+
+impl Machine for State {
+    type Trigger = Trigger;
+    const START: Self = Self::Provisioning;
+    const TRIGGERS: &[Trigger] = Trigger::ALL;
+
+    fn next(self, trigger: Trigger) -> Option<Self> {
+        use wire::InstanceFleetState::*;
+        match (self, trigger) {
+            (Provisioning, Trigger::Bootstrap) => Some(Bootstrapping),
+            (Provisioning | Bootstrapping | Running | Suspended, Trigger::Resize) => Some(Resizing),
+            (Running, Trigger::Reconfigure) => Some(Reconfiguring),
+            (Provisioning | Bootstrapping | Resizing | Reconfiguring, Trigger::Settle) => {
+                Some(Running)
+            }
+            (Resizing, Trigger::CannotGrow) => Some(Suspended),
+            (Terminating, Trigger::ClusterEnded) => Some(Terminated),
+            (Terminating | Terminated, _) => None,
+            (_, Trigger::ClusterEnding) => Some(Terminating),
+            _ => None,
+        }
+    }
+}
+
+/// Whether the set's cluster is up yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// The instances move with the cluster's launch, and a shortage can end the cluster.
+    Launching,
+    /// Each instance moves by its own timer, and a shortage only suspends the set.
+    Live,
+}
+
+/// A set's types, with the version of the configurations that they hold.
+#[derive(Debug, Clone)]
+pub(super) struct VersionedTypes {
+    pub(super) version: i64,
+    pub(super) types: Arc<[NodeType]>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct NodeSet {
+    index: NodeSetIndex,
+    id: NodeSetId,
+    name: Option<String>,
+    role: Role,
+    kind: Kind,
+    /// The capacity that was asked for, which reads show.
+    target: Capacity,
+    /// The capacity that the set is trying for. It is the target, less what a timeout has given up
+    /// or has moved from spot to on demand.
+    goal: Capacity,
+    /// Whether the spot capacity that the set was made with is still awaited.
+    awaits_first_spot: bool,
+    pub(super) status: Status<State>,
+    /// When the set was first RUNNING.
+    pub(super) ready: Option<Time>,
+    /// Why the set is SUSPENDED.
+    pub(super) suspension: Option<Box<Failure>>,
+    /// The oldest instance is first.
+    pub(super) instances: Vec<Instance>,
+    /// The types that were last asked for.
+    pub(super) requested: VersionedTypes,
+    /// The types that a reconfiguration under way will put in force.
+    applying: Option<VersionedTypes>,
+    /// The types whose configurations are in force.
+    pub(super) applied: VersionedTypes,
+}
+
+/// Reading the set.
+impl NodeSet {
+    pub(crate) fn index(&self) -> NodeSetIndex {
+        self.index
+    }
+
+    pub(crate) fn id(&self) -> NodeSetId {
+        self.id
+    }
+
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub(crate) fn role(&self) -> Role {
+        self.role
+    }
+
+    pub(crate) fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    pub(crate) fn state(&self) -> State {
+        self.status.state()
+    }
+
+    pub(crate) fn target(&self) -> Capacity {
+        self.target
+    }
+
+    pub(crate) fn types(&self) -> &[NodeType] {
+        &self.requested.types
+    }
+
+    /// Returns a group's only type, or the first of a fleet's.
+    pub(crate) fn first_type(&self) -> &NodeType {
+        &self.types()[0]
+    }
+
+    pub(crate) fn instances(&self) -> &[Instance] {
+        &self.instances
+    }
+
+    /// Returns the target that a plain count of instances stands for.
+    ///
+    /// It is in a group's own market. For a fleet it is on demand, unless the fleet is all spot.
+    pub(crate) fn target_of_count(&self, count: u32) -> Capacity {
+        let is_all_spot = self.target.on_demand == 0 && self.target.spot > 0;
+        let fleet_market = if is_all_spot {
+            MarketType::Spot
+        } else {
+            MarketType::OnDemand
+        };
+        Capacity::of(self.kind.group_market().unwrap_or(fleet_market), count)
+    }
+
+    /// Returns the capacity of the instances that are running.
+    pub(crate) fn running(&self) -> Capacity {
+        let mut capacity = Capacity::default();
+        for instance in &self.instances {
+            if instance.state() == InstanceState::Running {
+                capacity.add(instance.market(), instance.weight());
+            }
+        }
+        capacity
+    }
+
+    /// Returns whether a change is under way, or has been accepted and does not show yet.
+    pub(crate) fn is_changing(&self) -> bool {
+        match self.state() {
+            State::Suspended | State::Terminated => false,
+            State::Running => !self.is_settled() || self.requested.version != self.applied.version,
+            _ => true,
+        }
+    }
+
+    /// Returns the instances that count towards the goal in a market.
+    fn staying(&self, market: MarketType) -> impl Iterator<Item = &Instance> {
+        self.instances
+            .iter()
+            .filter(move |instance| instance.is_staying_in(market))
+    }
+
+    fn staying_units(&self, market: MarketType) -> u32 {
+        self.staying(market)
+            .map(Instance::weight)
+            .fold(0, u32::saturating_add)
+    }
+
+    /// Returns by how many units the set is below its goal in a market.
+    pub(super) fn missing(&self, market: MarketType) -> u32 {
+        self.goal
+            .get(market)
+            .saturating_sub(self.staying_units(market))
+    }
+
+    /// Returns by how many units the set is above its goal in a market.
+    pub(super) fn spare(&self, market: MarketType) -> u32 {
+        self.staying_units(market)
+            .saturating_sub(self.goal.get(market))
+    }
+
+    pub(super) fn is_short(&self) -> bool {
+        MARKETS.into_iter().any(|market| self.missing(market) > 0)
+    }
+
+    /// Returns whether every live instance runs and is needed, and none is missing.
+    fn is_settled(&self) -> bool {
+        self.instances.iter().all(Instance::is_at_rest)
+            && !self.is_short()
+            && !MARKETS
+                .into_iter()
+                .any(|market| self.has_unneeded_instance(market))
+    }
+
+    fn has_unneeded_instance(&self, market: MarketType) -> bool {
+        let spare = self.spare(market);
+        spare > 0
+            && self
+                .staying(market)
+                .any(|instance| instance.weight() <= spare)
+    }
+
+    /// Returns a fleet's spot timeout, while the spot capacity that it was made with is awaited.
+    pub(super) fn spot_launch_timeout(&self) -> Option<SpotTimeout> {
+        match &self.kind {
+            Kind::Fleet(fleet) if self.awaits_first_spot => fleet.launch.spot_timeout,
+            _ => None,
+        }
+    }
+
+    /// Returns a fleet's resize timeout, while a resize is waiting for capacity in the market.
+    fn resize_timeout(&self, market: MarketType) -> Option<Duration> {
+        let Kind::Fleet(fleet) = &self.kind else {
+            return None;
+        };
+        let is_waiting = self.state() == State::Resizing && self.missing(market) > 0;
+        if !is_waiting || self.spot_launch_timeout().is_some() {
+            return None;
+        }
+        match market {
+            MarketType::OnDemand => fleet.resize.on_demand_timeout,
+            MarketType::Spot => fleet.resize.spot_timeout,
+        }
+    }
+}
+
+/// What callers can do to the set.
+impl NodeSet {
+    pub(super) fn new(
+        index: NodeSetIndex,
+        definition: NodeSetDefinition,
+        ids: &mut IdGenerator,
+        timeline: &mut Timeline,
+    ) -> Self {
+        let id = NodeSetId::generate(definition.kind.node_set_kind(), ids);
+        let types = VersionedTypes {
+            version: 0,
+            types: definition.types.into(),
+        };
+        Self {
+            index,
+            id,
+            status: timeline.create(Resource::NodeSet(id), definition.name.as_deref()),
+            name: definition.name,
+            role: definition.role,
+            kind: definition.kind,
+            target: definition.target,
+            goal: definition.target,
+            awaits_first_spot: true,
+            ready: None,
+            suspension: None,
+            instances: Vec::new(),
+            requested: types.clone(),
+            applying: None,
+            applied: types,
+        }
+    }
+
+    /// Sets a new target. The newest target wins, a SUSPENDED set tries again, and the resize
+    /// timeouts start again.
+    pub(crate) fn resize(&mut self, target: Capacity, timeline: &mut Timeline) {
+        if target != self.target {
+            self.awaits_first_spot = false;
+        }
+        self.target = target;
+        self.goal = target;
+        if self.suspension.is_some() {
+            self.suspension = None;
+            self.fire(Trigger::Resize, timeline);
+        }
+        for market in MARKETS {
+            timeline.cancel(Timer::ResizeTimeout(self.index, market));
+        }
+    }
+
+    /// Removes the instances that a caller has named by their EC2 ids.
+    pub(crate) fn remove_named_instances(
+        &mut self,
+        ec2_ids: &[String],
+        timings: &Timings,
+        timeline: &mut Timeline,
+    ) {
+        if ec2_ids.is_empty() {
+            return;
+        }
+        for instance in &mut self.instances {
+            if instance.has_machine() && ec2_ids.contains(&instance.id().ec2_id()) {
+                instance.remove(Departure::Named, timings.named_node_removal(), timeline);
+            }
+        }
+    }
+
+    /// Takes new types for the instances that are launched from now on.
+    pub(crate) fn replace_types(&mut self, types: Vec<NodeType>) {
+        self.requested.types = types.into();
+    }
+
+    /// Takes new types, and has their configurations applied to the running instances.
+    pub(crate) fn reconfigure(&mut self, types: Vec<NodeType>) {
+        self.replace_types(types);
+        self.requested.version += 1;
+    }
+
+    pub(crate) fn set_shrink_policy(&mut self, policy: ShrinkPolicy) {
+        if let Kind::Group(group) = &mut self.kind {
+            group.shrink_policy = Some(Box::new(policy));
+        }
+    }
+
+    pub(crate) fn set_fleet_settings(&mut self, settings: Fleet) {
+        if let Kind::Fleet(fleet) = &mut self.kind {
+            **fleet = settings;
+        }
+    }
+}
+
+/// Following the cluster through its launch and its end.
+impl NodeSet {
+    pub(crate) fn start_bootstrapping(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::Bootstrap, timeline);
+        self.fire_instances(instance::Trigger::Bootstrap, timeline);
+    }
+
+    /// A set that is still short when its cluster is ready carries on as a resize.
+    pub(crate) fn finish_launch(&mut self, timeline: &mut Timeline) {
+        self.fire_instances(instance::Trigger::Bootstrap, timeline);
+        self.fire_instances(instance::Trigger::Ready, timeline);
+        if self.is_settled() {
+            self.fire(Trigger::Settle, timeline);
+        } else {
+            self.fire(Trigger::Resize, timeline);
+        }
+    }
+
+    pub(crate) fn start_terminating(&mut self, timeline: &mut Timeline) {
+        self.fire(Trigger::ClusterEnding, timeline);
+    }
+
+    pub(crate) fn end(&mut self, timeline: &mut Timeline) {
+        self.fire_instances(instance::Trigger::Terminate, timeline);
+        self.fire(Trigger::ClusterEnded, timeline);
+    }
+
+    fn fire(&mut self, trigger: Trigger, timeline: &mut Timeline) {
+        timeline.fire(Resource::NodeSet(self.id), &mut self.status, trigger);
+        if self.ready.is_none() && self.state() == State::Running {
+            self.ready = Some(timeline.now());
+        }
+    }
+
+    fn fire_instances(&mut self, trigger: instance::Trigger, timeline: &mut Timeline) {
+        for instance in &mut self.instances {
+            instance.fire(trigger, timeline);
+        }
+        self.forget_old_instances();
+    }
+
+    /// Drops ended requests that never had a machine, and the oldest ended instances past the most
+    /// that AWS lists.
+    pub(super) fn forget_old_instances(&mut self) {
+        self.instances
+            .retain(|instance| !instance.has_ended() || instance.was_fulfilled());
+        let ended = self
+            .instances
+            .iter()
+            .filter(|instance| instance.has_ended());
+        let newest_to_forget = ended
+            .rev()
+            .nth(MAX_INSTANCES_IN_SET as usize)
+            .map(Instance::serial);
+        if let Some(serial) = newest_to_forget {
+            self.instances
+                .retain(|instance| !instance.has_ended() || instance.serial() > serial);
+        }
+    }
+}
+
+/// Setting the timers, and what happens when they fire.
+impl NodeSet {
+    pub(super) fn finish_resize_if_settled(&mut self, timeline: &mut Timeline) {
+        if self.state() == State::Resizing && self.is_settled() {
+            self.fire(Trigger::Settle, timeline);
+        }
+    }
+
+    pub(super) fn update_timers(
+        &mut self,
+        phase: Phase,
+        timings: &Timings,
+        timeline: &mut Timeline,
+    ) {
+        let has_change_to_begin = phase == Phase::Live
+            && matches!(self.state(), State::Provisioning | State::Running)
+            && self.is_changing();
+        timeline.run_while(
+            has_change_to_begin,
+            Timer::BeginChange(self.index),
+            timings.change_lag(),
+        );
+
+        let next_move = self.instances.iter().filter_map(Instance::due).min();
+        timeline.schedule_or_cancel(Timer::AdvanceInstances(self.index), next_move);
+
+        self.update_spot_launch_timer(phase, timeline);
+        for market in MARKETS {
+            let timer = Timer::ResizeTimeout(self.index, market);
+            match self.resize_timeout(market) {
+                Some(timeout) => timeline.keep_running(timer, timeout),
+                None => timeline.cancel(timer),
+            }
+        }
+    }
+
+    fn update_spot_launch_timer(&mut self, phase: Phase, timeline: &mut Timeline) {
+        // A set that is added to a live cluster asks for nothing until it leaves PROVISIONING.
+        let has_asked = phase == Phase::Launching || self.state() != State::Provisioning;
+        if has_asked && self.missing(MarketType::Spot) == 0 {
+            self.awaits_first_spot = false;
+        }
+        let timer = Timer::SpotLaunchTimeout(self.index);
+        match self.spot_launch_timeout() {
+            Some(timeout) => timeline.keep_running(timer, timeout.after),
+            None => timeline.cancel(timer),
+        }
+    }
+
+    /// Starts a resize if one is needed, or else a reconfiguration. The two never run together.
+    pub(crate) fn begin_change(&mut self, timings: &Timings, timeline: &mut Timeline) {
+        if !self.is_settled() {
+            self.fire(Trigger::Resize, timeline);
+        } else if self.state() == State::Provisioning {
+            // The set was added with a target of zero.
+            self.fire(Trigger::Settle, timeline);
+        } else {
+            self.fire(Trigger::Reconfigure, timeline);
+            self.applying = Some(self.requested.clone());
+            timeline.schedule_in(Timer::Reconfigured(self.index), timings.reconfigure());
+        }
+    }
+
+    pub(crate) fn finish_reconfiguration(&mut self, timeline: &mut Timeline) {
+        if let Some(types) = self.applying.take() {
+            self.applied = types;
+        }
+        self.fire(Trigger::Settle, timeline);
+    }
+
+    /// Moves each instance whose time has come. `bootstrap` is how the cluster's bootstrap actions
+    /// turn out on an added node.
+    pub(crate) fn advance_instances(
+        &mut self,
+        bootstrap: &BootstrapRun,
+        timings: &Timings,
+        timeline: &mut Timeline,
+    ) {
+        let now = timeline.now();
+        let mut failed_action = None;
+        for instance in &mut self.instances {
+            if instance.due().is_none_or(|due| due > now) {
+                continue;
+            }
+            match (instance.state(), &bootstrap.failure) {
+                (InstanceState::Provisioning, _) => {
+                    let ready = now + bootstrap.duration + timings.added_node_installing();
+                    instance.start_bootstrapping(ready, timeline);
+                }
+                (InstanceState::Bootstrapping, None) => {
+                    instance.fire(instance::Trigger::Ready, timeline);
+                }
+                (InstanceState::Bootstrapping, Some(action)) => {
+                    instance.terminate(timeline);
+                    failed_action = Some(action);
+                }
+                // A running instance has a time only if it is leaving.
+                _ => instance.terminate(timeline),
+            }
+        }
+        if let Some(action) = failed_action {
+            self.suspend(
+                rules::NEW_NODES_FAILED.fail_with([&action.number]),
+                timeline,
+            );
+        }
+    }
+
+    /// Stops a resize that cannot succeed. Running instances stay, and the rest are given up.
+    pub(super) fn suspend(&mut self, failure: Failure, timeline: &mut Timeline) {
+        self.fire(Trigger::CannotGrow, timeline);
+        if self.state() == State::Suspended {
+            timeline.explain_failure(&failure);
+            self.suspension = Some(Box::new(failure));
+        }
+        for instance in &mut self.instances {
+            if instance.state() != InstanceState::Running {
+                instance.terminate(timeline);
+            }
+        }
+        self.forget_old_instances();
+    }
+
+    /// Carries out the fleet's `TimeoutAction`. An error means that it is to end the cluster.
+    pub(crate) fn time_out_spot_launch(&mut self) -> Result<(), Failure> {
+        if let Some(timeout) = self.spot_launch_timeout()
+            && timeout.action == SpotProvisioningTimeoutAction::TerminateCluster
+        {
+            return Err(rules::SPOT_TIMEOUT.fail_with([&self.id]));
+        }
+        self.goal
+            .add(MarketType::OnDemand, self.missing(MarketType::Spot));
+        self.stop_waiting_for(MarketType::Spot);
+        Ok(())
+    }
+
+    /// Makes do with what the set has in a market.
+    pub(crate) fn stop_waiting_for(&mut self, market: MarketType) {
+        self.goal.subtract(market, self.missing(market));
+    }
+}

@@ -1,0 +1,182 @@
+//! Everything that one account has in one region.
+
+mod clusters;
+mod security;
+mod studios;
+mod system_tables;
+
+use std::collections::BTreeMap;
+
+pub(crate) use self::{
+    clusters::Clusters,
+    security::SecurityConfiguration,
+    studios::{Identity, SessionMapping, Studio, StudioDefinition, Studios},
+    system_tables::SystemTables,
+};
+use crate::{
+    clock,
+    cluster::Cluster,
+    environment::Environment,
+    id::{IdGenerator, Scope},
+    index::{ClusterIndex, NotebookIndex, UiIndex},
+    public_access::PublicAccess,
+    rate_limits::RateLimits,
+    time::Time,
+    timeline::{Change, Transition},
+    world::World,
+};
+
+/// Catching up pauses once this many changes are waiting for the journal. So a long jump on many
+/// clusters takes little more memory than the journal may.
+const MAX_PENDING_CHANGES: usize = 1000;
+
+/// How far [`Region::catch_up`] got.
+#[must_use]
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum CatchUp {
+    Done,
+    /// The journal must take the changes so far, and then catching up must be called again.
+    Paused,
+}
+
+/// Where something is that has an id of its own, but lives inside a cluster.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Location<Index> {
+    pub(crate) cluster: ClusterIndex,
+    pub(crate) index: Index,
+}
+
+/// The latest write to any of the region's clusters. A stale read does not see it.
+pub(crate) struct LastWrite {
+    pub(crate) time: Time,
+    pub(crate) cluster: ClusterIndex,
+    /// The cluster as it was, or `None` if the write launched it.
+    pub(crate) before: Option<Box<Cluster>>,
+}
+
+pub(crate) struct Region {
+    pub(crate) scope: Scope,
+    /// Makes the ids of clusters, and of everything that is not inside one.
+    pub(crate) ids: IdGenerator,
+    pub(crate) clusters: Clusters,
+    pub(crate) last_write: Option<LastWrite>,
+    /// Notebook executions by id.
+    pub(crate) notebooks: BTreeMap<String, Location<NotebookIndex>>,
+    /// Persistent application UIs by id.
+    pub(crate) uis: BTreeMap<String, Location<UiIndex>>,
+    pub(crate) studios: Studios,
+    /// Security configurations by name.
+    pub(crate) security_configurations: BTreeMap<String, SecurityConfiguration>,
+    pub(crate) public_access: PublicAccess,
+    /// When a caller last set `public_access`.
+    pub(crate) public_access_set: Option<Time>,
+    pub(crate) system_tables: SystemTables,
+    pub(crate) rate_limits: RateLimits,
+}
+
+impl Region {
+    pub(crate) fn new(scope: Scope, seed: u64) -> Self {
+        Self {
+            ids: IdGenerator::new(
+                seed,
+                &["resources", &scope.account.to_string(), &scope.region],
+            ),
+            scope,
+            clusters: Clusters::default(),
+            last_write: None,
+            notebooks: BTreeMap::new(),
+            uis: BTreeMap::new(),
+            studios: Studios::default(),
+            security_configurations: BTreeMap::new(),
+            public_access: PublicAccess::default(),
+            public_access_set: None,
+            system_tables: SystemTables::default(),
+            rate_limits: RateLimits::default(),
+        }
+    }
+
+    pub(crate) fn environment<'a>(
+        &'a self,
+        cluster: ClusterIndex,
+        world: &'a World,
+    ) -> Environment<'a> {
+        Environment {
+            scope: &self.scope,
+            world,
+            public_access: &self.public_access,
+            vcpus_elsewhere: self.clusters.vcpus_outside(cluster),
+        }
+    }
+
+    /// Sets a cluster's clock from the account's time `now`, and lets `change` at it.
+    ///
+    /// This is the one way to change a cluster, so that the region's queue and totals follow.
+    pub(crate) fn update_cluster<R>(
+        &mut self,
+        index: ClusterIndex,
+        now: Time,
+        world: &World,
+        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+    ) -> R {
+        let env = Environment {
+            scope: &self.scope,
+            world,
+            public_access: &self.public_access,
+            vcpus_elsewhere: self.clusters.vcpus_outside(index),
+        };
+        self.clusters.sync_clock(index, now);
+        self.clusters.update(index, |cluster| change(cluster, &env))
+    }
+
+    /// Changes and then settles every cluster that is neither terminating nor ended.
+    pub(crate) fn update_live_clusters(
+        &mut self,
+        now: Time,
+        world: &World,
+        mut change: impl FnMut(&mut Cluster, &Environment),
+    ) {
+        for index in (0..self.clusters.count()).map(ClusterIndex::from) {
+            if self.clusters[index].state().is_gone() {
+                continue;
+            }
+            self.update_cluster(index, now, world, |cluster, env| {
+                change(cluster, env);
+                cluster.settle(env);
+            });
+        }
+    }
+
+    /// Runs every timer that is due by the account's time `now`.
+    ///
+    /// Timers run in order of time across clusters, because clusters share quotas.
+    pub(crate) fn catch_up(&mut self, now: Time, world: &World) -> CatchUp {
+        while let Some(next) = self.clusters.next_due()
+            && next.time <= now
+        {
+            if self.clusters.pending_changes() >= MAX_PENDING_CHANGES {
+                return CatchUp::Paused;
+            }
+            self.update_cluster(next.cluster, next.time, world, Cluster::run_next_timer);
+        }
+        CatchUp::Done
+    }
+
+    /// Returns the failures that lie ahead of the work under way, if nobody does anything more.
+    /// They are found by running copies of the clusters.
+    pub(crate) fn predict_failures(&self, world: &World) -> Vec<Transition> {
+        let mut failures = Vec::new();
+        for index in self.clusters.with_timers() {
+            let mut future = self.clusters[index].clone();
+            future.cancel_scheduled_events();
+            clock::finish_work(&mut future, &self.environment(index, world));
+            for timed in future.take_changes() {
+                if let Change::Transition(transition) = timed.change
+                    && transition.is_failure()
+                {
+                    failures.push(transition);
+                }
+            }
+        }
+        failures
+    }
+}

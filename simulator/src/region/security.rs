@@ -1,0 +1,57 @@
+//! A security configuration.
+
+use serde_json::Value;
+
+use crate::{
+    rules::{self, Refusal},
+    time::Time,
+};
+
+const S3_ENCRYPTION_MODES: [&str; 4] = ["SSE-S3", "SSE-KMS", "CSE-KMS", "CSE-Custom"];
+
+pub(crate) struct SecurityConfiguration {
+    /// The document, byte for byte as it was sent.
+    pub(crate) text: String,
+    pub(crate) created: Time,
+    /// Whether it turns on runtime roles or IAM Identity Center.
+    pub(crate) has_runtime_identities: bool,
+    pub(crate) encrypts_in_transit: bool,
+}
+
+impl SecurityConfiguration {
+    pub(crate) fn parse(text: String, created: Time) -> Result<Self, Refusal> {
+        let Ok(document @ Value::Object(_)) = serde_json::from_str(&text) else {
+            return Err(rules::SECURITY_CONFIGURATION_MALFORMED.refuse());
+        };
+        let encryption = &document["EncryptionConfiguration"];
+        let s3 = &encryption["AtRestEncryptionConfiguration"]["S3EncryptionConfiguration"];
+        if let Some(bucket_overrides) = s3["Overrides"].as_array() {
+            for bucket in bucket_overrides {
+                check_s3_encryption(bucket)?;
+            }
+        }
+        check_s3_encryption(s3)?;
+
+        let iam = &document["AuthorizationConfiguration"]["IAMConfiguration"];
+        let identity_center =
+            &document["AuthenticationConfiguration"]["IdentityCenterConfiguration"];
+        Ok(Self {
+            text,
+            created,
+            has_runtime_identities: iam["EnableApplicationScopedIAMRole"] == true
+                || identity_center["EnableIdentityCenter"] == true,
+            encrypts_in_transit: encryption["EnableInTransitEncryption"] == true,
+        })
+    }
+}
+
+fn check_s3_encryption(settings: &Value) -> Result<(), Refusal> {
+    let Some(mode) = settings["EncryptionMode"].as_str() else {
+        return Ok(());
+    };
+    if !S3_ENCRYPTION_MODES.contains(&mode) {
+        return Err(rules::SECURITY_CONFIGURATION_MODE.refuse_with([&mode]));
+    }
+    let lacks_key = settings["AwsKmsKey"].as_str().is_none_or(str::is_empty);
+    rules::SECURITY_CONFIGURATION_KEY.refuse_if(mode.ends_with("KMS") && lacks_key)
+}

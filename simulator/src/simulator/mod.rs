@@ -1,0 +1,361 @@
+//! The simulator's state and its controls. The way of a request through it is in `pipeline`.
+
+mod pipeline;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use crate::{
+    account::{Account, ActiveWorld, EventResult},
+    clock::{Clock, WallClock},
+    id::AccountId,
+    journal::{Change, Header, Journal, Log, Record},
+    time::Time,
+    world::{Event, Fault, Mistake, World},
+};
+
+/// The most accounts, and also the most pairs of account and region.
+const MAX_SCOPES: usize = 10_000;
+
+const DEFAULT_JOURNAL_BYTES: usize = 8 * 1024 * 1024;
+
+/// How a simulator starts.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// Decides every id and every chance.
+    pub seed: u64,
+    /// How simulated time moves.
+    pub clock: Clock,
+    /// The simulated time at the start.
+    pub start: Time,
+    /// Whether the `auto` and `instant` clocks also move with the wall clock. A run that does
+    /// cannot be repeated.
+    pub follow_wall_clock: bool,
+    /// The world that every account starts with.
+    pub world: World,
+    /// Past this size the journal drops its oldest entries, and says so.
+    pub journal_bytes: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            clock: Clock::Auto,
+            start: Time::DEFAULT_START,
+            follow_wall_clock: false,
+            world: World::default(),
+            journal_bytes: DEFAULT_JOURNAL_BYTES,
+        }
+    }
+}
+
+/// A simulated EMR. It does no I/O and reads no clock, so the same calls give the same bytes.
+///
+/// [`Simulator::handle`] answers requests. The other methods are the controls of a test. A control
+/// that takes `Option<AccountId>` applies to every account when it is given `None`.
+pub struct Simulator {
+    seed: u64,
+    clock: Clock,
+    start: Time,
+    wall: WallClock,
+    /// The time that all accounts share, less the wall clock's part in it.
+    base_time: Time,
+    /// The world that a new account gets.
+    shared_world: ActiveWorld,
+    accounts: BTreeMap<AccountId, Account>,
+    log: Log,
+    /// Totals over every account, for the simulator's own limits.
+    counts: ResourceCounts,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct ResourceCounts {
+    regions: usize,
+    clusters: usize,
+    instances: u64,
+}
+
+impl ResourceCounts {
+    fn of(account: &Account) -> Self {
+        let mut counts = Self::default();
+        for region in account.regions.values() {
+            counts.regions += 1;
+            counts.clusters += region.clusters.count();
+            counts.instances += region.clusters.usage().instances;
+        }
+        counts
+    }
+
+    /// Updates a total when one account's share goes from `old` to `new`.
+    fn replace(&mut self, old: Self, new: Self) {
+        self.regions = self.regions - old.regions + new.regions;
+        self.clusters = self.clusters - old.clusters + new.clusters;
+        self.instances = self.instances - old.instances + new.instances;
+    }
+}
+
+/// Starting, and starting again.
+impl Simulator {
+    /// Makes a simulator with no accounts. An account comes into being when it is first used.
+    pub fn new(config: Config) -> Self {
+        Self {
+            seed: config.seed,
+            clock: config.clock,
+            start: config.start,
+            wall: WallClock {
+                elapsed: Duration::ZERO,
+                is_followed: config.follow_wall_clock,
+            },
+            base_time: config.start,
+            shared_world: ActiveWorld {
+                world: Arc::new(config.world),
+                since: config.start,
+            },
+            accounts: BTreeMap::new(),
+            log: Log::new(config.journal_bytes),
+            counts: ResourceCounts::default(),
+        }
+    }
+
+    /// Forgets an account's resources, journal, own world and own time.
+    ///
+    /// When every account is reset, the shared world's timed events count from now.
+    pub fn reset(&mut self, account: Option<AccountId>) {
+        for id in self.existing_accounts(account) {
+            if let Some(removed) = self.accounts.remove(&id) {
+                self.counts
+                    .replace(ResourceCounts::of(&removed), ResourceCounts::default());
+            }
+        }
+        self.log.forget(account);
+        if account.is_none() {
+            self.shared_world.since = self.shared_now();
+        }
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.seed
+    }
+}
+
+/// Time.
+impl Simulator {
+    /// Returns how simulated time moves.
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Changes how time moves. It carries on from where it is.
+    #[doc(hidden)]
+    pub fn set_clock(&mut self, clock: Clock) {
+        self.base_time = self.shared_now() - self.wall.simulated(clock);
+        self.clock = clock;
+    }
+
+    /// Tells the simulator how long it has been running by the wall clock.
+    pub(crate) fn set_wall_time(&mut self, elapsed: Duration) {
+        self.wall.elapsed = self.wall.elapsed.max(elapsed);
+    }
+
+    fn shared_now(&self) -> Time {
+        self.base_time + self.wall.simulated(self.clock)
+    }
+
+    /// Returns an account's time. Under the `auto` and `instant` clocks, a cluster's own time may
+    /// be ahead of it.
+    pub fn now(&self, account: AccountId) -> Time {
+        match self.accounts.get(&account) {
+            Some(account) => self.shared_now() + account.advanced,
+            None => self.shared_now(),
+        }
+    }
+
+    /// Returns the latest time that any account or cluster has reached.
+    #[doc(hidden)]
+    pub fn latest(&self) -> Time {
+        let mut latest = self.shared_now();
+        for account in self.accounts.values() {
+            latest = latest.max(self.now(account.id));
+            for cluster in account
+                .regions
+                .values()
+                .flat_map(|region| region.clusters.iter())
+            {
+                latest = latest.max(cluster.now());
+            }
+        }
+        latest
+    }
+
+    /// Moves an account's time forward, under any clock.
+    pub fn advance(&mut self, account: Option<AccountId>, by: Duration) {
+        match account {
+            Some(id) => self.with_account(id, |account, _, _| {
+                account.advanced = account.advanced.saturating_add(by);
+            }),
+            None => self.base_time = self.base_time + by,
+        }
+    }
+
+    /// Returns how long it is until the next thing happens in an account, if anything ever will.
+    #[doc(hidden)]
+    pub fn next_due(&mut self, account: AccountId) -> Option<Duration> {
+        self.with_account(account, |account, _, now| {
+            let regions = account.regions.values();
+            let next = regions
+                .filter_map(|region| region.clusters.next_due())
+                .min()?;
+            Some(next.time.since(now))
+        })
+    }
+}
+
+/// Making things go wrong.
+impl Simulator {
+    /// Gives an account a new world. Its faults and events take the place of those that were
+    /// waiting.
+    pub fn set_world(&mut self, account: Option<AccountId>, world: World) -> Result<(), Mistake> {
+        world.check()?;
+        let world = Arc::new(world);
+        let ids = match account {
+            Some(id) => vec![id],
+            None => self.existing_accounts(None),
+        };
+        for id in ids {
+            self.with_account(id, |account, log, now| {
+                let header = Header {
+                    time: now,
+                    account: id,
+                    region: None,
+                    cluster: None,
+                };
+                log.push(header, Record::World(world.clone()));
+                account.set_world(world.clone(), now);
+            });
+        }
+        if account.is_none() {
+            self.shared_world = ActiveWorld {
+                world,
+                since: self.shared_now(),
+            };
+        }
+        Ok(())
+    }
+
+    /// Arms a fault for an account's later calls.
+    pub fn add_fault(&mut self, account: AccountId, fault: Fault) -> Result<(), Mistake> {
+        fault.check()?;
+        self.with_account(account, |account, _, _| account.faults.add(fault));
+        Ok(())
+    }
+
+    /// Causes an event now, or arms it if it has `at` or `before`.
+    ///
+    /// An immediate event is an error if no live cluster matches it.
+    pub fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
+        event.check()?;
+        let result = self.with_account(account, |account, _, now| {
+            account.add_event(event, now, now)
+        });
+        if result == EventResult::Missed {
+            let message =
+                format!("account {account} has no live cluster that this event could reach");
+            return Err(("event".into(), message));
+        }
+        Ok(())
+    }
+
+    /// Stops things going wrong in an account, by dropping every fault and event that is waiting.
+    ///
+    /// The rest of its world stays as it is, and so does what has already happened.
+    pub fn calm(&mut self, account: AccountId) {
+        self.with_account(account, |account, _, now| {
+            account.drop_faults_and_events(now)
+        });
+    }
+
+    /// Returns the faults that have never fired, and the events whose call has not come.
+    #[doc(hidden)]
+    pub fn unfired(&mut self, account: AccountId) -> (Vec<Fault>, Vec<Event>) {
+        self.with_account(account, |account, _, _| {
+            (account.faults.unfired(), account.waiting_events())
+        })
+    }
+}
+
+/// The journal.
+impl Simulator {
+    /// Returns what has happened so far in an account.
+    pub fn journal(&mut self, account: Option<AccountId>) -> Journal {
+        let mut foreseen = Vec::new();
+        for id in self.existing_accounts(account) {
+            self.with_account(id, |account, _, _| {
+                for region in account.regions.values() {
+                    let failures = region.predict_failures(&account.active.world);
+                    foreseen.extend(failures.iter().map(Change::of));
+                }
+            });
+        }
+        let entries = self.log.entries(account);
+        let now = account.map_or(self.shared_now(), |id| self.now(id));
+        Journal {
+            format: Journal::FORMAT,
+            name: None,
+            seed: self.seed,
+            clock: self.clock.to_string(),
+            start: self.start,
+            end: entries.iter().map(|entry| entry.time).fold(now, Time::max),
+            world: World::clone(&self.shared_world.world),
+            dropped: self.log.dropped(account),
+            entries,
+            foreseen,
+        }
+    }
+
+    /// Returns the number that an account's next journal entry will have.
+    #[doc(hidden)]
+    pub fn journal_position(&mut self, account: AccountId) -> u64 {
+        self.with_account(account, |account, log, _| log.next_seq(account.id))
+    }
+}
+
+/// Reaching accounts.
+impl Simulator {
+    pub(crate) fn has_room_for(&self, account: AccountId) -> bool {
+        self.accounts.len() < MAX_SCOPES || self.accounts.contains_key(&account)
+    }
+
+    /// Returns the one account if it exists or, for `None`, every account.
+    fn existing_accounts(&self, account: Option<AccountId>) -> Vec<AccountId> {
+        match account {
+            Some(id) if self.accounts.contains_key(&id) => vec![id],
+            Some(_) => Vec::new(),
+            None => self.accounts.keys().copied().collect(),
+        }
+    }
+
+    /// Brings an account up to its present, and then calls `act` with the account, the journal and
+    /// that time. Every use of an account goes through here, so nothing ever sees one that lags.
+    fn with_account<R>(
+        &mut self,
+        id: AccountId,
+        act: impl FnOnce(&mut Account, &mut Log, Time) -> R,
+    ) -> R {
+        let now = self.now(id);
+        let account = self
+            .accounts
+            .entry(id)
+            .or_insert_with(|| Account::new(id, self.seed, self.shared_world.clone(), now));
+        let counts_before = ResourceCounts::of(account);
+
+        account.catch_up(now, &mut self.log);
+        let result = act(account, &mut self.log, now);
+        // What `act` did may have set timers that are due at once.
+        account.catch_up(now, &mut self.log);
+
+        self.counts
+            .replace(counts_before, ResourceCounts::of(account));
+        result
+    }
+}

@@ -1,0 +1,266 @@
+//! The way of every request.
+//!
+//! 1. The signature says which account and region the request is for.
+//! 2. The account catches up with the present, and any event that waited for this call happens.
+//! 3. A rate limit or a fault may refuse the call.
+//! 4. The body is decoded, and the operation is performed.
+//! 5. The call is journalled, and its reply is encoded.
+
+use std::{borrow::Cow, time::Duration};
+
+use super::{MAX_SCOPES, ResourceCounts, Simulator};
+use crate::{
+    account::Account,
+    api::{self, Call, Subject},
+    clock::Clock,
+    id::digest,
+    journal::{CallRecord, Header, Record},
+    message::{Caller, Reply, Request},
+    protocol::{self, other_services},
+    rules::{self, Refusal},
+    time::Time,
+    wire::Operation,
+    world::{Fault, FaultKind},
+};
+
+const MAX_CLUSTERS: usize = 100_000;
+const MAX_INSTANCES: u64 = 1_000_000;
+
+/// The journal keeps this many characters of an operation's name that EMR does not have.
+const MAX_UNKNOWN_NAME: usize = 64;
+
+impl Simulator {
+    /// Answers one request. A refused request changes nothing.
+    pub fn handle(&mut self, request: &Request) -> Reply {
+        self.handle_observed(request, |_, _| {})
+    }
+
+    /// Answers one request, and shows `observe` the call as it is journalled.
+    pub(crate) fn handle_observed(
+        &mut self,
+        request: &Request,
+        observe: impl FnOnce(&Header, &CallRecord),
+    ) -> Reply {
+        let caller = request.caller();
+        if !self.has_room_for_scope(&caller) {
+            let limit = "10,000 pairs of account and region; reset those that are done with";
+            return Reply::json_refusal(
+                String::new(),
+                &rules::SIMULATOR_LIMIT.refuse_with([&limit]),
+            );
+        }
+        let handler = Handler {
+            request,
+            operation: request.operation(),
+            caller: &caller,
+            seed: self.seed,
+            clock: self.clock,
+            counts: self.counts,
+        };
+        self.with_account(caller.account, |account, log, now| {
+            let region = account.region(caller.region).scope.region.clone();
+            if let Some(operation) = handler.operation {
+                account.cause_events_before(operation, now);
+                account.move_changes_to(log);
+            }
+
+            let handled = handler.handle(account, now);
+
+            // What a jump of time brought about comes before the read that showed it. What a write
+            // did comes after the write.
+            if handler.operation.is_none_or(Operation::is_read) {
+                account.move_changes_to(log);
+            }
+            let header = Header {
+                time: handled.subject.map_or(now, |subject| subject.time),
+                account: caller.account,
+                region: Some(region),
+                cluster: handled.subject.map(|subject| subject.cluster),
+            };
+            // Only JSON can be cleared of secrets, so no other body is kept.
+            let body = if handled.reply.is_json() {
+                request.body
+            } else {
+                &[]
+            };
+            let record = CallRecord {
+                operation: handled.operation,
+                request: body.into(),
+                waiter: request.is_from_waiter(),
+                reply: handled.reply.clone(),
+            };
+            observe(&header, &record);
+            log.push(header, Record::Call(record));
+            handled.reply
+        })
+    }
+
+    fn has_room_for_scope(&self, caller: &Caller) -> bool {
+        let account = self.accounts.get(&caller.account);
+        let exists = account.is_some_and(|account| account.regions.contains_key(caller.region));
+        exists || (self.counts.regions < MAX_SCOPES && self.has_room_for(caller.account))
+    }
+}
+
+/// One request, and what it needs to know of the simulator.
+struct Handler<'a> {
+    request: &'a Request<'a>,
+    operation: Option<Operation>,
+    caller: &'a Caller<'a>,
+    seed: u64,
+    clock: Clock,
+    counts: ResourceCounts,
+}
+
+struct Handled {
+    /// What the journal calls the operation.
+    operation: Cow<'static, str>,
+    reply: Reply,
+    subject: Option<Subject>,
+}
+
+/// What became of a call to EMR.
+struct Performed {
+    result: Result<Vec<u8>, Refusal>,
+    subject: Option<Subject>,
+}
+
+impl From<Refusal> for Performed {
+    fn from(refusal: Refusal) -> Self {
+        Self {
+            result: Err(refusal),
+            subject: None,
+        }
+    }
+}
+
+impl Handler<'_> {
+    fn handle(&self, account: &mut Account, now: Time) -> Handled {
+        let request_id = account.request_ids.uuid();
+        if let Some(service) = other_services::service_of(self.request, self.caller) {
+            let scope = &account.region(self.caller.region).scope;
+            let answered = other_services::answer(self.request, service, scope, request_id);
+            return Handled {
+                operation: answered.operation.into(),
+                reply: answered.reply,
+                subject: None,
+            };
+        }
+        let Some(operation) = self.operation else {
+            let name = self.request.target().map_or("", |target| target.operation);
+            return Handled {
+                operation: name.chars().take(MAX_UNKNOWN_NAME).collect(),
+                reply: Reply::json_refusal(request_id, &rules::OPERATION_UNKNOWN.refuse()),
+                subject: None,
+            };
+        };
+
+        let mut fault = None;
+        let performed = if self.is_within_rate_limits(operation, account, now) {
+            fault = self.fire_fault(operation, account, now);
+            self.perform(operation, fault.as_ref(), account, now)
+        } else {
+            rules::THROTTLED.refuse().into()
+        };
+        let mut reply = match performed.result {
+            Ok(body) => Reply::json(request_id, body),
+            Err(refusal) => Reply::json_refusal(request_id, &refusal),
+        };
+        reply.fault = fault.as_ref().map(|fault| fault.fault);
+        reply.delay = fault.as_ref().map_or(Duration::ZERO, Fault::delay);
+        Handled {
+            operation: operation.name().into(),
+            reply,
+            subject: performed.subject,
+        }
+    }
+
+    fn is_within_rate_limits(
+        &self,
+        operation: Operation,
+        account: &mut Account,
+        now: Time,
+    ) -> bool {
+        if !account.active.world.rate_limits {
+            return true;
+        }
+        account
+            .region(self.caller.region)
+            .rate_limits
+            .try_admit(operation, now)
+    }
+
+    /// A `stale-read` fault fires only if there is a recent write to hide.
+    fn fire_fault(&self, operation: Operation, account: &mut Account, now: Time) -> Option<Fault> {
+        let last_write = account.region(self.caller.region).last_write.as_ref();
+        let write_age = last_write.map(|write| now.since(write.time));
+        account.faults.fire(operation, |fault| match fault.fault {
+            FaultKind::StaleRead => write_age.is_some_and(|age| age <= fault.staleness()),
+            _ => true,
+        })
+    }
+
+    fn perform(
+        &self,
+        operation: Operation,
+        fault: Option<&Fault>,
+        account: &mut Account,
+        now: Time,
+    ) -> Performed {
+        match fault.map(|fault| fault.fault) {
+            Some(FaultKind::Throttle) => return rules::THROTTLED.refuse().into(),
+            Some(FaultKind::InternalError) => return rules::INTERNAL_ERROR.refuse().into(),
+            Some(FaultKind::Unavailable) => return rules::SERVICE_UNAVAILABLE.refuse().into(),
+            Some(FaultKind::DropConnection) => {
+                return Performed {
+                    result: Ok(Vec::new()),
+                    subject: None,
+                };
+            }
+            _ => {}
+        }
+        if let Some(limit) = self.exceeded_limit(operation) {
+            return rules::SIMULATOR_LIMIT.refuse_with([&limit]).into();
+        }
+        let input = match protocol::decode(operation, self.request.body) {
+            Ok(input) => input,
+            Err(refusal) => return refusal.into(),
+        };
+
+        let region = account.regions.get_mut(self.caller.region);
+        let mut call = Call {
+            operation,
+            region: region.expect("the region was made when the request arrived"),
+            world: &account.active.world,
+            world_since: account.active.since,
+            scheduled_events: &account.scheduled_events,
+            now,
+            seed: self.seed,
+            clock: self.clock,
+            request_digest: digest(&[operation.name().as_bytes(), self.request.body]),
+            is_from_waiter: self.request.is_from_waiter(),
+            fault,
+            subject: None,
+        };
+        let result = api::perform(&mut call, input);
+        Performed {
+            result,
+            subject: call.subject,
+        }
+    }
+
+    /// Names the simulator's own limit that the request would pass, if any. These limits keep
+    /// memory bounded. Reads and TerminateJobFlows work however much is held.
+    fn exceeded_limit(&self, operation: Operation) -> Option<&'static str> {
+        let can_grow = !operation.is_read() && operation != Operation::TerminateJobFlows;
+        if self.request.is_oversized {
+            Some("8 MiB in one request")
+        } else if can_grow && self.counts.instances > MAX_INSTANCES {
+            Some("1,000,000 instances in all; reset an account")
+        } else if operation == Operation::RunJobFlow && self.counts.clusters >= MAX_CLUSTERS {
+            Some("100,000 clusters in all; reset an account")
+        } else {
+            None
+        }
+    }
+}

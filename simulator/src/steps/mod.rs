@@ -1,0 +1,267 @@
+//! A cluster's steps: the queue, its slots, and what one step's failure does to the rest.
+
+mod step;
+
+use std::{collections::VecDeque, time::Duration};
+
+use self::step::Trigger;
+pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
+use crate::{
+    catalogue::Version,
+    id::{IdGenerator, StepId},
+    timeline::{Timeline, Timer},
+    wire::{ActionOnFailure, Named, StepState},
+    world::{Outcome, World},
+};
+
+/// The most steps that can be pending or running at once.
+pub(crate) const MAX_ACTIVE_STEPS: usize = 256;
+
+/// EMR forgets the oldest finished step once a cluster has had more than this many.
+const MAX_KEPT_STEPS: usize = 1000;
+
+/// How long EMR takes to start a step, to cancel one, or to find that its jar is missing. This is
+/// an estimate.
+const REACTION_TIME: Duration = Duration::from_secs(5);
+
+/// What the end of a step asks of its cluster.
+#[must_use]
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Consequence {
+    None,
+    TerminateCluster,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StepQueue {
+    /// The oldest step is first.
+    steps: VecDeque<Step>,
+    /// How many steps may run at once.
+    concurrency: u16,
+}
+
+/// Reading the queue.
+impl StepQueue {
+    pub(crate) fn new(concurrency: u16) -> Self {
+        Self {
+            steps: VecDeque::new(),
+            concurrency,
+        }
+    }
+
+    pub(crate) fn concurrency(&self) -> u16 {
+        self.concurrency
+    }
+
+    /// Returns whether steps run one at a time. Only then can a step's failure stop the others.
+    pub(crate) fn is_serial(&self) -> bool {
+        self.concurrency == 1
+    }
+
+    /// Returns the steps, oldest first.
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.steps.iter()
+    }
+
+    /// Callers mostly ask for recent steps, so the search starts from the newest.
+    pub(crate) fn get(&self, id: StepId) -> Option<&Step> {
+        self.steps.iter().rfind(|step| step.id() == id)
+    }
+
+    pub(crate) fn has_active(&self) -> bool {
+        self.steps.iter().rev().any(Step::is_active)
+    }
+
+    pub(crate) fn count_active(&self) -> usize {
+        self.steps.iter().filter(|step| step.is_active()).count()
+    }
+
+    pub(crate) fn count_in(&self, state: StepState) -> usize {
+        self.steps
+            .iter()
+            .filter(|step| step.state() == state)
+            .count()
+    }
+
+    /// Returns whether the last step to end, of those that ran, failed.
+    pub(crate) fn last_run_failed(&self) -> bool {
+        let last_run = self
+            .steps
+            .iter()
+            .filter(|step| step.has_started())
+            .max_by_key(|step| step.changed());
+        last_run.is_some_and(|step| step.state() == StepState::Failed)
+    }
+
+    fn free_slots(&self) -> usize {
+        let taken = self.steps.iter().filter(|step| step.holds_slot()).count();
+        usize::from(self.concurrency).saturating_sub(taken)
+    }
+}
+
+/// What callers can do to the queue.
+impl StepQueue {
+    pub(crate) fn set_concurrency(&mut self, concurrency: u16) {
+        self.concurrency = concurrency;
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        definition: StepDefinition,
+        ids: &mut IdGenerator,
+        timeline: &mut Timeline,
+    ) -> StepId {
+        let default_action = if self.is_serial() {
+            ActionOnFailure::TerminateCluster
+        } else {
+            ActionOnFailure::Continue
+        };
+        let id = StepId::generate(ids);
+        let serial = self.steps.back().map_or(0, |newest| newest.serial() + 1);
+        self.steps
+            .push_back(Step::new(id, serial, definition, default_action, timeline));
+
+        if self.steps.len() > MAX_KEPT_STEPS
+            && let Some(oldest_finished) = self.steps.iter().position(|step| !step.is_active())
+        {
+            self.steps.remove(oldest_finished);
+        }
+        id
+    }
+
+    /// Starts to cancel a step. Cancelling one twice is no error.
+    ///
+    /// An error is the reason that CancelSteps gives for this step. AWS's words are not known.
+    pub(crate) fn request_cancel(
+        &mut self,
+        id: StepId,
+        version: Version,
+        timeline: &mut Timeline,
+    ) -> Result<(), String> {
+        let Some(step) = self.steps.iter_mut().rfind(|step| step.id() == id) else {
+            return Ok(());
+        };
+        match step.state() {
+            StepState::CancelPending | StepState::Cancelled => Ok(()),
+            StepState::Running if version < Version(5, 28, 0) => {
+                Err("Cannot cancel a running step before emr-5.28.0.".into())
+            }
+            StepState::Pending | StepState::Running => {
+                step.fire(Trigger::RequestCancel, timeline);
+                timeline.schedule_in(Timer::FinishStep(id), REACTION_TIME);
+                Ok(())
+            }
+            state => Err(format!(
+                "Cannot cancel the step. It is already {}.",
+                state.name()
+            )),
+        }
+    }
+
+    /// Fails the oldest running step, or the oldest with this name.
+    pub(crate) fn fail_running(
+        &mut self,
+        name: Option<&str>,
+        timeline: &mut Timeline,
+    ) -> Consequence {
+        let position = self.steps.iter().position(|step| {
+            step.state() == StepState::Running && name.is_none_or(|name| name == step.name())
+        });
+        let Some(position) = position else {
+            return Consequence::None;
+        };
+        timeline.cancel(Timer::FinishStep(self.steps[position].id()));
+        self.fail(position, timeline)
+    }
+
+    /// Cancels every unfinished step at once, because the cluster is ending.
+    pub(crate) fn cancel_unfinished(&mut self, timeline: &mut Timeline) {
+        for step in &mut self.steps {
+            step.end_with_cluster(timeline);
+        }
+    }
+}
+
+/// What happens as time passes.
+impl StepQueue {
+    /// Keeps a timer running while a pending step has a slot to start in.
+    pub(crate) fn settle(&self, timeline: &mut Timeline) {
+        let has_pending = self
+            .steps
+            .iter()
+            .any(|step| step.state() == StepState::Pending);
+        let can_start = has_pending && self.free_slots() > 0;
+        timeline.run_while(can_start, Timer::StartSteps, REACTION_TIME);
+    }
+
+    /// Starts the oldest pending steps, as many as there are free slots.
+    pub(crate) fn start_pending(&mut self, world: &World, timeline: &mut Timeline) {
+        let free_slots = self.free_slots();
+        let pending = self
+            .steps
+            .iter_mut()
+            .filter(|step| step.state() == StepState::Pending);
+        for step in pending.take(free_slots) {
+            let outcome = if world
+                .exists
+                .s3_objects
+                .contains_object(&step.command().program)
+            {
+                world.step_outcome(step.command())
+            } else {
+                Outcome {
+                    duration: Some(REACTION_TIME),
+                    exit_code: 1,
+                    details: None,
+                }
+            };
+            let duration = outcome.duration.unwrap_or(world.timings.step());
+            timeline.schedule_in(Timer::FinishStep(step.id()), duration);
+            step.start(outcome, timeline);
+        }
+    }
+
+    /// Ends a step whose time is up, or whose cancellation is done.
+    pub(crate) fn finish(&mut self, id: StepId, timeline: &mut Timeline) -> Consequence {
+        let Some(position) = self.steps.iter().position(|step| step.id() == id) else {
+            return Consequence::None;
+        };
+        let step = &mut self.steps[position];
+        if step.state() != StepState::Running {
+            step.fire(Trigger::Cancel, timeline);
+        } else if step.will_fail() {
+            return self.fail(position, timeline);
+        } else {
+            step.fire(Trigger::Succeed, timeline);
+        }
+        Consequence::None
+    }
+
+    fn fail(&mut self, position: usize, timeline: &mut Timeline) -> Consequence {
+        self.steps[position].fire(Trigger::Fail, timeline);
+        if !self.is_serial() {
+            return Consequence::None;
+        }
+        match self.steps[position].action_on_failure() {
+            ActionOnFailure::TerminateCluster | ActionOnFailure::TerminateJobFlow => {
+                Consequence::TerminateCluster
+            }
+            ActionOnFailure::CancelAndWait => {
+                // Another step can still be running if the concurrency was lowered meanwhile.
+                if !self.steps.iter().any(Step::holds_slot) {
+                    self.cancel_pending(timeline);
+                }
+                Consequence::None
+            }
+            ActionOnFailure::Continue => Consequence::None,
+        }
+    }
+
+    fn cancel_pending(&mut self, timeline: &mut Timeline) {
+        for step in &mut self.steps {
+            if step.state() == StepState::Pending {
+                step.fire(Trigger::Cancel, timeline);
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What has happened to a cluster, kept until the journal takes it.
+
+use std::sync::Arc;
+
+use crate::{
+    id::{ClusterId, InstanceId, NodeSetId, SessionId, StepId},
+    rules::Rule,
+    time::Time,
+    world::Event,
+};
+
+/// Something that has a state machine.
+#[derive(Debug, Clone)]
+pub(crate) enum Resource {
+    Cluster(ClusterId),
+    NodeSet(NodeSetId),
+    Instance(InstanceId),
+    Step(StepId),
+    /// The scaling policy of this group.
+    Policy(NodeSetId),
+    Session(SessionId),
+    Notebook(Arc<str>),
+}
+
+impl Resource {
+    /// Returns the word by which the journal names this kind of resource.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Cluster(_) => "cluster",
+            Self::NodeSet(id) => id.kind().noun(),
+            Self::Instance(_) => "instance",
+            Self::Step(_) => "step",
+            Self::Policy(_) => "policy",
+            Self::Session(_) => "session",
+            Self::Notebook(_) => "notebook",
+        }
+    }
+
+    pub(crate) fn id(&self) -> String {
+        match self {
+            Self::Cluster(id) => id.to_string(),
+            Self::NodeSet(id) | Self::Policy(id) => id.to_string(),
+            Self::Instance(id) => id.to_string(),
+            Self::Step(id) => id.to_string(),
+            Self::Session(id) => id.to_string(),
+            Self::Notebook(id) => id.to_string(),
+        }
+    }
+}
+
+/// A resource was made, or moved to another state.
+#[derive(Debug, Clone)]
+pub(crate) struct Transition {
+    pub(crate) resource: Resource,
+    /// The resource's name, which is given only when it is made.
+    pub(crate) name: Option<Box<str>>,
+    /// This is `None` when the resource is made.
+    pub(crate) from: Option<&'static str>,
+    pub(crate) to: &'static str,
+    pub(crate) reason: Option<Box<str>>,
+    /// The rule behind a failure.
+    pub(crate) rule: Option<&'static Rule>,
+}
+
+impl Transition {
+    /// A step that fails has no rule behind it, so its state is looked at too.
+    pub(crate) fn is_failure(&self) -> bool {
+        self.rule.is_some() || self.to == "FAILED"
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Change {
+    Transition(Transition),
+    /// An outside event reached the cluster.
+    Event(Box<Event>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct TimedChange {
+    /// The cluster's own time.
+    pub(crate) time: Time,
+    pub(crate) change: Change,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct ChangeLog(Vec<TimedChange>);
+
+impl ChangeLog {
+    pub(super) fn push(&mut self, time: Time, change: Change) {
+        self.0.push(TimedChange { time, change });
+    }
+
+    /// Returns the latest change, if it is a transition.
+    pub(super) fn last_transition(&mut self) -> Option<&mut Transition> {
+        match &mut self.0.last_mut()?.change {
+            Change::Transition(transition) => Some(transition),
+            Change::Event(_) => None,
+        }
+    }
+
+    pub(super) fn take(&mut self) -> Vec<TimedChange> {
+        std::mem::take(&mut self.0)
+    }
+}
