@@ -1,222 +1,217 @@
-//! Each action as its one call.
+//! Sends each action of a plan as its one call.
 
-use aws_sdk_emr::types::{InstanceFleetModifyConfig, InstanceGroupModifyConfig};
+use aws_sdk_emr::types::{
+    InstanceFleetModifyConfig, InstanceFleetType, InstanceGroupModifyConfig, InstanceRoleType,
+    builders::InstanceFleetModifyConfigBuilder,
+};
 
 use crate::{
     OWNER_TAG, REPLACES_TAG,
     plan::Action,
-    run::{Failure, Run},
+    run::{CallFailure, Run},
     sdk::request,
-    spec::Spec,
+    spec::{Capacity, Spec},
 };
 
-impl Action {
-    /// Whether doing it twice is the same as doing it once. EMR has no idempotency token for the
-    /// others.
-    pub(crate) fn is_idempotent(&self) -> bool {
-        !matches!(
-            self,
-            Self::Launch { .. } | Self::AddNodes { .. } | Self::AddSteps(_)
-        )
+/// Sends an action to `cluster_id`, unless it names its own cluster. A launch returns the id of the
+/// new cluster.
+pub(crate) async fn send(
+    run: &mut Run<'_>,
+    spec: &Spec,
+    cluster_id: &str,
+    action: &Action,
+    subnet_index: usize,
+) -> Result<Option<String>, CallFailure> {
+    let emr = run.emr();
+    // Each call is boxed, or this function's future would be as large as all of them together.
+    macro_rules! send {
+        ($operation:literal, $call:expr) => {
+            run.send($operation, Box::pin($call.send())).await?
+        };
     }
+    match action {
+        Action::Launch { replaces } => {
+            let mut tags = spec.tags.clone();
+            tags.insert(OWNER_TAG.to_owned(), spec.owner_tag_value());
+            if let Some(old) = replaces {
+                tags.insert(REPLACES_TAG.to_owned(), old.clone());
+            }
+            let output = send!(
+                "RunJobFlow",
+                request::launch(emr, spec, subnet_index, &tags)
+            );
+            return Ok(output.job_flow_id);
+        }
+        Action::Terminate { cluster } => {
+            send!(
+                "TerminateJobFlows",
+                emr.terminate_job_flows().job_flow_ids(cluster)
+            );
+        }
+        Action::Protect { cluster, on } => {
+            let call = emr
+                .set_termination_protection()
+                .job_flow_ids(cluster)
+                .termination_protected(*on);
+            send!("SetTerminationProtection", call);
+        }
+        Action::Tag(tags) => {
+            let call = emr
+                .add_tags()
+                .resource_id(cluster_id)
+                .set_tags(Some(request::tags(tags)));
+            send!("AddTags", call);
+        }
+        Action::Untag(keys) => {
+            let call = emr
+                .remove_tags()
+                .resource_id(cluster_id)
+                .set_tag_keys(Some(keys.clone()));
+            send!("RemoveTags", call);
+        }
+        Action::KeepAlive(on) => {
+            let call = emr
+                .set_keep_job_flow_alive_when_no_steps()
+                .job_flow_ids(cluster_id)
+                .keep_job_flow_alive_when_no_steps(*on);
+            send!("SetKeepJobFlowAliveWhenNoSteps", call);
+        }
+        Action::ReplaceUnhealthy(on) => {
+            let call = emr
+                .set_unhealthy_node_replacement()
+                .job_flow_ids(cluster_id)
+                .unhealthy_node_replacement(*on);
+            send!("SetUnhealthyNodeReplacement", call);
+        }
+        Action::Visible(on) => {
+            let call = emr
+                .set_visible_to_all_users()
+                .job_flow_ids(cluster_id)
+                .visible_to_all_users(*on);
+            send!("SetVisibleToAllUsers", call);
+        }
+        Action::Concurrency(level) => {
+            let call = emr
+                .modify_cluster()
+                .cluster_id(cluster_id)
+                .step_concurrency_level(*level);
+            send!("ModifyCluster", call);
+        }
+        Action::IdleTimeout(Some(policy)) => {
+            let call = emr
+                .put_auto_termination_policy()
+                .cluster_id(cluster_id)
+                .auto_termination_policy(request::idle_timeout(*policy));
+            send!("PutAutoTerminationPolicy", call);
+        }
+        Action::IdleTimeout(None) => {
+            let call = emr.remove_auto_termination_policy().cluster_id(cluster_id);
+            send!("RemoveAutoTerminationPolicy", call);
+        }
+        Action::ManagedScaling(Some(policy)) => {
+            let call = emr
+                .put_managed_scaling_policy()
+                .cluster_id(cluster_id)
+                .managed_scaling_policy(request::managed_scaling(policy, spec));
+            send!("PutManagedScalingPolicy", call);
+        }
+        Action::ManagedScaling(None) => {
+            let call = emr.remove_managed_scaling_policy().cluster_id(cluster_id);
+            send!("RemoveManagedScalingPolicy", call);
+        }
+        Action::AddSteps(steps) => {
+            let call = emr
+                .add_job_flow_steps()
+                .job_flow_id(cluster_id)
+                .set_steps(request::steps(steps));
+            send!("AddJobFlowSteps", call);
+        }
+        Action::AddNodes { name, nodes } if nodes.is_fleet() => {
+            let fleet = request::fleet(InstanceFleetType::Task, name, nodes);
+            let call = emr
+                .add_instance_fleet()
+                .cluster_id(cluster_id)
+                .instance_fleet(fleet);
+            send!("AddInstanceFleet", call);
+        }
+        Action::AddNodes { name, nodes } => {
+            let group = request::group(InstanceRoleType::Task, name, nodes);
+            let call = emr
+                .add_instance_groups()
+                .job_flow_id(cluster_id)
+                .instance_groups(group);
+            send!("AddInstanceGroups", call);
+        }
+        Action::Resize { set, to } if spec.uses_fleets() => {
+            let change = fleet_change(set, *to).build();
+            let call = emr
+                .modify_instance_fleet()
+                .cluster_id(cluster_id)
+                .instance_fleet(change);
+            send!("ModifyInstanceFleet", call);
+        }
+        Action::Resize { set, to } => {
+            let change = InstanceGroupModifyConfig::builder()
+                .instance_group_id(set)
+                .instance_count(to.total())
+                .build();
+            let call = emr
+                .modify_instance_groups()
+                .cluster_id(cluster_id)
+                .instance_groups(change);
+            send!("ModifyInstanceGroups", call);
+        }
+        Action::Retype {
+            fleet,
+            types,
+            target,
+        } => {
+            let change = fleet_change(fleet, *target)
+                .set_instance_type_configs(request::fleet_types(types))
+                .build();
+            let call = emr
+                .modify_instance_fleet()
+                .cluster_id(cluster_id)
+                .instance_fleet(change);
+            send!("ModifyInstanceFleet", call);
+        }
+        Action::Reconfigure { group, to } => {
+            let change = InstanceGroupModifyConfig::builder()
+                .instance_group_id(group)
+                .set_configurations(Some(to.iter().map(request::configuration).collect()))
+                .build();
+            let call = emr
+                .modify_instance_groups()
+                .cluster_id(cluster_id)
+                .instance_groups(change);
+            send!("ModifyInstanceGroups", call);
+        }
+        Action::Policy {
+            group,
+            to: Some(policy),
+        } => {
+            let call = emr
+                .put_auto_scaling_policy()
+                .cluster_id(cluster_id)
+                .instance_group_id(group)
+                .auto_scaling_policy(request::scaling_policy(policy));
+            send!("PutAutoScalingPolicy", call);
+        }
+        Action::Policy { group, to: None } => {
+            let call = emr
+                .remove_auto_scaling_policy()
+                .cluster_id(cluster_id)
+                .instance_group_id(group);
+            send!("RemoveAutoScalingPolicy", call);
+        }
+    }
+    Ok(None)
 }
 
-impl Run<'_> {
-    /// `id` is the plan's cluster. A launch gives the id of the new one.
-    pub(crate) async fn act(
-        &mut self,
-        spec: &Spec,
-        id: &str,
-        action: &Action,
-        subnet: usize,
-    ) -> Result<Option<String>, Failure> {
-        let emr = self.emr;
-        macro_rules! send {
-            ($operation:literal, $call:expr) => {
-                self.send($operation, Box::pin($call.send()))
-                    .await
-                    .map(|_| None)
-            };
-        }
-        let group = |group: &str| InstanceGroupModifyConfig::builder().instance_group_id(group);
-        let fleet = |fleet: &str, (on_demand, spot)| {
-            InstanceFleetModifyConfig::builder()
-                .instance_fleet_id(fleet)
-                .target_on_demand_capacity(on_demand)
-                .target_spot_capacity(spot)
-        };
-        match action {
-            Action::Launch { replaces } => {
-                let mut tags = spec.tags.clone();
-                tags.insert(OWNER_TAG.to_owned(), spec.owner_tag_value());
-                tags.extend(replaces.clone().map(|old| (REPLACES_TAG.to_owned(), old)));
-                let launch = Box::pin(request::launch(emr, spec, subnet, &tags).send());
-                Ok(self.send("RunJobFlow", launch).await?.job_flow_id)
-            }
-            Action::Terminate { cluster } => {
-                send!(
-                    "TerminateJobFlows",
-                    emr.terminate_job_flows().job_flow_ids(cluster)
-                )
-            }
-            Action::Protect { cluster, on } => {
-                send!(
-                    "SetTerminationProtection",
-                    emr.set_termination_protection()
-                        .job_flow_ids(cluster)
-                        .termination_protected(*on)
-                )
-            }
-            Action::Tag(tags) => send!(
-                "AddTags",
-                emr.add_tags()
-                    .resource_id(id)
-                    .set_tags(Some(request::tags(tags)))
-            ),
-            Action::Untag(keys) => {
-                send!(
-                    "RemoveTags",
-                    emr.remove_tags()
-                        .resource_id(id)
-                        .set_tag_keys(Some(keys.clone()))
-                )
-            }
-            Action::KeepAlive(on) => send!(
-                "SetKeepJobFlowAliveWhenNoSteps",
-                emr.set_keep_job_flow_alive_when_no_steps()
-                    .job_flow_ids(id)
-                    .keep_job_flow_alive_when_no_steps(*on)
-            ),
-            Action::ReplaceUnhealthy(on) => {
-                send!(
-                    "SetUnhealthyNodeReplacement",
-                    emr.set_unhealthy_node_replacement()
-                        .job_flow_ids(id)
-                        .unhealthy_node_replacement(*on)
-                )
-            }
-            Action::Visible(on) => {
-                send!(
-                    "SetVisibleToAllUsers",
-                    emr.set_visible_to_all_users()
-                        .job_flow_ids(id)
-                        .visible_to_all_users(*on)
-                )
-            }
-            Action::Concurrency(level) => {
-                send!(
-                    "ModifyCluster",
-                    emr.modify_cluster()
-                        .cluster_id(id)
-                        .step_concurrency_level(*level)
-                )
-            }
-            Action::IdleTimeout(Some(policy)) => send!(
-                "PutAutoTerminationPolicy",
-                emr.put_auto_termination_policy()
-                    .cluster_id(id)
-                    .auto_termination_policy(request::idle_timeout(*policy))
-            ),
-            Action::IdleTimeout(None) => {
-                send!(
-                    "RemoveAutoTerminationPolicy",
-                    emr.remove_auto_termination_policy().cluster_id(id)
-                )
-            }
-            Action::ManagedScaling(Some(policy)) => send!(
-                "PutManagedScalingPolicy",
-                emr.put_managed_scaling_policy()
-                    .cluster_id(id)
-                    .managed_scaling_policy(request::managed_scaling(policy, spec.uses_fleets()))
-            ),
-            Action::ManagedScaling(None) => {
-                send!(
-                    "RemoveManagedScalingPolicy",
-                    emr.remove_managed_scaling_policy().cluster_id(id)
-                )
-            }
-            Action::AddSteps(steps) => {
-                send!(
-                    "AddJobFlowSteps",
-                    emr.add_job_flow_steps()
-                        .job_flow_id(id)
-                        .set_steps(request::steps(steps))
-                )
-            }
-            Action::AddNodes { name, nodes } if nodes.is_fleet() => {
-                send!(
-                    "AddInstanceFleet",
-                    emr.add_instance_fleet()
-                        .cluster_id(id)
-                        .instance_fleet(request::fleet("TASK", name, nodes))
-                )
-            }
-            Action::AddNodes { name, nodes } => {
-                send!(
-                    "AddInstanceGroups",
-                    emr.add_instance_groups()
-                        .job_flow_id(id)
-                        .instance_groups(request::group("TASK", name, nodes))
-                )
-            }
-            Action::Resize { set, to } if spec.uses_fleets() => {
-                send!(
-                    "ModifyInstanceFleet",
-                    emr.modify_instance_fleet()
-                        .cluster_id(id)
-                        .instance_fleet(fleet(set, *to).build())
-                )
-            }
-            Action::Resize { set, to } => {
-                send!(
-                    "ModifyInstanceGroups",
-                    emr.modify_instance_groups()
-                        .cluster_id(id)
-                        .instance_groups(group(set).instance_count(to.0).build())
-                )
-            }
-            Action::Retype {
-                fleet: set,
-                types,
-                target,
-            } => {
-                let change =
-                    fleet(set, *target).set_instance_type_configs(request::fleet_types(types));
-                send!(
-                    "ModifyInstanceFleet",
-                    emr.modify_instance_fleet()
-                        .cluster_id(id)
-                        .instance_fleet(change.build())
-                )
-            }
-            Action::Reconfigure { group: set, to } => {
-                let change = group(set)
-                    .set_configurations(Some(to.iter().map(request::configuration).collect()));
-                send!(
-                    "ModifyInstanceGroups",
-                    emr.modify_instance_groups()
-                        .cluster_id(id)
-                        .instance_groups(change.build())
-                )
-            }
-            Action::Policy {
-                group,
-                to: Some(policy),
-            } => send!(
-                "PutAutoScalingPolicy",
-                emr.put_auto_scaling_policy()
-                    .cluster_id(id)
-                    .instance_group_id(group)
-                    .auto_scaling_policy(request::scaling_policy(policy))
-            ),
-            Action::Policy { group, to: None } => {
-                send!(
-                    "RemoveAutoScalingPolicy",
-                    emr.remove_auto_scaling_policy()
-                        .cluster_id(id)
-                        .instance_group_id(group)
-                )
-            }
-        }
-    }
+/// EMR wants both targets in every change of a fleet's size.
+fn fleet_change(fleet_id: &str, target: Capacity) -> InstanceFleetModifyConfigBuilder {
+    InstanceFleetModifyConfig::builder()
+        .instance_fleet_id(fleet_id)
+        .target_on_demand_capacity(target.on_demand)
+        .target_spot_capacity(target.spot)
 }

@@ -1,35 +1,95 @@
+//! Why the reconciler stops.
+
 use emr_sim_document::Span;
 
 /// Why the reconciler stopped. Running it again is always safe.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// EMR refused a call.
     #[error("{operation} was refused: {code}: {message}")]
     Refused {
+        /// The operation's name, such as `RunJobFlow`.
         operation: &'static str,
+        /// The type of EMR's error, such as `ValidationException`.
         code: String,
+        /// EMR's message.
         message: String,
     },
+    /// A call kept failing without a clear answer, so it may or may not have taken effect.
     #[error("{operation} got no answer: {cause}")]
     Unanswered {
+        /// The operation's name.
         operation: &'static str,
+        /// The last status or network error.
         cause: String,
     },
-    /// A cluster, group, fleet or policy failed. The reason is AWS's.
+    /// A cluster, group, fleet or policy failed.
     #[error("{what} is {state}: {reason}")]
     Failed {
+        /// What failed, with its id.
         what: String,
+        /// The state that it is in.
         state: String,
+        /// The reason that EMR gives.
         reason: String,
     },
+    /// The command's timeout passed.
     #[error("timed out after {after}, waiting for {waiting_for}")]
-    TimedOut { after: Span, waiting_for: String },
+    TimedOut {
+        /// The timeout.
+        after: Span,
+        /// What the reconciler was last waiting for.
+        waiting_for: String,
+    },
     /// It is not clear which cluster is the spec's.
-    #[error("cannot tell which cluster is `{name}`, so nothing was changed: {}. End the wrong one, or take its `{}` tag off", .clusters.join(", "), crate::OWNER_TAG)]
-    Ambiguous { name: String, clusters: Vec<String> },
+    #[error(
+        "cannot tell which cluster is `{name}`, so nothing was changed: {}. End the wrong one, or \
+         take its `{}` tag off",
+        .clusters.join(", "),
+        crate::OWNER_TAG
+    )]
+    Ambiguous {
+        /// The spec's name.
+        name: String,
+        /// A description of each cluster that could be meant.
+        clusters: Vec<String>,
+    },
     /// The spec, or the cluster's protection, forbids what would be needed.
     #[error("{0}")]
     Forbidden(String),
+    /// EMR accepted the write that the text describes, but reads never showed it.
     #[error("tried to {0}, but the cluster does not show it")]
     NoEffect(String),
+}
+
+/// EMR tells these refusals apart only by their words.
+impl Error {
+    pub(crate) fn says_cluster_is_unknown(&self) -> bool {
+        let is_invalid_request =
+            matches!(self, Self::Refused { code, .. } if code == "InvalidRequestException");
+        is_invalid_request && self.is_refusal_with(&["is not valid"])
+    }
+
+    pub(crate) fn says_cluster_is_gone(&self) -> bool {
+        self.is_refusal_with(&[
+            "may not be modified",
+            "when the cluster is running or waiting",
+            "on terminated clusters",
+        ])
+    }
+
+    pub(crate) fn says_profile_is_unusable(&self) -> bool {
+        self.is_refusal_with(&[
+            "Invalid InstanceProfile",
+            "Failed to authorize instance profile",
+        ])
+    }
+
+    fn is_refusal_with(&self, phrases: &[&str]) -> bool {
+        let Self::Refused { message, .. } = self else {
+            return false;
+        };
+        phrases.iter().any(|phrase| message.contains(phrase))
+    }
 }

@@ -24,19 +24,23 @@ mod act;
 mod apply;
 mod error;
 mod observe;
+mod observed;
 mod plan;
 mod reconciler;
 mod run;
 mod sdk;
 mod spec;
 
+pub use apply::Outcome;
 pub use error::Error;
 pub use plan::Plan;
-pub use reconciler::{Outcome, Reconciler};
+pub use reconciler::Reconciler;
 pub use spec::Spec;
 
 /// The tag by which the reconciler knows its cluster. Its value is the spec's name, with `_` for
 /// any symbol that a tag cannot hold.
 pub const OWNER_TAG: &str = "emr-sim:cluster";
-/// On a cluster made under `create_before_destroy`: the id of the one that it replaces.
+
+/// The tag of a cluster that was launched under `create_before_destroy`. Its value is the id of the
+/// cluster that it replaces.
 pub const REPLACES_TAG: &str = "emr-sim:replaces";

@@ -1,134 +1,142 @@
+//! The reconciler's commands.
+
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use aws_sdk_emr::{Client, config::retry::RetryConfig};
 
 use crate::{
-    Error, Plan, Spec,
-    apply::Loop,
-    observe::{Cluster, Role},
-    plan,
-    run::{Backoff, Run},
+    apply::{Outcome, Reconciliation},
+    error::Error,
+    observe::{Inspection, Observer, Search},
+    observed::{Cluster, Role},
+    plan::{self, Plan},
+    run::{Backoff, Run, Settings},
+    spec::{Spec, is_reserved_tag},
 };
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90 * 60);
 
 /// Brings clusters to their specs.
 #[derive(Clone)]
 pub struct Reconciler {
-    pub(crate) emr: Client,
-    pub(crate) timeout: Duration,
-    pub(crate) progress: Arc<dyn Fn(&str) + Send + Sync>,
-}
-
-/// What `apply` or `destroy` came to.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// `None` if there was nothing to destroy.
-    pub cluster_id: Option<String>,
-    /// Whether it wrote anything.
-    pub changed: bool,
+    settings: Settings,
 }
 
 impl Reconciler {
-    /// Uses the client's endpoint, credentials, clock and timer, but not its retries: the SDK would
-    /// repeat a launch whose answer was lost, and so make a second cluster.
+    /// Makes a reconciler with the client's endpoint, credentials, clock and timer.
+    ///
+    /// It does not use the client's retries. The SDK would repeat a launch whose answer was lost,
+    /// and so make a second cluster.
     pub fn new(emr: &Client) -> Self {
-        let emr = Client::from_conf(
-            emr.config()
-                .to_builder()
-                .retry_config(RetryConfig::disabled())
-                .build(),
-        );
-        Self {
-            emr,
-            timeout: Duration::from_secs(90 * 60),
+        let config = emr
+            .config()
+            .to_builder()
+            .retry_config(RetryConfig::disabled())
+            .build();
+        let settings = Settings {
+            emr: Client::from_conf(config),
+            timeout: DEFAULT_TIMEOUT,
             progress: Arc::new(|_| {}),
-        }
+        };
+        Self { settings }
     }
 
-    /// For one whole command. 90 minutes unless set.
+    /// Sets the timeout of one whole command. The default is 90 minutes.
     #[must_use]
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.settings.timeout = timeout;
+        self
     }
 
-    /// `report` gets a line whenever something is asked for, or is seen to change.
+    /// Calls `report` with a line whenever something is asked for, or is seen to change.
     #[must_use]
-    pub fn on_progress(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self {
-            progress: Arc::new(report),
-            ..self
-        }
+    pub fn on_progress(mut self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.settings.progress = Arc::new(report);
+        self
     }
 
-    /// What `apply` would do. It only reads.
+    /// Returns what [`Reconciler::apply`] would do. It only reads.
     pub async fn plan(&self, spec: &Spec) -> Result<Plan, Error> {
-        let (mut run, mut backoff) = (Run::new(self), Backoff::default());
+        let mut observer = self.observer();
+        let mut backoff = Backoff::default();
         loop {
-            let mut sight = run.find(spec, false, false).await?;
-            let Some(cluster) = &mut sight.current else {
-                return plan::to_apply(spec, &sight);
-            };
-            if run.inspect(cluster, &spec.steps).await? {
-                return plan::to_apply(spec, &sight);
+            let mut owned = observer.find(spec, Search::Known).await?;
+            if let Some(cluster) = &mut owned.current
+                && observer.inspect(cluster, &spec.steps).await? == Inspection::ClusterGone
+            {
+                observer.run.pause(backoff.next()).await?;
+                continue;
             }
-            run.pause(backoff.next()).await?;
+            return plan::to_apply(spec, &owned);
         }
     }
 
-    /// What `destroy` would do. It only reads.
+    /// Returns what [`Reconciler::destroy`] would do. It only reads.
     pub async fn plan_destroy(&self, spec: &Spec) -> Result<Plan, Error> {
-        plan::to_destroy(spec, &Run::new(self).find(spec, false, false).await?)
+        let owned = self.observer().find(spec, Search::Known).await?;
+        plan::to_destroy(spec, &owned)
     }
 
-    /// Returns when the plan is empty and every group or fleet has its count.
+    /// Brings the cluster to its spec. It returns when the plan is empty and every group or fleet
+    /// has its count.
     pub async fn apply(&self, spec: &Spec) -> Result<Outcome, Error> {
-        Box::pin(Loop::new(Run::new(self), spec).apply()).await
+        Box::pin(Reconciliation::new(self.observer(), spec).apply()).await
     }
 
-    /// Returns when the cluster has ended.
+    /// Terminates the spec's cluster, and returns when it has ended.
     pub async fn destroy(&self, spec: &Spec) -> Result<Outcome, Error> {
-        Box::pin(Loop::new(Run::new(self), spec).destroy()).await
+        Box::pin(Reconciliation::new(self.observer(), spec).destroy()).await
     }
 
-    /// A spec for a cluster that exists. Applying it only adds the reconciler's tag.
+    /// Returns a spec for a cluster that exists. Applying it only adds the reconciler's tag.
     pub async fn import(&self, cluster_id: &str) -> Result<Spec, Error> {
-        let mut run = Run::new(self);
-        let refuse =
-            |why: &str| Error::Forbidden(format!("cluster {cluster_id} cannot be imported: {why}"));
-        let mut cluster = run
-            .describe(cluster_id)
-            .await?
-            .ok_or_else(|| refuse("this account and region have no such cluster"))?;
-        if cluster.is_gone() || !run.inspect(&mut cluster, &[]).await? {
-            return Err(refuse("it is ending or has ended"));
+        let refuse = |why: &str| {
+            Err(Error::Forbidden(format!(
+                "cluster {cluster_id} cannot be imported: {why}"
+            )))
+        };
+        let mut observer = self.observer();
+        let Some(mut cluster) = observer.describe(cluster_id).await? else {
+            return refuse("this account and region have no such cluster");
+        };
+        if cluster.is_gone()
+            || observer.inspect(&mut cluster, &[]).await? == Inspection::ClusterGone
+        {
+            return refuse("it is ending or has ended");
         }
-        let spec = as_spec(cluster);
-        spec.check().map_err(|(at, message)| {
-            refuse(&format!("a spec cannot describe its {at}: {message}"))
-        })?;
+        let spec = spec_of(cluster);
+        if let Err((path, message)) = spec.check() {
+            return refuse(&format!("a spec cannot describe its {path}: {message}"));
+        }
         Ok(spec)
+    }
+
+    fn observer(&self) -> Observer<'_> {
+        Observer::new(Run::new(&self.settings))
     }
 }
 
-/// Steps are left out, since a replacement would run them again.
-fn as_spec(cluster: Cluster) -> Spec {
+/// Describes a cluster as a spec. Its steps are not read, since a replacement would run them again.
+fn spec_of(cluster: Cluster) -> Spec {
     let mut spec = Spec {
         cluster_id: Some(cluster.id),
         task: BTreeMap::new(),
         ..cluster.spec
     };
-    spec.tags
-        .retain(|key, _| !key.starts_with("aws:") && !key.starts_with("emr-sim:"));
-    spec.availability_zone.take_if(|_| spec.subnet_id.is_some());
+    spec.tags.retain(|key, _| !is_reserved_tag(key));
+    if spec.subnet_id.is_some() {
+        spec.availability_zone = None;
+    }
     for set in cluster.sets {
+        let is_drained = set.nodes.size() == 0 && set.nodes.autoscaling_policy.is_none();
         match set.role {
             Role::Master => spec.master = set.nodes,
             Role::Core => spec.core = Some(set.nodes),
-            Role::Task if set.nodes.size() == 0 && set.nodes.autoscaling_policy.is_none() => {}
+            Role::Task if is_drained => {}
             Role::Task => {
-                let usable = !set.name.is_empty() && !spec.task.contains_key(&set.name);
-                spec.task
-                    .insert(if usable { set.name } else { set.id }, set.nodes);
+                let has_own_name = !set.name.is_empty() && !spec.task.contains_key(&set.name);
+                let key = if has_own_name { set.name } else { set.id };
+                spec.task.insert(key, set.nodes);
             }
         }
     }

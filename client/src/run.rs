@@ -1,6 +1,9 @@
 //! One run of the reconciler: its deadline, its pace, and what it makes of a call that went wrong.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use aws_sdk_emr::{
     Client,
@@ -9,97 +12,118 @@ use aws_sdk_emr::{
 };
 use emr_sim_document::Span;
 
-use crate::{Error, Reconciler, observe::Memory};
+use crate::error::Error;
 
-const SHORTEST: Duration = Duration::from_millis(100);
-const LONGEST: Duration = Duration::from_secs(30);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// How often a read is tried again when it gets no answer.
+const READ_RETRIES: u32 = 14;
+
+/// The same, for an endpoint that has never answered, and so is probably the wrong one.
+const READ_RETRIES_BEFORE_FIRST_ANSWER: u32 = 5;
+
+/// What every run of one reconciler shares.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) emr: Client,
+    pub(crate) timeout: Duration,
+    pub(crate) progress: Arc<dyn Fn(&str) + Send + Sync>,
+}
 
 /// Pauses that grow from 0.1 s to 30 s.
 #[derive(Default)]
-pub(crate) struct Backoff(Duration);
+pub(crate) struct Backoff {
+    current: Duration,
+}
 
 impl Backoff {
     pub(crate) fn next(&mut self) -> Duration {
-        self.times(2)
+        self.grow_by(2)
     }
 
-    /// What is polled takes minutes on AWS, and each read uses up the account's rate limit.
+    /// Grows faster. What is polled takes minutes on AWS, and each read uses up the account's rate
+    /// limit.
     pub(crate) fn next_poll(&mut self) -> Duration {
-        self.times(5)
+        self.grow_by(5)
     }
 
-    fn times(&mut self, factor: u32) -> Duration {
-        self.0 = (self.0 * factor).clamp(SHORTEST, LONGEST);
-        self.0
+    fn grow_by(&mut self, factor: u32) -> Duration {
+        self.current = (self.current * factor).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        self.current
+    }
+
+    /// Shrinks by a quarter, and to nothing once it is below the shortest pause.
+    fn fade(&mut self) {
+        self.current = self.current * 3 / 4;
+        if self.current < SHORTEST_PAUSE {
+            self.current = Duration::ZERO;
+        }
     }
 }
 
-pub(crate) enum Failure {
+/// How one call went wrong.
+pub(crate) enum CallFailure {
     Throttled,
-    /// It may or may not have taken effect.
+    /// The call may or may not have taken effect.
     Unsure(Error),
-    /// It did not take effect, and would not if tried again.
+    /// The call did not take effect, and would not if it were tried again.
     Refused(Error),
 }
 
 pub(crate) struct Run<'a> {
-    reconciler: &'a Reconciler,
-    pub(crate) emr: &'a Client,
+    settings: &'a Settings,
     started: SystemTime,
-    /// The pause before each call. It is zero until EMR throttles, and fades again.
+    /// The pause before each call. It is zero until EMR throttles, and then fades again.
     pace: Backoff,
-    answered: bool,
+    has_been_answered: bool,
     waiting_for: String,
-    pub(crate) memory: Memory,
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(reconciler: &'a Reconciler) -> Self {
-        let (emr, waiting_for) = (&reconciler.emr, "an answer from EMR".to_owned());
-        let started = emr.config().time_source().unwrap_or_default().now();
+    pub(crate) fn new(settings: &'a Settings) -> Self {
         Self {
-            reconciler,
-            emr,
-            started,
+            settings,
+            started: now(&settings.emr),
             pace: Backoff::default(),
-            answered: false,
-            waiting_for,
-            memory: Memory::default(),
+            has_been_answered: false,
+            waiting_for: "an answer from EMR".to_owned(),
         }
     }
 
+    pub(crate) fn emr(&self) -> &'a Client {
+        &self.settings.emr
+    }
+
     pub(crate) fn elapsed(&self) -> Duration {
-        self.emr
-            .config()
-            .time_source()
-            .unwrap_or_default()
-            .now()
+        now(self.emr())
             .duration_since(self.started)
             .unwrap_or_default()
     }
 
     pub(crate) fn report(&self, news: &str) {
-        (self.reconciler.progress)(news);
+        (self.settings.progress)(news);
     }
 
-    pub(crate) fn wait_for(&mut self, what: String) {
+    /// Reports what the run is waiting for, if that is news. A timeout names it too.
+    pub(crate) fn set_waiting_for(&mut self, what: String) {
         if what != self.waiting_for {
             self.report(&format!("waiting for {what}"));
             self.waiting_for = what;
         }
     }
 
-    /// Every wait goes through here, so every wait ends at the deadline.
+    /// Sleeps. Every wait goes through here, so every wait ends at the deadline.
     pub(crate) async fn pause(&self, length: Duration) -> Result<(), Error> {
-        let left = self.reconciler.timeout.saturating_sub(self.elapsed());
-        if left.is_zero() {
+        let time_left = self.settings.timeout.saturating_sub(self.elapsed());
+        if time_left.is_zero() {
             return Err(Error::TimedOut {
-                after: Span(self.reconciler.timeout),
+                after: Span(self.settings.timeout),
                 waiting_for: self.waiting_for.clone(),
             });
         }
-        if let Some(timer) = self.emr.config().sleep_impl() {
-            timer.sleep(length.min(left)).await;
+        if let Some(timer) = self.emr().config().sleep_impl() {
+            timer.sleep(length.min(time_left)).await;
         }
         Ok(())
     }
@@ -109,58 +133,33 @@ impl<'a> Run<'a> {
         &mut self,
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E>>>,
-    ) -> Result<T, Failure>
+    ) -> Result<T, CallFailure>
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
-        if !self.pace.0.is_zero() {
-            self.pause(self.pace.0).await.map_err(Failure::Refused)?;
+        if !self.pace.current.is_zero() {
+            self.pause(self.pace.current)
+                .await
+                .map_err(CallFailure::Refused)?;
         }
-        let result = Box::pin(call).await;
-        let status = result.as_ref().map_or_else(
-            |error| error.raw_response().map(|raw| raw.status().as_u16()),
-            |_| Some(200),
-        );
-        self.answered |= status.is_some();
-        let error = match result {
+        match Box::pin(call).await {
             Ok(output) => {
-                self.pace.0 = Some(self.pace.0 * 3 / 4)
-                    .filter(|&pace| pace >= SHORTEST)
-                    .unwrap_or_default();
-                return Ok(output);
+                self.has_been_answered = true;
+                self.pace.fade();
+                Ok(output)
             }
-            Err(error) => error,
-        };
-        let (code, message) = (
-            error.code().unwrap_or("an error").to_owned(),
-            error.message().unwrap_or_default().to_owned(),
-        );
-        Err(match status {
-            _ if status == Some(429)
-                || code.starts_with("Throttl")
-                || code == "RequestLimitExceeded" =>
-            {
-                self.pace.next();
-                Failure::Throttled
+            Err(error) => {
+                self.has_been_answered |= error.raw_response().is_some();
+                let failure = classify(operation, &error);
+                if let CallFailure::Throttled = failure {
+                    self.pace.next();
+                }
+                Err(failure)
             }
-            Some(400..=499) => Failure::Refused(Error::Refused {
-                operation,
-                code,
-                message,
-            }),
-            Some(status @ 500..) => Failure::Unsure(Error::Unanswered {
-                operation,
-                cause: format!("{status} {code}"),
-            }),
-            _ => Failure::Unsure(Error::Unanswered {
-                operation,
-                cause: cause(&error),
-            }),
-        })
+        }
     }
 
-    /// Sends a read until it is answered. An endpoint that has never answered is given up on
-    /// sooner.
+    /// Sends a read until it is answered.
     pub(crate) async fn read<T, E, F>(
         &mut self,
         operation: &'static str,
@@ -170,21 +169,31 @@ impl<'a> Run<'a> {
         E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E>>>,
     {
-        let (mut backoff, mut failures) = (Backoff::default(), 0);
+        let mut backoff = Backoff::default();
+        let mut retries = 0;
         loop {
-            match self.send(operation, call(self.emr)).await {
+            match self.send(operation, call(self.emr())).await {
                 Ok(output) => return Ok(output),
-                Err(Failure::Throttled) => {}
-                Err(Failure::Unsure(_)) if failures < if self.answered { 14 } else { 5 } => {
-                    failures += 1;
+                // The next call waits by itself, since the pace has slowed.
+                Err(CallFailure::Throttled) => {}
+                Err(CallFailure::Unsure(_)) if retries < self.max_read_retries() => {
+                    retries += 1;
                     self.pause(backoff.next()).await?;
                 }
-                Err(Failure::Unsure(error) | Failure::Refused(error)) => return Err(error),
+                Err(CallFailure::Unsure(error) | CallFailure::Refused(error)) => return Err(error),
             }
         }
     }
 
-    /// Reads every page of a list. `split` gives a page's items and its marker.
+    fn max_read_retries(&self) -> u32 {
+        if self.has_been_answered {
+            READ_RETRIES
+        } else {
+            READ_RETRIES_BEFORE_FIRST_ANSWER
+        }
+    }
+
+    /// Reads every page of a list. `split` returns a page's items, and its marker.
     pub(crate) async fn read_all<T, Item, E, F>(
         &mut self,
         operation: &'static str,
@@ -195,33 +204,67 @@ impl<'a> Run<'a> {
         E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E>>>,
     {
-        let (mut all, mut marker) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut marker = None;
         loop {
-            let (items, next) = split(
-                self.read(operation, |emr| call(emr, marker.clone()))
-                    .await?,
-            );
+            let page = self
+                .read(operation, |emr| call(emr, marker.clone()))
+                .await?;
+            let (items, next_marker) = split(page);
             all.extend(items.unwrap_or_default());
-            marker = next.filter(|marker| !marker.is_empty());
-            if marker.is_none() {
+            if next_marker.as_deref().is_none_or(str::is_empty) {
                 return Ok(all);
             }
+            marker = next_marker;
         }
     }
 }
 
-/// The chain of causes, without the dump of the SDK's types that follows it.
-fn cause(error: &(impl std::error::Error + 'static)) -> String {
+/// Reads the client's own clock, which a test may have replaced.
+fn now(emr: &Client) -> SystemTime {
+    emr.config().time_source().unwrap_or_default().now()
+}
+
+fn classify<E>(operation: &'static str, error: &SdkError<E>) -> CallFailure
+where
+    E: ProvideErrorMetadata + std::error::Error + 'static,
+{
+    let status = error
+        .raw_response()
+        .map(|response| response.status().as_u16());
+    let code = error.code().unwrap_or("an error").to_owned();
+    if status == Some(429) || code.starts_with("Throttl") || code == "RequestLimitExceeded" {
+        return CallFailure::Throttled;
+    }
+    let cause = match status {
+        Some(400..=499) => {
+            let message = error.message().unwrap_or_default().to_owned();
+            return CallFailure::Refused(Error::Refused {
+                operation,
+                code,
+                message,
+            });
+        }
+        Some(status @ 500..) => format!("{status} {code}"),
+        _ => chain_of_causes(error),
+    };
+    CallFailure::Unsure(Error::Unanswered { operation, cause })
+}
+
+/// Returns the SDK's chain of causes, without the dump of its types that follows.
+fn chain_of_causes(error: &(impl std::error::Error + 'static)) -> String {
     let text = DisplayErrorContext(error).to_string();
-    let dump = [
+    let dump_starts = [
         " (DispatchFailure",
         " (TimeoutError",
         " (ResponseError",
         " (ServiceError",
         " (ConstructionFailure",
     ];
-    dump.iter()
-        .find_map(|start| text.split_once(start))
-        .map_or(text.as_str(), |(causes, _)| causes)
-        .to_owned()
+    for start in dump_starts {
+        if let Some((causes, _dump)) = text.split_once(start) {
+            return causes.to_owned();
+        }
+    }
+    text
 }

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::spec::{Spec, brief};
+use crate::spec::{Spec, without_empty_members};
 
+/// One field that is to change.
 #[derive(Debug, Clone, Serialize)]
 pub(super) struct Field {
     pub(super) field: String,
@@ -14,8 +15,9 @@ pub(super) struct Field {
 }
 
 impl Field {
-    pub(super) fn all_new(value: Value) -> Vec<Self> {
-        let Value::Object(members) = value else {
+    /// Returns every field of a resource that is to be created.
+    pub(super) fn all_new(resource: &impl Serialize) -> Vec<Self> {
+        let Value::Object(members) = without_empty_members(resource) else {
             return Vec::new();
         };
         members
@@ -32,78 +34,61 @@ impl Field {
 
 pub(super) struct Diff<'a> {
     ignored: &'a [String],
-    /// Such as `core.`, or nothing for the cluster's own fields.
+    /// What goes before each field's name, such as `core.`.
     prefix: String,
     pub(super) fields: Vec<Field>,
 }
 
 impl<'a> Diff<'a> {
-    pub(super) fn new(spec: &'a Spec, address: &str) -> Self {
-        let prefix = if address.is_empty() {
-            String::new()
-        } else {
-            format!("{address}.")
-        };
+    pub(super) fn of_cluster(spec: &'a Spec) -> Self {
         Self {
             ignored: &spec.lifecycle.ignore_changes,
-            prefix,
+            prefix: String::new(),
             fields: Vec::new(),
         }
     }
 
+    /// `address` is `master`, `core` or `task.NAME`.
+    pub(super) fn of_nodes(spec: &'a Spec, address: &str) -> Self {
+        Self {
+            prefix: format!("{address}."),
+            ..Self::of_cluster(spec)
+        }
+    }
+
+    /// Returns whether the spec ignores this field, or something that holds it.
     pub(super) fn ignores(&self, field: &str) -> bool {
         let path = format!("{}{field}", self.prefix);
-        self.ignored.iter().any(|ignored| {
-            path.strip_prefix(ignored)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        })
+        self.ignored
+            .iter()
+            .any(|ignored| match path.strip_prefix(ignored) {
+                Some(rest) => rest.is_empty() || rest.starts_with('.'),
+                None => false,
+            })
     }
 
-    pub(super) fn record<T: Serialize>(
-        &mut self,
-        field: &str,
-        have: &T,
-        want: &T,
-        forces_replacement: bool,
-    ) {
-        self.fields.push(Field {
-            field: format!("{}{field}", self.prefix),
-            from: brief(have),
-            to: brief(want),
-            forces_replacement,
-        });
-    }
-
-    fn differs<T: Serialize + PartialEq>(
-        &mut self,
-        field: &str,
-        have: &T,
-        want: &T,
-        forces_replacement: bool,
-    ) -> bool {
-        let differs = have != want && !self.ignores(field);
-        if differs {
-            self.record(field, have, want, forces_replacement);
-        }
-        differs
-    }
-
-    /// A field that EMR can change in place. True if it must be.
+    /// Compares a field that EMR can change in place. Returns true if it must be changed.
     pub(super) fn mutable<T: Serialize + PartialEq>(
         &mut self,
         field: &str,
         have: &T,
         want: &T,
     ) -> bool {
-        self.differs(field, have, want, false)
+        let must_change = have != want && !self.ignores(field);
+        if must_change {
+            self.record_update(field, have, want);
+        }
+        must_change
     }
 
-    /// A field that only a replacement can change.
+    /// Compares a field that only a replacement can change.
     pub(super) fn fixed<T: Serialize + PartialEq>(&mut self, field: &str, have: &T, want: &T) {
-        self.differs(field, have, want, true);
+        if have != want && !self.ignores(field) {
+            self.record_replacement(field, have, want);
+        }
     }
 
-    /// The same, for one that EMR fills in: left out of the spec, whatever it has is right.
+    /// Compares a fixed field that EMR fills in. If the spec leaves it out, any value is right.
     pub(super) fn fixed_if_given<T: Serialize + PartialEq + Default>(
         &mut self,
         field: &str,
@@ -112,6 +97,28 @@ impl<'a> Diff<'a> {
     ) {
         if *want != T::default() {
             self.fixed(field, have, want);
+        }
+    }
+
+    /// Records a change in place, even if the spec ignores the field.
+    pub(super) fn record_update<T: Serialize>(&mut self, field: &str, have: &T, want: &T) {
+        self.fields.push(self.field(field, have, want));
+    }
+
+    /// Records a change that forces a replacement, even if the spec ignores the field.
+    pub(super) fn record_replacement<T: Serialize>(&mut self, field: &str, have: &T, want: &T) {
+        self.fields.push(Field {
+            forces_replacement: true,
+            ..self.field(field, have, want)
+        });
+    }
+
+    fn field<T: Serialize>(&self, name: &str, have: &T, want: &T) -> Field {
+        Field {
+            field: format!("{}{name}", self.prefix),
+            from: without_empty_members(have),
+            to: without_empty_members(want),
+            forces_replacement: false,
         }
     }
 }

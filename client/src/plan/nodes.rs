@@ -1,215 +1,329 @@
 //! Groups and fleets: which existing one serves each of the spec's, and what must be done to it.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{Action, Diff, Field, Plan, Verb};
+use super::{
+    Plan, Verb,
+    action::Action,
+    diff::{Diff, Field},
+};
 use crate::{
-    observe::{Cluster, NodeSet, Role},
-    spec::{Nodes, Spec, brief},
+    observed::{Cluster, NodeSet, Role},
+    spec::{Capacity, FleetType, MAX_TASK_GROUPS, Nodes, ReleaseNumber, Spec},
 };
 
-const MAX_TASK_GROUPS: usize = 48;
+/// Compares what only a new cluster can change about its nodes.
+pub(super) fn compare_fixed(spec: &Spec, cluster: &Cluster, diff: &mut Diff) {
+    match (cluster.uses_fleets, spec.uses_fleets()) {
+        (true, false) => return diff.record_replacement("master", &"fleets", &"groups"),
+        (false, true) => return diff.record_replacement("master", &"groups", &"fleets"),
+        _ => {}
+    }
+    let master = cluster.sets_with_role(Role::Master).next();
+    compare_fixed_set(spec, "master", master, Some(&spec.master), diff);
+    let core = cluster.sets_with_role(Role::Core).next();
+    compare_fixed_set(spec, "core", core, spec.core.as_ref(), diff);
 
-fn of_role(cluster: &Cluster, role: Role) -> impl Iterator<Item = &NodeSet> {
-    cluster.sets.iter().filter(move |set| set.role == role)
+    let present = cluster.sets_with_role(Role::Task).count();
+    let needed = present + spec.task.len() - match_tasks(spec, cluster).len();
+    if needed > MAX_TASK_GROUPS {
+        let too_many = format!("{needed} groups, and EMR allows {MAX_TASK_GROUPS}");
+        diff.fixed("task", &format!("{present} groups"), &too_many);
+    }
 }
 
-/// The fields in which a group differs that no call can change.
-fn misfit(spec: &Spec, address: &str, set: &NodeSet, want: &Nodes) -> Vec<Field> {
-    let (mut diff, have) = (Diff::new(spec, address), &set.nodes);
-    if !want.is_fleet() {
-        diff.fixed("instance_type", &have.instance_type, &want.instance_type);
-        if have.is_spot() != want.is_spot() && have.bid_price.is_none() && want.bid_price.is_none()
-        {
-            diff.fixed("market", &have.market, &want.market);
-        }
-        diff.fixed("bid_price", &have.bid_price, &want.bid_price);
-        diff.fixed_if_given("ebs_config", &have.ebs_config, &want.ebs_config);
-        diff.fixed_if_given(
-            "ebs_optimized",
-            &have.ebs_optimized.or(Some(false)),
-            &want.ebs_optimized,
-        );
-        if spec.release() < Some((5, 21)) {
-            diff.fixed("configurations", &have.configurations, &want.configurations);
-        }
-    } else if set.role == Role::Master {
+/// Compares the master or core set. Neither can be added, removed or replaced on its own.
+fn compare_fixed_set(
+    spec: &Spec,
+    address: &str,
+    set: Option<&NodeSet>,
+    given: Option<&Nodes>,
+    diff: &mut Diff,
+) {
+    let want = given.map(Nodes::canonical);
+    let (Some(set), Some(want)) = (set, &want) else {
+        diff.fixed(address, &set.map(|set| &set.nodes), &want.as_ref());
+        return;
+    };
+    diff.fields.extend(misfits(spec, address, set, want));
+    if set.role != Role::Master {
+        return;
+    }
+    let have = set.nodes.target();
+    let target = want.target();
+    if want.is_fleet() {
         diff.fixed(
-            "instance_type_configs",
-            &types_as_asked(have, want),
-            &want.instance_type_configs,
+            "master.target_on_demand_capacity",
+            &have.on_demand,
+            &target.on_demand,
         );
+        diff.fixed("master.target_spot_capacity", &have.spot, &target.spot);
+    } else {
+        diff.fixed("master.instance_count", &have.total(), &target.total());
+    }
+}
+
+/// Returns the fields in which a set differs from `want`, and which no call can change.
+fn misfits(spec: &Spec, address: &str, set: &NodeSet, want: &Nodes) -> Vec<Field> {
+    let mut diff = Diff::of_nodes(spec, address);
+    let have = &set.nodes;
+    if want.is_fleet() {
+        if set.role == Role::Master {
+            diff.fixed(
+                "instance_type_configs",
+                &types_as_asked(have, want),
+                &want.instance_type_configs,
+            );
+        }
+        return diff.fields;
+    }
+    diff.fixed("instance_type", &have.instance_type, &want.instance_type);
+    // A bid implies the market, so with a bid on either side that alone is compared.
+    if have.is_spot() != want.is_spot() && have.bid_price.is_none() && want.bid_price.is_none() {
+        diff.fixed("market", &have.market, &want.market);
+    }
+    diff.fixed("bid_price", &have.bid_price, &want.bid_price);
+    diff.fixed_if_given("ebs_config", &have.ebs_config, &want.ebs_config);
+    diff.fixed_if_given(
+        "ebs_optimized",
+        &have.ebs_optimized.or(Some(false)),
+        &want.ebs_optimized,
+    );
+    if !spec.is_at_least(ReleaseNumber::RECONFIGURATION) {
+        diff.fixed("configurations", &have.configurations, &want.configurations);
     }
     diff.fields
 }
 
-/// A fleet's types, without the volumes that EMR chose where the spec asks for none.
-fn types_as_asked(have: &Nodes, want: &Nodes) -> Vec<crate::spec::FleetType> {
+/// Returns a fleet's types, without the volumes that EMR chose where the spec asks for none.
+fn types_as_asked(have: &Nodes, want: &Nodes) -> Vec<FleetType> {
     let mut types = have.instance_type_configs.clone();
-    for it in &mut types {
-        if want
-            .instance_type_configs
-            .iter()
-            .any(|asked| asked.instance_type == it.instance_type && asked.ebs_config.is_empty())
-        {
-            it.ebs_config.clear();
+    for config in &mut types {
+        let asks_for_no_volumes = want.instance_type_configs.iter().any(|asked| {
+            asked.instance_type == config.instance_type && asked.ebs_config.is_empty()
+        });
+        if asks_for_no_volumes {
+            config.ebs_config.clear();
         }
     }
     types
 }
 
-/// Gives each task entry a group that fits, if there is one. No call deletes or renames a group, so
-/// a drained one serves again, even under another name. The best pairs are made first: by name,
-/// then by how little must change.
+/// How well an existing set suits a task entry. Fits compare field by field, and the greatest wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    same_name: bool,
+    same_configurations: bool,
+    same_policy: bool,
+    same_target: bool,
+    has_nodes: bool,
+}
+
+struct Pairing<'a> {
+    name: &'a str,
+    set: &'a NodeSet,
+    fit: Fit,
+}
+
+/// Gives each task entry an existing set that can serve it, if there is one.
+///
+/// No call deletes or renames a group, so a drained one serves again, even under another name.
 fn match_tasks<'a>(spec: &'a Spec, cluster: &'a Cluster) -> BTreeMap<&'a str, &'a NodeSet> {
-    let mut pairs = Vec::new();
-    for (name, want) in &spec.task {
-        let want = want.canonical();
-        for set in of_role(cluster, Role::Task)
-            .filter(|set| misfit(spec, &format!("task.{name}"), set, &want).is_empty())
-        {
+    let mut pairings = Vec::new();
+    for (name, given) in &spec.task {
+        let want = given.canonical();
+        for set in cluster.sets_with_role(Role::Task) {
+            if !misfits(spec, &task_address(name), set, &want).is_empty() {
+                continue;
+            }
             let have = &set.nodes;
-            let same = [
-                have.configurations == want.configurations,
-                have.autoscaling_policy == want.autoscaling_policy,
-            ];
-            pairs.push((
-                (
-                    set.name == *name,
-                    same,
-                    have.target() == want.target(),
-                    have.size() > 0,
-                ),
-                name.as_str(),
-                set,
-            ));
+            let fit = Fit {
+                same_name: set.name == *name,
+                same_configurations: have.configurations == want.configurations,
+                same_policy: have.autoscaling_policy == want.autoscaling_policy,
+                same_target: have.target() == want.target(),
+                has_nodes: have.size() > 0,
+            };
+            pairings.push(Pairing { name, set, fit });
         }
     }
-    pairs.sort_by_key(|&(merit, ..)| std::cmp::Reverse(merit));
+    pairings.sort_by_key(|pairing| Reverse(pairing.fit));
+
     let mut matched = BTreeMap::new();
-    for (_, name, set) in pairs {
-        if !matched.values().any(|taken: &&NodeSet| taken.id == set.id) {
-            matched.entry(name).or_insert(set);
+    for Pairing { name, set, .. } in pairings {
+        if !matched.contains_key(name) && !is_matched(&matched, set) {
+            matched.insert(name, set);
         }
     }
     matched
 }
 
-pub(super) fn compare_fixed(spec: &Spec, cluster: &Cluster, diff: &mut Diff) {
-    let kind = |fleets| if fleets { "fleets" } else { "groups" };
-    if cluster.fleets != spec.uses_fleets() {
-        return diff.record(
-            "master",
-            &kind(cluster.fleets),
-            &kind(spec.uses_fleets()),
-            true,
-        );
+fn is_matched(matched: &BTreeMap<&str, &NodeSet>, set: &NodeSet) -> bool {
+    matched.values().any(|taken| taken.id == set.id)
+}
+
+fn task_address(name: &str) -> String {
+    format!("task.{name}")
+}
+
+/// Plans every change to the nodes of a cluster that stays.
+pub(super) fn update(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
+    if let Some(master) = cluster.sets_with_role(Role::Master).next() {
+        let fields = adjust(spec, "master", master, &spec.master, plan);
+        plan.show(Verb::Update, "master", Some(&master.id), fields);
     }
-    for (address, role, want) in [
-        ("master", Role::Master, Some(&spec.master)),
-        ("core", Role::Core, spec.core.as_ref()),
-    ] {
-        match (of_role(cluster, role).next(), want.map(Nodes::canonical)) {
-            (Some(set), Some(want)) => {
-                diff.fields.extend(misfit(spec, address, set, &want));
-                if role == Role::Master && want.is_fleet() {
-                    diff.fixed(
-                        "master.target_on_demand_capacity",
-                        &set.nodes.target().0,
-                        &want.target().0,
-                    );
-                    diff.fixed(
-                        "master.target_spot_capacity",
-                        &set.nodes.target().1,
-                        &want.target().1,
-                    );
-                } else if role == Role::Master {
-                    diff.fixed("master.instance_count", &set.nodes.size(), &want.size());
-                }
-            }
-            (set, want) => diff.fixed(address, &set.map(|set| set.nodes.clone()), &want),
-        }
+    if let Some(core) = cluster.sets_with_role(Role::Core).next()
+        && let Some(given) = &spec.core
+    {
+        let fields = adjust(spec, "core", core, given, plan);
+        plan.show(Verb::Update, "core", Some(&core.id), fields);
     }
-    let present = of_role(cluster, Role::Task).count();
-    let needed = present + spec.task.len() - match_tasks(spec, cluster).len();
-    if needed > MAX_TASK_GROUPS {
-        diff.fixed(
-            "task",
-            &format!("{present} groups"),
-            &format!("{needed} groups, and EMR allows {MAX_TASK_GROUPS}"),
-        );
+    if !Diff::of_cluster(spec).ignores("task") {
+        update_tasks(spec, cluster, plan);
     }
 }
 
-/// What brings a group or fleet that fits to its spec.
+/// New sets are added before old ones are drained, so that capacity is never missing.
+fn update_tasks(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
+    let matched = match_tasks(spec, cluster);
+    let mut strays: Vec<&NodeSet> = cluster
+        .sets_with_role(Role::Task)
+        .filter(|set| is_in_use(spec, set) && !is_matched(&matched, set))
+        .collect();
+    let mut superseded = Vec::new();
+
+    for (name, given) in &spec.task {
+        let address = task_address(name);
+        let serving = matched.get(name.as_str());
+        let mut updated_fields = Vec::new();
+        match serving {
+            Some(set) => updated_fields = adjust(spec, &address, set, given, plan),
+            None => plan.actions.push(Action::AddNodes {
+                name: name.clone(),
+                nodes: Box::new(given.clone()),
+            }),
+        }
+
+        // A stray of the same name that no longer fits is shown as replaced.
+        let misfits_of = |set| misfits(spec, &address, set, &given.canonical());
+        if let Some(position) = strays
+            .iter()
+            .position(|set| set.name == *name && !misfits_of(set).is_empty())
+        {
+            let old = strays.remove(position);
+            let mut fields = misfits_of(old);
+            fields.extend(updated_fields);
+            plan.show(Verb::Replace, &address, Some(&old.id), fields);
+            superseded.push(old);
+        } else if let Some(set) = serving {
+            plan.show(Verb::Update, &address, Some(&set.id), updated_fields);
+        } else {
+            plan.show(Verb::Create, &address, None, Field::all_new(given));
+        }
+    }
+
+    for set in superseded {
+        drain(set, plan);
+    }
+    for set in strays {
+        plan.show(
+            Verb::Destroy,
+            &task_address(&set.name),
+            Some(&set.id),
+            Vec::new(),
+        );
+        drain(set, plan);
+    }
+}
+
+/// Managed scaling adds task groups of its own, and may grow any other. So under it, having nodes
+/// does not make a group a stray.
+fn is_in_use(spec: &Spec, set: &NodeSet) -> bool {
+    let has_unmanaged_nodes = set.nodes.size() > 0 && spec.managed_scaling_policy.is_none();
+    set.nodes.autoscaling_policy.is_some() || has_unmanaged_nodes
+}
+
+/// Plans the calls that bring a set that fits to its spec, and returns the fields that change.
 fn adjust(spec: &Spec, address: &str, set: &NodeSet, given: &Nodes, plan: &mut Plan) -> Vec<Field> {
-    let (mut diff, have, want, id) = (
-        Diff::new(spec, address),
-        &set.nodes,
-        given.canonical(),
-        || set.id.clone(),
-    );
-    let policy_changes = diff.mutable(
-        "autoscaling_policy",
-        &have.autoscaling_policy,
-        &want.autoscaling_policy,
-    ) || set.has_failed_policy()
-        && want.autoscaling_policy.is_some()
-        && diff.mutable("autoscaling_policy.state", &"FAILED", &"ATTACHED");
-    if policy_changes {
+    let mut diff = Diff::of_nodes(spec, address);
+    let have = &set.nodes;
+    let want = given.canonical();
+
+    let mut policy = &have.autoscaling_policy;
+    if must_put_policy(set, &want, &mut diff) {
+        policy = &want.autoscaling_policy;
         plan.actions.push(Action::Policy {
-            group: id(),
+            group: set.id.clone(),
             to: given.autoscaling_policy.clone(),
         });
     }
     if diff.mutable("configurations", &have.configurations, &want.configurations) {
         plan.actions.push(Action::Reconfigure {
-            group: id(),
+            group: set.id.clone(),
             to: given.configurations.clone(),
         });
     }
 
-    let policy = if policy_changes {
-        &want.autoscaling_policy
+    // Under a scaler, the spec's count is only where the set starts.
+    let is_scaled = policy.is_some() || spec.managed_scaling_policy.is_some();
+    let target = if is_scaled {
+        have.target()
     } else {
-        &have.autoscaling_policy
+        new_target(have, &want, &mut diff)
     };
-    let scaled = policy.is_some() || spec.managed_scaling_policy.is_some();
-    let mut target = have.target();
-    if !scaled {
-        let fields = if want.is_fleet() {
-            ["target_on_demand_capacity", "target_spot_capacity"]
-        } else {
-            ["instance_count"; 2]
-        };
-        for (field, now, wanted) in [
-            (fields[0], &mut target.0, want.target().0),
-            (fields[1], &mut target.1, want.target().1),
-        ] {
-            if diff.mutable(field, now, &wanted) {
-                *now = wanted;
-            }
-        }
-    }
     if diff.mutable(
         "instance_type_configs",
         &types_as_asked(have, &want),
         &want.instance_type_configs,
     ) {
         plan.actions.push(Action::Retype {
-            fleet: id(),
+            fleet: set.id.clone(),
             types: given.instance_type_configs.clone(),
             target,
         });
-    } else if target != have.target()
-        || set.is_suspended() && diff.mutable("state", &set.state.as_str(), &"RUNNING")
-    {
+    } else if target != have.target() || must_resume(set, &mut diff) {
         plan.actions.push(Action::Resize {
-            set: id(),
+            set: set.id.clone(),
             to: target,
         });
     }
     diff.fields
+}
+
+/// A policy is put if it differs, and is put again if it has failed.
+fn must_put_policy(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> bool {
+    if diff.mutable(
+        "autoscaling_policy",
+        &set.nodes.autoscaling_policy,
+        &want.autoscaling_policy,
+    ) {
+        return true;
+    }
+    let has_failed = set.failed_policy().is_some() && want.autoscaling_policy.is_some();
+    has_failed && diff.mutable("autoscaling_policy.state", &"FAILED", &"ATTACHED")
+}
+
+/// A suspended set tries again when it is resized, even to the target that it has.
+fn must_resume(set: &NodeSet, diff: &mut Diff) -> bool {
+    set.is_suspended() && diff.mutable("state", &set.state.as_str(), &"RUNNING")
+}
+
+/// Returns the spec's target, except for any part of it that the spec ignores.
+fn new_target(have: &Nodes, want: &Nodes, diff: &mut Diff) -> Capacity {
+    let mut target = have.target();
+    let wanted = want.target();
+    let on_demand_field = if want.is_fleet() {
+        "target_on_demand_capacity"
+    } else {
+        "instance_count"
+    };
+    if diff.mutable(on_demand_field, &target.on_demand, &wanted.on_demand) {
+        target.on_demand = wanted.on_demand;
+    }
+    if diff.mutable("target_spot_capacity", &target.spot, &wanted.spot) {
+        target.spot = wanted.spot;
+    }
+    target
 }
 
 /// EMR cannot delete a group or fleet, so it is emptied. A policy would fill it again, so that goes
@@ -224,71 +338,7 @@ fn drain(set: &NodeSet, plan: &mut Plan) {
     if set.nodes.size() > 0 {
         plan.actions.push(Action::Resize {
             set: set.id.clone(),
-            to: (0, 0),
+            to: Capacity::default(),
         });
     }
-}
-
-pub(super) fn update(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
-    for (address, role, want) in [
-        ("master", Role::Master, Some(&spec.master)),
-        ("core", Role::Core, spec.core.as_ref()),
-    ] {
-        if let Some((set, want)) = of_role(cluster, role).next().zip(want) {
-            let fields = adjust(spec, address, set, want, plan);
-            plan.note(Verb::Update, address, Some(&set.id), fields);
-        }
-    }
-    if Diff::new(spec, "").ignores("task") {
-        return;
-    }
-
-    // Managed scaling adds task groups of its own, and may grow any other, so under it none is a
-    // stray.
-    let in_use = |set: &NodeSet| {
-        set.nodes.autoscaling_policy.is_some()
-            || set.nodes.size() > 0 && spec.managed_scaling_policy.is_none()
-    };
-    let matched = match_tasks(spec, cluster);
-    let mut strays: Vec<&NodeSet> = of_role(cluster, Role::Task)
-        .filter(|set| in_use(set) && !matched.values().any(|it| it.id == set.id))
-        .collect();
-    let mut superseded = Vec::new();
-    for (name, want) in &spec.task {
-        let address = format!("task.{name}");
-        let mut fields = match matched.get(name.as_str()) {
-            Some(set) => adjust(spec, &address, set, want, plan),
-            None => {
-                plan.actions.push(Action::AddNodes {
-                    name: name.clone(),
-                    nodes: Box::new(want.clone()),
-                });
-                Vec::new()
-            }
-        };
-        let old = strays.iter().position(|set| {
-            set.name == *name && !misfit(spec, &address, set, &want.canonical()).is_empty()
-        });
-        match (old.map(|at| strays.remove(at)), matched.get(name.as_str())) {
-            (Some(old), _) => {
-                fields.splice(0..0, misfit(spec, &address, old, &want.canonical()));
-                plan.note(Verb::Replace, &address, Some(&old.id), fields);
-                superseded.push(old);
-            }
-            (None, Some(set)) => plan.note(Verb::Update, &address, Some(&set.id), fields),
-            (None, None) => plan.note(Verb::Create, &address, None, Field::all_new(brief(want))),
-        }
-    }
-    for set in &strays {
-        plan.note(
-            Verb::Destroy,
-            &format!("task.{}", set.name),
-            Some(&set.id),
-            Vec::new(),
-        );
-    }
-    superseded
-        .into_iter()
-        .chain(strays)
-        .for_each(|set| drain(set, plan));
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Action, Plan, Verb};
+use super::{CLUSTER, Change, Plan, Verb, diff::Field};
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -15,102 +15,57 @@ impl fmt::Display for Plan {
             };
         }
         for change in &self.changes {
-            let (sign, fate) = match change.action {
-                Verb::Create => ("+", "will be created"),
-                Verb::Update => ("~", "will be updated in place"),
-                Verb::Replace => ("-/+", "must be replaced"),
-                Verb::Destroy if change.address == "cluster" => ("-", "will be terminated"),
-                Verb::Destroy => ("-", "will be drained"),
-            };
-            let name = if change.address == "cluster" {
-                format!(" {:?}", self.name)
-            } else {
-                String::new()
-            };
-            let id = change
-                .id
-                .as_ref()
-                .map_or(String::new(), |id| format!(" ({id})"));
-            writeln!(
-                f,
-                "{sign:>3} {}{name}{id} {fate}",
-                change.address.escape_debug()
-            )?;
-            for it in &change.fields {
-                let (field, note) = (
-                    it.field.escape_debug(),
-                    if it.forces_replacement {
-                        "  # forces replacement"
-                    } else {
-                        ""
-                    },
-                );
-                match (&it.from, &it.to) {
-                    (Value::Null, to) => writeln!(f, "      + {field} = {to}{note}")?,
-                    (from, Value::Null) => writeln!(f, "      - {field} = {from}{note}")?,
-                    (from, to) => writeln!(f, "      ~ {field} = {from} -> {to}{note}")?,
-                }
+            write_heading(f, change, &self.name)?;
+            for field in &change.fields {
+                write_field(f, field)?;
             }
             writeln!(f)?;
         }
-        let count = |verbs: &[Verb]| {
+        let count = |verb| {
             self.changes
                 .iter()
-                .filter(|change| verbs.contains(&change.action))
+                .filter(|change| change.action == verb)
                 .count()
         };
-        let (add, destroy) = (
-            count(&[Verb::Create, Verb::Replace]),
-            count(&[Verb::Destroy, Verb::Replace]),
-        );
+        let added = count(Verb::Create) + count(Verb::Replace);
+        let changed = count(Verb::Update);
+        let destroyed = count(Verb::Destroy) + count(Verb::Replace);
         writeln!(
             f,
-            "Plan: {add} to add, {} to change, {destroy} to destroy.",
-            count(&[Verb::Update])
+            "Plan: {added} to add, {changed} to change, {destroyed} to destroy."
         )
     }
 }
 
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let verb = |present: bool| if present { "set" } else { "remove" };
-        match self {
-            Self::Launch { .. } => write!(f, "launch the cluster"),
-            Self::Terminate { cluster } => write!(f, "terminate {cluster}"),
-            Self::Protect { cluster, on } => {
-                write!(f, "{} the termination protection of {cluster}", verb(*on))
-            }
-            Self::Tag(tags) => write!(f, "set the tags {:?}", tags.keys()),
-            Self::Untag(keys) => write!(f, "remove the tags {keys:?}"),
-            Self::KeepAlive(on) => write!(f, "set keep-alive to {on}"),
-            Self::ReplaceUnhealthy(on) => write!(f, "set unhealthy node replacement to {on}"),
-            Self::Visible(on) => write!(f, "set visibility to {on}"),
-            Self::Concurrency(level) => write!(f, "set step concurrency to {level}"),
-            Self::IdleTimeout(policy) => write!(f, "{} the idle timeout", verb(policy.is_some())),
-            Self::ManagedScaling(policy) => write!(f, "{} managed scaling", verb(policy.is_some())),
-            Self::AddSteps(steps) => {
-                write!(
-                    f,
-                    "add the steps {:?}",
-                    steps.iter().map(|step| &step.name).collect::<Vec<_>>()
-                )
-            }
-            Self::AddNodes { name, .. } => write!(f, "add the task nodes {name:?}"),
-            Self::Resize {
-                set,
-                to: (count, 0),
-            } => write!(f, "resize {set} to {count}"),
-            Self::Resize {
-                set,
-                to: (on_demand, spot),
-            } => {
-                write!(f, "resize {set} to {on_demand} on demand and {spot} spot")
-            }
-            Self::Retype { fleet, .. } => write!(f, "change the instance types of {fleet}"),
-            Self::Reconfigure { group, .. } => write!(f, "reconfigure {group}"),
-            Self::Policy { group, to } => {
-                write!(f, "{} the scaling policy of {group}", verb(to.is_some()))
-            }
-        }
+fn write_heading(f: &mut fmt::Formatter, change: &Change, cluster_name: &str) -> fmt::Result {
+    let is_cluster = change.address == CLUSTER;
+    let (sign, fate) = match change.action {
+        Verb::Create => ("+", "will be created"),
+        Verb::Update => ("~", "will be updated in place"),
+        Verb::Replace => ("-/+", "must be replaced"),
+        Verb::Destroy if is_cluster => ("-", "will be terminated"),
+        Verb::Destroy => ("-", "will be drained"),
+    };
+    write!(f, "{sign:>3} {}", change.address.escape_debug())?;
+    if is_cluster {
+        write!(f, " {cluster_name:?}")?;
+    }
+    if let Some(id) = &change.id {
+        write!(f, " ({id})")?;
+    }
+    writeln!(f, " {fate}")
+}
+
+fn write_field(f: &mut fmt::Formatter, field: &Field) -> fmt::Result {
+    let name = field.field.escape_debug();
+    let note = if field.forces_replacement {
+        "  # forces replacement"
+    } else {
+        ""
+    };
+    match (&field.from, &field.to) {
+        (Value::Null, to) => writeln!(f, "      + {name} = {to}{note}"),
+        (from, Value::Null) => writeln!(f, "      - {name} = {from}{note}"),
+        (from, to) => writeln!(f, "      ~ {name} = {from} -> {to}{note}"),
     }
 }

@@ -6,12 +6,12 @@ use aws_sdk_emr::{Client, operation::run_job_flow::builders::RunJobFlowFluentBui
 
 use crate::spec::{self, Nodes, Spec};
 
-fn named<T: for<'a> From<&'a str>>(name: &Option<String>) -> Option<T> {
+fn to_enum<T: for<'a> From<&'a str>>(name: &Option<String>) -> Option<T> {
     name.as_deref().map(T::from)
 }
 
-/// An empty list is left out.
-fn list<T, U>(items: &[T], convert: impl Fn(&T) -> U) -> Option<Vec<U>> {
+/// Converts each item. An empty list is left out of the request.
+fn non_empty_list<T, U>(items: &[T], convert: impl Fn(&T) -> U) -> Option<Vec<U>> {
     (!items.is_empty()).then(|| items.iter().map(convert).collect())
 }
 
@@ -21,26 +21,26 @@ pub(crate) fn tags(tags: &BTreeMap<String, String>) -> Vec<Tag> {
         .collect()
 }
 
-pub(crate) fn configuration(it: &spec::Configuration) -> Configuration {
+pub(crate) fn configuration(given: &spec::Configuration) -> Configuration {
     Configuration::builder()
-        .classification(&it.classification)
-        .set_properties(Some(it.properties.clone().into_iter().collect()))
-        .set_configurations(list(&it.configurations, configuration))
+        .classification(&given.classification)
+        .set_properties(Some(given.properties.clone().into_iter().collect()))
+        .set_configurations(non_empty_list(&given.configurations, configuration))
         .build()
 }
 
 fn ebs(volumes: &[spec::Volumes], optimized: Option<bool>) -> Option<EbsConfiguration> {
-    let devices = list(volumes, |it| {
+    let devices = non_empty_list(volumes, |entry| {
         let volume = VolumeSpecification::builder()
-            .volume_type(it.kind.to_lowercase())
-            .size_in_gb(it.size);
+            .volume_type(entry.kind.to_lowercase())
+            .size_in_gb(entry.size);
         let volume = volume
-            .set_iops(it.iops)
-            .set_throughput(it.throughput)
+            .set_iops(entry.iops)
+            .set_throughput(entry.throughput)
             .build();
         EbsBlockDeviceConfig::builder()
             .volume_specification(volume)
-            .set_volumes_per_instance(it.volumes_per_instance)
+            .set_volumes_per_instance(entry.volumes_per_instance)
             .build()
     });
     (devices.is_some() || optimized.is_some()).then(|| {
@@ -53,7 +53,7 @@ fn ebs(volumes: &[spec::Volumes], optimized: Option<bool>) -> Option<EbsConfigur
 
 fn scaling_rule(rule: &spec::ScalingRule) -> ScalingRule {
     let adjustment = SimpleScalingPolicyConfiguration::builder()
-        .set_adjustment_type(named(&rule.adjustment_type))
+        .set_adjustment_type(to_enum(&rule.adjustment_type))
         .scaling_adjustment(rule.scaling_adjustment)
         .set_cool_down(rule.cool_down);
     let dimensions: Vec<_> = rule.dimensions.iter().collect();
@@ -61,12 +61,12 @@ fn scaling_rule(rule: &spec::ScalingRule) -> ScalingRule {
         .metric_name(&rule.metric_name)
         .comparison_operator(rule.comparison_operator.as_str().into())
         .threshold(rule.threshold)
-        .period(rule.period.unwrap_or(300))
+        .period(rule.period.unwrap_or(spec::DEFAULT_ALARM_PERIOD))
         .set_evaluation_periods(rule.evaluation_periods)
-        .set_statistic(named(&rule.statistic))
+        .set_statistic(to_enum(&rule.statistic))
         .set_namespace(rule.namespace.clone())
-        .set_unit(named(&rule.unit))
-        .set_dimensions(list(&dimensions, |&(key, value)| {
+        .set_unit(to_enum(&rule.unit))
+        .set_dimensions(non_empty_list(&dimensions, |&(key, value)| {
             MetricDimension::builder().key(key).value(value).build()
         }));
     ScalingRule::builder()
@@ -95,21 +95,21 @@ pub(crate) fn scaling_policy(policy: &spec::ScalingPolicy) -> AutoScalingPolicy 
         .build()
 }
 
-pub(crate) fn managed_scaling(policy: &spec::ManagedScaling, fleets: bool) -> ManagedScalingPolicy {
-    let usual = if fleets {
+pub(crate) fn managed_scaling(policy: &spec::ManagedScaling, spec: &Spec) -> ManagedScalingPolicy {
+    let usual = if spec.uses_fleets() {
         ComputeLimitsUnitType::InstanceFleetUnits
     } else {
         ComputeLimitsUnitType::Instances
     };
     let limits = ComputeLimits::builder()
-        .unit_type(named(&policy.unit_type).unwrap_or(usual))
+        .unit_type(to_enum(&policy.unit_type).unwrap_or(usual))
         .minimum_capacity_units(policy.minimum_capacity_units)
         .maximum_capacity_units(policy.maximum_capacity_units)
         .set_maximum_core_capacity_units(policy.maximum_core_capacity_units)
         .set_maximum_on_demand_capacity_units(policy.maximum_ondemand_capacity_units);
     ManagedScalingPolicy::builder()
         .compute_limits(limits.build())
-        .set_scaling_strategy(named(&policy.scaling_strategy))
+        .set_scaling_strategy(to_enum(&policy.scaling_strategy))
         .set_utilization_performance_index(policy.utilization_performance_index)
         .build()
 }
@@ -120,10 +120,10 @@ pub(crate) fn idle_timeout(policy: spec::AutoTermination) -> AutoTerminationPoli
         .build()
 }
 
-pub(crate) fn group(role: &str, name: &str, nodes: &Nodes) -> InstanceGroupConfig {
+pub(crate) fn group(role: InstanceRoleType, name: &str, nodes: &Nodes) -> InstanceGroupConfig {
     InstanceGroupConfig::builder()
         .name(name)
-        .instance_role(role.into())
+        .instance_role(role)
         .set_instance_type(nodes.instance_type.clone())
         .instance_count(nodes.size())
         .market(if nodes.is_spot() {
@@ -133,22 +133,22 @@ pub(crate) fn group(role: &str, name: &str, nodes: &Nodes) -> InstanceGroupConfi
         })
         .set_bid_price(nodes.bid_price.clone())
         .set_ebs_configuration(ebs(&nodes.ebs_config, nodes.ebs_optimized))
-        .set_configurations(list(&nodes.configurations, configuration))
+        .set_configurations(non_empty_list(&nodes.configurations, configuration))
         .set_auto_scaling_policy(nodes.autoscaling_policy.as_ref().map(scaling_policy))
         .build()
 }
 
 pub(crate) fn fleet_types(types: &[spec::FleetType]) -> Option<Vec<InstanceTypeConfig>> {
-    list(types, |it| {
+    non_empty_list(types, |config| {
         InstanceTypeConfig::builder()
-            .instance_type(&it.instance_type)
-            .set_weighted_capacity(it.weighted_capacity)
-            .set_bid_price(it.bid_price.clone())
+            .instance_type(&config.instance_type)
+            .set_weighted_capacity(config.weighted_capacity)
+            .set_bid_price(config.bid_price.clone())
             .set_bid_price_as_percentage_of_on_demand_price(
-                it.bid_price_as_percentage_of_on_demand_price,
+                config.bid_price_as_percentage_of_on_demand_price,
             )
-            .set_ebs_configuration(ebs(&it.ebs_config, None))
-            .set_configurations(list(&it.configurations, configuration))
+            .set_ebs_configuration(ebs(&config.ebs_config, None))
+            .set_configurations(non_empty_list(&config.configurations, configuration))
             .build()
     })
 }
@@ -156,17 +156,17 @@ pub(crate) fn fleet_types(types: &[spec::FleetType]) -> Option<Vec<InstanceTypeC
 fn launch_specifications(
     given: &spec::LaunchSpecifications,
 ) -> InstanceFleetProvisioningSpecifications {
-    let on_demand = given.on_demand_specification.as_ref().map(|it| {
+    let on_demand = given.on_demand_specification.as_ref().map(|on_demand| {
         OnDemandProvisioningSpecification::builder()
-            .allocation_strategy(it.allocation_strategy.as_str().into())
+            .allocation_strategy(on_demand.allocation_strategy.as_str().into())
             .build()
     });
-    let spot = given.spot_specification.as_ref().map(|it| {
+    let spot = given.spot_specification.as_ref().map(|spot| {
         SpotProvisioningSpecification::builder()
-            .timeout_action(it.timeout_action.as_str().into())
-            .timeout_duration_minutes(it.timeout_duration_minutes)
-            .set_allocation_strategy(named(&it.allocation_strategy))
-            .set_block_duration_minutes(it.block_duration_minutes)
+            .timeout_action(spot.timeout_action.as_str().into())
+            .timeout_duration_minutes(spot.timeout_duration_minutes)
+            .set_allocation_strategy(to_enum(&spot.allocation_strategy))
+            .set_block_duration_minutes(spot.block_duration_minutes)
             .build()
     });
     InstanceFleetProvisioningSpecifications::builder()
@@ -175,12 +175,12 @@ fn launch_specifications(
         .build()
 }
 
-pub(crate) fn fleet(role: &str, name: &str, nodes: &Nodes) -> InstanceFleetConfig {
+pub(crate) fn fleet(role: InstanceFleetType, name: &str, nodes: &Nodes) -> InstanceFleetConfig {
     InstanceFleetConfig::builder()
         .name(name)
-        .instance_fleet_type(role.into())
-        .target_on_demand_capacity(nodes.target().0)
-        .target_spot_capacity(nodes.target().1)
+        .instance_fleet_type(role)
+        .target_on_demand_capacity(nodes.target().on_demand)
+        .target_spot_capacity(nodes.target().spot)
         .set_instance_type_configs(fleet_types(&nodes.instance_type_configs))
         .set_launch_specifications(
             nodes
@@ -192,16 +192,16 @@ pub(crate) fn fleet(role: &str, name: &str, nodes: &Nodes) -> InstanceFleetConfi
 }
 
 pub(crate) fn steps(steps: &[spec::Step]) -> Option<Vec<StepConfig>> {
-    list(steps, |step| {
+    non_empty_list(steps, |step| {
         let properties: Vec<_> = step.properties.iter().collect();
         let jar = HadoopJarStepConfig::builder()
-            .jar(step.jar.as_deref().unwrap_or("command-runner.jar"))
+            .jar(step.jar.as_deref().unwrap_or(spec::DEFAULT_JAR))
             .set_main_class(step.main_class.clone())
-            .set_args(list(&step.args, String::clone))
-            .set_properties(list(&properties, |&(key, value)| {
+            .set_args(non_empty_list(&step.args, String::clone))
+            .set_properties(non_empty_list(&properties, |&(key, value)| {
                 KeyValue::builder().key(key).value(value).build()
             }));
-        let action = named(&step.action_on_failure).unwrap_or(ActionOnFailure::Continue);
+        let action = to_enum(&step.action_on_failure).unwrap_or(ActionOnFailure::Continue);
         StepConfig::builder()
             .name(&step.name)
             .action_on_failure(action)
@@ -210,25 +210,43 @@ pub(crate) fn steps(steps: &[spec::Step]) -> Option<Vec<StepConfig>> {
     })
 }
 
-/// EMR refuses an empty group at launch, so those are added afterwards.
-fn instances(spec: &Spec, subnet: usize) -> JobFlowInstancesConfig {
-    let mut all = vec![("MASTER", "master", &spec.master)];
-    all.extend(spec.core.iter().map(|nodes| ("CORE", "core", nodes)));
-    all.extend(
-        spec.task
-            .iter()
-            .filter(|(_, nodes)| nodes.size() > 0)
-            .map(|(name, nodes)| ("TASK", name.as_str(), nodes)),
-    );
-    let config = JobFlowInstancesConfig::builder();
+/// Returns the task sets of a launch. EMR refuses an empty group there, so those are added
+/// afterwards.
+fn launched_tasks(spec: &Spec) -> impl Iterator<Item = (&String, &Nodes)> {
+    spec.task.iter().filter(|(_, nodes)| nodes.size() > 0)
+}
+
+fn launched_groups(spec: &Spec) -> Vec<InstanceGroupConfig> {
+    let mut groups = vec![group(InstanceRoleType::Master, "master", &spec.master)];
+    if let Some(core) = &spec.core {
+        groups.push(group(InstanceRoleType::Core, "core", core));
+    }
+    for (name, nodes) in launched_tasks(spec) {
+        groups.push(group(InstanceRoleType::Task, name, nodes));
+    }
+    groups
+}
+
+fn launched_fleets(spec: &Spec) -> Vec<InstanceFleetConfig> {
+    let mut fleets = vec![fleet(InstanceFleetType::Master, "master", &spec.master)];
+    if let Some(core) = &spec.core {
+        fleets.push(fleet(InstanceFleetType::Core, "core", core));
+    }
+    for (name, nodes) in launched_tasks(spec) {
+        fleets.push(fleet(InstanceFleetType::Task, name, nodes));
+    }
+    fleets
+}
+
+fn instances(spec: &Spec, subnet_index: usize) -> JobFlowInstancesConfig {
     let config = if spec.uses_fleets() {
-        config
-            .set_instance_fleets(list(&all, |&(role, name, nodes)| fleet(role, name, nodes)))
-            .set_ec2_subnet_ids(list(&spec.subnets(), String::clone))
+        JobFlowInstancesConfig::builder()
+            .set_instance_fleets(Some(launched_fleets(spec)))
+            .set_ec2_subnet_ids(non_empty_list(&spec.subnets(), String::clone))
     } else {
-        config
-            .set_instance_groups(list(&all, |&(role, name, nodes)| group(role, name, nodes)))
-            .set_ec2_subnet_id(spec.subnets().get(subnet).cloned())
+        JobFlowInstancesConfig::builder()
+            .set_instance_groups(Some(launched_groups(spec)))
+            .set_ec2_subnet_id(spec.subnets().get(subnet_index).cloned())
     };
     config
         .keep_job_flow_alive_when_no_steps(spec.keep_job_flow_alive_when_no_steps.unwrap_or(true))
@@ -243,45 +261,45 @@ fn instances(spec: &Spec, subnet: usize) -> JobFlowInstancesConfig {
         .set_emr_managed_master_security_group(spec.emr_managed_master_security_group.clone())
         .set_emr_managed_slave_security_group(spec.emr_managed_slave_security_group.clone())
         .set_service_access_security_group(spec.service_access_security_group.clone())
-        .set_additional_master_security_groups(list(
+        .set_additional_master_security_groups(non_empty_list(
             &spec.additional_master_security_groups,
             String::clone,
         ))
-        .set_additional_slave_security_groups(list(
+        .set_additional_slave_security_groups(non_empty_list(
             &spec.additional_slave_security_groups,
             String::clone,
         ))
         .build()
 }
 
-/// `subnet` is which of the spec's subnets a cluster of groups is to try.
+/// `subnet_index` is which of the spec's subnets a cluster of groups is to try.
 pub(crate) fn launch(
     client: &Client,
     spec: &Spec,
-    subnet: usize,
+    subnet_index: usize,
     all_tags: &BTreeMap<String, String>,
 ) -> RunJobFlowFluentBuilder {
-    let bootstrap_actions = list(&spec.bootstrap_actions, |action| {
+    let bootstrap_actions = non_empty_list(&spec.bootstrap_actions, |action| {
         let script = ScriptBootstrapActionConfig::builder()
             .path(&action.path)
-            .set_args(list(&action.args, String::clone));
+            .set_args(non_empty_list(&action.args, String::clone));
         BootstrapActionConfig::builder()
             .name(&action.name)
             .script_bootstrap_action(script.build())
             .build()
     });
-    let kerberos = spec.kerberos_attributes.as_ref().map(|it| {
+    let kerberos = spec.kerberos_attributes.as_ref().map(|kerberos| {
         KerberosAttributes::builder()
-            .realm(&it.realm)
-            .kdc_admin_password(&it.kdc_admin_password)
+            .realm(&kerberos.realm)
+            .kdc_admin_password(&kerberos.kdc_admin_password)
             .set_cross_realm_trust_principal_password(
-                it.cross_realm_trust_principal_password.clone(),
+                kerberos.cross_realm_trust_principal_password.clone(),
             )
-            .set_ad_domain_join_user(it.ad_domain_join_user.clone())
-            .set_ad_domain_join_password(it.ad_domain_join_password.clone())
+            .set_ad_domain_join_user(kerberos.ad_domain_join_user.clone())
+            .set_ad_domain_join_password(kerberos.ad_domain_join_password.clone())
             .build()
     });
-    let placement = named(&spec.master_placement_strategy).map(|strategy| {
+    let placement = to_enum(&spec.master_placement_strategy).map(|strategy| {
         vec![
             PlacementGroupConfig::builder()
                 .instance_role(InstanceRoleType::Master)
@@ -295,8 +313,8 @@ pub(crate) fn launch(
         .release_label(&spec.release_label)
         .service_role(&spec.service_role)
         .job_flow_role(&spec.instance_profile)
-        .instances(instances(spec, subnet))
-        .set_applications(list(&spec.applications, |name| {
+        .instances(instances(spec, subnet_index))
+        .set_applications(non_empty_list(&spec.applications, |name| {
             Application::builder().name(name).build()
         }))
         .set_auto_scaling_role(spec.autoscaling_role.clone())
@@ -307,7 +325,7 @@ pub(crate) fn launch(
         .set_custom_ami_id(spec.custom_ami_id.clone())
         .set_os_release_label(spec.os_release_label.clone())
         .set_ebs_root_volume_size(spec.ebs_root_volume_size)
-        .set_scale_down_behavior(named(&spec.scale_down_behavior))
+        .set_scale_down_behavior(to_enum(&spec.scale_down_behavior))
         .set_additional_info(spec.additional_info.clone())
         .set_placement_group_configs(placement)
         .set_visible_to_all_users(spec.visible_to_all_users)
@@ -316,9 +334,9 @@ pub(crate) fn launch(
         .set_managed_scaling_policy(
             spec.managed_scaling_policy
                 .as_ref()
-                .map(|it| managed_scaling(it, spec.uses_fleets())),
+                .map(|policy| managed_scaling(policy, spec)),
         )
-        .set_configurations(list(&spec.configurations, configuration))
+        .set_configurations(non_empty_list(&spec.configurations, configuration))
         .set_bootstrap_actions(bootstrap_actions)
         .set_steps(steps(&spec.steps))
         .set_tags(Some(tags(all_tags)))

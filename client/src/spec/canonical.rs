@@ -1,9 +1,104 @@
-//! One spelling for values that EMR takes to be the same, so that comparing them finds no false
+//! One spelling for the values that EMR takes to be the same, so that comparing them finds no false
 //! drift.
 
-use super::*;
+use super::{
+    Configuration, DEFAULT_JAR, Kerberos, ManagedScaling, Spec, Step,
+    nodes::{DEFAULT_ALARM_PERIOD, FleetType, Nodes, ScalingRule, Volumes},
+};
 
-pub(crate) const MASK: &str = "********";
+const MASK: &str = "********";
+
+/// What a gp3 volume gets without asking.
+const GP3_BASELINE_IOPS: i32 = 3000;
+const GP3_BASELINE_THROUGHPUT: i32 = 125;
+
+impl Spec {
+    /// Returns the cluster's own fields in canonical form. Its nodes and steps are compared one by
+    /// one.
+    pub(crate) fn canonical(&self) -> Self {
+        let mut spec = self.clone();
+        spec.service_role = iam_name(&spec.service_role);
+        spec.instance_profile = iam_name(&spec.instance_profile);
+        spec.autoscaling_role = spec.autoscaling_role.as_deref().map(iam_name);
+        spec.log_uri = spec
+            .log_uri
+            .map(|uri| s3_url(&uri).trim_end_matches('/').to_owned());
+        spec.kerberos_attributes = spec.kerberos_attributes.map(mask_passwords);
+        for name in &mut spec.applications {
+            *name = name.to_lowercase();
+        }
+        for action in &mut spec.bootstrap_actions {
+            action.path = s3_url(&action.path);
+        }
+        drop_default(&mut spec.master_placement_strategy, "NONE");
+        sort_as_set(&mut spec.applications);
+        sort_as_set(&mut spec.additional_master_security_groups);
+        sort_as_set(&mut spec.additional_slave_security_groups);
+        sort_configurations(&mut spec.configurations);
+        if let Some(policy) = &mut spec.managed_scaling_policy {
+            normalise_managed_scaling(policy);
+        }
+        spec
+    }
+}
+
+impl Nodes {
+    pub(crate) fn canonical(&self) -> Self {
+        let mut nodes = self.clone();
+        // The market is written only where no bid implies it.
+        let is_spot_without_bid = nodes.is_spot() && nodes.bid_price.is_none();
+        nodes.market = is_spot_without_bid.then(|| "SPOT".to_owned());
+        normalise_bid(&mut nodes.bid_price);
+        nodes.ebs_config = merged_volumes(&nodes.ebs_config);
+        sort_configurations(&mut nodes.configurations);
+        if let Some(policy) = &mut nodes.autoscaling_policy {
+            policy.rules.iter_mut().for_each(normalise_rule);
+            policy.rules.sort_by(|a, b| a.name.cmp(&b.name));
+        }
+        nodes
+            .instance_type_configs
+            .iter_mut()
+            .for_each(normalise_fleet_type);
+        nodes
+            .instance_type_configs
+            .sort_by(|a, b| a.instance_type.cmp(&b.instance_type));
+        nodes
+    }
+}
+
+impl Step {
+    /// Keeps what makes it the same step. What it does on failure cannot be changed, and is no
+    /// reason to run it again.
+    fn canonical(&self) -> Self {
+        let mut jar = self.jar.as_deref().map(s3_url);
+        drop_default(&mut jar, DEFAULT_JAR);
+        Self {
+            action_on_failure: None,
+            jar,
+            ..self.clone()
+        }
+    }
+}
+
+/// Returns the wanted steps that a cluster has never had. A step that is wanted twice runs twice.
+pub(crate) fn missing_steps(wanted: &[Step], present: &[Step]) -> Vec<Step> {
+    let mut unclaimed: Vec<Step> = present.iter().map(Step::canonical).collect();
+    let mut missing = Vec::new();
+    for step in wanted {
+        let canonical = step.canonical();
+        if let Some(position) = unclaimed.iter().position(|other| *other == canonical) {
+            unclaimed.swap_remove(position);
+        } else {
+            missing.push(step.clone());
+        }
+    }
+    missing
+}
+
+/// Giving a field its default is the same as leaving it out.
+fn drop_default<T: PartialEq<U>, U>(value: &mut Option<T>, default: U) {
+    value.take_if(|value| *value == default);
+}
 
 fn iam_name(name_or_arn: &str) -> String {
     name_or_arn
@@ -13,158 +108,106 @@ fn iam_name(name_or_arn: &str) -> String {
         .to_lowercase()
 }
 
-fn s3(url: &str) -> String {
-    ["s3n://", "s3a://"]
-        .iter()
-        .find_map(|scheme| url.strip_prefix(scheme))
-        .map_or(url.to_owned(), |path| format!("s3://{path}"))
+fn s3_url(url: &str) -> String {
+    match url.strip_prefix("s3n://").or(url.strip_prefix("s3a://")) {
+        Some(path) => format!("s3://{path}"),
+        None => url.to_owned(),
+    }
 }
 
-fn set(names: &mut Vec<String>) {
+fn sort_as_set(names: &mut Vec<String>) {
     names.sort();
     names.dedup();
 }
 
-fn price(bid: &mut Option<String>) {
-    *bid = bid.take().map(|text| {
-        text.parse::<f64>()
-            .map_or(text, |dollars| dollars.to_string())
-    });
-}
-
-fn configurations(list: &mut [Configuration]) {
-    list.iter_mut()
-        .for_each(|it| configurations(&mut it.configurations));
-    list.sort();
-}
-
-/// Equal volumes become one entry with a count. gp3's baseline is the same as not asking.
-fn volumes(list: &mut Vec<Volumes>) {
-    for it in list.iter_mut() {
-        it.kind = it.kind.to_lowercase();
-        it.iops = it
-            .iops
-            .filter(|&iops| it.kind.starts_with("io") || it.kind == "gp3" && iops != 3000);
-        it.throughput = it.throughput.filter(|&rate| rate != 125);
+fn sort_configurations(configurations: &mut [Configuration]) {
+    for configuration in configurations.iter_mut() {
+        sort_configurations(&mut configuration.configurations);
     }
-    list.sort_by_key(|it| (it.size, it.kind.clone(), it.iops, it.throughput));
-    list.dedup_by(|next, kept| {
-        let same = (next.size, &next.kind, next.iops, next.throughput)
-            == (kept.size, &kept.kind, kept.iops, kept.throughput);
-        if same {
-            kept.volumes_per_instance = Some(
-                kept.volumes_per_instance.unwrap_or(1) + next.volumes_per_instance.unwrap_or(1),
-            );
-        }
-        same
-    });
-    list.iter_mut().for_each(|it| {
-        it.volumes_per_instance = it.volumes_per_instance.filter(|&count| count != 1)
-    });
+    configurations.sort();
 }
 
-fn unless<T: PartialEq<U>, U>(value: &mut Option<T>, default: U) {
-    value.take_if(|value| *value == default);
-}
-
-impl Nodes {
-    pub(crate) fn canonical(&self) -> Self {
-        let mut it = self.clone();
-        it.market = (it.is_spot() && it.bid_price.is_none()).then(|| "SPOT".into());
-        price(&mut it.bid_price);
-        volumes(&mut it.ebs_config);
-        configurations(&mut it.configurations);
-        for rule in it
-            .autoscaling_policy
-            .iter_mut()
-            .flat_map(|policy| &mut policy.rules)
-        {
-            unless(&mut rule.adjustment_type, "CHANGE_IN_CAPACITY");
-            unless(&mut rule.statistic, "AVERAGE");
-            unless(&mut rule.namespace, "AWS/ElasticMapReduce");
-            unless(&mut rule.unit, "NONE");
-            unless(&mut rule.cool_down, 0);
-            unless(&mut rule.period, 300);
-            unless(&mut rule.evaluation_periods, 1);
-            unless(&mut rule.description, "");
-            // EMR adds the cluster's own dimension, and fills in its placeholder.
-            rule.dimensions
-                .retain(|key, value| key != "JobFlowId" && !value.contains("${emr.clusterId}"));
-        }
-        it.autoscaling_policy
-            .iter_mut()
-            .for_each(|policy| policy.rules.sort_by(|a, b| a.name.cmp(&b.name)));
-        for kind in &mut it.instance_type_configs {
-            unless(&mut kind.weighted_capacity, 1);
-            unless(&mut kind.bid_price_as_percentage_of_on_demand_price, 100.0);
-            price(&mut kind.bid_price);
-            volumes(&mut kind.ebs_config);
-            configurations(&mut kind.configurations);
-        }
-        it.instance_type_configs
-            .sort_by(|a, b| a.instance_type.cmp(&b.instance_type));
-        it
+/// EMR gives passwords back masked, so only whether each is there can be compared.
+fn mask_passwords(given: Kerberos) -> Kerberos {
+    let mask = |password: Option<String>| password.map(|_| MASK.to_owned());
+    Kerberos {
+        kdc_admin_password: MASK.to_owned(),
+        cross_realm_trust_principal_password: mask(given.cross_realm_trust_principal_password),
+        ad_domain_join_password: mask(given.ad_domain_join_password),
+        ..given
     }
 }
 
-impl Step {
-    /// What makes it the same step. What it does on failure cannot be changed, and is no reason to
-    /// run it again.
-    pub(crate) fn canonical(&self) -> Self {
-        Self {
-            action_on_failure: None,
-            jar: self
-                .jar
-                .as_deref()
-                .filter(|&jar| jar != "command-runner.jar")
-                .map(s3),
-            ..self.clone()
-        }
+/// `0.30` and `0.3` are the same bid.
+fn normalise_bid(bid: &mut Option<String>) {
+    if let Some(text) = bid
+        && let Ok(dollars) = text.parse::<f64>()
+    {
+        *text = dollars.to_string();
     }
 }
 
-impl Spec {
-    /// The cluster's own fields. Its nodes and steps are compared one by one.
-    pub(crate) fn canonical(&self) -> Self {
-        let mut it = self.clone();
-        it.applications
-            .iter_mut()
-            .for_each(|name| *name = name.to_lowercase());
-        it.service_role = iam_name(&it.service_role);
-        it.instance_profile = iam_name(&it.instance_profile);
-        it.autoscaling_role = it.autoscaling_role.as_deref().map(iam_name);
-        it.log_uri = it
-            .log_uri
-            .map(|uri| s3(&uri).trim_end_matches('/').to_owned());
-        it.bootstrap_actions
-            .iter_mut()
-            .for_each(|action| action.path = s3(&action.path));
-        it.kerberos_attributes = it.kerberos_attributes.map(|given| Kerberos {
-            kdc_admin_password: MASK.into(),
-            cross_realm_trust_principal_password: given
-                .cross_realm_trust_principal_password
-                .as_ref()
-                .map(|_| MASK.into()),
-            ad_domain_join_password: given.ad_domain_join_password.as_ref().map(|_| MASK.into()),
-            ..given
-        });
-        unless(&mut it.master_placement_strategy, "NONE");
-        set(&mut it.applications);
-        set(&mut it.additional_master_security_groups);
-        set(&mut it.additional_slave_security_groups);
-        configurations(&mut it.configurations);
-        if let Some(policy) = &mut it.managed_scaling_policy {
-            policy.unit_type.take_if(|unit| unit != "VCPU");
-            unless(&mut policy.scaling_strategy, "DEFAULT");
-            unless(
-                &mut policy.maximum_core_capacity_units,
-                policy.maximum_capacity_units,
-            );
-            unless(
-                &mut policy.maximum_ondemand_capacity_units,
-                policy.maximum_capacity_units,
-            );
+fn normalise_managed_scaling(policy: &mut ManagedScaling) {
+    drop_default(&mut policy.unit_type, "Instances");
+    drop_default(&mut policy.unit_type, "InstanceFleetUnits");
+    drop_default(&mut policy.scaling_strategy, "DEFAULT");
+    drop_default(
+        &mut policy.maximum_core_capacity_units,
+        policy.maximum_capacity_units,
+    );
+    drop_default(
+        &mut policy.maximum_ondemand_capacity_units,
+        policy.maximum_capacity_units,
+    );
+}
+
+fn normalise_rule(rule: &mut ScalingRule) {
+    drop_default(&mut rule.adjustment_type, "CHANGE_IN_CAPACITY");
+    drop_default(&mut rule.statistic, "AVERAGE");
+    drop_default(&mut rule.namespace, "AWS/ElasticMapReduce");
+    drop_default(&mut rule.unit, "NONE");
+    drop_default(&mut rule.cool_down, 0);
+    drop_default(&mut rule.period, DEFAULT_ALARM_PERIOD);
+    drop_default(&mut rule.evaluation_periods, 1);
+    drop_default(&mut rule.description, "");
+    // EMR adds the cluster's own dimension, and fills in its placeholder.
+    rule.dimensions
+        .retain(|key, value| key != "JobFlowId" && !value.contains("${emr.clusterId}"));
+}
+
+fn normalise_fleet_type(config: &mut FleetType) {
+    drop_default(&mut config.weighted_capacity, 1);
+    drop_default(
+        &mut config.bid_price_as_percentage_of_on_demand_price,
+        100.0,
+    );
+    normalise_bid(&mut config.bid_price);
+    config.ebs_config = merged_volumes(&config.ebs_config);
+    sort_configurations(&mut config.configurations);
+}
+
+/// Returns one entry for each distinct volume, with its count, in a fixed order.
+fn merged_volumes(entries: &[Volumes]) -> Vec<Volumes> {
+    let mut counts = std::collections::BTreeMap::<Volumes, i32>::new();
+    for entry in entries {
+        let mut volume = Volumes {
+            kind: entry.kind.to_lowercase(),
+            volumes_per_instance: None,
+            ..entry.clone()
+        };
+        if volume.kind == "gp3" {
+            drop_default(&mut volume.iops, GP3_BASELINE_IOPS);
+        } else if !volume.kind.starts_with("io") {
+            volume.iops = None;
         }
-        it
+        drop_default(&mut volume.throughput, GP3_BASELINE_THROUGHPUT);
+        *counts.entry(volume).or_default() += entry.volumes_per_instance.unwrap_or(1);
     }
+    counts
+        .into_iter()
+        .map(|(volume, count)| Volumes {
+            volumes_per_instance: (count != 1).then_some(count),
+            ..volume
+        })
+        .collect()
 }

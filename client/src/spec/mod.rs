@@ -8,10 +8,17 @@ mod nodes;
 use std::{collections::BTreeMap, str::FromStr};
 
 use emr_sim_document::{Error, Source};
-pub(crate) use nodes::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub(crate) use self::{canonical::missing_steps, nodes::*};
+
+/// The most task groups that EMR allows in one cluster, drained ones included.
+pub(crate) const MAX_TASK_GROUPS: usize = 48;
+
+/// The jar of a step that names none.
+pub(crate) const DEFAULT_JAR: &str = "command-runner.jar";
 
 /// An EMR cluster as it should be.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -176,64 +183,72 @@ pub(crate) struct Step {
     pub(crate) properties: BTreeMap<String, String>,
 }
 
-/// A value without the members that were left out.
-pub(crate) fn brief(value: &impl Serialize) -> Value {
-    fn prune(value: &mut Value) {
-        match value {
-            Value::Object(members) => members.retain(|_, inner| {
-                prune(inner);
-                !(inner.is_null()
-                    || inner.as_array().is_some_and(Vec::is_empty)
-                    || inner.as_object().is_some_and(|it| it.is_empty()))
-            }),
-            Value::Array(items) => items.iter_mut().for_each(prune),
-            _ => {}
-        }
-    }
-    let mut value = serde_json::to_value(value).unwrap_or_default();
-    prune(&mut value);
-    value
+/// The major and minor numbers of a release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ReleaseNumber {
+    major: u32,
+    minor: u32,
+}
+
+/// The first release that has each feature.
+impl ReleaseNumber {
+    pub(crate) const RECONFIGURATION: Self = Self {
+        major: 5,
+        minor: 21,
+    };
+    const THREE_MASTERS: Self = Self {
+        major: 5,
+        minor: 23,
+    };
+    pub(crate) const MANAGED_SCALING: Self = Self {
+        major: 5,
+        minor: 30,
+    };
 }
 
 impl Spec {
-    /// Reads a spec, and refuses one that cannot work at the line of its mistake.
+    /// Reads a spec. One that cannot work is refused at the line of its mistake.
     pub fn parse(source: &Source) -> Result<Self, Error> {
         let spec: Self = source.parse()?;
         spec.check()
-            .map_err(|(at, message)| source.error(0, &at, message))?;
+            .map_err(|(path, message)| source.error(0, &path, message))?;
         Ok(spec)
     }
 
+    /// Returns the cluster's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// Returns the spec as YAML that [`Spec::parse`] reads back.
     pub fn to_yaml(&self) -> String {
         emr_sim_document::to_yaml(&self.to_json())
     }
 
-    /// Without the fields that were left out.
+    /// Returns the spec as JSON, without the fields that were left out.
     pub fn to_json(&self) -> Value {
-        brief(self)
+        without_empty_members(self)
     }
 
     pub(crate) fn uses_fleets(&self) -> bool {
         self.master.is_fleet()
     }
 
-    /// The major and minor numbers of the release.
-    pub(crate) fn release(&self) -> Option<(u32, u32)> {
+    /// Reads a label such as `emr-7.2.0` or `emr-spark-8.0.0`.
+    fn release_number(&self) -> Option<ReleaseNumber> {
         let numbers = self
             .release_label
             .strip_prefix("emr-")?
             .trim_start_matches("spark-");
         let mut parts = numbers.split('.');
-        parts
-            .next()?
-            .parse()
-            .ok()
-            .zip(parts.next()?.parse().ok())
-            .filter(|_| parts.next().is_some())
+        let major = parts.next()?.parse().ok()?;
+        let minor = parts.next()?.parse().ok()?;
+        let _patch = parts.next()?;
+        Some(ReleaseNumber { major, minor })
+    }
+
+    pub(crate) fn is_at_least(&self, release: ReleaseNumber) -> bool {
+        self.release_number().is_some_and(|own| own >= release)
     }
 
     pub(crate) fn subnets(&self) -> Vec<String> {
@@ -245,10 +260,7 @@ impl Spec {
     }
 
     pub(crate) fn owner_tag_value(&self) -> String {
-        self.name
-            .chars()
-            .map(|it| if check::fits_a_tag(it) { it } else { '_' })
-            .collect()
+        self.name.replace(|character| !fits_a_tag(character), "_")
     }
 }
 
@@ -257,5 +269,37 @@ impl FromStr for Spec {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         Self::parse(&Source::new("the spec", text))
+    }
+}
+
+/// Returns whether a tag's key belongs to AWS or to the reconciler, and not to the spec.
+pub(crate) fn is_reserved_tag(key: &str) -> bool {
+    key.starts_with("aws:") || key.starts_with("emr-sim:")
+}
+
+fn fits_a_tag(character: char) -> bool {
+    character.is_alphanumeric() || character.is_whitespace() || "_.:/=+-@".contains(character)
+}
+
+/// Returns a value as JSON, without the members that are null or empty at any depth.
+pub(crate) fn without_empty_members(value: &impl Serialize) -> Value {
+    let mut json = serde_json::to_value(value).unwrap_or_default();
+    remove_empty_members(&mut json);
+    json
+}
+
+fn remove_empty_members(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.values_mut().for_each(remove_empty_members);
+            members.retain(|_, member| match member {
+                Value::Null => false,
+                Value::Array(items) => !items.is_empty(),
+                Value::Object(inner) => !inner.is_empty(),
+                _ => true,
+            });
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_empty_members),
+        _ => {}
     }
 }

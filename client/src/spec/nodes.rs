@@ -113,8 +113,28 @@ pub(crate) struct ScalingRule {
     pub(crate) dimensions: BTreeMap<String, String>,
 }
 
-/// On-demand and spot capacity. A group's count is its total.
-pub(crate) type Capacity = (i32, i32);
+/// The period of a scaling rule that gives none, in seconds.
+pub(crate) const DEFAULT_ALARM_PERIOD: i32 = 300;
+
+/// A fleet's units in each market. A group's count is all in `on_demand`, whatever its market.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Capacity {
+    pub(crate) on_demand: i32,
+    pub(crate) spot: i32,
+}
+
+impl Capacity {
+    pub(crate) fn of_count(count: i32) -> Self {
+        Self {
+            on_demand: count,
+            spot: 0,
+        }
+    }
+
+    pub(crate) fn total(self) -> i32 {
+        self.on_demand.saturating_add(self.spot)
+    }
+}
 
 impl Nodes {
     pub(crate) fn is_fleet(&self) -> bool {
@@ -127,12 +147,15 @@ impl Nodes {
 
     pub(crate) fn target(&self) -> Capacity {
         match (self.target_on_demand_capacity, self.target_spot_capacity) {
-            (None, None) => (self.instance_count.unwrap_or(1), 0),
-            (on_demand, spot) => (on_demand.unwrap_or(0), spot.unwrap_or(0)),
+            (None, None) => Capacity::of_count(self.instance_count.unwrap_or(1)),
+            (on_demand, spot) => Capacity {
+                on_demand: on_demand.unwrap_or(0),
+                spot: spot.unwrap_or(0),
+            },
         }
     }
 
     pub(crate) fn size(&self) -> i32 {
-        self.target().0.saturating_add(self.target().1)
+        self.target().total()
     }
 }

@@ -1,0 +1,376 @@
+//! The reconciler's loop: observe, plan, make one write, and observe again.
+//!
+//! Nothing is carried from one run to the next, so a run can be killed anywhere.
+
+mod attempts;
+mod health;
+
+use std::time::Duration;
+
+use self::{
+    attempts::{Advice, Attempts},
+    health::SetFailure,
+};
+use crate::{
+    act,
+    error::Error,
+    observe::{Inspection, Observer, Search},
+    observed::{Cluster, NodeSet, OwnedClusters},
+    plan::{self, Action},
+    run::{Backoff, CallFailure},
+    spec::Spec,
+};
+
+/// How long a new instance profile may take to reach EMR.
+const IAM_LAG: Duration = Duration::from_secs(120);
+
+/// The longest pause between two looks for a write that does not show yet.
+const MAX_PAUSE_FOR_WRITE: Duration = Duration::from_secs(2);
+
+/// A launch that fails with one of these may succeed in another zone.
+const ZONE_FAILURES: [&str; 2] = [
+    "not supported in the requested availability zone",
+    "out of capacity",
+];
+
+/// What `apply` or `destroy` came to.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The cluster's id, or `None` if there was nothing to destroy.
+    pub cluster_id: Option<String>,
+    /// Whether the reconciler wrote anything.
+    pub changed: bool,
+}
+
+#[derive(PartialEq, Eq)]
+enum Progress {
+    Done,
+    /// The clusters must be observed again.
+    Continue,
+}
+
+/// One `apply` or `destroy` of one spec.
+pub(crate) struct Reconciliation<'a> {
+    observer: Observer<'a>,
+    spec: &'a Spec,
+    attempts: Attempts,
+    /// The id of the cluster that this run launched.
+    launched: Option<String>,
+    /// Which of the spec's subnets a launch of groups tries.
+    subnet_index: usize,
+    /// What had already failed when this run first looked. It is `None` until then.
+    old_failures: Option<Vec<SetFailure>>,
+    /// The pauses between looks that show nothing new.
+    backoff: Backoff,
+    has_written: bool,
+}
+
+impl<'a> Reconciliation<'a> {
+    pub(crate) fn new(observer: Observer<'a>, spec: &'a Spec) -> Self {
+        Self {
+            observer,
+            spec,
+            attempts: Attempts::default(),
+            launched: None,
+            subnet_index: 0,
+            old_failures: None,
+            backoff: Backoff::default(),
+            has_written: false,
+        }
+    }
+
+    pub(crate) async fn apply(mut self) -> Result<Outcome, Error> {
+        loop {
+            let mut owned = self.observe().await?;
+            if let Some(id) = self.missing_launch(&owned) {
+                match owned.gone.iter().find(|cluster| cluster.id == id) {
+                    Some(ended) if self.completed_all_steps(ended) => {
+                        return Ok(Outcome {
+                            cluster_id: Some(id),
+                            changed: true,
+                        });
+                    }
+                    Some(ended) => self.try_next_subnet(ended)?,
+                    None => self.back_off().await?,
+                }
+                continue;
+            }
+            self.await_own_terminations(&owned).await?;
+
+            if let Some(cluster) = &mut owned.current {
+                if self.launched.is_some() && !cluster.is_up() {
+                    self.await_cluster_change(cluster).await?;
+                    continue;
+                }
+                if self.observer.inspect(cluster, &self.spec.steps).await?
+                    == Inspection::ClusterGone
+                {
+                    self.back_off().await?;
+                    continue;
+                }
+                self.check_health(cluster)?;
+            }
+            if self.act_or_wait(&owned).await? == Progress::Done {
+                return self.finish(owned).await;
+            }
+        }
+    }
+
+    pub(crate) async fn destroy(mut self) -> Result<Outcome, Error> {
+        let mut ending = Vec::new();
+        loop {
+            let mut owned = self
+                .observer
+                .find(self.spec, Search::KnownOrTerminating)
+                .await?;
+            ending.append(&mut owned.gone);
+            match plan::to_destroy(self.spec, &owned)?.actions.first() {
+                // Each action of this plan names its own cluster.
+                Some(action) => self.attempt("", action).await?,
+                None => break,
+            }
+        }
+        let cluster_id = ending.first().map(|cluster| cluster.id.clone());
+        for cluster in ending {
+            self.await_end(cluster).await?;
+        }
+        Ok(Outcome {
+            cluster_id,
+            changed: self.has_written,
+        })
+    }
+
+    /// Finds the spec's clusters. One that appears after a launch whose answer was lost is taken to
+    /// be that launch, unless it is the cluster that was to be replaced.
+    async fn observe(&mut self) -> Result<OwnedClusters, Error> {
+        let is_launch_in_doubt = self.launched.is_none() && self.attempts.any(Action::is_launch);
+        if !is_launch_in_doubt {
+            return self.observer.find(self.spec, Search::Known).await;
+        }
+        let owned = self.observer.find(self.spec, Search::WholeAccount).await?;
+        if let Some(cluster) = &owned.current {
+            let its_replacement = Action::Launch {
+                replaces: Some(cluster.id.clone()),
+            };
+            if !self.attempts.contains(&its_replacement) {
+                self.launched = Some(cluster.id.clone());
+            }
+        }
+        Ok(owned)
+    }
+
+    /// Returns the id of this run's launch, if that is not the live cluster. Either it does not
+    /// show yet, or it has ended.
+    fn missing_launch(&self, owned: &OwnedClusters) -> Option<String> {
+        let id = self.launched.as_ref()?;
+        match &owned.current {
+            Some(cluster) if cluster.id == *id => None,
+            _ => Some(id.clone()),
+        }
+    }
+
+    fn completed_all_steps(&self, ended: &Cluster) -> bool {
+        let is_transient = self.spec.keep_job_flow_alive_when_no_steps == Some(false);
+        is_transient && ended.reason.starts_with("ALL_STEPS_COMPLETED")
+    }
+
+    /// Gets ready to launch in the next subnet, or returns the failure if that cannot help.
+    fn try_next_subnet(&mut self, ended: &Cluster) -> Result<(), Error> {
+        let subnets = self.spec.subnets();
+        let has_another = !self.spec.uses_fleets() && self.subnet_index + 1 < subnets.len();
+        let blames_zone = ZONE_FAILURES
+            .iter()
+            .any(|phrase| ended.reason.contains(phrase));
+        if !has_another || !blames_zone {
+            return Err(Error::Failed {
+                what: format!("cluster {}", ended.id),
+                state: ended.state.clone(),
+                reason: ended.reason.clone(),
+            });
+        }
+        self.subnet_index += 1;
+        self.launched = None;
+        self.attempts.forget_launch();
+        let subnet = &subnets[self.subnet_index];
+        self.observer.run.report(&format!(
+            "cluster {} failed, so trying {subnet}: {}",
+            ended.id, ended.reason
+        ));
+        Ok(())
+    }
+
+    /// What had failed before this run gets one more try, through the plan. What fails during the
+    /// run stops it.
+    fn check_health(&mut self, cluster: &Cluster) -> Result<(), Error> {
+        let failures = health::failures(cluster);
+        let old_failures = self
+            .old_failures
+            .get_or_insert_with(|| match self.launched {
+                Some(_) => Vec::new(),
+                None => failures.clone(),
+            });
+        // An old failure that has recovered, or has had its try, counts as new if it shows again.
+        let now = self.observer.run.elapsed();
+        old_failures
+            .retain(|old| failures.contains(old) && !self.attempts.has_retried(&old.set_id, now));
+        match failures
+            .into_iter()
+            .find(|failure| !old_failures.contains(failure))
+        {
+            Some(new) => Err(new.error),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes the plan's next write, or waits for the cluster to change.
+    async fn act_or_wait(&mut self, owned: &OwnedClusters) -> Result<Progress, Error> {
+        let plan = plan::to_apply(self.spec, owned)?;
+        if self.launched.is_some() && plan.launches_cluster() {
+            return Err(Error::NoEffect(format!(
+                "launch a cluster that fits the spec:\n{plan}"
+            )));
+        }
+        if let Some(cluster) = &owned.current {
+            if !cluster.is_up() && !plan.launches_cluster() {
+                self.await_cluster_change(cluster).await?;
+                return Ok(Progress::Continue);
+            }
+            if plan.actions.is_empty() && self.unsettled_sets(cluster).next().is_some() {
+                self.await_node_change(cluster).await?;
+                return Ok(Progress::Continue);
+            }
+        }
+        let Some(action) = plan.actions.first().or(plan.afterwards.first()) else {
+            return Ok(Progress::Done);
+        };
+        self.attempt(plan.cluster_id().unwrap_or_default(), action)
+            .await?;
+        Ok(Progress::Continue)
+    }
+
+    async fn finish(mut self, owned: OwnedClusters) -> Result<Outcome, Error> {
+        if let Some(cluster) = &owned.current {
+            self.await_predecessor(cluster).await?;
+            self.observer.read_steps(&cluster.id).await?;
+        }
+        Ok(Outcome {
+            cluster_id: owned.current.map(|cluster| cluster.id),
+            changed: self.has_written,
+        })
+    }
+
+    /// Makes one write, unless an earlier try of it may still show.
+    async fn attempt(&mut self, cluster: &str, action: &Action) -> Result<(), Error> {
+        let run = &mut self.observer.run;
+        match self.attempts.advise(cluster, action, run.elapsed()) {
+            Advice::Send => {}
+            Advice::Wait => {
+                return run
+                    .pause(self.backoff.next().min(MAX_PAUSE_FOR_WRITE))
+                    .await;
+            }
+            Advice::GiveUp(error) => return Err(error),
+        }
+
+        run.report(&format!("asking EMR to {action}"));
+        let doubt = match act::send(run, self.spec, cluster, action, self.subnet_index).await {
+            Ok(Some(new_cluster)) => {
+                self.observer.note_launch(&new_cluster);
+                self.launched = Some(new_cluster);
+                None
+            }
+            Ok(None) => None,
+            Err(CallFailure::Throttled) => return Ok(()),
+            Err(CallFailure::Unsure(error)) => Some(error),
+            // The cluster ended between the read and the write. The next look will show it.
+            Err(CallFailure::Refused(error)) if error.says_cluster_is_gone() => Some(error),
+            Err(CallFailure::Refused(error))
+                if error.says_profile_is_unusable() && run.elapsed() < IAM_LAG =>
+            {
+                run.set_waiting_for(format!("the instance profile, in case it is new ({error})"));
+                return self.back_off().await;
+            }
+            Err(CallFailure::Refused(error)) => return Err(error),
+        };
+        self.attempts
+            .record(cluster, action, doubt, self.observer.run.elapsed());
+        self.backoff = Backoff::default();
+        self.has_written = true;
+        Ok(())
+    }
+
+    fn unsettled_sets<'c>(&self, cluster: &'c Cluster) -> impl Iterator<Item = &'c NodeSet> {
+        cluster
+            .sets
+            .iter()
+            .filter(|set| !health::is_settled(set, &self.attempts))
+    }
+}
+
+/// Waiting.
+impl Reconciliation<'_> {
+    async fn back_off(&mut self) -> Result<(), Error> {
+        self.observer.run.pause(self.backoff.next()).await
+    }
+
+    /// What this run terminated must end before its successor starts, as both count towards a
+    /// quota.
+    async fn await_own_terminations(&mut self, owned: &OwnedClusters) -> Result<(), Error> {
+        for cluster in &owned.gone {
+            if self.attempts.contains(&Action::Terminate {
+                cluster: cluster.id.clone(),
+            }) {
+                self.await_end(cluster.clone()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An earlier run may have been killed between terminating the old cluster and seeing it end.
+    async fn await_predecessor(&mut self, cluster: &Cluster) -> Result<(), Error> {
+        if let Some(id) = cluster.predecessor()
+            && let Some(old) = self.observer.describe(id).await?
+            && old.is_gone()
+        {
+            self.await_end(old).await?;
+        }
+        Ok(())
+    }
+
+    async fn await_end(&mut self, mut cluster: Cluster) -> Result<(), Error> {
+        while !cluster.has_ended() {
+            cluster = self.await_cluster_change(&cluster).await?;
+        }
+        self.observer
+            .run
+            .report(&format!("cluster {} is {}", cluster.id, cluster.state));
+        Ok(())
+    }
+
+    /// Returns the cluster once its state or its reason has changed.
+    async fn await_cluster_change(&mut self, cluster: &Cluster) -> Result<Cluster, Error> {
+        self.observer.run.set_waiting_for(cluster.status());
+        let mut backoff = Backoff::default();
+        loop {
+            self.observer.run.pause(backoff.next_poll()).await?;
+            if let Some(latest) = self.observer.describe(&cluster.id).await?
+                && latest.status() != cluster.status()
+            {
+                return Ok(latest);
+            }
+        }
+    }
+
+    async fn await_node_change(&mut self, cluster: &Cluster) -> Result<(), Error> {
+        let statuses: Vec<String> = self.unsettled_sets(cluster).map(NodeSet::status).collect();
+        self.observer.run.set_waiting_for(statuses.join("; "));
+        let mut backoff = Backoff::default();
+        loop {
+            self.observer.run.pause(backoff.next_poll()).await?;
+            if self.observer.node_sets(cluster).await? != cluster.sets {
+                return Ok(());
+            }
+        }
+    }
+}

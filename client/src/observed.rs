@@ -1,0 +1,129 @@
+//! A cluster as the reconciler read it.
+//!
+//! States stay text, so that a state which EMR adds later is never mistaken for another.
+
+use crate::{
+    OWNER_TAG, REPLACES_TAG,
+    spec::{Capacity, Nodes, Spec},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Master,
+    Core,
+    Task,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct PolicyStatus {
+    pub(crate) state: String,
+    pub(crate) reason: String,
+}
+
+/// A group or a fleet.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct NodeSet {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) state: String,
+    pub(crate) reason: String,
+    /// What the set was asked for, in canonical form.
+    pub(crate) nodes: Nodes,
+    pub(crate) running: Capacity,
+    /// The status of a group's scaling policy.
+    pub(crate) policy: Option<PolicyStatus>,
+    pub(crate) is_reconfiguring: bool,
+}
+
+impl NodeSet {
+    /// AWS's guides call this one condition by both names.
+    pub(crate) fn is_suspended(&self) -> bool {
+        matches!(self.state.as_str(), "SUSPENDED" | "ARRESTED")
+    }
+
+    pub(crate) fn is_gone(&self) -> bool {
+        matches!(
+            self.state.as_str(),
+            "TERMINATING" | "TERMINATED" | "SHUTTING_DOWN" | "ENDED"
+        )
+    }
+
+    pub(crate) fn failed_policy(&self) -> Option<&PolicyStatus> {
+        self.policy
+            .as_ref()
+            .filter(|policy| policy.state == "FAILED")
+    }
+
+    /// Describes the set for a line of progress.
+    pub(crate) fn status(&self) -> String {
+        let Self { id, state, .. } = self;
+        let running = self.running.total();
+        let wanted = self.nodes.size();
+        let mut status = format!("{id}, which is {state} with {running} of {wanted} running");
+        if let Some(policy) = &self.policy {
+            status += &format!(" and its policy {}", policy.state);
+        }
+        status
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Cluster {
+    pub(crate) id: String,
+    pub(crate) state: String,
+    /// The reason's code and message, joined by a colon.
+    pub(crate) reason: String,
+    pub(crate) uses_fleets: bool,
+    /// Everything but the nodes, in the terms of a spec.
+    pub(crate) spec: Spec,
+    pub(crate) sets: Vec<NodeSet>,
+}
+
+impl Cluster {
+    pub(crate) fn is_up(&self) -> bool {
+        matches!(self.state.as_str(), "RUNNING" | "WAITING")
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        matches!(self.state.as_str(), "TERMINATED" | "TERMINATED_WITH_ERRORS")
+    }
+
+    /// Only three states mean that a cluster is gone. To think so of any other would leak it.
+    pub(crate) fn is_gone(&self) -> bool {
+        self.state == "TERMINATING" || self.has_ended()
+    }
+
+    pub(crate) fn owner(&self) -> Option<&String> {
+        self.spec.tags.get(OWNER_TAG)
+    }
+
+    /// Returns the id of the cluster that this one was launched to replace.
+    pub(crate) fn predecessor(&self) -> Option<&String> {
+        self.spec.tags.get(REPLACES_TAG)
+    }
+
+    pub(crate) fn sets_with_role(&self, role: Role) -> impl Iterator<Item = &NodeSet> {
+        self.sets.iter().filter(move |set| set.role == role)
+    }
+
+    /// Describes the cluster for a line of progress.
+    pub(crate) fn status(&self) -> String {
+        let mut status = format!("cluster {}, which is {}", self.id, self.state);
+        if !self.reason.is_empty() {
+            status += &format!(" ({})", self.reason);
+        }
+        status
+    }
+}
+
+/// The clusters that belong to one spec.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct OwnedClusters {
+    /// The live cluster.
+    pub(crate) current: Option<Cluster>,
+    /// The live cluster that `current` was launched to replace.
+    pub(crate) retired: Option<Cluster>,
+    /// The clusters that this look found to be terminating or ended.
+    pub(crate) gone: Vec<Cluster>,
+}

@@ -1,0 +1,109 @@
+//! The writes that a plan can call for.
+
+use std::{collections::BTreeMap, fmt};
+
+use crate::spec::{self, Capacity, Nodes};
+
+/// One write. Unless it names a cluster, it is to the plan's.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Action {
+    /// Launch the spec's cluster, perhaps to take the place of one that is still live.
+    Launch {
+        replaces: Option<String>,
+    },
+    Terminate {
+        cluster: String,
+    },
+    Protect {
+        cluster: String,
+        on: bool,
+    },
+    Tag(BTreeMap<String, String>),
+    Untag(Vec<String>),
+    KeepAlive(bool),
+    ReplaceUnhealthy(bool),
+    Visible(bool),
+    Concurrency(i32),
+    IdleTimeout(Option<spec::AutoTermination>),
+    ManagedScaling(Option<spec::ManagedScaling>),
+    AddSteps(Vec<spec::Step>),
+    /// Add a task group or a task fleet.
+    AddNodes {
+        name: String,
+        nodes: Box<Nodes>,
+    },
+    Resize {
+        set: String,
+        to: Capacity,
+    },
+    /// Give a fleet other instance types, and set its target in the same call.
+    Retype {
+        fleet: String,
+        types: Vec<spec::FleetType>,
+        target: Capacity,
+    },
+    Reconfigure {
+        group: String,
+        to: Vec<spec::Configuration>,
+    },
+    /// Set or remove a group's scaling policy.
+    Policy {
+        group: String,
+        to: Option<spec::ScalingPolicy>,
+    },
+}
+
+impl Action {
+    pub(crate) fn is_launch(&self) -> bool {
+        matches!(self, Self::Launch { .. })
+    }
+
+    /// Returns whether doing it twice is the same as doing it once. EMR has no idempotency token
+    /// for the others.
+    pub(crate) fn is_idempotent(&self) -> bool {
+        !matches!(
+            self,
+            Self::Launch { .. } | Self::AddNodes { .. } | Self::AddSteps(_)
+        )
+    }
+}
+
+/// The text completes the sentence "asking EMR to …".
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Launch { .. } => write!(f, "launch the cluster"),
+            Self::Terminate { cluster } => write!(f, "terminate {cluster}"),
+            Self::Protect { cluster, on: true } => {
+                write!(f, "set the termination protection of {cluster}")
+            }
+            Self::Protect { cluster, on: false } => {
+                write!(f, "remove the termination protection of {cluster}")
+            }
+            Self::Tag(tags) => write!(f, "set the tags {:?}", tags.keys()),
+            Self::Untag(keys) => write!(f, "remove the tags {keys:?}"),
+            Self::KeepAlive(on) => write!(f, "set keep-alive to {on}"),
+            Self::ReplaceUnhealthy(on) => write!(f, "set unhealthy node replacement to {on}"),
+            Self::Visible(on) => write!(f, "set visibility to {on}"),
+            Self::Concurrency(level) => write!(f, "set step concurrency to {level}"),
+            Self::IdleTimeout(Some(_)) => write!(f, "set the idle timeout"),
+            Self::IdleTimeout(None) => write!(f, "remove the idle timeout"),
+            Self::ManagedScaling(Some(_)) => write!(f, "set managed scaling"),
+            Self::ManagedScaling(None) => write!(f, "remove managed scaling"),
+            Self::AddSteps(steps) => {
+                let names: Vec<&String> = steps.iter().map(|step| &step.name).collect();
+                write!(f, "add the steps {names:?}")
+            }
+            Self::AddNodes { name, .. } => write!(f, "add the task nodes {name:?}"),
+            Self::Resize { set, to } if to.spot == 0 => write!(f, "resize {set} to {}", to.total()),
+            Self::Resize {
+                set,
+                to: Capacity { on_demand, spot },
+            } => write!(f, "resize {set} to {on_demand} on demand and {spot} spot"),
+            Self::Retype { fleet, .. } => write!(f, "change the instance types of {fleet}"),
+            Self::Reconfigure { group, .. } => write!(f, "reconfigure {group}"),
+            Self::Policy { group, to: Some(_) } => write!(f, "set the scaling policy of {group}"),
+            Self::Policy { group, to: None } => write!(f, "remove the scaling policy of {group}"),
+        }
+    }
+}
