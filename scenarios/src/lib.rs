@@ -15,7 +15,9 @@
 
 mod checks;
 mod explore;
+mod expression;
 mod format;
+mod outcome;
 mod parallel;
 mod program;
 mod replay;
@@ -23,6 +25,7 @@ mod report;
 mod run;
 mod testing;
 mod transport;
+mod variables;
 
 pub use aws_sdk_emr;
 pub use checks::{Finding, findings};
@@ -30,7 +33,8 @@ pub use emr_sim_simulator::{
     Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Operation, World,
 };
 pub use format::Scenario;
-pub use run::{Options, Outcome, Verdict};
+pub use outcome::{Outcome, Verdict};
+pub use run::Options;
 pub use testing::TestEmr;
 
 /// What the `emr-sim` binary is made of. It is no promise to anyone else.

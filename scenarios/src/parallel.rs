@@ -1,3 +1,5 @@
+//! Work on several threads whose results must still come in order.
+
 use std::{
     collections::BTreeMap,
     sync::{
@@ -7,6 +9,9 @@ use std::{
     thread,
 };
 
+/// The SDK's futures are large in a debug build.
+const STACK_BYTES: usize = 16 * 1024 * 1024;
+
 /// Does `work` for each number below `count` on up to `jobs` threads, and gives the results to
 /// `take` in order.
 pub fn in_order<T: Send>(
@@ -15,27 +20,27 @@ pub fn in_order<T: Send>(
     work: impl Fn(usize) -> T + Sync,
     mut take: impl FnMut(T),
 ) {
-    let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::channel());
+    let next_index = AtomicUsize::new(0);
+    let worker = |sender: mpsc::Sender<(usize, T)>| loop {
+        let index = next_index.fetch_add(1, Ordering::Relaxed);
+        if index >= count || sender.send((index, work(index))).is_err() {
+            break;
+        }
+    };
+    let (sender, results) = mpsc::channel();
+    let senders = vec![sender; jobs.clamp(1, count.max(1))];
     thread::scope(|scope| {
-        for sender in vec![sender; jobs.clamp(1, count.max(1))] {
-            let (next, work) = (&next, &work);
-            let worker = move || {
-                while let Some(at) =
-                    Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < count)
-                {
-                    let _ = sender.send((at, work(at)));
-                }
-            };
-            // The SDK's futures are large in a debug build.
+        for sender in senders {
             thread::Builder::new()
-                .stack_size(16 << 20)
-                .spawn_scoped(scope, worker)
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, || worker(sender))
                 .expect("a thread can be started");
         }
-        let (mut early, mut wanted) = (BTreeMap::new(), 0);
-        for (at, result) in results {
-            early.insert(at, result);
-            while let Some(result) = early.remove(&wanted) {
+        let mut finished = BTreeMap::new();
+        let mut wanted = 0;
+        for (index, result) in results {
+            finished.insert(index, result);
+            while let Some(result) = finished.remove(&wanted) {
                 take(result);
                 wanted += 1;
             }

@@ -17,18 +17,18 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::report;
+use crate::{checks::findings, report, transport::InProcessTransport};
 
-/// A server with the page and the client checks beside the control API.
+/// Makes a server with the page and the client checks beside the control API.
 pub fn server(simulator: Shared) -> Server {
     Server::new(simulator)
         .view("", "text/html; charset=utf-8", report::live_page)
         .view("findings", "application/json", |journal| {
-            serde_json::json!(crate::findings(journal)).to_string()
+            serde_json::json!(findings(journal)).to_string()
         })
 }
 
-/// The command with none of the user's AWS settings, and with the simulator's.
+/// Makes a command with none of the user's AWS settings, and with the simulator's.
 fn sandboxed(
     words: &[OsString],
     listener: &TcpListener,
@@ -36,14 +36,12 @@ fn sandboxed(
     region: &str,
 ) -> io::Result<Command> {
     let (program, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let (mut command, url) = (
-        Command::new(program),
-        format!("http://{}", listener.local_addr()?),
-    );
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_"))
-    {
-        command.env_remove(name);
+    let url = format!("http://{}", listener.local_addr()?);
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"AWS_") {
+            command.env_remove(name);
+        }
     }
     for name in ["NO_PROXY", "no_proxy"] {
         command.env(
@@ -65,7 +63,7 @@ fn sandboxed(
     Ok(command)
 }
 
-/// As a shell gives it.
+/// Returns the exit code as a shell gives it.
 pub(crate) fn exit_code(status: ExitStatus) -> i32 {
     status
         .code()
@@ -80,11 +78,10 @@ fn pid(id: Option<u32>) -> Option<Pid> {
 /// Runs a program with this process's streams, passes signals on to it, and gives its exit code.
 pub async fn exec(simulator: Shared, words: &[OsString], region: &str) -> io::Result<i32> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
-    let (mut hangup, mut quit) = (signal(SignalKind::hangup())?, signal(SignalKind::quit())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let mut quit = signal(SignalKind::quit())?;
     let mut child = sandboxed(words, &listener, AccountId::default(), region)?.spawn()?;
     tokio::spawn(server(simulator).serve(listener));
     loop {
@@ -99,7 +96,7 @@ pub async fn exec(simulator: Shared, words: &[OsString], region: &str) -> io::Re
         // "stop at once".
         let typed = [Signal::INT, Signal::QUIT].contains(&signal)
             && rustix::termios::tcgetpgrp(io::stdin()) == Ok(getpgrp());
-        if let Some(pid) = pid(child.id()).filter(|_| !typed) {
+        if !typed && let Some(pid) = pid(child.id()) {
             let _ = kill_process(pid, signal);
         }
     }
@@ -110,23 +107,24 @@ struct ProcessGroup(Option<Pid>);
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        let _ = self
-            .0
-            .map(|leader| kill_process_group(leader, Signal::KILL));
+        if let Some(leader) = self.0 {
+            // The group is already gone if the program left nothing behind.
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
     }
 }
 
-/// Runs a program for a scenario, in `folder`, and keeps its output. `None` if it did not end in
-/// time.
+/// Runs a program for a scenario, in `folder`, and keeps its output. Returns `None` if it did not
+/// end in time.
 pub(crate) async fn capture(
-    wire: &crate::transport::Wire,
+    transport: &InProcessTransport,
     words: &[OsString],
     region: &str,
     folder: &Path,
     limit: Duration,
 ) -> io::Result<Option<Output>> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let mut command = sandboxed(words, &listener, wire.account, region)?;
+    let mut command = sandboxed(words, &listener, transport.account, region)?;
     let child = command
         .current_dir(folder)
         .process_group(0)
@@ -137,6 +135,6 @@ pub(crate) async fn capture(
     let _group = ProcessGroup(pid(child.id()));
     tokio::select! {
         output = tokio::time::timeout(limit, child.wait_with_output()) => output.ok().transpose(),
-        ended = server(wire.simulator.clone()).serve(listener) => ended.map(|()| None),
+        ended = server(transport.simulator.clone()).serve(listener) => ended.map(|()| None),
     }
 }

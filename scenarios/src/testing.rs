@@ -1,19 +1,24 @@
+//! A simulator and an SDK client in one value, for Rust tests.
+
 use std::time::Duration;
 
 use aws_sdk_emr::Client;
 use emr_sim_simulator::{AccountId, Config, Event, Fault, Journal, Mistake, Shared, Time, World};
 
-use crate::{Finding, findings, run::unfired, transport::Wire};
+use crate::{
+    checks::{Finding, findings},
+    transport::InProcessTransport,
+};
 
 /// A simulator and an SDK client wired to it, for a Rust test. The client's sleeps move simulated
 /// time.
 ///
 /// # Panics
 ///
-/// Like an assertion: on a fault, event or world that cannot work, and when dropped with a fault
-/// that never fired.
+/// It panics like an assertion on a fault, event or world that cannot work, and when it is dropped
+/// with a fault that never fired.
 pub struct TestEmr {
-    wire: Wire,
+    transport: InProcessTransport,
     client: Client,
 }
 
@@ -25,75 +30,81 @@ fn accept(result: Result<(), Mistake>) {
 }
 
 impl TestEmr {
-    /// In us-east-1, with seed 0 and the `auto` clock.
+    /// Makes a simulator with seed 0 and the `auto` clock, and a client in us-east-1.
     pub fn new() -> Self {
         Self::with(Config::default(), "us-east-1")
     }
 
+    /// Makes a simulator from `config`, and a client in `region`.
     #[track_caller]
     pub fn with(config: Config, region: &str) -> Self {
         accept(config.world.check());
-        let (seed, wire) = (
-            config.seed,
-            Wire {
-                simulator: Shared::new(config),
-                account: AccountId::default(),
-            },
-        );
+        let seed = config.seed;
+        let transport = InProcessTransport {
+            simulator: Shared::new(config),
+            account: AccountId::default(),
+        };
         Self {
-            client: wire.client(region, seed),
-            wire,
+            client: transport.client(region, seed),
+            transport,
         }
     }
 
+    /// Returns the SDK client.
     pub fn client(&self) -> &Client {
         &self.client
     }
 
+    /// Returns the simulated time.
     pub fn now(&self) -> Time {
-        self.wire.simulator.lock().now(self.wire.account)
+        self.transport.simulator.lock().now(self.transport.account)
     }
 
+    /// Moves simulated time on.
     pub fn advance(&self, by: Duration) {
-        self.wire.simulator.lock().advance(None, by);
+        self.transport.simulator.lock().advance(None, by);
     }
 
+    /// Replaces the world, which drops the faults and events that are waiting.
     #[track_caller]
     pub fn set_world(&self, world: World) {
-        let result = self.wire.simulator.lock().set_world(None, world);
+        let result = self.transport.simulator.lock().set_world(None, world);
         accept(result);
     }
 
+    /// Arms a fault for the calls that it matches.
     #[track_caller]
     pub fn fault(&self, fault: Fault) {
         let result = self
-            .wire
+            .transport
             .simulator
             .lock()
-            .add_fault(self.wire.account, fault);
+            .add_fault(self.transport.account, fault);
         accept(result);
     }
 
+    /// Makes an event happen, now or at the moment that it names.
     #[track_caller]
     pub fn event(&self, event: Event) {
         let result = self
-            .wire
+            .transport
             .simulator
             .lock()
-            .add_event(self.wire.account, event);
+            .add_event(self.transport.account, event);
         accept(result);
     }
 
     /// Drops the faults and events that are waiting.
     pub fn calm(&self) {
-        self.wire.simulator.lock().calm(self.wire.account);
+        self.transport.simulator.lock().calm(self.transport.account);
     }
 
+    /// Returns the calls and state changes so far.
     pub fn journal(&self) -> Journal {
-        self.wire.simulator.lock().journal(None)
+        self.transport.simulator.lock().journal(None)
     }
 
-    /// What the client checks would say if the client exited now.
+    /// Returns what the client checks would say if the client exited now.
     pub fn findings(&self) -> Vec<Finding> {
         findings(&self.journal())
     }
@@ -107,8 +118,10 @@ impl Default for TestEmr {
 
 impl Drop for TestEmr {
     fn drop(&mut self) {
-        if let Some(complaint) = unfired(&self.wire).filter(|_| !std::thread::panicking()) {
-            panic!("{complaint}");
+        if !std::thread::panicking()
+            && let Some(unfired) = self.transport.first_unfired()
+        {
+            panic!("{unfired}");
         }
     }
 }

@@ -22,30 +22,57 @@ use aws_smithy_async::time::TimeSource;
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
-use emr_sim_simulator::{AccountId, Reply, Request, Shared};
+use emr_sim_simulator::{AccountId, Event, Fault, Reply, Request, Shared};
+use serde_json::json;
 
 /// One account's way into a simulator. It is the SDK's connector, its timer and its clock.
 #[derive(Clone)]
-pub(crate) struct Wire {
+pub(crate) struct InProcessTransport {
     pub(crate) simulator: Shared,
     pub(crate) account: AccountId,
 }
 
-impl std::fmt::Debug for Wire {
+impl std::fmt::Debug for InProcessTransport {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "emr-sim account {}", self.account)
     }
 }
 
-impl Wire {
-    /// `None` if the connection dropped.
+/// A fault or an event that is still waiting for its call.
+pub(crate) enum Unfired {
+    Fault(Fault),
+    Event(Event),
+}
+
+impl std::fmt::Display for Unfired {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Fault(fault) => write!(f, "this fault never fired: {}", json!(fault)),
+            Self::Event(event) => write!(
+                f,
+                "the call that this event waits for never came: {}",
+                json!(event)
+            ),
+        }
+    }
+}
+
+impl InProcessTransport {
+    pub(crate) fn first_unfired(&self) -> Option<Unfired> {
+        let (faults, events) = self.simulator.lock().unfired(self.account);
+        let faults = faults.into_iter().map(Unfired::Fault);
+        let events = events.into_iter().map(Unfired::Event);
+        faults.chain(events).next()
+    }
+
+    /// Returns the reply, or `None` if the connection dropped.
     pub(crate) fn send(&self, request: &Request) -> Option<Reply> {
         let mut simulator = self.simulator.lock();
         let reply = simulator.handle(request);
         if !reply.delay.is_zero() {
             simulator.advance(None, reply.delay);
         }
-        Some(reply).filter(|reply| !reply.is_dropped())
+        (!reply.is_dropped()).then_some(reply)
     }
 
     pub(crate) fn client(&self, region: &str, seed: u64) -> Client {
@@ -76,7 +103,7 @@ impl Wire {
     }
 }
 
-impl HttpConnector for Wire {
+impl HttpConnector for InProcessTransport {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let reply = self.send(&Request::new(
             |name| request.headers().get(name),
@@ -85,9 +112,9 @@ impl HttpConnector for Wire {
         let response = reply.and_then(|reply| {
             let mut response =
                 HttpResponse::new(reply.status.try_into().ok()?, reply.body.clone().into());
-            reply
-                .headers()
-                .for_each(|(name, value)| drop(response.headers_mut().insert(name, value)));
+            for (name, value) in reply.headers() {
+                response.headers_mut().insert(name, value);
+            }
             Some(response)
         });
         HttpConnectorFuture::ready(response.ok_or_else(|| {
@@ -96,7 +123,7 @@ impl HttpConnector for Wire {
     }
 }
 
-impl AsyncSleep for Wire {
+impl AsyncSleep for InProcessTransport {
     fn sleep(&self, duration: Duration) -> Sleep {
         let simulator = self.simulator.clone();
         // Simulated time is in whole milliseconds, and a sleep must move it.
@@ -108,14 +135,10 @@ impl AsyncSleep for Wire {
     }
 }
 
-impl TimeSource for Wire {
+impl TimeSource for InProcessTransport {
     fn now(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH
-            + self
-                .simulator
-                .lock()
-                .now(self.account)
-                .since(Default::default())
+        let now = self.simulator.lock().now(self.account);
+        SystemTime::UNIX_EPOCH + now.since(Default::default())
     }
 }
 

@@ -1,55 +1,67 @@
-use super::{Check, Evidence, Made, Slip, evidence::is_gone};
+//! Finds a call that made something twice, because its first answer was lost.
+
+use serde_json::Value;
+
+use super::{
+    Check, Violation,
+    evidence::{ClientCall, Evidence, is_gone},
+};
 
 pub(super) static CHECK: Check = Check {
     id: "duplicate-after-lost-response",
-    why: "RunJobFlow, AddInstanceGroups and AddJobFlowSteps have no idempotency token, yet the SDKs retry them. When an \
-          answer is lost, the retry makes a second cluster, group or step, and nobody knows of the first.",
-    advice: "Turn retries off for these calls. After a network error, look for what you asked for, by tag or name, before you ask again.",
+    why: "RunJobFlow, AddInstanceGroups and AddJobFlowSteps have no idempotency token, yet the \
+          SDKs retry them. When an answer is lost, the retry makes a second cluster, group or \
+          step, and nobody knows of the first.",
+    advice: "Turn retries off for these calls. After a network error, look for what you asked \
+             for, by tag or name, before you ask again.",
     find,
 };
 
-/// A retry may differ in a timestamp or a tag, so the names decide.
-fn asks_the_same(first: &Made, second: &Made) -> bool {
-    let (a, b) = (&first.call.request, &second.call.request);
-    let names = |request: &serde_json::Value, list: &str| {
-        request[list]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|it| it["Name"].clone())
-            .collect::<Vec<_>>()
-    };
-    let same_names = a["Name"] == b["Name"]
-        && a["JobFlowId"] == b["JobFlowId"]
-        && ["Steps", "InstanceGroups"]
-            .iter()
-            .all(|list| names(a, list) == names(b, list));
-    second.is(&first.call.operation) && same_names
+fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
+    let mut violations = Vec::new();
+    for (index, first) in evidence.calls.iter().enumerate() {
+        let answer_was_lost = first.call.succeeded() && !first.call.was_answered();
+        if !answer_was_lost {
+            continue;
+        }
+        let Some(&first_id) = first.created_ids().first() else {
+            continue;
+        };
+        let later_calls = &evidence.calls[index + 1..];
+        let Some(retry) = later_calls.iter().find(|later| is_retry_of(later, first)) else {
+            continue;
+        };
+
+        let readings = evidence.readings_of(first_id);
+        let had_found_it = readings.iter().any(|reading| reading.read.seq < retry.seq);
+        let had_ended = evidence.state_at(first_id, retry.seq).is_some_and(is_gone);
+        if had_found_it || had_ended {
+            continue;
+        }
+        violations.push(Violation {
+            message: format!(
+                "the answer that named {first_id} was lost, and the client asked again and made {}",
+                retry.created_ids().join(", ")
+            ),
+            calls: vec![*first, *retry],
+        });
+    }
+    violations
 }
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let lost = evidence
-        .calls
-        .iter()
-        .enumerate()
-        .filter(|(_, made)| made.call.succeeded() && !made.call.was_answered());
-    let slips = lost.filter_map(|(at, first)| {
-        let made_first = *first.created().first()?;
-        let second = evidence.calls[at + 1..]
-            .iter()
-            .find(|second| asks_the_same(first, second))?;
-        let had_found_it = evidence
-            .shown(made_first)
-            .iter()
-            .any(|(read, _)| read.seq < second.seq);
-        let still_there = !evidence
-            .state_at(made_first, second.seq)
-            .is_some_and(is_gone);
-        let message = format!(
-            "the answer that named {made_first} was lost, and the client asked again and made {}",
-            second.created().join(", ")
-        );
-        (still_there && !had_found_it).then(|| (message, vec![*first, *second]))
-    });
-    slips.collect()
+/// Returns whether `later` succeeded in asking for the same thing as `first`. A retry may differ in
+/// a timestamp or a tag, so the names decide.
+fn is_retry_of(later: &ClientCall, first: &ClientCall) -> bool {
+    let original = &first.call.request;
+    let repeated = &later.call.request;
+    later.is_successful(&first.call.operation)
+        && original["Name"] == repeated["Name"]
+        && original["JobFlowId"] == repeated["JobFlowId"]
+        && names_in(&original["Steps"]) == names_in(&repeated["Steps"])
+        && names_in(&original["InstanceGroups"]) == names_in(&repeated["InstanceGroups"])
+}
+
+fn names_in(list: &Value) -> Vec<&Value> {
+    let items = list.as_array().into_iter().flatten();
+    items.map(|item| &item["Name"]).collect()
 }

@@ -1,137 +1,156 @@
-//! One account's journal, as the checks ask about it: what the client did, what it was shown, and
-//! what was so.
+//! One account's journal, arranged for the checks: what the client did, what it was shown, and what
+//! was true.
 
 use std::collections::HashMap;
 
 use emr_sim_simulator::{
-    AccountId, Journal, Time,
+    AccountId, Journal, RefusalCause, Rule, Time,
     journal::{Call, Change, Entry, What},
 };
 use serde_json::Value;
 
-/// A call of the client's.
+/// A call that the client made, with its place in the journal.
 #[derive(Clone, Copy)]
-pub(super) struct Made<'a> {
+pub(super) struct ClientCall<'a> {
     pub(super) seq: u64,
     pub(super) time: Time,
     pub(super) cluster: Option<&'a str>,
     pub(super) call: &'a Call,
 }
 
-impl<'a> Made<'a> {
-    pub(super) fn is(&self, operation: &str) -> bool {
+/// Two calls with the same key ask exactly the same thing.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct CallKey<'a> {
+    operation: &'a str,
+    request: String,
+}
+
+impl<'a> ClientCall<'a> {
+    /// Returns whether this is a call of `operation` that took effect.
+    pub(super) fn is_successful(&self, operation: &str) -> bool {
         self.call.operation == operation && self.call.succeeded()
     }
 
-    /// A write that the client knows to have been accepted.
+    /// Returns whether this is a write that the client knows to have been accepted.
     pub(super) fn is_known_write(&self) -> bool {
         self.call.succeeded() && self.call.was_answered() && self.call.is_write()
     }
 
-    /// What makes it the same call as another.
-    pub(super) fn key(&self) -> (&'a str, String) {
-        (&self.call.operation, self.call.request.to_string())
+    pub(super) fn key(&self) -> CallKey<'a> {
+        CallKey {
+            operation: &self.call.operation,
+            request: self.call.request.to_string(),
+        }
     }
 
-    /// The ids of what it made.
-    pub(super) fn created(&self) -> Vec<&'a str> {
-        let members = if self.is("RunJobFlow") {
-            &["JobFlowId"][..]
+    /// Returns the cause of the refusal, if a known rule refused the call.
+    pub(super) fn refusal_cause(&self) -> Option<RefusalCause> {
+        let rule = Rule::find(self.call.rule.as_deref()?)?;
+        Some(rule.cause())
+    }
+
+    /// Returns the ids of the clusters, groups, fleets or steps that the call made.
+    pub(super) fn created_ids(&self) -> Vec<&'a str> {
+        let members: &[&str] = if self.is_successful("RunJobFlow") {
+            &["JobFlowId"]
         } else {
             &["InstanceGroupIds", "InstanceFleetId", "StepIds"]
         };
-        let values = members
-            .iter()
-            .filter_map(|member| self.call.response.get(member));
-        values
-            .flat_map(|value| {
-                value
-                    .as_array()
-                    .map_or(std::slice::from_ref(value), Vec::as_slice)
-            })
-            .filter_map(Value::as_str)
-            .collect()
+        let mut ids = Vec::new();
+        for &member in members {
+            let values = as_list(&self.call.response[member]);
+            ids.extend(values.iter().filter_map(Value::as_str));
+        }
+        ids
     }
 }
 
-/// The id and the state of each cluster, group, fleet, instance or step in an answer.
-pub(crate) fn shown_states(call: &Call) -> impl Iterator<Item = (&str, &str)> {
-    let members = call
-        .response
-        .as_object()
-        .into_iter()
-        .flat_map(|members| members.values());
-    let resources = members.flat_map(|value| {
-        value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-    });
-    resources.filter_map(|it| it["Id"].as_str().zip(it["Status"]["State"].as_str()))
+/// Returns the items of an array. Any other value counts as a list of one.
+fn as_list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
+    }
 }
 
-/// Ending or ended.
+/// A resource and its state, as an answer showed them.
+#[derive(Clone, Copy)]
+pub(crate) struct ShownState<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) state: &'a str,
+}
+
+/// Returns each cluster, group, fleet, instance or step in the answer to a call.
+pub(crate) fn shown_states(call: &Call) -> Vec<ShownState<'_>> {
+    let Some(members) = call.response.as_object() else {
+        return Vec::new();
+    };
+    let mut shown = Vec::new();
+    for resource in members.values().flat_map(as_list) {
+        if let Some(id) = resource["Id"].as_str()
+            && let Some(state) = resource["Status"]["State"].as_str()
+        {
+            shown.push(ShownState { id, state });
+        }
+    }
+    shown
+}
+
+/// Returns whether a state means that the resource is ending or has ended.
 pub(super) fn is_gone(state: &str) -> bool {
     state.starts_with("TERMINAT")
 }
 
+/// A read that showed the client one resource.
+pub(super) struct Reading<'a> {
+    pub(super) read: ClientCall<'a>,
+    /// The state in which the resource was shown.
+    pub(super) state: &'a str,
+}
+
+/// A change of state, with its place in the journal.
+pub(super) struct PastChange<'a> {
+    pub(super) seq: u64,
+    pub(super) change: &'a Change,
+}
+
+/// Everything that a check may ask about one account.
+#[derive(Default)]
 pub(super) struct Evidence<'a> {
-    pub(super) calls: Vec<Made<'a>>,
+    /// The client's calls, oldest first.
+    pub(super) calls: Vec<ClientCall<'a>>,
     /// Whether the journal still has everything since the start.
     pub(super) is_complete: bool,
-    /// By id. Scaling policies, which have their group's id, are left out.
-    history: HashMap<&'a str, Vec<(u64, &'a Change)>>,
-    shown: HashMap<&'a str, Vec<(Made<'a>, &'a str)>>,
+    /// The launches and steps that will fail if nobody does anything more.
+    pub(super) predicted_failures: &'a [Change],
+    /// Each resource's changes, by id. Scaling policies have their group's id, and are left out.
+    history: HashMap<&'a str, Vec<PastChange<'a>>>,
+    /// The reads that showed each resource, by id.
+    readings: HashMap<&'a str, Vec<Reading<'a>>>,
     /// Each cluster's steps, in the order in which they were added.
     steps: HashMap<&'a str, Vec<&'a str>>,
-    pub(super) foreseen: &'a [Change],
 }
 
 impl<'a> Evidence<'a> {
+    /// Gathers one account's entries. Only calls that pass `is_by_client` count as the client's.
     pub(super) fn new(
         journal: &'a Journal,
         account: AccountId,
-        by_client: impl Fn(&Entry) -> bool,
+        is_by_client: impl Fn(&Entry) -> bool,
     ) -> Self {
-        let (history, shown, steps) = Default::default();
         let mut evidence = Self {
-            calls: Vec::new(),
             is_complete: journal.dropped == 0,
-            history,
-            shown,
-            steps,
-            foreseen: &journal.foreseen,
+            predicted_failures: &journal.foreseen,
+            ..Self::default()
         };
-        for entry in journal
-            .entries
-            .iter()
-            .filter(|entry| entry.account == account)
-        {
+        for entry in &journal.entries {
+            if entry.account != account {
+                continue;
+            }
             match &entry.what {
-                What::Call(call) if by_client(entry) => {
-                    let made = Made {
-                        seq: entry.seq,
-                        time: entry.time,
-                        cluster: entry.cluster.as_deref(),
-                        call,
-                    };
-                    evidence.calls.push(made);
-                    for (id, state) in shown_states(call).filter(|_| call.was_answered()) {
-                        evidence.shown.entry(id).or_default().push((made, state));
-                    }
-                }
+                What::Call(call) if is_by_client(entry) => evidence.add_call(entry, call),
                 What::Change(change) if change.resource != "policy" => {
-                    evidence
-                        .history
-                        .entry(&change.id)
-                        .or_default()
-                        .push((entry.seq, change));
-                    if let Some(cluster) = entry
-                        .cluster
-                        .as_deref()
-                        .filter(|_| change.resource == "step" && change.from.is_none())
-                    {
-                        evidence.steps.entry(cluster).or_default().push(&change.id);
-                    }
+                    evidence.add_change(entry, change);
                 }
                 _ => {}
             }
@@ -139,28 +158,72 @@ impl<'a> Evidence<'a> {
         evidence
     }
 
-    pub(super) fn history(&self, id: &str) -> &[(u64, &'a Change)] {
+    fn add_call(&mut self, entry: &'a Entry, call: &'a Call) {
+        let client_call = ClientCall {
+            seq: entry.seq,
+            time: entry.time,
+            cluster: entry.cluster.as_deref(),
+            call,
+        };
+        self.calls.push(client_call);
+        if !call.was_answered() {
+            return;
+        }
+        for shown in shown_states(call) {
+            self.readings.entry(shown.id).or_default().push(Reading {
+                read: client_call,
+                state: shown.state,
+            });
+        }
+    }
+
+    fn add_change(&mut self, entry: &'a Entry, change: &'a Change) {
+        let history = self.history.entry(&change.id).or_default();
+        history.push(PastChange {
+            seq: entry.seq,
+            change,
+        });
+        let is_new_step = change.resource == "step" && change.from.is_none();
+        if is_new_step && let Some(cluster) = entry.cluster.as_deref() {
+            self.steps.entry(cluster).or_default().push(&change.id);
+        }
+    }
+
+    /// Returns a resource's changes of state, oldest first.
+    pub(super) fn history_of(&self, id: &str) -> &[PastChange<'a>] {
         self.history.get(id).map_or(&[], Vec::as_slice)
     }
 
+    /// Returns the ids of a cluster's steps, in the order in which they were added.
     pub(super) fn steps_of(&self, cluster: &str) -> &[&'a str] {
         self.steps.get(cluster).map_or(&[], Vec::as_slice)
     }
 
-    /// The true state just before an entry, if the journal has it.
+    /// Returns each read that showed the client this resource.
+    pub(super) fn readings_of(&self, id: &str) -> &[Reading<'a>] {
+        self.readings.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns whether the client was ever shown this resource in this state.
+    pub(super) fn was_shown_as(&self, id: &str, state: &str) -> bool {
+        let readings = self.readings_of(id);
+        readings.iter().any(|reading| reading.state == state)
+    }
+
+    /// Returns a resource's true state just before the entry `seq`, if the journal has it.
     pub(super) fn state_at(&self, id: &str, seq: u64) -> Option<&'a str> {
-        self.history(id)
-            .iter()
-            .rfind(|(at, _)| *at < seq)
-            .map(|(_, change)| change.to.as_str())
+        let latest = self.history_of(id).iter().rfind(|past| past.seq < seq)?;
+        Some(&latest.change.to)
     }
 
-    pub(super) fn last_state(&self, id: &str) -> Option<&'a str> {
-        self.state_at(id, u64::MAX)
+    /// Returns the true state of the cluster that a call was about, when the call was made.
+    pub(super) fn cluster_state_at(&self, call: &ClientCall) -> Option<&'a str> {
+        self.state_at(call.cluster?, call.seq)
     }
 
-    /// Each read that showed the client this resource, and in which state.
-    pub(super) fn shown(&self, id: &str) -> &[(Made<'a>, &'a str)] {
-        self.shown.get(id).map_or(&[], Vec::as_slice)
+    /// Returns a resource's state at the end of the journal, unless it is ending or has ended.
+    pub(super) fn live_state(&self, id: &str) -> Option<&'a str> {
+        let state = self.state_at(id, u64::MAX)?;
+        if is_gone(state) { None } else { Some(state) }
     }
 }

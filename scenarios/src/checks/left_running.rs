@@ -1,78 +1,97 @@
+//! Finds a cluster that the client launched and that nothing will end.
+
 use std::collections::BTreeMap;
 
-use super::{Check, Evidence, Made, Slip, evidence::is_gone};
+use super::{
+    Check, Violation,
+    evidence::{ClientCall, Evidence},
+};
 
 pub(super) static CHECK: Check = Check {
     id: "left-running",
     why: "A cluster that is kept alive runs, and is billed, until someone ends it.",
-    advice: "Terminate it on every path, errors included, or launch it with an AutoTerminationPolicy or without KeepJobFlowAliveWhenNoSteps.",
+    advice: "Terminate it on every path, errors included, or launch it with an \
+             AutoTerminationPolicy or without KeepJobFlowAliveWhenNoSteps.",
     find,
 };
 
-struct Launched<'a> {
-    launch: Made<'a>,
-    keep_alive: bool,
-    idle_timeout: bool,
-    protected: bool,
+/// A cluster's launch, and the settings that decide whether it ends by itself.
+struct LaunchedCluster<'a> {
+    launch: ClientCall<'a>,
+    is_kept_alive: bool,
+    has_idle_timeout: bool,
+    is_protected: bool,
 }
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Slip<'a>> {
-    let mut clusters = BTreeMap::new();
-    for &made in evidence
-        .calls
-        .iter()
-        .filter(|made| made.call.succeeded() && made.call.is_write())
-    {
-        let request = &made.call.request;
-        if let (true, Some(id)) = (made.is("RunJobFlow"), made.cluster) {
-            let is_on = |setting| request["Instances"][setting] == true;
-            let (keep_alive, protected) = (
-                is_on("KeepJobFlowAliveWhenNoSteps"),
-                is_on("TerminationProtected"),
-            );
-            clusters.insert(
-                id,
-                Launched {
-                    launch: made,
-                    keep_alive,
-                    protected,
-                    idle_timeout: request["AutoTerminationPolicy"].is_object(),
-                },
-            );
+impl<'a> LaunchedCluster<'a> {
+    fn new(launch: ClientCall<'a>) -> Self {
+        let request = &launch.call.request;
+        Self {
+            launch,
+            is_kept_alive: request["Instances"]["KeepJobFlowAliveWhenNoSteps"] == true,
+            has_idle_timeout: request["AutoTerminationPolicy"].is_object(),
+            is_protected: request["Instances"]["TerminationProtected"] == true,
         }
-        let listed = request["JobFlowIds"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|id| id.as_str());
-        for id in listed.chain(made.cluster) {
-            let Some(cluster) = clusters.get_mut(id) else {
-                continue;
-            };
-            match made.call.operation.as_str() {
-                "SetKeepJobFlowAliveWhenNoSteps" => {
-                    cluster.keep_alive = request["KeepJobFlowAliveWhenNoSteps"] == true
-                }
-                "SetTerminationProtection" => {
-                    cluster.protected = request["TerminationProtected"] == true
-                }
-                "PutAutoTerminationPolicy" => cluster.idle_timeout = true,
-                "RemoveAutoTerminationPolicy" => cluster.idle_timeout = false,
-                _ => {}
+    }
+
+    fn apply(&mut self, write: &ClientCall) {
+        let request = &write.call.request;
+        match write.call.operation.as_str() {
+            "SetKeepJobFlowAliveWhenNoSteps" => {
+                self.is_kept_alive = request["KeepJobFlowAliveWhenNoSteps"] == true;
+            }
+            "SetTerminationProtection" => {
+                self.is_protected = request["TerminationProtected"] == true;
+            }
+            "PutAutoTerminationPolicy" => self.has_idle_timeout = true,
+            "RemoveAutoTerminationPolicy" => self.has_idle_timeout = false,
+            _ => {}
+        }
+    }
+
+    fn ends_by_itself(&self) -> bool {
+        !self.is_kept_alive || (self.has_idle_timeout && !self.is_protected)
+    }
+}
+
+fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
+    let mut violations = Vec::new();
+    for (id, cluster) in launched_clusters(evidence) {
+        let Some(state) = evidence.live_state(id) else {
+            continue;
+        };
+        let failures = evidence.predicted_failures;
+        let will_fail = failures.iter().any(|failure| failure.id == id);
+        if cluster.ends_by_itself() || will_fail {
+            continue;
+        }
+        violations.push(Violation {
+            message: format!("{id} is still {state}, and nothing will end it"),
+            calls: vec![cluster.launch],
+        });
+    }
+    violations
+}
+
+/// Returns the clusters that the client launched, by id, with the settings that it last gave them.
+fn launched_clusters<'a>(evidence: &Evidence<'a>) -> BTreeMap<&'a str, LaunchedCluster<'a>> {
+    let mut clusters = BTreeMap::new();
+    for &write in &evidence.calls {
+        if !write.call.succeeded() || !write.call.is_write() {
+            continue;
+        }
+        if write.is_successful("RunJobFlow")
+            && let Some(id) = write.cluster
+        {
+            clusters.insert(id, LaunchedCluster::new(write));
+        }
+        let listed = write.call.request["JobFlowIds"].as_array();
+        let listed_ids = listed.into_iter().flatten().filter_map(|id| id.as_str());
+        for id in listed_ids.chain(write.cluster) {
+            if let Some(cluster) = clusters.get_mut(id) {
+                cluster.apply(&write);
             }
         }
     }
-    let slips = clusters.into_iter().filter_map(|(id, it)| {
-        let state = evidence.last_state(id).filter(|state| !is_gone(state))?;
-        let will_end = !it.keep_alive
-            || it.idle_timeout && !it.protected
-            || evidence.foreseen.iter().any(|change| change.id == id);
-        (!will_end).then(|| {
-            (
-                format!("{id} is still {state}, and nothing will end it"),
-                vec![it.launch],
-            )
-        })
-    });
-    slips.collect()
+    clusters
 }

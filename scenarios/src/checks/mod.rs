@@ -18,18 +18,25 @@ use std::{collections::BTreeSet, fmt};
 
 use emr_sim_simulator::{AccountId, Journal, journal::Entry};
 pub(crate) use evidence::shown_states;
-use evidence::{Evidence, Made};
+use evidence::{ClientCall, Evidence};
 use serde::Serialize;
 
+/// One kind of mistake, and how to find it.
 struct Check {
     id: &'static str,
+    /// Why the mistake matters on AWS.
     why: &'static str,
+    /// How to avoid the mistake.
     advice: &'static str,
-    find: for<'a> fn(&Evidence<'a>) -> Vec<Slip<'a>>,
+    find: for<'a> fn(&Evidence<'a>) -> Vec<Violation<'a>>,
 }
 
-/// What went wrong, and the calls that show it.
-type Slip<'a> = (String, Vec<Made<'a>>);
+/// One mistake that a check found.
+struct Violation<'a> {
+    message: String,
+    /// The calls that show the mistake, oldest first.
+    calls: Vec<ClientCall<'a>>,
+}
 
 static CHECKS: [&Check; 8] = [
     &write_to_ended_cluster::CHECK,
@@ -48,13 +55,32 @@ static CHECKS: [&Check; 8] = [
 pub struct Finding {
     /// The id of the check, as `--allow` takes it.
     pub check: &'static str,
+    /// What the client did wrong.
     pub message: String,
+    /// The account in which it did so.
     pub account: AccountId,
     /// The `seq` of each call in the journal, and its operation.
     pub calls: Vec<(u64, String)>,
     /// Why it matters on AWS.
     pub why: &'static str,
+    /// How to avoid the mistake.
     pub advice: &'static str,
+}
+
+impl Finding {
+    fn new(check: &Check, account: AccountId, violation: Violation) -> Self {
+        let calls = violation.calls.iter();
+        Self {
+            check: check.id,
+            message: violation.message,
+            account,
+            calls: calls
+                .map(|call| (call.seq, call.call.operation.clone()))
+                .collect(),
+            why: check.why,
+            advice: check.advice,
+        }
+    }
 }
 
 impl fmt::Display for Finding {
@@ -76,7 +102,7 @@ impl fmt::Display for Finding {
     }
 }
 
-/// The id as it is kept, or a message with the nearest one.
+/// Looks up the id of a check. The error names the nearest id.
 pub fn check_id(id: &str) -> Result<&'static str, String> {
     let ids = CHECKS.map(|check| check.id);
     ids.into_iter()
@@ -89,32 +115,19 @@ pub fn findings(journal: &Journal) -> Vec<Finding> {
     findings_among(journal, |_| true)
 }
 
+/// Runs every check on the calls that pass `is_by_client`.
 pub(crate) fn findings_among(
     journal: &Journal,
-    by_client: impl Fn(&Entry) -> bool,
+    is_by_client: impl Fn(&Entry) -> bool,
 ) -> Vec<Finding> {
+    let accounts: BTreeSet<AccountId> = journal.entries.iter().map(|entry| entry.account).collect();
     let mut findings = Vec::new();
-    for account in journal
-        .entries
-        .iter()
-        .map(|entry| entry.account)
-        .collect::<BTreeSet<_>>()
-    {
-        let evidence = Evidence::new(journal, account, &by_client);
+    for account in accounts {
+        let evidence = Evidence::new(journal, account, &is_by_client);
         for check in CHECKS {
-            findings.extend((check.find)(&evidence).into_iter().map(|(message, calls)| {
-                Finding {
-                    check: check.id,
-                    message,
-                    account,
-                    calls: calls
-                        .iter()
-                        .map(|made| (made.seq, made.call.operation.clone()))
-                        .collect(),
-                    why: check.why,
-                    advice: check.advice,
-                }
-            }));
+            for violation in (check.find)(&evidence) {
+                findings.push(Finding::new(check, account, violation));
+            }
         }
     }
     findings

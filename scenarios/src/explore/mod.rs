@@ -4,13 +4,19 @@
 //! must converge and pass the client checks. Each trial is itself a scenario, so the file that is
 //! written is what was run.
 
+mod baseline;
 mod trial;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range, path::Path};
 
-use trial::{Baseline, Trial};
-
-use crate::{Options, Outcome, Scenario, Verdict, parallel::in_order};
+use self::{baseline::Baseline, trial::Trial};
+use crate::{
+    format::{Action, Scenario},
+    outcome::{Outcome, Verdict},
+    parallel::in_order,
+    report::text::plain,
+    run::Options,
+};
 
 const NO_CONVERGENCE: &str = "does-not-converge";
 
@@ -19,14 +25,68 @@ const NO_CONVERGENCE: &str = "does-not-converge";
 pub struct Discovery {
     /// The id of a client check, or `does-not-converge`.
     pub kind: &'static str,
+    /// What went wrong in the smallest trial.
     pub explanation: String,
-    /// How many seeds found it, and the first of them.
+    /// How many seeds found it.
     pub seeds: usize,
+    /// The first seed that found it.
     pub first_seed: u64,
     /// The faults and events that are left after shrinking, as JSON.
     pub causes: Vec<String>,
     /// A scenario that replays it.
     pub yaml: String,
+}
+
+/// One kind of failure, and a trial that shows it.
+#[derive(Clone)]
+struct Sighting {
+    kind: &'static str,
+    explanation: String,
+    trial: Trial,
+}
+
+/// Explores a scenario, or says why it cannot be explored.
+///
+/// `out` is the folder that the files are for, and `after_seed` is called after each seed.
+pub fn explore(
+    scenario: &Scenario,
+    seeds: Range<u64>,
+    jobs: usize,
+    out: &Path,
+    after_seed: impl Fn(),
+) -> Result<Vec<Discovery>, String> {
+    let undisturbed = run(scenario);
+    if let Verdict::Failed(text) = &undisturbed.verdict {
+        return Err(format!(
+            "it fails as it is written, before any fault is added:\n{text}"
+        ));
+    }
+    let baseline = Baseline::new(scenario, &undisturbed)
+        .ok_or("it has no step in which the reconciler or a program makes a call and succeeds")?;
+
+    let mut first_sightings = BTreeMap::new();
+    let mut seed_counts = BTreeMap::new();
+    let try_seed = |index: usize| run_trial(scenario, &baseline.trial(seeds.start + index as u64));
+    let seed_count = (seeds.end - seeds.start) as usize;
+    in_order(seed_count, jobs, try_seed, |sightings| {
+        for (kind, sighting) in sightings {
+            *seed_counts.entry(kind).or_insert(0) += 1;
+            first_sightings.entry(kind).or_insert(sighting);
+        }
+        after_seed();
+    });
+
+    let sightings: Vec<Sighting> = first_sightings.into_values().collect();
+    let discover = |index: usize| {
+        let smallest = shrink(scenario, sightings[index].clone());
+        let seeds = seed_counts[smallest.kind];
+        describe(scenario, smallest, seeds, out)
+    };
+    let mut discoveries = Vec::new();
+    in_order(sightings.len(), jobs, discover, |discovery| {
+        discoveries.push(discovery)
+    });
+    Ok(discoveries)
 }
 
 fn run(scenario: &Scenario) -> Outcome {
@@ -36,113 +96,74 @@ fn run(scenario: &Scenario) -> Outcome {
     })
 }
 
-/// Each way in which a trial failed, with its explanation.
-fn failures(scenario: &Scenario, trial: &Trial) -> BTreeMap<&'static str, String> {
-    let derived = scenario.with(trial.script(&scenario.script));
+/// Returns the first failure of each kind that a trial shows.
+fn run_trial(scenario: &Scenario, trial: &Trial) -> BTreeMap<&'static str, Sighting> {
+    let derived = scenario.with_script(trial.script(scenario));
     let outcome = run(&derived);
-    let mut found: BTreeMap<_, _> = outcome
+    let findings = outcome
         .findings
         .iter()
-        .rev()
-        .map(|finding| (finding.check, finding.to_string()))
-        .collect();
-    if let (Verdict::Failed(text), Some((step, _))) = (outcome.verdict, outcome.failed_at)
-        && derived
-            .script
-            .steps
-            .get(step)
-            .is_some_and(|step| step.checks.is_none())
-    {
-        let actual = text
-            .split_once("actual:")
-            .and_then(|(_, rest)| rest.split("\nlast calls").next())
-            .or(text.lines().next());
-        found.insert(
+        .map(|finding| (finding.check, finding.to_string()));
+    let no_convergence = why_not_converged(&derived, &outcome).map(|reason| {
+        let explanation = "it still fails once the faults have stopped";
+        (
             NO_CONVERGENCE,
-            format!(
-                "{NO_CONVERGENCE}: it still fails once the faults have stopped: {}",
-                actual.unwrap_or_default().trim()
-            ),
-        );
-    }
-    found
-}
-
-/// Drops and weakens one cause at a time, for as long as the same failure is left.
-fn shrink(
-    scenario: &Scenario,
-    mut trial: Trial,
-    kind: &str,
-    mut explanation: String,
-) -> (Trial, String) {
-    let still_fails = |smaller: Trial| {
-        failures(scenario, &smaller)
-            .remove(kind)
-            .map(|text| (smaller, text))
-    };
-    while let Some(smaller) = trial.smaller().into_iter().find_map(still_fails) {
-        (trial, explanation) = smaller;
-    }
-    (trial, explanation)
-}
-
-/// The error is why the scenario cannot be explored. `out` is the folder that the files are for,
-/// and `tried` is called after each seed.
-pub fn explore(
-    scenario: &Scenario,
-    seeds: std::ops::Range<u64>,
-    jobs: usize,
-    out: &std::path::Path,
-    tried: impl Fn(),
-) -> Result<Vec<Discovery>, String> {
-    let undisturbed = run(scenario);
-    if let Verdict::Failed(text) = &undisturbed.verdict {
-        return Err(format!(
-            "it fails as it is written, before any fault is added:\n{text}"
-        ));
-    }
-    let baseline = Baseline::new(&scenario.script, &undisturbed)
-        .ok_or("it has no step in which the reconciler or a program makes a call and succeeds")?;
-
-    let mut found: BTreeMap<&'static str, (usize, Trial, String)> = BTreeMap::new();
-    let try_seed = |at: usize| {
-        let trial = baseline.trial(seeds.start + at as u64);
-        (failures(scenario, &trial), trial)
-    };
-    in_order(
-        (seeds.end - seeds.start) as usize,
-        jobs,
-        try_seed,
-        |(failures, trial)| {
-            for (kind, explanation) in failures {
-                found
-                    .entry(kind)
-                    .or_insert((0, trial.clone(), explanation))
-                    .0 += 1;
-            }
-            tried();
-        },
-    );
-
-    let (found, mut discoveries) = (found.into_iter().collect::<Vec<_>>(), Vec::new());
-    let describe = |at: usize| {
-        let (kind, (seeds, trial, explanation)) = found[at].clone();
-        let (trial, explanation) = shrink(scenario, trial, kind, explanation);
-        let mut script = trial.script(&scenario.script);
-        script.name = format!("{}-{kind}", scenario.name());
-        script.about = explanation.lines().next().map(str::to_owned);
-        trial::anchor_programs(&mut script, scenario, out);
-        Discovery {
+            format!("{NO_CONVERGENCE}: {explanation}: {reason}"),
+        )
+    });
+    let mut sightings = BTreeMap::new();
+    for (kind, explanation) in findings.chain(no_convergence) {
+        sightings.entry(kind).or_insert_with(|| Sighting {
             kind,
             explanation,
-            seeds,
-            first_seed: trial.seed,
-            causes: trial.causes(),
-            yaml: emr_sim_document::to_yaml(&script),
-        }
+            trial: trial.clone(),
+        });
+    }
+    sightings
+}
+
+/// Says how a step failed, unless it was the `checks` step, whose findings speak for themselves.
+fn why_not_converged(derived: &Scenario, outcome: &Outcome) -> Option<String> {
+    let failure = outcome.failure.as_ref()?;
+    if matches!(
+        derived.steps[failure.step?].action,
+        Action::AssertFindings(_)
+    ) {
+        return None;
+    }
+    let reason = match &failure.comparison {
+        Some(comparison) => comparison.actual.clone(),
+        None => format!("error: {}", failure.error.message()),
     };
-    in_order(found.len(), jobs, describe, |discovery| {
-        discoveries.push(discovery)
-    });
-    Ok(discoveries)
+    Some(plain(&reason).trim().to_owned())
+}
+
+/// Drops and weakens one cause at a time, for as long as the same kind of failure is left.
+fn shrink(scenario: &Scenario, mut sighting: Sighting) -> Sighting {
+    let kind = sighting.kind;
+    let still_fails = |trial: Trial| run_trial(scenario, &trial).remove(kind);
+    while let Some(smaller) = sighting.trial.smaller().into_iter().find_map(still_fails) {
+        sighting = smaller;
+    }
+    sighting
+}
+
+fn describe(scenario: &Scenario, sighting: Sighting, seeds: usize, out: &Path) -> Discovery {
+    let Sighting {
+        kind,
+        explanation,
+        trial,
+    } = sighting;
+    let mut script = trial.script(scenario);
+    script.name = format!("{}-{kind}", scenario.name());
+    script.about = explanation.lines().next().map(str::to_owned);
+    trial::anchor_programs(&mut script, scenario, out);
+    Discovery {
+        kind,
+        explanation,
+        seeds,
+        first_seed: trial.seed,
+        causes: trial.causes_as_json(),
+        yaml: emr_sim_document::to_yaml(&script),
+    }
 }

@@ -2,272 +2,109 @@
 
 mod check;
 mod load;
+mod step;
+mod written;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use emr_sim_client::Spec;
-use emr_sim_document::{Error, Path, Source, Span};
-use emr_sim_simulator::{Event, Fault, World};
-pub use load::load;
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Map, Value};
+use emr_sim_document::{Error, Source};
+use serde_json::Value;
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// Declares a part of the format in which every key may be left out, and is then not written
-/// either.
-macro_rules! optional_keys {
-    ($(#[$meta:meta])* struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $kind:ty,)* }) => {
-        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-        $(#[$meta])*
-        #[serde(default, deny_unknown_fields)]
-        pub(crate) struct $name {
-            $($(#[$field_meta])* #[serde(skip_serializing_if = "is_default")] pub(crate) $field: $kind,)*
-        }
-    };
-}
-
-optional_keys! {
-    /// A scripted run against a simulated EMR.
-    #[schemars(title = "Scenario", extend("required" = ["name", "steps"]))]
-    struct Script {
-        name: String,
-        about: Option<String>,
-        /// `observed`, `documented` or `inferred`.
-        basis: Option<String>,
-        /// A link to the evidence.
-        source: Option<String>,
-        /// `us-east-1` unless given.
-        region: Option<String>,
-        seed: Option<u64>,
-        /// `manual` unless given, or `auto` or `instant`.
-        clock: Option<String>,
-        world: World,
-        /// Client checks that `checks` steps and `explore` leave out.
-        allow: Vec<String>,
-        steps: Vec<Step>,
-    }
-}
-
-optional_keys! {
-    /// One verb, and the keys that go with it.
-    struct Step {
-        /// What the step shows. `-v` prints it.
-        note: Option<String>,
-        /// RunJobFlow, with these members laid over the default request.
-        #[serde(deserialize_with = "even_if_null")]
-        launch: Option<Map<String, Value>>,
-        /// An operation, sent once and as written.
-        call: Option<String>,
-        /// An operation, repeated until every `until` holds.
-        poll: Option<String>,
-        /// A state, or a list of them, for `${cluster}` to reach.
-        wait: Option<Names>,
-        #[serde(serialize_with = "briefly")]
-        plan: Option<Spec>,
-        #[serde(serialize_with = "briefly")]
-        apply: Option<Spec>,
-        #[serde(serialize_with = "briefly")]
-        destroy: Option<Spec>,
-        /// A cluster id. The result has its `spec`, and that spec's `plan`.
-        import: Option<String>,
-        advance: Option<Span>,
-        event: Option<Event>,
-        fault: Option<Fault>,
-        /// A new world.
-        world: Option<World>,
-        /// `true` drops the faults and events that are waiting.
-        calm: bool,
-        /// A program and its arguments, run in the scenario's folder.
-        run: Option<Vec<String>>,
-        /// Asserts on the calls that were made.
-        calls: Option<Calls>,
-        /// Asserts that the client checks find exactly these, in the calls of the reconciler and of
-        /// programs.
-        checks: Option<Vec<String>>,
-
-        with: Option<Value>,
-        /// For `call`: the body as text, in place of `with`.
-        body: Option<String>,
-        /// For `call`: the service to sign for, if not EMR.
-        service: Option<String>,
-        /// For `run`: the working folder, from the scenario's own.
-        dir: Option<PathBuf>,
-        /// For `import`: also apply the spec.
-        adopt: bool,
-        /// For the reconciler, in simulated time; for a program, in real time.
-        timeout: Option<Span>,
-        region: Option<String>,
-        account: Option<String>,
-        /// JMESPath expressions, and the values that they must come to have.
-        until: Map<String, Value>,
-        /// JMESPath expressions, and the values that they must have.
-        expect: Map<String, Value>,
-        /// The step must fail, in this way.
-        error: Option<WantedError>,
-        /// Variables, and the JMESPath expressions that give them.
-        save: BTreeMap<String, String>,
-        /// The scenario goes on even if this step fails.
-        may_fail: bool,
-        /// Run only if the last `may_fail` step did fail.
-        if_failed: bool,
-    }
-}
-
-optional_keys! {
-    struct WantedError {
-        /// One code, or a list of those allowed.
-        code: Option<Names>,
-        message: Option<String>,
-        message_has: Option<String>,
-        /// The body's `ErrorCode`.
-        error_code: Option<String>,
-        status: Option<u16>,
-        /// The id of the simulator's rule.
-        rule: Option<String>,
-        /// The connection dropped.
-        dropped: bool,
-    }
-}
-
-optional_keys! {
-    /// About the calls of the last step that made any, unless `since_start`.
-    struct Calls {
-        since_start: bool,
-        /// Operations that were called in this order, with any others between.
-        made: Vec<String>,
-        never: Vec<String>,
-        /// Exactly the calls that were not reads, in order.
-        writes: Option<Vec<String>>,
-        count: BTreeMap<String, usize>,
-    }
-}
-
-/// One name, or a list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a name, or a list of names")]
-pub(crate) enum Names {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl Names {
-    pub(crate) fn all(&self) -> &[String] {
-        match self {
-            Self::One(name) => std::slice::from_ref(name),
-            Self::Many(names) => names,
-        }
-    }
-}
-
-/// A bare `launch:` is the default request.
-fn even_if_null<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Map<String, Value>>, D::Error> {
-    Option::deserialize(deserializer).map(|given: Option<_>| Some(given.unwrap_or_default()))
-}
-
-fn briefly<S: Serializer>(spec: &Option<Spec>, serializer: S) -> Result<S::Ok, S::Error> {
-    spec.as_ref().map(Spec::to_json).serialize(serializer)
-}
-
-impl Step {
-    /// Whether it runs a client under test, as against a call that the scenario makes itself.
-    pub(crate) fn runs_client(&self) -> bool {
-        self.plan.is_some()
-            || self.apply.is_some()
-            || self.destroy.is_some()
-            || self.import.is_some()
-            || self.run.is_some()
-    }
-
-    /// The keys that it has, as the file spells them.
-    pub(crate) fn keys(&self) -> Map<String, Value> {
-        let Ok(Value::Object(keys)) = serde_json::to_value(self) else {
-            return Map::new();
-        };
-        keys
-    }
-}
+pub use self::load::load;
+pub(crate) use self::{
+    step::{Action, ApiAction, Body, ClientAction, Control, Reconcile, Step},
+    written::{Calls, Names, Script, WantedError, WrittenStep},
+};
 
 /// A scenario that has been read and checked.
 #[derive(Debug, Clone)]
 pub struct Scenario {
     pub(crate) script: Script,
+    /// There is one for each of the script's written steps.
+    pub(crate) steps: Vec<Step>,
     source: Arc<Source>,
-    /// Its place among the documents of its file.
+    /// The scenario's place among the documents of its file.
     document: usize,
-    /// `None` for the built-in library.
+    /// This is `None` for the built-in library.
     pub(crate) file: Option<PathBuf>,
 }
 
 impl Scenario {
-    /// The scenarios of a file. One that cannot work is refused at the line of its mistake.
-    pub fn read(file: &std::path::Path) -> Result<Vec<Self>, Error> {
+    /// Reads the scenarios of a file. One that cannot work is refused at the line of its mistake.
+    pub fn read(file: &Path) -> Result<Vec<Self>, Error> {
         Self::parse(Source::read(file)?, Some(file.to_owned()))
     }
 
-    pub(crate) fn parse(source: Source, file: Option<PathBuf>) -> Result<Vec<Self>, Error> {
-        let (scripts, source) = (source.parse_all::<Script>()?, Arc::new(source));
+    fn parse(source: Source, file: Option<PathBuf>) -> Result<Vec<Self>, Error> {
+        let scripts: Vec<Script> = source.parse_all()?;
         if scripts.is_empty() {
-            return Err(source.error(0, &Path::default(), "the file holds no scenario"));
+            return Err(source.error(0, &Default::default(), "the file holds no scenario"));
         }
-        let checked = scripts.into_iter().enumerate().map(|(document, script)| {
-            script
-                .check()
-                .map_err(|(at, message)| source.error(document, &at, message))?;
-            Ok(Self {
+        let source = Arc::new(source);
+        let mut scenarios = Vec::new();
+        for (document, script) in scripts.into_iter().enumerate() {
+            let steps = check::parse_steps(&script)
+                .map_err(|(path, message)| source.error(document, &path, message))?;
+            scenarios.push(Self {
                 script,
+                steps,
                 source: source.clone(),
                 document,
                 file: file.clone(),
-            })
-        });
-        checked.collect()
+            });
+        }
+        Ok(scenarios)
     }
 
+    /// Returns the scenario's name.
     pub fn name(&self) -> &str {
         &self.script.name
     }
 
+    /// Returns what the scenario says that it is about, which may be nothing.
     pub fn about(&self) -> &str {
         self.script.about.as_deref().unwrap_or_default().trim()
     }
 
-    /// The name of its file.
+    /// Returns the name of the scenario's file.
     pub fn origin(&self) -> &str {
         self.source.name()
     }
 
-    pub(crate) fn error(&self, at: &Path, message: &str) -> Error {
-        self.source.error(self.document, at, message)
-    }
-
-    /// Where a step's program runs.
-    pub(crate) fn folder_of(&self, step: &Step) -> PathBuf {
-        let own = self
-            .file
-            .as_deref()
-            .and_then(std::path::Path::parent)
-            .unwrap_or("".as_ref());
-        std::path::Path::new(".")
-            .join(own)
-            .join(step.dir.as_deref().unwrap_or(".".as_ref()))
-    }
-
-    /// The same place, with another script.
-    pub(crate) fn with(&self, script: Script) -> Self {
-        Self {
-            script,
-            ..self.clone()
-        }
-    }
-
-    /// The JSON Schema of the format.
+    /// Returns the JSON Schema of the format.
     pub fn schema() -> Value {
         schemars::schema_for!(Script).into()
+    }
+
+    pub(crate) fn error(&self, path: &emr_sim_document::Path, message: &str) -> Error {
+        self.source.error(self.document, path, message)
+    }
+
+    /// Returns the folder in which a program runs, given its step's `dir`.
+    pub(crate) fn program_folder(&self, dir: Option<&Path>) -> PathBuf {
+        let own_folder = self
+            .file
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
+        Path::new(".")
+            .join(own_folder)
+            .join(dir.unwrap_or(Path::new(".")))
+    }
+
+    /// Returns a scenario of the same file, with a script that was derived from this one's.
+    pub(crate) fn with_script(&self, script: Script) -> Self {
+        let parse = |written| Step::parse(written).expect("a derived step is well formed");
+        let steps = script.steps.iter().map(parse).collect();
+        Self {
+            script,
+            steps,
+            source: self.source.clone(),
+            document: self.document,
+            file: self.file.clone(),
+        }
     }
 }

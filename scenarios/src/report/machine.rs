@@ -3,9 +3,10 @@
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
-use super::text::counts;
-use crate::{Outcome, Verdict};
+use super::text::{Counts, counts};
+use crate::outcome::{Outcome, Verdict};
 
+/// Renders outcomes as JSON.
 pub fn json(outcomes: &[Outcome]) -> String {
     let describe = |outcome: &Outcome| {
         let (result, detail) = match &outcome.verdict {
@@ -16,7 +17,7 @@ pub fn json(outcomes: &[Outcome]) -> String {
         json!({
             "name": outcome.name,
             "file": outcome.origin,
-            "line": outcome.failed_at.and_then(|(_, line)| line),
+            "line": outcome.failure.as_ref().and_then(|failure| failure.error.line()),
             "result": result,
             "detail": detail,
             "seed": outcome.seed,
@@ -25,7 +26,11 @@ pub fn json(outcomes: &[Outcome]) -> String {
             "findings": outcome.findings,
         })
     };
-    let [passed, failed, skipped] = counts(outcomes);
+    let Counts {
+        passed,
+        failed,
+        skipped,
+    } = counts(outcomes);
     let results: Vec<_> = outcomes.iter().map(describe).collect();
     format!(
         "{:#}\n",
@@ -33,7 +38,7 @@ pub fn json(outcomes: &[Outcome]) -> String {
     )
 }
 
-/// A suite for each file.
+/// Renders outcomes as JUnit XML, with a suite for each file.
 pub fn junit(outcomes: &[Outcome]) -> String {
     let case = |outcome: &Outcome| {
         let (mut status, text) = match &outcome.verdict {

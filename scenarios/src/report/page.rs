@@ -1,92 +1,47 @@
-//! One self-contained page. Markup is escaped by maud, and the script writes only text nodes.
+//! The HTML report and the live page: one self-contained file.
+//!
+//! maud escapes all markup, and the script writes only text nodes.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use emr_sim_simulator::{Journal, Rule, journal::What};
+use emr_sim_simulator::{
+    Journal, Rule,
+    journal::{Entry, What},
+};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     text::{gist, length, summary},
     timeline::{Timeline, legend},
 };
-use crate::{Finding, Outcome, Verdict, findings};
+use crate::{
+    checks::{Finding, findings},
+    outcome::{Outcome, Verdict},
+};
 
-/// The entries and the rules that they name, for the script.
-fn data(journal: &Journal, timeline: &Timeline) -> Markup {
-    let mut rules = BTreeMap::new();
-    let entries = journal.entries.iter().map(|entry| {
-        let (title, rule, parts) = match &entry.what {
-            What::Call(call) => (
-                format!("{} → {}", call.operation, gist(call)),
-                &call.rule,
-                json!({"Request": call.request, "Response": call.response}),
-            ),
-            What::Change(change) if change.resource == "instance" => return json!(null),
-            What::Change(change) => {
-                (format!("{} {} is {}", change.resource, change.id, change.to), &change.rule, json!({"Change": change}))
-            }
-            What::Event(event) => (format!("From outside: {}", event.event), &None, json!({"Event": event})),
-            other => ("The world changed".to_owned(), &None, json!({"World": other})),
-        };
-        if let Some(rule) = rule.as_deref().and_then(Rule::find) {
-            rules.insert(
-                rule.id(),
-                json!({"about": rule.about(), "basis": rule.basis().to_string(), "source": rule.source()}),
-            );
-        }
-        let at = format!("#{} at {}", entry.seq, length(entry.time.since(journal.start)));
-        json!({"title": title, "at": at, "kind": timeline.class_of(entry), "rule": rule, "parts": parts})
-    });
-    let entries: Vec<_> = entries.collect();
-    // With no `<` in it, nothing in the data can end the element.
-    let text = json!({"entries": entries, "rules": rules})
-        .to_string()
-        .replace('<', "\\u003c");
-    html! { script type="application/json" { (PreEscaped(text)) } }
+/// The origin of the live page's outcome, which has no verdict yet.
+const LIVE: &str = "live";
+
+const CONTENT_SECURITY_POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// Renders the report of some runs.
+pub fn html(outcomes: &[Outcome]) -> String {
+    page(outcomes, &summary(outcomes))
 }
 
-fn finding(finding: &Finding, journal: Option<&Journal>) -> Markup {
-    let place = |seq: u64| {
-        journal?
-            .entries
-            .iter()
-            .position(|entry| entry.account == finding.account && entry.seq == seq)
-    };
-    html! {
-        div.note {
-            p { i.mark.finding {} " " b { (finding.check) } ": " (finding.message) }
-            p { @for (seq, operation) in &finding.calls {
-                button.link data-entries=[place(*seq).map(|at| format!("[{at}]"))] { "#" (seq) " " (operation) } " "
-            } }
-            p.muted { (finding.why) " " (finding.advice) }
-        }
-    }
-}
-
-fn section(outcome: &Outcome, alone: bool) -> Markup {
-    let (class, detail) = match &outcome.verdict {
-        Verdict::Passed => ("passed", None),
-        Verdict::Failed(text) => ("failed", Some(text)),
-        Verdict::Skipped(reason) => ("skipped", Some(reason)),
-    };
-    html! {
-        details.run open[alone || class == "failed"] {
-            summary {
-                @if outcome.origin != LIVE { span.verdict.(class) { (class) } " " }
-                b { (outcome.name) } " "
-                span.muted { (length(outcome.simulated)) " simulated, seed " (outcome.seed) }
-            }
-            @if let Some(detail) = detail { pre { (detail) } }
-            @for it in &outcome.findings { (finding(it, outcome.journal.as_ref())) }
-            @if let Some(journal) = &outcome.journal {
-                @let timeline = Timeline::new(journal, &outcome.findings);
-                @if journal.dropped > 0 { p.note { "The journal was full, and its oldest " (journal.dropped) " entries are gone." } }
-                @if journal.entries.is_empty() { p.muted { "No calls yet." } } @else { (timeline.render()) }
-                (data(journal, &timeline))
-            }
-        }
-    }
+/// Renders the page that a running server shows.
+pub(crate) fn live_page(journal: &Journal) -> String {
+    let mut outcome = Outcome::of_journal(
+        "So far",
+        journal.clone(),
+        findings(journal),
+        Verdict::Passed,
+        Duration::ZERO,
+    );
+    outcome.origin = LIVE.to_owned();
+    page(&[outcome], &format!("{} calls", journal.calls().count()))
 }
 
 fn page(outcomes: &[Outcome], subtitle: &str) -> String {
@@ -96,16 +51,21 @@ fn page(outcomes: &[Outcome], subtitle: &str) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+                meta http-equiv="Content-Security-Policy" content=(CONTENT_SECURITY_POLICY);
                 title { "emr-sim: " (subtitle) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
                 main {
                     header { h1 { "emr-sim " span.muted { (subtitle) } } (legend()) }
-                    @for outcome in outcomes { (section(outcome, outcomes.len() == 1)) }
+                    @for outcome in outcomes {
+                        @let has_failed = matches!(outcome.verdict, Verdict::Failed(_));
+                        details.run open[has_failed || outcomes.len() == 1] { (run(outcome)) }
+                    }
                 }
-                aside #panel aria-live="polite" { p.muted { "Click a mark or a state to see its request, response and rule." } }
+                aside #panel aria-live="polite" {
+                    p.muted { "Click a mark or a state to see its request, response and rule." }
+                }
                 script { (PreEscaped(include_str!("page.js"))) }
             }
         }
@@ -113,25 +73,117 @@ fn page(outcomes: &[Outcome], subtitle: &str) -> String {
     page.into_string()
 }
 
-pub fn html(outcomes: &[Outcome]) -> String {
-    page(outcomes, &summary(outcomes))
+/// Renders one run: its verdict, its findings and its timeline.
+fn run(outcome: &Outcome) -> Markup {
+    let (verdict, explanation) = match &outcome.verdict {
+        Verdict::Passed => ("passed", None),
+        Verdict::Failed(text) => ("failed", Some(text)),
+        Verdict::Skipped(reason) => ("skipped", Some(reason)),
+    };
+    html! {
+        summary {
+            @if outcome.origin != LIVE { span.verdict.(verdict) { (verdict) } " " }
+            b { (outcome.name) } " "
+            span.muted { (length(outcome.simulated)) " simulated, seed " (outcome.seed) }
+        }
+        @if let Some(explanation) = explanation { pre { (explanation) } }
+        @for finding in &outcome.findings { (finding_note(finding, outcome.journal.as_ref())) }
+        @if let Some(journal) = &outcome.journal {
+            @let timeline = Timeline::new(journal, &outcome.findings);
+            @if journal.dropped > 0 {
+                p.note {
+                    "The journal was full, and its oldest " (journal.dropped) " entries are gone."
+                }
+            }
+            @if journal.entries.is_empty() {
+                p.muted { "No calls yet." }
+            } @else {
+                (timeline.render())
+            }
+            (script_data(journal, &timeline))
+        }
+    }
 }
 
-const LIVE: &str = "live";
+fn finding_note(finding: &Finding, journal: Option<&Journal>) -> Markup {
+    let link_to = |seq: u64| {
+        let mut entries = journal?.entries.iter();
+        let index =
+            entries.position(|entry| entry.account == finding.account && entry.seq == seq)?;
+        Some(format!("[{index}]"))
+    };
+    html! {
+        div.note {
+            p { i.mark.finding {} " " b { (finding.check) } ": " (finding.message) }
+            p {
+                @for (seq, operation) in &finding.calls {
+                    button.link data-entries=[link_to(*seq)] { "#" (seq) " " (operation) } " "
+                }
+            }
+            p.muted { (finding.why) " " (finding.advice) }
+        }
+    }
+}
 
-pub(crate) fn live_page(journal: &Journal) -> String {
-    let outcome = Outcome::of_journal(
-        "So far",
-        journal.clone(),
-        findings(journal),
-        Verdict::Passed,
-        Duration::ZERO,
-    );
-    page(
-        &[Outcome {
-            origin: LIVE.to_owned(),
-            ..outcome
-        }],
-        &format!("{} calls", journal.calls().count()),
-    )
+/// What the side panel shows about one entry.
+struct Details<'a> {
+    title: String,
+    rule: Option<&'a str>,
+    /// The JSON to show, by heading.
+    parts: Value,
+}
+
+/// Returns the details of an entry, or `None` for an instance's change, which has no mark.
+fn details_of(entry: &Entry) -> Option<Details<'_>> {
+    Some(match &entry.what {
+        What::Call(call) => Details {
+            title: format!("{} → {}", call.operation, gist(call)),
+            rule: call.rule.as_deref(),
+            parts: json!({"Request": call.request, "Response": call.response}),
+        },
+        What::Change(change) if change.resource == "instance" => return None,
+        What::Change(change) => Details {
+            title: format!("{} {} is {}", change.resource, change.id, change.to),
+            rule: change.rule.as_deref(),
+            parts: json!({"Change": change}),
+        },
+        What::Event(event) => Details {
+            title: format!("From outside: {}", event.event),
+            rule: None,
+            parts: json!({"Event": event}),
+        },
+        other => Details {
+            title: "The world changed".to_owned(),
+            rule: None,
+            parts: json!({"World": other}),
+        },
+    })
+}
+
+/// Renders the entries, and the rules that they name, as JSON for the page's script.
+fn script_data(journal: &Journal, timeline: &Timeline) -> Markup {
+    let mut rules = BTreeMap::new();
+    let mut entries = Vec::new();
+    for entry in &journal.entries {
+        let Some(details) = details_of(entry) else {
+            entries.push(Value::Null);
+            continue;
+        };
+        if let Some(rule) = details.rule.and_then(Rule::find) {
+            let basis = rule.basis().to_string();
+            let evidence = json!({"about": rule.about(), "basis": basis, "source": rule.source()});
+            rules.insert(rule.id(), evidence);
+        }
+        entries.push(json!({
+            "title": details.title,
+            "at": format!("#{} at {}", entry.seq, length(entry.time.since(journal.start))),
+            "kind": timeline.mark_of(entry).name(),
+            "rule": details.rule,
+            "parts": details.parts,
+        }));
+    }
+    let data = json!({"entries": entries, "rules": rules}).to_string();
+    // With no `<` in it, nothing in the data can end the element.
+    let data = data.replace('<', "\\u003c");
+    html! { script type="application/json" { (PreEscaped(data)) } }
 }

@@ -1,6 +1,6 @@
 //! Reports for a terminal. They are plain text; the binary adds colour.
 
-use std::{fmt::Write, time::Duration};
+use std::time::Duration;
 
 use emr_sim_simulator::{
     Journal,
@@ -8,22 +8,37 @@ use emr_sim_simulator::{
 };
 use serde_json::Value;
 
-use crate::{Outcome, Scenario, Verdict, checks::shown_states, format::Step};
+use crate::{
+    checks::shown_states,
+    format::Scenario,
+    outcome::{Failure, Outcome, Verdict},
+};
 
-/// Users' text with its control characters spelt out, so that it cannot drive a terminal.
+const MAX_STATES_IN_GIST: usize = 9;
+const MAX_CALLS_IN_FAILURE: usize = 6;
+
+/// These members of a response name what the call made. The most specific comes first.
+const CREATED_KEYS: [&str; 4] = [
+    "StepIds",
+    "InstanceFleetId",
+    "InstanceGroupIds",
+    "JobFlowId",
+];
+
+/// Spells out the control characters in users' text, so that it cannot drive a terminal.
 pub fn plain(text: &str) -> String {
-    text.chars()
-        .map(|it| {
-            if it.is_control() && it != '\n' {
-                it.escape_default().to_string()
-            } else {
-                it.to_string()
-            }
-        })
-        .collect()
+    let mut plain = String::new();
+    for character in text.chars() {
+        if character.is_control() && character != '\n' {
+            plain.extend(character.escape_default());
+        } else {
+            plain.push(character);
+        }
+    }
+    plain
 }
 
-/// In its two largest units.
+/// Writes a length of time in its two largest units.
 pub fn length(time: Duration) -> String {
     match time.as_secs() {
         _ if time.is_zero() => "0s".to_owned(),
@@ -35,61 +50,75 @@ pub fn length(time: Duration) -> String {
     }
 }
 
-/// Passed, failed and skipped.
-pub(super) fn counts(outcomes: &[Outcome]) -> [usize; 3] {
-    let count = |wanted: fn(&Verdict) -> bool| {
-        outcomes
-            .iter()
-            .filter(|outcome| wanted(&outcome.verdict))
-            .count()
-    };
-    [
-        count(|it| *it == Verdict::Passed),
-        count(|it| matches!(it, Verdict::Failed(_))),
-        count(|it| matches!(it, Verdict::Skipped(_))),
-    ]
+#[derive(Default)]
+pub(super) struct Counts {
+    pub(super) passed: usize,
+    pub(super) failed: usize,
+    pub(super) skipped: usize,
 }
 
+pub(super) fn counts(outcomes: &[Outcome]) -> Counts {
+    let mut counts = Counts::default();
+    for outcome in outcomes {
+        match outcome.verdict {
+            Verdict::Passed => counts.passed += 1,
+            Verdict::Failed(_) => counts.failed += 1,
+            Verdict::Skipped(_) => counts.skipped += 1,
+        }
+    }
+    counts
+}
+
+/// Says how many runs passed, failed and were skipped.
 pub fn summary(outcomes: &[Outcome]) -> String {
-    match counts(outcomes) {
-        [passed, failed, 0] => format!("{passed} passed, {failed} failed"),
-        [passed, failed, skipped] => format!("{passed} passed, {failed} failed, {skipped} skipped"),
+    let Counts {
+        passed,
+        failed,
+        skipped,
+    } = counts(outcomes);
+    match skipped {
+        0 => format!("{passed} passed, {failed} failed"),
+        _ => format!("{passed} passed, {failed} failed, {skipped} skipped"),
     }
 }
 
-/// What came of a call, in a few words.
+/// Says in a few words what came of a call, and which rule and fault were behind it.
 pub(super) fn gist(call: &Call) -> String {
-    let states: Vec<&str> = shown_states(call).map(|(_, state)| state).take(9).collect();
-    let made = [
-        "JobFlowId",
-        "InstanceGroupIds",
-        "InstanceFleetId",
-        "StepIds",
-    ]
-    .iter()
-    .filter_map(|key| call.response.get(key))
-    .next_back();
-    let gist = match (call.error(), made) {
-        (Some((code, message)), _) => format!("{} {code}: {message}", call.status)
-            .trim_end_matches(": ")
-            .to_owned(),
-        _ if call.status == 0 => "no effect".to_owned(),
-        (None, Some(made)) => made.to_string().replace(['"', '[', ']'], ""),
-        (None, None) if states.is_empty() => call.status.to_string(),
-        (None, None) => states.join(" "),
-    };
-    let rule = call
-        .rule
-        .as_ref()
-        .map_or(String::new(), |rule| format!(" [{rule}]"));
-    format!(
-        "{gist}{rule}{}",
-        call.fault
-            .map_or(String::new(), |fault| format!(" (fault: {fault})"))
-    )
+    let mut gist = result_of(call);
+    if let Some(rule) = &call.rule {
+        gist += &format!(" [{rule}]");
+    }
+    if let Some(fault) = call.fault {
+        gist += &format!(" (fault: {fault})");
+    }
+    gist
 }
 
-fn line(entry: &Entry) -> Option<String> {
+fn result_of(call: &Call) -> String {
+    if let Some((code, message)) = call.error() {
+        let error = format!("{} {code}: {message}", call.status);
+        return error.trim_end_matches(": ").to_owned();
+    }
+    if call.status == 0 {
+        return "no effect".to_owned();
+    }
+    if let Some(created) = CREATED_KEYS.iter().find_map(|key| call.response.get(key)) {
+        return created.to_string().replace(['"', '[', ']'], "");
+    }
+    let states: Vec<&str> = shown_states(call)
+        .iter()
+        .map(|shown| shown.state)
+        .take(MAX_STATES_IN_GIST)
+        .collect();
+    if states.is_empty() {
+        call.status.to_string()
+    } else {
+        states.join(" ")
+    }
+}
+
+/// Describes an entry, or returns `None` for one that is too minor to show.
+fn describe(entry: &Entry) -> Option<String> {
     let cluster = entry.cluster.as_deref().unwrap_or_default();
     Some(match &entry.what {
         What::Call(call) if call.operation == "RunJobFlow" || cluster.is_empty() => {
@@ -97,93 +126,76 @@ fn line(entry: &Entry) -> Option<String> {
         }
         What::Call(call) => format!("{} {cluster} -> {}", call.operation, gist(call)),
         What::Change(change) if change.resource != "instance" && change.from.is_some() => {
-            let reason = change
-                .reason
-                .as_ref()
-                .map_or(String::new(), |reason| format!(": {reason}"));
-            format!(
-                "  * {} {} is {}{reason}",
-                change.resource, change.id, change.to
-            )
+            let mut text = format!("  * {} {} is {}", change.resource, change.id, change.to);
+            if let Some(reason) = &change.reason {
+                text += &format!(": {reason}");
+            }
+            text
         }
         What::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
         _ => return None,
     })
 }
 
-/// A line for each entry, with repeats folded.
+/// Returns a line for each entry, with repeats folded.
 fn lines<'a>(journal: &Journal, entries: impl Iterator<Item = &'a Entry>) -> Vec<String> {
-    let told: Vec<_> = entries
-        .filter_map(|entry| Some((entry, line(entry)?)))
+    let described: Vec<_> = entries
+        .filter_map(|entry| Some((entry, describe(entry)?)))
         .collect();
-    let fold = |same: &[(&Entry, String)]| {
-        let (entry, text) = &same[0];
-        let times = if same.len() > 1 {
-            format!(" (x{})", same.len())
-        } else {
-            String::new()
-        };
-        format!(
-            "  {:>8}  {:<5} {}{times}",
-            length(entry.time.since(journal.start)),
-            format!("#{}", entry.seq),
-            plain(text).replace('\n', " ")
-        )
+    let mut lines = Vec::new();
+    for repeats in described.chunk_by(|(_, first), (_, second)| first == second) {
+        let (entry, text) = &repeats[0];
+        let time = length(entry.time.since(journal.start));
+        let number = format!("#{}", entry.seq);
+        let text = plain(text).replace('\n', " ");
+        let mut line = format!("  {time:>8}  {number:<5} {text}");
+        if repeats.len() > 1 {
+            line += &format!(" (x{})", repeats.len());
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+/// Names a step by its verb, its value if that is short, and its note.
+pub(crate) fn heading(scenario: &Scenario, index: usize) -> String {
+    let verb = scenario.steps[index].verb;
+    let written = &scenario.script.steps[index];
+    let mut heading = match written.keys().get(verb) {
+        Some(Value::String(text)) => format!("{verb} {text}"),
+        Some(value) if ["event", "fault", "run", "wait"].contains(&verb) => {
+            format!("{verb} {value}")
+        }
+        _ => verb.to_owned(),
     };
-    told.chunk_by(|a, b| a.1 == b.1).map(fold).collect()
+    if let Some(note) = &written.note {
+        heading += &format!(": {}", note.trim());
+    }
+    heading
 }
 
-pub(crate) fn heading(step: &Step) -> String {
-    let keys = step.keys();
-    let verb = keys
-        .iter()
-        .find(|(key, _)| *key != "note")
-        .map(|(verb, value)| match value {
-            Value::String(text) => format!("{verb} {text}"),
-            _ if ["event", "fault", "run", "wait"].contains(&verb.as_str()) => {
-                format!("{verb} {value}")
-            }
-            _ => verb.clone(),
-        });
-    verb.unwrap_or_default()
-        + &step
-            .note
-            .as_ref()
-            .map_or(String::new(), |note| format!(": {}", note.trim()))
-}
-
-/// The run, step by step and call by call.
+/// Tells the run step by step and call by call.
 pub fn story(outcome: &Outcome) -> String {
-    let (Some(journal), mut text) = (&outcome.journal, String::new()) else {
+    let Some(journal) = &outcome.journal else {
         return String::new();
     };
-    let ends = outcome
-        .headings
-        .iter()
-        .skip(1)
-        .map(|heading| heading.seq)
-        .chain([u64::MAX]);
-    for (heading, end) in outcome.headings.iter().zip(ends) {
-        let _ = writeln!(text, "  {}", plain(&heading.text));
+    let mut text = String::new();
+    for step in &outcome.steps {
+        text += &format!("  {}\n", plain(&step.heading));
         let entries = journal
             .entries
             .iter()
-            .filter(|entry| (heading.seq..end).contains(&entry.seq));
-        text.extend(
-            lines(journal, entries)
-                .iter()
-                .map(|line| format!("  {line}\n")),
-        );
+            .filter(|entry| step.entries.contains(&entry.seq));
+        for line in lines(journal, entries) {
+            text += &format!("  {line}\n");
+        }
     }
     text
 }
 
-fn quoted(word: &str) -> String {
-    let safe = !word.is_empty()
-        && word
-            .bytes()
-            .all(|it| it.is_ascii_alphanumeric() || b"-_./:".contains(&it));
-    if safe {
+fn shell_quoted(word: &str) -> String {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./:".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_safe) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
@@ -191,36 +203,30 @@ fn quoted(word: &str) -> String {
 }
 
 pub(crate) fn repeat_command(scenario: &Scenario, seed: u64, endpoint: Option<&str>) -> String {
-    let file = scenario.file.as_ref().map_or(String::new(), |file| {
-        format!(" {}", quoted(&file.display().to_string()))
-    });
-    let endpoint = endpoint.map_or(String::new(), |url| format!(" --endpoint {}", quoted(url)));
-    format!(
-        "emr-sim run{file} --only={} --seed {seed}{endpoint} -v",
-        quoted(scenario.name())
-    )
+    let mut command = "emr-sim run".to_owned();
+    if let Some(file) = &scenario.file {
+        command += &format!(" {}", shell_quoted(&file.display().to_string()));
+    }
+    command += &format!(" --only={} --seed {seed}", shell_quoted(scenario.name()));
+    if let Some(url) = endpoint {
+        command += &format!(" --endpoint {}", shell_quoted(url));
+    }
+    command + " -v"
 }
 
-/// A failure: its line, expected and actual, the last few calls, and how to see it again.
-pub(crate) fn explain(
-    error: &emr_sim_document::Error,
-    comparison: Option<(String, String)>,
-    journal: Option<&Journal>,
-    repeat: &str,
-) -> String {
-    let mut text = format!("{error}\n");
-    if let Some((expected, actual)) = comparison {
-        let _ = write!(text, "expected: {expected}\nactual:   {actual}\n");
+/// Explains a failure: its line, expected and actual, the last few calls, and how to see it again.
+pub(crate) fn explain(failure: &Failure, journal: Option<&Journal>, command: &str) -> String {
+    let mut text = format!("{}\n", failure.error);
+    if let Some(comparison) = &failure.comparison {
+        text += &format!("expected: {}\n", comparison.expected);
+        text += &format!("actual:   {}\n", comparison.actual);
     }
-    let calls = journal
-        .map(|journal| lines(journal, journal.calls().map(|(entry, _)| entry)))
-        .unwrap_or_default();
-    if !calls.is_empty() {
-        let _ = writeln!(
-            text,
-            "last calls:\n{}",
-            calls[calls.len().saturating_sub(6)..].join("\n")
-        );
+    if let Some(journal) = journal {
+        let calls = lines(journal, journal.calls().map(|(entry, _)| entry));
+        let last_calls = &calls[calls.len().saturating_sub(MAX_CALLS_IN_FAILURE)..];
+        if !last_calls.is_empty() {
+            text += &format!("last calls:\n{}\n", last_calls.join("\n"));
+        }
     }
-    plain(&format!("{text}to repeat: {repeat}"))
+    plain(&format!("{text}to repeat: {command}"))
 }

@@ -1,7 +1,9 @@
-//! A journal laid out as lanes: a row for each cluster, group and step, with its states and its
-//! calls.
+//! Lays a journal out as lanes: one for each cluster, group and step, with its states and calls.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use emr_sim_simulator::{
     Journal, Time,
@@ -10,175 +12,281 @@ use emr_sim_simulator::{
 use maud::{Markup, html};
 
 use super::text::length;
-use crate::Finding;
+use crate::checks::Finding;
 
-/// Marks closer than one part in this many of the width become one.
+/// The width is cut into this many slots, and the marks in one slot become one.
 const SLOTS: f64 = 70.0;
+/// The axis is this much longer than the run, which leaves room for the last state to show.
+const AXIS_STRETCH: f64 = 1.04;
+/// The bar of a resource's last state reaches this far past its present, in percent of the width.
+const LAST_STATE_WIDTH: f64 = 3.8;
+/// No tick stands past this part of the axis, where its label would be cut off.
+const LAST_TICK: f64 = 0.96;
+const MOST_TICKS: f64 = 8.0;
+const DAY_SECONDS: u64 = 86_400;
+/// The seconds between ticks, for an axis of up to eight days.
+const TICK_SECONDS: [u64; 17] = [
+    1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400,
+];
+/// With more rows than this, the clusters' groups and steps start folded.
+const MOST_OPEN_ROWS: usize = 7;
 
-struct Lane<'a> {
-    made: &'a Change,
-    /// Each state with the place of its entry, which the page shows on a click.
-    states: Vec<(usize, Time, &'a str)>,
+/// The kinds of mark, from the least notable to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Mark {
+    Read,
+    Write,
+    Event,
+    Refusal,
+    Fault,
+    Finding,
 }
 
+impl Mark {
+    const ALL: [Self; 6] = [
+        Self::Read,
+        Self::Write,
+        Self::Event,
+        Self::Refusal,
+        Self::Fault,
+        Self::Finding,
+    ];
+
+    /// Returns the word for the legend, which is also the mark's CSS class.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Event => "event",
+            Self::Refusal => "refusal",
+            Self::Fault => "fault",
+            Self::Finding => "finding",
+        }
+    }
+}
+
+/// The stretch of time that a resource spent in one state.
+struct StateBar<'a> {
+    /// The index of the journal entry, which the page shows on a click.
+    entry: usize,
+    start: Time,
+    state: &'a str,
+}
+
+/// One resource and its states.
+struct Lane<'a> {
+    first_change: &'a Change,
+    bars: Vec<StateBar<'a>>,
+}
+
+/// One cluster with its parts, or the calls that are about no cluster.
 #[derive(Default)]
 struct Row<'a> {
     /// The cluster's own lane comes first.
     lanes: Vec<Lane<'a>>,
-    /// The places of its calls and events, by slot.
+    /// The index of each resource's lane, by id.
+    lane_indices: HashMap<&'a str, usize>,
+    /// The indices of the row's calls and events in the journal, by slot.
     marks: BTreeMap<u32, Vec<usize>>,
-    /// Under the `auto` clock each cluster has a present of its own.
+    /// The cluster's present. Under the `auto` clock, each cluster has its own.
     now: Time,
 }
 
+impl<'a> Row<'a> {
+    /// Returns the lane of the resource that changed, and adds one if it has none.
+    fn lane_for(&mut self, change: &'a Change) -> &mut Lane<'a> {
+        let next_index = self.lanes.len();
+        let index = *self.lane_indices.entry(&change.id).or_insert(next_index);
+        if index == next_index {
+            self.lanes.push(Lane {
+                first_change: change,
+                bars: Vec::new(),
+            });
+        }
+        &mut self.lanes[index]
+    }
+}
+
+/// A journal on an axis of time.
 pub(super) struct Timeline<'a> {
     journal: &'a Journal,
     findings: &'a [Finding],
     start: Time,
-    span: f64,
+    axis_seconds: f64,
 }
-
-/// How much a call stands out, as the name of its class. Later names win.
-const MARKS: [&str; 6] = ["read", "write", "event", "refusal", "fault", "finding"];
 
 impl<'a> Timeline<'a> {
     pub(super) fn new(journal: &'a Journal, findings: &'a [Finding]) -> Self {
-        let start = journal
-            .entries
-            .iter()
-            .map(|entry| entry.time)
-            .min()
-            .unwrap_or(journal.start);
-        // A margin on the right leaves room for the last state to show.
+        let times = journal.entries.iter().map(|entry| entry.time);
+        let start = times.min().unwrap_or(journal.start);
+        let run_seconds = journal.end.since(start).as_secs_f64().max(1.0);
         Self {
             journal,
             findings,
             start,
-            span: journal.end.since(start).as_secs_f64().max(1.0) * 1.04,
+            axis_seconds: run_seconds * AXIS_STRETCH,
         }
     }
 
+    /// Returns how far along the axis a time is, in percent.
     fn percent(&self, time: Time) -> f64 {
-        time.since(self.start).as_secs_f64() / self.span * 100.0
+        time.since(self.start).as_secs_f64() / self.axis_seconds * 100.0
     }
 
-    pub(super) fn class_of(&self, entry: &Entry) -> &'static str {
-        let found = self.findings.iter().any(|it| {
-            it.account == entry.account && it.calls.last().is_some_and(|(seq, _)| *seq == entry.seq)
+    /// Returns the CSS that puts an element at a time.
+    fn position(&self, time: Time) -> String {
+        format!("left:{:.2}%", self.percent(time))
+    }
+
+    pub(super) fn mark_of(&self, entry: &Entry) -> Mark {
+        let ends_a_finding = self.findings.iter().any(|finding| {
+            let last_seq = finding.calls.last().map(|(seq, _operation)| *seq);
+            finding.account == entry.account && last_seq == Some(entry.seq)
         });
+        if ends_a_finding {
+            return Mark::Finding;
+        }
         match &entry.what {
-            _ if found => "finding",
-            What::Call(call) if call.fault.is_some() => "fault",
-            What::Call(call) if !call.succeeded() => "refusal",
-            What::Call(call) if call.is_write() => "write",
-            What::Call(_) => "read",
-            _ => "event",
+            What::Call(call) if call.fault.is_some() => Mark::Fault,
+            What::Call(call) if !call.succeeded() => Mark::Refusal,
+            What::Call(call) if call.is_write() => Mark::Write,
+            What::Call(_) => Mark::Read,
+            _ => Mark::Event,
         }
     }
 
-    /// The calls that are about no cluster, and then each cluster in the order of launch.
+    /// Returns a row for the calls that are about no cluster, and then one for each cluster.
     fn rows(&self) -> Vec<Row<'a>> {
-        let (mut rows, mut places, mut lanes) = (
-            vec![Row::default()],
-            HashMap::from([(None, 0)]),
-            HashMap::new(),
-        );
-        for (at, entry) in self.journal.entries.iter().enumerate() {
-            let place = *places.entry(entry.cluster.as_deref()).or_insert(rows.len());
-            rows.resize_with(rows.len().max(place + 1), Row::default);
-            let row = &mut rows[place];
+        let mut rows = vec![Row::default()];
+        let mut row_indices = HashMap::from([(None, 0)]);
+        for (index, entry) in self.journal.entries.iter().enumerate() {
+            let cluster = entry.cluster.as_deref();
+            let row_index = *row_indices.entry(cluster).or_insert(rows.len());
+            if row_index == rows.len() {
+                rows.push(Row::default());
+            }
+            let row = &mut rows[row_index];
             row.now = row.now.max(entry.time);
-            match &entry.what {
-                What::Change(change)
-                    if ["instance", "policy"].contains(&change.resource.as_str()) => {}
-                What::Change(change) => {
-                    let lane = *lanes.entry(&change.id).or_insert(row.lanes.len());
-                    if lane == row.lanes.len() {
-                        row.lanes.push(Lane {
-                            made: change,
-                            states: Vec::new(),
-                        });
-                    }
-                    row.lanes[lane].states.push((at, entry.time, &change.to));
-                }
-                _ => row
-                    .marks
-                    .entry((self.percent(entry.time) / 100.0 * SLOTS) as u32)
-                    .or_default()
-                    .push(at),
+
+            let What::Change(change) = &entry.what else {
+                let slot = (self.percent(entry.time) / 100.0 * SLOTS) as u32;
+                row.marks.entry(slot).or_default().push(index);
+                continue;
+            };
+            if !matches!(change.resource.as_str(), "instance" | "policy") {
+                row.lane_for(change).bars.push(StateBar {
+                    entry: index,
+                    start: entry.time,
+                    state: &change.to,
+                });
             }
         }
         rows
     }
 
-    fn marks(&self, row: &Row) -> Markup {
+    pub(super) fn render(&self) -> Markup {
+        let rows = self.rows();
         html! {
-            @for places in row.marks.values() {
-                @let entries = places.iter().map(|&at| &self.journal.entries[at]);
-                @let class = entries.map(|entry| self.class_of(entry)).max_by_key(|class| MARKS.iter().position(|it| it == class));
-                @let left = self.percent(self.journal.entries[places[0]].time);
-                button.mark.(class.unwrap_or("read")) style={"left:" (format!("{left:.2}")) "%"} data-entries=(format!("{places:?}"))
-                    title={(places.len()) " here; the most notable is a " (class.unwrap_or("read"))} {}
+            div.timeline {
+                div.lane.axis { span.label {} span.track { (self.ticks()) } }
+                @for row in &rows {
+                    @if let Some((cluster, parts)) = row.lanes.split_first() {
+                        details open[rows.len() <= MOST_OPEN_ROWS] {
+                            summary.lane { (self.lane(cluster, row.now, self.marks(row))) }
+                            @for part in parts {
+                                div.lane.part { (self.lane(part, row.now, html! {})) }
+                            }
+                        }
+                    } @else if !row.marks.is_empty() {
+                        div.lane.calls {
+                            span.label { small { "other calls" } }
+                            span.track { (self.marks(row)) }
+                        }
+                    }
+                }
             }
         }
     }
 
-    fn lane(&self, lane: &Lane, now: Time, marks: Markup) -> Markup {
-        let ends = lane
-            .states
-            .iter()
-            .skip(1)
-            .map(|state| self.percent(state.1))
-            .chain([self.percent(now) + 3.8]);
+    fn ticks(&self) -> Markup {
+        let last_tick = (self.axis_seconds * LAST_TICK) as u64;
         html! {
-            span.label title=(lane.made.id) {
-                @if lane.made.resource != "cluster" { small { (lane.made.resource) } " " }
-                (lane.made.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&lane.made.id))
+            @for seconds in (0..=last_tick).step_by(self.tick_seconds() as usize) {
+                @let offset = Duration::from_secs(seconds);
+                @let label = length(offset).replace(" 00s", "").replace(" 00m", "");
+                span.tick style=(self.position(self.start + offset)) { (label) }
+            }
+        }
+    }
+
+    /// Returns the shortest round interval that puts few enough ticks on the axis.
+    fn tick_seconds(&self) -> u64 {
+        let shortest = self.axis_seconds / MOST_TICKS;
+        for seconds in TICK_SECONDS {
+            if seconds as f64 >= shortest {
+                return seconds;
+            }
+        }
+        (shortest / DAY_SECONDS as f64).ceil() as u64 * DAY_SECONDS
+    }
+
+    fn marks(&self, row: &Row) -> Markup {
+        html! { @for indices in row.marks.values() { (self.mark(indices)) } }
+    }
+
+    /// Renders one mark for the entries of a slot. It looks like the most notable of them.
+    fn mark(&self, indices: &[usize]) -> Markup {
+        let entries = &self.journal.entries;
+        let marks = indices.iter().map(|&index| self.mark_of(&entries[index]));
+        let name = marks.max().unwrap_or(Mark::Read).name();
+        html! {
+            button.mark.(name)
+                style=(self.position(entries[indices[0]].time))
+                data-entries=(format!("{indices:?}"))
+                title={(indices.len()) " here; the most notable is a " (name)} {}
+        }
+    }
+
+    fn lane(&self, lane: &Lane, now: Time, marks: Markup) -> Markup {
+        let resource = lane.first_change;
+        let label = match &resource.name {
+            Some(name) if !name.is_empty() => name,
+            _ => &resource.id,
+        };
+        html! {
+            span.label title=(resource.id) {
+                @if resource.resource != "cluster" { small { (resource.resource) } " " }
+                (label)
             }
             span.track {
-                @for (&(at, time, state), end) in lane.states.iter().zip(ends) {
-                    @let style = format!("left:{:.2}%;width:{:.2}%", self.percent(time), end - self.percent(time));
-                    button.state data-state=(state) data-entries={"[" (at) "]"} style=(style) title=(state) { span { (state) } }
+                @for (index, bar) in lane.bars.iter().enumerate() {
+                    (self.bar(bar, lane.bars.get(index + 1), now))
                 }
                 (marks)
             }
         }
     }
 
-    pub(super) fn render(&self) -> Markup {
-        let rows = self.rows();
-        let steps = [
-            1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400,
-        ];
-        let tick = steps
-            .into_iter()
-            .find(|&step| self.span / step as f64 <= 8.0)
-            .unwrap_or((self.span / 8.0 / 86_400.0).ceil() as u64 * 86_400);
+    fn bar(&self, bar: &StateBar, next: Option<&StateBar>, now: Time) -> Markup {
+        let end = match next {
+            Some(next) => self.percent(next.start),
+            None => self.percent(now) + LAST_STATE_WIDTH,
+        };
+        let width = end - self.percent(bar.start);
         html! {
-            div.timeline {
-                div.lane.axis {
-                    span.label {}
-                    span.track {
-                        @for time in (0..(self.span * 0.96) as u64 + 1).step_by(tick as usize).map(std::time::Duration::from_secs) {
-                            span.tick style={"left:" (format!("{:.2}", self.percent(self.start + time))) "%"} { (length(time).replace(" 00s", "").replace(" 00m", "")) }
-                        }
-                    }
-                }
-                @for row in &rows {
-                    @if let Some((own, parts)) = row.lanes.split_first() {
-                        details open[rows.len() <= 7] {
-                            summary.lane { (self.lane(own, row.now, self.marks(row))) }
-                            @for part in parts { div.lane.part { (self.lane(part, row.now, html! {})) } }
-                        }
-                    } @else if !row.marks.is_empty() {
-                        div.lane.calls { span.label { small { "other calls" } } span.track { (self.marks(row)) } }
-                    }
-                }
-            }
+            button.state
+                data-state=(bar.state)
+                data-entries={"[" (bar.entry) "]"}
+                style={(self.position(bar.start)) (format!(";width:{width:.2}%"))}
+                title=(bar.state) { span { (bar.state) } }
         }
     }
 }
 
 pub(super) fn legend() -> Markup {
-    html! { p.legend { @for class in MARKS { span { i.mark.(class) {} " " (class) } } } }
+    html! {
+        p.legend {
+            @for mark in Mark::ALL { span { i.mark.(mark.name()) {} " " (mark.name()) } }
+        }
+    }
 }

@@ -1,26 +1,262 @@
 //! `launch`, `call`, `poll` and `wait`. They send their JSON as written, which the SDK could not.
 
+use std::time::Instant;
+
 use emr_sim_simulator::{Clock, Request};
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Complaint, Runner, Trouble, expect};
-use crate::format::Step;
+use super::{
+    Runner,
+    answer::{Answer, CallError, StepFailure},
+};
+use crate::format::{Action, ApiAction, Body, Step};
 
 const MAX_POLLS: usize = 20_000;
-/// More reads than the `auto` clock needs to see that a client is waiting.
-const AUTO_READS: usize = 6;
 
-fn default_launch() -> Value {
-    let group =
-        |role| json!({"InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": 1});
-    json!({
+/// This is more reads than the `auto` clock needs to see that a client is waiting.
+const READS_FOR_AUTO_CLOCK: usize = 6;
+
+impl Runner<'_> {
+    pub(super) async fn call_api(
+        &mut self,
+        step: &Step,
+        action: &ApiAction,
+    ) -> Result<Answer, StepFailure> {
+        match action {
+            ApiAction::Launch(changes) => self.launch(step, changes).await,
+            ApiAction::Call {
+                operation, body, ..
+            } => {
+                let body = self.filled_body(step, body).await?;
+                Ok(self.send(step, operation, &body).await)
+            }
+            ApiAction::Poll {
+                operation,
+                body,
+                until,
+            } => {
+                let body = self.filled_body(step, body).await?;
+                let until = self.conditions(step, "until", until).await?;
+                self.poll(step, operation, &body, |result| until.check(result))
+                    .await
+            }
+            ApiAction::Wait(states) => {
+                let body = self.cluster_request()?;
+                self.poll(step, "DescribeCluster", &body, |result| {
+                    check_state(result, states)
+                })
+                .await
+            }
+        }
+    }
+
+    async fn launch(
+        &mut self,
+        step: &Step,
+        changes: &Map<String, Value>,
+    ) -> Result<Answer, StepFailure> {
+        let request = self.filled(step, &launch_request(changes)).await?;
+        let answer = self.send(step, "RunJobFlow", &request.to_string()).await;
+        if answer.error.is_none() {
+            self.set_variable("cluster", answer.result["JobFlowId"].clone());
+            self.set_variable("cluster_arn", answer.result["ClusterArn"].clone());
+        }
+        Ok(answer)
+    }
+
+    async fn filled_body(&mut self, step: &Step, body: &Body) -> Result<String, StepFailure> {
+        match body {
+            Body::Text(text) => self.filled(step, text).await,
+            Body::Json(value) => Ok(self.filled(step, value).await?.to_string()),
+        }
+    }
+
+    /// Returns the body of a request about `${cluster}`.
+    fn cluster_request(&self) -> Result<String, StepFailure> {
+        match self.variables.get("cluster") {
+            Some(id) => Ok(json!({"ClusterId": id}).to_string()),
+            None => Err(StepFailure::new(
+                "there is no cluster, since its launch failed",
+            )),
+        }
+    }
+
+    async fn send(&self, step: &Step, operation: &str, body: &str) -> Answer {
+        let region = self.region(step);
+        if let Some(remote) = &self.remote {
+            return remote.send(&region, operation, body).await;
+        }
+        let transport = self.transport(step.account);
+        let other_service = match &step.action {
+            Action::Api(ApiAction::Call { service, .. }) => service.as_deref(),
+            _ => None,
+        };
+        let target = format!(
+            "{}.{operation}",
+            other_service.unwrap_or("ElasticMapReduce")
+        );
+        let service = other_service.unwrap_or("elasticmapreduce");
+        let account = transport.account;
+        let authorization = format!(
+            "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request"
+        );
+        let header = |name: &str| match name {
+            "x-amz-target" => Some(target.as_str()),
+            "authorization" => Some(authorization.as_str()),
+            _ => None,
+        };
+        match transport.send(&Request::new(header, body.as_bytes())) {
+            Some(reply) => Answer::decode(
+                reply.status,
+                &reply.body,
+                None,
+                reply.rule.map(|rule| rule.id()),
+            ),
+            None => CallError::dropped("the connection dropped".to_owned()).into(),
+        }
+    }
+
+    /// Returns the id of the first group or fleet with a role in `${cluster}`. It is asked for only
+    /// once, since a repeated read can move time.
+    pub(super) async fn node_set_id(
+        &mut self,
+        step: &Step,
+        role: &str,
+    ) -> Result<Value, StepFailure> {
+        let request = self.cluster_request()?;
+        let key = (request.clone(), role.to_owned());
+        if let Some(id) = self.node_set_ids.get(&key) {
+            return Ok(id.clone());
+        }
+        for kind in ["InstanceGroup", "InstanceFleet"] {
+            let answer = self.send(step, &format!("List{kind}s"), &request).await;
+            let mut sets = answer.result[format!("{kind}s")]
+                .as_array()
+                .into_iter()
+                .flatten();
+            if let Some(set) = sets.find(|set| set[format!("{kind}Type")] == role.to_uppercase()) {
+                self.node_set_ids.insert(key, set["Id"].clone());
+                return Ok(set["Id"].clone());
+            }
+        }
+        Err(StepFailure::new(format!(
+            "the cluster has no {role} group or fleet"
+        )))
+    }
+
+    /// Repeats a read until `check` passes, or the read is refused.
+    async fn poll(
+        &self,
+        step: &Step,
+        operation: &str,
+        body: &str,
+        check: impl Fn(&Value) -> Result<(), StepFailure>,
+    ) -> Result<Answer, StepFailure> {
+        let mut progress = PollProgress {
+            started: Instant::now(),
+            reads: 0,
+            unchanged_reads: 0,
+            last_result: Value::Null,
+        };
+        loop {
+            let answer = self.send(step, operation, body).await;
+            if answer.error.is_some() {
+                return Ok(answer);
+            }
+            let Err(mut failure) = check(&answer.result) else {
+                return Ok(answer);
+            };
+            progress.note(answer.result);
+            if let Err(why) = self.pass_time(step, &progress).await {
+                failure.message += &format!(", {why}");
+                return Err(failure);
+            }
+        }
+    }
+
+    /// Lets time pass before the next read. An error says why there is no point in another.
+    ///
+    /// The simulator is moved to its very next timer, so a poll sees every state.
+    async fn pass_time(&self, step: &Step, progress: &PollProgress) -> Result<(), String> {
+        if let Some(remote) = &self.remote {
+            let has_patience_left = remote.pause(progress.reads, progress.started).await;
+            return if has_patience_left {
+                Ok(())
+            } else {
+                Err(format!("after {} reads", progress.reads))
+            };
+        }
+        let mut simulator = self.simulator.lock();
+        if simulator.clock() == Clock::Auto && progress.unchanged_reads < READS_FOR_AUTO_CLOCK {
+            return Ok(());
+        }
+        let Some(delay) = simulator.next_due(step.account.unwrap_or_default()) else {
+            return Err("and nothing more will happen".to_owned());
+        };
+        if progress.reads >= MAX_POLLS {
+            return Err(format!("after {MAX_POLLS} reads"));
+        }
+        simulator.advance(None, delay);
+        Ok(())
+    }
+}
+
+struct PollProgress {
+    started: Instant,
+    reads: usize,
+    /// How many reads in a row have given the same as the one before.
+    unchanged_reads: usize,
+    last_result: Value,
+}
+
+impl PollProgress {
+    fn note(&mut self, result: Value) {
+        self.reads += 1;
+        self.unchanged_reads = if result == self.last_result {
+            self.unchanged_reads + 1
+        } else {
+            0
+        };
+        self.last_result = result;
+    }
+}
+
+fn check_state(described: &Value, wanted: &[String]) -> Result<(), StepFailure> {
+    let status = &described["Cluster"]["Status"];
+    let state = status["State"].as_str().unwrap_or("no state");
+    if wanted.iter().any(|name| name == state) {
+        return Ok(());
+    }
+    Err(StepFailure::new("the cluster's state is not as expected")
+        .at(&["wait"])
+        .comparing(
+            wanted.join(" or "),
+            format!("{state} {}", status["StateChangeReason"]),
+        ))
+}
+
+/// Returns the default RunJobFlow with a step's changes laid over it.
+fn launch_request(changes: &Map<String, Value>) -> Value {
+    let mut request = json!({
         "Name": "conformance-${unique}",
         "ReleaseLabel": "emr-7.2.0",
         "Applications": [{"Name": "Hadoop"}, {"Name": "Spark"}],
         "ServiceRole": "EMR_DefaultRole",
         "JobFlowRole": "EMR_EC2_DefaultRole",
-        "Instances": {"KeepJobFlowAliveWhenNoSteps": true, "InstanceGroups": [group("MASTER"), group("CORE")]},
-    })
+        "Instances": {"KeepJobFlowAliveWhenNoSteps": true},
+    });
+    let instances = changes.get("Instances").unwrap_or(&Value::Null);
+    let has_other_form = ["InstanceFleets", "MasterInstanceType", "InstanceCount"]
+        .iter()
+        .any(|key| instances.get(key).is_some());
+    if !has_other_form {
+        request["Instances"]["InstanceGroups"] = json!([
+            {"InstanceRole": "MASTER", "InstanceType": "m5.xlarge", "InstanceCount": 1},
+            {"InstanceRole": "CORE", "InstanceType": "m5.xlarge", "InstanceCount": 1},
+        ]);
+    }
+    overlay(&mut request, changes);
+    request
 }
 
 /// Maps merge, `null` removes, and anything else replaces.
@@ -28,256 +264,12 @@ fn overlay(base: &mut Value, changes: &Map<String, Value>) {
     let Value::Object(base) = base else { return };
     for (key, change) in changes {
         match (base.get_mut(key), change) {
-            (_, Value::Null) => drop(base.shift_remove(key)),
+            (_, Value::Null) => {
+                base.shift_remove(key);
+            }
             (Some(inner @ Value::Object(_)), Value::Object(changes)) => overlay(inner, changes),
-            _ => drop(base.insert(key.clone(), change.clone())),
-        }
-    }
-}
-
-fn launch_request(changes: &Map<String, Value>) -> Value {
-    let mut request = default_launch();
-    let gives = |key: &&str| {
-        changes
-            .get("Instances")
-            .is_some_and(|instances| instances.get(key).is_some())
-    };
-    if ["InstanceFleets", "MasterInstanceType", "InstanceCount"]
-        .iter()
-        .any(gives)
-    {
-        overlay(
-            &mut request["Instances"],
-            &Map::from_iter([("InstanceGroups".to_owned(), Value::Null)]),
-        );
-    }
-    overlay(&mut request, changes);
-    request
-}
-
-pub(super) fn decode(
-    status: u16,
-    body: &[u8],
-    error_header: Option<&str>,
-    rule: Option<String>,
-) -> Answer {
-    let text = || {
-        String::from_utf8_lossy(body)
-            .chars()
-            .take(300)
-            .collect::<String>()
-    };
-    let result = if body.is_empty() {
-        json!({})
-    } else {
-        serde_json::from_slice(body).unwrap_or_else(|_| json!({"message": text()}))
-    };
-    let error = (status >= 400).then(|| {
-        let kind = result["__type"]
-            .as_str()
-            .or(error_header)
-            .unwrap_or_default();
-        Trouble {
-            code: kind
-                .rsplit('#')
-                .next()
-                .and_then(|code| code.split(':').next())
-                .unwrap_or_default()
-                .to_owned(),
-            message: result["Message"]
-                .as_str()
-                .or(result["message"].as_str())
-                .unwrap_or_default()
-                .to_owned(),
-            status,
-            rule,
-            dropped: false,
-        }
-    });
-    Answer { result, error }
-}
-
-impl Runner<'_> {
-    async fn send(&mut self, step: &Step, operation: &str, body: &str) -> Answer {
-        let (wire, region) = (self.wire(step), self.region(step).to_owned());
-        if let Some(remote) = &mut self.remote {
-            return remote.send(&region, operation, body).await;
-        }
-        let (prefix, service) = step
-            .service
-            .as_deref()
-            .map_or(("ElasticMapReduce", "elasticmapreduce"), |other| {
-                (other, other)
-            });
-        let target = format!("{prefix}.{operation}");
-        let authorization = format!(
-            "AWS4-HMAC-SHA256 Credential={}/20260101/{region}/{service}/aws4_request",
-            wire.account
-        );
-        let header = |name: &str| {
-            [("x-amz-target", &target), ("authorization", &authorization)]
-                .iter()
-                .find(|it| it.0 == name)
-                .map(|it| it.1.as_str())
-        };
-        match wire.send(&Request::new(header, body.as_bytes())) {
-            Some(reply) => decode(
-                reply.status,
-                &reply.body,
-                None,
-                reply.rule.map(|rule| rule.id()),
-            ),
-            None => Trouble {
-                message: "the connection dropped".into(),
-                dropped: true,
-                ..Trouble::default()
-            }
-            .into(),
-        }
-    }
-
-    fn cluster(&self) -> Result<Value, Complaint> {
-        self.values
-            .get("cluster")
-            .cloned()
-            .ok_or_else(|| Complaint::new("there is no cluster, since its launch failed"))
-    }
-
-    /// The first group or fleet of a kind in `${cluster}`. It is asked for once, since a repeated
-    /// read can move time.
-    pub(super) async fn node_set_id(
-        &mut self,
-        step: &Step,
-        role: &str,
-    ) -> Result<Value, Complaint> {
-        let key = (self.cluster()?.to_string(), role.to_owned());
-        for kind in ["InstanceGroup", "InstanceFleet"] {
-            if !self.node_sets.contains_key(&key) {
-                let listed = self
-                    .send(
-                        step,
-                        &format!("List{kind}s"),
-                        &json!({"ClusterId": self.cluster()?}).to_string(),
-                    )
-                    .await;
-                let mut sets = listed.result[format!("{kind}s")]
-                    .as_array()
-                    .into_iter()
-                    .flatten();
-                let found = sets.find(|set| set[format!("{kind}Type")] == role.to_uppercase());
-                self.node_sets
-                    .extend(found.map(|set| (key.clone(), set["Id"].clone())));
-            }
-        }
-        self.node_sets
-            .get(&key)
-            .cloned()
-            .ok_or_else(|| Complaint::new(format!("the cluster has no {role} group or fleet")))
-    }
-
-    pub(super) async fn call_api(&mut self, step: &Step) -> Result<Answer, Complaint> {
-        if let Some(changes) = &step.launch {
-            let request = self.filled(step, &launch_request(changes)).await?;
-            let answer = self.send(step, "RunJobFlow", &request.to_string()).await;
-            if answer.error.is_none() {
-                self.values.extend(
-                    [("cluster", "JobFlowId"), ("cluster_arn", "ClusterArn")]
-                        .map(|(name, member)| (name.to_owned(), answer.result[member].clone())),
-                );
-            }
-            return Ok(answer);
-        }
-        if let Some(states) = &step.wait {
-            let reached = |result: &Value| match &result["Cluster"]["Status"] {
-                status if states.all().iter().any(|state| status["State"] == **state) => Ok(()),
-                status => Err(Complaint::new("the cluster's state is not as expected")
-                    .at(&["wait"])
-                    .comparing(
-                        states.all().join(" or "),
-                        format!(
-                            "{} {}",
-                            status["State"].as_str().unwrap_or("no state"),
-                            status["StateChangeReason"]
-                        ),
-                    )),
-            };
-            return self
-                .poll(
-                    step,
-                    "DescribeCluster",
-                    &json!({"ClusterId": self.cluster()?}).to_string(),
-                    reached,
-                )
-                .await;
-        }
-        let body = match &step.body {
-            Some(text) => self.filled(step, text).await?,
-            None => self
-                .filled(step, step.with.as_ref().unwrap_or(&json!({})))
-                .await?
-                .to_string(),
-        };
-        if let Some(operation) = &step.poll {
-            let until = self.filled(step, &step.until).await?;
-            return self
-                .poll(step, operation, &body, |result| {
-                    expect::holds("until", &step.until, &until, result)
-                })
-                .await;
-        }
-        Ok(self
-            .send(step, step.call.as_deref().unwrap_or_default(), &body)
-            .await)
-    }
-
-    /// Moves time to each next event, so it sees every state, and knows when nothing more will
-    /// come.
-    async fn poll(
-        &mut self,
-        step: &Step,
-        operation: &str,
-        body: &str,
-        holds: impl Fn(&Value) -> Result<(), Complaint>,
-    ) -> Result<Answer, Complaint> {
-        let (account, started, mut last, mut unchanged) = (
-            self.wire(step).account,
-            std::time::Instant::now(),
-            Value::Null,
-            0,
-        );
-        let mut reads = 0;
-        loop {
-            reads += 1;
-            let answer = self.send(step, operation, body).await;
-            let Some(complaint) = holds(&answer.result)
-                .err()
-                .filter(|_| answer.error.is_none())
-            else {
-                return Ok(answer);
-            };
-            let give_up = |why: &str| {
-                Err(Complaint {
-                    message: format!("{}, {why}", complaint.message),
-                    ..complaint
-                })
-            };
-            unchanged = if answer.result == last {
-                unchanged + 1
-            } else {
-                0
-            };
-            last = answer.result;
-            if let Some(remote) = &self.remote {
-                if !remote.pause(reads, started).await {
-                    return give_up(&format!("after {reads} reads"));
-                }
-            } else if self.simulator.lock().clock() != Clock::Auto || unchanged >= AUTO_READS {
-                let mut simulator = self.simulator.lock();
-                match simulator.next_due(account) {
-                    Some(by) if reads < MAX_POLLS => simulator.advance(None, by),
-                    Some(_) => return give_up(&format!("after {MAX_POLLS} reads")),
-                    None => return give_up("and nothing more will happen"),
-                }
+            _ => {
+                base.insert(key.clone(), change.clone());
             }
         }
     }

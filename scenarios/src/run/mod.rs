@@ -1,12 +1,11 @@
 //! Runs one scenario: against a simulator of its own, in process, or against any other endpoint.
 
+mod answer;
 mod api;
 mod assertions;
 mod clients;
-pub(crate) mod expect;
-mod outcome;
+mod expect;
 mod remote;
-pub(crate) mod variables;
 
 use std::{
     collections::BTreeMap,
@@ -17,20 +16,34 @@ use std::{
 
 use emr_sim_document::Path;
 use emr_sim_simulator::{AccountId, Clock, Config, Journal, Shared, Time};
-use outcome::{Answer, Complaint, Trouble};
-pub use outcome::{Outcome, Verdict};
 use rand::{Rng, SeedableRng, rngs::ChaCha8Rng};
-pub use remote::Remote;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::{Scenario, format::Step, report, transport::Wire};
+pub use self::remote::Remote;
+use self::{
+    answer::{Answer, StepFailure},
+    expect::Conditions,
+};
+use crate::{
+    expression,
+    format::{Action, Control, Scenario, Step},
+    outcome::{Failure, Outcome, StepRun, Verdict},
+    report,
+    transport::{InProcessTransport, Unfired},
+    variables::{self, Variables},
+};
+
+const DEFAULT_REGION: &str = "us-east-1";
+
+/// A scenario asserts on its journal, so it may keep far more than a server does.
+const JOURNAL_BYTES: usize = 256 * 1024 * 1024;
 
 /// How to run scenarios.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Goes before the scenario's own.
+    /// A seed that goes before the scenario's own.
     pub seed: Option<u64>,
     /// Whether the outcome has the journal and the findings.
     pub keep_journal: bool,
@@ -39,121 +52,183 @@ pub struct Options {
     pub remote: Option<Remote>,
 }
 
-struct Runner<'a> {
-    scenario: &'a Scenario,
-    seed: u64,
-    simulator: Shared,
-    remote: Option<remote::Session<'a>>,
-    values: BTreeMap<String, Value>,
-    /// The groups or fleets of each cluster, listed at the first use of `${master}`, `${core}` or
-    /// `${task}`.
-    node_sets: BTreeMap<(String, String), Value>,
-    /// SDK clients by account and region.
-    clients: BTreeMap<(AccountId, String), aws_sdk_emr::Client>,
-    /// The journal entries of each step that made calls, and whether it ran a client.
-    spans: Vec<(AccountId, Range<u64>, bool)>,
-    last_failed: bool,
-}
-
 impl Scenario {
-    /// It blocks, so do not call it from async code.
+    /// Runs the scenario. It blocks, so do not call it from async code.
     pub fn run(&self, options: &Options) -> Outcome {
-        let (started, seed) = (
-            Instant::now(),
-            options.seed.or(self.script.seed).unwrap_or(0),
-        );
+        let started = Instant::now();
+        let seed = options.seed.or(self.script.seed).unwrap_or(0);
         let mut outcome = Outcome::new(self.name(), self.origin(), seed);
-        if let Some(reason) = options
-            .remote
-            .as_ref()
-            .and_then(|_| remote::reason_to_skip(&self.script))
+        if options.remote.is_some()
+            && let Some(reason) = remote::reason_to_skip(self)
         {
-            return Outcome {
-                verdict: Verdict::Skipped(reason),
-                ..outcome
-            };
+            outcome.verdict = Verdict::Skipped(reason);
+            return outcome;
         }
+
         let mut runner = Runner::new(self, seed, options);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
             .expect("a runtime can be made");
-        let result = runtime.block_on(runner.all_steps(&mut outcome, options));
-        runtime.block_on(runner.end_remote_clusters());
+        outcome.failure = runtime.block_on(runner.run_steps()).err();
+        if let Some(session) = &runner.remote {
+            runtime.block_on(session.terminate_launched_clusters());
+        }
 
-        let journal = (options.remote.is_none() && (options.keep_journal || result.is_err()))
-            .then(|| runner.journal());
-        if let Err((index, complaint)) = result {
-            let error = self.error(&complaint.at, &complaint.message);
-            outcome.failed_at = Some((index, error.line()));
-            let repeat =
-                report::repeat_command(self, seed, options.remote.as_ref().map(Remote::url));
-            outcome.verdict = Verdict::Failed(report::explain(
-                &error,
-                complaint.comparison,
-                journal.as_ref(),
-                &repeat,
-            ));
-        }
-        let now = journal
-            .as_ref()
-            .map_or_else(|| runner.simulator.lock().latest(), |journal| journal.end);
-        outcome.simulated = now.since(Time::DEFAULT_START);
-        if let Some(journal) = journal.filter(|_| options.keep_journal) {
-            (outcome.findings, outcome.journal) = (runner.findings(&journal), Some(journal));
-        }
-        Outcome {
-            real: started.elapsed(),
-            ..outcome
-        }
+        runner.complete(&mut outcome);
+        outcome.real = started.elapsed();
+        outcome
     }
 }
 
-/// What the scenario set up that never happened.
-pub(crate) fn unfired(wire: &Wire) -> Option<String> {
-    let (faults, events) = wire.simulator.lock().unfired(wire.account);
-    let fault = faults
-        .first()
-        .map(|fault| format!("this fault never fired: {}", json!(fault)));
-    fault.or(events.first().map(|event| {
-        format!(
-            "the call that this event waits for never came: {}",
-            json!(event)
-        )
-    }))
+/// The journal entries of one step that made calls.
+struct CallSpan {
+    account: AccountId,
+    entries: Range<u64>,
+    /// Whether a client under test made the calls, as against the scenario itself.
+    is_by_client: bool,
+}
+
+struct Runner<'a> {
+    scenario: &'a Scenario,
+    options: &'a Options,
+    seed: u64,
+    simulator: Shared,
+    remote: Option<remote::Session<'a>>,
+    variables: Variables,
+    /// The ids behind `${master}`, `${core}` and `${task}`, by cluster and role.
+    node_set_ids: BTreeMap<(String, String), Value>,
+    /// SDK clients by account and region.
+    clients: BTreeMap<(AccountId, String), aws_sdk_emr::Client>,
+    call_spans: Vec<CallSpan>,
+    step_runs: Vec<StepRun>,
 }
 
 impl<'a> Runner<'a> {
     fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Self {
-        let mut config = Config::default();
         let clock = scenario
             .script
             .clock
             .as_deref()
-            .and_then(|clock| clock.parse().ok())
-            .unwrap_or(Clock::Manual);
-        (
-            config.seed,
-            config.clock,
-            config.world,
-            config.journal_bytes,
-        ) = (seed, clock, scenario.script.world.clone(), 256 << 20);
+            .and_then(|clock| clock.parse().ok());
+        let mut config = Config::default();
+        config.seed = seed;
+        config.clock = clock.unwrap_or(Clock::Manual);
+        config.world = scenario.script.world.clone();
+        config.journal_bytes = JOURNAL_BYTES;
+
         // Another endpoint remembers earlier runs, so there the names must be new each time.
-        let unique = if options.remote.is_some() {
-            RandomState::new().hash_one(seed)
-        } else {
-            ChaCha8Rng::seed_from_u64(seed).next_u64()
+        let random = match options.remote {
+            Some(_) => RandomState::new().hash_one(seed),
+            None => ChaCha8Rng::seed_from_u64(seed).next_u64(),
         };
+        let unique = &format!("{random:016x}")[..10];
         Self {
             scenario,
+            options,
             seed,
             simulator: Shared::new(config),
             remote: options.remote.as_ref().map(remote::Session::new),
-            values: [("unique".to_owned(), format!("{:010x}", unique >> 24).into())].into(),
-            node_sets: BTreeMap::new(),
+            variables: Variables::from([("unique".to_owned(), unique.into())]),
+            node_set_ids: BTreeMap::new(),
             clients: BTreeMap::new(),
-            spans: Vec::new(),
-            last_failed: false,
+            call_spans: Vec::new(),
+            step_runs: Vec::new(),
+        }
+    }
+
+    async fn run_steps(&mut self) -> Result<(), Failure> {
+        let mut last_optional_step_failed = false;
+        for (index, step) in self.scenario.steps.iter().enumerate() {
+            if step.if_failed && !last_optional_step_failed {
+                continue;
+            }
+            if self.options.keep_journal {
+                self.note_start_of(index);
+            }
+            let result = tokio::select! {
+                biased;
+                () = remote::interrupted(self.options.remote.as_ref()) => {
+                    Err(StepFailure::new("the run was interrupted"))
+                }
+                result = Box::pin(self.run_step(step)) => result,
+            };
+            if step.may_fail {
+                last_optional_step_failed = result.is_err();
+            } else if let Err(failure) = result {
+                let path = Path::from("steps").join(index).extend(&failure.path);
+                return Err(Failure {
+                    step: Some(index),
+                    error: self.scenario.error(&path, &failure.message),
+                    comparison: failure.comparison.map(Box::new),
+                });
+            }
+        }
+        self.check_everything_fired()
+    }
+
+    fn note_start_of(&mut self, index: usize) {
+        let position = self.simulator.lock().journal_position(AccountId::default());
+        if let Some(previous) = self.step_runs.last_mut() {
+            previous.entries.end = position;
+        }
+        self.step_runs.push(StepRun {
+            index,
+            heading: report::heading(self.scenario, index),
+            entries: position..u64::MAX,
+        });
+    }
+
+    /// A fault or an event that never happened means that the scenario did not test what it says.
+    fn check_everything_fired(&self) -> Result<(), Failure> {
+        let steps = &self.scenario.steps;
+        let arming_steps = steps.iter().filter(|step| {
+            matches!(
+                step.action,
+                Action::Control(Control::Fault(_) | Control::Event(_))
+            )
+        });
+        let mut accounts = arming_steps.map(|step| step.account).chain([None]);
+        let Some(unfired) = accounts.find_map(|account| self.transport(account).first_unfired())
+        else {
+            return Ok(());
+        };
+        let armed_by = steps
+            .iter()
+            .rposition(|step| match (&step.action, &unfired) {
+                (Action::Control(Control::Fault(armed)), Unfired::Fault(fault)) => armed == fault,
+                (Action::Control(Control::Event(armed)), Unfired::Event(event)) => armed == event,
+                _ => false,
+            });
+        let path = armed_by.map_or("world".into(), |index| Path::from("steps").join(index));
+        Err(Failure {
+            step: None,
+            error: self.scenario.error(&path, &unfired.to_string()),
+            comparison: None,
+        })
+    }
+
+    /// Fills in the verdict, the simulated time and, if they were asked for, the journal and the
+    /// findings.
+    fn complete(mut self, outcome: &mut Outcome) {
+        let needs_journal = self.options.keep_journal || outcome.failure.is_some();
+        let journal = (needs_journal && self.remote.is_none()).then(|| self.journal());
+        if let Some(failure) = &outcome.failure {
+            let endpoint = self.options.remote.as_ref().map(Remote::url);
+            let command = report::repeat_command(self.scenario, self.seed, endpoint);
+            outcome.verdict = Verdict::Failed(report::explain(failure, journal.as_ref(), &command));
+        }
+        let end = match &journal {
+            Some(journal) => journal.end,
+            None => self.simulator.lock().latest(),
+        };
+        outcome.simulated = end.since(Time::DEFAULT_START);
+        outcome.steps = std::mem::take(&mut self.step_runs);
+        if self.options.keep_journal
+            && let Some(journal) = journal
+        {
+            outcome.findings = self.findings(&journal);
+            outcome.journal = Some(journal);
         }
     }
 
@@ -163,216 +238,165 @@ impl<'a> Runner<'a> {
         journal
     }
 
-    fn wire(&self, step: &Step) -> Wire {
-        let account = step
-            .account
-            .as_deref()
-            .and_then(|account| account.parse().ok())
-            .unwrap_or_default();
-        Wire {
+    fn transport(&self, account: Option<AccountId>) -> InProcessTransport {
+        InProcessTransport {
             simulator: self.simulator.clone(),
-            account,
+            account: account.unwrap_or_default(),
         }
     }
 
-    fn region<'s>(&'s self, step: &'s Step) -> &'s str {
-        step.region
-            .as_deref()
-            .or(self.scenario.script.region.as_deref())
-            .unwrap_or("us-east-1")
-    }
-
-    /// The error has the number of the step, and a place within the whole scenario.
-    async fn all_steps(
-        &mut self,
-        outcome: &mut Outcome,
-        options: &Options,
-    ) -> Result<(), (usize, Complaint)> {
-        let steps = &self.scenario.script.steps;
-        for (index, step) in steps.iter().enumerate() {
-            if step.if_failed && !self.last_failed {
-                continue;
-            }
-            if options.keep_journal {
-                let seq = self.simulator.lock().journal_position(AccountId::default());
-                outcome.headings.push(outcome::Heading {
-                    step: index,
-                    seq,
-                    text: report::heading(step),
-                });
-            }
-            let result = tokio::select! {
-                biased;
-                () = remote::interrupted(options.remote.as_ref()) => Err(Complaint::new("the run was interrupted")),
-                result = Box::pin(self.step(step)) => result,
-            };
-            if step.may_fail {
-                self.last_failed = result.is_err();
-            } else if let Err(complaint) = result {
-                return Err((
-                    index,
-                    Complaint {
-                        at: Path::from("steps").join(index).extend(&complaint.at),
-                        ..complaint
-                    },
-                ));
-            }
-        }
-        let accounts = steps
-            .iter()
-            .filter(|step| step.fault.is_some() || step.event.is_some())
-            .map(|step| self.wire(step));
-        let Some(message) = accounts
-            .chain([self.wire(&Step::default())])
-            .find_map(|wire| unfired(&wire))
-        else {
-            return Ok(());
-        };
-        let armed = |step: &Step| {
-            [json!(step.fault), json!(step.event)]
-                .iter()
-                .any(|it| !it.is_null() && message.ends_with(&it.to_string()))
-        };
-        let at = steps
-            .iter()
-            .rposition(armed)
-            .map_or("world".into(), |index| Path::from("steps").join(index));
-        Err((
-            steps.len(),
-            Complaint {
-                at,
-                ..Complaint::new(message)
-            },
-        ))
-    }
-
-    async fn step(&mut self, step: &Step) -> Result<(), Complaint> {
-        let wire = self.wire(step);
-        let account = self
-            .remote
+    fn region(&self, step: &Step) -> String {
+        let region = step
+            .region
             .as_ref()
-            .and_then(|remote| remote.account())
-            .unwrap_or(wire.account.to_string());
-        self.values.extend([
-            ("region".to_owned(), self.region(step).into()),
-            ("account".to_owned(), account.into()),
-        ]);
-        let Some(answer) = self.perform(step, &wire).await? else {
-            return Ok(());
+            .or(self.scenario.script.region.as_ref());
+        region.map_or(DEFAULT_REGION, String::as_str).to_owned()
+    }
+}
+
+/// One step.
+impl Runner<'_> {
+    async fn run_step(&mut self, step: &Step) -> Result<(), StepFailure> {
+        let account = step.account.unwrap_or_default();
+        let remote_account = self.remote.as_ref().and_then(remote::Session::account);
+        self.set_variable("region", self.region(step));
+        self.set_variable("account", remote_account.unwrap_or(account.to_string()));
+
+        let answer = match &step.action {
+            Action::Control(control) => return self.apply_control(step, control).await,
+            Action::AssertFindings(wanted) => return self.assert_findings(wanted),
+            Action::AssertCalls(wanted) => self.assert_calls(wanted)?,
+            Action::Api(action) => {
+                let start = self.simulator.lock().journal_position(account);
+                let answer = self.call_api(step, action).await;
+                self.note_calls_since(start, step);
+                answer?
+            }
+            Action::Client { client, timeout } => {
+                let start = self.simulator.lock().journal_position(account);
+                let answer = self.run_client(step, client, *timeout).await;
+                self.note_calls_since(start, step);
+                answer?
+            }
         };
+        self.check_answer(step, answer).await
+    }
 
+    fn note_calls_since(&mut self, start: u64, step: &Step) {
+        let account = step.account.unwrap_or_default();
+        let end = self.simulator.lock().journal_position(account);
+        self.call_spans.push(CallSpan {
+            account,
+            entries: start..end,
+            is_by_client: step.client().is_some(),
+        });
+    }
+
+    async fn apply_control(&mut self, step: &Step, control: &Control) -> Result<(), StepFailure> {
+        let account = step.account.unwrap_or_default();
+        let result = match control {
+            Control::Advance(by) => {
+                self.simulator.lock().advance(None, by.0);
+                Ok(())
+            }
+            Control::Event(event) => {
+                let event = self.filled(step, event).await?;
+                self.simulator.lock().add_event(account, event)
+            }
+            Control::Fault(fault) => self.simulator.lock().add_fault(account, fault.clone()),
+            Control::World(world) => {
+                if let Some(unfired) = self.transport(step.account).first_unfired() {
+                    let message = format!("a new world drops what is waiting, and {unfired}");
+                    return Err(StepFailure::new(message));
+                }
+                let world = self.filled(step, &**world).await?;
+                self.simulator.lock().set_world(None, world)
+            }
+            Control::Calm => {
+                self.simulator.lock().calm(account);
+                Ok(())
+            }
+        };
+        result.map_err(|(_, message)| StepFailure::new(message).at(&[step.verb]))
+    }
+
+    /// Applies the step's `error`, or else its `save` and then its `expect`.
+    async fn check_answer(&mut self, step: &Step, answer: Answer) -> Result<(), StepFailure> {
         if let Some(wanted) = &step.error {
-            return expect::error_holds(
-                &self.filled(step, wanted).await?,
-                &answer,
-                self.remote.is_none(),
-            );
+            let mut wanted = self.filled(step, wanted).await?;
+            if self.remote.is_some() {
+                // Only the simulator names its rules.
+                wanted.rule = None;
+            }
+            return expect::check_error(&wanted, &answer);
         }
-        if let Some(trouble) = answer.error {
-            return Err(Complaint::new("the step failed").comparing("success", trouble));
+        if let Some(error) = answer.error {
+            return Err(StepFailure::new("the step failed").comparing("success", error));
         }
-        for (name, expression) in &step.save {
-            let expression =
-                variables::fill_text(expression, self.values_for(step, expression).await?);
-            let found = expect::search(&expression, &answer.result)
-                .map_err(|error| Complaint::new(error).at(&["save", name]))?;
-            self.values.insert(name.clone(), found);
+        for (name, written) in &step.save {
+            self.resolve_variables(step, written).await?;
+            let text = variables::fill_text(written, &self.variables);
+            let value = expression::search(&text, &answer.result)
+                .map_err(|error| StepFailure::new(error).at(&["save", name]))?;
+            self.set_variable(name, value);
         }
-        expect::holds(
-            "expect",
-            &step.expect,
-            &self.filled(step, &step.expect).await?,
-            &answer.result,
-        )
+        self.conditions(step, "expect", &step.expect)
+            .await?
+            .check(&answer.result)
+    }
+}
+
+/// Variables.
+impl Runner<'_> {
+    fn set_variable(&mut self, name: &str, value: impl Into<Value>) {
+        self.variables.insert(name.to_owned(), value.into());
     }
 
-    /// `None` from the verbs that have no result.
-    async fn perform(&mut self, step: &Step, wire: &Wire) -> Result<Option<Answer>, Complaint> {
-        let mistake =
-            |verb| move |(_, message): (Path, String)| Complaint::new(message).at(&[verb]);
-        if let Some(by) = step.advance {
-            self.simulator.lock().advance(None, by.0);
-        } else if let Some(event) = &step.event {
-            let event = self.filled(step, event).await?;
-            self.simulator
-                .lock()
-                .add_event(wire.account, event)
-                .map_err(mistake("event"))?;
-        } else if let Some(fault) = &step.fault {
-            self.simulator
-                .lock()
-                .add_fault(wire.account, fault.clone())
-                .map_err(mistake("fault"))?;
-        } else if let Some(world) = &step.world {
-            unfired(wire).map_or(Ok(()), |message| {
-                Err(Complaint::new(format!(
-                    "a new world drops what is waiting, and {message}"
-                )))
-            })?;
-            let world = self.filled(step, world).await?;
-            self.simulator
-                .lock()
-                .set_world(None, world)
-                .map_err(mistake("world"))?;
-        } else if step.calm {
-            self.simulator.lock().calm(wire.account);
-        } else if let Some(wanted) = &step.checks {
-            self.assert_findings(wanted)?;
-        } else if let Some(wanted) = &step.calls {
-            return self.assert_calls(wanted).map(Some);
-        } else {
-            let first = self.simulator.lock().journal_position(wire.account);
-            let answer = if step.runs_client() {
-                self.run_client(step, wire).await
-            } else {
-                self.call_api(step).await
-            };
-            self.spans.push((
-                wire.account,
-                first..self.simulator.lock().journal_position(wire.account),
-                step.runs_client(),
-            ));
-            return answer.map(Some);
-        }
-        Ok(None)
-    }
-
-    /// The variables, with those that `text` uses all set.
-    async fn values_for(
-        &mut self,
-        step: &Step,
-        text: &str,
-    ) -> Result<&BTreeMap<String, Value>, Complaint> {
+    /// Makes sure that every variable in `text` is set. `${master}`, `${core}` and `${task}` are
+    /// looked up in the present cluster, unless the scenario has saved its own.
+    async fn resolve_variables(&mut self, step: &Step, text: &str) -> Result<(), StepFailure> {
         for name in variables::names(text) {
-            let saved = self
-                .scenario
-                .script
-                .steps
-                .iter()
-                .any(|step| step.save.contains_key(name))
-                && self.values.contains_key(name);
-            if ["master", "core", "task"].contains(&name) && !saved {
+            let is_set = self.variables.contains_key(name);
+            let is_saved = || {
+                self.scenario
+                    .steps
+                    .iter()
+                    .any(|step| step.save.contains_key(name))
+            };
+            if matches!(name, "master" | "core" | "task") && !(is_set && is_saved()) {
                 let id = self.node_set_id(step, name).await?;
-                self.values.insert(name.to_owned(), id);
-            } else if !self.values.contains_key(name) {
-                return Err(Complaint::new(format!(
-                    "`{name}` is not set, since the step that sets it failed"
-                )));
+                self.set_variable(name, id);
+            } else if !is_set {
+                let message = format!("`{name}` is not set, since the step that sets it failed");
+                return Err(StepFailure::new(message));
             }
         }
-        Ok(&self.values)
+        Ok(())
     }
 
-    /// A part of a step, with its variables filled in.
+    /// Returns a part of a step with its variables filled in.
     async fn filled<T: Serialize + DeserializeOwned>(
         &mut self,
         step: &Step,
         part: &T,
-    ) -> Result<T, Complaint> {
+    ) -> Result<T, StepFailure> {
         let written = json!(part);
-        let filled = variables::fill(&written, self.values_for(step, &written.to_string()).await?);
-        serde_json::from_value(filled).map_err(|error| {
-            Complaint::new(format!("a variable does not fit where it is used: {error}"))
+        self.resolve_variables(step, &written.to_string()).await?;
+        serde_json::from_value(variables::fill(&written, &self.variables)).map_err(|error| {
+            StepFailure::new(format!("a variable does not fit where it is used: {error}"))
+        })
+    }
+
+    async fn conditions<'c>(
+        &mut self,
+        step: &Step,
+        key: &'static str,
+        written: &'c Map<String, Value>,
+    ) -> Result<Conditions<'c>, StepFailure> {
+        Ok(Conditions {
+            key,
+            written,
+            filled: self.filled(step, written).await?,
         })
     }
 }

@@ -23,11 +23,15 @@ use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector, h
 use aws_smithy_types::byte_stream::ByteStream;
 use serde_json::json;
 
-use super::{Answer, Runner, Trouble, api::decode};
-use crate::format::Script;
+use super::answer::{Answer, CallError};
+use crate::format::{Scenario, Step};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 
+/// How often a cluster that would not terminate is unprotected and tried again.
+const TERMINATION_RETRIES: u64 = 4;
+
+/// An endpoint that scenarios run against in place of the simulator.
 #[derive(Clone)]
 pub struct Remote {
     url: String,
@@ -70,20 +74,17 @@ pub(super) async fn interrupted(remote: Option<&Remote>) {
     }
 }
 
-pub(super) fn reason_to_skip(script: &Script) -> Option<String> {
-    let controls = [
-        "advance", "event", "fault", "world", "calm", "calls", "checks", "run", "account",
-        "service",
-    ];
-    let in_steps = script.steps.iter().find_map(|step| {
-        controls
-            .into_iter()
-            .find(|key| step.keys().contains_key(*key))
-    });
-    let key = (script.world != Default::default())
-        .then_some("world")
-        .or(script.clock.as_ref().map(|_| "clock"))
-        .or(in_steps)?;
+pub(super) fn reason_to_skip(scenario: &Scenario) -> Option<String> {
+    let key = if scenario.script.world != Default::default() {
+        "world"
+    } else if scenario.script.clock.is_some() {
+        "clock"
+    } else {
+        scenario
+            .steps
+            .iter()
+            .find_map(Step::key_needing_simulator)?
+    };
     Some(format!("`{key}` needs a simulator's controls"))
 }
 
@@ -169,7 +170,8 @@ impl<'a> Session<'a> {
         Client::from_conf(config.build())
     }
 
-    /// Quick at first, for a mock, and slower with time, for AWS. False once patience has run out.
+    /// Waits between two reads: briefly at first, for a mock, and longer with time, for AWS.
+    /// Returns false once patience has run out.
     pub(super) async fn pause(&self, reads: usize, since: Instant) -> bool {
         let pause = Duration::from_millis(reads.min(40) as u64)
             .max(since.elapsed() / 10)
@@ -178,7 +180,7 @@ impl<'a> Session<'a> {
         since.elapsed() < self.remote.patience
     }
 
-    pub(super) async fn send(&mut self, region: &str, operation: &str, body: &str) -> Answer {
+    pub(super) async fn send(&self, region: &str, operation: &str, body: &str) -> Answer {
         let exchanged =
             tokio::time::timeout(ANSWER_WITHIN, self.exchange(region, operation, body)).await;
         let answer = exchanged
@@ -190,16 +192,10 @@ impl<'a> Session<'a> {
                     self.remote.url,
                     cause.split(" (ConnectorError").next().unwrap_or_default()
                 );
-                Trouble {
-                    message,
-                    dropped: true,
-                    ..Trouble::default()
-                }
-                .into()
+                CallError::dropped(message).into()
             });
-        if let Some(id) = answer.result["JobFlowId"]
-            .as_str()
-            .filter(|_| operation == "RunJobFlow")
+        if operation == "RunJobFlow"
+            && let Some(id) = answer.result["JobFlowId"].as_str()
         {
             self.launched.all().push((region.to_owned(), id.to_owned()));
         }
@@ -212,10 +208,8 @@ impl<'a> Session<'a> {
         operation: &str,
         body: &str,
     ) -> Result<Answer, BoxError> {
-        let (url, target) = (
-            self.remote.url.replace("{region}", region) + "/",
-            format!("ElasticMapReduce.{operation}"),
-        );
+        let url = self.remote.url.replace("{region}", region) + "/";
+        let target = format!("ElasticMapReduce.{operation}");
         let headers = [
             ("content-type", "application/x-amz-json-1.1"),
             ("x-amz-target", target.as_str()),
@@ -247,55 +241,48 @@ impl<'a> Session<'a> {
                 .try_insert(name.to_owned(), value.to_owned())?;
         }
         let response = self.connector.call(request).await?;
-        let (status, error) = (
-            response.status().as_u16(),
-            response
-                .headers()
-                .get("x-amzn-errortype")
-                .map(str::to_owned),
-        );
+        let status = response.status().as_u16();
+        let error_type = response
+            .headers()
+            .get("x-amzn-errortype")
+            .map(str::to_owned);
         let body = ByteStream::new(response.into_body())
             .collect()
             .await?
             .into_bytes();
-        Ok(decode(status, &body, error.as_deref(), None))
+        Ok(Answer::decode(status, &body, error_type.as_deref(), None))
     }
 }
 
-impl Runner<'_> {
+/// Cleaning up.
+impl Session<'_> {
     /// On AWS a cluster that is left behind costs money, so one that cannot be ended is named.
-    pub(super) async fn end_remote_clusters(&mut self) {
-        let Some(session) = &mut self.remote else {
-            return;
-        };
-        let launched = std::mem::take(&mut *session.launched.all());
+    pub(super) async fn terminate_launched_clusters(&self) {
+        let launched = std::mem::take(&mut *self.launched.all());
         for (region, id) in launched {
-            let terminate = json!({"JobFlowIds": [id]}).to_string();
-            let mut trouble = session
-                .send(&region, "TerminateJobFlows", &terminate)
-                .await
-                .error;
-            for attempt in 0..4 {
-                if trouble.is_some() {
-                    tokio::time::sleep(Duration::from_secs(attempt * attempt)).await;
-                    session
-                        .send(
-                            &region,
-                            "SetTerminationProtection",
-                            &json!({"JobFlowIds": [id], "TerminationProtected": false}).to_string(),
-                        )
-                        .await;
-                    trouble = session
-                        .send(&region, "TerminateJobFlows", &terminate)
-                        .await
-                        .error;
-                }
-            }
-            if let Some(trouble) = trouble {
+            if let Some(error) = self.terminate(&region, &id).await {
                 eprintln!(
-                    "warning: cluster {id} in {region} could not be terminated, and may still be running: {trouble}"
+                    "warning: cluster {id} in {region} could not be terminated, \
+                     and may still be running: {error}"
                 );
             }
         }
+    }
+
+    /// Returns the last error if every attempt failed.
+    async fn terminate(&self, region: &str, id: &str) -> Option<CallError> {
+        let terminate = json!({"JobFlowIds": [id]}).to_string();
+        let unprotect = json!({"JobFlowIds": [id], "TerminationProtected": false}).to_string();
+        let mut answer = self.send(region, "TerminateJobFlows", &terminate).await;
+        for retry in 0..TERMINATION_RETRIES {
+            if answer.error.is_none() {
+                break;
+            }
+            tokio::time::sleep(Duration::from_secs(retry * retry)).await;
+            self.send(region, "SetTerminationProtection", &unprotect)
+                .await;
+            answer = self.send(region, "TerminateJobFlows", &terminate).await;
+        }
+        answer.error
     }
 }

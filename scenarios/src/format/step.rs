@@ -1,0 +1,318 @@
+//! A step as the runner sees it: exactly one action, with what belongs to it.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use emr_sim_client::Spec;
+use emr_sim_document::{Path, Span};
+use emr_sim_simulator::{AccountId, Event, Fault, Mistake, World};
+use serde_json::{Map, Value};
+
+use super::written::{Calls, WantedError, WrittenStep};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Step {
+    /// The key that gave the action, such as `launch`.
+    pub(crate) verb: &'static str,
+    pub(crate) action: Action,
+    pub(crate) region: Option<String>,
+    pub(crate) account: Option<AccountId>,
+    pub(crate) expect: Map<String, Value>,
+    pub(crate) error: Option<WantedError>,
+    pub(crate) save: BTreeMap<String, String>,
+    pub(crate) may_fail: bool,
+    pub(crate) if_failed: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Action {
+    /// The scenario makes calls itself.
+    Api(ApiAction),
+    /// A client under test makes calls.
+    Client {
+        client: ClientAction,
+        timeout: Option<Span>,
+    },
+    /// The scenario works the simulator's controls.
+    Control(Control),
+    AssertCalls(Calls),
+    /// The client checks must find exactly these.
+    AssertFindings(Vec<String>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum ApiAction {
+    /// These members are laid over the default RunJobFlow.
+    Launch(Map<String, Value>),
+    Call {
+        operation: String,
+        body: Body,
+        service: Option<String>,
+    },
+    Poll {
+        operation: String,
+        body: Body,
+        until: Map<String, Value>,
+    },
+    /// `${cluster}` must reach one of these states.
+    Wait(Vec<String>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Body {
+    Json(Value),
+    /// Text is sent as it is, even if it is not JSON.
+    Text(String),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum ClientAction {
+    Reconcile(Reconcile, Box<Spec>),
+    Import {
+        cluster: String,
+        adopt: bool,
+    },
+    Program {
+        words: Vec<String>,
+        dir: Option<PathBuf>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reconcile {
+    Plan,
+    Apply,
+    Destroy,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Control {
+    Advance(Span),
+    Event(Event),
+    Fault(Fault),
+    World(Box<World>),
+    Calm,
+}
+
+struct Verb {
+    key: &'static str,
+    /// The other keys that may go with it, in groups.
+    companions: &'static [&'static [&'static str]],
+    /// Returns the action, if the step has this verb.
+    read: fn(&WrittenStep) -> Option<Action>,
+}
+
+/// These keys go with every verb.
+const COMMON: &[&str] = &["note", "may_fail", "if_failed"];
+
+/// These keys go with every verb that makes calls.
+const CALLING: &[&str] = &["expect", "error", "save", "region", "account"];
+
+/// This is the one list of verbs.
+const VERBS: [Verb; 16] = [
+    Verb {
+        key: "launch",
+        companions: &[CALLING],
+        read: |step| Some(Action::Api(ApiAction::Launch(step.launch.clone()?))),
+    },
+    Verb {
+        key: "call",
+        companions: &[CALLING, &["with", "body", "service"]],
+        read: |step| {
+            Some(Action::Api(ApiAction::Call {
+                operation: step.call.clone()?,
+                body: body(step),
+                service: step.service.clone(),
+            }))
+        },
+    },
+    Verb {
+        key: "poll",
+        companions: &[CALLING, &["with", "until"]],
+        read: |step| {
+            Some(Action::Api(ApiAction::Poll {
+                operation: step.poll.clone()?,
+                body: body(step),
+                until: step.until.clone(),
+            }))
+        },
+    },
+    Verb {
+        key: "wait",
+        companions: &[CALLING],
+        read: |step| {
+            Some(Action::Api(ApiAction::Wait(
+                step.wait.as_ref()?.all().to_vec(),
+            )))
+        },
+    },
+    Verb {
+        key: "plan",
+        companions: &[CALLING, &["timeout"]],
+        read: |step| Some(reconcile(step, Reconcile::Plan, step.plan.clone()?)),
+    },
+    Verb {
+        key: "apply",
+        companions: &[CALLING, &["timeout"]],
+        read: |step| Some(reconcile(step, Reconcile::Apply, step.apply.clone()?)),
+    },
+    Verb {
+        key: "destroy",
+        companions: &[CALLING, &["timeout"]],
+        read: |step| Some(reconcile(step, Reconcile::Destroy, step.destroy.clone()?)),
+    },
+    Verb {
+        key: "import",
+        companions: &[CALLING, &["timeout", "adopt"]],
+        read: |step| {
+            let client = ClientAction::Import {
+                cluster: step.import.clone()?,
+                adopt: step.adopt,
+            };
+            Some(Action::Client {
+                client,
+                timeout: step.timeout,
+            })
+        },
+    },
+    Verb {
+        key: "run",
+        companions: &[CALLING, &["timeout", "dir"]],
+        read: |step| {
+            let client = ClientAction::Program {
+                words: step.run.clone()?,
+                dir: step.dir.clone(),
+            };
+            Some(Action::Client {
+                client,
+                timeout: step.timeout,
+            })
+        },
+    },
+    Verb {
+        key: "advance",
+        companions: &[],
+        read: |step| Some(Action::Control(Control::Advance(step.advance?))),
+    },
+    Verb {
+        key: "event",
+        companions: &[&["account"]],
+        read: |step| Some(Action::Control(Control::Event(step.event.clone()?))),
+    },
+    Verb {
+        key: "fault",
+        companions: &[&["account"]],
+        read: |step| Some(Action::Control(Control::Fault(step.fault.clone()?))),
+    },
+    Verb {
+        key: "world",
+        companions: &[],
+        read: |step| Some(Action::Control(Control::World(step.world.clone()?.into()))),
+    },
+    Verb {
+        key: "calm",
+        companions: &[&["account"]],
+        read: |step| step.calm.then_some(Action::Control(Control::Calm)),
+    },
+    Verb {
+        key: "calls",
+        companions: &[&["expect", "save"]],
+        read: |step| Some(Action::AssertCalls(step.calls.clone()?)),
+    },
+    Verb {
+        key: "checks",
+        companions: &[],
+        read: |step| Some(Action::AssertFindings(step.checks.clone()?)),
+    },
+];
+
+fn body(step: &WrittenStep) -> Body {
+    match &step.body {
+        Some(text) => Body::Text(text.clone()),
+        None => Body::Json(step.with.clone().unwrap_or_else(|| Map::new().into())),
+    }
+}
+
+fn reconcile(step: &WrittenStep, command: Reconcile, spec: Spec) -> Action {
+    Action::Client {
+        client: ClientAction::Reconcile(command, Box::new(spec)),
+        timeout: step.timeout,
+    }
+}
+
+impl Step {
+    pub(super) fn parse(written: &WrittenStep) -> Result<Self, Mistake> {
+        let mut found = VERBS
+            .iter()
+            .filter_map(|verb| Some((verb, (verb.read)(written)?)));
+        let Some((verb, action)) = found.next() else {
+            return Err((Path::default(), exactly_one_verb()));
+        };
+        if let Some((second, _)) = found.next() {
+            return Err((second.key.into(), exactly_one_verb()));
+        }
+        let account = written.account.as_deref().map(str::parse).transpose();
+        Ok(Self {
+            verb: verb.key,
+            action,
+            region: written.region.clone(),
+            account: account.map_err(|message| ("account".into(), message))?,
+            expect: written.expect.clone(),
+            error: written.error.clone(),
+            save: written.save.clone(),
+            may_fail: written.may_fail,
+            if_failed: written.if_failed,
+        })
+    }
+
+    /// Returns whether a key may stand in this step.
+    pub(super) fn allows_key(&self, key: &str) -> bool {
+        let verb = VERBS.iter().find(|verb| verb.key == self.verb);
+        let companions = verb.map_or(&[][..], |verb| verb.companions);
+        key == self.verb
+            || COMMON.contains(&key)
+            || companions.iter().any(|keys| keys.contains(&key))
+    }
+
+    /// Returns the client under test that the step runs, if it runs one.
+    pub(crate) fn client(&self) -> Option<&ClientAction> {
+        match &self.action {
+            Action::Client { client, .. } => Some(client),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_apply(&self) -> bool {
+        matches!(
+            self.client(),
+            Some(ClientAction::Reconcile(Reconcile::Apply, _))
+        )
+    }
+
+    pub(crate) fn client_must_succeed(&self) -> bool {
+        self.client().is_some() && self.error.is_none() && !self.may_fail
+    }
+
+    pub(crate) fn runs_program(&self) -> bool {
+        matches!(self.client(), Some(ClientAction::Program { .. }))
+    }
+
+    /// Returns the key, if any, that keeps the step from running against another endpoint.
+    pub(crate) fn key_needing_simulator(&self) -> Option<&'static str> {
+        match &self.action {
+            Action::Control(_) | Action::AssertCalls(_) | Action::AssertFindings(_) => {
+                Some(self.verb)
+            }
+            _ if self.runs_program() => Some(self.verb),
+            _ if self.account.is_some() => Some("account"),
+            Action::Api(ApiAction::Call {
+                service: Some(_), ..
+            }) => Some("service"),
+            _ => None,
+        }
+    }
+}
+
+fn exactly_one_verb() -> String {
+    let keys: Vec<&str> = VERBS.iter().map(|verb| verb.key).collect();
+    format!("a step has exactly one of: {}", keys.join(", "))
+}

@@ -1,0 +1,108 @@
+//! What a run came to. Every report is a rendering of this.
+
+use std::{ops::Range, time::Duration};
+
+use emr_sim_simulator::Journal;
+
+use crate::checks::Finding;
+
+/// Whether a run passed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Every step held.
+    Passed,
+    /// The run failed. The text is the whole explanation.
+    Failed(String),
+    /// The run was not made. The text is the reason.
+    Skipped(String),
+}
+
+/// What a run came to.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The name of the scenario or the program.
+    pub name: String,
+    /// The scenario's file, or `exec` for a program.
+    pub origin: String,
+    /// Whether the run passed.
+    pub verdict: Verdict,
+    /// The seed that was used.
+    pub seed: u64,
+    /// How much simulated time passed.
+    pub simulated: Duration,
+    /// How much real time passed.
+    pub real: Duration,
+    /// The journal, if it was asked for and the run was against the simulator.
+    pub journal: Option<Journal>,
+    /// What the client checks found, if the journal was asked for.
+    pub findings: Vec<Finding>,
+    /// The steps that ran, if the journal was asked for.
+    pub(crate) steps: Vec<StepRun>,
+    /// The parts of a scenario's failure, from which the verdict's text is rendered.
+    pub(crate) failure: Option<Failure>,
+}
+
+/// A step that ran, and its part of the journal.
+#[derive(Debug, Clone)]
+pub(crate) struct StepRun {
+    pub(crate) index: usize,
+    pub(crate) heading: String,
+    /// The `seq` of its entries. They go on until the next step starts.
+    pub(crate) entries: Range<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    /// The step that failed, or `None` if the run failed after its last step.
+    pub(crate) step: Option<usize>,
+    /// The message, and the place in the scenario's file.
+    pub(crate) error: emr_sim_document::Error,
+    pub(crate) comparison: Option<Box<Comparison>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Comparison {
+    pub(crate) expected: String,
+    pub(crate) actual: String,
+}
+
+impl Outcome {
+    pub(crate) fn new(name: &str, origin: &str, seed: u64) -> Self {
+        Self {
+            name: name.to_owned(),
+            origin: origin.to_owned(),
+            verdict: Verdict::Passed,
+            seed,
+            simulated: Duration::ZERO,
+            real: Duration::ZERO,
+            journal: None,
+            findings: Vec::new(),
+            steps: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// Makes the outcome of a run that was no scenario, such as a program's.
+    #[doc(hidden)]
+    pub fn of_journal(
+        name: &str,
+        mut journal: Journal,
+        findings: Vec<Finding>,
+        verdict: Verdict,
+        real: Duration,
+    ) -> Self {
+        journal.name = Some(name.to_owned());
+        let seed = journal.seed;
+        let simulated = journal.end.since(journal.start);
+        Self {
+            verdict,
+            real,
+            simulated,
+            journal: Some(journal),
+            findings,
+            ..Self::new(name, "exec", seed)
+        }
+    }
+}
