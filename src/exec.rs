@@ -1,15 +1,24 @@
+//! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
+
 use std::{ffi::OsString, io, process::ExitCode, time::Instant};
 
 use emr_sim_scenarios::{
-    Outcome, Verdict, findings,
+    Finding, Journal, Outcome, Verdict, findings,
     internal::{check_id, exec, text},
 };
 use emr_sim_simulator::Shared;
 
 use crate::{
-    output::{self, NOTICE},
+    output::{self, NOTICE, counted},
     reports, simulation,
 };
+
+/// The checks read the whole run, so the journal is larger than a server's.
+const JOURNAL_BYTES: usize = 256 << 20;
+/// A shell exits with this status when it cannot find a program.
+const NOT_FOUND: u8 = 127;
+/// A shell exits with this status when it finds a program and cannot run it.
+const NOT_RUNNABLE: u8 = 126;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -33,74 +42,69 @@ pub(crate) struct Args {
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
-    config.journal_bytes = 256 << 20;
+    config.journal_bytes = JOURNAL_BYTES;
     args.reports.prepare()?;
-    let (simulator, started, name) = (
-        Shared::new(config),
-        Instant::now(),
-        args.program[0].to_string_lossy(),
-    );
-    let code = match exec(simulator.clone(), &args.program, &args.region).await {
-        Ok(code) => code,
+    // The arguments could hold a password, so the run is named after the program alone.
+    let name = args.program[0].to_string_lossy();
+    let simulator = Shared::new(config);
+
+    let started = Instant::now();
+    let exit_code = match exec(simulator.clone(), &args.program, &args.region).await {
+        Ok(exit_code) => exit_code,
         Err(error) => {
-            output::error(format_args!("cannot run {name}: {error}"));
-            return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound {
-                127
-            } else {
-                126
-            }));
+            output::print_error(format_args!("cannot run {name}: {error}"));
+            return Ok(match error.kind() {
+                io::ErrorKind::NotFound => ExitCode::from(NOT_FOUND),
+                _ => ExitCode::from(NOT_RUNNABLE),
+            });
         }
     };
 
     let journal = simulator.lock().journal(None);
-    let mut found = findings(&journal);
-    found.retain(|finding| !args.allow.contains(&finding.check));
-    for finding in &found {
-        output::tell(format_args!(
-            "{NOTICE}finding{NOTICE:#} {}",
-            text::plain(&finding.to_string())
-        ));
-    }
-    let count = |number: usize, noun: &str| {
-        format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-    };
-    let refused = journal
-        .calls()
-        .filter(|(_, call)| call.rule.is_some())
-        .count();
-    let dropped = if journal.dropped > 0 {
-        "; the journal was full, so earlier calls were not checked"
-    } else {
-        ""
-    };
-    output::tell(format_args!(
-        "emr-sim: {}, {refused} refused, {}{dropped}",
-        count(journal.calls().count(), "call"),
-        count(found.len(), "finding")
-    ));
+    let mut findings = findings(&journal);
+    findings.retain(|finding| !args.allow.contains(&finding.check));
+    print_summary(&journal, &findings);
 
-    let strictly_failed = args.strict && !found.is_empty();
-    let problems = (code != 0)
-        .then(|| format!("the program exited with {code}"))
-        .into_iter();
-    let problems: Vec<String> = problems
-        .chain(
-            strictly_failed
-                .then(|| format!("the client checks made {}", count(found.len(), "finding"))),
-        )
-        .collect();
-    let verdict = if problems.is_empty() {
+    let fatal_findings = if args.strict { findings.len() } else { 0 };
+    let verdict = verdict(exit_code, fatal_findings);
+    let outcome = Outcome::of_journal(&name, journal, findings, verdict, started.elapsed());
+    args.reports.write(&[outcome])?;
+    if fatal_findings > 0 {
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::from(exit_code as u8))
+}
+
+fn print_summary(journal: &Journal, findings: &[Finding]) {
+    for finding in findings {
+        let finding = text::plain(&finding.to_string());
+        output::print_to_stderr(format_args!("{NOTICE}finding{NOTICE:#} {finding}"));
+    }
+    let refusals = journal.calls().filter(|(_, call)| call.rule.is_some());
+    let mut summary = format!(
+        "emr-sim: {}, {} refused, {}",
+        counted(journal.calls().count(), "call"),
+        refusals.count(),
+        counted(findings.len(), "finding")
+    );
+    if journal.dropped > 0 {
+        summary.push_str("; the journal was full, so earlier calls were not checked");
+    }
+    output::print_to_stderr(summary);
+}
+
+fn verdict(exit_code: i32, fatal_findings: usize) -> Verdict {
+    let mut problems = Vec::new();
+    if exit_code != 0 {
+        problems.push(format!("the program exited with {exit_code}"));
+    }
+    if fatal_findings > 0 {
+        let findings = counted(fatal_findings, "finding");
+        problems.push(format!("the client checks made {findings}"));
+    }
+    if problems.is_empty() {
         Verdict::Passed
     } else {
         Verdict::Failed(problems.join(", and "))
-    };
-    // The arguments could hold a password, so the run is named after the program alone.
-    args.reports.write(&[Outcome::of_journal(
-        &name,
-        journal,
-        found,
-        verdict,
-        started.elapsed(),
-    )])?;
-    Ok(ExitCode::from(if strictly_failed { 1 } else { code as u8 }))
+    }
 }

@@ -1,4 +1,4 @@
-//! For a container's health check, since the image has no curl.
+//! `emr-sim health`: a container's health check, since the image has no curl.
 
 use std::{
     io::{self, Read, Write},
@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use crate::{output, status};
+use crate::output;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_RESPONSE_BYTES: u64 = 4096;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,29 +18,31 @@ pub(crate) struct Args {
     port: u16,
 }
 
-fn ask(port: u16) -> io::Result<String> {
-    let (mut connection, mut answer) = (
-        TcpStream::connect((Ipv4Addr::LOCALHOST, port))?,
-        String::new(),
-    );
-    connection.set_read_timeout(Some(Duration::from_secs(5)))?;
-    connection.write_all(b"GET /_sim/health HTTP/1.0\r\n\r\n")?;
-    connection.take(4096).read_to_string(&mut answer)?;
-    let body = answer
-        .split_once("\r\n\r\n")
-        .filter(|(head, _)| head.split(' ').nth(1) == Some("200"));
-    body.map(|(_, body)| body.to_owned())
-        .ok_or_else(|| io::Error::other("what answers there is not emr-sim"))
+pub(crate) fn main(args: &Args) -> ExitCode {
+    let port = args.port;
+    match fetch_health(port) {
+        Ok(body) => {
+            output::print_line(body);
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::print_error(format_args!("no healthy server on port {port}: {error}"));
+            ExitCode::FAILURE
+        }
+    }
 }
 
-pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
-    let answer = ask(args.port);
-    match &answer {
-        Ok(body) => output::say(body),
-        Err(error) => output::error(format_args!(
-            "no healthy server on port {}: {error}",
-            args.port
-        )),
+/// Returns the body of the server's answer to `GET /_sim/health`.
+fn fetch_health(port: u16) -> io::Result<String> {
+    let mut connection = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+    connection.set_read_timeout(Some(TIMEOUT))?;
+    connection.write_all(b"GET /_sim/health HTTP/1.0\r\n\r\n")?;
+    let mut response = String::new();
+    let mut limited = connection.take(MAX_RESPONSE_BYTES);
+    limited.read_to_string(&mut response)?;
+
+    match response.split_once("\r\n\r\n") {
+        Some((head, body)) if head.split(' ').nth(1) == Some("200") => Ok(body.to_owned()),
+        _ => Err(io::Error::other("what answers there is not emr-sim")),
     }
-    status(answer.is_ok())
 }

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, and the work is done in the crates.
 
+mod call_log;
 mod exec;
 mod explore;
 mod health;
@@ -9,12 +10,18 @@ mod reference;
 mod replay;
 mod reports;
 mod run;
+mod selection;
 mod serve;
 mod simulation;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::reconcile::Goal;
+
+/// The exit status for bad usage or an invalid file.
+const BAD_USAGE: u8 = 2;
 
 /// An offline simulator of the Amazon EMR API, and a contract-test harness.
 #[derive(Parser)]
@@ -35,14 +42,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve an EMR endpoint
-    #[command(
-        after_help = "Example:\n  emr-sim serve --world world.yaml\n  aws emr list-clusters --endpoint-url http://127.0.0.1:4599"
-    )]
+    #[command(after_help = "Example:
+  emr-sim serve --world world.yaml
+  aws emr list-clusters --endpoint-url http://127.0.0.1:4599")]
     Serve(serve::Args),
     /// Run scenarios, or the built-in library
-    #[command(
-        after_help = "Examples:\n  emr-sim run --only govcloud -v\n  emr-sim run scenarios/ --junit report.xml"
-    )]
+    #[command(after_help = "Examples:
+  emr-sim run --only govcloud -v
+  emr-sim run scenarios/ --junit report.xml")]
     Run(run::Args),
     /// Run a program against a private simulator, and report its mistakes
     #[command(after_help = "Example:\n  emr-sim exec --strict --html report.html -- python job.py")]
@@ -51,17 +58,16 @@ enum Command {
     #[command(after_help = "Example:\n  emr-sim explore job.yaml --seeds 200 --out found")]
     Explore(explore::Args),
     /// Turn a journal into a scenario
-    #[command(
-        after_help = "Example:\n  emr-sim exec --journal run.json -- python job.py\n  emr-sim to-scenario run.json > bug.yaml"
-    )]
+    #[command(after_help = "Example:
+  emr-sim exec --journal run.json -- python job.py
+  emr-sim to-scenario run.json > bug.yaml")]
     ToScenario(replay::Args),
     /// Show what would bring a cluster to its spec
     #[command(after_help = "Example:\n  emr-sim plan --check cluster.yaml")]
     Plan(reconcile::PlanArgs),
     /// Bring a cluster to its spec
-    #[command(
-        after_help = "Example:\n  AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml"
-    )]
+    #[command(after_help = "Example:
+  AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml")]
     Apply(reconcile::ChangeArgs),
     /// Terminate a spec's cluster
     #[command(after_help = "Example:\n  emr-sim destroy --yes cluster.yaml")]
@@ -83,9 +89,12 @@ enum Command {
     Health(health::Args),
 }
 
-/// 0 if all went well, and 1 if not. An `Err` is bad usage or an invalid file, and gives 2.
-fn status(good: bool) -> anyhow::Result<ExitCode> {
-    Ok(ExitCode::from(u8::from(!good)))
+fn exit_status(all_went_well: bool) -> ExitCode {
+    if all_went_well {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -96,23 +105,30 @@ fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    match run_command(Cli::parse().command) {
+        Ok(status) => status,
+        Err(error) => {
+            output::print_error(format!("{error:#}"));
+            ExitCode::from(BAD_USAGE)
+        }
+    }
+}
+
+/// Runs a command, and returns its exit status. An error means bad usage or an invalid file.
+fn run_command(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Serve(args) => block_on(serve::main(args)),
         Command::Run(args) => run::main(&args),
         Command::Exec(args) => block_on(exec::main(args)),
         Command::Explore(args) => explore::main(&args),
         Command::ToScenario(args) => replay::main(&args),
         Command::Plan(args) => block_on(reconcile::plan(args)),
-        Command::Apply(args) => block_on(reconcile::change(args, false)),
-        Command::Destroy(args) => block_on(reconcile::change(args, true)),
+        Command::Apply(args) => block_on(reconcile::change(args, Goal::Apply)),
+        Command::Destroy(args) => block_on(reconcile::change(args, Goal::Destroy)),
         Command::Import(args) => block_on(reconcile::import(args)),
         Command::Rules { id } => reference::rules(id.as_deref()),
-        Command::Schema { kind } => reference::schema(kind),
-        Command::Completions { shell } => reference::completions(shell),
-        Command::Health(args) => health::main(&args),
-    };
-    result.unwrap_or_else(|error| {
-        output::error(format!("{error:#}"));
-        ExitCode::from(2)
-    })
+        Command::Schema { kind } => Ok(reference::schema(kind)),
+        Command::Completions { shell } => Ok(reference::completions(shell, Cli::command())),
+        Command::Health(args) => Ok(health::main(&args)),
+    }
 }

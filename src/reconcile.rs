@@ -1,14 +1,14 @@
-//! `plan`, `apply`, `destroy` and `import`, on the usual AWS settings.
+//! `emr-sim plan`, `apply`, `destroy` and `import`: the reconciler, on the usual AWS settings.
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     path::PathBuf,
     process::ExitCode,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, ensure};
-use aws_config::{BehaviorVersion, timeout::TimeoutConfig};
+use aws_config::{BehaviorVersion, SdkConfig, timeout::TimeoutConfig};
 use aws_credential_types::provider::ProvideCredentials;
 use aws_types::service_config::ServiceConfigKey;
 use emr_sim_client::{Error, Reconciler, Spec};
@@ -17,9 +17,12 @@ use emr_sim_scenarios::internal::text::{length, plain};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
+    exit_status,
     output::{self, DIM, GOOD},
-    status,
 };
+
+const NO_CREDENTIALS: &str = "no AWS credentials were found; for the simulator, set \
+                              AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to anything";
 
 #[derive(clap::Args)]
 pub(crate) struct PlanArgs {
@@ -48,8 +51,98 @@ pub(crate) struct ImportArgs {
     cluster_id: String,
 }
 
-/// The reconciler, and where it points, in words.
-async fn connect() -> anyhow::Result<(Reconciler, String)> {
+/// What `change` is to do with the spec's cluster.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal {
+    Apply,
+    Destroy,
+}
+
+pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
+    let spec = Spec::parse(&Source::read(&args.spec)?)?;
+    let config = load_aws_config().await?;
+    let plan = match reconciler(&config).plan(&spec).await {
+        Ok(plan) => plan,
+        Err(error) => return Ok(report_failure(&error)),
+    };
+    if args.json {
+        output::print_exactly(format_args!("{:#}\n", serde_json::json!(plan)));
+    } else {
+        output::print_exactly(&plan);
+    }
+    Ok(exit_status(plan.is_empty() || !args.check))
+}
+
+pub(crate) async fn import(args: ImportArgs) -> anyhow::Result<ExitCode> {
+    let config = load_aws_config().await?;
+    let spec = match reconciler(&config).import(&args.cluster_id).await {
+        Ok(spec) => spec,
+        Err(error) => return Ok(report_failure(&error)),
+    };
+    output::print_exactly(spec.to_yaml());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Shows the plan, asks whether to go ahead, and carries it out.
+pub(crate) async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitCode> {
+    let spec = Spec::parse(&Source::read(&args.spec)?)?;
+    ensure!(
+        args.yes || io::stdin().is_terminal(),
+        "there is no terminal to ask on; pass --yes to go ahead without asking"
+    );
+    let config = load_aws_config().await?;
+    print_destination(&config)?;
+    let reconciler = reconciler(&config).timeout(args.timeout.0);
+
+    let plan = match goal {
+        Goal::Apply => reconciler.plan(&spec).await,
+        Goal::Destroy => reconciler.plan_destroy(&spec).await,
+    };
+    let plan = match plan {
+        Ok(plan) => plan,
+        Err(error) => return Ok(report_failure(&error)),
+    };
+    output::print_exactly(&plan);
+    if !plan.is_empty() && !args.yes && !ask_for_approval() {
+        output::print_line("Nothing was changed.");
+        return Ok(ExitCode::FAILURE);
+    }
+    carry_out(reconciler, &spec, goal).await
+}
+
+async fn carry_out(reconciler: Reconciler, spec: &Spec, goal: Goal) -> anyhow::Result<ExitCode> {
+    let started = Instant::now();
+    let style = ProgressStyle::with_template("{spinner} {elapsed}")?;
+    let spinner = ProgressBar::new_spinner().with_style(style);
+    spinner.enable_steady_tick(Duration::from_millis(200));
+    let paused_for_lines = spinner.clone();
+    let reconciler = reconciler.on_progress(move |news| {
+        let elapsed = length(started.elapsed());
+        let line = format!("{DIM}{elapsed:>8}{DIM:#}  {}", plain(news));
+        paused_for_lines.suspend(|| output::print_to_stderr(line));
+    });
+
+    let result = match goal {
+        Goal::Apply => reconciler.apply(spec).await,
+        Goal::Destroy => reconciler.destroy(spec).await,
+    };
+    spinner.finish_and_clear();
+    let outcome = match result {
+        Ok(outcome) => outcome,
+        Err(error) => return Ok(report_failure(&error)),
+    };
+    if let Some(id) = outcome.cluster_id {
+        let state = match goal {
+            Goal::Apply => "is as its spec says",
+            Goal::Destroy => "has ended",
+        };
+        output::print_line(format_args!("{GOOD}Done.{GOOD:#} Cluster {id} {state}."));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Loads the user's AWS settings, and checks that they have a region and credentials.
+async fn load_aws_config() -> anyhow::Result<SdkConfig> {
     let timeouts = TimeoutConfig::builder()
         .connect_timeout(Duration::from_secs(5))
         .operation_attempt_timeout(Duration::from_secs(60));
@@ -57,135 +150,48 @@ async fn connect() -> anyhow::Result<(Reconciler, String)> {
         .timeout_config(timeouts.build())
         .load()
         .await;
-    let region = config
-        .region()
-        .context("no region is set; set AWS_REGION, or use a profile that has one")?;
-    let missing = "no AWS credentials were found; for the simulator, set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to anything";
-    config
-        .credentials_provider()
-        .context(missing)?
-        .provide_credentials()
-        .await
-        .ok()
-        .context(missing)?;
+    ensure!(
+        config.region().is_some(),
+        "no region is set; set AWS_REGION, or use a profile that has one"
+    );
+    let provider = config.credentials_provider().context(NO_CREDENTIALS)?;
+    ensure!(provider.provide_credentials().await.is_ok(), NO_CREDENTIALS);
+    Ok(config)
+}
 
+fn reconciler(config: &SdkConfig) -> Reconciler {
+    Reconciler::new(&aws_sdk_emr::Client::new(config))
+}
+
+/// Says where the calls will go, so that nobody changes AWS while meaning the simulator.
+fn print_destination(config: &SdkConfig) -> anyhow::Result<()> {
     let key = ServiceConfigKey::builder()
         .service_id("EMR")
         .env("AWS_ENDPOINT_URL")
         .profile("endpoint_url")
         .build()?;
-    let endpoint = config
-        .service_config()
-        .and_then(|it| it.load_config(key))
-        .or(config.endpoint_url().map(str::to_owned));
-    let place = format!(
-        "Endpoint: {}\nRegion:   {region}",
-        endpoint
-            .as_deref()
-            .unwrap_or("Amazon EMR on AWS, where clusters cost money")
-    );
-    Ok((Reconciler::new(&aws_sdk_emr::Client::new(&config)), place))
-}
-
-fn finish(result: Result<bool, Error>) -> anyhow::Result<ExitCode> {
-    status(
-        result
-            .inspect_err(|error| output::error(error))
-            .unwrap_or(false),
-    )
-}
-
-pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
-    let spec = Spec::parse(&Source::read(&args.spec)?)?;
-    finish(connect().await?.0.plan(&spec).await.map(|plan| {
-        output::emit(if args.json {
-            format!("{:#}\n", serde_json::json!(plan))
-        } else {
-            plan.to_string()
-        });
-        plan.is_empty() || !args.check
-    }))
-}
-
-pub(crate) async fn import(args: ImportArgs) -> anyhow::Result<ExitCode> {
-    finish(
-        connect()
-            .await?
-            .0
-            .import(&args.cluster_id)
-            .await
-            .map(|spec| {
-                output::emit(spec.to_yaml());
-                true
-            }),
-    )
-}
-
-fn agreed() -> bool {
-    output::emit("\nGo ahead? Only `yes` is taken as yes: ");
-    let mut answer = String::new();
-    io::Write::flush(&mut io::stdout())
-        .and_then(|()| io::stdin().read_line(&mut answer))
-        .is_ok()
-        && answer.trim() == "yes"
-}
-
-pub(crate) async fn change(args: ChangeArgs, destroy: bool) -> anyhow::Result<ExitCode> {
-    let spec = Spec::parse(&Source::read(&args.spec)?)?;
-    ensure!(
-        args.yes || io::stdin().is_terminal(),
-        "there is no terminal to ask on; pass --yes to go ahead without asking"
-    );
-    let (reconciler, place) = connect().await?;
-    let reconciler = reconciler.timeout(args.timeout.0);
-    output::say(format_args!("{place}\n"));
-
-    let plan = match if destroy {
-        reconciler.plan_destroy(&spec).await
-    } else {
-        reconciler.plan(&spec).await
-    } {
-        Ok(plan) => plan,
-        Err(error) => return finish(Err(error)),
-    };
-    output::emit(&plan);
-    if !plan.is_empty() && !args.yes && !agreed() {
-        output::say("Nothing was changed.");
-        return status(false);
+    let services = config.service_config();
+    let endpoint_for_emr = services.and_then(|services| services.load_config(key));
+    let endpoint = endpoint_for_emr.as_deref().or(config.endpoint_url());
+    let endpoint = endpoint.unwrap_or("Amazon EMR on AWS, where clusters cost money");
+    output::print_line(format_args!("Endpoint: {endpoint}"));
+    if let Some(region) = config.region() {
+        output::print_line(format_args!("Region:   {region}\n"));
     }
+    Ok(())
+}
 
-    let (started, spinner) = (
-        Instant::now(),
-        ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {elapsed}")?),
-    );
-    spinner.enable_steady_tick(Duration::from_millis(200));
-    let lines = spinner.clone();
-    let reconciler = reconciler.on_progress(move |news| {
-        lines.suspend(|| {
-            output::tell(format_args!(
-                "{DIM}{:>8}{DIM:#}  {}",
-                length(started.elapsed()),
-                plain(news)
-            ))
-        });
-    });
-    let result = if destroy {
-        reconciler.destroy(&spec).await
-    } else {
-        reconciler.apply(&spec).await
-    };
-    spinner.finish_and_clear();
-    finish(result.map(|outcome| {
-        if let Some(id) = outcome.cluster_id {
-            output::say(format_args!(
-                "{GOOD}Done.{GOOD:#} Cluster {id} {}.",
-                if destroy {
-                    "has ended"
-                } else {
-                    "is as its spec says"
-                }
-            ));
-        }
-        true
-    }))
+fn ask_for_approval() -> bool {
+    output::print_exactly("\nGo ahead? Only `yes` is taken as yes: ");
+    if io::stdout().flush().is_err() {
+        return false;
+    }
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok() && answer.trim() == "yes"
+}
+
+/// Prints why the reconciler failed, and returns the exit status for that.
+fn report_failure(error: &Error) -> ExitCode {
+    output::print_error(error);
+    ExitCode::FAILURE
 }

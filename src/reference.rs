@@ -2,45 +2,52 @@
 
 use std::process::ExitCode;
 
-use anyhow::anyhow;
-use clap::CommandFactory;
+use anyhow::bail;
 use emr_sim_document::unknown;
 use emr_sim_simulator::Rule;
 use schemars::schema_for;
 
-use crate::{
-    Cli,
-    output::{self, DIM},
-    status,
-};
+use crate::output::{self, DIM};
 
+/// Lists the rules, or explains the one that `id` names.
 pub(crate) fn rules(id: Option<&str>) -> anyhow::Result<ExitCode> {
-    let Some(id) = id else {
-        for rule in Rule::all() {
-            output::say(format_args!(
-                "{:40} {DIM}{:11}{DIM:#} {}",
-                rule.id(),
-                rule.basis(),
-                rule.about()
-            ));
-        }
-        return status(true);
-    };
-    let ids: Vec<String> = Rule::all().map(Rule::id).collect();
-    let rule = Rule::find(id)
-        .ok_or_else(|| anyhow!(unknown("rule", id, ids.iter().map(String::as_str))))?;
-    let message = if rule.message().is_empty() {
-        "none".to_owned()
-    } else {
-        format!("{}\nwording: {}", rule.message(), rule.wording())
-    };
-    let (about, outcome, basis, source) =
-        (rule.about(), rule.outcome(), rule.basis(), rule.source());
-    output::say(format_args!(
-        "{id}\n{about}\n\noutcome: {outcome}\nmessage: {message}\nbasis:   {basis}\nsource:  {source}"
-    ));
-    status(true)
+    match id {
+        Some(id) => explain_rule(id)?,
+        None => list_rules(),
+    }
+    Ok(ExitCode::SUCCESS)
 }
+
+fn list_rules() {
+    for rule in Rule::all() {
+        output::print_line(format_args!(
+            "{:40} {DIM}{:11}{DIM:#} {}",
+            rule.id(),
+            rule.basis(),
+            rule.about()
+        ));
+    }
+}
+
+fn explain_rule(id: &str) -> anyhow::Result<()> {
+    let Some(rule) = Rule::find(id) else {
+        let ids: Vec<String> = Rule::all().map(Rule::id).collect();
+        bail!(unknown("rule", id, ids.iter().map(String::as_str)));
+    };
+    output::print_line(format_args!("{id}\n{}\n", rule.about()));
+    output::print_line(format_args!("outcome: {}", rule.outcome()));
+    if rule.message().is_empty() {
+        output::print_line("message: none");
+    } else {
+        output::print_line(format_args!("message: {}", rule.message()));
+        output::print_line(format_args!("wording: {}", rule.wording()));
+    }
+    output::print_line(format_args!("basis:   {}", rule.basis()));
+    output::print_line(format_args!("source:  {}", rule.source()));
+    Ok(())
+}
+
+/// A kind of file that has a schema.
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Kind {
@@ -49,19 +56,19 @@ pub(crate) enum Kind {
     Cluster,
 }
 
-pub(crate) fn schema(kind: Kind) -> anyhow::Result<ExitCode> {
+pub(crate) fn schema(kind: Kind) -> ExitCode {
     let schema = match kind {
         Kind::Scenario => emr_sim_scenarios::Scenario::schema(),
         Kind::World => schema_for!(emr_sim_simulator::World).into(),
         Kind::Cluster => schema_for!(emr_sim_client::Spec).into(),
     };
-    output::emit(format_args!("{schema:#}\n"));
-    status(true)
+    output::print_exactly(format_args!("{schema:#}\n"));
+    ExitCode::SUCCESS
 }
 
-pub(crate) fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+pub(crate) fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> ExitCode {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "emr-sim", &mut script);
-    output::emit(String::from_utf8_lossy(&script));
-    status(true)
+    clap_complete::generate(shell, &mut command, "emr-sim", &mut script);
+    output::print_exactly(String::from_utf8_lossy(&script));
+    ExitCode::SUCCESS
 }

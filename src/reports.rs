@@ -1,6 +1,9 @@
 //! The files that `run` and `exec` can write.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Context;
 use emr_sim_scenarios::{
@@ -26,50 +29,71 @@ pub(crate) struct Args {
     html: Option<PathBuf>,
 }
 
-type Render = fn(&[Outcome]) -> String;
-
-fn journals(outcomes: &[Outcome]) -> String {
-    outcomes
-        .iter()
-        .filter_map(|outcome| serde_json::to_string(outcome.journal.as_ref()?).ok())
-        .map(|line| line + "\n")
-        .collect()
+/// A report that was asked for.
+struct Report<'a> {
+    file: &'a Path,
+    render: Render,
 }
 
+type Render = fn(&[Outcome]) -> String;
+
 impl Args {
-    fn wanted(&self) -> impl Iterator<Item = (&PathBuf, Render)> {
-        let all: [(_, Render); 4] = [
+    /// Returns whether any report was asked for.
+    pub(crate) fn any(&self) -> bool {
+        !self.reports().is_empty()
+    }
+
+    /// Finds out before the run that a file cannot be written. What the file holds is kept for now.
+    pub(crate) fn prepare(&self) -> anyhow::Result<()> {
+        for Report { file, .. } in self.reports() {
+            create_if_missing(file).with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write(&self, outcomes: &[Outcome]) -> anyhow::Result<()> {
+        for Report { file, render } in self.reports() {
+            fs::write(file, render(outcomes))
+                .with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        Ok(())
+    }
+
+    fn reports(&self) -> Vec<Report<'_>> {
+        let choices: [(_, Render); 4] = [
             (&self.journal, journals),
             (&self.junit, junit),
             (&self.json, json),
             (&self.html, html),
         ];
-        all.into_iter()
-            .filter_map(|(file, render)| Some((file.as_ref()?, render)))
+        let mut reports = Vec::new();
+        for (file, render) in choices {
+            if let Some(file) = file {
+                reports.push(Report { file, render });
+            }
+        }
+        reports
     }
+}
 
-    pub(crate) fn any(&self) -> bool {
-        self.wanted().next().is_some()
+fn create_if_missing(file: &Path) -> io::Result<()> {
+    if let Some(folder) = file.parent() {
+        fs::create_dir_all(folder)?;
     }
+    fs::File::options().create(true).append(true).open(file)?;
+    Ok(())
+}
 
-    /// Finds out before the run, and not after it, that a file cannot be written. What it holds is
-    /// kept until then.
-    pub(crate) fn prepare(&self) -> anyhow::Result<()> {
-        self.wanted().try_for_each(|(file, _)| {
-            let opened = file
-                .parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::File::options().create(true).append(true).open(file));
-            opened
-                .map(drop)
-                .with_context(|| format!("cannot write {}", file.display()))
-        })
+/// Renders each run's journal as one line of JSON.
+fn journals(outcomes: &[Outcome]) -> String {
+    let mut lines = String::new();
+    for outcome in outcomes {
+        if let Some(journal) = &outcome.journal
+            && let Ok(line) = serde_json::to_string(journal)
+        {
+            lines.push_str(&line);
+            lines.push('\n');
+        }
     }
-
-    pub(crate) fn write(&self, outcomes: &[Outcome]) -> anyhow::Result<()> {
-        self.wanted().try_for_each(|(file, render)| {
-            fs::write(file, render(outcomes))
-                .with_context(|| format!("cannot write {}", file.display()))
-        })
-    }
+    lines
 }

@@ -1,87 +1,27 @@
-use std::{num::NonZero, path::PathBuf, process::ExitCode, str::FromStr, thread};
+//! `emr-sim run`: runs scenarios against the simulator, or against another endpoint.
 
-use anyhow::{Context, bail, ensure};
-use aws_credential_types::provider::ProvideCredentials;
-use emr_sim_document::{Span, unknown};
+use std::{process::ExitCode, str::FromStr, thread};
+
+use anyhow::{Context, ensure};
+use aws_credential_types::{Credentials, provider::ProvideCredentials};
+use emr_sim_document::Span;
 use emr_sim_scenarios::{
     Options, Outcome, Scenario, Verdict,
-    internal::{Remote, in_order, load, text},
+    internal::{Remote, in_order, text},
 };
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    block_on,
+    block_on, exit_status,
     output::{self, BAD, DIM, GOOD, NOTICE},
-    reports, status,
+    reports,
+    selection::Selection,
 };
 
-/// Which scenarios, and on how many threads. `explore` takes the same.
-#[derive(clap::Args)]
-pub(crate) struct Selection {
-    /// Files, or folders of them. With none, the built-in library
-    #[arg(value_name = "PATH")]
-    pub(crate) paths: Vec<PathBuf>,
-    /// Only the scenario of this name or, if there is none, those whose name holds this text
-    #[arg(long, value_name = "TEXT")]
-    only: Option<String>,
-    /// How many to run at once [default: the number of cores]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZero<u16>>,
-}
-
-impl Selection {
-    pub(crate) fn scenarios(&self) -> anyhow::Result<Vec<Scenario>> {
-        let mut scenarios = load(&self.paths)?;
-        ensure!(
-            !scenarios.is_empty(),
-            "there is no .yaml, .yml or .json file in that folder"
-        );
-        if let Some(text) = &self.only {
-            ensure!(
-                scenarios.iter().any(|it| it.name().contains(text)),
-                unknown("scenario", text, scenarios.iter().map(Scenario::name))
-            );
-            let exact = scenarios.iter().any(|it| it.name() == text);
-            scenarios.retain(|it| {
-                if exact {
-                    it.name() == text
-                } else {
-                    it.name().contains(text)
-                }
-            });
-        }
-        Ok(scenarios)
-    }
-
-    pub(crate) fn jobs(&self) -> usize {
-        self.jobs.map_or_else(
-            || thread::available_parallelism().map_or(1, NonZero::get),
-            |jobs| usize::from(jobs.get()).min(256),
-        )
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Shard {
-    index: usize,
-    of: usize,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(index, of)| {
-            Some(Self {
-                index: index.parse().ok()?,
-                of: of.parse().ok()?,
-            })
-        });
-        shard
-            .filter(|shard| (1..=shard.of).contains(&shard.index))
-            .ok_or("a shard is I/N, with I from 1 to N")
-    }
-}
+/// A longer name does not widen the column of names.
+const MAX_NAME_WIDTH: usize = 70;
+/// A shell exits with this status after Ctrl-C.
+const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -112,133 +52,148 @@ pub(crate) struct Args {
     reports: reports::Args,
 }
 
-fn remote(url: &str, args: &Args) -> anyhow::Result<Remote> {
-    if !url.starts_with("http://") && !url.starts_with("https://") {
-        bail!("an endpoint is a URL, such as http://127.0.0.1:4599");
-    }
-    let real = async {
-        output::tell(format_args!(
-            "{NOTICE}warning{NOTICE:#}: signing with your real credentials. On AWS these scenarios launch clusters that cost \
-             money, and change account settings. Each cluster is terminated when its scenario ends."
-        ));
-        let provider = aws_config::load_defaults(aws_config::BehaviorVersion::latest())
-            .await
-            .credentials_provider();
-        provider
-            .context("no AWS credentials are set up")?
-            .provide_credentials()
-            .await
-            .context("cannot load your AWS credentials")
-    };
-    let credentials = args.real_credentials.then(|| block_on(real)).transpose()?;
-    let patience = args
-        .patience
-        .unwrap_or(Span::seconds(if args.real_credentials { 1800 } else { 5 }));
-    let remote = Remote::new(url, credentials, patience.0);
-
-    // The first Ctrl-C lets the scenarios end their clusters, and the second does not wait.
-    let watched = remote.clone();
-    thread::spawn(move || {
-        block_on::<()>(async {
-            let (mut interrupt, mut terminate) = (
-                signal(SignalKind::interrupt())?,
-                signal(SignalKind::terminate())?,
-            );
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            output::tell("interrupted; ending the clusters that were launched");
-            watched.interrupt();
-            interrupt.recv().await;
-            std::process::exit(130)
-        })
-    });
-    Ok(remote)
+/// One of several equal parts of the scenarios.
+#[derive(Clone, Copy)]
+struct Shard {
+    /// Which part this is, counted from 1.
+    number: usize,
+    total: usize,
 }
 
-fn print(outcome: &Outcome, width: usize, args: &Args) {
-    let (name, real) = (text::plain(&outcome.name), text::length(outcome.real));
-    let times = if args.endpoint.is_some() {
-        real
-    } else {
-        format!(
-            "{:>7} simulated in {real:>7}",
-            text::length(outcome.simulated)
-        )
-    };
-    match &outcome.verdict {
-        Verdict::Skipped(reason) => output::say(format_args!(
-            "{NOTICE}skip{NOTICE:#}  {name:width$}  {DIM}{reason}{DIM:#}"
-        )),
-        Verdict::Passed => output::say(format_args!(
-            "{GOOD}ok{GOOD:#}    {name:width$}  {DIM}{times}{DIM:#}"
-        )),
-        _ => output::say(format_args!(
-            "{BAD}FAIL{BAD:#}  {name:width$}  {DIM}{times}{DIM:#}"
-        )),
-    }
-    if args.verbose && outcome.journal.is_some() {
-        output::say(text::story(outcome));
-    }
-    if let Verdict::Failed(explanation) = &outcome.verdict {
-        output::say(output::indented(explanation) + "\n");
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if let Some((number, total)) = text.split_once('/')
+            && let Ok(number) = number.parse()
+            && let Ok(total) = total.parse()
+            && (1..=total).contains(&number)
+        {
+            return Ok(Self { number, total });
+        }
+        Err("a shard is I/N, with I from 1 to N")
     }
 }
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
-    let Shard { index, of } = args.shard.unwrap_or(Shard { index: 1, of: 1 });
-    let scenarios: Vec<Scenario> = args
-        .selection
-        .scenarios()?
-        .into_iter()
-        .skip(index - 1)
-        .step_by(of)
-        .collect();
-    let width = scenarios
-        .iter()
-        .map(|it| it.name().chars().count())
-        .max()
-        .unwrap_or(0)
-        .min(70);
+    let mut scenarios = args.selection.scenarios()?;
+    if let Some(shard) = args.shard {
+        let from_first = scenarios.into_iter().skip(shard.number - 1);
+        scenarios = from_first.step_by(shard.total).collect();
+    }
+    let name_width = name_width(&scenarios);
     if args.list {
-        for it in &scenarios {
-            let about = text::plain(it.about().lines().next().unwrap_or_default());
-            output::say(format!(
-                "{:width$}  {DIM}{about}{DIM:#}",
-                text::plain(it.name())
-            ));
-        }
-        return status(true);
+        print_list(&scenarios, name_width);
+        return Ok(ExitCode::SUCCESS);
     }
 
     args.reports.prepare()?;
     let mut options = Options::default();
-    (options.seed, options.keep_journal) = (args.seed, args.verbose || args.reports.any());
-    options.remote = args
-        .endpoint
-        .as_deref()
-        .map(|url| remote(url, args))
-        .transpose()?;
-    // Against another endpoint the scenarios share one account, where they could disturb each
-    // other.
-    let jobs = if args.endpoint.is_some() && args.selection.jobs.is_none() {
-        1
-    } else {
-        args.selection.jobs()
-    };
+    options.seed = args.seed;
+    options.keep_journal = args.verbose || args.reports.any();
+    let mut jobs = args.selection.jobs();
+    if let Some(url) = &args.endpoint {
+        options.remote = Some(remote(url, args)?);
+        // The scenarios share one account there, in which they could disturb each other.
+        jobs = args.selection.requested_jobs().unwrap_or(1);
+    }
+
     let mut outcomes = Vec::new();
-    in_order(
-        scenarios.len(),
-        jobs,
-        |at| scenarios[at].run(&options),
-        |outcome| {
-            print(&outcome, width, args);
-            outcomes.push(outcome);
-        },
-    );
-    output::say(text::summary(&outcomes));
+    let run_scenario = |index: usize| scenarios[index].run(&options);
+    in_order(scenarios.len(), jobs, run_scenario, |outcome| {
+        print_outcome(&outcome, name_width, args);
+        outcomes.push(outcome);
+    });
+    output::print_line(text::summary(&outcomes));
     args.reports.write(&outcomes)?;
-    status(
-        !outcomes
-            .iter()
-            .any(|outcome| matches!(outcome.verdict, Verdict::Failed(_))),
-    )
+    let has_failed = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Failed(_));
+    Ok(exit_status(!outcomes.iter().any(has_failed)))
+}
+
+fn name_width(scenarios: &[Scenario]) -> usize {
+    let names = scenarios.iter().map(Scenario::name);
+    let longest = names.map(|name| name.chars().count()).max();
+    longest.unwrap_or(0).min(MAX_NAME_WIDTH)
+}
+
+fn print_list(scenarios: &[Scenario], name_width: usize) {
+    for scenario in scenarios {
+        let name = text::plain(scenario.name());
+        let about = text::plain(scenario.about().lines().next().unwrap_or_default());
+        output::print_line(format_args!("{name:name_width$}  {DIM}{about}{DIM:#}"));
+    }
+}
+
+fn print_outcome(outcome: &Outcome, name_width: usize, args: &Args) {
+    let name = text::plain(&outcome.name);
+    let real = text::length(outcome.real);
+    let simulated = text::length(outcome.simulated);
+    let label = match outcome.verdict {
+        Verdict::Skipped(_) => format!("{NOTICE}skip{NOTICE:#}"),
+        Verdict::Passed => format!("{GOOD}ok{GOOD:#}  "),
+        _ => format!("{BAD}FAIL{BAD:#}"),
+    };
+    let detail = match &outcome.verdict {
+        Verdict::Skipped(reason) => reason.clone(),
+        _ if args.endpoint.is_some() => real,
+        _ => format!("{simulated:>7} simulated in {real:>7}"),
+    };
+    output::print_line(format_args!(
+        "{label}  {name:name_width$}  {DIM}{detail}{DIM:#}"
+    ));
+
+    if args.verbose && outcome.journal.is_some() {
+        output::print_line(text::story(outcome));
+    }
+    if let Verdict::Failed(explanation) = &outcome.verdict {
+        output::print_line(output::indented(explanation) + "\n");
+    }
+}
+
+/// Prepares the run against `--endpoint`.
+fn remote(url: &str, args: &Args) -> anyhow::Result<Remote> {
+    ensure!(
+        url.starts_with("http://") || url.starts_with("https://"),
+        "an endpoint is a URL, such as http://127.0.0.1:4599"
+    );
+    let mut credentials = None;
+    let mut default_patience = Span::seconds(5);
+    if args.real_credentials {
+        credentials = Some(block_on(load_real_credentials())?);
+        default_patience = Span::seconds(30 * 60);
+    }
+    let patience = args.patience.unwrap_or(default_patience);
+    let remote = Remote::new(url, credentials, patience.0);
+
+    let watched = remote.clone();
+    thread::spawn(move || block_on(handle_interrupts(watched)));
+    Ok(remote)
+}
+
+async fn load_real_credentials() -> anyhow::Result<Credentials> {
+    output::print_to_stderr(format_args!(
+        "{NOTICE}warning{NOTICE:#}: signing with your real credentials. On AWS these scenarios \
+         launch clusters that cost money, and change account settings. Each cluster is terminated \
+         when its scenario ends."
+    ));
+    let config = aws_config::load_defaults(aws_config::BehaviorVersion::latest()).await;
+    let provider = config
+        .credentials_provider()
+        .context("no AWS credentials are set up")?;
+    let credentials = provider.provide_credentials().await;
+    credentials.context("cannot load your AWS credentials")
+}
+
+/// Lets the scenarios end their clusters after the first Ctrl-C, and exits on the second.
+async fn handle_interrupts(remote: Remote) -> anyhow::Result<()> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    output::print_to_stderr("interrupted; ending the clusters that were launched");
+    remote.interrupt();
+    interrupt.recv().await;
+    std::process::exit(INTERRUPTED)
 }

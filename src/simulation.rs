@@ -29,11 +29,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn config(&self) -> anyhow::Result<Config> {
-        let mut config = Config::default();
         let now = Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        (config.seed, config.clock) = (self.seed, self.clock);
-        (config.start, config.follow_wall_clock) =
-            (self.start_time.unwrap_or(now), self.start_time.is_none());
+        let mut config = Config::default();
+        config.seed = self.seed;
+        config.clock = self.clock;
+        config.start = self.start_time.unwrap_or(now);
+        config.follow_wall_clock = self.start_time.is_none();
         if let Some(file) = &self.world {
             config.world = World::parse(&Source::read(file)?)?;
         }

@@ -1,0 +1,58 @@
+//! The flags that choose scenarios, which `run` and `explore` share.
+
+use std::{num::NonZero, path::PathBuf, thread};
+
+use anyhow::ensure;
+use emr_sim_document::unknown;
+use emr_sim_scenarios::{Scenario, internal::load};
+
+const MAX_JOBS: usize = 256;
+
+#[derive(clap::Args)]
+pub(crate) struct Selection {
+    /// Files, or folders of them. With none, the built-in library
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only the scenario of this name or, if there is none, those whose name holds this text
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
+    /// How many to run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<u16>>,
+}
+
+impl Selection {
+    /// Loads the scenarios that the flags choose.
+    pub(crate) fn scenarios(&self) -> anyhow::Result<Vec<Scenario>> {
+        let mut scenarios = load(&self.paths)?;
+        ensure!(
+            !scenarios.is_empty(),
+            "there is no .yaml, .yml or .json file in that folder"
+        );
+        let Some(wanted) = &self.only else {
+            return Ok(scenarios);
+        };
+        let names: Vec<&str> = scenarios.iter().map(Scenario::name).collect();
+        if names.contains(&wanted.as_str()) {
+            scenarios.retain(|scenario| scenario.name() == wanted);
+        } else {
+            ensure!(
+                names.iter().any(|name| name.contains(wanted)),
+                unknown("scenario", wanted, names)
+            );
+            scenarios.retain(|scenario| scenario.name().contains(wanted));
+        }
+        Ok(scenarios)
+    }
+
+    /// Returns the number of threads that `--jobs` asks for, if it was given.
+    pub(crate) fn requested_jobs(&self) -> Option<usize> {
+        Some(usize::from(self.jobs?.get()).min(MAX_JOBS))
+    }
+
+    /// Returns the number of threads to use.
+    pub(crate) fn jobs(&self) -> usize {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        self.requested_jobs().unwrap_or(cores)
+    }
+}
