@@ -30,10 +30,8 @@ fn every_rule_is_triggered(scenarios: &[Scenario]) -> Result<(), Failed> {
         .collect();
     // No scenario file can hold a request that is past the limit on size, as files have the same
     // limit.
-    let (header, body) = (
-        |_: &str| Some("ElasticMapReduce.ListClusters"),
-        vec![b' '; 9 << 20],
-    );
+    let header = |_name: &str| Some("ElasticMapReduce.ListClusters");
+    let body = vec![b' '; 9 << 20];
     triggered.extend(
         Simulator::new(Config::default())
             .handle(&Request::new(header, &body))
@@ -59,7 +57,7 @@ fn main() -> ExitCode {
     let each = scenarios
         .iter()
         .cloned()
-        .map(|it| Trial::test(it.name().to_owned(), move || passes(&it)));
+        .map(|scenario| Trial::test(scenario.name().to_owned(), move || passes(&scenario)));
     let mut trials: Vec<Trial> = each.collect();
     trials.push(Trial::test("every-rule-is-triggered", move || {
         every_rule_is_triggered(&scenarios)

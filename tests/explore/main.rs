@@ -25,8 +25,12 @@ fn emr_sim(folder: &std::path::Path, args: &[&str]) -> (Option<i32>, String) {
 }
 
 fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
-    let (folder, me) = (tempfile::tempdir()?, env::current_exe()?);
-    let scenario = json!({"name": "naive", "steps": [{"run": [me, "--naive", "up"]}, {"run": [me, "--naive", "down"]}]});
+    let folder = tempfile::tempdir()?;
+    let program = env::current_exe()?;
+    let scenario = json!({
+        "name": "naive",
+        "steps": [{"run": [program, "--naive", "up"]}, {"run": [program, "--naive", "down"]}],
+    });
     fs::write(folder.path().join("naive.json"), scenario.to_string())?;
 
     let (status, output) = emr_sim(folder.path(), &["explore", "naive.json", "--seeds", "100"]);
@@ -49,10 +53,8 @@ fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
 }
 
 fn the_reconciler_survives() -> Result<(), Failed> {
-    let (folder, scenario) = (
-        tempfile::tempdir()?,
-        fs::canonicalize("examples/reconciler-life.yaml")?,
-    );
+    let folder = tempfile::tempdir()?;
+    let scenario = fs::canonicalize("examples/reconciler-life.yaml")?;
     let (status, output) = emr_sim(
         folder.path(),
         &["explore", scenario.to_str().unwrap(), "--seeds", "30"],

@@ -22,8 +22,14 @@ pub(crate) fn up() -> Result<(), ureq::Error> {
         let group =
             |role| json!({"InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": 1});
         let request = json!({
-            "Name": "naive", "ReleaseLabel": "emr-7.2.0", "ServiceRole": "service", "JobFlowRole": "profile",
-            "Instances": {"KeepJobFlowAliveWhenNoSteps": true, "InstanceGroups": (["MASTER", "CORE", "TASK"].map(group))},
+            "Name": "naive",
+            "ReleaseLabel": "emr-7.2.0",
+            "ServiceRole": "service",
+            "JobFlowRole": "profile",
+            "Instances": {
+                "KeepJobFlowAliveWhenNoSteps": true,
+                "InstanceGroups": (["MASTER", "CORE", "TASK"].map(group)),
+            },
         });
         cluster = call("RunJobFlow", &request)?["JobFlowId"].clone();
     }
@@ -40,7 +46,7 @@ pub(crate) fn down() -> Result<(), ureq::Error> {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|it| it["InstanceGroupType"] == "TASK")
+        .filter(|group| group["InstanceGroupType"] == "TASK")
     {
         call(
             "ModifyInstanceGroups",

@@ -13,7 +13,10 @@ fn trips_only_when_faulty(check: &str, client: impl Fn(&mut Core, bool)) {
         client(&mut core, faulty);
         let found = findings(&core.0.journal(None));
         assert_eq!(
-            found.iter().map(|it| it.check).collect::<Vec<_>>(),
+            found
+                .iter()
+                .map(|finding| finding.check)
+                .collect::<Vec<_>>(),
             expected,
             "{found:#?}"
         );
@@ -86,7 +89,9 @@ fn duplicate_after_lost_response() {
 }
 
 fn lists_51_clusters(core: &mut Core, first_page_only: bool) {
-    (0..51).for_each(|_| drop(launch(core)));
+    for _ in 0..51 {
+        launch(core);
+    }
     if first_page_only {
         core.call("ListClusters", &json!({}));
     } else {
@@ -107,7 +112,7 @@ fn group_not_running() {
             "AddInstanceGroups",
             &json!({"JobFlowId": id, "InstanceGroups": [group("TASK", 1)]}),
         );
-        let waiting = |it: &Value| it["Status"]["State"] != "RUNNING";
+        let waiting = |group: &Value| group["Status"]["State"] != "RUNNING";
         while !faulty
             && core
                 .list("ListInstanceGroups", json!({"ClusterId": id}))
@@ -150,20 +155,44 @@ fn polled_after_end() {
         } else {
             &["WAITING", "TERMINATED"]
         };
-        let _ = (0..20).any(|_| goals.contains(&state(core, &id).as_str().unwrap()));
+        for _ in 0..20 {
+            if goals.contains(&state(core, &id).as_str().unwrap()) {
+                break;
+            }
+        }
     });
 }
 
 #[test]
 fn a_full_journal_says_so_and_what_it_dropped_is_not_held_against_the_client() {
-    let mut config = manual();
-    config.journal_bytes = 20_000;
-    let mut core = Core(Simulator::new(config));
-    let id = core.call("RunJobFlow", &launch_request("etl"))["JobFlowId"].clone();
-    core.call("TerminateJobFlows", &json!({"JobFlowIds": [id]}));
-    (0..1000).for_each(|_| drop(core.call("ListStudios", &json!({}))));
+    // The client's launch is followed by a long stretch of other calls, and then by a blind write.
+    let run = |journal_bytes: usize| {
+        let mut config = manual();
+        config.journal_bytes = journal_bytes;
+        let mut core = Core(Simulator::new(config));
+        let id = launch(&mut core);
+        for _ in 0..1000 {
+            core.call("ListStudios", &json!({}));
+        }
+        end_from_outside(&mut core);
+        add_step(&mut core, &id, "true");
+        core.0.journal(None)
+    };
 
-    let journal = core.0.journal(None);
-    assert!(journal.dropped > 500 && journal.entries.len() < 500);
-    assert_eq!(findings(&journal), []);
+    let whole = run(64 << 20);
+    assert_eq!(whole.dropped, 0);
+    assert_eq!(findings(&whole)[0].check, "write-to-ended-cluster");
+
+    // The cluster's end and the refusal are left, but a read of the cluster may have been dropped.
+    let mut trimmed = run(20_000);
+    assert!(trimmed.dropped > 500);
+    assert_eq!(findings(&trimmed), []);
+
+    // The count of dropped entries is all that keeps the check quiet.
+    trimmed.dropped = 0;
+    assert!(
+        findings(&trimmed)[0]
+            .message
+            .ends_with("had not read it first")
+    );
 }

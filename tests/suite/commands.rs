@@ -30,7 +30,13 @@ fn one_seed_gives_one_journal_in_any_process_and_another_gives_other_ids() {
 
 #[test]
 fn a_failure_shows_where_what_the_last_calls_and_how_to_repeat_it() {
-    let scenario = "name: wrong\nsteps:\n  - launch: {}\n  - wait: WAITING\n    expect: {Cluster.ReleaseLabel: emr-1}\n";
+    let scenario = "\
+name: wrong
+steps:
+  - launch: {}
+  - wait: WAITING
+    expect: {Cluster.ReleaseLabel: emr-1}
+";
     let parts = [
         "a.yaml:5",
         "expected:",
@@ -68,10 +74,8 @@ fn shards_share_out_the_scenarios() {
             .filter_map(|line| line.split(' ').next().map(str::to_owned))
             .collect::<Vec<_>>()
     };
-    let (mut whole, mut shards) = (
-        names(&[]),
-        [names(&["--shard", "1/2"]), names(&["--shard", "2/2"])].concat(),
-    );
+    let mut whole = names(&[]);
+    let mut shards = [names(&["--shard", "1/2"]), names(&["--shard", "2/2"])].concat();
     whole.sort();
     shards.sort();
     assert_eq!(shards, whole);
@@ -123,7 +127,7 @@ fn every_help_has_an_example_and_no_colour_when_piped() {
         .lines();
     for name in commands
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|it| !["", "help"].contains(it))
+        .filter(|name| !["", "help"].contains(name))
     {
         let help = folder
             .run(&[name, "--help"])
@@ -174,10 +178,8 @@ fn exec_hides_credentials_and_passes_on_output_and_status() {
 
 #[test]
 fn exec_passes_on_a_signal() {
-    let (folder, script) = (
-        Folder::new(),
-        "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done",
-    );
+    let folder = Folder::new();
+    let script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done";
     let mut exec = folder.command(&["exec", "--", "sh", "-c", script]);
     let mut child = exec
         .stdout(Stdio::piped())

@@ -6,7 +6,15 @@ use serde_json::Value;
 
 use crate::support::Folder;
 
-const SCENARIO: &str = "name: café\nseed: 3\nworld: {spot_prices: {m5.xlarge: 0.30}, quotas: {vcpus: 64}}\nsteps:\n  - launch: {Name: café}\n  - advance: 10m\n  - wait: WAITING\n";
+const SCENARIO: &str = "\
+name: café
+seed: 3
+world: {spot_prices: {m5.xlarge: 0.30}, quotas: {vcpus: 64}}
+steps:
+  - launch: {Name: café}
+  - advance: 10m
+  - wait: WAITING
+";
 
 fn as_people_save_it(clean: &str) -> Vec<String> {
     let json: Value = Source::new("clean", clean).parse().unwrap();
@@ -72,7 +80,8 @@ fn a_mistake_in_a_scenario_is_named_at_its_line_before_anything_runs() {
         &["b.yaml:3", "`launch`"],
     );
     is_refused(
-        "name: a\nsteps:\n  - launch: {}\n  - call: ListSteps\n    with: {ClusterId: '${clutser}'}\n",
+        "name: a\nsteps:\n  - launch: {}\n  - call: ListSteps\n    \
+         with: {ClusterId: '${clutser}'}\n",
         &["b.yaml:5", "`cluster`"],
     );
     is_refused(

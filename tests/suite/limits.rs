@@ -5,7 +5,7 @@ use std::process::Command;
 use emr_sim_simulator::Request;
 use serde_json::{Value, json};
 
-use crate::support::{Core, Ran, Served, group, launch_request};
+use crate::support::{Core, Ran, Served, fleet, group, launch_request, signature};
 
 #[track_caller]
 fn capped(scenario: &str, status: i32, part: &str) {
@@ -44,12 +44,15 @@ fn a_file_that_is_too_large_too_deep_or_that_expands_too_far() {
 
 #[test]
 fn two_billion_instances() {
-    let fleet = |role, count| json!({"InstanceFleetType": role, "TargetOnDemandCapacity": count, "InstanceTypeConfigs": [{"InstanceType": "m5.xlarge"}]});
     let many = 2_000_000_000;
     for nodes in [
         json!({"InstanceGroups": [group("MASTER", 1), group("CORE", many)]}),
-        json!({"InstanceFleets": [fleet("MASTER", 1), fleet("CORE", many)]}),
-        json!({"MasterInstanceType": "m5.xlarge", "SlaveInstanceType": "m5.xlarge", "InstanceCount": many}),
+        json!({"InstanceFleets": [fleet("MASTER", 1, 0), fleet("CORE", many, 0)]}),
+        json!({
+            "MasterInstanceType": "m5.xlarge",
+            "SlaveInstanceType": "m5.xlarge",
+            "InstanceCount": many,
+        }),
     ] {
         let steps = json!([{"launch": {"Instances": nodes}, "error": {"status": 400}}]);
         capped(
@@ -99,9 +102,7 @@ fn a_request_that_is_too_large_or_too_deep() {
 fn too_many_accounts_until_one_is_reset() {
     let mut core = Core::new();
     let call = |core: &mut Core, account: u64| {
-        let signature = format!(
-            "AWS4-HMAC-SHA256 Credential={account:012}/20260101/us-east-1/elasticmapreduce/aws4_request"
-        );
+        let signature = signature(&format!("{account:012}"), "elasticmapreduce");
         let header = |name: &str| {
             Some(if name == "authorization" {
                 &signature
@@ -124,13 +125,15 @@ fn too_many_accounts_until_one_is_reset() {
 }
 
 fn launches_until_refused(request: &Value) -> (usize, Value) {
-    let (mut core, body) = (Core::new(), request.to_string());
-    let answers = std::iter::repeat_with(|| core.send("RunJobFlow", body.as_bytes()));
-    answers
-        .take(100_001)
-        .enumerate()
-        .find_map(|(count, (status, answer))| (status != 200).then_some((count, answer)))
-        .unwrap()
+    let mut core = Core::new();
+    let body = request.to_string();
+    for launched in 0..=100_000 {
+        let (status, answer) = core.send("RunJobFlow", body.as_bytes());
+        if status != 200 {
+            return (launched, answer);
+        }
+    }
+    panic!("no launch was refused");
 }
 
 #[test]
@@ -146,7 +149,8 @@ fn too_many_instances() {
 
 #[test]
 fn too_many_clusters() {
-    let request = json!({"Name": "a", "ReleaseLabel": "emr-7.2.0", "ServiceRole": "a", "JobFlowRole": "a", "Instances": {"MasterInstanceType": "m5.xlarge", "InstanceCount": 1}});
+    let mut request = launch_request("small");
+    request["Instances"] = json!({"MasterInstanceType": "m5.xlarge", "InstanceCount": 1});
     let (count, refusal) = launches_until_refused(&request);
     assert!(
         count == 100_000 && refusal.to_string().contains("100,000 clusters"),

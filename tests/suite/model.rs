@@ -48,9 +48,14 @@ fn check(reference: &Value, value: &Value, at: &str, found: &mut Vec<String>) {
     };
     let fits = match (shape["type"].as_str(), value) {
         (Some("structure"), Value::Object(members)) => {
-            members.iter().for_each(|(name, it)| {
-                check(&shape["members"][name], it, &format!("{at}.{name}"), found)
-            });
+            for (name, member) in members {
+                check(
+                    &shape["members"][name],
+                    member,
+                    &format!("{at}.{name}"),
+                    found,
+                );
+            }
             shape["required"]
                 .as_array()
                 .into_iter()
@@ -58,15 +63,15 @@ fn check(reference: &Value, value: &Value, at: &str, found: &mut Vec<String>) {
                 .all(|name| members.contains_key(name.as_str().unwrap()))
         }
         (Some("map"), Value::Object(members)) => {
-            members
-                .values()
-                .for_each(|it| check(&shape["value"], it, at, found));
+            for member in members.values() {
+                check(&shape["value"], member, at, found);
+            }
             true
         }
         (Some("list"), Value::Array(items)) => {
-            items
-                .iter()
-                .for_each(|it| check(&shape["member"], it, at, found));
+            for item in items {
+                check(&shape["member"], item, at, found);
+            }
             within(items.len() as f64)
         }
         (Some("string"), Value::String(text)) => {
@@ -76,7 +81,7 @@ fn check(reference: &Value, value: &Value, at: &str, found: &mut Vec<String>) {
                 && within(text.chars().count() as f64)
         }
         (Some("integer" | "long"), Value::Number(number)) => {
-            number.as_i64().is_some_and(|it| within(it as f64))
+            number.as_i64().is_some_and(|whole| within(whole as f64))
         }
         (Some("float" | "double" | "timestamp"), Value::Number(_))
         | (Some("boolean"), Value::Bool(_)) => true,
@@ -89,6 +94,7 @@ fn check(reference: &Value, value: &Value, at: &str, found: &mut Vec<String>) {
 
 #[test]
 fn a_response_that_breaks_the_model_is_noticed() {
-    let response = serde_json::json!({"Clusters": [{"Id": 1, "Colour": "red", "Status": {"State": "ASLEEP"}}]});
+    let cluster = serde_json::json!({"Id": 1, "Colour": "red", "Status": {"State": "ASLEEP"}});
+    let response = serde_json::json!({"Clusters": [cluster]});
     assert_eq!(violations("ListClusters", &response).len(), 3);
 }

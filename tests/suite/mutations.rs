@@ -4,31 +4,32 @@ use std::{fs, sync::LazyLock};
 
 use emr_sim_client::Spec;
 use emr_sim_document::Source;
-use emr_sim_scenarios::{Journal, Options, Scenario, World};
+use emr_sim_scenarios::{Journal, Options, Scenario, Verdict, World};
 use proptest::{prelude::*, sample::Index};
 use serde_json::{Value, json};
 
 use crate::{
     operations::tour,
-    support::{Core, seeded},
+    support::{Core, launch_request, seeded},
 };
 
-fn pointers(value: &Value, at: String, all: &mut Vec<String>) {
+/// Adds the JSON pointer of a value, and of everything inside it, to `all`.
+fn collect_pointers(value: &Value, pointer: String, all: &mut Vec<String>) {
     match value {
-        Value::Object(members) => members.iter().for_each(|(key, it)| {
-            pointers(
-                it,
-                format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")),
-                all,
-            );
-        }),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(index, it)| pointers(it, format!("{at}/{index}"), all)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                let key = key.replace('~', "~0").replace('/', "~1");
+                collect_pointers(member, format!("{pointer}/{key}"), all);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                collect_pointers(item, format!("{pointer}/{index}"), all);
+            }
+        }
         _ => {}
     }
-    all.push(at);
+    all.push(pointer);
 }
 
 fn odd_values(old: &Value) -> Vec<Value> {
@@ -68,12 +69,27 @@ fn odd_values(old: &Value) -> Vec<Value> {
     values
 }
 
-fn mutate(mut value: Value, place: Index, replacement: Index) -> Value {
-    let mut all = Vec::new();
-    pointers(&value, String::new(), &mut all);
-    let target = value.pointer_mut(place.get::<String>(&all)).unwrap();
-    *target = replacement.get(&odd_values(target)).clone();
-    value
+/// Which part of a document to replace, and with which odd value.
+#[derive(Debug, Clone, Copy)]
+struct Mutation {
+    place: Index,
+    replacement: Index,
+}
+
+fn mutation() -> impl Strategy<Value = Mutation> {
+    any::<(Index, Index)>().prop_map(|(place, replacement)| Mutation { place, replacement })
+}
+
+impl Mutation {
+    fn apply(self, mut value: Value) -> Value {
+        let mut pointers = Vec::new();
+        collect_pointers(&value, String::new(), &mut pointers);
+        let target = value
+            .pointer_mut(self.place.get::<String>(&pointers))
+            .unwrap();
+        *target = self.replacement.get(&odd_values(target)).clone();
+        value
+    }
 }
 
 /// An error has a line, unless the whole document is empty.
@@ -91,24 +107,55 @@ fn example(name: &str) -> Value {
         .remove(0)
 }
 
+/// Asserts that a scenario gives the same verdict and journal twice, and that a failure says where
+/// it happened.
+fn assert_runs_repeatably(scenario: &Scenario) {
+    let mut options = Options::default();
+    options.keep_journal = true;
+    let first = scenario.run(&options);
+    let second = scenario.run(&options);
+    assert_eq!(first.verdict, second.verdict);
+    assert_eq!(first.journal, second.journal);
+    match first.verdict {
+        Verdict::Passed => assert!(first.journal.is_some()),
+        Verdict::Failed(text) => assert!(text.contains(&format!("{}:", first.origin)), "{text}"),
+        other => panic!("a run against the simulator gave {other:?}"),
+    }
+}
+
+const SPECS: [&str; 2] = ["examples/groups.yaml", "examples/fleets.yaml"];
+
+const SCENARIOS: [&str; 4] = [
+    "scenarios/features/world.yaml",
+    "scenarios/features/events.yaml",
+    "scenarios/features/faults.yaml",
+    "scenarios/library/07-ends-between-read-and-write.yaml",
+];
+
 proptest! {
     #![proptest_config(seeded(24))]
 
     /// The seed is the tour's, so its ids hold for as long as no mutant that is accepted makes
     /// something new.
     #[test]
-    fn a_mutated_request_gets_no_5xx_and_changes_nothing_if_refused(changes in prop::collection::vec(any::<(Index, Index)>(), 80)) {
+    fn a_mutated_request_gets_no_5xx_and_changes_nothing_if_refused(
+        mutations in prop::collection::vec(mutation(), 80),
+    ) {
         for journal in TOUR.iter() {
-            let (mut core, mut now) = (Core::new(), journal.start);
-            for ((entry, call), &(place, replacement)) in journal.calls().zip(&changes) {
+            let mut core = Core::new();
+            let mut now = journal.start;
+            for ((entry, call), mutation) in journal.calls().zip(&mutations) {
                 core.0.advance(None, entry.time.since(now));
                 now = entry.time;
-                prop_assert!(core.send(&call.operation, call.request.to_string().as_bytes()).0 < 500);
+                let operation = &call.operation;
+                let (status, _answer) = core.send(operation, call.request.to_string().as_bytes());
+                prop_assert!(status < 500);
 
-                let (before, mutant) = (core.everything(), mutate(call.request.clone(), place, replacement));
-                let (status, answer) = core.send(&call.operation, mutant.to_string().as_bytes());
-                prop_assert!(status < 500, "{} {mutant}: {answer}", call.operation);
-                prop_assert!(status == 200 || core.everything() == before, "{} {mutant}", call.operation);
+                let before = core.everything();
+                let mutant = mutation.apply(call.request.clone());
+                let (status, answer) = core.send(operation, mutant.to_string().as_bytes());
+                prop_assert!(status < 500, "{operation} {mutant}: {answer}");
+                prop_assert!(status == 200 || core.everything() == before, "{operation} {mutant}");
             }
             core.advance(86_400);
             core.everything();
@@ -120,22 +167,29 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn a_mutated_spec_is_refused_at_a_line_or_reads_back_the_same(fleets: bool, place: Index, replacement: Index) {
-        let mutant = mutate(example(if fleets { "examples/fleets.yaml" } else { "examples/groups.yaml" }), place, replacement);
+    fn a_mutated_spec_is_refused_at_a_line_or_reads_back_the_same(
+        name in prop::sample::select(&SPECS),
+        mutation in mutation(),
+    ) {
+        let mutant = mutation.apply(example(name));
         match format!("{mutant:#}").parse::<Spec>() {
-            Ok(spec) => prop_assert_eq!(spec.to_yaml().parse::<Spec>().unwrap().to_json(), spec.to_json()),
+            Ok(spec) => {
+                let read_back: Spec = spec.to_yaml().parse().unwrap();
+                prop_assert_eq!(read_back.to_json(), spec.to_json());
+            }
             Err(error) => prop_assert!(is_placed(&error, &mutant), "{error}"),
         }
     }
 
     #[test]
-    fn a_mutated_world_is_refused_at_a_line_or_can_be_lived_in(place: Index, replacement: Index) {
-        let mutant = mutate(example("examples/world.yaml"), place, replacement);
+    fn a_mutated_world_is_refused_at_a_line_or_can_be_lived_in(mutation in mutation()) {
+        let mutant = mutation.apply(example("examples/world.yaml"));
         match World::parse(&Source::new("world", &format!("{mutant:#}"))) {
             Ok(world) => {
                 let mut core = Core::new();
                 core.0.set_world(None, world).unwrap();
-                prop_assert!(core.call("RunJobFlow", &crate::support::launch_request("etl"))["JobFlowId"].is_string());
+                let answer = core.call("RunJobFlow", &launch_request("etl"));
+                prop_assert!(answer["JobFlowId"].is_string());
                 core.advance(86_400);
                 core.everything();
             }
@@ -144,12 +198,15 @@ proptest! {
     }
 
     #[test]
-    fn a_mutated_scenario_is_refused_at_a_line_or_runs(which in 0..4usize, place: Index, replacement: Index) {
-        let name = ["features/world", "features/events", "features/faults", "library/07-ends-between-read-and-write"][which];
-        let (mutant, file) = (mutate(example(&format!("scenarios/{name}.yaml")), place, replacement), tempfile::NamedTempFile::new()?);
+    fn a_mutated_scenario_is_refused_at_a_line_or_runs_repeatably(
+        name in prop::sample::select(&SCENARIOS),
+        mutation in mutation(),
+    ) {
+        let mutant = mutation.apply(example(name));
+        let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, format!("{mutant:#}"))?;
         match Scenario::read(file.path()) {
-            Ok(scenarios) => prop_assert_eq!(scenarios[0].run(&Options::default()).name, scenarios[0].name()),
+            Ok(scenarios) => assert_runs_repeatably(&scenarios[0]),
             Err(error) => prop_assert!(is_placed(&error, &mutant), "{error}"),
         }
     }

@@ -261,7 +261,9 @@ async fn interactive(emr: &TestEmr) -> Done {
     let certificates =
         json!({"CertificateProviderType": "PEM", "S3Object": "s3://keys/certificates.zip"});
     let roles = json!({
-        "AuthorizationConfiguration": {"IAMConfiguration": {"EnableApplicationScopedIAMRole": true}},
+        "AuthorizationConfiguration": {
+            "IAMConfiguration": {"EnableApplicationScopedIAMRole": true},
+        },
         "EncryptionConfiguration": {
             "EnableAtRestEncryption": false, "EnableInTransitEncryption": true,
             "InTransitEncryptionConfiguration": {"TLSCertificateConfiguration": certificates},

@@ -1,6 +1,7 @@
 //! The reconciler's promises, over generated specs and under interruption.
 
 use std::{
+    collections::BTreeSet,
     future::pending,
     pin::pin,
     sync::{
@@ -45,79 +46,131 @@ fn merged(parts: &[Value]) -> Value {
     )
 }
 
-fn nodes(fleet: bool, task: bool) -> BoxedStrategy<Value> {
-    let kind = if task {
-        one_of(json!(["m5.xlarge", "r5.xlarge"])).boxed()
-    } else {
-        rarely(json!("m5.xlarge"), json!("r5.xlarge")).boxed()
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Groups,
+    Fleets,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Core,
+    Task,
+}
+
+fn nodes(layout: Layout, role: Role) -> BoxedStrategy<Value> {
+    let instance_type = match role {
+        Role::Core => rarely(json!("m5.xlarge"), json!("r5.xlarge")).boxed(),
+        Role::Task => one_of(json!(["m5.xlarge", "r5.xlarge"])).boxed(),
     };
-    let count = u32::from(!task)..4;
-    if fleet {
-        let of = |(kind, count, spot)| json!({"instance_type_configs": [{"instance_type": kind}], "target_on_demand_capacity": count, "target_spot_capacity": spot});
-        return (kind, count, u32::from(task)..3).prop_map(of).boxed();
+    let count = if role == Role::Core { 1..4u32 } else { 0..4 };
+    if layout == Layout::Fleets {
+        // A task fleet with no On-Demand capacity needs some Spot.
+        let spot = if role == Role::Core { 0..3u32 } else { 1..3 };
+        let fleet = |(instance_type, on_demand, spot)| {
+            json!({
+                "instance_type_configs": [{"instance_type": instance_type}],
+                "target_on_demand_capacity": on_demand,
+                "target_spot_capacity": spot,
+            })
+        };
+        return (instance_type, count, spot).prop_map(fleet).boxed();
     }
-    let rule = json!({"name": "grow", "metric_name": "AppsPending", "comparison_operator": "GREATER_THAN", "threshold": 5, "scaling_adjustment": 1});
+    let group = |(instance_type, count, extra)| {
+        let base = json!({"instance_type": instance_type, "instance_count": count});
+        merged(&[base, extra])
+    };
+    let extra = select(group_extras(role));
+    (instance_type, count, extra).prop_map(group).boxed()
+}
+
+fn group_extras(role: Role) -> Vec<Value> {
+    let rule = json!({
+        "name": "grow",
+        "metric_name": "AppsPending",
+        "comparison_operator": "GREATER_THAN",
+        "threshold": 5,
+        "scaling_adjustment": 1,
+    });
     let mut extras = vec![
         json!({}),
         json!({"configurations": [{"classification": "yarn-site", "properties": {"a": 1}}]}),
         json!({"autoscaling_policy": {"min_capacity": 2, "max_capacity": 5, "rules": [rule]}}),
     ];
-    if task {
-        extras.extend([
-            json!({"bid_price": "0.30"}),
-            json!({"ebs_config": [{"size": 64, "type": "gp3"}]}),
-        ]);
+    if role == Role::Task {
+        extras.push(json!({"bid_price": "0.30"}));
+        extras.push(json!({"ebs_config": [{"size": 64, "type": "gp3"}]}));
     }
-    (kind, count, select(extras))
-        .prop_map(|(kind, count, more)| {
-            merged(&[
-                json!({"instance_type": kind, "instance_count": count}),
-                more,
-            ])
-        })
-        .boxed()
+    extras
 }
 
-fn spec(fleets: bool) -> impl Strategy<Value = Spec> {
-    let names = if fleets {
-        vec!["a"]
-    } else {
-        vec!["a", "b", "c"]
+/// Returns a few of the settings that can change in place.
+fn settings() -> impl Strategy<Value = Vec<Value>> {
+    let all = vec![
+        json!({"tags": {"team": "data", "cost": 0.30}}),
+        json!({"step_concurrency_level": 3}),
+        json!({"auto_termination_policy": {"idle_timeout": 86400}}),
+        json!({"unhealthy_node_replacement": false}),
+        json!({"steps": [{"name": "load", "args": ["sleep", 60]}]}),
+        json!({"lifecycle": {"create_before_destroy": true}}),
+    ];
+    prop::sample::subsequence(all, 0..4)
+}
+
+fn spec(layout: Layout) -> impl Strategy<Value = Spec> {
+    let task_names = match layout {
+        Layout::Groups => vec!["a", "b", "c"],
+        Layout::Fleets => vec!["a"],
     };
-    let tasks = prop::collection::btree_map(
-        select(names.clone()),
-        nodes(fleets, true),
-        0..=names.len().min(2),
-    );
-    let settings = prop::sample::subsequence(
-        json!([
-            {"tags": {"team": "data", "cost": 0.30}}, {"step_concurrency_level": 3}, {"auto_termination_policy": {"idle_timeout": 86400}},
-            {"unhealthy_node_replacement": false}, {"steps": [{"name": "load", "args": ["sleep", 60]}]},
-            {"lifecycle": {"create_before_destroy": true}},
-        ]).as_array().unwrap().clone(),
-        0..4,
-    );
-    let fixed = rarely(
+    let task_count = 0..=task_names.len().min(2);
+    let tasks =
+        prop::collection::btree_map(select(task_names), nodes(layout, Role::Task), task_count);
+    let master = match layout {
+        Layout::Groups => json!({"instance_type": "m5.xlarge"}),
+        Layout::Fleets => json!({"instance_type_configs": [{"instance_type": "m5.xlarge"}]}),
+    };
+    let fixed_at_launch = rarely(
         json!({"log_uri": "s3://logs/etl"}),
         json!({"release_label": "emr-6.15.0"}),
     );
-    (nodes(fleets, false), tasks, settings, fixed, option::weighted(0.2, 2..5u32)).prop_filter_map(
+    let limits = (2..5u32)
+        .prop_map(|least| json!({"minimum_capacity_units": least, "maximum_capacity_units": 20}));
+    let managed_scaling = option::weighted(0.2, limits);
+
+    let parts = (
+        nodes(layout, Role::Core),
+        tasks,
+        settings(),
+        fixed_at_launch,
+        managed_scaling,
+    );
+    parts.prop_filter_map(
         "it has both kinds of scaling",
-        move |(core, task, settings, fixed, managed)| {
-            let master = json!({"instance_type": "m5.xlarge"});
+        move |(core, tasks, settings, fixed_at_launch, managed_scaling)| {
             let base = json!({
-                "name": "etl", "release_label": "emr-7.2.0", "applications": ["spark", "Hadoop"], "service_role": "service",
-                "instance_profile": "profile", "autoscaling_role": "scaling", "core": core, "task": task,
-                "master": if fleets { json!({"instance_type_configs": [master]}) } else { master },
-                "managed_scaling_policy": managed.map(|least| json!({"minimum_capacity_units": least, "maximum_capacity_units": 20})),
+                "name": "etl",
+                "release_label": "emr-7.2.0",
+                "applications": ["spark", "Hadoop"],
+                "service_role": "service",
+                "instance_profile": "profile",
+                "autoscaling_role": "scaling",
+                "master": master,
+                "core": core,
+                "task": tasks,
+                "managed_scaling_policy": managed_scaling,
             });
-            merged(&[vec![base, fixed], settings].concat()).to_string().parse().ok()
+            let parts = [vec![base, fixed_at_launch], settings].concat();
+            merged(&parts).to_string().parse().ok()
         },
     )
 }
 
 fn pair() -> impl Strategy<Value = (Spec, Spec)> {
-    prop_oneof![6 => (spec(false), spec(false)), 3 => (spec(true), spec(true)), 1 => (spec(false), spec(true))]
+    prop_oneof![
+        6 => (spec(Layout::Groups), spec(Layout::Groups)),
+        3 => (spec(Layout::Fleets), spec(Layout::Fleets)),
+        1 => (spec(Layout::Groups), spec(Layout::Fleets)),
+    ]
 }
 
 async fn alive(emr: &TestEmr) -> Vec<String> {
@@ -132,8 +185,8 @@ async fn alive(emr: &TestEmr) -> Vec<String> {
         .into_iter();
     let ended = [ClusterState::Terminated, ClusterState::TerminatedWithErrors];
     clusters
-        .filter(|it| !ended.contains(it.status().unwrap().state().unwrap()))
-        .map(|it| it.id.unwrap())
+        .filter(|cluster| !ended.contains(cluster.status().unwrap().state().unwrap()))
+        .map(|cluster| cluster.id.unwrap())
         .collect()
 }
 
@@ -243,10 +296,10 @@ fn survives_being_killed_at_any_call(before: Option<&str>, after: &str) {
             .filter(|(_, call)| call.is_write())
             .map(|(_, call)| call.request.to_string())
             .collect();
-        assert!(
-            writes
-                .iter()
-                .all(|it| writes.iter().filter(|other| *other == it).count() == 1),
+        let distinct: BTreeSet<&String> = writes.iter().collect();
+        assert_eq!(
+            distinct.len(),
+            writes.len(),
             "killed in call {number}: {writes:#?}"
         );
     }

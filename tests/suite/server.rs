@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Served, launch_request};
+use crate::support::{Folder, Served, items, launch_request, signature};
 
 fn launch(server: &Served, key: &str) -> Value {
     server
@@ -74,10 +74,8 @@ fn a_taken_port_is_named_and_health_tells_if_it_answers() {
 fn a_dropped_connection_sends_not_one_byte() {
     let server = Served::new(&[]);
     server.control("POST /_sim/faults", "{fault: lose-response, times: 1}");
-    let (mut socket, body) = (
-        TcpStream::connect(server.address()).unwrap(),
-        launch_request("lost").to_string(),
-    );
+    let mut socket = TcpStream::connect(server.address()).unwrap();
+    let body = launch_request("lost").to_string();
     let head = "POST / HTTP/1.1\r\nhost: localhost\r\nx-amz-target: ElasticMapReduce.RunJobFlow";
     write!(
         socket,
@@ -97,9 +95,7 @@ fn a_dropped_connection_sends_not_one_byte() {
 fn sts_names_the_account_and_other_services_are_refused() {
     let server = Served::new(&[]);
     let query = |service: &str, action: &str| {
-        let signature = format!(
-            "AWS4-HMAC-SHA256 Credential=111122223333/20260101/us-east-1/{service}/aws4_request"
-        );
+        let signature = signature("111122223333", service);
         server
             .http(
                 "POST /",
@@ -119,11 +115,11 @@ fn sts_names_the_account_and_other_services_are_refused() {
 
 #[test]
 fn the_controls_work_on_one_account() {
-    let (server, [a, b]) = (
-        Served::new(&["--clock", "manual"]),
-        ["111111111111", "222222222222"],
-    );
-    let (in_a, in_b) = (launch(&server, a), launch(&server, b));
+    let server = Served::new(&["--clock", "manual"]);
+    let a = "111111111111";
+    let b = "222222222222";
+    let in_a = launch(&server, a);
+    let in_b = launch(&server, b);
     server.control(&format!("POST /_sim/advance?account={a}"), "by: 10m");
     assert_eq!(describe(&server, a, &in_a)["Status"]["State"], "WAITING");
     assert_eq!(describe(&server, b, &in_b)["Status"]["State"], "STARTING");
@@ -163,29 +159,26 @@ fn many_clients_lose_no_update_and_see_no_other_account() {
     thread::scope(|scope| {
         for number in 0..256 {
             scope.spawn(move || {
-                let tag =
-                    json!({"ResourceId": shared[number % 8], "Tags": [{"Key": number.to_string(), "Value": "set"}]});
-                assert_eq!(server.call_as("shared", "AddTags", &tag).unwrap(), json!({}));
+                let tag = json!({"Key": number.to_string(), "Value": "set"});
+                let request = json!({"ResourceId": shared[number % 8], "Tags": [tag]});
+                assert_eq!(
+                    server.call_as("shared", "AddTags", &request).unwrap(),
+                    json!({})
+                );
                 let account = format!("{number:012}");
                 let own = launch(server, &account);
-                let listed = server.call_as(&account, "ListClusters", &json!({})).unwrap();
-                assert_eq!(
-                    listed["Clusters"].as_array().unwrap().iter().map(|it| &it["Id"]).collect::<Vec<_>>(),
-                    [&own]
-                );
+                let listed = server
+                    .call_as(&account, "ListClusters", &json!({}))
+                    .unwrap();
+                assert_eq!(items(&listed["Clusters"]).len(), 1);
+                assert_eq!(listed["Clusters"][0]["Id"], own);
                 assert!(describe(server, &account, &shared[0]).is_null());
             });
         }
     });
-    shared.iter().for_each(|id| {
-        assert_eq!(
-            describe(server, "shared", id)["Tags"]
-                .as_array()
-                .unwrap()
-                .len(),
-            32
-        )
-    });
+    for id in shared {
+        assert_eq!(items(&describe(server, "shared", id)["Tags"]).len(), 32);
+    }
 }
 
 #[test]
@@ -248,11 +241,10 @@ fn a_page_from_another_origin_can_do_nothing() {
 
 #[test]
 fn nothing_over_http_runs_a_program_or_reads_a_file() {
-    let (server, folder) = (
-        Served::new(&["--clock", "instant"]),
-        tempfile::tempdir().unwrap(),
-    );
-    let (secret, mark) = (folder.path().join("world.yaml"), folder.path().join("mark"));
+    let server = Served::new(&["--clock", "instant"]);
+    let folder = tempfile::tempdir().unwrap();
+    let secret = folder.path().join("world.yaml");
+    let mark = folder.path().join("mark");
     std::fs::write(&secret, "CONTENT: 1").unwrap();
     let mut request = launch_request("etl");
     request["Steps"] = json!([crate::support::step(
@@ -285,7 +277,11 @@ fn secrets_reach_no_journal_page_or_log() {
         json!("PASSWORD-1".repeat(50)),
         json!(["PASSWORD-1"]),
     ] {
-        request["KerberosAttributes"] = json!({"Realm": "EC2.INTERNAL", "KdcAdminPassword": password, "ADDomainJoinPassword": password});
+        request["KerberosAttributes"] = json!({
+            "Realm": "EC2.INTERNAL",
+            "KdcAdminPassword": password,
+            "ADDomainJoinPassword": password,
+        });
         server.call("RunJobFlow", &request);
     }
     let shown = ["GET /_sim/journal", "GET /_sim/"]
@@ -294,7 +290,7 @@ fn secrets_reach_no_journal_page_or_log() {
     server.stop("TERM");
     let all = shown + &server.folder.read("log");
     assert!(all.contains("EC2.INTERNAL"));
-    ["PASSWORD-1", "AKIAFAKEKEY", "TOKEN-1"]
-        .iter()
-        .for_each(|secret| assert!(!all.contains(secret), "{secret}"));
+    for secret in ["PASSWORD-1", "AKIAFAKEKEY", "TOKEN-1"] {
+        assert!(!all.contains(secret), "{secret}");
+    }
 }

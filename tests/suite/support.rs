@@ -40,15 +40,47 @@ pub(crate) fn group(role: &str, count: u32) -> Value {
     json!({"InstanceRole": role, "InstanceType": "m5.xlarge", "InstanceCount": count})
 }
 
+pub(crate) fn fleet(role: &str, on_demand: u32, spot: u32) -> Value {
+    json!({
+        "InstanceFleetType": role,
+        "TargetOnDemandCapacity": on_demand,
+        "TargetSpotCapacity": spot,
+        "InstanceTypeConfigs": [{"InstanceType": "m5.xlarge"}],
+    })
+}
+
 pub(crate) fn step(script: &str, on_failure: &str) -> Value {
-    json!({"Name": script, "ActionOnFailure": on_failure, "HadoopJarStep": {"Jar": "job.jar", "Args": ["bash", "-c", script]}})
+    json!({
+        "Name": script,
+        "ActionOnFailure": on_failure,
+        "HadoopJarStep": {"Jar": "job.jar", "Args": ["bash", "-c", script]},
+    })
 }
 
 pub(crate) fn launch_request(name: &str) -> Value {
     json!({
-        "Name": name, "ReleaseLabel": "emr-7.2.0", "ServiceRole": "service", "JobFlowRole": "profile", "AutoScalingRole": "scaling",
-        "Instances": {"KeepJobFlowAliveWhenNoSteps": true, "InstanceGroups": [group("MASTER", 1), group("CORE", 2)]},
+        "Name": name,
+        "ReleaseLabel": "emr-7.2.0",
+        "ServiceRole": "service",
+        "JobFlowRole": "profile",
+        "AutoScalingRole": "scaling",
+        "Instances": {
+            "KeepJobFlowAliveWhenNoSteps": true,
+            "InstanceGroups": [group("MASTER", 1), group("CORE", 2)],
+        },
     })
+}
+
+/// Returns the items of a JSON array.
+#[track_caller]
+pub(crate) fn items(array: &Value) -> &[Value] {
+    array.as_array().unwrap()
+}
+
+/// Returns an `authorization` header that names an access key and a service.
+pub(crate) fn signature(key: &str, service: &str) -> String {
+    let scope = format!("20260101/us-east-1/{service}/aws4_request");
+    format!("AWS4-HMAC-SHA256 Credential={key}/{scope}, Signature=0")
 }
 
 /// The core, on the manual clock.
@@ -101,7 +133,8 @@ impl Core {
 
     /// All that the reads show of one cluster.
     pub(crate) fn cluster(&mut self, id: &Value) -> Value {
-        let (request, mut seen) = (json!({"ClusterId": id}), json!({}));
+        let request = json!({"ClusterId": id});
+        let mut seen = json!({});
         for read in [
             "DescribeCluster",
             "GetAutoTerminationPolicy",
@@ -136,7 +169,7 @@ impl Core {
         seen["clusters"] = self
             .list("ListClusters", json!({}))
             .iter()
-            .map(|it| self.cluster(&it["Id"]))
+            .map(|summary| self.cluster(&summary["Id"]))
             .collect();
         seen
     }
@@ -167,9 +200,9 @@ impl Ran {
     pub(crate) fn shows(self, status: i32, parts: &[&str]) -> Self {
         let all = format!("{}{}", self.stdout, self.stderr);
         assert_eq!(self.status, status, "{all}");
-        parts
-            .iter()
-            .for_each(|part| assert!(all.contains(part), "no `{part}` in:\n{all}"));
+        for part in parts {
+            assert!(all.contains(part), "no `{part}` in:\n{all}");
+        }
         self
     }
 }
@@ -278,9 +311,7 @@ impl Served {
         operation: &str,
         request: &Value,
     ) -> Result<Value, ureq::Error> {
-        let signature = format!(
-            "AWS4-HMAC-SHA256 Credential={key}/20260101/us-east-1/elasticmapreduce/aws4_request, Signature=0"
-        );
+        let signature = signature(key, "elasticmapreduce");
         let target = format!("ElasticMapReduce.{operation}");
         let headers = [
             ("authorization", signature.as_str()),
@@ -306,6 +337,7 @@ impl Served {
 
 impl Drop for Served {
     fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }

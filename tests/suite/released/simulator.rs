@@ -33,8 +33,10 @@ fn types_keep_their_traits() {
     assert_implements!(Basis: Debug + Display + Copy + Eq);
     assert_implements!(Clock: Debug + Display + Copy + Default + PartialEq);
     assert_implements!(Config: Debug + Clone + Default + Send + Sync);
-    assert_implements!(Event: Debug + Clone + PartialEq + Serialize + DeserializeOwned + JsonSchema);
-    assert_implements!(Fault: Debug + Clone + PartialEq + Serialize + DeserializeOwned + JsonSchema);
+    assert_implements!(Event: Debug + Clone + PartialEq);
+    assert_implements!(Event: Serialize + DeserializeOwned + JsonSchema);
+    assert_implements!(Fault: Debug + Clone + PartialEq);
+    assert_implements!(Fault: Serialize + DeserializeOwned + JsonSchema);
     assert_implements!(EventKind: Debug + Copy + Eq + Serialize + DeserializeOwned + JsonSchema);
     assert_implements!(FaultKind: Debug + Copy + Eq + Serialize + DeserializeOwned + JsonSchema);
     assert_implements!(Journal: Debug + Clone + PartialEq + Serialize + DeserializeOwned + Send);
@@ -281,7 +283,7 @@ fn a_simulator_is_configured_and_controlled() -> Result<(), Mistake> {
     assert!(
         entries
             .iter()
-            .any(|entry| matches!(&entry.what, What::Event(event) if **event == Event::new(EventKind::Terminate)))
+            .any(|entry| entry.what == What::Event(Box::new(Event::new(EventKind::Terminate))))
     );
     assert!(
         entries
