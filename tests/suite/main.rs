@@ -4,6 +4,7 @@ mod checks;
 mod commands;
 mod files;
 mod generated;
+mod imports;
 mod invariants;
 mod lifecycles;
 mod limits;
