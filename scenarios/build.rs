@@ -1,4 +1,5 @@
+//! The library of scenarios is built into the crate, so a change to it must rebuild the crate.
+
 fn main() {
-    // The library is built into the crate, so a change to it must rebuild the crate.
     println!("cargo::rerun-if-changed=library");
 }

@@ -8,7 +8,8 @@
 //! use emr_sim_simulator::{Config, Request, Simulator};
 //!
 //! let mut emr = Simulator::new(Config::default());
-//! let header = |name: &str| (name == "x-amz-target").then_some("ElasticMapReduce.DescribeCluster");
+//! let target = "ElasticMapReduce.DescribeCluster";
+//! let header = |name: &str| (name == "x-amz-target").then_some(target);
 //! let reply = emr.handle(&Request::new(header, br#"{"ClusterId": "j-1"}"#));
 //! assert_eq!(reply.status, 400);
 //! assert_eq!(reply.rule.unwrap().id(), "cluster-unknown");
