@@ -3,12 +3,14 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
+    clock::Clock,
     cluster::ScheduledEvent,
     faults::Faults,
     id::{AccountId, IdGenerator, Scope},
-    journal::{Header, Log},
-    region::{CatchUp, Region},
+    journal::Log,
+    region::Region,
     time::Time,
+    timekeeper::{Timekeeper, journal_changes},
     wire::Operation,
     world::{Event, EventKind, World},
 };
@@ -83,37 +85,22 @@ impl Account {
     }
 
     /// Runs every timer that is due by `now`, and moves what happened to the journal.
-    pub(crate) fn catch_up(&mut self, now: Time, log: &mut Log) {
-        loop {
-            let progress = self.catch_up_one_batch(now);
-            self.move_changes_to(log);
-            log.drop_oldest_if_full();
-            if progress == CatchUp::Done {
-                return;
-            }
-        }
-    }
-
-    fn catch_up_one_batch(&mut self, now: Time) -> CatchUp {
+    pub(crate) fn catch_up(&mut self, clock: Clock, now: Time, log: &mut Log) {
+        let mut timekeeper = Timekeeper {
+            clock,
+            now,
+            world: &self.active.world,
+            log,
+        };
         for region in self.regions.values_mut() {
-            if region.catch_up(now, &self.active.world) == CatchUp::Paused {
-                return CatchUp::Paused;
-            }
+            timekeeper.catch_up(region);
         }
-        CatchUp::Done
+        log.drop_oldest_if_full();
     }
 
     pub(crate) fn move_changes_to(&mut self, log: &mut Log) {
-        for (name, region) in &mut self.regions {
-            for change in region.clusters.take_changes() {
-                let header = Header {
-                    time: change.timed.time,
-                    account: self.id,
-                    region: Some(name.clone()),
-                    cluster: Some(change.cluster),
-                };
-                log.push(header, change.timed.change.into());
-            }
+        for region in self.regions.values_mut() {
+            journal_changes(region, log);
         }
     }
 }
@@ -142,7 +129,7 @@ impl Account {
         self.waiting_events.clear();
         self.scheduled_events.clear();
         for region in self.regions.values_mut() {
-            region.update_live_clusters(now, &self.active.world, |cluster, _| {
+            region.change_live_clusters(now, &self.active.world, |cluster, _| {
                 cluster.cancel_scheduled_events();
             });
         }
@@ -156,7 +143,7 @@ impl Account {
                 event: Arc::new(event),
             };
             for region in self.regions.values_mut() {
-                region.update_live_clusters(now, &self.active.world, |cluster, _| {
+                region.change_live_clusters(now, &self.active.world, |cluster, _| {
                     cluster.schedule_event(&scheduled);
                 });
             }
@@ -176,7 +163,7 @@ impl Account {
     fn cause(&mut self, event: Event, now: Time) -> EventResult {
         let mut result = EventResult::Missed;
         for region in self.regions.values_mut() {
-            region.update_live_clusters(now, &self.active.world, |cluster, env| {
+            region.change_live_clusters(now, &self.active.world, |cluster, env| {
                 if cluster.is_target_of(&event) {
                     cluster.apply_event(&event, env);
                     result = EventResult::Happened;

@@ -45,6 +45,7 @@ mod simulator;
 mod steps;
 mod tags;
 mod time;
+mod timekeeper;
 mod timeline;
 mod wire;
 mod world;

@@ -1,13 +1,10 @@
 //! What an operation has to work with: finding a cluster, reading it, and writing to it.
-//!
-//! This is also where the clocks meet requests. A read can move time under the `auto` clock, and a
-//! write does under the `instant` clock.
 
 use std::str::FromStr;
 
 use super::{Answer, admission, page::Pager};
 use crate::{
-    clock::{self, Clock, Watch, auto},
+    clock::{Read, Reader, Watch},
     cluster::{Cluster, ScheduledEvent},
     environment::Environment,
     id::{ClusterId, digest},
@@ -15,6 +12,7 @@ use crate::{
     region::{LastWrite, Region},
     rules,
     time::Time,
+    timekeeper::Timekeeper,
     wire::Operation,
     world::{Fault, FaultKind, World},
 };
@@ -45,10 +43,10 @@ pub(crate) struct Call<'a> {
     /// The account's time.
     pub(crate) now: Time,
     pub(crate) seed: u64,
-    pub(crate) clock: Clock,
+    pub(crate) timekeeper: Timekeeper<'a>,
     /// A digest of the operation and its body, by which the `auto` clock knows a repeat.
     pub(crate) request_digest: u64,
-    pub(crate) is_from_waiter: bool,
+    pub(crate) reader: Reader,
     /// The fault that fired on this call. Only `stale-read` and `short-page` matter here.
     pub(crate) fault: Option<&'a Fault>,
     /// This is filled in for the journal, once a cluster has been found.
@@ -77,7 +75,7 @@ impl Call<'_> {
     pub(super) fn admit(&mut self, index: ClusterIndex) -> Answer<()> {
         let clusters = &mut self.region.clusters;
         clusters.sync_clock(index, self.now);
-        clusters.polls_mut(index).note(self.request_digest);
+        clusters.polls_mut(index).note_request(self.request_digest);
         self.subject.get_or_insert(Subject::of(&clusters[index]));
 
         let cluster = self.cluster(index);
@@ -101,25 +99,17 @@ impl Call<'_> {
             .unwrap_or(&self.region.clusters[index])
     }
 
-    /// Lets the `auto` clock move the cluster's time, if the client is waiting on what this read
-    /// shows. Call it after the read's checks, so that a refused read moves nothing.
+    /// Lets the clock move the cluster's time, if the client is waiting on what this read shows.
+    /// Call it after the read's checks, so that a refused read moves nothing.
     pub(super) fn advance_for_poll(&mut self, index: ClusterIndex, watch: Watch) {
-        if self.clock != Clock::Auto || self.is_stale() {
+        if self.is_stale() {
             return;
         }
-        let cluster = &self.region.clusters[index];
-        let env = self.region.environment(index, self.world);
-        let jump = if self.is_from_waiter {
-            auto::jump_for_waiter(cluster, watch, &env)
-        } else {
-            auto::jump_for_poll(cluster, watch, self.region.clusters.polls(index), &env)
+        let read = Read {
+            watch,
+            reader: self.reader,
         };
-        let Some(time) = jump else { return };
-        self.region
-            .update_cluster(index, self.now, self.world, |cluster, env| {
-                cluster.jump_to(time, env);
-            });
-        self.region.clusters.polls_mut(index).restart();
+        self.timekeeper.before_read(self.region, index, read);
         self.subject = Some(Subject::of(&self.region.clusters[index]));
     }
 
@@ -187,15 +177,8 @@ impl Call<'_> {
         index: ClusterIndex,
         change: impl FnOnce(&mut Cluster, &Environment) -> R,
     ) -> R {
-        self.region.clusters.polls_mut(index).restart();
+        self.region.clusters.polls_mut(index).restart_after_write();
         self.region
-            .update_cluster(index, self.now, self.world, |cluster, env| {
-                let result = change(cluster, env);
-                cluster.settle(env);
-                if self.clock == Clock::Instant {
-                    clock::finish_work(cluster, env);
-                }
-                result
-            })
+            .change_cluster(index, self.now, self.world, change)
     }
 }

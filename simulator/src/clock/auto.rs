@@ -1,49 +1,89 @@
 //! The `auto` clock: time jumps for a client that is waiting, and for nobody else.
 //!
 //! To find where a jump ends, a copy of the cluster is run ahead, timer by timer. If the read would
-//! never show a change, the copy is dropped and time stays where it is.
+//! never show a change, time stays where it is. What the copy showed is remembered, so that the
+//! same read does not run it again.
 
-use super::{polls::PollHistory, watch::Watch};
+use super::{
+    polls::{Forecast, NextChange, PollHistory},
+    watch::{Read, Reader, Watch},
+};
 use crate::{cluster::Cluster, environment::Environment, time::Time, timeline::Timer};
 
 /// Returns the time to jump to for the read that `polls` noted last, or `None` if the client is
-/// not polling.
-pub(crate) fn jump_for_poll(
+/// not waiting for anything that will come.
+pub(super) fn jump_for_read(
+    read: Read,
     cluster: &Cluster,
-    watch: Watch,
-    polls: &PollHistory,
+    polls: &mut PollHistory,
     env: &Environment,
 ) -> Option<Time> {
+    polls.note_shown(read.watch.fingerprint(cluster));
     // Most clusters that are read have nothing due, and need no closer look.
     cluster.next_timer()?;
-    let is_polling = polls.is_repeat() && watch.is_moving(cluster);
+    if read.reader == Reader::Waiter {
+        return Some(next_change(read, cluster, polls, env)?.time);
+    }
+
+    let is_polling = polls.is_repeat() && read.watch.is_moving(cluster);
     if !is_polling && !polls.is_insistent() {
         return None;
     }
+    let change = next_change(read, cluster, polls, env)?;
+    // A casual look never ends a live cluster. A step's end is worth the jump even so.
+    let watches_steps = matches!(read.watch, Watch::Steps(_));
+    if change.ends_cluster && !watches_steps && !polls.is_insistent() {
+        return None;
+    }
+    Some(change.time)
+}
 
+/// Returns the change that the reader would be taken to, or `None` if there will never be one.
+fn next_change(
+    read: Read,
+    cluster: &Cluster,
+    polls: &mut PollHistory,
+    env: &Environment,
+) -> Option<NextChange> {
+    if let Some(forecast) = polls.forecast()
+        && forecast.reader == read.reader
+        && forecast.vcpus_elsewhere == env.vcpus_elsewhere
+        && forecast.change.is_none_or(|next| next.time > cluster.now())
+    {
+        return forecast.change;
+    }
+    let future = match read.reader {
+        Reader::Waiter => run_to_next_rest(cluster, read.watch, env),
+        Reader::Other => run_to_next_change(cluster, read.watch, env),
+    };
+    let change = future.map(|future| NextChange {
+        time: future.now(),
+        ends_cluster: cluster.state().is_up() && future.state().is_gone(),
+    });
+    polls.set_forecast(Forecast {
+        reader: read.reader,
+        vcpus_elsewhere: env.vcpus_elsewhere,
+        change,
+    });
+    change
+}
+
+/// Returns a copy of the cluster at the first moment that the read would show anything else.
+fn run_to_next_change(cluster: &Cluster, watch: Watch, env: &Environment) -> Option<Cluster> {
     let before = watch.fingerprint(cluster);
     let mut future = cluster.clone();
     while watch.fingerprint(&future) == before {
         let next = future.next_timer()?;
         look_ahead_to(&mut future, next.time, env);
     }
-
-    // A casual look never ends a live cluster. A step's end is worth the jump even so.
-    let ends_cluster = cluster.state().is_up() && future.state().is_gone();
-    let watches_steps = matches!(watch, Watch::Steps(_));
-    if ends_cluster && !watches_steps && !polls.is_insistent() {
-        return None;
-    }
-    Some(future.now())
+    Some(future)
 }
 
-/// Returns the time to jump to for a stock waiter's read, or `None` if it would never show a
-/// change.
+/// Returns a copy of the cluster at the next state at rest that the read would show.
 ///
-/// A waiter sleeps 30 s between reads, so it is taken straight to the next state at rest. It is
-/// never taken to an idle timeout.
-pub(crate) fn jump_for_waiter(cluster: &Cluster, watch: Watch, env: &Environment) -> Option<Time> {
-    cluster.next_timer()?;
+/// A waiter sleeps 30 s between reads, so it is taken straight there. It is never taken to an idle
+/// timeout.
+fn run_to_next_rest(cluster: &Cluster, watch: Watch, env: &Environment) -> Option<Cluster> {
     let before = watch.fingerprint(cluster);
     let mut future = cluster.clone();
     let mut has_changed = false;
@@ -58,7 +98,7 @@ pub(crate) fn jump_for_waiter(cluster: &Cluster, watch: Watch, env: &Environment
             has_changed = true;
         }
     }
-    has_changed.then(|| future.now())
+    has_changed.then_some(future)
 }
 
 /// Moves a copy ahead. What happens to a copy never reaches the journal.

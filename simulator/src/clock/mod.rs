@@ -1,6 +1,8 @@
-//! The ways in which simulated time can move. `docs/time.md` describes them for users.
+//! The rules for when simulated time moves. `docs/time.md` describes them for users.
+//!
+//! No other module looks at which clock is in use. `timekeeper` carries out what is decided here.
 
-pub(crate) mod auto;
+mod auto;
 mod polls;
 mod watch;
 
@@ -8,9 +10,9 @@ use std::{fmt, str::FromStr, time::Duration};
 
 pub(crate) use self::{
     polls::PollHistory,
-    watch::{InstanceFilter, Watch},
+    watch::{InstanceFilter, Read, Reader, Watch},
 };
-use crate::{cluster::Cluster, environment::Environment};
+use crate::{cluster::Cluster, environment::Environment, time::Time};
 
 const MAX_SCALE: f64 = 1e6;
 
@@ -27,6 +29,31 @@ pub enum Clock {
     Scaled(f64),
     /// Every launch, resize, step and termination has finished by the next request.
     Instant,
+}
+
+impl Clock {
+    /// Returns the time to which a read takes its cluster, or `None` if it leaves time alone.
+    pub(crate) fn jump_for_read(
+        self,
+        read: Read,
+        cluster: &Cluster,
+        polls: &mut PollHistory,
+        env: &Environment,
+    ) -> Option<Time> {
+        match self {
+            Self::Auto => auto::jump_for_read(read, cluster, polls, env),
+            _ => None,
+        }
+    }
+
+    /// Returns the next time to which a cluster is taken after a write, an outside event or a
+    /// timer. It is asked again after each jump.
+    pub(crate) fn jump_after_change(self, cluster: &Cluster) -> Option<Time> {
+        match self {
+            Self::Instant => cluster.next_time_while_working(),
+            _ => None,
+        }
+    }
 }
 
 impl FromStr for Clock {
@@ -79,16 +106,6 @@ impl WallClock {
             Clock::Auto | Clock::Instant if self.is_followed => self.elapsed,
             Clock::Auto | Clock::Instant | Clock::Manual => Duration::ZERO,
         }
-    }
-}
-
-/// Runs a cluster ahead until nothing that a caller asked for is under way. The `instant` clock
-/// does this after every write.
-pub(crate) fn finish_work(cluster: &mut Cluster, env: &Environment) {
-    while cluster.has_work()
-        && let Some(next) = cluster.next_timer()
-    {
-        cluster.jump_to(next.time, env);
     }
 }
 

@@ -1,54 +1,132 @@
 //! Tells a client that is polling a cluster from one that only looks.
 
+use super::watch::Reader;
+use crate::time::Time;
+
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
 const READS_BEFORE_IDLE_JUMP: u32 = 5;
 
 /// The most distinct requests that are remembered for one cluster.
 const MAX_REMEMBERED: usize = 512;
 
-/// The requests that one cluster has had since its last write or jump, each as a digest.
+/// The next change that a read would show.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct NextChange {
+    /// This is by the cluster's own time.
+    pub(super) time: Time,
+    pub(super) ends_cluster: bool,
+}
+
+/// What running a copy ahead showed for one read, and what that depended on.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Forecast {
+    pub(super) reader: Reader,
+    /// Other clusters use up the same quota, and so can change this one's future.
+    pub(super) vcpus_elsewhere: u64,
+    /// This is `None` if the read will never show anything else.
+    pub(super) change: Option<NextChange>,
+}
+
+/// A read that the cluster has answered.
+#[derive(Debug, Clone)]
+struct AnsweredRead {
+    /// The digest of the request.
+    request: u64,
+    /// The fingerprint of what the read last showed.
+    shown: u64,
+    forecast: Option<Forecast>,
+}
+
+/// The reads that one cluster has answered since its last write or jump.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct PollHistory {
-    /// The oldest request is first.
-    seen: Vec<u64>,
+    /// The most recent read is last.
+    reads: Vec<AnsweredRead>,
+    /// The digest of the request that is being answered.
     latest: u64,
-    latest_was_seen_before: bool,
+    is_repeat: bool,
     times_in_a_row: u32,
 }
 
 impl PollHistory {
     /// Notes any request about the cluster, be it a read or a write.
-    pub(crate) fn note(&mut self, request: u64) {
+    pub(crate) fn note_request(&mut self, request: u64) {
         if request == self.latest {
             self.times_in_a_row = self.times_in_a_row.saturating_add(1);
         } else {
             self.times_in_a_row = 1;
         }
         self.latest = request;
-        self.latest_was_seen_before = self.seen.contains(&request);
-        if !self.latest_was_seen_before {
-            if self.seen.len() == MAX_REMEMBERED {
-                self.seen.remove(0);
+    }
+
+    /// Notes what the latest request would show if time did not jump.
+    ///
+    /// If the client has not seen that yet, the read is no repeat. So a client sees every state,
+    /// whatever brought it about.
+    pub(super) fn note_shown(&mut self, shown: u64) {
+        let request = self.latest;
+        let position = self.reads.iter().rposition(|read| read.request == request);
+        match position.map(|position| self.reads.remove(position)) {
+            Some(earlier) if earlier.shown == shown => {
+                self.is_repeat = true;
+                self.reads.push(earlier);
             }
-            self.seen.push(request);
+            _ => {
+                self.is_repeat = false;
+                self.times_in_a_row = 1;
+                self.remember(shown);
+            }
         }
     }
 
-    /// Starts afresh after a write or a jump. The request that caused it counts as made afterwards,
-    /// so a polling loop gets a jump on every read.
-    pub(crate) fn restart(&mut self) {
-        self.seen.clear();
-        self.seen.push(self.latest);
+    fn remember(&mut self, shown: u64) {
+        if self.reads.len() == MAX_REMEMBERED {
+            self.reads.remove(0);
+        }
+        self.reads.push(AnsweredRead {
+            request: self.latest,
+            shown,
+            forecast: None,
+        });
+    }
+
+    pub(crate) fn restart_after_write(&mut self) {
+        self.reads.clear();
+    }
+
+    /// Forgets every read but the one that caused the jump, so a polling loop gets a jump on every
+    /// read.
+    pub(crate) fn restart_after_jump(&mut self, shown: u64) {
+        self.reads.clear();
+        self.remember(shown);
         self.times_in_a_row = 1;
     }
 
-    /// Returns whether the latest request had been made before.
-    pub(super) fn is_repeat(&self) -> bool {
-        self.latest_was_seen_before
+    /// Forgets what lay ahead, because something from outside has changed the cluster's future.
+    pub(crate) fn forget_forecasts(&mut self) {
+        for read in &mut self.reads {
+            read.forecast = None;
+        }
     }
 
-    /// Returns whether the latest request has come often enough in a row to move a cluster that is
-    /// at rest.
+    /// Returns the forecast for the latest read, if one has been made.
+    pub(super) fn forecast(&self) -> Option<Forecast> {
+        self.reads.last()?.forecast
+    }
+
+    pub(super) fn set_forecast(&mut self, forecast: Forecast) {
+        if let Some(read) = self.reads.last_mut() {
+            read.forecast = Some(forecast);
+        }
+    }
+
+    /// Returns whether the latest read was made before, and would show what it showed then.
+    pub(super) fn is_repeat(&self) -> bool {
+        self.is_repeat
+    }
+
+    /// Returns whether the latest read has been repeated often enough in a row to move a cluster
+    /// that is at rest.
     pub(super) fn is_insistent(&self) -> bool {
         self.times_in_a_row >= READS_BEFORE_IDLE_JUMP
     }
@@ -58,10 +136,18 @@ impl PollHistory {
 mod tests {
     use super::*;
 
+    const WAITING: u64 = 100;
+    const TERMINATING: u64 = 101;
+
+    fn read(history: &mut PollHistory, request: u64, shown: u64) {
+        history.note_request(request);
+        history.note_shown(shown);
+    }
+
     fn after(requests: impl IntoIterator<Item = u64>) -> PollHistory {
         let mut history = PollHistory::default();
         for request in requests {
-            history.note(request);
+            read(&mut history, request, WAITING);
         }
         history
     }
@@ -80,19 +166,52 @@ mod tests {
     }
 
     #[test]
-    fn a_restart_forgets_every_request_but_the_one_that_caused_it() {
-        let is_repeat_after_restart = |request| {
-            let mut history = after([1, 2]);
-            history.restart();
-            history.note(request);
-            history.is_repeat()
-        };
-        assert!(!is_repeat_after_restart(1));
-        assert!(is_repeat_after_restart(2));
+    fn a_read_that_has_something_new_to_show_is_no_repeat() {
+        let mut history = after([1; 6]);
+        read(&mut history, 1, TERMINATING);
+        assert!(!history.is_repeat() && !history.is_insistent());
     }
 
     #[test]
-    fn the_oldest_request_is_forgotten_when_there_are_too_many() {
+    fn a_jump_forgets_every_read_but_the_one_that_caused_it() {
+        let is_repeat_after_jump = |request| {
+            let mut history = after([1, 2]);
+            history.restart_after_jump(WAITING);
+            read(&mut history, request, WAITING);
+            history.is_repeat()
+        };
+        assert!(!is_repeat_after_jump(1));
+        assert!(is_repeat_after_jump(2));
+    }
+
+    #[test]
+    fn a_forecast_lasts_until_the_read_shows_something_new_or_the_future_changes() {
+        let never = Forecast {
+            reader: Reader::Other,
+            vcpus_elsewhere: 0,
+            change: None,
+        };
+        let forecast_after = |act: fn(&mut PollHistory)| {
+            let mut history = after([1]);
+            history.set_forecast(never);
+            act(&mut history);
+            read(&mut history, 1, WAITING);
+            history.forecast()
+        };
+        assert_eq!(
+            forecast_after(|history| read(history, 2, WAITING)),
+            Some(never)
+        );
+        assert_eq!(
+            forecast_after(|history| read(history, 1, TERMINATING)),
+            None
+        );
+        assert_eq!(forecast_after(PollHistory::forget_forecasts), None);
+        assert_eq!(forecast_after(PollHistory::restart_after_write), None);
+    }
+
+    #[test]
+    fn the_oldest_read_is_forgotten_when_there_are_too_many() {
         let limit = MAX_REMEMBERED as u64;
         assert!(after((1..=limit).chain([1])).is_repeat());
         assert!(!after((1..=limit + 1).chain([1])).is_repeat());

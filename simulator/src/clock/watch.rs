@@ -35,6 +35,21 @@ impl InstanceFilter {
     }
 }
 
+/// A read, as the clocks see it.
+#[derive(Clone, Copy)]
+pub(crate) struct Read<'a> {
+    pub(crate) watch: Watch<'a>,
+    pub(crate) reader: Reader,
+}
+
+/// Who makes a read.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Reader {
+    /// A stock waiter of boto3 or the AWS CLI, which marks its User-Agent.
+    Waiter,
+    Other,
+}
+
 /// The part of a cluster that a read shows.
 #[derive(Clone, Copy)]
 pub(crate) enum Watch<'a> {
@@ -75,7 +90,7 @@ impl Watch<'_> {
     ///
     /// A fingerprint is only compared with another in the same process, so the standard hasher will
     /// do.
-    pub(super) fn fingerprint(self, cluster: &Cluster) -> u64 {
+    pub(crate) fn fingerprint(self, cluster: &Cluster) -> u64 {
         let hasher = &mut DefaultHasher::new();
         match self {
             Self::Cluster => {

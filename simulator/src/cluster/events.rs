@@ -16,6 +16,7 @@ use crate::{
 /// An event that happens at a certain time. Each cluster meets it when its own time gets there.
 #[derive(Debug, Clone)]
 pub(crate) struct ScheduledEvent {
+    /// This is by the account's time.
     pub(crate) time: Time,
     pub(crate) event: Arc<Event>,
 }
@@ -41,12 +42,14 @@ impl Cluster {
         !self.state().is_gone() && names_this_cluster && has_the_group
     }
 
+    /// Sets a timer for an event. It is as far off for this cluster as it is for the account,
+    /// whatever lead the cluster has.
     pub(crate) fn schedule_event(&mut self, scheduled: &ScheduledEvent) {
         let index = self
             .scheduled_events
             .push_and_get_key(scheduled.event.clone());
         self.timeline
-            .schedule_at(Timer::Event(index), scheduled.time);
+            .schedule_at(Timer::Event(index), scheduled.time + self.lead);
     }
 
     pub(crate) fn cancel_scheduled_events(&mut self) {

@@ -157,9 +157,14 @@ impl Cluster {
         Some(self.next_timer()?.time - self.lead)
     }
 
-    /// Returns whether anything that a caller asked for is still under way.
-    pub(crate) fn has_work(&self) -> bool {
-        self.timeline.has_timer(Timer::is_work)
+    /// Returns the time of the next timer, for as long as anything that a caller asked for is under
+    /// way.
+    pub(crate) fn next_time_while_working(&self) -> Option<Time> {
+        if self.timeline.has_timer(Timer::is_work) {
+            Some(self.next_timer()?.time)
+        } else {
+            None
+        }
     }
 
     /// Moves this cluster alone to a later time, and runs every timer on the way.

@@ -125,11 +125,7 @@ impl Clusters {
         self.queue.iter().map(|due| due.cluster)
     }
 
-    pub(crate) fn polls(&self, index: ClusterIndex) -> &PollHistory {
-        &self.slots[index].polls
-    }
-
-    pub(super) fn pending_changes(&self) -> usize {
+    pub(crate) fn pending_changes(&self) -> usize {
         self.changes.len()
     }
 }
@@ -155,6 +151,11 @@ impl Clusters {
 
     pub(crate) fn polls_mut(&mut self, index: ClusterIndex) -> &mut PollHistory {
         &mut self.slots[index].polls
+    }
+
+    pub(super) fn with_polls(&mut self, index: ClusterIndex) -> (&Cluster, &mut PollHistory) {
+        let slot = &mut self.slots[index];
+        (&slot.cluster, &mut slot.polls)
     }
 
     pub(super) fn update<R>(

@@ -14,7 +14,7 @@ pub(crate) use self::{
     system_tables::SystemTables,
 };
 use crate::{
-    clock,
+    clock::PollHistory,
     cluster::Cluster,
     environment::Environment,
     id::{IdGenerator, Scope},
@@ -25,19 +25,6 @@ use crate::{
     timeline::{Change, Transition},
     world::World,
 };
-
-/// Catching up pauses once this many changes are waiting for the journal. So a long jump on many
-/// clusters takes little more memory than the journal may.
-const MAX_PENDING_CHANGES: usize = 1000;
-
-/// How far [`Region::catch_up`] got.
-#[must_use]
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum CatchUp {
-    Done,
-    /// The journal must take the changes so far, and then catching up must be called again.
-    Paused,
-}
 
 /// Where something is that has an id of its own, but lives inside a cluster.
 #[derive(Debug, Clone, Copy)]
@@ -72,6 +59,8 @@ pub(crate) struct Region {
     pub(crate) public_access_set: Option<Time>,
     pub(crate) system_tables: SystemTables,
     pub(crate) rate_limits: RateLimits,
+    /// The clusters that a write or an outside event has changed since the region last caught up.
+    changed_clusters: Vec<ClusterIndex>,
 }
 
 impl Region {
@@ -92,14 +81,11 @@ impl Region {
             public_access_set: None,
             system_tables: SystemTables::default(),
             rate_limits: RateLimits::default(),
+            changed_clusters: Vec::new(),
         }
     }
 
-    pub(crate) fn environment<'a>(
-        &'a self,
-        cluster: ClusterIndex,
-        world: &'a World,
-    ) -> Environment<'a> {
+    fn environment<'a>(&'a self, cluster: ClusterIndex, world: &'a World) -> Environment<'a> {
         Environment {
             scope: &self.scope,
             world,
@@ -128,37 +114,56 @@ impl Region {
         self.clusters.update(index, |cluster| change(cluster, &env))
     }
 
-    /// Changes and then settles every cluster that is neither terminating nor ended.
-    pub(crate) fn update_live_clusters(
+    /// Lets `look` at a cluster and at the reads that it has answered.
+    pub(crate) fn with_polls<R>(
+        &mut self,
+        index: ClusterIndex,
+        world: &World,
+        look: impl FnOnce(&Cluster, &mut PollHistory, &Environment) -> R,
+    ) -> R {
+        let env = Environment {
+            scope: &self.scope,
+            world,
+            public_access: &self.public_access,
+            vcpus_elsewhere: self.clusters.vcpus_outside(index),
+        };
+        let (cluster, polls) = self.clusters.with_polls(index);
+        look(cluster, polls, &env)
+    }
+
+    /// Changes and then settles a cluster, for a write or for something from outside.
+    pub(crate) fn change_cluster<R>(
+        &mut self,
+        index: ClusterIndex,
+        now: Time,
+        world: &World,
+        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+    ) -> R {
+        self.changed_clusters.push(index);
+        self.clusters.polls_mut(index).forget_forecasts();
+        self.update_cluster(index, now, world, |cluster, env| {
+            let result = change(cluster, env);
+            cluster.settle(env);
+            result
+        })
+    }
+
+    pub(crate) fn take_changed_clusters(&mut self) -> Vec<ClusterIndex> {
+        std::mem::take(&mut self.changed_clusters)
+    }
+
+    /// Changes every cluster that is neither terminating nor ended.
+    pub(crate) fn change_live_clusters(
         &mut self,
         now: Time,
         world: &World,
         mut change: impl FnMut(&mut Cluster, &Environment),
     ) {
         for index in (0..self.clusters.count()).map(ClusterIndex::from) {
-            if self.clusters[index].state().is_gone() {
-                continue;
+            if !self.clusters[index].state().is_gone() {
+                self.change_cluster(index, now, world, &mut change);
             }
-            self.update_cluster(index, now, world, |cluster, env| {
-                change(cluster, env);
-                cluster.settle(env);
-            });
         }
-    }
-
-    /// Runs every timer that is due by the account's time `now`.
-    ///
-    /// Timers run in order of time across clusters, because clusters share quotas.
-    pub(crate) fn catch_up(&mut self, now: Time, world: &World) -> CatchUp {
-        while let Some(next) = self.clusters.next_due()
-            && next.time <= now
-        {
-            if self.clusters.pending_changes() >= MAX_PENDING_CHANGES {
-                return CatchUp::Paused;
-            }
-            self.update_cluster(next.cluster, next.time, world, Cluster::run_next_timer);
-        }
-        CatchUp::Done
     }
 
     /// Returns the failures that lie ahead of the work under way, if nobody does anything more.
@@ -166,14 +171,17 @@ impl Region {
     pub(crate) fn predict_failures(&self, world: &World) -> Vec<Transition> {
         let mut failures = Vec::new();
         for index in self.clusters.with_timers() {
+            let env = self.environment(index, world);
             let mut future = self.clusters[index].clone();
             future.cancel_scheduled_events();
-            clock::finish_work(&mut future, &self.environment(index, world));
-            for timed in future.take_changes() {
-                if let Change::Transition(transition) = timed.change
-                    && transition.is_failure()
-                {
-                    failures.push(transition);
+            while let Some(time) = future.next_time_while_working() {
+                future.jump_to(time, &env);
+                for timed in future.take_changes() {
+                    if let Change::Transition(transition) = timed.change
+                        && transition.is_failure()
+                    {
+                        failures.push(transition);
+                    }
                 }
             }
         }

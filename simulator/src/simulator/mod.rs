@@ -349,10 +349,10 @@ impl Simulator {
             .or_insert_with(|| Account::new(id, self.seed, self.shared_world.clone(), now));
         let counts_before = ResourceCounts::of(account);
 
-        account.catch_up(now, &mut self.log);
+        account.catch_up(self.clock, now, &mut self.log);
         let result = act(account, &mut self.log, now);
         // What `act` did may have set timers that are due at once.
-        account.catch_up(now, &mut self.log);
+        account.catch_up(self.clock, now, &mut self.log);
 
         self.counts
             .replace(counts_before, ResourceCounts::of(account));

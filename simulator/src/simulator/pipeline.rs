@@ -12,13 +12,14 @@ use super::{MAX_SCOPES, ResourceCounts, Simulator};
 use crate::{
     account::Account,
     api::{self, Call, Subject},
-    clock::Clock,
+    clock::{Clock, Reader},
     id::digest,
-    journal::{CallRecord, Header, Record},
+    journal::{CallRecord, Header, Log, Record},
     message::{Caller, Reply, Request},
     protocol::{self, other_services},
     rules::{self, Refusal},
     time::Time,
+    timekeeper::Timekeeper,
     wire::Operation,
     world::{Fault, FaultKind},
 };
@@ -61,10 +62,10 @@ impl Simulator {
             let region = account.region(caller.region).scope.region.clone();
             if let Some(operation) = handler.operation {
                 account.cause_events_before(operation, now);
-                account.move_changes_to(log);
+                account.catch_up(handler.clock, now, log);
             }
 
-            let handled = handler.handle(account, now);
+            let handled = handler.handle(account, log, now);
 
             // What a jump of time brought about comes before the read that showed it. What a write
             // did comes after the write.
@@ -135,7 +136,7 @@ impl From<Refusal> for Performed {
 }
 
 impl Handler<'_> {
-    fn handle(&self, account: &mut Account, now: Time) -> Handled {
+    fn handle(&self, account: &mut Account, log: &mut Log, now: Time) -> Handled {
         let request_id = account.request_ids.uuid();
         if let Some(service) = other_services::service_of(self.request, self.caller) {
             let scope = &account.region(self.caller.region).scope;
@@ -158,7 +159,7 @@ impl Handler<'_> {
         let mut fault = None;
         let performed = if self.is_within_rate_limits(operation, account, now) {
             fault = self.fire_fault(operation, account, now);
-            self.perform(operation, fault.as_ref(), account, now)
+            self.perform(operation, fault.as_ref(), account, log, now)
         } else {
             rules::THROTTLED.refuse().into()
         };
@@ -205,6 +206,7 @@ impl Handler<'_> {
         operation: Operation,
         fault: Option<&Fault>,
         account: &mut Account,
+        log: &mut Log,
         now: Time,
     ) -> Performed {
         match fault.map(|fault| fault.fault) {
@@ -236,9 +238,18 @@ impl Handler<'_> {
             scheduled_events: &account.scheduled_events,
             now,
             seed: self.seed,
-            clock: self.clock,
+            timekeeper: Timekeeper {
+                clock: self.clock,
+                now,
+                world: &account.active.world,
+                log,
+            },
             request_digest: digest(&[operation.name().as_bytes(), self.request.body]),
-            is_from_waiter: self.request.is_from_waiter(),
+            reader: if self.request.is_from_waiter() {
+                Reader::Waiter
+            } else {
+                Reader::Other
+            },
             fault,
             subject: None,
         };
