@@ -1,4 +1,4 @@
-//! What holds after any sequence of calls, outside events and jumps of time.
+//! What holds after any sequence of calls, outside events and jumps of time, under every clock.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     moves::{Played, moves},
-    support::{Core, items, seeded},
+    support::{Core, every_clock, items, seeded},
 };
 
 /// Asserts that each group and fleet counts exactly the instances that are listed as running.
@@ -40,8 +40,11 @@ proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]
-    fn refusals_and_ended_clusters_change_nothing_and_counts_agree(moves in moves()) {
-        let mut core = Core::new();
+    fn refusals_and_ended_clusters_change_nothing_and_counts_agree(
+        moves in moves(),
+        clock in every_clock(),
+    ) {
+        let mut core = Core::with_clock(clock);
         let mut ended_clusters = BTreeMap::new();
         let mut before = core.everything();
         for next in &moves {
@@ -64,9 +67,13 @@ proptest! {
     }
 
     #[test]
-    fn one_long_jump_equals_many_short_ones(moves in moves(), stride in 7..200u64) {
-        let mut long = Core::new();
-        let mut short = Core::new();
+    fn one_long_jump_equals_many_short_ones(
+        moves in moves(),
+        clock in every_clock(),
+        stride in 7..200u64,
+    ) {
+        let mut long = Core::with_clock(clock);
+        let mut short = Core::with_clock(clock);
         for next in &moves {
             prop_assert_eq!(next.play(&mut long), next.play_in_strides(&mut short, stride));
         }
@@ -74,8 +81,12 @@ proptest! {
     }
 
     #[test]
-    fn walking_the_pages_gives_each_item_once(moves in moves(), page_size in 1..4u32) {
-        let mut core = Core::new();
+    fn walking_the_pages_gives_each_item_once(
+        moves in moves(),
+        clock in every_clock(),
+        page_size in 1..4u32,
+    ) {
+        let mut core = Core::with_clock(clock);
         for next in &moves {
             next.play(&mut core);
         }

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 
 use crate::{
     moves::moves,
-    support::{Core, seeded},
+    support::{Core, every_clock, seeded},
 };
 
 /// Each line has a state, and then the states that may follow it. `[*]` is "not yet made".
@@ -101,8 +101,11 @@ proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]
-    fn every_change_is_allowed_and_starts_from_the_last_state(moves in moves()) {
-        let mut core = Core::new();
+    fn every_change_is_allowed_and_starts_from_the_last_state(
+        moves in moves(),
+        clock in every_clock(),
+    ) {
+        let mut core = Core::with_clock(clock);
         for next in &moves {
             next.play(&mut core);
         }

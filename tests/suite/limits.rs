@@ -5,7 +5,7 @@ use std::process::Command;
 use emr_sim_simulator::Request;
 use serde_json::{Value, json};
 
-use crate::support::{Core, Ran, Served, fleet, group, launch_request, signature};
+use crate::support::{Core, Ran, Served, fleet, group, launch_request, signature, step};
 
 #[track_caller]
 fn capped(scenario: &str, status: i32, part: &str) {
@@ -70,6 +70,42 @@ fn a_century_on_an_idle_cluster() {
         0,
         "1 passed",
     );
+}
+
+/// The group goes from 1 to 400 instances and back a thousand times, while the step runs.
+#[test]
+#[cfg(target_os = "linux")]
+fn one_jump_with_a_million_changes() {
+    let rule = |name: &str, adjustment: i32| {
+        json!({
+            "Name": name,
+            "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": adjustment}},
+            "Trigger": {"CloudWatchAlarmDefinition": {
+                "MetricName": "YARNMemoryAvailablePercentage",
+                "ComparisonOperator": "GREATER_THAN",
+                "Threshold": 15,
+                "Period": 300,
+            }},
+        })
+    };
+    let mut task = group("TASK", 1);
+    task["AutoScalingPolicy"] = json!({
+        "Constraints": {"MinCapacity": 1, "MaxCapacity": 400},
+        "Rules": [rule("out", 400), rule("in", -400)],
+    });
+    let mut request = launch_request("flapping");
+    request["Instances"]["InstanceGroups"] = json!([group("MASTER", 1), group("CORE", 1), task]);
+    request["Steps"] = json!([step("sleep infinity", "CONTINUE")]);
+
+    for clock in ["instant", "auto"] {
+        let server = Served::new(&["--clock", clock]);
+        let steps = json!({"ClusterId": server.call("RunJobFlow", &request)["JobFlowId"]});
+        server.control("GET /_sim/findings", "");
+        while server.call("ListSteps", &steps)["Steps"][0]["Status"]["State"] != "COMPLETED" {}
+        let peak = server.peak_memory_mib();
+        assert!(server.control("GET /_sim/journal", "").1["dropped"].as_u64() > Some(500_000));
+        assert!(peak < 120, "{clock}: {peak} MiB");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The tests that are not scenarios, in one program so that the SDK is linked once.
 
 mod checks;
+mod clocks;
 mod commands;
 mod files;
 mod generated;

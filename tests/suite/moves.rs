@@ -10,7 +10,15 @@ use crate::support::{Core, fleet, group, launch_request, step};
 pub(crate) enum Move {
     Call(Call),
     Event(EventKind),
-    Jump { seconds: u64 },
+    Jump {
+        seconds: u64,
+    },
+    /// The same read several times in a row, which moves the `auto` clock.
+    Poll {
+        read: &'static str,
+        choice: usize,
+        times: u32,
+    },
 }
 
 /// A write, and two small numbers from which its request is built.
@@ -72,7 +80,19 @@ pub(crate) fn moves() -> impl Strategy<Value = Vec<Move>> {
         EventKind::FailStep,
     ]);
     let jumps = prop_oneof![1..120u64, 120..900u64, 900..5000u64];
+    let reads = select(&[
+        "DescribeCluster",
+        "ListSteps",
+        "ListInstances",
+        "ListInstanceGroups",
+    ]);
+    let polls = (reads, 0..3usize, 1..8u32).prop_map(|(read, choice, times)| Move::Poll {
+        read,
+        choice,
+        times,
+    });
     let one_move = prop_oneof![
+        4 => polls,
         12 => calls.prop_map(Move::Call),
         1 => events.prop_map(Move::Event),
         6 => jumps.prop_map(|seconds| Move::Jump { seconds }),
@@ -104,7 +124,7 @@ impl Move {
         let account = AccountId::default();
         match *self {
             Move::Call(call) => {
-                let request = call.request(core).to_string();
+                let request = core.without_polling(|core| call.request(core)).to_string();
                 let (status, _answer) = core.send(call.operation(), request.as_bytes());
                 if status != 200 {
                     return Played::Refused;
@@ -112,6 +132,16 @@ impl Move {
             }
             // An event that finds no cluster to act on is no mistake here.
             Move::Event(kind) => drop(core.0.add_event(account, Event::new(kind))),
+            Move::Poll {
+                read,
+                choice,
+                times,
+            } => {
+                let cluster = pick_id(&core.list("ListClusters", json!({})), choice);
+                for _ in 0..times {
+                    core.call(read, &json!({"ClusterId": cluster}));
+                }
+            }
             Move::Jump { mut seconds } => {
                 while seconds > 0 {
                     let piece = stride.min(seconds);

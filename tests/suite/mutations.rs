@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     operations::tour,
-    support::{Core, launch_request, seeded},
+    support::{Core, every_clock, launch_request, seeded},
 };
 
 /// Adds the JSON pointer of a value, and of everything inside it, to `all`.
@@ -140,9 +140,10 @@ proptest! {
     #[test]
     fn a_mutated_request_gets_no_5xx_and_changes_nothing_if_refused(
         mutations in prop::collection::vec(mutation(), 80),
+        clock in every_clock(),
     ) {
         for journal in TOUR.iter() {
-            let mut core = Core::new();
+            let mut core = Core::with_clock(clock);
             let mut now = journal.start;
             for ((entry, call), mutation) in journal.calls().zip(&mutations) {
                 core.0.advance(None, entry.time.since(now));
@@ -182,11 +183,14 @@ proptest! {
     }
 
     #[test]
-    fn a_mutated_world_is_refused_at_a_line_or_can_be_lived_in(mutation in mutation()) {
+    fn a_mutated_world_is_refused_at_a_line_or_can_be_lived_in(
+        mutation in mutation(),
+        clock in every_clock(),
+    ) {
         let mutant = mutation.apply(example("examples/world.yaml"));
         match World::parse(&Source::new("world", &format!("{mutant:#}"))) {
             Ok(world) => {
-                let mut core = Core::new();
+                let mut core = Core::with_clock(clock);
                 core.0.set_world(None, world).unwrap();
                 let answer = core.call("RunJobFlow", &launch_request("etl"));
                 prop_assert!(answer["JobFlowId"].is_string());

@@ -26,7 +26,7 @@ use emr_sim_scenarios::{
 use proptest::{option, prelude::*, sample::select};
 use serde_json::{Value, json};
 
-use crate::support::{block_on, manual, seeded};
+use crate::support::{block_on, config_with, every_clock, manual, seeded};
 
 fn one_of(choices: Value) -> impl Strategy<Value = Value> {
     select(choices.as_array().unwrap().clone())
@@ -194,8 +194,8 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn it_converges_from_any_spec_to_any_other((a, b) in pair()) {
-        let emr = TestEmr::with(manual(), "us-east-1");
+    fn it_converges_from_any_spec_to_any_other((a, b) in pair(), clock in every_clock()) {
+        let emr = TestEmr::with(config_with(clock), "us-east-1");
         let reconciler = Reconciler::new(emr.client());
         block_on(async {
             let first = reconciler.apply(&a).await.unwrap().cluster_id;

@@ -8,7 +8,11 @@ use std::{
 };
 
 use emr_sim_simulator::{Clock, Config, Request, Simulator};
-use proptest::test_runner::{Config as Cases, RngSeed};
+use proptest::{
+    sample::select,
+    strategy::Strategy,
+    test_runner::{Config as Cases, RngSeed},
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -30,10 +34,23 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
         .block_on(future)
 }
 
-pub(crate) fn manual() -> Config {
+pub(crate) fn every_clock() -> impl Strategy<Value = Clock> {
+    select(&[
+        Clock::Auto,
+        Clock::Manual,
+        Clock::Instant,
+        Clock::Scaled(60.0),
+    ])
+}
+
+pub(crate) fn config_with(clock: Clock) -> Config {
     let mut config = Config::default();
-    config.clock = Clock::Manual;
+    config.clock = clock;
     config
+}
+
+pub(crate) fn manual() -> Config {
+    config_with(Clock::Manual)
 }
 
 pub(crate) fn group(role: &str, count: u32) -> Value {
@@ -83,12 +100,25 @@ pub(crate) fn signature(key: &str, service: &str) -> String {
     format!("AWS4-HMAC-SHA256 Credential={key}/{scope}, Signature=0")
 }
 
-/// The core, on the manual clock.
+/// The core, on the manual clock unless told otherwise.
 pub(crate) struct Core(pub(crate) Simulator);
 
 impl Core {
     pub(crate) fn new() -> Self {
-        Self(Simulator::new(manual()))
+        Self::with_clock(Clock::Manual)
+    }
+
+    pub(crate) fn with_clock(clock: Clock) -> Self {
+        Self(Simulator::new(config_with(clock)))
+    }
+
+    /// Lets `look` read with the clock stopped, so that its reads are not taken for polls.
+    pub(crate) fn without_polling<R>(&mut self, look: impl FnOnce(&mut Self) -> R) -> R {
+        let clock = self.0.clock();
+        self.0.set_clock(Clock::Manual);
+        let result = look(self);
+        self.0.set_clock(clock);
+        result
     }
 
     pub(crate) fn send(&mut self, operation: &str, body: &[u8]) -> (u16, Value) {
@@ -154,8 +184,12 @@ impl Core {
         seen
     }
 
-    /// All that the reads show of the account.
+    /// All that the reads show of the account. It moves no time.
     pub(crate) fn everything(&mut self) -> Value {
+        self.without_polling(Self::read_everything)
+    }
+
+    fn read_everything(&mut self) -> Value {
         let mut seen =
             json!({"access": self.call("GetBlockPublicAccessConfiguration", &json!({}))});
         for list in [
@@ -323,6 +357,14 @@ impl Served {
 
     pub(crate) fn call(&self, operation: &str, request: &Value) -> Value {
         self.call_as("AKIAFAKEKEY", operation, request).unwrap()
+    }
+
+    /// Returns the most resident memory that the server has had. It needs Linux.
+    pub(crate) fn peak_memory_mib(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmHWM"));
+        let kib = line.unwrap().split_whitespace().nth(1).unwrap();
+        kib.parse::<u64>().unwrap() / 1024
     }
 
     /// Sends a signal, and gives the exit status.

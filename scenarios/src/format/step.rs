@@ -47,6 +47,7 @@ pub(crate) enum ApiAction {
         operation: String,
         body: Body,
         service: Option<String>,
+        is_from_waiter: bool,
     },
     Poll {
         operation: String,
@@ -116,12 +117,13 @@ const VERBS: [Verb; 16] = [
     },
     Verb {
         key: "call",
-        companions: &[CALLING, &["with", "body", "service"]],
+        companions: &[CALLING, &["with", "body", "service", "waiter"]],
         read: |step| {
             Some(Action::Api(ApiAction::Call {
                 operation: step.call.clone()?,
                 body: body(step),
                 service: step.service.clone(),
+                is_from_waiter: step.waiter,
             }))
         },
     },

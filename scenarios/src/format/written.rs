@@ -101,6 +101,8 @@ optional_keys! {
         body: Option<String>,
         /// For `call`: the service to sign for, if not EMR.
         service: Option<String>,
+        /// For `call`: mark it as a stock waiter of boto3 marks its reads.
+        waiter: bool,
         /// For `run`: the working folder, from the scenario's own.
         dir: Option<PathBuf>,
         /// For `import`: also apply the spec.

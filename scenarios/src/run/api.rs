@@ -13,6 +13,9 @@ use crate::format::{Action, ApiAction, Body, Step};
 
 const MAX_POLLS: usize = 20_000;
 
+/// botocore lists the features in use after `m/`, and `B` stands for a waiter.
+const WAITER_USER_AGENT: &str = "emr-sim m/B";
+
 /// This is more reads than the `auto` clock needs to see that a client is waiting.
 const READS_FOR_AUTO_CLOCK: usize = 6;
 
@@ -100,7 +103,15 @@ impl Runner<'_> {
         let authorization = format!(
             "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request"
         );
+        let is_from_waiter = matches!(
+            step.action,
+            Action::Api(ApiAction::Call {
+                is_from_waiter: true,
+                ..
+            })
+        );
         let header = |name: &str| match name {
+            "user-agent" if is_from_waiter => Some(WAITER_USER_AGENT),
             "x-amz-target" => Some(target.as_str()),
             "authorization" => Some(authorization.as_str()),
             _ => None,
