@@ -41,6 +41,8 @@ pub mod reference;
 mod region;
 mod rules;
 mod scaling;
+mod shared;
+mod shared_clock;
 mod simulator;
 mod steps;
 mod tags;
@@ -51,11 +53,14 @@ mod wire;
 mod world;
 
 pub use clock::Clock;
-pub use http::{Server, Shared};
+pub use http::Server;
 pub use id::AccountId;
 pub use journal::Journal;
 pub use message::{Reply, Request};
 pub use rules::{Basis, RefusalCause, Rule};
+pub use shared::Shared;
+#[doc(hidden)]
+pub use shared_clock::{ClockReading, ClockServer};
 pub use simulator::{Config, Simulator};
 pub use time::Time;
 pub use wire::Operation;

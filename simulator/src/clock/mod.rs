@@ -4,12 +4,14 @@
 
 mod auto;
 mod polls;
+mod sleepers;
 mod watch;
 
 use std::{fmt, str::FromStr, time::Duration};
 
 pub(crate) use self::{
     polls::PollHistory,
+    sleepers::{Drive, REAL_PART_OF_SLEEP, SleepId, Sleepers},
     watch::{InstanceFilter, Read, Reader, Watch},
 };
 use crate::{cluster::Cluster, environment::Environment, time::Time};
@@ -29,6 +31,9 @@ pub enum Clock {
     Scaled(f64),
     /// Every launch, resize, step and termination has finished by the next request.
     Instant,
+    /// There is one timeline for every account and for the program under test. No read moves it,
+    /// and the program's sleeps do. It is like `Manual` while no program is on it.
+    Shared,
 }
 
 impl Clock {
@@ -54,6 +59,11 @@ impl Clock {
             _ => None,
         }
     }
+
+    /// Returns whether one account can be moved on without the others.
+    pub(crate) fn has_time_for_each_account(self) -> bool {
+        self != Self::Shared
+    }
 }
 
 impl FromStr for Clock {
@@ -64,8 +74,10 @@ impl FromStr for Clock {
             "auto" => Ok(Self::Auto),
             "manual" => Ok(Self::Manual),
             "instant" => Ok(Self::Instant),
+            "shared" => Ok(Self::Shared),
             _ => parse_scale(text).map(Self::Scaled).ok_or_else(|| {
-                "a clock is `auto`, `manual`, `instant`, or a factor up to a million, such as `60x`"
+                "a clock is `auto`, `shared`, `manual`, `instant`, or a factor up to a million, \
+                 such as `60x`"
                     .to_owned()
             }),
         }
@@ -83,6 +95,7 @@ impl fmt::Display for Clock {
             Self::Auto => f.write_str("auto"),
             Self::Manual => f.write_str("manual"),
             Self::Instant => f.write_str("instant"),
+            Self::Shared => f.write_str("shared"),
             Self::Scaled(factor) => write!(f, "{factor}x"),
         }
     }
@@ -92,7 +105,8 @@ impl fmt::Display for Clock {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct WallClock {
     pub(crate) elapsed: Duration,
-    /// Whether the `auto` and `instant` clocks move with it. A run that does cannot be repeated.
+    /// Whether the `auto`, `instant` and `shared` clocks move with it. A run that does cannot be
+    /// repeated.
     pub(crate) is_followed: bool,
 }
 
@@ -103,8 +117,8 @@ impl WallClock {
             Clock::Scaled(factor) => {
                 Duration::try_from_secs_f64(self.elapsed.as_secs_f64() * factor).unwrap_or_default()
             }
-            Clock::Auto | Clock::Instant if self.is_followed => self.elapsed,
-            Clock::Auto | Clock::Instant | Clock::Manual => Duration::ZERO,
+            Clock::Auto | Clock::Instant | Clock::Shared if self.is_followed => self.elapsed,
+            Clock::Auto | Clock::Instant | Clock::Shared | Clock::Manual => Duration::ZERO,
         }
     }
 }

@@ -147,6 +147,9 @@ async fn advance(State(server): ServerState, request: ControlRequest) -> Answer 
     check_room(&server, account)?;
     let mut simulator = server.simulator.lock();
     simulator.advance(account, body.by.0);
+    if let Some(clock) = &server.shared_clock {
+        clock.publish(&simulator);
+    }
     json_answer(json!({"now": simulator.now(account.unwrap_or_default()).to_string()}))
 }
 

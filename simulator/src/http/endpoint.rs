@@ -41,6 +41,7 @@ pub(super) async fn answer(
         body.as_deref().unwrap_or_default(),
     );
     request.is_oversized = body.is_none();
+    tell_observers(&server, &request);
     let reply = server
         .simulator
         .lock()
@@ -67,6 +68,19 @@ async fn read_body(body: Body) -> Result<Option<Bytes>, Problem> {
             StatusCode::BAD_REQUEST,
             "the body was cut short",
         )),
+    }
+}
+
+fn tell_observers(server: &Server, request: &Request) {
+    if let Some(observe) = &server.call_observer
+        && let Some(operation) = request.operation()
+    {
+        observe(operation);
+    }
+    if let Some(clock) = &server.shared_clock
+        && let Some(operation) = request.operation()
+    {
+        clock.note_call(operation, request.body);
     }
 }
 

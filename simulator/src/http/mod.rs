@@ -5,49 +5,20 @@ mod endpoint;
 mod origin;
 mod problem;
 
-use std::{
-    io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{io, sync::Arc};
 
 use axum::{Router, http::HeaderMap, serve::ListenerExt};
 use tokio::net::TcpListener;
 
 use crate::{
     journal::Journal,
-    simulator::{Config, Simulator},
+    shared::Shared,
+    shared_clock::{ClockHandle, ClockServer},
+    wire::Operation,
 };
 
-/// A simulator that several tasks can use, and that follows the wall clock where its own clock says
-/// so.
-#[derive(Clone)]
-pub struct Shared {
-    simulator: Arc<Mutex<Simulator>>,
-    started: Instant,
-}
-
-impl Shared {
-    /// Makes a simulator, and starts to measure the wall clock.
-    pub fn new(config: Config) -> Self {
-        Self {
-            simulator: Arc::new(Mutex::new(Simulator::new(config))),
-            started: Instant::now(),
-        }
-    }
-
-    /// Waits for the simulator, and tells it how much real time has passed.
-    pub fn lock(&self) -> MutexGuard<'_, Simulator> {
-        let mut simulator = self
-            .simulator
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        simulator.set_wall_time(self.started.elapsed());
-        simulator
-    }
-}
-
 type Log = Box<dyn Fn(std::fmt::Arguments) + Send + Sync>;
+type CallObserver = Box<dyn Fn(Operation) + Send + Sync>;
 
 /// A rendering of the journal, served at `/_sim/<path>`.
 #[derive(Clone, Copy)]
@@ -62,6 +33,8 @@ pub struct Server {
     simulator: Shared,
     log: Option<Log>,
     views: Vec<View>,
+    call_observer: Option<CallObserver>,
+    shared_clock: Option<ClockHandle>,
 }
 
 impl Server {
@@ -71,7 +44,25 @@ impl Server {
             simulator,
             log: None,
             views: Vec::new(),
+            call_observer: None,
+            shared_clock: None,
         }
+    }
+
+    /// Tells `observer` of each call to EMR as it arrives. It must not block.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn observe_calls(mut self, observer: impl Fn(Operation) + Send + Sync + 'static) -> Self {
+        self.call_observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Keeps the programs on a shared clock in step with what is done over HTTP.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn shared_clock(mut self, clock: &ClockServer) -> Self {
+        self.shared_clock = Some(clock.handle());
+        self
     }
 
     /// `log` gets a short line for each call. It must not block.

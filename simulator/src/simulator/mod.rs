@@ -28,8 +28,8 @@ pub struct Config {
     pub clock: Clock,
     /// The simulated time at the start.
     pub start: Time,
-    /// Whether the `auto` and `instant` clocks also move with the wall clock. A run that does
-    /// cannot be repeated.
+    /// Whether the `auto`, `instant` and `shared` clocks also move with the wall clock. A run that
+    /// does cannot be repeated.
     pub follow_wall_clock: bool,
     /// The world that every account starts with.
     pub world: World,
@@ -158,7 +158,22 @@ impl Simulator {
         self.wall.elapsed = self.wall.elapsed.max(elapsed);
     }
 
-    fn shared_now(&self) -> Time {
+    /// Sets whether time moves with the wall clock, and returns the old setting. Time carries on
+    /// from where it is.
+    pub(crate) fn follow_wall_clock(&mut self, is_followed: bool) -> bool {
+        let now = self.shared_now();
+        let was_followed = std::mem::replace(&mut self.wall.is_followed, is_followed);
+        self.base_time = now - self.wall.simulated(self.clock);
+        was_followed
+    }
+
+    /// Returns the part of the time that only jumps move.
+    pub(crate) fn base_time(&self) -> Time {
+        self.base_time
+    }
+
+    /// Returns the time that all accounts have in common.
+    pub(crate) fn shared_now(&self) -> Time {
         self.base_time + self.wall.simulated(self.clock)
     }
 
@@ -188,13 +203,15 @@ impl Simulator {
         latest
     }
 
-    /// Moves an account's time forward, under any clock.
+    /// Moves an account's time forward, under any clock. The `shared` clock moves every account.
     pub fn advance(&mut self, account: Option<AccountId>, by: Duration) {
         match account {
-            Some(id) => self.with_account(id, |account, _, _| {
-                account.advanced = account.advanced.saturating_add(by);
-            }),
-            None => self.base_time = self.base_time + by,
+            Some(id) if self.clock.has_time_for_each_account() => {
+                self.with_account(id, |account, _, _| {
+                    account.advanced = account.advanced.saturating_add(by);
+                });
+            }
+            _ => self.base_time = self.base_time + by,
         }
     }
 
