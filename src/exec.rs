@@ -1,15 +1,16 @@
 //! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
 
-use std::{ffi::OsString, io, process::ExitCode, time::Instant};
+use std::{env, ffi::OsString, io, process::ExitCode, sync::Arc, time::Instant};
 
 use emr_sim_scenarios::{
     Finding, Journal, Outcome, Verdict, findings,
-    internal::{check_id, exec, text},
+    internal::{Program, check_id, exec, server, text},
 };
-use emr_sim_simulator::Shared;
+use emr_sim_simulator::{AccountId, Clock, Shared};
 
 use crate::{
     output::{self, NOTICE, counted},
+    pauses::Pauses,
     reports, simulation,
 };
 
@@ -46,10 +47,22 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     args.reports.prepare()?;
     // The arguments could hold a password, so the run is named after the program alone.
     let name = args.program[0].to_string_lossy();
+    let clock = config.clock;
     let simulator = Shared::new(config);
+    let executable = env::current_exe().ok();
+    let program = Program {
+        words: &args.program,
+        simulator: simulator.clone(),
+        account: AccountId::default(),
+        region: &args.region,
+        executable: executable.as_deref(),
+    };
+    let pauses = Arc::new(Pauses::default());
+    let observer = pauses.clone();
+    let server = server(simulator.clone()).observe_calls(move |call| observer.note_call(call));
 
     let started = Instant::now();
-    let exit_code = match exec(simulator.clone(), &args.program, &args.region).await {
+    let exit_code = match exec(program, server).await {
         Ok(exit_code) => exit_code,
         Err(error) => {
             output::print_error(format_args!("cannot run {name}: {error}"));
@@ -60,14 +73,26 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         }
     };
 
+    let run_time = started.elapsed();
+
     let journal = simulator.lock().journal(None);
     let mut findings = findings(&journal);
     findings.retain(|finding| !args.allow.contains(&finding.check));
     print_summary(&journal, &findings);
+    if clock == Clock::Auto
+        && let Some(asleep) = pauses.long_sleep(run_time)
+    {
+        output::print_to_stderr(format_args!(
+            "emr-sim: the program slept for {} of its {}; with `--clock shared`, the sleeps of \
+             Python, Node and shell scripts return at once",
+            text::length(asleep),
+            text::length(run_time)
+        ));
+    }
 
     let fatal_findings = if args.strict { findings.len() } else { 0 };
     let verdict = verdict(exit_code, fatal_findings);
-    let outcome = Outcome::of_journal(&name, journal, findings, verdict, started.elapsed());
+    let outcome = Outcome::of_journal(&name, journal, findings, verdict, run_time);
     args.reports.write(&[outcome])?;
     if fatal_findings > 0 {
         return Ok(ExitCode::FAILURE);

@@ -1,27 +1,30 @@
 //! `emr-sim explore`: tries a scenario's client under random faults, and saves what breaks it.
 
 use std::{
+    cell::Cell,
     fs,
     path::{Path, PathBuf},
     process::ExitCode,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, anyhow};
 use emr_sim_scenarios::{
     Scenario,
-    internal::{Discovery, explore, text},
+    internal::{Discovery, Exploration, Progress, text},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     exit_status,
-    output::{self, BAD, GOOD},
+    output::{self, BAD, GOOD, counted},
     selection::Selection,
 };
 
 /// A file's name holds at most this many characters of its scenario's name.
 const MAX_NAME_IN_FILE: usize = 100;
+/// With no terminal for a bar, the count of seeds is printed this often.
+const TIME_BETWEEN_LINES: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |paths| {
@@ -73,28 +76,67 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn explore_with_progress(scenario: &Scenario, args: &Args) -> anyhow::Result<Vec<Discovery>> {
-    let name = text::plain(scenario.name());
     let first_seed = u64::from(args.seed);
     let total = u64::from(args.seeds);
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} seeds, {eta} left")?;
-    let progress = ProgressBar::new(total)
-        .with_style(style)
-        .with_message(name.clone());
-
-    // With no terminal for the bar, a long run prints a line at each tenth.
-    let prints_lines = progress.is_hidden() && total >= 1000;
-    let on_seed_tried = || {
-        progress.inc(1);
-        let tried = progress.position();
-        if prints_lines && tried.is_multiple_of(total / 10) {
-            output::print_to_stderr(format_args!("{name}: {tried} of {total} seeds"));
-        }
+    let exploration = Exploration {
+        seeds: first_seed..first_seed + total,
+        jobs: args.selection.jobs(),
+        out: &args.out,
+        options: args.selection.options(),
     };
-    let seeds = first_seed..first_seed + total;
-    let jobs = args.selection.jobs();
-    let result = explore(scenario, seeds, jobs, &args.out, on_seed_tried);
-    progress.finish_and_clear();
-    result.map_err(|reason| anyhow!("{name} cannot be explored, as {reason}"))
+    let display = ProgressDisplay::new(scenario, total)?;
+    let result = exploration.explore(scenario, |progress| display.show(progress));
+    display.bar.finish_and_clear();
+    result.map_err(|reason| anyhow!("{} cannot be explored, as {reason}", display.name))
+}
+
+/// Shows progress on standard error: as a bar on a terminal, and as lines anywhere else.
+struct ProgressDisplay {
+    name: String,
+    total: u64,
+    bar: ProgressBar,
+    last_line: Cell<Instant>,
+}
+
+impl ProgressDisplay {
+    fn new(scenario: &Scenario, total: u64) -> anyhow::Result<Self> {
+        let name = text::plain(scenario.name());
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} seeds, {eta} left")?;
+        let bar = ProgressBar::new(total)
+            .with_style(style)
+            .with_message(name.clone());
+        bar.enable_steady_tick(Duration::from_millis(500));
+        Ok(Self {
+            name,
+            total,
+            bar,
+            last_line: Cell::new(Instant::now()),
+        })
+    }
+
+    fn show(&self, progress: Progress) {
+        match progress {
+            Progress::SeedTried => {
+                self.bar.inc(1);
+                if self.bar.is_hidden() && self.last_line.get().elapsed() >= TIME_BETWEEN_LINES {
+                    self.print(format!("{} of {} seeds", self.bar.position(), self.total));
+                }
+            }
+            Progress::Found { seed, explanation } => {
+                let first_line = explanation.lines().next().unwrap_or_default();
+                self.print(format!("seed {seed} found {}", text::plain(first_line)));
+            }
+            Progress::Shrinking(kinds) => {
+                self.print(format!("shrinking {} of failure", counted(kinds, "kind")));
+            }
+        }
+    }
+
+    fn print(&self, news: String) {
+        self.last_line.set(Instant::now());
+        let line = format!("{}: {news}", self.name);
+        self.bar.suspend(|| output::print_to_stderr(line));
+    }
 }
 
 /// Writes the scenario that replays a discovery, and returns its file.

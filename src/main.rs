@@ -1,10 +1,12 @@
 //! The command line. Each command has a file, and the work is done in the crates.
 
 mod call_log;
+mod clock_commands;
 mod exec;
 mod explore;
 mod health;
 mod output;
+mod pauses;
 mod reconcile;
 mod reference;
 mod replay;
@@ -52,7 +54,9 @@ enum Command {
   emr-sim run scenarios/ --junit report.xml")]
     Run(run::Args),
     /// Run a program against a private simulator, and report its mistakes
-    #[command(after_help = "Example:\n  emr-sim exec --strict --html report.html -- python job.py")]
+    #[command(after_help = "Examples:
+  emr-sim exec --strict --html report.html -- python job.py
+  emr-sim exec --clock shared -- python job.py")]
     Exec(exec::Args),
     /// Try a scenario's client under random faults, and shrink what breaks it
     #[command(after_help = "Example:\n  emr-sim explore job.yaml --seeds 200 --out found")]
@@ -105,6 +109,9 @@ fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = clock_commands::run_if_called_as_one() {
+        return status;
+    }
     match run_command(Cli::parse().command) {
         Ok(status) => status,
         Err(error) => {

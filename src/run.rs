@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use aws_credential_types::{Credentials, provider::ProvideCredentials};
 use emr_sim_document::Span;
 use emr_sim_scenarios::{
-    Options, Outcome, Scenario, Verdict,
+    Outcome, Scenario, Verdict,
     internal::{Remote, in_order, text},
 };
 use tokio::signal::unix::{SignalKind, signal};
@@ -40,7 +40,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// Run against another EMR. `{region}` in it stands for each scenario's region
-    #[arg(long, value_name = "URL", conflicts_with = "journal")]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["journal", "clock"])]
     endpoint: Option<String>,
     /// Sign with your own AWS credentials, and not with fake ones. On AWS this costs money
     #[arg(long, requires = "endpoint")]
@@ -88,7 +88,7 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     }
 
     args.reports.prepare()?;
-    let mut options = Options::default();
+    let mut options = args.selection.options();
     options.seed = args.seed;
     options.keep_journal = args.verbose || args.reports.any();
     let mut jobs = args.selection.jobs();

@@ -1,10 +1,13 @@
-//! The flags that choose scenarios, which `run` and `explore` share.
+//! The flags that choose scenarios and how to run them, which `run` and `explore` share.
 
-use std::{num::NonZero, path::PathBuf, thread};
+use std::{env, num::NonZero, path::PathBuf, thread};
 
 use anyhow::ensure;
 use emr_sim_document::unknown;
-use emr_sim_scenarios::{Scenario, internal::load};
+use emr_sim_scenarios::{
+    Clock, Options, Scenario,
+    internal::{load, parse_clock},
+};
 
 const MAX_JOBS: usize = 256;
 
@@ -19,6 +22,9 @@ pub(crate) struct Selection {
     /// How many to run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<u16>>,
+    /// Goes before a scenario's own clock: manual, auto, shared or instant
+    #[arg(long, value_name = "MODE", value_parser = parse_clock)]
+    clock: Option<Clock>,
 }
 
 impl Selection {
@@ -43,6 +49,14 @@ impl Selection {
             scenarios.retain(|scenario| scenario.name().contains(wanted));
         }
         Ok(scenarios)
+    }
+
+    /// Returns the options that the flags give for running a scenario.
+    pub(crate) fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.clock = self.clock;
+        options.executable = env::current_exe().ok();
+        options
     }
 
     /// Returns the number of threads that `--jobs` asks for, if it was given.

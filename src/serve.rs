@@ -1,10 +1,11 @@
 //! `emr-sim serve`: an EMR endpoint that runs until it is stopped.
 
-use std::{io, process::ExitCode, thread};
+use std::{env, io, process::ExitCode, thread};
 
 use anyhow::{Context, bail};
-use emr_sim_scenarios::internal::server;
-use emr_sim_simulator::Shared;
+use emr_sim_scenarios::internal::{SharedClock, server};
+use emr_sim_simulator::{Clock, Shared};
+use serde_json::Value;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -35,10 +36,15 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let listener = listen(&args.host, args.port).await?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    let shared_clock = start_shared_clock(&simulator).await?;
     let address = listener.local_addr()?;
     output::print_line(format_args!("listening on http://{address}"));
 
     let mut server = server(simulator);
+    if let Some(clock) = &shared_clock {
+        server = clock.attach_to(server);
+        print_environment(clock);
+    }
     let log = CallLog::start();
     if !args.quiet {
         let log = log.clone();
@@ -52,6 +58,23 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     }
     log.finish();
     Ok(ExitCode::SUCCESS)
+}
+
+/// Starts the shared clock, if that is the simulator's.
+async fn start_shared_clock(simulator: &Shared) -> io::Result<Option<SharedClock>> {
+    if simulator.lock().clock() != Clock::Shared {
+        return Ok(None);
+    }
+    let executable = env::current_exe().ok();
+    let clock = SharedClock::start(simulator.clone(), executable.as_deref()).await?;
+    Ok(Some(clock))
+}
+
+/// Prints the variables that put a program on the clock. The pytest fixture reads this line.
+fn print_environment(clock: &SharedClock) {
+    let variables = clock.environment().into_iter();
+    let as_text = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned()));
+    output::print_line(format_args!("environment: {}", Value::from_iter(as_text)));
 }
 
 async fn listen(host: &str, port: u16) -> anyhow::Result<TcpListener> {

@@ -11,7 +11,7 @@ pub(crate) struct Args {
     /// Decides every id and every chance
     #[arg(long, env = "EMR_SIM_SEED", default_value_t = 0, value_name = "N")]
     seed: u64,
-    /// How time moves: auto, manual, instant, or a factor such as 60x
+    /// How time moves: auto, shared, manual, instant, or a factor such as 60x
     #[arg(
         long,
         env = "EMR_SIM_CLOCK",
@@ -19,7 +19,7 @@ pub(crate) struct Args {
         value_name = "MODE"
     )]
     clock: Clock,
-    /// Start at this time, such as 2026-01-01T00:00:00Z, which makes a run repeatable
+    /// Start at this time, such as 2026-01-01T00:00:00Z, which makes a run repeatable unless the clock is shared
     #[arg(long, env = "EMR_SIM_START_TIME", value_name = "TIME")]
     start_time: Option<Time>,
     /// What the account is like, and what goes wrong

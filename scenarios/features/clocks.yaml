@@ -169,3 +169,21 @@ steps:
   - launch: {}
   - wait: WAITING
   - {call: DescribeCluster, with: {ClusterId: "${other}"}, expect: {Cluster.Status.State: STARTING}}
+---
+name: shared-clock-is-moved-by-no-read
+about: Only sleeps move it, and in a scenario also `advance`, `poll` and `wait`.
+clock: shared
+steps:
+  - launch: {}
+  - &starting {call: DescribeCluster, with: {ClusterId: "${cluster}"}, expect: {Cluster.Status.State: STARTING}}
+  - *starting
+  - {<<: *starting, waiter: true}
+  - wait: WAITING
+---
+name: shared-clock-is-one-timeline-for-every-cluster
+clock: shared
+steps:
+  - {launch: {}, save: {other: JobFlowId}}
+  - launch: {}
+  - wait: WAITING
+  - {call: DescribeCluster, with: {ClusterId: "${other}"}, expect: {Cluster.Status.State: WAITING}}

@@ -17,6 +17,7 @@ mod checks;
 mod explore;
 mod expression;
 mod format;
+mod hooks;
 mod outcome;
 mod parallel;
 mod program;
@@ -42,10 +43,11 @@ pub use testing::TestEmr;
 pub mod internal {
     pub use crate::{
         checks::check_id,
-        explore::{Discovery, explore},
-        format::load,
+        explore::{Discovery, Exploration, Progress},
+        format::{load, parse_clock},
+        hooks::{COMMANDS_FOLDER, SharedClock, TIMELINE_VARIABLE},
         parallel::in_order,
-        program::{exec, server},
+        program::{Program, exec, server},
         replay::scenario_from,
         report::{html, json, junit, text},
         run::Remote,

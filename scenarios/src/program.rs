@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use emr_sim_simulator::{AccountId, Server, Shared};
+use emr_sim_simulator::{AccountId, Clock, Server, Shared};
 use rustix::process::{Pid, Signal, getpgrp, kill_process, kill_process_group};
 use tokio::{
     net::TcpListener,
@@ -17,7 +17,49 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::{checks::findings, report, transport::InProcessTransport};
+use crate::{checks::findings, hooks::SharedClock, report};
+
+/// A program, and the simulated account that it is to run in.
+pub struct Program<'a> {
+    /// The program's name, and then its arguments.
+    pub words: &'a [OsString],
+    /// The simulator that it is pointed at.
+    pub simulator: Shared,
+    /// The account that its keys name.
+    pub account: AccountId,
+    /// The region that it is given.
+    pub region: &'a str,
+    /// The `emr-sim` binary, which acts as `sleep` and `date` under the shared clock.
+    pub executable: Option<&'a Path>,
+}
+
+/// A program that is ready to start, and what must be kept running beside it.
+struct Prepared {
+    command: Command,
+    listener: TcpListener,
+    server: Server,
+    shared_clock: Option<SharedClock>,
+}
+
+impl Program<'_> {
+    async fn prepare(&self, mut server: Server) -> io::Result<Prepared> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let mut command = sandboxed(self.words, &listener, self.account, self.region)?;
+        let mut shared_clock = None;
+        if self.simulator.lock().clock() == Clock::Shared {
+            let clock = SharedClock::start(self.simulator.clone(), self.executable).await?;
+            command.envs(clock.environment());
+            server = clock.attach_to(server);
+            shared_clock = Some(clock);
+        }
+        Ok(Prepared {
+            command,
+            listener,
+            server,
+            shared_clock,
+        })
+    }
+}
 
 /// Makes a server with the page and the client checks beside the control API.
 pub fn server(simulator: Shared) -> Server {
@@ -76,14 +118,17 @@ fn pid(id: Option<u32>) -> Option<Pid> {
 }
 
 /// Runs a program with this process's streams, passes signals on to it, and gives its exit code.
-pub async fn exec(simulator: Shared, words: &[OsString], region: &str) -> io::Result<i32> {
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
+///
+/// `server` must serve the program's simulator.
+pub async fn exec(program: Program<'_>, server: Server) -> io::Result<i32> {
+    let mut prepared = program.prepare(server).await?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     let mut quit = signal(SignalKind::quit())?;
-    let mut child = sandboxed(words, &listener, AccountId::default(), region)?.spawn()?;
-    tokio::spawn(server(simulator).serve(listener));
+    let mut child = prepared.command.spawn()?;
+    let _shared_clock = prepared.shared_clock;
+    tokio::spawn(prepared.server.serve(prepared.listener));
     loop {
         let signal = tokio::select! {
             status = child.wait() => return status.map(exit_code),
@@ -117,15 +162,14 @@ impl Drop for ProcessGroup {
 /// Runs a program for a scenario, in `folder`, and keeps its output. Returns `None` if it did not
 /// end in time.
 pub(crate) async fn capture(
-    transport: &InProcessTransport,
-    words: &[OsString],
-    region: &str,
+    program: Program<'_>,
     folder: &Path,
     limit: Duration,
 ) -> io::Result<Option<Output>> {
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let mut command = sandboxed(words, &listener, transport.account, region)?;
-    let child = command
+    let mut prepared = program.prepare(server(program.simulator.clone())).await?;
+    let _shared_clock = prepared.shared_clock;
+    let child = prepared
+        .command
         .current_dir(folder)
         .process_group(0)
         .stdin(Stdio::null())
@@ -135,6 +179,6 @@ pub(crate) async fn capture(
     let _group = ProcessGroup(pid(child.id()));
     tokio::select! {
         output = tokio::time::timeout(limit, child.wait_with_output()) => output.ok().transpose(),
-        ended = server(transport.simulator.clone()).serve(listener) => ended.map(|()| None),
+        ended = prepared.server.serve(prepared.listener) => ended.map(|()| None),
     }
 }

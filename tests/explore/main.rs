@@ -37,6 +37,7 @@ fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
 
     assert_eq!(status, Some(1), "{output}");
     for check in ["write-to-ended-cluster", "duplicate-after-lost-response"] {
+        assert!(output.contains(&format!(" found {check}: ")), "{output}");
         let file = format!("found/naive-{check}.yaml");
         let found: Value = Source::read(&folder.path().join(&file))
             .map_err(|_| &output)?

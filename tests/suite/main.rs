@@ -18,4 +18,5 @@ mod reconciler;
 mod released;
 mod reports;
 mod server;
+mod shared_clock;
 mod support;

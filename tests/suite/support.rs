@@ -2,8 +2,8 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
+    io::{BufRead, BufReader, Lines},
+    process::{Child, ChildStdout, Command, Stdio},
     time::Duration,
 };
 
@@ -37,6 +37,7 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 pub(crate) fn every_clock() -> impl Strategy<Value = Clock> {
     select(&[
         Clock::Auto,
+        Clock::Shared,
         Clock::Manual,
         Clock::Instant,
         Clock::Scaled(60.0),
@@ -189,7 +190,8 @@ impl Core {
         self.without_polling(Self::read_everything)
     }
 
-    fn read_everything(&mut self) -> Value {
+    /// All that the reads show of the account, with the clock free to take them for polls.
+    pub(crate) fn read_everything(&mut self) -> Value {
         let mut seen =
             json!({"access": self.call("GetBlockPublicAccessConfiguration", &json!({}))});
         for list in [
@@ -279,6 +281,7 @@ pub(crate) struct Served {
     pub(crate) url: String,
     pub(crate) child: Child,
     pub(crate) folder: Folder,
+    stdout: Lines<BufReader<ChildStdout>>,
 }
 
 impl Served {
@@ -292,16 +295,18 @@ impl Served {
             .stderr(log)
             .spawn()
             .unwrap();
-        let first = BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap()).lines();
+        let first = stdout.next().unwrap().unwrap();
         Self {
             url: first.rsplit(' ').next().unwrap().to_owned(),
             child,
             folder,
+            stdout,
         }
+    }
+
+    pub(crate) fn next_line(&mut self) -> String {
+        self.stdout.next().unwrap().unwrap()
     }
 
     pub(crate) fn address(&self) -> &str {

@@ -7,7 +7,11 @@
 mod baseline;
 mod trial;
 
-use std::{collections::BTreeMap, ops::Range, path::Path};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    ops::Range,
+    path::Path,
+};
 
 use self::{baseline::Baseline, trial::Trial};
 use crate::{
@@ -45,81 +49,150 @@ struct Sighting {
     trial: Trial,
 }
 
-/// Explores a scenario, or says why it cannot be explored.
-///
-/// `out` is the folder that the files are for, and `after_seed` is called after each seed.
-pub fn explore(
-    scenario: &Scenario,
-    seeds: Range<u64>,
-    jobs: usize,
-    out: &Path,
-    after_seed: impl Fn(),
-) -> Result<Vec<Discovery>, String> {
-    let undisturbed = run(scenario);
-    if let Verdict::Failed(text) = &undisturbed.verdict {
-        return Err(format!(
-            "it fails as it is written, before any fault is added:\n{text}"
-        ));
-    }
-    let baseline = Baseline::new(scenario, &undisturbed)
-        .ok_or("it has no step in which the reconciler or a program makes a call and succeeds")?;
+/// News from an exploration that is under way.
+pub enum Progress<'a> {
+    /// One more seed has been tried.
+    SeedTried,
+    /// A seed has shown a kind of failure for the first time.
+    Found {
+        /// The seed that showed it.
+        seed: u64,
+        /// What went wrong, starting with the kind of failure.
+        explanation: &'a str,
+    },
+    /// Every seed has been tried, and this many kinds of failure are now being shrunk.
+    Shrinking(usize),
+}
 
-    let mut first_sightings = BTreeMap::new();
-    let mut seed_counts = BTreeMap::new();
-    let try_seed = |index: usize| run_trial(scenario, &baseline.trial(seeds.start + index as u64));
-    let seed_count = (seeds.end - seeds.start) as usize;
-    in_order(seed_count, jobs, try_seed, |sightings| {
-        for (kind, sighting) in sightings {
-            *seed_counts.entry(kind).or_insert(0) += 1;
-            first_sightings.entry(kind).or_insert(sighting);
+/// How to explore scenarios.
+pub struct Exploration<'a> {
+    /// The seeds to try.
+    pub seeds: Range<u64>,
+    /// How many trials to run at once.
+    pub jobs: usize,
+    /// The folder that the files are for.
+    pub out: &'a Path,
+    /// How to run each trial.
+    pub options: Options,
+}
+
+impl Exploration<'_> {
+    /// Explores a scenario, or says why it cannot be explored.
+    pub fn explore(
+        &self,
+        scenario: &Scenario,
+        report: impl Fn(Progress),
+    ) -> Result<Vec<Discovery>, String> {
+        let undisturbed = self.run(scenario);
+        if let Verdict::Failed(text) = &undisturbed.verdict {
+            return Err(format!(
+                "it fails as it is written, before any fault is added:\n{text}"
+            ));
         }
-        after_seed();
-    });
+        let baseline = Baseline::new(scenario, &undisturbed).ok_or(
+            "it has no step in which the reconciler or a program makes a call and succeeds",
+        )?;
 
-    let sightings: Vec<Sighting> = first_sightings.into_values().collect();
-    let discover = |index: usize| {
-        let smallest = shrink(scenario, sightings[index].clone());
-        let seeds = seed_counts[smallest.kind];
-        describe(scenario, smallest, seeds, out)
-    };
-    let mut discoveries = Vec::new();
-    in_order(sightings.len(), jobs, discover, |discovery| {
-        discoveries.push(discovery)
-    });
-    Ok(discoveries)
-}
+        let mut first_sightings = BTreeMap::new();
+        let mut seed_counts = BTreeMap::new();
+        let seeds = &self.seeds;
+        let try_seed =
+            |index: usize| self.run_trial(scenario, &baseline.trial(seeds.start + index as u64));
+        let seed_count = (seeds.end - seeds.start) as usize;
+        in_order(seed_count, self.jobs, try_seed, |sightings| {
+            for (kind, sighting) in sightings {
+                *seed_counts.entry(kind).or_insert(0) += 1;
+                if let Entry::Vacant(first) = first_sightings.entry(kind) {
+                    report(Progress::Found {
+                        seed: sighting.trial.seed,
+                        explanation: &sighting.explanation,
+                    });
+                    first.insert(sighting);
+                }
+            }
+            report(Progress::SeedTried);
+        });
 
-fn run(scenario: &Scenario) -> Outcome {
-    scenario.run(&Options {
-        keep_journal: true,
-        ..Options::default()
-    })
-}
+        let sightings: Vec<Sighting> = first_sightings.into_values().collect();
+        if !sightings.is_empty() {
+            report(Progress::Shrinking(sightings.len()));
+        }
+        let discover = |index: usize| {
+            let smallest = self.shrink(scenario, sightings[index].clone());
+            let seeds = seed_counts[smallest.kind];
+            self.describe(scenario, smallest, seeds)
+        };
+        let mut discoveries = Vec::new();
+        in_order(sightings.len(), self.jobs, discover, |discovery| {
+            discoveries.push(discovery)
+        });
+        Ok(discoveries)
+    }
 
-/// Returns the first failure of each kind that a trial shows.
-fn run_trial(scenario: &Scenario, trial: &Trial) -> BTreeMap<&'static str, Sighting> {
-    let derived = scenario.with_script(trial.script(scenario));
-    let outcome = run(&derived);
-    let findings = outcome
-        .findings
-        .iter()
-        .map(|finding| (finding.check, finding.to_string()));
-    let no_convergence = why_not_converged(&derived, &outcome).map(|reason| {
-        let explanation = "it still fails once the faults have stopped";
-        (
-            NO_CONVERGENCE,
-            format!("{NO_CONVERGENCE}: {explanation}: {reason}"),
-        )
-    });
-    let mut sightings = BTreeMap::new();
-    for (kind, explanation) in findings.chain(no_convergence) {
-        sightings.entry(kind).or_insert_with(|| Sighting {
+    fn run(&self, scenario: &Scenario) -> Outcome {
+        scenario.run(&Options {
+            keep_journal: true,
+            ..self.options.clone()
+        })
+    }
+
+    /// Returns the first failure of each kind that a trial shows.
+    fn run_trial(&self, scenario: &Scenario, trial: &Trial) -> BTreeMap<&'static str, Sighting> {
+        let derived = scenario.with_script(trial.script(scenario));
+        let outcome = self.run(&derived);
+        let mut sightings = BTreeMap::new();
+        let mut add = |kind, explanation| {
+            sightings.entry(kind).or_insert_with(|| Sighting {
+                kind,
+                explanation,
+                trial: trial.clone(),
+            });
+        };
+        for finding in &outcome.findings {
+            add(finding.check, finding.to_string());
+        }
+        if let Some(reason) = why_not_converged(&derived, &outcome) {
+            let explanation = "it still fails once the faults have stopped";
+            add(
+                NO_CONVERGENCE,
+                format!("{NO_CONVERGENCE}: {explanation}: {reason}"),
+            );
+        }
+        sightings
+    }
+
+    /// Drops and weakens one cause at a time, for as long as the same kind of failure is left.
+    fn shrink(&self, scenario: &Scenario, mut sighting: Sighting) -> Sighting {
+        let kind = sighting.kind;
+        let still_fails = |trial: Trial| self.run_trial(scenario, &trial).remove(kind);
+        while let Some(smaller) = sighting.trial.smaller().into_iter().find_map(still_fails) {
+            sighting = smaller;
+        }
+        sighting
+    }
+
+    fn describe(&self, scenario: &Scenario, sighting: Sighting, seeds: usize) -> Discovery {
+        let Sighting {
             kind,
             explanation,
-            trial: trial.clone(),
-        });
+            trial,
+        } = sighting;
+        let mut script = trial.script(scenario);
+        script.name = format!("{}-{kind}", scenario.name());
+        script.about = explanation.lines().next().map(str::to_owned);
+        if let Some(clock) = self.options.clock {
+            script.clock = Some(clock.to_string());
+        }
+        trial::anchor_programs(&mut script, scenario, self.out);
+        Discovery {
+            kind,
+            explanation,
+            seeds,
+            first_seed: trial.seed,
+            causes: trial.causes_as_json(),
+            yaml: emr_sim_document::to_yaml(&script),
+        }
     }
-    sightings
 }
 
 /// Says how a step failed, unless it was the `checks` step, whose findings speak for themselves.
@@ -136,34 +209,4 @@ fn why_not_converged(derived: &Scenario, outcome: &Outcome) -> Option<String> {
         None => format!("error: {}", failure.error.message()),
     };
     Some(plain(&reason).trim().to_owned())
-}
-
-/// Drops and weakens one cause at a time, for as long as the same kind of failure is left.
-fn shrink(scenario: &Scenario, mut sighting: Sighting) -> Sighting {
-    let kind = sighting.kind;
-    let still_fails = |trial: Trial| run_trial(scenario, &trial).remove(kind);
-    while let Some(smaller) = sighting.trial.smaller().into_iter().find_map(still_fails) {
-        sighting = smaller;
-    }
-    sighting
-}
-
-fn describe(scenario: &Scenario, sighting: Sighting, seeds: usize, out: &Path) -> Discovery {
-    let Sighting {
-        kind,
-        explanation,
-        trial,
-    } = sighting;
-    let mut script = trial.script(scenario);
-    script.name = format!("{}-{kind}", scenario.name());
-    script.about = explanation.lines().next().map(str::to_owned);
-    trial::anchor_programs(&mut script, scenario, out);
-    Discovery {
-        kind,
-        explanation,
-        seeds,
-        first_seed: trial.seed,
-        causes: trial.causes_as_json(),
-        yaml: emr_sim_document::to_yaml(&script),
-    }
 }

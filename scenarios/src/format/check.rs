@@ -72,12 +72,7 @@ fn check_header(script: &Script) -> Checked {
         return Err(("basis".into(), unknown("basis", basis, BASES)));
     }
     if let Some(text) = &script.clock {
-        let clock = located("clock", text.parse())?;
-        require(
-            !matches!(clock, Clock::Scaled(_)),
-            "clock",
-            "a scenario never really waits, so its clock is `manual`, `auto` or `instant`",
-        )?;
+        located("clock", parse_clock(text))?;
     }
     check_region(&script.region)?;
     under("world", script.world.check())?;
@@ -85,6 +80,18 @@ fn check_header(script: &Script) -> Checked {
         located("allow", check_id(id))?;
     }
     Ok(())
+}
+
+/// Reads a clock, and refuses one that a scenario cannot have.
+pub fn parse_clock(text: &str) -> Result<Clock, String> {
+    match text.parse()? {
+        Clock::Scaled(_) => Err(
+            "a scenario never really waits, so its clock is `manual`, `auto`, \
+                                 `shared` or `instant`"
+                .to_owned(),
+        ),
+        clock => Ok(clock),
+    }
 }
 
 fn check_region(region: &Option<String>) -> Checked {

@@ -13,7 +13,7 @@ use std::{
 use emr_sim_document::{Error, Source};
 use serde_json::Value;
 
-pub use self::load::load;
+pub use self::{check::parse_clock, load::load};
 pub(crate) use self::{
     step::{Action, ApiAction, Body, ClientAction, Control, Reconcile, Step},
     written::{Calls, Names, Script, WantedError, WrittenStep},

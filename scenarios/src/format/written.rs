@@ -49,7 +49,7 @@ optional_keys! {
         /// `us-east-1` unless given.
         region: Option<String>,
         seed: Option<u64>,
-        /// `manual` unless given, or `auto` or `instant`.
+        /// `manual` unless given, or `auto`, `shared` or `instant`.
         clock: Option<String>,
         world: World,
         /// Client checks that `checks` steps and `explore` leave out.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emr_sim_simulator::{
-    Journal,
+    Clock, Journal,
     journal::{Call, Entry, What},
 };
 use serde_json::Value;
@@ -202,12 +202,20 @@ fn shell_quoted(word: &str) -> String {
     }
 }
 
-pub(crate) fn repeat_command(scenario: &Scenario, seed: u64, endpoint: Option<&str>) -> String {
+pub(crate) fn repeat_command(
+    scenario: &Scenario,
+    seed: u64,
+    clock: Option<Clock>,
+    endpoint: Option<&str>,
+) -> String {
     let mut command = "emr-sim run".to_owned();
     if let Some(file) = &scenario.file {
         command += &format!(" {}", shell_quoted(&file.display().to_string()));
     }
     command += &format!(" --only={} --seed {seed}", shell_quoted(scenario.name()));
+    if let Some(clock) = clock {
+        command += &format!(" --clock {clock}");
+    }
     if let Some(url) = endpoint {
         command += &format!(" --endpoint {}", shell_quoted(url));
     }

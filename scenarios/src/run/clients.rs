@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     format::{ClientAction, Reconcile, Step},
-    program,
+    program::{self, Program},
 };
 
 const DEFAULT_PROGRAM_TIMEOUT: Span = Span::seconds(300);
@@ -99,15 +99,20 @@ impl Runner<'_> {
     ) -> Result<Answer, StepFailure> {
         let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
         let folder = self.scenario.program_folder(dir);
-        let transport = self.transport(step.account);
+        let program = Program {
+            words: &words,
+            simulator: self.simulator.clone(),
+            account: step.account.unwrap_or_default(),
+            region: &self.region(step),
+            executable: self.options.executable.as_deref(),
+        };
 
         // A program cannot move the manual clock, so it gets the `auto` one while it runs.
         let clock = self.simulator.lock().clock();
         if clock == Clock::Manual {
             self.simulator.lock().set_clock(Clock::Auto);
         }
-        let result =
-            program::capture(&transport, &words, &self.region(step), &folder, timeout.0).await;
+        let result = program::capture(program, &folder, timeout.0).await;
         self.simulator.lock().set_clock(clock);
 
         let message = match result {

@@ -11,6 +11,7 @@ use std::{
     collections::BTreeMap,
     hash::{BuildHasher, RandomState},
     ops::Range,
+    path::PathBuf,
     time::Instant,
 };
 
@@ -45,6 +46,11 @@ const JOURNAL_BYTES: usize = 256 * 1024 * 1024;
 pub struct Options {
     /// A seed that goes before the scenario's own.
     pub seed: Option<u64>,
+    /// A clock that goes before the scenario's own.
+    pub clock: Option<Clock>,
+    /// The `emr-sim` binary. Under the `shared` clock it stands in for a program's `sleep` and
+    /// `date` commands, which without it keep real time.
+    pub executable: Option<PathBuf>,
     /// Whether the outcome has the journal and the findings.
     pub keep_journal: bool,
     /// Another endpoint, in place of the simulator.
@@ -113,7 +119,7 @@ impl<'a> Runner<'a> {
             .and_then(|clock| clock.parse().ok());
         let mut config = Config::default();
         config.seed = seed;
-        config.clock = clock.unwrap_or(Clock::Manual);
+        config.clock = options.clock.or(clock).unwrap_or(Clock::Manual);
         config.world = scenario.script.world.clone();
         config.journal_bytes = JOURNAL_BYTES;
 
@@ -215,7 +221,8 @@ impl<'a> Runner<'a> {
         let journal = (needs_journal && self.remote.is_none()).then(|| self.journal());
         if let Some(failure) = &outcome.failure {
             let endpoint = self.options.remote.as_ref().map(Remote::url);
-            let command = report::repeat_command(self.scenario, self.seed, endpoint);
+            let command =
+                report::repeat_command(self.scenario, self.seed, self.options.clock, endpoint);
             outcome.verdict = Verdict::Failed(report::explain(failure, journal.as_ref(), &command));
         }
         let end = match &journal {
