@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from unittest import mock
 
@@ -14,7 +14,7 @@ def _forget_boto3_session() -> None:
 
 
 @contextmanager
-def pointed_at(url: str, account: str, region: str) -> Iterator[None]:
+def pointed_at(url: str, account: str, region: str, clock_variables: Mapping[str, str]) -> Iterator[None]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     direct = {name: ",".join(filter(None, ["127.0.0.1", kept.get(name)])) for name in ("NO_PROXY", "no_proxy")}
     settings = {
@@ -28,7 +28,7 @@ def pointed_at(url: str, account: str, region: str) -> Iterator[None]:
         "AWS_EC2_METADATA_DISABLED": "true",
         "BOTO_CONFIG": os.devnull,
     }
-    with mock.patch.dict(os.environ, kept | direct | settings, clear=True):
+    with mock.patch.dict(os.environ, {**kept, **direct, **settings, **clock_variables}, clear=True):
         _forget_boto3_session()
         try:
             yield

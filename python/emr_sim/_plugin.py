@@ -1,4 +1,4 @@
-"""The pytest fixture. Each process, and so each xdist worker, starts its own server at the first test that asks."""
+"""The pytest fixture. Each process, and so each xdist worker, starts its own servers when a test first needs them."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
@@ -6,28 +6,35 @@ from functools import cache
 
 import pytest
 
-from ._server import Server
+from ._server import Server, Settings
 from ._simulator import EmrSim
 
 _SIMULATOR = pytest.StashKey[EmrSim]()
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("emr_sim_clock", "the emr_sim fixture's clock: auto, shared, manual or instant", default="auto")
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "emr_sim(region=, clock=, seed=): settings for the emr_sim fixture")
+    marker = "emr_sim(region=, clock=, seed=, start_time=): settings for the emr_sim fixture"
+    config.addinivalue_line("markers", marker)
 
 
 @pytest.fixture(scope="session")
-def _emr_sim_server() -> Iterator[Callable[[str, int], Server]]:
+def _emr_sim_server() -> Iterator[Callable[[Settings], Server]]:
     with ExitStack() as stack:
-        yield cache(lambda clock, seed: stack.enter_context(closing(Server(clock, seed))))
+        yield cache(lambda settings: stack.enter_context(closing(Server(settings))))
 
 
 @pytest.fixture
-def emr_sim(request: pytest.FixtureRequest, _emr_sim_server: Callable[[str, int], Server]) -> Iterator[EmrSim]:
+def emr_sim(request: pytest.FixtureRequest, _emr_sim_server: Callable[[Settings], Server]) -> Iterator[EmrSim]:
     """Points AWS clients at an empty account of a simulated Amazon EMR."""
-    marker = request.node.get_closest_marker("emr_sim")
-    simulator = EmrSim(**(marker.kwargs if marker else {}))
-    simulator._shared = _emr_sim_server(simulator._clock, simulator._seed)
+    settings = {"clock": request.config.getini("emr_sim_clock")}
+    if marker := request.node.get_closest_marker("emr_sim"):
+        settings.update(marker.kwargs)
+    simulator = EmrSim(**settings)
+    simulator._reusable_server = _emr_sim_server
     with simulator:
         request.node.stash[_SIMULATOR] = simulator
         yield simulator

@@ -4,8 +4,11 @@ import itertools
 import json
 import os
 import subprocess
+import threading
 import urllib.error
 import urllib.request
+import warnings
+from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
@@ -19,11 +22,24 @@ def _binary() -> str:
     return next(str(file.locate()) for file in metadata.files("emr-sim") or [] if file.name == "emr-sim")
 
 
+@dataclass(frozen=True)
+class Settings:
+    """What cannot be changed once a server has started."""
+
+    clock: str
+    seed: int
+    start_time: str | None
+
+    def flags(self) -> list[str]:
+        start = [f"--start-time={self.start_time}"] if self.start_time else []
+        return [f"--clock={self.clock}", f"--seed={self.seed}", *start]
+
+
 class Server:
     """It ends when its standard input closes, so it cannot outlive this process, however that ends."""
 
-    def __init__(self, clock: str = "auto", seed: int = 0) -> None:
-        command = [_binary(), "serve", "--port=0", "--quiet", "--exit-with-stdin", f"--clock={clock}", f"--seed={seed}"]
+    def __init__(self, settings: Settings) -> None:
+        command = [_binary(), "serve", "--port=0", "--quiet", "--exit-with-stdin", *settings.flags()]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("EMR_SIM_")}
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment)
@@ -31,8 +47,20 @@ class Server:
         _, _, self.url = self._process.stdout.readline().strip().partition("listening on ")
         if not self.url:
             raise SimulatorError(self._process.communicate()[1].strip())
+
+        #: The environment variables that put a process on the server's clock, if that is shared.
+        self.clock_variables: dict[str, str] = {}
+        if settings.clock == "shared":
+            self.clock_variables = json.loads(self._process.stdout.readline().removeprefix("environment: "))
+        self._warner = threading.Thread(target=self._pass_on_warnings, daemon=True)
+        self._warner.start()
         self._accounts = itertools.count(100_000_000_001)
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def _pass_on_warnings(self) -> None:
+        assert self._process.stderr
+        for line in self._process.stderr:
+            warnings.warn(line.strip(), stacklevel=1)
 
     def new_account(self) -> str:
         return str(next(self._accounts))
@@ -50,4 +78,6 @@ class Server:
 
     def close(self) -> None:
         self._process.terminate()
-        self._process.communicate()
+        # Leaving the `with` closes the pipes, and waits for the process.
+        with self._process:
+            self._warner.join()

@@ -3,15 +3,16 @@
 import itertools
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
+from ._clock import on_shared_clock
 from ._environment import pointed_at
-from ._server import Server, SimulatorError
+from ._server import Server, Settings, SimulatorError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,17 @@ def _span(length: timedelta) -> str:
     return f"{length // timedelta(milliseconds=1)}ms"
 
 
+def _start_time(start: str | date | None) -> str | None:
+    """Returns the time in RFC 3339. One with no zone is local, as it is everywhere in Python."""
+    if start is None:
+        return None
+    text = start if isinstance(start, str) else start.isoformat()
+    try:
+        return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone(timezone.utc).isoformat()
+    except ValueError:
+        raise SimulatorError(f"start_time {text!r} is not a time such as 2026-01-01T00:00:00Z") from None
+
+
 def _describe(call: Mapping[str, Any]) -> str:
     answer = call["response"] or {}
     error = f" {answer.get('__type')}: {answer.get('Message', answer.get('message'))}" if "rule" in call else ""
@@ -47,20 +59,30 @@ class EmrSim:
     url: str
     account: str
 
-    def __init__(self, *, region: str = "us-east-1", clock: str = "auto", seed: int = 0) -> None:
+    def __init__(
+        self, *, region: str = "us-east-1", clock: str = "auto", seed: int = 0, start_time: str | date | None = None
+    ) -> None:
         self.region = region
-        self._clock, self._seed = clock, seed
-        self._shared: Server | None = None
+        self._settings = Settings(clock, seed, _start_time(start_time))
+        #: The fixture sets this, so that tests can use one server between them.
+        self._reusable_server: Callable[[Settings], Server] | None = None
         self._server: Server | None = None
 
     def __enter__(self) -> "EmrSim":  # noqa: PYI034 (typing.Self needs Python 3.11)
         with ExitStack() as stack:
-            server = self._shared or Server(self._clock, self._seed)
-            if not self._shared:
+            # A shared clock moves all of a server's accounts, so each timeline needs a server of its own.
+            if self._reusable_server and self._settings.clock != "shared":
+                server = self._reusable_server(self._settings)
+            else:
+                server = Server(self._settings)
                 stack.callback(server.close)
-            self._server, self.url, self.account = server, server.url, server.new_account()
+            self._server = server
+            self.url = server.url
+            self.account = server.new_account()
             stack.callback(self._control, "POST", "reset")
-            stack.enter_context(pointed_at(self.url, self.account, self.region))
+            stack.enter_context(pointed_at(self.url, self.account, self.region, server.clock_variables))
+            if server.clock_variables:
+                stack.enter_context(on_shared_clock(Path(server.clock_variables["EMR_SIM_TIMELINE"])))
             self._stack = stack.pop_all()
         return self
 
@@ -80,7 +102,7 @@ class EmrSim:
         return datetime.fromisoformat(self._control("GET", "health")["now"].replace("Z", "+00:00"))
 
     def advance(self, by: str | float | timedelta) -> None:
-        """Moves time on: by `"10m"`, a `timedelta`, or a number of seconds."""
+        """Moves time on: by `"10m"`, a `timedelta`, or a number of seconds. A shared clock shows it at once."""
         self._control("POST", "advance", {"by": by if isinstance(by, str | timedelta) else timedelta(seconds=by)})
 
     def set_world(self, world: Mapping[str, Any] | str | os.PathLike[str]) -> None:
