@@ -1,0 +1,9 @@
+// `.ci/run` installs these packages under target/ci, and names that folder in NODE_PATH.
+const js = require("@eslint/js");
+const globals = require("globals");
+
+module.exports = [
+  js.configs.recommended,
+  { files: ["**/*.cjs", "**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["**/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
+];
