@@ -13,7 +13,7 @@ use std::{
     sync::Once,
 };
 
-use emr_sim_simulator::{ClockServer, Server, Shared};
+use emr_sim_simulator::{ClockServer, Server, Shared, Shell, ShellOptions};
 use tempfile::TempDir;
 
 /// The variable that names the clock's file.
@@ -63,7 +63,8 @@ impl SharedClock {
             let folder = TempDir::with_prefix("emr-sim-clock-")?;
             write_hooks(folder.path(), executable)?;
             let file = folder.path().join("timeline");
-            let server = ClockServer::start(simulator, &file, warn_of_unhooked_program).await?;
+            let shell = Shell::new(simulator, ShellOptions::default());
+            let server = ClockServer::start(shell, &file, warn_of_unhooked_program).await?;
             Ok(Self { server, folder })
         };
         start.await.map_err(|error: io::Error| {

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use crate::{
     clock::Clock,
     cluster::ScheduledEvent,
+    environment::StepRunner,
     faults::Faults,
     id::{AccountId, IdGenerator, Scope},
     journal::Log,
@@ -12,7 +13,7 @@ use crate::{
     time::Time,
     timekeeper::{Timekeeper, journal_changes},
     wire::Operation,
-    world::{Event, EventKind, World},
+    world::{Event, EventKind, ScriptUses, World},
 };
 
 /// A world, and when it was set. Its timed events and late profiles count from then.
@@ -20,6 +21,20 @@ use crate::{
 pub(crate) struct ActiveWorld {
     pub(crate) world: Arc<World>,
     pub(crate) since: Time,
+}
+
+/// What the shell around the core can do.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct ShellSettings {
+    pub(crate) has_companion: bool,
+    pub(crate) step_runner: StepRunner,
+}
+
+impl ShellSettings {
+    fn apply_to(self, region: &mut Region) {
+        region.outside.step_runner = self.step_runner;
+        region.reporter.set_has_companion(self.has_companion);
+    }
 }
 
 /// An event that happens just before a certain call.
@@ -50,6 +65,11 @@ pub(crate) struct Account {
     /// The events that have a time. They are kept for the clusters that are launched later.
     pub(crate) scheduled_events: Vec<ScheduledEvent>,
     waiting_events: Vec<WaitingEvent>,
+    shell: ShellSettings,
+    /// Whether the world's `clusters` have yet to be launched.
+    pub(crate) awaits_existing_clusters: bool,
+    /// What could not be done as the user asked.
+    pub(crate) problems: Vec<String>,
 }
 
 impl Account {
@@ -64,6 +84,9 @@ impl Account {
             faults: Faults::new(IdGenerator::new(seed, &["faults", &id.to_string()])),
             scheduled_events: Vec::new(),
             waiting_events: Vec::new(),
+            shell: ShellSettings::default(),
+            awaits_existing_clusters: false,
+            problems: Vec::new(),
         };
         account.arm_world(now);
         account
@@ -76,12 +99,20 @@ impl Account {
                 account: self.id,
                 region: name.into(),
             };
-            self.regions
-                .insert(scope.region.clone(), Region::new(scope, self.seed));
+            let mut region = Region::new(scope, self.seed);
+            self.shell.apply_to(&mut region);
+            self.regions.insert(region.scope.region.clone(), region);
         }
         self.regions
             .get_mut(name)
             .expect("the region was just inserted")
+    }
+
+    pub(crate) fn apply(&mut self, shell: ShellSettings) {
+        self.shell = shell;
+        for region in self.regions.values_mut() {
+            shell.apply_to(region);
+        }
     }
 
     /// Runs every timer that is due by `now`, and moves what happened to the journal.
@@ -116,6 +147,10 @@ impl Account {
 
     fn arm_world(&mut self, now: Time) {
         let ActiveWorld { world, since } = self.active.clone();
+        self.awaits_existing_clusters = !world.clusters.is_empty();
+        for region in self.regions.values_mut() {
+            region.outside.script_uses = ScriptUses::default();
+        }
         for fault in &world.faults {
             self.faults.add(fault.clone());
         }

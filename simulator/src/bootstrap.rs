@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::{
     environment::Environment,
+    facts::Subject,
     world::{Command, NodeOrigin, s3_path},
 };
 
@@ -61,5 +62,5 @@ fn can_download(script: &str, env: &Environment) -> bool {
     if is_in_aws_bucket && env.scope.partition() != "aws" {
         return false;
     }
-    env.world.exists.s3_objects.contains_object(script)
+    env.surroundings().has(Subject::S3Object, script)
 }

@@ -23,6 +23,7 @@ mod clock;
 mod cluster;
 mod configuration;
 mod environment;
+mod facts;
 mod faults;
 mod http;
 mod id;
@@ -33,8 +34,10 @@ mod limits;
 mod machine;
 mod message;
 mod nodes;
+mod outputs;
 mod protocol;
 mod public_access;
+mod questions;
 mod rate_limits;
 #[doc(hidden)]
 pub mod reference;
@@ -43,6 +46,7 @@ mod rules;
 mod scaling;
 mod shared;
 mod shared_clock;
+mod shell;
 mod simulator;
 mod steps;
 mod tags;
@@ -53,6 +57,7 @@ mod wire;
 mod world;
 
 pub use clock::Clock;
+pub use facts::Fact;
 pub use http::Server;
 pub use id::AccountId;
 pub use journal::Journal;
@@ -65,3 +70,9 @@ pub use simulator::{Config, Simulator};
 pub use time::Time;
 pub use wire::Operation;
 pub use world::{Event, EventKind, Fault, FaultKind, Mistake, World};
+#[doc(hidden)]
+pub use {
+    outputs::RealStep,
+    shell::{Companion, RunStep, Shell, ShellOptions, StepFuture, is_aws_host},
+    world::{StepResult, launch_request},
+};

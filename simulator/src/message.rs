@@ -60,8 +60,8 @@ impl<'a> Request<'a> {
     }
 
     /// Reads `Credential=KEY/DATE/REGION/SERVICE/aws4_request`. A key of twelve digits is the
-    /// account, and any other key stands for the default account.
-    pub(crate) fn caller(&self) -> Caller<'a> {
+    /// account, and any other key stands for `default_account`.
+    pub(crate) fn caller(&self, default_account: AccountId) -> Caller<'a> {
         let (_, rest) = self
             .authorization
             .split_once("Credential=")
@@ -76,7 +76,9 @@ impl<'a> Request<'a> {
         let _date = parts.next();
         let key = parts.next();
         Caller {
-            account: key.and_then(AccountId::from_digits).unwrap_or_default(),
+            account: key
+                .and_then(AccountId::from_digits)
+                .unwrap_or(default_account),
             region: region
                 .filter(|name| is_plain_name(name))
                 .unwrap_or(DEFAULT_REGION),
@@ -111,7 +113,7 @@ impl<'a> Request<'a> {
 }
 
 /// Returns whether the text could name a region or a service, and so is safe in ARNs and XML.
-fn is_plain_name(name: &str) -> bool {
+pub(crate) fn is_plain_name(name: &str) -> bool {
     (1..=40).contains(&name.len())
         && name
             .bytes()
@@ -132,6 +134,8 @@ pub struct Reply {
     pub fault: Option<FaultKind>,
     /// How long the transport must hold the answer back.
     pub delay: Duration,
+    /// Whether this tells a waiter that its step has not ended, while a step really runs.
+    pub(crate) is_worth_holding: bool,
     request_id: String,
     content_type: &'static str,
 }
@@ -147,6 +151,7 @@ impl Reply {
             rule: None,
             fault: None,
             delay: Duration::ZERO,
+            is_worth_holding: false,
             request_id,
             content_type,
         }

@@ -7,6 +7,7 @@ use crate::{
     clock::{Read, Reader, Watch},
     cluster::{Cluster, ScheduledEvent},
     environment::Environment,
+    facts::Surroundings,
     id::{ClusterId, digest},
     index::ClusterIndex,
     region::{LastWrite, Region},
@@ -22,6 +23,8 @@ use crate::{
 pub(crate) struct Subject {
     pub(crate) cluster: ClusterId,
     pub(crate) time: Time,
+    /// Whether the cluster waits for a step that really runs.
+    pub(crate) is_held: bool,
 }
 
 impl Subject {
@@ -29,6 +32,7 @@ impl Subject {
         Self {
             cluster: cluster.id,
             time: cluster.now(),
+            is_held: cluster.is_held(),
         }
     }
 }
@@ -116,6 +120,13 @@ impl Call<'_> {
     fn is_stale(&self) -> bool {
         self.fault
             .is_some_and(|fault| fault.fault == FaultKind::StaleRead)
+    }
+
+    pub(super) fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings {
+            world: self.world,
+            facts: &self.region.outside.facts,
+        }
     }
 
     pub(super) fn region_name(&self) -> &str {

@@ -2,6 +2,7 @@
 
 use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE};
 use crate::{
+    facts::Subject,
     id::Scope,
     region::{Studio, StudioDefinition},
     rules,
@@ -13,7 +14,7 @@ const MAX_SUBNETS: usize = 5;
 
 /// Checks the service role of a Studio or of a notebook execution.
 pub(super) fn check_service_role(call: &Call, role: &str) -> Answer<()> {
-    if !call.world.exists.roles.contains(role) {
+    if !call.surroundings().has(Subject::Role, role) {
         let arn = call.region.scope.iam_arn("role", role);
         return Err(rules::EDITOR_ROLE_UNKNOWN.refuse_with([&arn]));
     }

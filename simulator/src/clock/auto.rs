@@ -21,6 +21,9 @@ pub(super) fn jump_for_read(
     polls.note_shown(read.watch.fingerprint(cluster));
     // Most clusters that are read have nothing due, and need no closer look.
     cluster.next_timer()?;
+    if cluster.is_held() {
+        return None;
+    }
     if read.reader == Reader::Waiter {
         return Some(next_change(read, cluster, polls, env)?.time);
     }
@@ -73,6 +76,10 @@ fn run_to_next_change(cluster: &Cluster, watch: Watch, env: &Environment) -> Opt
     let before = watch.fingerprint(cluster);
     let mut future = cluster.clone();
     while watch.fingerprint(&future) == before {
+        // What a real step leads to cannot be known. A poll of something that moves still starts it.
+        if future.is_held() {
+            return watch.is_moving(cluster).then_some(future);
+        }
         let next = future.next_timer()?;
         look_ahead_to(&mut future, next.time, env);
     }
@@ -88,6 +95,9 @@ fn run_to_next_rest(cluster: &Cluster, watch: Watch, env: &Environment) -> Optio
     let mut future = cluster.clone();
     let mut has_changed = false;
     while !has_changed || watch.is_moving(&future) {
+        if future.is_held() {
+            return Some(future);
+        }
         match future.next_timer() {
             Some(next) if next.timer != Timer::IdleTimeout => {
                 look_ahead_to(&mut future, next.time, env);

@@ -60,6 +60,12 @@ impl Clock {
         }
     }
 
+    /// Returns whether a waiter's read is held back while its step really runs. Under `shared` the
+    /// waiter's own sleep waits for the step.
+    pub(crate) fn holds_waiters_for_real_steps(self) -> bool {
+        self != Self::Shared
+    }
+
     /// Returns whether one account can be moved on without the others.
     pub(crate) fn has_time_for_each_account(self) -> bool {
         self != Self::Shared

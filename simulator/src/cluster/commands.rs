@@ -15,6 +15,7 @@ use crate::{
     tags::Tags,
     timeline::Timer,
     wire::non_empty,
+    world::StepResult,
 };
 
 /// A group or fleet to add, with the scaling policy that a group can come with.
@@ -81,6 +82,10 @@ impl Cluster {
     pub(crate) fn cancel_step(&mut self, step: StepId) -> Result<(), String> {
         self.steps
             .request_cancel(step, self.launch.software.version, &mut self.timeline)
+    }
+
+    pub(crate) fn finish_real_step(&mut self, step: StepId, result: StepResult) {
+        self.steps.release(step, result.into(), &mut self.timeline);
     }
 
     pub(crate) fn start_session(

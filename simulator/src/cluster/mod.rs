@@ -39,7 +39,7 @@ use crate::{
     steps::{Consequence, StepQueue},
     time::Time,
     timeline::{Resource, ScheduledTimer, TimedChange, Timeline, Timer},
-    wire::ClusterState,
+    wire::{ClusterState, ClusterStateChangeReasonCode, StepState},
     world::{Event, NodeOrigin, Timings},
 };
 
@@ -115,6 +115,33 @@ impl Cluster {
         self.reason.message.as_deref()
     }
 
+    pub(crate) fn reason_code(&self) -> Option<ClusterStateChangeReasonCode> {
+        self.reason.code
+    }
+
+    /// Returns when the launch finished, if it has.
+    pub(crate) fn ready(&self) -> Option<Time> {
+        self.ready
+    }
+
+    /// Returns the objects in S3 that a bootstrap action or a step has yet to fetch.
+    pub(crate) fn objects_still_needed(&self) -> Vec<&str> {
+        let mut urls = Vec::new();
+        if self.state().is_gone() {
+            return urls;
+        }
+        if self.ready.is_none() {
+            let actions = self.launch.bootstrap_actions.iter();
+            urls.extend(actions.map(|action| action.program.as_str()));
+        }
+        for step in self.steps.iter() {
+            if step.state() == StepState::Pending {
+                urls.extend(step.command().needed_objects());
+            }
+        }
+        urls
+    }
+
     pub(crate) fn created(&self) -> Time {
         self.status.created()
     }
@@ -142,6 +169,16 @@ impl Cluster {
         self.timeline.now()
     }
 
+    /// Returns what the cluster's time is when its account's is `account_time`.
+    pub(crate) fn time_at(&self, account_time: Time) -> Time {
+        self.now().max(account_time + self.lead)
+    }
+
+    /// Returns whether a step is really running. No clock may then jump this cluster.
+    pub(crate) fn is_held(&self) -> bool {
+        self.steps.has_held()
+    }
+
     /// Sets the cluster's clock from its account's. Timers that were due must have run already.
     pub(crate) fn sync_clock(&mut self, account_time: Time) {
         self.timeline.move_to(account_time + self.lead);
@@ -160,7 +197,7 @@ impl Cluster {
     /// Returns the time of the next timer, for as long as anything that a caller asked for is under
     /// way.
     pub(crate) fn next_time_while_working(&self) -> Option<Time> {
-        if self.timeline.has_timer(Timer::is_work) {
+        if self.timeline.has_timer(Timer::is_work) && !self.is_held() {
             Some(self.next_timer()?.time)
         } else {
             None
@@ -220,7 +257,7 @@ impl Cluster {
 
             Timer::StartSteps => {
                 self.fire(Trigger::StepsToRun, "Running step");
-                self.steps.start_pending(env.world, &mut self.timeline);
+                self.steps.start_pending(env, &mut self.timeline);
             }
             Timer::FinishStep(step) => {
                 if self.steps.finish(step, timeline) == Consequence::TerminateCluster {

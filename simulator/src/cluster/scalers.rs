@@ -56,7 +56,7 @@ impl Cluster {
         }
     }
 
-    fn load(&self) -> Load {
+    pub(crate) fn load(&self) -> Load {
         let mut load = Load {
             running_steps: self.steps.count_in(StepState::Running),
             ..Load::default()

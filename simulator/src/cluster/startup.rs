@@ -10,6 +10,7 @@ use super::{
 use crate::{
     bootstrap,
     environment::Environment,
+    facts::Subject,
     nodes::{Phase, Role, Site},
     rules::{self, Failure},
     timeline::Timer,
@@ -106,7 +107,7 @@ impl Cluster {
     /// Makes the checks that EMR makes only after it has accepted the launch.
     fn check_account(&self, env: &Environment) -> Result<(), Failure> {
         let role = &self.launch.service_role;
-        if !env.world.exists.roles.contains(role) {
+        if !env.surroundings().has(Subject::Role, role) {
             return Err(rules::SERVICE_ROLE_INVALID.fail_with([&env.scope.iam_arn("role", role)]));
         }
 
@@ -136,9 +137,13 @@ impl Cluster {
 /// A subnet to which the world gives a zone exists in that zone's region, and in no other.
 fn check_subnets_exist(network: &Network, env: &Environment) -> Result<(), Failure> {
     for id in &network.requested_subnets {
-        let exists = match env.world.subnets.get(id).and_then(|subnet| subnet.region()) {
+        let exists = match env
+            .surroundings()
+            .subnet(id)
+            .and_then(|subnet| subnet.region())
+        {
             Some(region) => region == &*env.scope.region,
-            None => env.world.exists.subnets.contains(id),
+            None => env.surroundings().has(Subject::Subnet, id),
         };
         if !exists {
             return Err(rules::SUBNET_UNKNOWN.fail_with([id]));
@@ -151,7 +156,7 @@ fn check_chosen_subnet(network: &Network, env: &Environment) -> Result<(), Failu
     let Some(id) = &network.subnet else {
         return Ok(());
     };
-    let Some(subnet) = env.world.subnets.get(id) else {
+    let Some(subnet) = env.surroundings().subnet(id) else {
         return Ok(());
     };
     if subnet.no_route {
@@ -172,7 +177,7 @@ fn check_chosen_subnet(network: &Network, env: &Environment) -> Result<(), Failu
 
 fn check_key_pair(network: &Network, env: &Environment) -> Result<(), Failure> {
     if let Some(name) = non_empty(&network.key_pair)
-        && !env.world.exists.key_pairs.contains(name)
+        && !env.surroundings().has(Subject::KeyPair, name)
     {
         return Err(rules::KEY_PAIR_UNKNOWN.fail().with_data("ssh-key", name));
     }
@@ -183,11 +188,12 @@ fn check_key_pair(network: &Network, env: &Environment) -> Result<(), Failure> {
 fn check_security_groups(network: &Network, env: &Environment) -> Result<(), Failure> {
     let mut open_groups = Vec::new();
     for id in network.security_groups.own_ids() {
-        if !env.world.exists.security_groups.contains(id) {
+        if !env.surroundings().has(Subject::SecurityGroup, id) {
             return Err(rules::SECURITY_GROUP_UNKNOWN.fail_with([&id]));
         }
-        if let Some(ports) = env.world.open_security_groups.get(id)
-            && ports.iter().any(|&port| env.public_access.forbids(port))
+        if env
+            .surroundings()
+            .is_open(id, |port| env.public_access.forbids(port))
         {
             open_groups.push(id);
         }

@@ -1,26 +1,25 @@
 //! The EMR endpoint: from HTTP to the simulator, and back.
 
-use std::{
-    io,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, Bytes},
     extract::{Request as HttpRequest, State},
-    http::{HeaderValue, Method, StatusCode, request::Parts},
+    http::{Method, StatusCode, request::Parts},
     response::Response,
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use tokio::time::{Instant, timeout_at};
 
-use super::{Server, header, origin, problem::Problem};
+use super::{Server, forward, header, problem::Problem, response::respond};
 use crate::{
-    journal::{CallRecord, Header},
     limits::MAX_BODY_BYTES,
     message::{Reply, Request},
+    protocol::other_services,
 };
+
+/// A waiter's read waits at most this long for a real step. SDKs wait 60 s for an answer.
+const LONGEST_HOLD: Duration = Duration::from_secs(50);
 
 /// Answers every request that no route of the control API has taken.
 pub(super) async fn answer(
@@ -28,7 +27,12 @@ pub(super) async fn answer(
     request: HttpRequest,
 ) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    origin::check_origin(&head.headers)?;
+    server.check_origin(&head.headers)?;
+    if let Some(companion) = server.shell.companion()
+        && let Some(destination) = forward::destination(&head, server.default_account)
+    {
+        return forward::forward(&server, companion, destination, head, body).await;
+    }
     if !is_for_aws(&head) {
         let hint = "there is no such route. EMR is `POST /`, and `GET /_sim/` shows what has \
                     happened";
@@ -42,15 +46,34 @@ pub(super) async fn answer(
     );
     request.is_oversized = body.is_none();
     tell_observers(&server, &request);
-    let reply = server
-        .simulator
-        .lock()
-        .handle_observed(&request, |header, call| log_call(&server, header, call));
+    let mut reply = handle(&server, &request).await;
+
+    // The waiter would sleep 30 s next, which is a waste if its step ends sooner.
+    let deadline = Instant::now() + LONGEST_HOLD;
+    while reply.is_worth_holding {
+        let one_ended = server.shell.steps().one_ended(server.shell.simulator());
+        if timeout_at(deadline, one_ended).await.is_err() || Instant::now() >= deadline {
+            break;
+        }
+        reply = handle(&server, &request).await;
+    }
 
     if !reply.delay.is_zero() {
         tokio::time::sleep(reply.delay).await;
     }
     Ok(respond(reply))
+}
+
+/// Has the core handle a request, with the look-ups before it and the deliveries after it.
+async fn handle(server: &Server, request: &Request<'_>) -> Reply {
+    let shell = &server.shell;
+    if let Err(problem) = shell.prepare_for(request).await {
+        return other_services::companion_unreachable("elasticmapreduce", &[], &problem);
+    }
+    let log = |header: &_, call: &_| server.log_call(header, call);
+    let reply = shell.simulator().lock().handle_observed(request, log);
+    shell.deliver().await;
+    reply
 }
 
 /// An SDK signs its requests, and EMR's are always POSTs. A browser's GET is neither.
@@ -81,57 +104,5 @@ fn tell_observers(server: &Server, request: &Request) {
         && let Some(operation) = request.operation()
     {
         clock.note_call(operation, request.body);
-    }
-}
-
-fn log_call(server: &Server, header: &Header, call: &CallRecord) {
-    let Some(log) = &server.log else { return };
-    let Header { time, account, .. } = header;
-    let region = header.region.as_deref().unwrap_or_default();
-    let operation = &call.operation;
-    let cluster = header.cluster.map(|id| id.to_string()).unwrap_or_default();
-    let status = call.reply.status;
-    let rule = call
-        .reply
-        .rule
-        .map(|rule| format!(" {}", rule.id()))
-        .unwrap_or_default();
-    let fault = call
-        .reply
-        .fault
-        .map(|fault| format!(" (fault: {fault})"))
-        .unwrap_or_default();
-    log(format_args!(
-        "{time} {account} {region} {operation} {cluster} {status}{rule}{fault}"
-    ));
-}
-
-fn respond(reply: Reply) -> Response {
-    if reply.is_dropped() {
-        return Response::new(Body::new(BrokenBody));
-    }
-    let mut response = Response::new(Body::from(reply.body.clone()));
-    *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or_default();
-    for (name, value) in reply.headers() {
-        if let Ok(value) = HeaderValue::try_from(value) {
-            response.headers_mut().insert(name, value);
-        }
-    }
-    response
-}
-
-/// A body that fails before the head is flushed. That makes hyper close the connection with
-/// nothing sent.
-struct BrokenBody;
-
-impl http_body::Body for BrokenBody {
-    type Data = Bytes;
-    type Error = io::Error;
-
-    fn poll_frame(
-        self: Pin<&mut Self>,
-        _: &mut Context,
-    ) -> Poll<Option<io::Result<http_body::Frame<Bytes>>>> {
-        Poll::Ready(Some(Err(io::ErrorKind::ConnectionAborted.into())))
     }
 }

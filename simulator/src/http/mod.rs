@@ -1,19 +1,26 @@
 //! The simulator on a socket: the EMR endpoint at `/`, and the control API under `/_sim/`.
 
+mod callback;
 mod control;
+mod control_request;
 mod endpoint;
+mod forward;
 mod origin;
 mod problem;
+mod response;
 
 use std::{io, sync::Arc};
 
 use axum::{Router, http::HeaderMap, serve::ListenerExt};
 use tokio::net::TcpListener;
 
+use self::problem::Problem;
 use crate::{
-    journal::Journal,
+    id::AccountId,
+    journal::{CallRecord, Header, Journal},
     shared::Shared,
     shared_clock::{ClockHandle, ClockServer},
+    shell::{Shell, ShellOptions},
     wire::Operation,
 };
 
@@ -30,7 +37,8 @@ struct View {
 
 /// Serves a simulator over HTTP.
 pub struct Server {
-    simulator: Shared,
+    shell: Shell,
+    default_account: AccountId,
     log: Option<Log>,
     views: Vec<View>,
     call_observer: Option<CallObserver>,
@@ -40,8 +48,16 @@ pub struct Server {
 impl Server {
     /// Makes a server. Keep a clone of `simulator` to control it while it is served.
     pub fn new(simulator: Shared) -> Self {
+        Self::with_shell(Shell::new(simulator, ShellOptions::default()))
+    }
+
+    /// Makes a server for a simulator that may have a companion, or run steps.
+    #[doc(hidden)]
+    pub fn with_shell(shell: Shell) -> Self {
+        let default_account = shell.simulator().lock().default_account();
         Self {
-            simulator,
+            shell,
+            default_account,
             log: None,
             views: Vec::new(),
             call_observer: None,
@@ -90,15 +106,50 @@ impl Server {
         self
     }
 
+    /// Refuses a request from a web page of another origin or, if steps can start programs, from any.
+    fn check_origin(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        if self.shell.steps().can_start_programs() {
+            origin::check_no_origin(headers)
+        } else {
+            origin::check_origin(headers)
+        }
+    }
+
+    fn log_call(&self, header: &Header, call: &CallRecord) {
+        let Some(log) = &self.log else { return };
+        let Header { time, account, .. } = header;
+        let region = header.region.as_deref().unwrap_or_default();
+        let operation = &call.operation;
+        let cluster = header.cluster.map(|id| id.to_string()).unwrap_or_default();
+        let status = call.reply.status;
+        let rule = call
+            .reply
+            .rule
+            .map(|rule| format!(" {}", rule.id()))
+            .unwrap_or_default();
+        let fault = call
+            .reply
+            .fault
+            .map(|fault| format!(" (fault: {fault})"))
+            .unwrap_or_default();
+        log(format_args!(
+            "{time} {account} {region} {operation} {cluster} {status}{rule}{fault}"
+        ));
+    }
+
     /// Serves until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> io::Result<()> {
+        let shell = self.shell.clone();
         let routes = control::routes(&self.views).fallback(endpoint::answer);
         let router: Router = routes.with_state(Arc::new(self));
         let listener = listener.tap_io(|connection| {
             // A connection on which this fails is only slower.
             let _ = connection.set_nodelay(true);
         });
-        axum::serve(listener, router.into_make_service()).await
+        tokio::select! {
+            result = axum::serve(listener, router.into_make_service()) => result,
+            () = shell.keep_delivering() => Ok(()),
+        }
     }
 }
 

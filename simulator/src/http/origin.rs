@@ -7,6 +7,7 @@ use std::net::IpAddr;
 use axum::http::{HeaderMap, StatusCode, uri::Authority};
 
 use super::{header, problem::Problem};
+use crate::shell::is_aws_host;
 
 const LOCAL_SUFFIXES: [&str; 4] = [".localhost", ".local", ".internal", ".test"];
 
@@ -19,6 +20,24 @@ pub(super) fn check_origin(headers: &HeaderMap) -> Result<(), Problem> {
     if page_host.is_none() || page_host != header(headers, "host") {
         let message = "a web page from another origin may not use this server";
         return Err(Problem::new(StatusCode::FORBIDDEN, message));
+    }
+    check_host(headers)
+}
+
+/// Refuses a request that any web page has sent, even one that this server has served.
+pub(super) fn check_no_origin(headers: &HeaderMap) -> Result<(), Problem> {
+    if headers.contains_key("origin") {
+        let message = "no web page may use a server that runs steps";
+        return Err(Problem::new(StatusCode::FORBIDDEN, message));
+    }
+    Ok(())
+}
+
+/// Like [`check_host`], but lets through the AWS hosts of the requests that the proxy has caught.
+pub(super) fn check_host_or_aws(headers: &HeaderMap) -> Result<(), Problem> {
+    let authority = header(headers, "host").and_then(|host| host.parse::<Authority>().ok());
+    if authority.is_some_and(|authority| is_aws_host(authority.host())) {
+        return Ok(());
     }
     check_host(headers)
 }

@@ -25,6 +25,10 @@ impl Problem {
             line: None,
         }
     }
+
+    pub(super) fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message.to_string())
+    }
 }
 
 impl From<emr_sim_document::Error> for Problem {

@@ -8,8 +8,9 @@ use std::{
     sync::Arc,
 };
 
-use super::{Call, Change, Entry, What, redact::redacted};
+use super::{Call, Change, Entry, StepRun, What, redact::redacted};
 use crate::{
+    facts::Fact,
     id::{AccountId, ClusterId},
     message::Reply,
     rules::Rule,
@@ -31,6 +32,8 @@ pub(crate) enum Record {
     Transition(Transition),
     Event(Box<Event>),
     World(Arc<World>),
+    Fact(Box<Fact>),
+    StepRun(Box<StepRun>),
 }
 
 impl From<timeline::Change> for Record {
@@ -110,6 +113,8 @@ impl StoredEntry {
                 Record::Transition(transition) => What::Change(Change::of(transition)),
                 Record::Event(event) => What::Event(event.clone()),
                 Record::World(world) => What::World(Box::new(World::clone(world))),
+                Record::Fact(fact) => What::Fact(fact.clone()),
+                Record::StepRun(run) => What::Run(run.clone()),
             },
         }
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    facts::Fact,
     id::AccountId,
     time::Time,
     wire::Operation,
@@ -90,10 +91,27 @@ pub enum What {
     Event(Box<Event>),
     /// The account was given a new world.
     World(Box<World>),
+    /// The companion said something about a thing outside EMR.
+    Fact(Box<Fact>),
+    /// A step that really ran, as a process or a callback, has ended.
+    Run(Box<StepRun>),
+}
+
+/// The end of a step that really ran. What it printed is in its logs, and not here.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepRun {
+    /// The step's id.
+    pub step: String,
+    /// The step's name.
+    pub name: String,
+    /// When it started, by its cluster's time.
+    pub started: Time,
+    /// Its exit status, or `None` if the step was ended from outside first.
+    pub exit_code: Option<u8>,
 }
 
 /// A request and its answer.
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Call {

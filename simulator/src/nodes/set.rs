@@ -138,6 +138,25 @@ impl NodeSet {
         &self.requested.types
     }
 
+    /// Returns why the set is SUSPENDED, if it is.
+    pub(crate) fn suspension_message(&self) -> Option<&str> {
+        Some(&self.suspension.as_ref()?.message)
+    }
+
+    /// Returns the version of the configurations that are in force.
+    pub(crate) fn applied_version(&self) -> i64 {
+        self.applied.version
+    }
+
+    /// Returns the version of the configurations that were last asked for.
+    pub(crate) fn requested_version(&self) -> i64 {
+        self.requested.version
+    }
+
+    pub(crate) fn created(&self) -> Time {
+        self.status.created()
+    }
+
     /// Returns a group's only type, or the first of a fleet's.
     pub(crate) fn first_type(&self) -> &NodeType {
         &self.types()[0]

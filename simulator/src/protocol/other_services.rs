@@ -1,14 +1,25 @@
-//! Requests that are not for EMR.
+//! Requests that are not for EMR, when there is no companion to take them.
 //!
-//! STS says who the caller is. Every other service is refused, in that service's own format.
+//! STS says who the caller is, and lets it assume any role. Every other service is refused, in that
+//! service's own format.
+
+use std::time::Duration;
+
+use serde_json::json;
 
 use crate::{
     id::Scope,
     message::{Caller, Reply, Request},
     rules,
+    time::Time,
+    world::iam_name,
 };
 
 const GET_CALLER_IDENTITY: &str = "GetCallerIdentity";
+const ASSUME_ROLE: &str = "AssumeRole";
+const DEFAULT_SESSION_SECONDS: u64 = 3600;
+/// This is "Failed Dependency", which no SDK retries.
+const COMPANION_UNREACHABLE_STATUS: u16 = 424;
 
 /// The reply to a request for another service.
 pub(crate) struct Answered {
@@ -28,7 +39,7 @@ pub(crate) fn service_of<'a>(request: &Request<'a>, caller: &Caller<'a>) -> Opti
         return caller.service;
     }
     // The request is not signed, so only its form can tell.
-    match (target, query_action(request)) {
+    match (target, form_value(request.body, "Action").as_deref()) {
         (None, None) => None,
         (None, Some(GET_CALLER_IDENTITY)) => Some("sts"),
         _ => Some("another service"),
@@ -39,59 +50,129 @@ pub(crate) fn answer(
     request: &Request,
     service: &str,
     scope: &Scope,
+    now: Time,
     request_id: String,
 ) -> Answered {
-    if service == "sts" && query_action(request) == Some(GET_CALLER_IDENTITY) {
-        return Answered {
-            operation: format!("sts:{GET_CALLER_IDENTITY}"),
-            reply: caller_identity(scope, request_id),
-        };
-    }
+    let action = form_value(request.body, "Action").unwrap_or_default();
+    let result = match (service, action.as_str()) {
+        ("sts", GET_CALLER_IDENTITY) => caller_identity(scope),
+        ("sts", ASSUME_ROLE) => assumed_role(request.body, scope, now),
+        _ => {
+            return Answered {
+                operation: format!("{service}:*"),
+                reply: refuse(request, service, request_id),
+            };
+        }
+    };
+    let body = format!(
+        "<{action}Response xmlns=\"https://sts.amazonaws.com/doc/2011-06-15/\">\
+         <{action}Result>{result}</{action}Result>\
+         <ResponseMetadata><RequestId>{request_id}</RequestId></ResponseMetadata>\
+         </{action}Response>"
+    );
     Answered {
-        operation: format!("{service}:*"),
-        reply: refuse(request, service, request_id),
+        operation: format!("sts:{action}"),
+        reply: Reply::new(request_id, "text/xml", body.into()),
     }
 }
 
-/// Returns the `Action` of a request in AWS's query protocol, whose body is a form.
-fn query_action<'a>(request: &Request<'a>) -> Option<&'a str> {
-    let form = str::from_utf8(request.body).ok()?;
-    form.split('&')
-        .find_map(|pair| pair.strip_prefix("Action="))
+/// Returns a member of a request in AWS's query protocol, whose body is a form.
+fn form_value(body: &[u8], name: &str) -> Option<String> {
+    let mut pairs = form_urlencoded::parse(body);
+    pairs
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value.into_owned())
 }
 
-fn caller_identity(scope: &Scope, request_id: String) -> Reply {
+fn escaped(text: &str) -> String {
+    let printable = text.replace(char::is_control, " ");
+    printable
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+}
+
+fn caller_identity(scope: &Scope) -> String {
     let account = scope.account;
     let arn = scope.caller_arn();
-    let body = format!(
-        "<GetCallerIdentityResponse xmlns=\"https://sts.amazonaws.com/doc/2011-06-15/\">\
-         <GetCallerIdentityResult>\
-         <Arn>{arn}</Arn><UserId>AIDAEMRSIM{account}</UserId><Account>{account}</Account>\
-         </GetCallerIdentityResult>\
-         <ResponseMetadata><RequestId>{request_id}</RequestId></ResponseMetadata>\
-         </GetCallerIdentityResponse>"
-    );
-    Reply::new(request_id, "text/xml", body.into())
+    format!("<Arn>{arn}</Arn><UserId>AIDAEMRSIM{account}</UserId><Account>{account}</Account>")
+}
+
+/// The new key is the caller's account, so that calls in the role still reach the test's clusters.
+fn assumed_role(form: &[u8], scope: &Scope, now: Time) -> String {
+    let value = |name| form_value(form, name).unwrap_or_default();
+    let role = escaped(iam_name(&value("RoleArn")));
+    let session = escaped(&value("RoleSessionName"));
+    let seconds = value("DurationSeconds")
+        .parse()
+        .unwrap_or(DEFAULT_SESSION_SECONDS);
+    let expiration = now + Duration::from_secs(seconds);
+    let account = scope.account;
+    let partition = scope.partition();
+    format!(
+        "<Credentials>\
+         <AccessKeyId>{account}</AccessKeyId><SecretAccessKey>fake</SecretAccessKey>\
+         <SessionToken>fake</SessionToken><Expiration>{expiration}</Expiration>\
+         </Credentials>\
+         <AssumedRoleUser>\
+         <Arn>arn:{partition}:sts::{account}:assumed-role/{role}/{session}</Arn>\
+         <AssumedRoleId>AROAEMRSIM{account}:{session}</AssumedRoleId>\
+         </AssumedRoleUser>"
+    )
 }
 
 fn refuse(request: &Request, service: &str, request_id: String) -> Reply {
     let refusal = rules::SERVICE_NOT_EMR.refuse_with([&service]);
-    let code = refusal.rule.error_type();
-    let message = &refusal.message;
+    match xml_error(
+        service,
+        request.body,
+        refusal.rule.error_type(),
+        &refusal.message,
+        &request_id,
+    ) {
+        Some(reply) => reply.refused_by(refusal.rule),
+        None => Reply::json_refusal(request_id, &refusal),
+    }
+}
+
+/// Returns the error for a request that needs a companion which does not answer. `form` is the
+/// request's body, if that is a form.
+pub(crate) fn companion_unreachable(service: &str, form: &[u8], problem: &str) -> Reply {
+    let code = "CompanionUnreachable";
+    let message = format!("emr-sim: {problem}");
+    let mut reply = xml_error(service, form, code, &message, "").unwrap_or_else(|| {
+        let body = json!({"__type": code, "message": message});
+        Reply::json(String::new(), body.to_string().into())
+    });
+    reply.status = COMPANION_UNREACHABLE_STATUS;
+    reply
+}
+
+/// Returns an error in a service's own XML, or `None` if the service speaks JSON.
+fn xml_error(
+    service: &str,
+    form: &[u8],
+    code: &str,
+    message: &str,
+    request_id: &str,
+) -> Option<Reply> {
+    let message = escaped(message);
     let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
-    let reply = if service == "s3" {
-        Reply::new(request_id, "application/xml", error.into())
-    } else if service == "ec2" {
-        let body = format!(
+    let body = match service {
+        "s3" => {
+            return Some(Reply::new(
+                request_id.to_owned(),
+                "application/xml",
+                error.into(),
+            ));
+        }
+        "ec2" => format!(
             "<Response><Errors>{error}</Errors><RequestID>{request_id}</RequestID></Response>"
-        );
-        Reply::new(request_id, "text/xml", body.into())
-    } else if query_action(request).is_some() {
-        let body =
-            format!("<ErrorResponse>{error}<RequestId>{request_id}</RequestId></ErrorResponse>");
-        Reply::new(request_id, "text/xml", body.into())
-    } else {
-        return Reply::json_refusal(request_id, &refusal);
+        ),
+        _ if form_value(form, "Action").is_some() => {
+            format!("<ErrorResponse>{error}<RequestId>{request_id}</RequestId></ErrorResponse>")
+        }
+        _ => return None,
     };
-    reply.refused_by(refusal.rule)
+    Some(Reply::new(request_id.to_owned(), "text/xml", body.into()))
 }

@@ -153,6 +153,17 @@ impl Clusters {
         &mut self.slots[index].polls
     }
 
+    /// Returns the changes that are waiting for the journal, but for the first `skipped`.
+    pub(super) fn changes_after(&self, skipped: usize) -> &[ClusterChange] {
+        &self.changes[skipped..]
+    }
+
+    pub(super) fn forget_forecasts(&mut self) {
+        for slot in &mut self.slots {
+            slot.polls.forget_forecasts();
+        }
+    }
+
     pub(super) fn with_polls(&mut self, index: ClusterIndex) -> (&Cluster, &mut PollHistory) {
         let slot = &mut self.slots[index];
         (&slot.cluster, &mut slot.polls)

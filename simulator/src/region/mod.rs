@@ -16,9 +16,11 @@ pub(crate) use self::{
 use crate::{
     clock::PollHistory,
     cluster::Cluster,
-    environment::Environment,
+    environment::{Environment, Outside},
+    facts::Fact,
     id::{IdGenerator, Scope},
     index::{ClusterIndex, NotebookIndex, UiIndex},
+    outputs::{Output, Reporter},
     public_access::PublicAccess,
     rate_limits::RateLimits,
     time::Time,
@@ -59,6 +61,8 @@ pub(crate) struct Region {
     pub(crate) public_access_set: Option<Time>,
     pub(crate) system_tables: SystemTables,
     pub(crate) rate_limits: RateLimits,
+    pub(crate) outside: Outside,
+    pub(crate) reporter: Reporter,
     /// The clusters that a write or an outside event has changed since the region last caught up.
     changed_clusters: Vec<ClusterIndex>,
 }
@@ -81,6 +85,8 @@ impl Region {
             public_access_set: None,
             system_tables: SystemTables::default(),
             rate_limits: RateLimits::default(),
+            outside: Outside::default(),
+            reporter: Reporter::default(),
             changed_clusters: Vec::new(),
         }
     }
@@ -89,6 +95,7 @@ impl Region {
         Environment {
             scope: &self.scope,
             world,
+            outside: &self.outside,
             public_access: &self.public_access,
             vcpus_elsewhere: self.clusters.vcpus_outside(cluster),
         }
@@ -107,11 +114,40 @@ impl Region {
         let env = Environment {
             scope: &self.scope,
             world,
+            outside: &self.outside,
             public_access: &self.public_access,
             vcpus_elsewhere: self.clusters.vcpus_outside(index),
         };
         self.clusters.sync_clock(index, now);
-        self.clusters.update(index, |cluster| change(cluster, &env))
+        let earlier_changes = self.clusters.pending_changes();
+        let (result, script_uses) = self.clusters.update(index, |cluster| {
+            (change(cluster, &env), cluster.steps.take_script_uses())
+        });
+
+        let changes = self.clusters.changes_after(earlier_changes).iter();
+        let changes = changes.map(|change| &change.timed);
+        let written = self
+            .reporter
+            .observe(index, &self.clusters[index], changes, &env);
+        self.outside.script_uses.add(script_uses);
+        for url in written {
+            self.outside.facts.forget_object(&url);
+        }
+        result
+    }
+
+    /// Takes a fact, and returns whether it changes what was believed.
+    pub(crate) fn learn(&mut self, fact: &Fact) -> bool {
+        let is_news = self.outside.facts.learn(fact);
+        if is_news {
+            self.clusters.forget_forecasts();
+        }
+        is_news
+    }
+
+    /// Hands over what is to be done outside by the account's time `now`.
+    pub(crate) fn take_outputs(&mut self, now: Time) -> Vec<Output> {
+        self.reporter.take_outputs(self.clusters.iter(), now)
     }
 
     /// Lets `look` at a cluster and at the reads that it has answered.
@@ -124,6 +160,7 @@ impl Region {
         let env = Environment {
             scope: &self.scope,
             world,
+            outside: &self.outside,
             public_access: &self.public_access,
             vcpus_elsewhere: self.clusters.vcpus_outside(index),
         };

@@ -39,6 +39,10 @@ impl RefusalRule<0> {
 pub(crate) struct FailureRule<const N: usize>(pub(super) Rule);
 
 impl<const N: usize> FailureRule<N> {
+    /// Returns whether this is the rule behind a failure.
+    pub(crate) fn is(&self, rule: &Rule) -> bool {
+        std::ptr::eq(&self.0, rule)
+    }
     /// Returns the failure, with the message's variable parts filled in order.
     pub(crate) fn fail_with(&'static self, values: [&dyn Display; N]) -> Failure {
         Failure::new(&self.0, fill(self.0.message, &values))

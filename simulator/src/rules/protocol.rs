@@ -109,8 +109,9 @@ rules! {
         cause: Temporary,
         basis: Inferred(OWN),
         message: Ours(
-            "This endpoint is emr-sim, which serves Amazon EMR only (and STS GetCallerIdentity). \
-             The request was for {}."
+            "This endpoint is emr-sim, which serves Amazon EMR only (and STS GetCallerIdentity and \
+             AssumeRole). The request was for {}. For other services, add `--companion moto`, or \
+             `companion='moto'` in the pytest fixture."
         ),
     }
 

@@ -43,6 +43,11 @@ impl Scaling {
         }
     }
 
+    /// Returns a metric's value, or `None` if it has no data.
+    pub(crate) fn metric(&self, name: &str, load: Load) -> Option<f64> {
+        self.metrics.value(name, load)
+    }
+
     pub(crate) fn set_metric(&mut self, name: &str, value: f64, timeline: &mut Timeline) {
         self.metrics.set(name, value);
         self.restart_load_timer(timeline);

@@ -5,6 +5,7 @@ use std::{cmp::Reverse, time::Duration};
 use super::metrics::{Load, Metrics};
 use crate::{
     environment::Environment,
+    facts::Subject,
     id::{ClusterId, NodeSetId},
     index::NodeSetIndex,
     limits::MAX_INSTANCES_IN_SET,
@@ -181,7 +182,7 @@ impl Policy {
     pub(super) fn advance(&mut self, role: &str, env: &Environment, timeline: &mut Timeline) {
         match self.state() {
             State::Pending => self.fire(Trigger::Attach, timeline),
-            State::Attaching if env.world.exists.roles.contains(role) => {
+            State::Attaching if env.surroundings().has(Subject::Role, role) => {
                 self.fire(Trigger::Attached, timeline);
             }
             State::Attaching => {

@@ -25,7 +25,7 @@ use tokio::{
 
 pub use self::file::ClockReading;
 use self::{file::ClockFile, message::Message, state::State};
-use crate::{shared::Shared, simulator::Simulator, wire::Operation};
+use crate::{shared::Shared, shell::Shell, simulator::Simulator, wire::Operation};
 
 /// A connection is closed after this many bytes. A joined thread's `drive` may come many times.
 const MAX_MESSAGE_BYTES: u64 = 1 << 20;
@@ -44,13 +44,15 @@ impl ClockServer {
     /// Writes the clock's file at `path`, and starts to take sleeps. It needs a Tokio runtime.
     ///
     /// `on_unhooked` is called once if a client seems to be waiting in real time.
-    pub async fn start(simulator: Shared, path: &Path, on_unhooked: fn()) -> io::Result<Self> {
+    pub async fn start(shell: Shell, path: &Path, on_unhooked: fn()) -> io::Result<Self> {
+        let simulator = shell.simulator().clone();
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         // A program's clock cannot stand still, so the simulator's must not either.
         let followed_wall_clock = simulator.lock().follow_wall_clock(true);
         let file = ClockFile::create(path, listener.local_addr()?.port(), &simulator)?;
         let handle = ClockHandle(Arc::new(Inner {
             simulator,
+            shell,
             state: Mutex::new(State::new(file, on_unhooked)),
             changed: Notify::new(),
         }));
@@ -79,6 +81,7 @@ impl Drop for ClockServer {
 struct Inner {
     /// Whoever needs both locks takes this one first.
     simulator: Shared,
+    shell: Shell,
     state: Mutex<State>,
     changed: Notify,
 }
@@ -110,6 +113,8 @@ impl ClockHandle {
 
     async fn keep_time(self) {
         loop {
+            // A jump may start a step, which needs fresh facts and may have to be run.
+            self.0.shell.deliver().await;
             let wait = {
                 let mut simulator = self.0.simulator.lock();
                 self.state().move_on(&mut simulator)
@@ -152,6 +157,8 @@ impl ClockHandle {
         loop {
             tokio::select! {
                 _ = &mut sleep.woken => {
+                    // The program may look at the companion next, without a word to the simulator.
+                    self.0.shell.deliver().await;
                     // The program may have gone in the meantime, which is no error.
                     let _ = writer.write_all(b"\n").await;
                     return;

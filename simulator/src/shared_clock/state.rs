@@ -16,6 +16,8 @@ use crate::{
 
 /// Simulated time is rounded down to a millisecond, and a sleep must never be short.
 const ROUNDING: Duration = Duration::from_millis(1);
+/// While a real step keeps time from jumping, the clock looks this often whether it has ended.
+const REAL_STEP_CHECK: Duration = Duration::from_millis(20);
 /// Scripts are forgotten when there are this many.
 const MAX_SCRIPTS: usize = 10_000;
 
@@ -124,10 +126,16 @@ impl State {
     pub(super) fn move_on(&mut self, simulator: &mut Simulator) -> Option<Duration> {
         let real_now = self.started.elapsed();
         self.wake_due(simulator, real_now);
-        if let Some(time) = self.sleepers.jump(real_now) {
-            simulator.advance(None, time.since(simulator.shared_now()));
-            self.publish(simulator);
-            self.wake_due(simulator, real_now);
+        let mut is_held = false;
+        if let Some(target) = self.sleepers.jump(real_now) {
+            match simulator.limit_jump(target) {
+                Some(time) => {
+                    simulator.advance(None, time.since(simulator.shared_now()));
+                    self.publish(simulator);
+                    self.wake_due(simulator, real_now);
+                }
+                None => is_held = true,
+            }
         }
 
         let mut until_warning = self.watch.time_to_warning(real_now);
@@ -136,6 +144,9 @@ impl State {
             if let Some(warn) = self.on_unhooked.take() {
                 warn();
             }
+        }
+        if is_held {
+            return Some(REAL_STEP_CHECK);
         }
         let now = simulator.shared_now();
         let until_move = self.sleepers.time_to_next_move(now, real_now);

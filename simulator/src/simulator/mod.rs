@@ -1,11 +1,14 @@
 //! The simulator's state and its controls. The way of a request through it is in `pipeline`.
 
+mod existing;
+mod outside;
 mod pipeline;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+pub(crate) use self::outside::Recheck;
 use crate::{
-    account::{Account, ActiveWorld, EventResult},
+    account::{Account, ActiveWorld, EventResult, ShellSettings},
     clock::{Clock, WallClock},
     id::AccountId,
     journal::{Change, Header, Journal, Log, Record},
@@ -35,6 +38,11 @@ pub struct Config {
     pub world: World,
     /// Past this size the journal drops its oldest entries, and says so.
     pub journal_bytes: usize,
+    /// The account of every access key that is not 12 digits.
+    pub account: AccountId,
+    /// The region of a world's `clusters` that name none. Without this, it is the first region that
+    /// an account calls EMR in.
+    pub region: Option<String>,
 }
 
 impl Default for Config {
@@ -46,6 +54,8 @@ impl Default for Config {
             follow_wall_clock: false,
             world: World::default(),
             journal_bytes: DEFAULT_JOURNAL_BYTES,
+            account: AccountId::default(),
+            region: None,
         }
     }
 }
@@ -67,6 +77,9 @@ pub struct Simulator {
     log: Log,
     /// Totals over every account, for the simulator's own limits.
     counts: ResourceCounts,
+    default_account: AccountId,
+    home_region: Option<String>,
+    settings: ShellSettings,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -115,7 +128,14 @@ impl Simulator {
             accounts: BTreeMap::new(),
             log: Log::new(config.journal_bytes),
             counts: ResourceCounts::default(),
+            default_account: config.account,
+            home_region: config.region,
+            settings: ShellSettings::default(),
         }
+    }
+
+    pub(crate) fn default_account(&self) -> AccountId {
+        self.default_account
     }
 
     /// Forgets an account's resources, journal, own world and own time.
@@ -343,6 +363,12 @@ impl Simulator {
         self.accounts.len() < MAX_SCOPES || self.accounts.contains_key(&account)
     }
 
+    fn has_room_for_scope(&self, account: AccountId, region: &str) -> bool {
+        let known = self.accounts.get(&account);
+        let exists = known.is_some_and(|known| known.regions.contains_key(region));
+        exists || (self.counts.regions < MAX_SCOPES && self.has_room_for(account))
+    }
+
     /// Returns the one account if it exists or, for `None`, every account.
     fn existing_accounts(&self, account: Option<AccountId>) -> Vec<AccountId> {
         match account {
@@ -360,11 +386,15 @@ impl Simulator {
         act: impl FnOnce(&mut Account, &mut Log, Time) -> R,
     ) -> R {
         let now = self.now(id);
-        let account = self
-            .accounts
-            .entry(id)
-            .or_insert_with(|| Account::new(id, self.seed, self.shared_world.clone(), now));
+        let account = self.accounts.entry(id).or_insert_with(|| {
+            let mut account = Account::new(id, self.seed, self.shared_world.clone(), now);
+            account.apply(self.settings);
+            account
+        });
         let counts_before = ResourceCounts::of(account);
+        if let Some(home) = &self.home_region {
+            existing::launch_all(account, home, self.seed, &mut self.log);
+        }
 
         account.catch_up(self.clock, now, &mut self.log);
         let result = act(account, &mut self.log, now);

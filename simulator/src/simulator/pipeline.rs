@@ -8,12 +8,12 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use super::{MAX_SCOPES, ResourceCounts, Simulator};
+use super::{ResourceCounts, Simulator, existing};
 use crate::{
     account::Account,
     api::{self, Call, Subject},
     clock::{Clock, Reader},
-    id::digest,
+    id::{AccountId, Scope, digest},
     journal::{CallRecord, Header, Log, Record},
     message::{Caller, Reply, Request},
     protocol::{self, other_services},
@@ -42,8 +42,8 @@ impl Simulator {
         request: &Request,
         observe: impl FnOnce(&Header, &CallRecord),
     ) -> Reply {
-        let caller = request.caller();
-        if !self.has_room_for_scope(&caller) {
+        let caller = request.caller(self.default_account);
+        if !self.has_room_for_scope(caller.account, caller.region) {
             let limit = "10,000 pairs of account and region; reset those that are done with";
             return Reply::json_refusal(
                 String::new(),
@@ -61,6 +61,7 @@ impl Simulator {
         self.with_account(caller.account, |account, log, now| {
             let region = account.region(caller.region).scope.region.clone();
             if let Some(operation) = handler.operation {
+                existing::launch_all(account, caller.region, handler.seed, log);
                 account.cause_events_before(operation, now);
                 account.catch_up(handler.clock, now, log);
             }
@@ -96,11 +97,52 @@ impl Simulator {
         })
     }
 
-    fn has_room_for_scope(&self, caller: &Caller) -> bool {
-        let account = self.accounts.get(&caller.account);
-        let exists = account.is_some_and(|account| account.regions.contains_key(caller.region));
-        exists || (self.counts.regions < MAX_SCOPES && self.has_room_for(caller.account))
+    /// Opens the caller's account for a request that goes to the companion, so that what the account
+    /// has to deliver can be delivered first.
+    pub(crate) fn open_account(&mut self, account: AccountId) {
+        if self.has_room_for(account) {
+            self.with_account(account, |_, _, _| {});
+        }
     }
+
+    /// Journals a request that the companion has answered. Its bodies are never kept.
+    pub(crate) fn note_forwarded(
+        &mut self,
+        scope: &Scope,
+        operation: String,
+        status: u16,
+        observe: impl FnOnce(&Header, &CallRecord),
+    ) {
+        if !self.has_room_for(scope.account) {
+            return;
+        }
+        self.with_account(scope.account, |_, log, now| {
+            let header = Header {
+                time: now,
+                account: scope.account,
+                region: Some(scope.region.clone()),
+                cluster: None,
+            };
+            let mut reply = Reply::json(String::new(), Vec::new());
+            reply.status = status;
+            let record = CallRecord {
+                operation: operation.into(),
+                request: Box::default(),
+                waiter: false,
+                reply,
+            };
+            observe(&header, &record);
+            log.push(header, Record::Call(record));
+        });
+    }
+}
+
+fn shows_unfinished_step(reply: &Reply) -> bool {
+    let answer: serde_json::Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    matches!(
+        answer["Step"]["Status"]["State"].as_str(),
+        Some("PENDING" | "RUNNING")
+    )
 }
 
 /// One request, and what it needs to know of the simulator.
@@ -140,7 +182,7 @@ impl Handler<'_> {
         let request_id = account.request_ids.uuid();
         if let Some(service) = other_services::service_of(self.request, self.caller) {
             let scope = &account.region(self.caller.region).scope;
-            let answered = other_services::answer(self.request, service, scope, request_id);
+            let answered = other_services::answer(self.request, service, scope, now, request_id);
             return Handled {
                 operation: answered.operation.into(),
                 reply: answered.reply,
@@ -168,6 +210,11 @@ impl Handler<'_> {
             Err(refusal) => Reply::json_refusal(request_id, &refusal),
         };
         reply.fault = fault.as_ref().map(|fault| fault.fault);
+        reply.is_worth_holding = operation == Operation::DescribeStep
+            && self.request.is_from_waiter()
+            && self.clock.holds_waiters_for_real_steps()
+            && performed.subject.is_some_and(|subject| subject.is_held)
+            && shows_unfinished_step(&reply);
         reply.delay = fault.as_ref().map_or(Duration::ZERO, Fault::delay);
         Handled {
             operation: operation.name().into(),

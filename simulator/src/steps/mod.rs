@@ -8,10 +8,12 @@ use self::step::Trigger;
 pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
 use crate::{
     catalogue::Version,
+    environment::{Environment, StepRunner},
+    facts::Subject,
     id::{IdGenerator, StepId},
     timeline::{Timeline, Timer},
     wire::{ActionOnFailure, Named, StepState},
-    world::{Outcome, World},
+    world::{Cause, Command, Outcome, ScriptUses},
 };
 
 /// The most steps that can be pending or running at once.
@@ -38,6 +40,9 @@ pub(crate) struct StepQueue {
     steps: VecDeque<Step>,
     /// How many steps may run at once.
     concurrency: u16,
+    /// The uses of the world's entries that the region has not counted yet. A copy that is run
+    /// ahead keeps its own.
+    new_script_uses: ScriptUses,
 }
 
 /// Reading the queue.
@@ -46,7 +51,17 @@ impl StepQueue {
         Self {
             steps: VecDeque::new(),
             concurrency,
+            new_script_uses: ScriptUses::default(),
         }
+    }
+
+    pub(crate) fn take_script_uses(&mut self) -> ScriptUses {
+        std::mem::take(&mut self.new_script_uses)
+    }
+
+    /// Returns whether any step is really running.
+    pub(crate) fn has_held(&self) -> bool {
+        self.steps.iter().any(|step| step.held_since().is_some())
     }
 
     pub(crate) fn concurrency(&self) -> u16 {
@@ -195,29 +210,77 @@ impl StepQueue {
     }
 
     /// Starts the oldest pending steps, as many as there are free slots.
-    pub(crate) fn start_pending(&mut self, world: &World, timeline: &mut Timeline) {
-        let free_slots = self.free_slots();
-        let pending = self
-            .steps
-            .iter_mut()
-            .filter(|step| step.state() == StepState::Pending);
-        for step in pending.take(free_slots) {
-            let outcome = if world
-                .exists
-                .s3_objects
-                .contains_object(&step.command().program)
-            {
-                world.step_outcome(step.command())
-            } else {
-                Outcome {
-                    duration: Some(REACTION_TIME),
-                    exit_code: 1,
-                    details: None,
-                }
+    pub(crate) fn start_pending(&mut self, env: &Environment, timeline: &mut Timeline) {
+        for _ in 0..self.free_slots() {
+            let is_pending = |step: &Step| step.state() == StepState::Pending;
+            let Some(position) = self.steps.iter().position(is_pending) else {
+                return;
             };
-            let duration = outcome.duration.unwrap_or(world.timings.step());
-            timeline.schedule_in(Timer::FinishStep(step.id()), duration);
-            step.start(outcome, timeline);
+            let outcome = self.decide(self.steps[position].command(), env);
+            let step = &mut self.steps[position];
+            if let Some(outcome) = outcome {
+                if let Cause::Script(index) = outcome.cause {
+                    self.new_script_uses.add_one(index);
+                }
+                let duration = outcome.duration.unwrap_or(env.timings().step());
+                timeline.schedule_in(Timer::FinishStep(step.id()), duration);
+                step.set_outcome(outcome);
+            }
+            step.start(timeline);
+        }
+    }
+
+    /// Returns how a step turns out, or `None` if it is really run to find out.
+    fn decide(&self, command: &Command, env: &Environment) -> Option<Outcome> {
+        let missing = |cause| Outcome {
+            duration: Some(REACTION_TIME),
+            exit_code: 1,
+            cause,
+            ..Outcome::default()
+        };
+        if !self.can_fetch(&command.program, env) {
+            return Some(missing(Cause::MissingJar));
+        }
+        if command
+            .script()
+            .is_some_and(|url| !self.can_fetch(url, env))
+        {
+            return Some(missing(Cause::MissingScript));
+        }
+
+        let uses = |script| env.outside.script_uses.get(script) + self.new_script_uses.get(script);
+        let outcome = env.world.step_outcome(command, uses);
+        let really_runs = match env.outside.step_runner {
+            _ if outcome.cause != Cause::Arguments => false,
+            StepRunner::Simulated => false,
+            StepRunner::Callback => true,
+            // The step that turns debugging on runs a program that only EMR's nodes have.
+            StepRunner::Process => command
+                .executable()
+                .is_some_and(|name| name != "state-pusher-script"),
+        };
+        (!really_runs).then_some(outcome)
+    }
+
+    /// An object that an earlier step has named may be that step's output, which was never written
+    /// because the step was only simulated.
+    fn can_fetch(&self, url: &str, env: &Environment) -> bool {
+        let may_have_written = |step: &Step| {
+            step.state() == StepState::Completed
+                && step
+                    .outcome()
+                    .is_some_and(|outcome| outcome.cause != Cause::RealRun)
+                && step.command().script() != Some(url)
+                && step.command().args.iter().any(|arg| arg.contains(url))
+        };
+        env.surroundings().has(Subject::S3Object, url) || self.steps.iter().any(may_have_written)
+    }
+
+    /// Gives a step that has really run its outcome, and has it end at once.
+    pub(crate) fn release(&mut self, id: StepId, outcome: Outcome, timeline: &mut Timeline) {
+        if let Some(step) = self.steps.iter_mut().rfind(|step| step.id() == id) {
+            step.set_outcome(outcome);
+            timeline.schedule_in(Timer::FinishStep(id), Duration::ZERO);
         }
     }
 

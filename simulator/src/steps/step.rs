@@ -60,7 +60,7 @@ pub(crate) struct Step {
     action_on_failure: ActionOnFailure,
     status: Status<StepState>,
     started: Option<Time>,
-    /// How the step will turn out, which is decided when it starts.
+    /// How the step will turn out. That is decided when it starts, unless it really runs.
     outcome: Option<Arc<Outcome>>,
     ended_with_cluster: bool,
 }
@@ -105,15 +105,32 @@ impl Step {
         )
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.command().name
     }
 
-    pub(super) fn command(&self) -> &Command {
+    pub(crate) fn command(&self) -> &Command {
         &self.definition.command
     }
 
-    pub(super) fn action_on_failure(&self) -> ActionOnFailure {
+    pub(crate) fn started(&self) -> Option<Time> {
+        self.started
+    }
+
+    pub(crate) fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_deref()
+    }
+
+    /// Returns when the step started, if it is really running and its result is awaited.
+    pub(crate) fn held_since(&self) -> Option<Time> {
+        if self.state() == StepState::Running && self.outcome.is_none() {
+            self.started
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn action_on_failure(&self) -> ActionOnFailure {
         self.action_on_failure
     }
 
@@ -140,10 +157,13 @@ impl Step {
         timeline.fire(Resource::Step(self.id), &mut self.status, trigger)
     }
 
-    pub(super) fn start(&mut self, outcome: Outcome, timeline: &mut Timeline) {
+    pub(super) fn start(&mut self, timeline: &mut Timeline) {
         self.started = Some(timeline.now());
-        self.outcome = Some(Arc::new(outcome));
         self.fire(Trigger::Start, timeline);
+    }
+
+    pub(super) fn set_outcome(&mut self, outcome: Outcome) {
+        self.outcome = Some(Arc::new(outcome));
     }
 
     pub(super) fn end_with_cluster(&mut self, timeline: &mut Timeline) {
@@ -235,7 +255,8 @@ impl Step {
         }
     }
 
-    fn log_folder(&self, logs: ClusterLogs) -> Option<String> {
+    /// Returns the URL of the folder for the step's logs, with a slash at its end.
+    pub(crate) fn log_folder(&self, logs: ClusterLogs) -> Option<String> {
         let uri = self.definition.log_uri.as_deref().or(logs.uri)?;
         let root = s3_path(uri)?.trim_end_matches('/');
         Some(format!("s3://{root}/{}/steps/{}/", logs.cluster, self.id))

@@ -15,6 +15,9 @@ pub(crate) struct Inventory {
     pub(crate) subnets: Existing,
     /// By URL. One that ends in `/` stands for everything under it.
     pub(crate) s3_objects: Existing,
+    /// For each kind that is not listed, only what the companion holds exists.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub(crate) from_companion: bool,
 }
 
 /// The things of one kind that exist. Left out, they all do.
@@ -23,6 +26,10 @@ pub(crate) struct Inventory {
 pub(crate) struct Existing(Option<Vec<String>>);
 
 impl Existing {
+    pub(crate) fn is_given(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(crate) fn contains(&self, name: &str) -> bool {
         let Some(names) = &self.0 else {
             return true;

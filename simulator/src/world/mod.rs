@@ -3,7 +3,9 @@
 //! The doc comments of the fields are also the descriptions in the world's JSON schema.
 
 mod check;
+mod command;
 mod event;
+mod existing;
 mod fault;
 mod inventory;
 mod network;
@@ -12,14 +14,16 @@ mod timings;
 
 use std::collections::BTreeMap;
 
-use emr_sim_document::{Error, Path, Source, Span};
+use emr_sim_document::{Path, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
     check::Mistake,
     event::{Event, EventKind},
+    existing::launch_request,
     fault::{Fault, FaultKind},
+    outcome::StepResult,
 };
 use self::{
     check::{
@@ -27,12 +31,15 @@ use self::{
         mistake,
     },
     inventory::Inventory,
-    network::{Subnet, Zone},
+    network::Zone,
     outcome::Script,
 };
 pub(crate) use self::{
-    inventory::{iam_name, s3_path},
-    outcome::{Command, NodeOrigin, Outcome},
+    command::Command,
+    existing::ExistingCluster,
+    inventory::{Existing, iam_name, s3_path},
+    network::Subnet,
+    outcome::{Cause, NodeOrigin, Outcome, ScriptUses},
     timings::Timings,
 };
 use crate::{
@@ -90,6 +97,9 @@ pub struct World {
     /// How bootstrap actions turn out. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
     bootstrap_actions: Vec<Script>,
+    /// Clusters that exist already.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) clusters: Vec<ExistingCluster>,
     /// Calls that go wrong. Each account counts its own calls.
     #[serde(skip_serializing_if = "is_default")]
     pub faults: Vec<Fault>,
@@ -109,13 +119,29 @@ pub(crate) struct Quotas {
 }
 
 impl World {
-    /// Reads a world. One that cannot work is refused at the line of its mistake.
-    pub fn parse(source: &Source) -> Result<Self, Error> {
-        let world: Self = source.parse()?;
-        world
-            .check()
-            .map_err(|(path, message)| source.error(0, &path, message))?;
-        Ok(world)
+    /// The message for a world that needs a companion, where there is none.
+    #[doc(hidden)]
+    pub const NEEDS_COMPANION: &str =
+        "`exists.from_companion` needs a companion; add `--companion moto`, or list what exists";
+
+    /// Returns whether the world needs a companion to say what exists.
+    #[doc(hidden)]
+    pub fn needs_companion(&self) -> bool {
+        self.exists.from_companion
+    }
+
+    /// Returns the same world for a replay, which has neither a companion nor real steps. Each of
+    /// `runs` is a step's name, how long it really ran, and its exit code, in the order of starting.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn for_replay(mut self, runs: &[(String, Span, u8)]) -> Self {
+        self.exists.from_companion = false;
+        // A step that really ran matched none of the world's own entries, so those may stay first.
+        let scripts = runs
+            .iter()
+            .map(|(name, length, code)| Script::once(name, *length, *code));
+        self.steps.extend(scripts);
+        self
     }
 
     /// Returns the same world without its faults, events and rate limits.
@@ -130,11 +156,8 @@ impl World {
         }
     }
 
-    /// Finds the first value that cannot work.
-    ///
-    /// [`World::parse`] does this already. Call it for a world that was deserialised as part of
-    /// something else.
-    pub fn check(&self) -> Result<(), Mistake> {
+    /// Finds the first value that cannot work, apart from the launches of `clusters`.
+    pub(crate) fn check_values(&self) -> Result<(), Mistake> {
         for (id, subnet) in &self.subnets {
             let path = Path::from("subnets").join(id);
             if !looks_like_id("subnet-", id) {
@@ -163,11 +186,6 @@ impl World {
         check_each("events", &self.events, Event::check_in_world)
     }
 
-    /// Returns the zone of a subnet, if the world gives it one.
-    pub(crate) fn zone_of_subnet(&self, subnet_id: &str) -> Option<&str> {
-        self.subnets.get(subnet_id)?.zone.as_deref()
-    }
-
     /// Returns whether EC2 sells the type in a zone at all.
     pub(crate) fn zone_offers(
         &self,
@@ -194,12 +212,13 @@ impl World {
         zone.is_none_or(|zone| !lists(&zone.no_capacity, instance_type))
     }
 
-    pub(crate) fn step_outcome(&self, command: &Command) -> Outcome {
-        Outcome::decide(&self.steps, command, NodeOrigin::Launch)
+    /// Decides how a step turns out. `uses` gives how often each entry has applied so far.
+    pub(crate) fn step_outcome(&self, command: &Command, uses: impl Fn(usize) -> u32) -> Outcome {
+        Outcome::decide(&self.steps, command, NodeOrigin::Launch, uses)
     }
 
     pub(crate) fn bootstrap_outcome(&self, command: &Command, nodes: NodeOrigin) -> Outcome {
-        Outcome::decide(&self.bootstrap_actions, command, nodes)
+        Outcome::decide(&self.bootstrap_actions, command, nodes, |_| 0)
     }
 }
 

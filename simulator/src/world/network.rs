@@ -24,7 +24,7 @@ use crate::catalogue;
 pub(crate) struct Subnet {
     /// The name of its zone, such as `us-west-2d`.
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) zone: Option<String>,
+    pub(crate) zone: Option<String>,
     /// Left out, the subnet acts as a public one, but no launch fails because of that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) private: Option<bool>,

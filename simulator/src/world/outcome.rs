@@ -1,15 +1,18 @@
 //! How a step or a bootstrap action turns out.
 //!
-//! Nothing is run. A script of the world decides, or else the command's arguments do.
+//! A script of the world decides, or else the command's arguments do. A step may also really run,
+//! outside the core, which then hands in a [`StepResult`].
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-use emr_sim_document::Span;
+use emr_sim_document::{Path, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     check::{Mistake, mistake},
+    command::Command,
+    inventory::s3_path,
     is_default,
 };
 
@@ -33,6 +36,18 @@ pub(super) struct Script {
     /// Anything but 0 is a failure.
     #[serde(skip_serializing_if = "is_default")]
     exit_code: Option<u8>,
+    /// What it prints to standard output.
+    #[serde(skip_serializing_if = "is_default")]
+    stdout: String,
+    /// What it prints to standard error.
+    #[serde(skip_serializing_if = "is_default")]
+    stderr: String,
+    /// For a step: the objects that it writes to S3 by its end, by URL.
+    #[serde(skip_serializing_if = "is_default")]
+    outputs: BTreeMap<String, String>,
+    /// For a step: the entry applies to this many steps in each region, and is then passed over.
+    #[serde(skip_serializing_if = "is_default")]
+    times: Option<u32>,
     /// For a step: what EMR makes of its failure. Giving this makes it fail.
     #[serde(skip_serializing_if = "is_default")]
     failure_details: Option<FailureDetails>,
@@ -50,13 +65,47 @@ pub(crate) struct FailureDetails {
     pub(crate) log_file: Option<String>,
 }
 
-/// What a step or a bootstrap action runs.
-#[derive(Debug, Clone)]
-pub(crate) struct Command {
-    pub(crate) name: String,
-    /// A step's jar, or a bootstrap action's script.
-    pub(crate) program: String,
-    pub(crate) args: Vec<String>,
+/// How many steps each entry of the world has applied to, by the entry's index.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ScriptUses(BTreeMap<usize, u32>);
+
+impl ScriptUses {
+    pub(crate) fn get(&self, script: usize) -> u32 {
+        self.0.get(&script).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn add_one(&mut self, script: usize) {
+        *self.0.entry(script).or_default() += 1;
+    }
+
+    pub(crate) fn add(&mut self, more: Self) {
+        for (script, count) in more.0 {
+            *self.0.entry(script).or_default() += count;
+        }
+    }
+}
+
+/// How a step that really ran has ended.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StepResult {
+    /// Anything but 0 is a failure.
+    pub exit_code: u8,
+    /// What the step printed to standard output.
+    pub stdout: String,
+    /// What the step printed to standard error.
+    pub stderr: String,
+}
+
+impl StepResult {
+    /// Makes the result of a step that could not be run.
+    pub fn failed(stderr: String) -> Self {
+        Self {
+            exit_code: 1,
+            stdout: String::new(),
+            stderr,
+        }
+    }
 }
 
 /// The nodes on which a command runs.
@@ -69,7 +118,28 @@ pub(crate) enum NodeOrigin {
 }
 
 impl Script {
+    /// Makes an entry for the next step of this name.
+    pub(super) fn once(name: &str, duration: Span, exit_code: u8) -> Self {
+        Self {
+            name: Some(name.to_owned()),
+            duration: Some(duration),
+            exit_code: Some(exit_code),
+            times: Some(1),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn check_for_steps(&self) -> Result<(), Mistake> {
+        if self.times == Some(0) {
+            return mistake("times", "times must be 1 or more");
+        }
+        for url in self.outputs.keys() {
+            let bucket_and_key = s3_path(url).and_then(|path| path.split_once('/'));
+            if bucket_and_key.is_none_or(|(bucket, key)| bucket.is_empty() || key.is_empty()) {
+                let message = "an output is named by a URL such as s3://bucket/key";
+                return mistake(Path::from("outputs").join(url), message);
+            }
+        }
         if self.added_nodes_only {
             return mistake("added_nodes_only", "this is for bootstrap actions");
         }
@@ -79,6 +149,12 @@ impl Script {
     pub(super) fn check_for_bootstrap_actions(&self) -> Result<(), Mistake> {
         if self.failure_details.is_some() {
             return mistake("failure_details", "only a step has these");
+        }
+        if !self.outputs.is_empty() {
+            return mistake("outputs", "only a step has these");
+        }
+        if self.times.is_some() {
+            return mistake("times", "this is for steps");
         }
         Ok(())
     }
@@ -104,6 +180,9 @@ impl Script {
             outcome.exit_code = 1;
         }
         outcome.details.clone_from(&self.failure_details);
+        outcome.stdout.clone_from(&self.stdout);
+        outcome.stderr.clone_from(&self.stderr);
+        outcome.outputs.clone_from(&self.outputs);
     }
 }
 
@@ -113,21 +192,57 @@ pub(crate) struct Outcome {
     pub(crate) duration: Option<Duration>,
     pub(crate) exit_code: u32,
     pub(crate) details: Option<FailureDetails>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    /// The objects to write, by URL.
+    pub(crate) outputs: BTreeMap<String, String>,
+    pub(crate) cause: Cause,
+}
+
+/// What decided an outcome.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Cause {
+    #[default]
+    Arguments,
+    /// The world's entry with this index did.
+    Script(usize),
+    MissingJar,
+    MissingScript,
+    RealRun,
+}
+
+impl From<StepResult> for Outcome {
+    fn from(result: StepResult) -> Self {
+        Self {
+            exit_code: result.exit_code.into(),
+            stdout: result.stdout,
+            stderr: result.stderr,
+            cause: Cause::RealRun,
+            ..Self::default()
+        }
+    }
 }
 
 impl Outcome {
-    pub(super) fn decide(scripts: &[Script], command: &Command, nodes: NodeOrigin) -> Self {
+    pub(super) fn decide(
+        scripts: &[Script],
+        command: &Command,
+        nodes: NodeOrigin,
+        uses: impl Fn(usize) -> u32,
+    ) -> Self {
         let arguments = command.args.join(" ");
         let mut outcome = Self::from_arguments(&arguments);
         if command.program.ends_with("/false") {
             outcome.exit_code = 1;
         }
         let command_line = format!("{} {arguments}", command.program);
-        let script = scripts
-            .iter()
-            .find(|script| script.matches(&command.name, &command_line, nodes));
-        if let Some(script) = script {
-            script.apply_to(&mut outcome);
+        for (index, script) in scripts.iter().enumerate() {
+            let is_used_up = script.times.is_some_and(|times| uses(index) >= times);
+            if !is_used_up && script.matches(&command.name, &command_line, nodes) {
+                script.apply_to(&mut outcome);
+                outcome.cause = Cause::Script(index);
+                break;
+            }
         }
         outcome
     }
@@ -265,7 +380,7 @@ mod tests {
         };
         let scripts = [script("export", 1), script("load", 2), script("orders", 3)];
 
-        let outcome = Outcome::decide(&scripts, &sleep_then_exit_2(), NodeOrigin::Launch);
+        let outcome = Outcome::decide(&scripts, &sleep_then_exit_2(), NodeOrigin::Launch, |_| 0);
 
         assert_eq!(outcome.duration, Some(Duration::from_secs(2)));
         assert_eq!(outcome.exit_code, 2);
@@ -278,7 +393,8 @@ mod tests {
             added_nodes_only: true,
             ..Script::default()
         }];
-        let exit_code = |nodes| Outcome::decide(&scripts, &sleep_then_exit_2(), nodes).exit_code;
+        let exit_code =
+            |nodes| Outcome::decide(&scripts, &sleep_then_exit_2(), nodes, |_| 0).exit_code;
         assert_eq!(exit_code(NodeOrigin::Launch), 2);
         assert_eq!(exit_code(NodeOrigin::Added), 9);
     }

@@ -28,6 +28,9 @@ pub(crate) struct Timings {
     managed_scale_in: Span,
     /// For a session or a persistent UI to be ready, or a notebook to run.
     interactive: Span,
+    /// From the end of a step or a bootstrap action until its logs are in S3.
+    #[serde(skip_serializing_if = "super::is_default")]
+    log_delay: Span,
 }
 
 /// `launch`, and the sum of `wind_down` and `terminate`, are from recorded clusters. The rest are
@@ -44,6 +47,7 @@ impl Default for Timings {
             wind_down: Span::seconds(135),
             managed_scale_in: Span::seconds(1800),
             interactive: Span::seconds(60),
+            log_delay: Span::default(),
         }
     }
 }
@@ -141,5 +145,9 @@ impl Timings {
 
     pub(crate) fn interactive(&self) -> Duration {
         self.interactive.0
+    }
+
+    pub(crate) fn log_delay(&self) -> Duration {
+        self.log_delay.0
     }
 }

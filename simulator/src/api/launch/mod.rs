@@ -17,6 +17,7 @@ use crate::{
     cluster::{Cluster, Launch, NewCluster, NewNodeSet, ScheduledEvent, Settings},
     configuration,
     environment::Environment,
+    facts::Subject,
     id::{ClusterId, IdGenerator},
     nodes::Role,
     rules,
@@ -140,7 +141,7 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
         .find(|(name, _)| is_this_profile(name))
     {
         Some((_, delay)) => call.now >= call.world_since + delay.0,
-        None => world.exists.instance_profiles.contains(profile),
+        None => call.surroundings().has(Subject::InstanceProfile, profile),
     };
     if !exists {
         return Err(rules::INSTANCE_PROFILE_UNKNOWN.refuse_with([&profile]));

@@ -48,7 +48,7 @@ pub(super) fn place(
         .into_iter()
         .min_by_key(|place| Shortfall::of(place.zone, node_sets, call))
         .unwrap_or_default();
-    let known_subnet = chosen.subnet.and_then(|id| call.world.subnets.get(id));
+    let known_subnet = chosen.subnet.and_then(|id| call.surroundings().subnet(id));
     let is_private = known_subnet.is_some_and(|subnet| subnet.private == Some(true));
 
     let access = &instances.service_access_security_group;
@@ -94,14 +94,15 @@ struct Place<'a> {
 
 /// Returns every place where the cluster may land, in the caller's order. A subnet to which the
 /// world gives no zone can be in any that is allowed.
-fn candidates<'a>(call: &Call<'a>, subnets: &'a [String], zones: &'a [String]) -> Vec<Place<'a>> {
+fn candidates<'a>(call: &'a Call, subnets: &'a [String], zones: &'a [String]) -> Vec<Place<'a>> {
     let in_every_zone = |subnet| zones.iter().map(move |zone| Place { subnet, zone });
     if subnets.is_empty() {
         return in_every_zone(None).collect();
     }
     let mut places = Vec::new();
     for subnet in subnets {
-        match call.world.zone_of_subnet(subnet) {
+        let known = call.surroundings().subnet(subnet);
+        match known.and_then(|known| known.zone.as_deref()) {
             Some(zone) => places.push(Place {
                 subnet: Some(subnet),
                 zone,

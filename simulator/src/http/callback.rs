@@ -1,0 +1,61 @@
+//! The routes through which a test's callback runs steps. The pytest fixture uses them.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::{Path, State},
+    routing::{post, put},
+};
+use serde_json::json;
+
+use super::{
+    Server,
+    control_request::{Answer, ControlRequest, ServerState, json_answer},
+    problem::Problem,
+};
+use crate::environment::StepRunner;
+
+/// A request for the next step is answered with null after this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+pub(super) fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route("/_sim/callback", put(register))
+        .route("/_sim/callback/next", post(next_step))
+        .route("/_sim/callback/result/{step}", post(finish_step))
+}
+
+async fn register(State(server): ServerState, _: ControlRequest) -> Answer {
+    server.shell.set_step_runner(StepRunner::Callback);
+    json_answer(json!({}))
+}
+
+async fn next_step(State(server): ServerState, _: ControlRequest) -> Answer {
+    let next = server.shell.steps().next_for_callback();
+    let Ok(step) = tokio::time::timeout(LONGEST_WAIT, next).await else {
+        return json_answer(json!(null));
+    };
+    json_answer(json!({
+        "id": step.id.to_string(),
+        "name": step.command.name,
+        "jar": step.command.program,
+        "args": step.command.args,
+        "cluster_id": step.cluster.to_string(),
+        "environment": step.environment,
+    }))
+}
+
+async fn finish_step(
+    State(server): ServerState,
+    Path(step): Path<String>,
+    request: ControlRequest,
+) -> Answer {
+    let result = serde_json::from_slice(&request.body).map_err(Problem::bad_request)?;
+    let shell = &server.shell;
+    shell
+        .steps()
+        .finish_callback(&step, result, shell.simulator());
+    shell.deliver().await;
+    json_answer(json!({}))
+}

@@ -1,0 +1,75 @@
+//! What every route of the control API takes, and how it answers.
+
+use std::sync::Arc;
+
+use axum::{
+    body::{Bytes, to_bytes},
+    extract::{FromRequest, Query, Request, State},
+    http::{StatusCode, request::Parts},
+    response::Response,
+};
+use emr_sim_document::Source;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Server, header, origin,
+    problem::{JSON, Problem, typed_response},
+};
+use crate::{id::AccountId, limits::MAX_BODY_BYTES, message};
+
+pub(super) type ServerState = State<Arc<Server>>;
+pub(super) type Answer = Result<Response, Problem>;
+
+pub(super) fn json_answer(body: Value) -> Answer {
+    Ok(typed_response(JSON, body.to_string()))
+}
+
+/// A query or a body that may name an account.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AccountChoice {
+    pub(super) account: Option<AccountId>,
+}
+
+pub(super) struct ControlRequest {
+    /// The account that the query names, or else the one that signed the request.
+    pub(super) account: Option<AccountId>,
+    pub(super) body: Bytes,
+}
+
+impl FromRequest<Arc<Server>> for ControlRequest {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Problem> {
+        let (head, body) = request.into_parts();
+        server.check_origin(&head.headers)?;
+        origin::check_host(&head.headers)?;
+        let query = Query::<AccountChoice>::try_from_uri(&head.uri)
+            .map_err(|error| Problem::new(error.status(), error.body_text()))?;
+        let Ok(body) = to_bytes(body, MAX_BODY_BYTES).await else {
+            let message = "the body is larger than the limit of 8 MiB";
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+        };
+        // A control brings its account up to the present, so the facts must be fresh by then.
+        server.shell.deliver().await;
+        Ok(Self {
+            account: query.account.or_else(|| signing_account(&head, server)),
+            body,
+        })
+    }
+}
+
+impl ControlRequest {
+    pub(super) fn source(&self) -> Result<Source, Problem> {
+        Ok(Source::from_bytes("the body", &self.body)?)
+    }
+}
+
+fn signing_account(head: &Parts, server: &Server) -> Option<AccountId> {
+    if !head.headers.contains_key("authorization") {
+        return None;
+    }
+    let request = message::Request::new(|name| header(&head.headers, name), &[]);
+    Some(request.caller(server.default_account).account)
+}

@@ -1,0 +1,300 @@
+//! The files that EMR writes under a LogUri, and the objects that a scripted step writes.
+//!
+//! `docs/pipelines.md` says which keys and lines are AWS's.
+
+use std::time::Duration;
+
+use crate::{
+    cluster::Cluster,
+    environment::Environment,
+    facts::Subject,
+    id::InstanceId,
+    rules,
+    steps::Step,
+    time::Time,
+    timeline::{Resource, Transition},
+    world::{Cause, NodeOrigin, Outcome, s3_path},
+};
+
+const COMMAND_RUNNER_PATH: &str = "/var/lib/aws/emr/step-runner/hadoop-jars/command-runner.jar";
+/// A shell reports this for a process that was ended by SIGTERM.
+const TERMINATED: u32 = 143;
+/// Only this many nodes of a group or fleet get bootstrap logs, as each file costs a request.
+const NODES_WITH_LOGS: usize = 10;
+
+/// An object for S3.
+pub(crate) struct Object {
+    pub(crate) url: String,
+    pub(crate) text: String,
+    /// A log is compressed, and is left out in silence if its bucket is missing.
+    pub(crate) is_log: bool,
+}
+
+fn log(folder: &str, name: &str, text: String) -> Object {
+    Object {
+        url: format!("{folder}{name}.gz"),
+        text,
+        is_log: true,
+    }
+}
+
+/// Returns the step that a transition ends, if that step had started.
+fn ended_step<'a>(cluster: &'a Cluster, transition: &Transition) -> Option<&'a Step> {
+    let Resource::Step(id) = transition.resource else {
+        return None;
+    };
+    let step = cluster.steps.get(id)?;
+    let has_ended = matches!(transition.to, "COMPLETED" | "FAILED" | "CANCELLED");
+    (has_ended && step.started().is_some()).then_some(step)
+}
+
+/// Returns the objects that the world's entry has a step write, if this is that step's end.
+pub(super) fn step_outputs(cluster: &Cluster, transition: &Transition) -> Vec<Object> {
+    let outcome = ended_step(cluster, transition).and_then(Step::outcome);
+    let Some(outcome) = outcome else {
+        return Vec::new();
+    };
+    // A step that was cancelled, or failed from outside, did not reach the end of its script.
+    let planned_end = if outcome.exit_code == 0 {
+        "COMPLETED"
+    } else {
+        "FAILED"
+    };
+    if transition.to != planned_end {
+        return Vec::new();
+    }
+    let to_object = |(url, text): (&String, &String)| Object {
+        url: url.clone(),
+        text: text.clone(),
+        is_log: false,
+    };
+    outcome.outputs.iter().map(to_object).collect()
+}
+
+/// Returns the logs that are complete once a transition has been made.
+pub(super) fn for_transition(
+    cluster: &Cluster,
+    transition: &Transition,
+    time: Time,
+    env: &Environment,
+) -> Vec<Object> {
+    if let Some(step) = ended_step(cluster, transition) {
+        return step_logs(cluster, step, transition.to, time);
+    }
+    let has_failed_bootstrap = transition.rule.is_some_and(|rule| {
+        rules::BOOTSTRAP_ACTION_FAILED.is(rule) || rules::BOOTSTRAP_DOWNLOAD_FAILED.is(rule)
+    });
+    match transition.resource {
+        Resource::Instance(id)
+            if transition.to == "RUNNING" && is_among_first_nodes(cluster, id) =>
+        {
+            let origin = if cluster.ready() == Some(time) {
+                NodeOrigin::Launch
+            } else {
+                NodeOrigin::Added
+            };
+            bootstrap_logs(cluster, id, origin, env)
+        }
+        Resource::Cluster(_) if has_failed_bootstrap => match cluster.nodes.master() {
+            Some(master) => bootstrap_logs(cluster, master.id(), NodeOrigin::Launch, env),
+            None => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+fn is_among_first_nodes(cluster: &Cluster, id: InstanceId) -> bool {
+    let sets = cluster.nodes.iter();
+    let mut first_nodes = sets.flat_map(|set| set.instances().iter().take(NODES_WITH_LOGS));
+    first_nodes.any(|instance| instance.id() == id)
+}
+
+/// Returns the URL of the cluster's own folder of logs, with a slash at its end.
+fn cluster_folder(cluster: &Cluster) -> Option<String> {
+    let root = s3_path(cluster.launch.log_uri.as_deref()?)?.trim_end_matches('/');
+    Some(format!("s3://{root}/{}/", cluster.id))
+}
+
+/// Returns the logs of one node's bootstrap actions, up to the first that fails.
+fn bootstrap_logs(
+    cluster: &Cluster,
+    node: InstanceId,
+    origin: NodeOrigin,
+    env: &Environment,
+) -> Vec<Object> {
+    let mut logs = Vec::new();
+    let Some(root) = cluster_folder(cluster) else {
+        return logs;
+    };
+    for (index, action) in cluster.launch.bootstrap_actions.iter().enumerate() {
+        let folder = format!(
+            "{root}node/{}/bootstrap-actions/{}/",
+            node.ec2_id(),
+            index + 1
+        );
+        if !env.surroundings().has(Subject::S3Object, &action.program) {
+            let controller = format!("INFO Failed to download: {}\n", action.program);
+            logs.push(log(&folder, "controller", controller));
+            break;
+        }
+        let outcome = env.world.bootstrap_outcome(action, origin);
+        let controller = format!(
+            "INFO startExec '{} {}'\nINFO waitProcessCompletion ended with exit code {}\n",
+            action.program,
+            action.args.join(" "),
+            outcome.exit_code
+        );
+        logs.push(log(&folder, "controller", controller));
+        logs.push(log(&folder, "stderr", stderr_of(&outcome)));
+        logs.push(log(&folder, "stdout", outcome.stdout.clone()));
+        if outcome.exit_code != 0 {
+            break;
+        }
+    }
+    logs
+}
+
+/// Returns what a command wrote to standard error. A failure that was only simulated says so.
+fn stderr_of(outcome: &Outcome) -> String {
+    let mut text = outcome.stderr.clone();
+    if text.is_empty() && outcome.exit_code != 0 && outcome.cause != Cause::RealRun {
+        let message = outcome
+            .details
+            .as_ref()
+            .and_then(|details| details.message.clone());
+        text = message
+            .unwrap_or("emr-sim did not run this command, and simulates its failure.".into());
+    }
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
+}
+
+/// A step that has ended, as its logs tell it.
+struct EndedStep<'a> {
+    step: &'a Step,
+    outcome: Outcome,
+    started: Time,
+    ended: Time,
+}
+
+fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Object> {
+    let Some(folder) = step.log_folder(cluster.logs()) else {
+        return Vec::new();
+    };
+    let ended = EndedStep::new(step, state, time);
+    let mut logs = vec![log(&folder, "controller", ended.controller())];
+    if ended.outcome.cause == Cause::MissingJar {
+        return logs;
+    }
+
+    let command = step.command();
+    let mut stdout = ended.outcome.stdout.clone();
+    let mut stderr = String::new();
+    let has_application = command.uses_spark() && ended.outcome.cause != Cause::MissingScript;
+    if has_application && let Some(root) = cluster_folder(cluster) {
+        let id = format!("{}_{:04}", cluster.created().millis(), step.serial() + 1);
+        let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");
+        stderr =
+            format!("INFO Client: Submitting application application_{id} to ResourceManager\n");
+        let mut driver_stdout = String::new();
+        let mut driver_stderr = String::new();
+        if command.is_in_cluster_mode() {
+            driver_stdout.clone_from(&stdout);
+            driver_stderr = stderr_of(&ended.outcome);
+            // A world's `stdout` is for the step's own log, wherever a driver would print it.
+            if ended.outcome.cause == Cause::RealRun {
+                stdout.clear();
+            }
+        }
+        logs.push(log(&container, "stdout", driver_stdout));
+        logs.push(log(&container, "stderr", driver_stderr));
+    }
+    stderr += &stderr_of(&ended.outcome);
+    stderr += &format!("Command exiting with ret '{}'\n", ended.outcome.exit_code);
+    logs.push(log(&folder, "stderr", stderr));
+    logs.push(log(&folder, "stdout", stdout));
+
+    let is_hadoop_job = matches!(
+        command.executable(),
+        None | Some("hadoop" | "hadoop-streaming" | "s3-dist-cp")
+    );
+    if is_hadoop_job {
+        logs.push(log(&folder, "syslog", String::new()));
+    }
+    logs
+}
+
+impl<'a> EndedStep<'a> {
+    fn new(step: &'a Step, state: &str, ended: Time) -> Self {
+        let mut outcome = step.outcome().cloned().unwrap_or_default();
+        match state {
+            "CANCELLED" => {
+                outcome = Outcome {
+                    exit_code: TERMINATED,
+                    cause: Cause::RealRun,
+                    ..Outcome::default()
+                };
+            }
+            "FAILED" if outcome.exit_code == 0 => outcome.exit_code = 1,
+            _ => {}
+        }
+        if outcome.cause == Cause::MissingScript {
+            let script = step.command().script().unwrap_or_default();
+            outcome.stderr =
+                format!("java.io.FileNotFoundException: No such file or directory '{script}'");
+        }
+        Self {
+            step,
+            outcome,
+            started: step.started().unwrap_or(ended),
+            ended,
+        }
+    }
+
+    fn controller(&self) -> String {
+        let command = self.step.command();
+        let jar = &command.program;
+        let number = self.step.serial() + 1;
+        let start = timestamp(self.started);
+        let first_line = format!("{start} INFO Ensure step {number} jar file {jar}\n");
+        if self.outcome.cause == Cause::MissingJar {
+            return format!("{first_line}INFO Failed to download: {jar}\n");
+        }
+
+        let jar_path = match s3_path(jar).and_then(|path| path.rsplit('/').next()) {
+            Some(name) => format!("/mnt/var/lib/hadoop/steps/{}/{name}", self.step.id()),
+            None if command.is_command_runner() => COMMAND_RUNNER_PATH.to_owned(),
+            None => jar.clone(),
+        };
+        let end = timestamp(self.ended);
+        let seconds = self.ended.since(self.started).as_secs();
+        let code = self.outcome.exit_code;
+        let verdict = if code == 0 {
+            "INFO Step succeeded"
+        } else {
+            "WARN Step failed"
+        };
+        let lines = [
+            format!("{start} INFO StepRunner: Created Runner for step {number}"),
+            format!(
+                "INFO startExec 'hadoop jar {jar_path} {}'",
+                command.args.join(" ")
+            ),
+            "INFO Environment:".to_owned(),
+            format!("INFO waitProcessCompletion ended with exit code {code}"),
+            format!("INFO total process run time: {seconds} seconds"),
+            format!("{end} INFO Step created jobs: "),
+            format!("{end} {verdict} with exitCode {code} and took {seconds} seconds"),
+        ];
+        first_line + &lines.join("\n") + "\n"
+    }
+}
+
+/// Returns a time as the controller shows it, always with milliseconds: `2024-03-04T20:47:19.303Z`.
+fn timestamp(time: Time) -> String {
+    let milliseconds = time.millis().rem_euclid(1000) as u64;
+    let whole_seconds = (time - Duration::from_millis(milliseconds)).to_string();
+    format!("{}.{milliseconds:03}Z", whole_seconds.trim_end_matches('Z'))
+}

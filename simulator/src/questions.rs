@@ -1,0 +1,95 @@
+//! Works out what the core would like to know from the companion about a request.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::{
+    facts::{Question, Subject},
+    message::Request,
+    wire::Operation,
+    world::{Command, World, s3_path},
+};
+
+/// The members of RunJobFlow's `Instances` that name things in EC2.
+const EC2_MEMBERS: [(&str, Subject); 8] = [
+    ("Ec2SubnetId", Subject::Subnet),
+    ("Ec2SubnetIds", Subject::Subnet),
+    ("Ec2KeyName", Subject::KeyPair),
+    ("EmrManagedMasterSecurityGroup", Subject::SecurityGroup),
+    ("EmrManagedSlaveSecurityGroup", Subject::SecurityGroup),
+    ("ServiceAccessSecurityGroup", Subject::SecurityGroup),
+    ("AdditionalMasterSecurityGroups", Subject::SecurityGroup),
+    ("AdditionalSlaveSecurityGroups", Subject::SecurityGroup),
+];
+
+/// The members of any request that name things in IAM.
+const IAM_MEMBERS: [(&str, Subject); 3] = [
+    ("JobFlowRole", Subject::InstanceProfile),
+    ("ServiceRole", Subject::Role),
+    ("AutoScalingRole", Subject::Role),
+];
+
+/// No request that EMR accepts names more things than this.
+const MAX_QUESTIONS: usize = 1000;
+
+/// Returns the questions for a request. It has not been checked yet, and may be anything.
+pub(crate) fn for_request(request: &Request, world: &World) -> Vec<Question> {
+    if request.operation().is_none_or(Operation::is_read) {
+        return Vec::new();
+    }
+    let body: Value = serde_json::from_slice(request.body).unwrap_or_default();
+    let mut questions = BTreeSet::new();
+    let mut ask = |subject: Subject, value: &Value| {
+        // Of these two kinds, the companion can only say whether the thing exists.
+        let says_more = matches!(subject, Subject::Subnet | Subject::SecurityGroup);
+        if says_more || world.exists.from_companion {
+            questions.extend(texts(value).map(|name| Question::new(subject, name, world)));
+        }
+    };
+    for (member, subject) in IAM_MEMBERS {
+        ask(subject, &body[member]);
+    }
+    for (member, subject) in EC2_MEMBERS {
+        ask(subject, &body["Instances"][member]);
+    }
+
+    for action in list(&body["BootstrapActions"]) {
+        let paths = texts(&action["ScriptBootstrapAction"]["Path"]);
+        questions.extend(paths.filter_map(|url| for_object(url, world)));
+    }
+    for step in list(&body["Steps"]) {
+        let jar_step = &step["HadoopJarStep"];
+        let command = Command {
+            name: String::new(),
+            program: jar_step["Jar"].as_str().unwrap_or_default().to_owned(),
+            args: texts(&jar_step["Args"]).map(str::to_owned).collect(),
+        };
+        questions.extend(
+            command
+                .needed_objects()
+                .filter_map(|url| for_object(url, world)),
+        );
+    }
+    questions.into_iter().take(MAX_QUESTIONS).collect()
+}
+
+/// Returns the question for a URL, unless it is not in S3 or is in one of EMR's own buckets.
+pub(crate) fn for_object(url: &str, world: &World) -> Option<Question> {
+    let bucket = s3_path(url)?.split('/').next()?;
+    let is_emrs_own = bucket == "elasticmapreduce" || bucket.ends_with(".elasticmapreduce");
+    (!is_emrs_own).then(|| Question::new(Subject::S3Object, url, world))
+}
+
+fn list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
+    }
+}
+
+/// Returns a string, or the strings of a list. EMR takes an empty one as not given.
+fn texts(value: &Value) -> impl Iterator<Item = &str> {
+    let strings = list(value).iter().filter_map(Value::as_str);
+    strings.filter(|text| !text.is_empty())
+}

@@ -1,0 +1,266 @@
+//! The connection to another local AWS emulator.
+
+use std::{error::Error, time::Duration};
+
+use axum::{
+    body::{Body, Bytes, to_bytes},
+    http::{HeaderValue, Method, Request, Response, StatusCode, Uri, request, uri::Authority},
+};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::TokioExecutor,
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::{id::Scope, world::s3_path};
+
+/// The domains under which AWS has its endpoints, in every partition.
+const AWS_DOMAINS: [&str; 10] = [
+    "amazonaws.com",
+    "amazonaws.com.cn",
+    "amazonaws.eu",
+    "amazonwebservices.com.cn",
+    "api.aws",
+    "c2s.ic.gov",
+    "cloud.adc-e.uk",
+    "csp.hci.ic.gov",
+    "on.aws",
+    "sc2s.sgov.gov",
+];
+
+/// The simulator's own calls give up after this long. A forwarded one has its client's limit.
+const TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+
+/// The characters that S3 wants escaped in a key.
+const ESCAPED_IN_KEY: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
+
+/// Returns whether a host's name is under one of AWS's domains.
+pub fn is_aws_host(host: &str) -> bool {
+    let host = format!(".{}", host.trim_end_matches('.').to_ascii_lowercase());
+    AWS_DOMAINS.iter().any(|domain| {
+        host.strip_suffix(domain)
+            .is_some_and(|rest| rest.ends_with('.'))
+    })
+}
+
+/// Why a call to the companion did not work. Each message is ready for the user.
+pub(crate) enum CompanionError {
+    /// No answer came.
+    Unreachable(String),
+    /// The answer was an error that the simulator did not expect.
+    Refused(String),
+}
+
+/// Another local AWS emulator, which serves everything but EMR.
+#[derive(Debug, Clone)]
+pub struct Companion {
+    authority: Authority,
+    client: Client<HttpConnector, Body>,
+}
+
+/// The companion's answer to one of the simulator's own calls.
+pub(super) struct Answer {
+    pub(super) status: StatusCode,
+    pub(super) body: Bytes,
+}
+
+impl Answer {
+    pub(super) fn text(&self) -> &str {
+        str::from_utf8(&self.body).unwrap_or_default()
+    }
+
+    /// Returns an error unless the call succeeded. `consequence` says what the user loses by that.
+    pub(super) fn expect_success(
+        self,
+        call: &str,
+        consequence: &str,
+    ) -> Result<Self, CompanionError> {
+        if self.status.is_success() {
+            return Ok(self);
+        }
+        Err(CompanionError::Refused(format!(
+            "the companion answered {call} with {}, so {consequence}",
+            self.status
+        )))
+    }
+}
+
+impl Companion {
+    /// Takes a URL such as `http://127.0.0.1:4566`. One under an AWS domain is refused.
+    pub fn new(url: &str) -> Result<Self, String> {
+        let uri: Uri = url.parse().unwrap_or_default();
+        if uri.host().is_some_and(is_aws_host) {
+            return Err(format!(
+                "`{url}` is AWS itself, and a companion must be a local emulator"
+            ));
+        }
+        let (Some("http"), Some(authority), "/") = (uri.scheme_str(), uri.authority(), uri.path())
+        else {
+            return Err("a companion is `moto`, or a URL such as http://127.0.0.1:4566".to_owned());
+        };
+        let mut connector = HttpConnector::new();
+        connector.set_nodelay(true);
+        Ok(Self {
+            authority: authority.clone(),
+            client: Client::builder(TokioExecutor::new()).build(connector),
+        })
+    }
+
+    /// Sends a request on in the caller's account, and streams both bodies.
+    pub(crate) async fn forward(
+        &self,
+        mut request: Request<Body>,
+        scope: &Scope,
+    ) -> Result<Response<Body>, CompanionError> {
+        let path = request
+            .uri()
+            .path_and_query()
+            .map_or("/", |path| path.as_str());
+        let uri = Uri::builder()
+            .scheme("http")
+            .authority(self.authority.clone())
+            .path_and_query(path);
+        *request.uri_mut() = uri.build().map_err(|error| self.unreachable(&error))?;
+        if let Ok(account) = HeaderValue::try_from(scope.account.to_string()) {
+            request.headers_mut().insert("x-moto-account-id", account);
+        }
+        match self.client.request(request).await {
+            Ok(response) => Ok(response.map(Body::new)),
+            // The client's own body broke off, which is no fault of the companion's.
+            Err(error) if is_callers_fault(&error) => Err(CompanionError::Refused(
+                "a request for the companion was cut short".to_owned(),
+            )),
+            Err(error) => Err(self.unreachable(&error)),
+        }
+    }
+
+    /// Calls an operation of a service that takes forms, such as EC2, IAM or CloudWatch.
+    pub(super) async fn query(
+        &self,
+        scope: &Scope,
+        service: &str,
+        form: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Result<Answer, CompanionError> {
+        let body = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(form)
+            .finish();
+        let request =
+            Request::post("/").header("content-type", "application/x-www-form-urlencoded");
+        self.call(scope, service, request, body.into()).await
+    }
+
+    /// Calls an operation of a service that takes JSON. `target` is as in `X-Amz-Target`.
+    pub(super) async fn json(
+        &self,
+        scope: &Scope,
+        service: &str,
+        target: &str,
+        body: String,
+    ) -> Result<Answer, CompanionError> {
+        let request = Request::post("/")
+            .header("content-type", "application/x-amz-json-1.1")
+            .header("x-amz-target", target);
+        self.call(scope, service, request, body.into()).await
+    }
+
+    /// Starts a request for the bucket or object at an `s3://` URL.
+    pub(super) fn s3_request(method: Method, url: &str) -> request::Builder {
+        let path = utf8_percent_encode(s3_path(url).unwrap_or(url), ESCAPED_IN_KEY);
+        Request::builder().method(method).uri(format!("/{path}"))
+    }
+
+    /// Makes a call. Emulators read the account, region and service from a signature and do not
+    /// verify it, so it has only those.
+    pub(super) async fn call(
+        &self,
+        scope: &Scope,
+        service: &str,
+        request: request::Builder,
+        body: Vec<u8>,
+    ) -> Result<Answer, CompanionError> {
+        let Scope { account, region } = scope;
+        let signature = format!(
+            "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request, \
+             SignedHeaders=host, Signature=0"
+        );
+        let request = request
+            .header("authorization", signature)
+            .header("content-length", body.len())
+            .body(Body::from(body))
+            .map_err(|error| {
+                CompanionError::Refused(format!("{service} cannot be asked: {error}"))
+            })?;
+        let exchange = async {
+            let response = self.forward(request, scope).await?;
+            let status = response.status();
+            let body = to_bytes(response.into_body(), MAX_ANSWER_BYTES).await;
+            let body = body.map_err(|error| {
+                CompanionError::Refused(format!("{service}'s answer was cut short: {error}"))
+            })?;
+            Ok(Answer { status, body })
+        };
+        let answer = tokio::time::timeout(TIMEOUT, exchange).await;
+        answer.unwrap_or_else(|elapsed| Err(self.unreachable(&elapsed)))
+    }
+
+    fn unreachable(&self, error: &(dyn Error + 'static)) -> CompanionError {
+        let cause = causes(error).last().unwrap_or(error);
+        CompanionError::Unreachable(format!(
+            "the companion at http://{} cannot be reached ({cause}). Start it or, if it has died, \
+             see why and run again",
+            self.authority
+        ))
+    }
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
+}
+
+/// An error in reading the client's body reaches the companion's connection as one of axum's.
+fn is_callers_fault(error: &(dyn Error + 'static)) -> bool {
+    causes(error).any(|cause| cause.is::<axum::Error>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_companion_is_a_plain_local_url() {
+        for url in [
+            "http://127.0.0.1:4566",
+            "http://moto:5000/",
+            "http://notamazonaws.com",
+        ] {
+            assert!(Companion::new(url).is_ok(), "{url}");
+        }
+        for url in [
+            "https://s3.amazonaws.com",
+            "http://EC2.cn-north-1.amazonaws.com.cn.:80",
+        ] {
+            assert!(
+                Companion::new(url).unwrap_err().contains("AWS itself"),
+                "{url}"
+            );
+        }
+        for url in [
+            "",
+            "motto",
+            "127.0.0.1:4566",
+            "https://localhost",
+            "http://localhost/s3",
+        ] {
+            assert!(
+                Companion::new(url).unwrap_err().contains("such as"),
+                "{url}"
+            );
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Launches the clusters that a world has from the start, and checks that they can be launched.
+
+use std::sync::Arc;
+
+use emr_sim_document::{Error, Path, Source};
+
+use crate::{
+    account::{Account, ActiveWorld},
+    api::{self, Call},
+    clock::{Clock, Reader},
+    id::AccountId,
+    journal::Log,
+    message::is_plain_name,
+    protocol,
+    rules::Refusal,
+    time::Time,
+    timekeeper::Timekeeper,
+    wire::Operation,
+    world::{ExistingCluster, Mistake, World},
+};
+
+const DEFAULT_REGION: &str = "us-east-1";
+
+impl World {
+    /// Reads a world. One that cannot work is refused at the line of its mistake.
+    pub fn parse(source: &Source) -> Result<Self, Error> {
+        let world: Self = source.parse()?;
+        world
+            .check()
+            .map_err(|(path, message)| source.error(0, &path, message))?;
+        Ok(world)
+    }
+
+    /// Finds the first value that cannot work.
+    ///
+    /// [`World::parse`] does this already. Call it for a world that was deserialised as part of
+    /// something else.
+    pub fn check(&self) -> Result<(), Mistake> {
+        self.check_values()?;
+        if self.clusters.is_empty() {
+            return Ok(());
+        }
+        // The launches are tried in an account that is then thrown away.
+        let active = ActiveWorld {
+            world: Arc::new(self.clone()),
+            since: Time::DEFAULT_START,
+        };
+        let mut account = Account::new(AccountId::default(), 0, active, Time::DEFAULT_START);
+        for (index, cluster) in self.clusters.iter().enumerate() {
+            let path = Path::from("clusters").join(index);
+            let region = cluster.region.as_deref().unwrap_or(DEFAULT_REGION);
+            if !is_plain_name(region) || !region.contains('-') {
+                return Err((path.join("region"), format!("`{region}` is not a region")));
+            }
+            let path = path.join("launch");
+            if let Some((member, message)) =
+                Operation::RunJobFlow.unknown_member(&cluster.request())
+            {
+                return Err((path.extend(&member), message));
+            }
+            if let Err(refusal) = launch(&mut account, cluster, region, 0, &mut Log::new(0)) {
+                return Err((
+                    path,
+                    format!("EMR refuses this launch: {}", refusal.message),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Launches the clusters of an account's world, unless that has been done. `home` is the region for
+/// those that name none.
+pub(super) fn launch_all(account: &mut Account, home: &str, seed: u64, log: &mut Log) {
+    if !std::mem::take(&mut account.awaits_existing_clusters) {
+        return;
+    }
+    let world = account.active.world.clone();
+    let mut oldest_first: Vec<&ExistingCluster> = world.clusters.iter().collect();
+    oldest_first.sort_by_key(|cluster| std::cmp::Reverse(cluster.age));
+    for cluster in oldest_first {
+        let region = cluster.region.as_deref().unwrap_or(home);
+        if let Err(refusal) = launch(account, cluster, region, seed, log) {
+            // The check could not know the region, or what the account holds by now.
+            let problem = format!(
+                "a cluster of the world was not launched: {}",
+                refusal.message
+            );
+            account.problems.push(problem);
+        }
+    }
+}
+
+/// Launches one cluster in the past. Its timers bring it up to the present.
+fn launch(
+    account: &mut Account,
+    cluster: &ExistingCluster,
+    region: &str,
+    seed: u64,
+    log: &mut Log,
+) -> Result<(), Refusal> {
+    let operation = Operation::RunJobFlow;
+    let input = protocol::decode(operation, cluster.request().to_string().as_bytes())?;
+    let ActiveWorld { world, since } = account.active.clone();
+    let scheduled_events = account.scheduled_events.clone();
+    let region = account.region(region);
+    region.reporter.send_no_events_before(since);
+    let now = since - cluster.age.0;
+    let mut call = Call {
+        operation,
+        region,
+        world: &world,
+        world_since: since,
+        scheduled_events: &scheduled_events,
+        now,
+        seed,
+        timekeeper: Timekeeper {
+            clock: Clock::Manual,
+            now,
+            world: &world,
+            log,
+        },
+        request_digest: 0,
+        reader: Reader::Other,
+        fault: None,
+        subject: None,
+    };
+    api::perform(&mut call, input)?;
+    // The launch is no client's write, so neither a stale read nor the `instant` clock may see it.
+    call.region.last_write = None;
+    call.region.take_changed_clusters();
+    Ok(())
+}

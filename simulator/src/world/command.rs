@@ -1,0 +1,141 @@
+//! What a step or a bootstrap action runs, and what can be told from its words.
+
+use super::s3_path;
+
+/// The options of `spark-submit` that take no value. Every other one takes one.
+const SPARK_SUBMIT_FLAGS: [&str; 7] = [
+    "--help",
+    "-h",
+    "--load-spark-defaults",
+    "--supervise",
+    "--verbose",
+    "-v",
+    "--version",
+];
+
+/// What a step or a bootstrap action runs.
+#[derive(Debug, Clone)]
+pub(crate) struct Command {
+    pub(crate) name: String,
+    /// A step's jar, or a bootstrap action's script.
+    pub(crate) program: String,
+    pub(crate) args: Vec<String>,
+}
+
+impl Command {
+    /// Returns whether the step's jar only runs its arguments as a command.
+    pub(crate) fn is_command_runner(&self) -> bool {
+        file_name(&self.program) == "command-runner.jar"
+    }
+
+    /// Returns whether the step's jar fetches its first argument, and runs that.
+    pub(crate) fn is_script_runner(&self) -> bool {
+        file_name(&self.program) == "script-runner.jar"
+    }
+
+    /// Returns the name of the program that one of those two jars would run.
+    pub(crate) fn executable(&self) -> Option<&str> {
+        let is_plain_command = self.is_command_runner() || self.is_script_runner();
+        let first = self.args.first()?;
+        is_plain_command.then(|| file_name(first))
+    }
+
+    /// Returns whether the step submits a Spark application, by itself or from inside a shell.
+    pub(crate) fn uses_spark(&self) -> bool {
+        let mut words = self.args.iter().flat_map(|arg| arg.split([' ', ';', '&']));
+        self.executable().is_some()
+            && words.any(|word| matches!(file_name(word), "spark-submit" | "spark-example"))
+    }
+
+    /// Returns whether a Spark driver would run in a container, and not in the step's own process.
+    pub(crate) fn is_in_cluster_mode(&self) -> bool {
+        let line = self.args.join(" ").replace('=', " ");
+        line.contains("--deploy-mode cluster") || line.contains("spark.submit.deployMode cluster")
+    }
+
+    /// Returns the URL of the script or application that the step fetches from S3, if it does.
+    pub(crate) fn script(&self) -> Option<&str> {
+        let script = if self.executable()? == "spark-submit" {
+            spark_application(&self.args[1..])?
+        } else if self.is_script_runner() {
+            &self.args[0]
+        } else {
+            return None;
+        };
+        s3_path(script).map(|_| script)
+    }
+
+    /// Returns the objects in S3 without which the step fails.
+    pub(crate) fn needed_objects(&self) -> impl Iterator<Item = &str> {
+        let jar = s3_path(&self.program).map(|_| self.program.as_str());
+        jar.into_iter().chain(self.script())
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Returns the first argument of `spark-submit` that is neither an option nor an option's value.
+fn spark_application(args: &[String]) -> Option<&str> {
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        if !arg.starts_with('-') {
+            return Some(arg);
+        }
+        let has_value_next = !arg.contains('=') && !SPARK_SUBMIT_FLAGS.contains(&arg.as_str());
+        if has_value_next {
+            args.next();
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_script_is_the_application_and_never_an_option_or_an_argument() {
+        let runner = "s3://us-east-1.elasticmapreduce/libs/script-runner/script-runner.jar";
+        let cases = [
+            (
+                "command-runner.jar spark-submit s3://b/a.py s3://b/in",
+                Some("s3://b/a.py"),
+            ),
+            (
+                "command-runner.jar /usr/bin/spark-submit -v s3a://b/a.py",
+                Some("s3a://b/a.py"),
+            ),
+            (
+                "command-runner.jar spark-submit --jars s3://b/x s3://b/a",
+                Some("s3://b/a"),
+            ),
+            (
+                "command-runner.jar spark-submit --conf=a=b s3://b/a",
+                Some("s3://b/a"),
+            ),
+            (
+                "command-runner.jar spark-submit /home/hadoop/a.py s3://b/in",
+                None,
+            ),
+            ("command-runner.jar spark-submit --class", None),
+            ("command-runner.jar aws s3 cp s3://b/a .", None),
+            ("command-runner.jar", None),
+            (
+                &format!("{runner} s3://b/a.sh s3://b/in"),
+                Some("s3://b/a.sh"),
+            ),
+            ("s3://b/own.jar s3://b/in", None),
+        ];
+        for (line, script) in cases {
+            let mut words = line.split(' ').map(str::to_owned);
+            let command = Command {
+                name: String::new(),
+                program: words.next().unwrap(),
+                args: words.collect(),
+            };
+            assert_eq!(command.script(), script, "{line}");
+        }
+    }
+}

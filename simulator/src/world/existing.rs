@@ -1,0 +1,73 @@
+//! Clusters that a world has from the start, and the default launch that they share with scenarios.
+
+use emr_sim_document::Span;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::is_default;
+
+/// A cluster that exists already. `left-running` leaves it out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ExistingCluster {
+    /// RunJobFlow, with these members laid over the default request.
+    #[serde(default)]
+    pub(crate) launch: Map<String, Value>,
+    /// How long ago it was launched. It is an hour unless given.
+    #[serde(default = "one_hour")]
+    pub(crate) age: Span,
+    /// Left out, it is in the region that the program is given.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) region: Option<String>,
+}
+
+fn one_hour() -> Span {
+    Span::seconds(3600)
+}
+
+impl ExistingCluster {
+    pub(crate) fn request(&self) -> Value {
+        launch_request("existing", &self.launch)
+    }
+}
+
+/// Returns a small RunJobFlow request of this name, with `changes` laid over it.
+pub fn launch_request(name: &str, changes: &Map<String, Value>) -> Value {
+    let mut request = json!({
+        "Name": name,
+        "ReleaseLabel": "emr-7.2.0",
+        "Applications": [{"Name": "Hadoop"}, {"Name": "Spark"}],
+        "ServiceRole": "EMR_DefaultRole",
+        "JobFlowRole": "EMR_EC2_DefaultRole",
+        "Instances": {"KeepJobFlowAliveWhenNoSteps": true},
+    });
+    let instances = changes.get("Instances").unwrap_or(&Value::Null);
+    let has_other_form = ["InstanceFleets", "MasterInstanceType", "InstanceCount"]
+        .iter()
+        .any(|key| instances.get(key).is_some());
+    if !has_other_form {
+        request["Instances"]["InstanceGroups"] = json!([
+            {"InstanceRole": "MASTER", "InstanceType": "m5.xlarge", "InstanceCount": 1},
+            {"InstanceRole": "CORE", "InstanceType": "m5.xlarge", "InstanceCount": 1},
+        ]);
+    }
+    overlay(&mut request, changes);
+    request
+}
+
+/// Maps merge, `null` removes, and anything else replaces.
+fn overlay(base: &mut Value, changes: &Map<String, Value>) {
+    let Value::Object(base) = base else { return };
+    for (key, change) in changes {
+        match (base.get_mut(key), change) {
+            (_, Value::Null) => {
+                base.shift_remove(key);
+            }
+            (Some(inner @ Value::Object(_)), Value::Object(changes)) => overlay(inner, changes),
+            _ => {
+                base.insert(key.clone(), change.clone());
+            }
+        }
+    }
+}
