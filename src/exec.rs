@@ -4,9 +4,10 @@ use std::{env, ffi::OsString, io, process::ExitCode, sync::Arc, time::Instant};
 
 use emr_sim_scenarios::{
     Finding, Journal, Outcome, Verdict, findings,
-    internal::{Program, check_id, exec, server, text},
+    internal::{CompanionLease, Program, Session, SessionOptions, check_id, text},
 };
 use emr_sim_simulator::{AccountId, Clock, Shared};
+use tokio::net::TcpListener;
 
 use crate::{
     output::{self, NOTICE, counted},
@@ -44,25 +45,24 @@ pub(crate) struct Args {
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
     config.journal_bytes = JOURNAL_BYTES;
+    config.region = Some(args.region.clone());
     args.reports.prepare()?;
     // The arguments could hold a password, so the run is named after the program alone.
     let name = args.program[0].to_string_lossy();
     let clock = config.clock;
     let simulator = Shared::new(config);
-    let executable = env::current_exe().ok();
+    let mut companion = args.simulation.companion.lease()?;
+    let pauses = Arc::new(Pauses::default());
+    let session = start_serving(&args, &simulator, companion.as_ref(), pauses.clone()).await?;
     let program = Program {
         words: &args.program,
-        simulator: simulator.clone(),
+        session: &session,
         account: AccountId::default(),
         region: &args.region,
-        executable: executable.as_deref(),
     };
-    let pauses = Arc::new(Pauses::default());
-    let observer = pauses.clone();
-    let server = server(simulator.clone()).observe_calls(move |call| observer.note_call(call));
 
     let started = Instant::now();
-    let exit_code = match exec(program, server).await {
+    let exit_code = match program.exec().await {
         Ok(exit_code) => exit_code,
         Err(error) => {
             output::print_error(format_args!("cannot run {name}: {error}"));
@@ -74,6 +74,9 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     };
 
     let run_time = started.elapsed();
+    session.shell.finish().await;
+    let obituary = companion.as_mut().and_then(CompanionLease::obituary);
+    let failure = obituary.or(session.shell.failure());
 
     let journal = simulator.lock().journal(None);
     let mut findings = findings(&journal);
@@ -90,14 +93,43 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         ));
     }
 
+    if let Some(failure) = &failure {
+        output::print_error(failure);
+    }
+
     let fatal_findings = if args.strict { findings.len() } else { 0 };
-    let verdict = verdict(exit_code, fatal_findings);
+    let has_own_failure = fatal_findings > 0 || (failure.is_some() && exit_code == 0);
+    let verdict = verdict(exit_code, fatal_findings, failure);
     let outcome = Outcome::of_journal(&name, journal, findings, verdict, run_time);
     args.reports.write(&[outcome])?;
-    if fatal_findings > 0 {
+    if has_own_failure {
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::from(exit_code as u8))
+}
+
+/// Serves the simulator on a loopback port, in the background.
+async fn start_serving(
+    args: &Args,
+    simulator: &Shared,
+    companion: Option<&CompanionLease>,
+    pauses: Arc<Pauses>,
+) -> io::Result<Session> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let executable = env::current_exe().ok();
+    let options = SessionOptions {
+        companion: companion.map(CompanionLease::url),
+        runs_steps: args.simulation.run_steps,
+        has_proxy: true,
+        executable: executable.as_deref(),
+        ..SessionOptions::default()
+    };
+    let session = Session::open(simulator.clone(), &listener, options).await?;
+    let server = session
+        .server()
+        .observe_calls(move |call| pauses.note_call(call));
+    tokio::spawn(server.serve(listener));
+    Ok(session)
 }
 
 fn print_summary(journal: &Journal, findings: &[Finding]) {
@@ -116,10 +148,17 @@ fn print_summary(journal: &Journal, findings: &[Finding]) {
         summary.push_str("; the journal was full, so earlier calls were not checked");
     }
     output::print_to_stderr(summary);
+    if journal.calls().next().is_none() {
+        output::print_to_stderr(format_args!(
+            "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls AWS, \
+             its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the endpoint \
+             yourself"
+        ));
+    }
 }
 
-fn verdict(exit_code: i32, fatal_findings: usize) -> Verdict {
-    let mut problems = Vec::new();
+fn verdict(exit_code: i32, fatal_findings: usize, failure: Option<String>) -> Verdict {
+    let mut problems = Vec::from_iter(failure);
     if exit_code != 0 {
         problems.push(format!("the program exited with {exit_code}"));
     }

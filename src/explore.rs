@@ -82,7 +82,7 @@ fn explore_with_progress(scenario: &Scenario, args: &Args) -> anyhow::Result<Vec
         seeds: first_seed..first_seed + total,
         jobs: args.selection.jobs(),
         out: &args.out,
-        options: args.selection.options(),
+        options: args.selection.options()?,
     };
     let display = ProgressDisplay::new(scenario, total)?;
     let result = exploration.explore(scenario, |progress| display.show(progress));

@@ -2,6 +2,7 @@
 
 mod call_log;
 mod clock_commands;
+mod companion;
 mod exec;
 mod explore;
 mod health;
@@ -56,7 +57,7 @@ enum Command {
     /// Run a program against a private simulator, and report its mistakes
     #[command(after_help = "Examples:
   emr-sim exec --strict --html report.html -- python job.py
-  emr-sim exec --clock shared -- python job.py")]
+  emr-sim exec --clock shared --companion moto -- python job.py")]
     Exec(exec::Args),
     /// Try a scenario's client under random faults, and shrink what breaks it
     #[command(after_help = "Example:\n  emr-sim explore job.yaml --seeds 200 --out found")]

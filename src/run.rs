@@ -88,7 +88,7 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     }
 
     args.reports.prepare()?;
-    let mut options = args.selection.options();
+    let mut options = args.selection.options()?;
     options.seed = args.seed;
     options.keep_journal = args.verbose || args.reports.any();
     let mut jobs = args.selection.jobs();

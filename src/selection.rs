@@ -9,6 +9,8 @@ use emr_sim_scenarios::{
     internal::{load, parse_clock},
 };
 
+use crate::companion;
+
 const MAX_JOBS: usize = 256;
 
 #[derive(clap::Args)]
@@ -25,6 +27,8 @@ pub(crate) struct Selection {
     /// Goes before a scenario's own clock: manual, auto, shared or instant
     #[arg(long, value_name = "MODE", value_parser = parse_clock)]
     clock: Option<Clock>,
+    #[command(flatten)]
+    companion: companion::Args,
 }
 
 impl Selection {
@@ -52,11 +56,14 @@ impl Selection {
     }
 
     /// Returns the options that the flags give for running a scenario.
-    pub(crate) fn options(&self) -> Options {
+    pub(crate) fn options(&self) -> anyhow::Result<Options> {
+        // A companion that is not there is reported once, before any scenario runs.
+        self.companion.lease()?;
         let mut options = Options::default();
         options.clock = self.clock;
         options.executable = env::current_exe().ok();
-        options
+        options.companion = self.companion.source.clone();
+        Ok(options)
     }
 
     /// Returns the number of threads that `--jobs` asks for, if it was given.
@@ -67,6 +74,13 @@ impl Selection {
     /// Returns the number of threads to use.
     pub(crate) fn jobs(&self) -> usize {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        self.requested_jobs().unwrap_or(cores)
+        // Scenarios use the same account, so in a companion that they share they go one by one.
+        let shares_companion = self
+            .companion
+            .source
+            .as_ref()
+            .is_some_and(|source| source.is_shared());
+        self.requested_jobs()
+            .unwrap_or(if shares_companion { 1 } else { cores })
     }
 }

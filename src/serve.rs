@@ -3,8 +3,8 @@
 use std::{env, io, process::ExitCode, thread};
 
 use anyhow::{Context, bail};
-use emr_sim_scenarios::internal::{SharedClock, server};
-use emr_sim_simulator::{Clock, Shared};
+use emr_sim_scenarios::internal::{CompanionLease, Session, SessionOptions};
+use emr_sim_simulator::{AccountId, Shared};
 use serde_json::Value;
 use tokio::{
     net::TcpListener,
@@ -29,22 +29,52 @@ pub(crate) struct Args {
     /// Stop when standard input closes, so that the server cannot outlive its parent
     #[arg(long, hide = true)]
     exit_with_stdin: bool,
+    #[command(flatten)]
+    fixture: FixtureArgs,
+}
+
+/// The flags that only the pytest fixture passes.
+#[derive(clap::Args)]
+struct FixtureArgs {
+    /// The account of every access key that is not 12 digits
+    #[arg(long, hide = true)]
+    account: Option<AccountId>,
+    /// The region of a world's clusters that name none
+    #[arg(long, hide = true)]
+    region: Option<String>,
+    /// Catch the clients that ignore the endpoint
+    #[arg(long, hide = true)]
+    proxy: bool,
+    /// Leave the companion alone until a control call attaches it
+    #[arg(long, hide = true)]
+    companion_detached: bool,
 }
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
-    let simulator = Shared::new(args.simulation.config()?);
+    let mut config = args.simulation.config()?;
+    config.account = args.fixture.account.unwrap_or_default();
+    config.region = args.fixture.region.clone();
     let listener = listen(&args.host, args.port).await?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let shared_clock = start_shared_clock(&simulator).await?;
+    let companion = args.simulation.companion.lease()?;
+    let executable = env::current_exe().ok();
+    let options = SessionOptions {
+        companion: companion.as_ref().map(CompanionLease::url),
+        starts_detached: args.fixture.companion_detached,
+        runs_steps: args.simulation.run_steps,
+        has_proxy: args.fixture.proxy,
+        executable: executable.as_deref(),
+    };
+    let session = Session::open(Shared::new(config), &listener, options).await?;
     let address = listener.local_addr()?;
     output::print_line(format_args!("listening on http://{address}"));
-
-    let mut server = server(simulator);
-    if let Some(clock) = &shared_clock {
-        server = clock.attach_to(server);
-        print_environment(clock);
+    print_environment(&session);
+    if let Some(companion) = &companion {
+        output::print_line(format_args!("companion: {}", companion.url()));
     }
+
+    let mut server = session.server();
     let log = CallLog::start();
     if !args.quiet {
         let log = log.clone();
@@ -60,20 +90,16 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Starts the shared clock, if that is the simulator's.
-async fn start_shared_clock(simulator: &Shared) -> io::Result<Option<SharedClock>> {
-    if simulator.lock().clock() != Clock::Shared {
-        return Ok(None);
+/// Prints the variables that lead a program to the shared clock and the proxy, if there are any.
+/// The pytest fixture reads this line.
+fn print_environment(session: &Session) {
+    let variables = session.variables();
+    if variables.is_empty() {
+        return;
     }
-    let executable = env::current_exe().ok();
-    let clock = SharedClock::start(simulator.clone(), executable.as_deref()).await?;
-    Ok(Some(clock))
-}
-
-/// Prints the variables that put a program on the clock. The pytest fixture reads this line.
-fn print_environment(clock: &SharedClock) {
-    let variables = clock.environment().into_iter();
-    let as_text = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned()));
+    let as_text = variables
+        .into_iter()
+        .map(|(name, value)| (name, value.to_string_lossy().into_owned()));
     output::print_line(format_args!("environment: {}", Value::from_iter(as_text)));
 }
 

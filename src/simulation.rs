@@ -2,8 +2,11 @@
 
 use std::{path::PathBuf, time::SystemTime};
 
+use anyhow::ensure;
 use emr_sim_document::Source;
 use emr_sim_simulator::{Clock, Config, Time, World};
+
+use crate::companion;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -25,6 +28,11 @@ pub(crate) struct Args {
     /// What the account is like, and what goes wrong
     #[arg(long, env = "EMR_SIM_WORLD", value_name = "FILE")]
     world: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) companion: companion::Args,
+    /// Run command-runner.jar and script-runner.jar steps on this machine
+    #[arg(long)]
+    pub(crate) run_steps: bool,
 }
 
 impl Args {
@@ -38,6 +46,8 @@ impl Args {
         if let Some(file) = &self.world {
             config.world = World::parse(&Source::read(file)?)?;
         }
+        let lacks_companion = config.world.needs_companion() && self.companion.source.is_none();
+        ensure!(!lacks_companion, World::NEEDS_COMPANION);
         Ok(config)
     }
 }

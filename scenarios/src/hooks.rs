@@ -13,7 +13,7 @@ use std::{
     sync::Once,
 };
 
-use emr_sim_simulator::{ClockServer, Server, Shared, Shell, ShellOptions};
+use emr_sim_simulator::{ClockServer, Server, Shell};
 use tempfile::TempDir;
 
 /// The variable that names the clock's file.
@@ -48,7 +48,7 @@ the AWS CLI v2, `python -I`, a program whose PYTHONPATH or NODE_OPTIONS was over
 wait on a lock or an event. Use `--clock auto` for those.";
 
 /// A running shared clock, and the hooks that lead to it.
-pub struct SharedClock {
+pub(crate) struct SharedClock {
     server: ClockServer,
     folder: TempDir,
 }
@@ -58,12 +58,11 @@ impl SharedClock {
     ///
     /// `executable` is the `emr-sim` binary, which also acts as `sleep` and `date`. Without it,
     /// those commands keep real time.
-    pub async fn start(simulator: Shared, executable: Option<&Path>) -> io::Result<Self> {
+    pub(crate) async fn start(shell: Shell, executable: Option<&Path>) -> io::Result<Self> {
         let start = async {
             let folder = TempDir::with_prefix("emr-sim-clock-")?;
             write_hooks(folder.path(), executable)?;
             let file = folder.path().join("timeline");
-            let shell = Shell::new(simulator, ShellOptions::default());
             let server = ClockServer::start(shell, &file, warn_of_unhooked_program).await?;
             Ok(Self { server, folder })
         };
@@ -73,12 +72,12 @@ impl SharedClock {
     }
 
     /// Returns `server`, made to keep this clock up to date.
-    pub fn attach_to(&self, server: Server) -> Server {
+    pub(crate) fn attach_to(&self, server: Server) -> Server {
         server.shared_clock(&self.server)
     }
 
     /// Returns the variables that put a program on this clock. Each keeps what it holds now.
-    pub fn environment(&self) -> [(&'static str, OsString); 4] {
+    pub(crate) fn environment(&self) -> [(&'static str, OsString); 4] {
         let path = |name: &str| self.folder.path().join(name);
         [
             (TIMELINE_VARIABLE, path("timeline").into()),

@@ -14,16 +14,22 @@
 //! ```
 
 mod checks;
+mod companion;
 mod explore;
 mod expression;
 mod format;
 mod hooks;
 mod outcome;
 mod parallel;
+mod process_group;
 mod program;
+mod proxy;
+mod real_steps;
 mod replay;
 mod report;
 mod run;
+mod sandbox;
+mod session;
 mod testing;
 mod transport;
 mod variables;
@@ -43,13 +49,15 @@ pub use testing::TestEmr;
 pub mod internal {
     pub use crate::{
         checks::check_id,
+        companion::{CompanionLease, CompanionSource},
         explore::{Discovery, Exploration, Progress},
         format::{load, parse_clock},
-        hooks::{COMMANDS_FOLDER, SharedClock, TIMELINE_VARIABLE},
+        hooks::{COMMANDS_FOLDER, TIMELINE_VARIABLE},
         parallel::in_order,
-        program::{Program, exec, server},
+        program::Program,
         replay::scenario_from,
         report::{html, json, junit, text},
         run::Remote,
+        session::{Session, SessionOptions},
     };
 }

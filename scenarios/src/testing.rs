@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use aws_sdk_emr::Client;
-use emr_sim_simulator::{AccountId, Config, Event, Fault, Journal, Mistake, Shared, Time, World};
+use emr_sim_simulator::{Config, Event, Fault, Journal, Mistake, Shared, Time, World};
 
 use crate::{
     checks::{Finding, findings},
@@ -40,9 +40,11 @@ impl TestEmr {
     pub fn with(config: Config, region: &str) -> Self {
         accept(config.world.check());
         let seed = config.seed;
+        let account = config.account;
         let transport = InProcessTransport {
             simulator: Shared::new(config),
-            account: AccountId::default(),
+            account,
+            shell: None,
         };
         Self {
             client: transport.client(region, seed),

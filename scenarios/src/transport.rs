@@ -22,7 +22,7 @@ use aws_smithy_async::time::TimeSource;
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
-use emr_sim_simulator::{AccountId, Event, Fault, Reply, Request, Shared};
+use emr_sim_simulator::{AccountId, Event, Fault, Reply, Request, Shared, Shell};
 use serde_json::json;
 
 /// One account's way into a simulator. It is the SDK's connector, its timer and its clock.
@@ -30,6 +30,8 @@ use serde_json::json;
 pub(crate) struct InProcessTransport {
     pub(crate) simulator: Shared,
     pub(crate) account: AccountId,
+    /// The same simulator with its companion, if it has one.
+    pub(crate) shell: Option<Shell>,
 }
 
 impl std::fmt::Debug for InProcessTransport {
@@ -65,14 +67,22 @@ impl InProcessTransport {
         faults.chain(events).next()
     }
 
-    /// Returns the reply, or `None` if the connection dropped.
-    pub(crate) fn send(&self, request: &Request) -> Option<Reply> {
-        let mut simulator = self.simulator.lock();
-        let reply = simulator.handle(request);
-        if !reply.delay.is_zero() {
-            simulator.advance(None, reply.delay);
+    /// Returns the reply, or else why there is none.
+    pub(crate) async fn send(&self, request: &Request<'_>) -> Result<Reply, String> {
+        if let Some(shell) = &self.shell {
+            shell.prepare_for(request).await?;
         }
-        (!reply.is_dropped()).then_some(reply)
+        let reply = self.simulator.lock().handle(request);
+        if !reply.delay.is_zero() {
+            self.simulator.lock().advance(None, reply.delay);
+        }
+        if let Some(shell) = &self.shell {
+            shell.deliver().await;
+        }
+        if reply.is_dropped() {
+            return Err("the connection dropped".to_owned());
+        }
+        Ok(reply)
     }
 
     pub(crate) fn client(&self, region: &str, seed: u64) -> Client {
@@ -105,22 +115,23 @@ impl InProcessTransport {
 
 impl HttpConnector for InProcessTransport {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let reply = self.send(&Request::new(
-            |name| request.headers().get(name),
-            request.body().bytes().unwrap_or_default(),
-        ));
-        let response = reply.and_then(|reply| {
-            let mut response =
-                HttpResponse::new(reply.status.try_into().ok()?, reply.body.clone().into());
-            for (name, value) in reply.headers() {
-                response.headers_mut().insert(name, value);
-            }
-            Some(response)
-        });
-        HttpConnectorFuture::ready(response.ok_or_else(|| {
-            ConnectorError::io(io::Error::from(io::ErrorKind::ConnectionReset).into())
-        }))
+        let transport = self.clone();
+        HttpConnectorFuture::new(async move {
+            let body = request.body().bytes().unwrap_or_default();
+            let request = Request::new(|name| request.headers().get(name), body);
+            let response = transport.send(&request).await.ok().and_then(http_response);
+            let reset = io::Error::from(io::ErrorKind::ConnectionReset);
+            response.ok_or(ConnectorError::io(reset.into()))
+        })
     }
+}
+
+fn http_response(reply: Reply) -> Option<HttpResponse> {
+    let mut response = HttpResponse::new(reply.status.try_into().ok()?, reply.body.clone().into());
+    for (name, value) in reply.headers() {
+        response.headers_mut().insert(name, value);
+    }
+    Some(response)
 }
 
 impl AsyncSleep for InProcessTransport {

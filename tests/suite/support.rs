@@ -16,6 +16,8 @@ use proptest::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+const SYSTEM_PATH: &str = "/usr/bin:/bin";
+
 /// The same cases on every run, unless `PROPTEST_CASES` asks for more.
 pub(crate) fn seeded(cases: u32) -> Cases {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |more| more.parse().unwrap());
@@ -265,7 +267,7 @@ impl Folder {
             .stdin(Stdio::null())
             .env_clear();
         command
-            .env("PATH", "/usr/bin:/bin")
+            .env("PATH", SYSTEM_PATH)
             .env("HOME", self.0.path())
             .env("AWS_EC2_METADATA_DISABLED", "true");
         command
@@ -286,11 +288,16 @@ pub(crate) struct Served {
 
 impl Served {
     pub(crate) fn new(flags: &[&str]) -> Self {
+        Self::with_path(flags, SYSTEM_PATH)
+    }
+
+    pub(crate) fn with_path(flags: &[&str], path: &str) -> Self {
         let folder = Folder::new();
         let log = fs::File::create(folder.0.path().join("log")).unwrap();
         let mut command = folder.command(&["serve", "--port", "0"]);
         let mut child = command
             .args(flags)
+            .env("PATH", path)
             .stdout(Stdio::piped())
             .stderr(log)
             .spawn()

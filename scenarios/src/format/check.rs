@@ -197,7 +197,7 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
             client: ClientAction::Import { .. },
             ..
         }
-        | Action::Control(Control::Advance(_) | Control::Calm) => Ok(()),
+        | Action::Control(Control::Advance(_) | Control::Fact(_) | Control::Calm) => Ok(()),
     }
 }
 

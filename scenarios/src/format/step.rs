@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use emr_sim_client::Spec;
 use emr_sim_document::{Path, Span};
-use emr_sim_simulator::{AccountId, Event, Fault, Mistake, World};
+use emr_sim_simulator::{AccountId, Event, Fact, Fault, Mistake, World};
 use serde_json::{Map, Value};
 
 use super::written::{Calls, WantedError, WrittenStep};
@@ -89,6 +89,7 @@ pub(crate) enum Reconcile {
 pub(crate) enum Control {
     Advance(Span),
     Event(Event),
+    Fact(Fact),
     Fault(Fault),
     World(Box<World>),
     Calm,
@@ -109,7 +110,7 @@ const COMMON: &[&str] = &["note", "may_fail", "if_failed"];
 const CALLING: &[&str] = &["expect", "error", "save", "region", "account"];
 
 /// This is the one list of verbs.
-const VERBS: [Verb; 16] = [
+const VERBS: [Verb; 17] = [
     Verb {
         key: "launch",
         companions: &[CALLING],
@@ -204,6 +205,11 @@ const VERBS: [Verb; 16] = [
         key: "fault",
         companions: &[&["account"]],
         read: |step| Some(Action::Control(Control::Fault(step.fault.clone()?))),
+    },
+    Verb {
+        key: "fact",
+        companions: &[&["region", "account"]],
+        read: |step| Some(Action::Control(Control::Fact(step.fact.clone()?))),
     },
     Verb {
         key: "world",

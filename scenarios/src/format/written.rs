@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use emr_sim_client::Spec;
 use emr_sim_document::Span;
-use emr_sim_simulator::{Event, Fault, World};
+use emr_sim_simulator::{Event, Fact, Fault, World};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -84,6 +84,8 @@ optional_keys! {
         advance: Option<Span>,
         event: Option<Event>,
         fault: Option<Fault>,
+        /// Something that is so outside EMR, as a companion would say it.
+        fact: Option<Fact>,
         /// A new world.
         world: Option<World>,
         /// `true` drops the faults and events that are waiting.

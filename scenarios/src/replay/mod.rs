@@ -4,9 +4,10 @@
 
 mod ids;
 mod polls;
+mod real_steps;
 
 use emr_sim_simulator::{
-    AccountId, Event, Fault, FaultKind, Journal, Operation, World,
+    AccountId, Event, Fact, Fault, FaultKind, Journal, Operation, World,
     journal::{Call, Entry, What},
 };
 use serde_json::Value;
@@ -24,8 +25,8 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
         ));
     }
     let mut writer = Writer::new(journal);
-    for entry in &journal.entries {
-        writer.add_entry(entry);
+    for (index, entry) in journal.entries.iter().enumerate() {
+        writer.add_entry(entry, &journal.entries[index + 1..]);
     }
     writer.write_pending_reads();
     if writer.steps.is_empty() {
@@ -45,7 +46,7 @@ pub fn scenario_from(journal: &Journal) -> Result<String, String> {
         region: writer.region.filter(|region| region != "us-east-1"),
         seed: Some(journal.seed),
         clock,
-        world: journal.world.clone().calmed(),
+        world: real_steps::world_for_replay(&journal.world, &journal.entries),
         steps: writer.steps,
         ..Script::default()
     };
@@ -63,7 +64,7 @@ struct RecordedCall<'a> {
 /// Writes the steps of the scenario, one journal entry at a time.
 struct Writer<'a> {
     ids: Ids,
-    /// The scenario's region, which is that of the first call.
+    /// The scenario's region, which is that of the first call to EMR.
     region: Option<String>,
     /// The reads since the last write. They are thinned out before they are written.
     pending_reads: Vec<RecordedCall<'a>>,
@@ -74,17 +75,21 @@ impl<'a> Writer<'a> {
     fn new(journal: &Journal) -> Self {
         Self {
             ids: Ids::needed_by(journal),
-            region: journal.calls().find_map(|(entry, _)| entry.region.clone()),
+            region: journal
+                .calls()
+                .find(|(_, call)| call.operation.parse::<Operation>().is_ok())
+                .and_then(|(entry, _)| entry.region.clone()),
             pending_reads: Vec::new(),
             steps: Vec::new(),
         }
     }
 
-    fn add_entry(&mut self, entry: &'a Entry) {
+    fn add_entry(&mut self, entry: &'a Entry, later: &[Entry]) {
         match &entry.what {
             What::Call(call) => self.add_call(entry, call),
             What::Event(event) => self.add_event(entry, event),
-            What::World(world) => self.add_world(world),
+            What::World(world) => self.add_world(real_steps::world_for_replay(world, later)),
+            What::Fact(fact) => self.add_fact(entry, fact),
             _ => {}
         }
     }
@@ -126,10 +131,29 @@ impl<'a> Writer<'a> {
         });
     }
 
-    fn add_world(&mut self, world: &World) {
+    fn add_fact(&mut self, entry: &Entry, fact: &Fact) {
         self.write_pending_reads();
         self.steps.push(WrittenStep {
-            world: Some(world.clone().calmed()),
+            fact: Some(fact.clone()),
+            account: account_key(entry),
+            region: self.region_key(entry),
+            ..WrittenStep::default()
+        });
+    }
+
+    /// Returns the `region` of a step, which is left out for the scenario's own.
+    fn region_key(&self, entry: &Entry) -> Option<String> {
+        if entry.region == self.region {
+            None
+        } else {
+            entry.region.clone()
+        }
+    }
+
+    fn add_world(&mut self, world: World) {
+        self.write_pending_reads();
+        self.steps.push(WrittenStep {
+            world: Some(world),
             ..WrittenStep::default()
         });
     }
@@ -157,9 +181,7 @@ impl<'a> Writer<'a> {
 
         let mut step = request_step(recorded, self.ids.with_variables(&call.request));
         step.account = account_key(entry);
-        if entry.region != self.region {
-            step.region = entry.region.clone();
-        }
+        step.region = self.region_key(entry);
         step.error = error_of(call);
         if step.error.is_none() {
             step.save = self.ids.save_new_ids(call);

@@ -152,6 +152,16 @@ fn details_of(entry: &Entry) -> Option<Details<'_>> {
             rule: None,
             parts: json!({"Event": event}),
         },
+        What::Fact(fact) => Details {
+            title: "From the companion".to_owned(),
+            rule: None,
+            parts: json!({"Fact": fact}),
+        },
+        What::Run(run) => Details {
+            title: format!("step {} really ran", run.step),
+            rule: None,
+            parts: json!({"Run": run}),
+        },
         other => Details {
             title: "The world changed".to_owned(),
             rule: None,

@@ -133,6 +133,11 @@ fn describe(entry: &Entry) -> Option<String> {
             text
         }
         What::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
+        What::Fact(fact) => format!("  ? from the companion: {}", serde_json::json!(fact)),
+        What::Run(run) => format!(
+            "  ! step {} ran, and exited with {}",
+            run.step, run.exit_code?
+        ),
         _ => return None,
     })
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use emr_sim_simulator::{Clock, Request};
+use emr_sim_simulator::{Clock, Request, launch_request};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -58,7 +58,8 @@ impl Runner<'_> {
         step: &Step,
         changes: &Map<String, Value>,
     ) -> Result<Answer, StepFailure> {
-        let request = self.filled(step, &launch_request(changes)).await?;
+        let request = launch_request("conformance-${unique}", changes);
+        let request = self.filled(step, &request).await?;
         let answer = self.send(step, "RunJobFlow", &request.to_string()).await;
         if answer.error.is_none() {
             self.set_variable("cluster", answer.result["JobFlowId"].clone());
@@ -116,14 +117,14 @@ impl Runner<'_> {
             "authorization" => Some(authorization.as_str()),
             _ => None,
         };
-        match transport.send(&Request::new(header, body.as_bytes())) {
-            Some(reply) => Answer::decode(
+        match transport.send(&Request::new(header, body.as_bytes())).await {
+            Ok(reply) => Answer::decode(
                 reply.status,
                 &reply.body,
                 None,
                 reply.rule.map(|rule| rule.id()),
             ),
-            None => CallError::dropped("the connection dropped".to_owned()).into(),
+            Err(reason) => CallError::dropped(reason).into(),
         }
     }
 
@@ -244,44 +245,4 @@ fn check_state(described: &Value, wanted: &[String]) -> Result<(), StepFailure> 
             wanted.join(" or "),
             format!("{state} {}", status["StateChangeReason"]),
         ))
-}
-
-/// Returns the default RunJobFlow with a step's changes laid over it.
-fn launch_request(changes: &Map<String, Value>) -> Value {
-    let mut request = json!({
-        "Name": "conformance-${unique}",
-        "ReleaseLabel": "emr-7.2.0",
-        "Applications": [{"Name": "Hadoop"}, {"Name": "Spark"}],
-        "ServiceRole": "EMR_DefaultRole",
-        "JobFlowRole": "EMR_EC2_DefaultRole",
-        "Instances": {"KeepJobFlowAliveWhenNoSteps": true},
-    });
-    let instances = changes.get("Instances").unwrap_or(&Value::Null);
-    let has_other_form = ["InstanceFleets", "MasterInstanceType", "InstanceCount"]
-        .iter()
-        .any(|key| instances.get(key).is_some());
-    if !has_other_form {
-        request["Instances"]["InstanceGroups"] = json!([
-            {"InstanceRole": "MASTER", "InstanceType": "m5.xlarge", "InstanceCount": 1},
-            {"InstanceRole": "CORE", "InstanceType": "m5.xlarge", "InstanceCount": 1},
-        ]);
-    }
-    overlay(&mut request, changes);
-    request
-}
-
-/// Maps merge, `null` removes, and anything else replaces.
-fn overlay(base: &mut Value, changes: &Map<String, Value>) {
-    let Value::Object(base) = base else { return };
-    for (key, change) in changes {
-        match (base.get_mut(key), change) {
-            (_, Value::Null) => {
-                base.shift_remove(key);
-            }
-            (Some(inner @ Value::Object(_)), Value::Object(changes)) => overlay(inner, changes),
-            _ => {
-                base.insert(key.clone(), change.clone());
-            }
-        }
-    }
 }

@@ -1,19 +1,23 @@
 //! The steps that run a client: the reconciler, or any program.
 
-use std::{ffi::OsString, path::Path, process::Output};
+use std::{ffi::OsString, io, path::Path, process::Output};
 
 use emr_sim_client::{Error, Plan, Reconciler, Spec};
 use emr_sim_document::Span;
 use emr_sim_simulator::Clock;
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
 
 use super::{
     Runner,
     answer::{Answer, CallError, StepFailure},
 };
 use crate::{
+    companion::CompanionLease,
     format::{ClientAction, Reconcile, Step},
-    program::{self, Program},
+    process_group::exit_code,
+    program::Program,
+    session::{Session, SessionOptions},
 };
 
 const DEFAULT_PROGRAM_TIMEOUT: Span = Span::seconds(300);
@@ -99,20 +103,12 @@ impl Runner<'_> {
     ) -> Result<Answer, StepFailure> {
         let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
         let folder = self.scenario.program_folder(dir);
-        let program = Program {
-            words: &words,
-            simulator: self.simulator.clone(),
-            account: step.account.unwrap_or_default(),
-            region: &self.region(step),
-            executable: self.options.executable.as_deref(),
-        };
-
         // A program cannot move the manual clock, so it gets the `auto` one while it runs.
         let clock = self.simulator.lock().clock();
         if clock == Clock::Manual {
             self.simulator.lock().set_clock(Clock::Auto);
         }
-        let result = program::capture(program, &folder, timeout.0).await;
+        let result = self.serve_and_capture(step, &words, &folder, timeout).await;
         self.simulator.lock().set_clock(clock);
 
         let message = match result {
@@ -121,6 +117,39 @@ impl Runner<'_> {
             Err(error) => format!("cannot run {:?}: {error}", words[0]),
         };
         Err(StepFailure::new(message).at(&["run"]))
+    }
+
+    /// Serves the simulator on a loopback port for as long as a program runs.
+    async fn serve_and_capture(
+        &self,
+        step: &Step,
+        words: &[OsString],
+        folder: &Path,
+        timeout: Span,
+    ) -> io::Result<Option<Output>> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let options = SessionOptions {
+            companion: self.companion.as_ref().map(CompanionLease::url),
+            has_proxy: true,
+            executable: self.options.executable.as_deref(),
+            ..SessionOptions::default()
+        };
+        let session = Session::open(self.simulator.clone(), &listener, options).await?;
+        let program = Program {
+            words,
+            session: &session,
+            account: step.account.unwrap_or_default(),
+            region: &self.region(step),
+        };
+        let output = tokio::select! {
+            output = program.capture(folder, timeout.0) => output,
+            ended = session.server().serve(listener) => ended.map(|()| None),
+        };
+        session.shell.finish().await;
+        match session.shell.failure() {
+            Some(failure) => Err(io::Error::other(failure)),
+            None => output,
+        }
     }
 }
 
@@ -145,7 +174,7 @@ fn call_error(error: &Error) -> CallError {
 fn program_answer(output: &Output) -> Answer {
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let status = program::exit_code(output.status);
+    let status = exit_code(output.status);
     if status != 0 {
         let message = format!("{stdout}{stderr}").trim().to_owned();
         return CallError {

@@ -16,7 +16,7 @@ use std::{
 };
 
 use emr_sim_document::Path;
-use emr_sim_simulator::{AccountId, Clock, Config, Journal, Shared, Time};
+use emr_sim_simulator::{AccountId, Clock, Config, Journal, Shared, Shell, Time, World};
 use rand::{Rng, SeedableRng, rngs::ChaCha8Rng};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
@@ -27,10 +27,12 @@ use self::{
     expect::Conditions,
 };
 use crate::{
+    companion::{CompanionLease, CompanionSource},
     expression,
     format::{Action, Control, Scenario, Step},
     outcome::{Failure, Outcome, StepRun, Verdict},
     report,
+    session::shell_options,
     transport::{InProcessTransport, Unfired},
     variables::{self, Variables},
 };
@@ -56,6 +58,9 @@ pub struct Options {
     /// Another endpoint, in place of the simulator.
     #[doc(hidden)]
     pub remote: Option<Remote>,
+    /// The emulator of the other services.
+    #[doc(hidden)]
+    pub companion: Option<CompanionSource>,
 }
 
 impl Scenario {
@@ -71,7 +76,14 @@ impl Scenario {
             return outcome;
         }
 
-        let mut runner = Runner::new(self, seed, options);
+        let mut runner = match Runner::new(self, seed, options) {
+            Ok(runner) => runner,
+            Err(message) => {
+                let error = self.error(&Path::default(), &message);
+                outcome.verdict = Verdict::Failed(error.to_string());
+                return outcome;
+            }
+        };
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -100,6 +112,8 @@ struct Runner<'a> {
     options: &'a Options,
     seed: u64,
     simulator: Shared,
+    shell: Shell,
+    companion: Option<CompanionLease>,
     remote: Option<remote::Session<'a>>,
     variables: Variables,
     /// The ids behind `${master}`, `${core}` and `${task}`, by cluster and role.
@@ -111,7 +125,7 @@ struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Self {
+    fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Result<Self, String> {
         let clock = scenario
             .script
             .clock
@@ -122,6 +136,23 @@ impl<'a> Runner<'a> {
         config.clock = options.clock.or(clock).unwrap_or(Clock::Manual);
         config.world = scenario.script.world.clone();
         config.journal_bytes = JOURNAL_BYTES;
+        config.region = Some(
+            scenario
+                .script
+                .region
+                .clone()
+                .unwrap_or(DEFAULT_REGION.into()),
+        );
+        let companion = options
+            .companion
+            .as_ref()
+            .map(CompanionSource::lease)
+            .transpose()?;
+        if config.world.needs_companion() && companion.is_none() {
+            return Err(World::NEEDS_COMPANION.to_owned());
+        }
+        let simulator = Shared::new(config);
+        let shell_options = shell_options(companion.as_ref().map(CompanionLease::url))?;
 
         // Another endpoint remembers earlier runs, so there the names must be new each time.
         let random = match options.remote {
@@ -129,18 +160,20 @@ impl<'a> Runner<'a> {
             None => ChaCha8Rng::seed_from_u64(seed).next_u64(),
         };
         let unique = &format!("{random:016x}")[..10];
-        Self {
+        Ok(Self {
             scenario,
             options,
             seed,
-            simulator: Shared::new(config),
+            shell: Shell::new(simulator.clone(), shell_options),
+            simulator,
+            companion,
             remote: options.remote.as_ref().map(remote::Session::new),
             variables: Variables::from([("unique".to_owned(), unique.into())]),
             node_set_ids: BTreeMap::new(),
             clients: BTreeMap::new(),
             call_spans: Vec::new(),
             step_runs: Vec::new(),
-        }
+        })
     }
 
     async fn run_steps(&mut self) -> Result<(), Failure> {
@@ -159,7 +192,12 @@ impl<'a> Runner<'a> {
                 }
                 result = Box::pin(self.run_step(step)) => result,
             };
-            if step.may_fail {
+            self.shell.deliver().await;
+            // No step may fail for a reason that is the simulator's own.
+            let problem = self.shell.failure();
+            let may_fail = step.may_fail && problem.is_none();
+            let result = problem.map_or(result, |problem| Err(StepFailure::new(problem)));
+            if may_fail {
                 last_optional_step_failed = result.is_err();
             } else if let Err(failure) = result {
                 let path = Path::from("steps").join(index).extend(&failure.path);
@@ -249,6 +287,7 @@ impl<'a> Runner<'a> {
         InProcessTransport {
             simulator: self.simulator.clone(),
             account: account.unwrap_or_default(),
+            shell: self.shell.is_active().then(|| self.shell.clone()),
         }
     }
 
@@ -311,6 +350,16 @@ impl Runner<'_> {
                 self.simulator.lock().add_event(account, event)
             }
             Control::Fault(fault) => self.simulator.lock().add_fault(account, fault.clone()),
+            Control::Fact(fact) => {
+                let fact = self.filled(step, fact).await?;
+                self.simulator
+                    .lock()
+                    .add_fact(account, &self.region(step), fact);
+                Ok(())
+            }
+            Control::World(world) if world.needs_companion() && self.companion.is_none() => {
+                return Err(StepFailure::new(World::NEEDS_COMPANION));
+            }
             Control::World(world) => {
                 if let Some(unfired) = self.transport(step.account).first_unfired() {
                     let message = format!("a new world drops what is waiting, and {unfired}");

@@ -1,0 +1,193 @@
+//! Catches the clients that ignore `AWS_ENDPOINT_URL`.
+//!
+//! A program is told to use this proxy for HTTPS, and to trust its authority. A tunnel to an AWS
+//! host ends here, and what it carries goes to the simulator. Any other goes where it would have.
+
+mod authority;
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use emr_sim_simulator::is_aws_host;
+use http::Uri;
+use hyper_util::client::proxy::matcher::Matcher;
+use tempfile::NamedTempFile;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, copy_bidirectional},
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
+
+use self::authority::Authority;
+use crate::sandbox::Variables;
+
+const MAX_HEAD_BYTES: u64 = 16 << 10;
+/// After a failure to accept, such as when too many files are open, the proxy waits this long.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
+const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
+
+type Client = BufReader<TcpStream>;
+
+/// A running proxy on loopback. It stops when it is dropped.
+pub(crate) struct Proxy {
+    address: SocketAddr,
+    /// The certificates that a program is to trust.
+    bundle: NamedTempFile,
+    _task: JoinSet<()>,
+}
+
+/// Where tunnels go.
+struct Routes {
+    endpoint: SocketAddr,
+    authority: Authority,
+    /// The proxy that the user had, and the hosts that it does not apply to.
+    users_proxy: Matcher,
+}
+
+impl Proxy {
+    /// Starts a proxy for the simulator that listens at `endpoint`.
+    pub(crate) async fn start(endpoint: SocketAddr) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = listener.local_addr()?;
+        let authority = Authority::new().map_err(io::Error::other)?;
+        let bundle = write_bundle(&authority).map_err(|error| {
+            io::Error::other(format!(
+                "the proxy's certificate cannot be written: {error}"
+            ))
+        })?;
+        let routes = Routes {
+            endpoint,
+            authority,
+            users_proxy: Matcher::from_env(),
+        };
+        let mut task = JoinSet::new();
+        task.spawn(accept(listener, Arc::new(routes)));
+        Ok(Self {
+            address,
+            bundle,
+            _task: task,
+        })
+    }
+
+    /// Returns the variables that lead a program here.
+    pub(crate) fn variables(&self) -> Variables {
+        let url = format!("http://{}", self.address);
+        vec![
+            ("HTTPS_PROXY", url.clone().into()),
+            ("https_proxy", url.into()),
+            ("AWS_CA_BUNDLE", self.bundle.path().into()),
+        ]
+    }
+}
+
+/// Writes the authority's certificate, and then those that a client would otherwise have trusted.
+fn write_bundle(authority: &Authority) -> io::Result<NamedTempFile> {
+    let mut bundle = NamedTempFile::with_prefix("emr-sim-authority-")?;
+    bundle.write_all(authority.certificate_pem.as_bytes())?;
+    let users_own = env::var_os("AWS_CA_BUNDLE").map(PathBuf::from);
+    let trusted = users_own.or_else(|| openssl_probe::probe().cert_file);
+    if let Some(Ok(certificates)) = trusted.map(fs::read) {
+        bundle.write_all(&certificates)?;
+    }
+    Ok(bundle)
+}
+
+async fn accept(listener: TcpListener, routes: Arc<Routes>) {
+    let mut tunnels = JoinSet::new();
+    loop {
+        match listener.accept().await {
+            Ok((client, _)) => drop(tunnels.spawn(serve(BufReader::new(client), routes.clone()))),
+            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+        }
+        // A tunnel that has failed is its client's to notice.
+        while tunnels.try_join_next().is_some() {}
+    }
+}
+
+async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
+    client.get_ref().set_nodelay(true)?;
+    let Some(target) = read_connect(&mut client).await? else {
+        return refuse(
+            client,
+            "405 Method Not Allowed",
+            "this proxy takes only CONNECT",
+        )
+        .await;
+    };
+    let host = target.host().unwrap_or_default();
+    if is_aws_host(host) {
+        return end_here(client, host, &routes).await;
+    }
+    match open_onward(&target, &routes, &mut client).await {
+        Ok(mut onward) => copy_bidirectional(&mut client, &mut onward).await.map(drop),
+        Err(error) => refuse(client, "502 Bad Gateway", &format!("{host}: {error}")).await,
+    }
+}
+
+/// Reads a request's head. Returns its target as an HTTPS URL, or `None` if it is no CONNECT.
+async fn read_connect(client: &mut Client) -> io::Result<Option<Uri>> {
+    let mut lines = client.take(MAX_HEAD_BYTES).lines();
+    let first = lines.next_line().await?.unwrap_or_default();
+    while lines
+        .next_line()
+        .await?
+        .is_some_and(|header| !header.is_empty())
+    {}
+    Ok(match first.split(' ').collect::<Vec<_>>()[..] {
+        ["CONNECT", target, _version] => format!("https://{target}").parse().ok(),
+        _ => None,
+    })
+}
+
+async fn refuse(mut client: Client, status: &str, reason: &str) -> io::Result<()> {
+    let response = format!("HTTP/1.1 {status}\r\nconnection: close\r\n\r\nemr-sim: {reason}\n");
+    client.write_all(response.as_bytes()).await
+}
+
+/// Acts as the AWS host, and passes the plain requests to the simulator.
+async fn end_here(mut client: Client, host: &str, routes: &Routes) -> io::Result<()> {
+    let acceptor = routes
+        .authority
+        .acceptor_for(host)
+        .map_err(io::Error::other)?;
+    client.write_all(ESTABLISHED).await?;
+    let mut decrypted = acceptor.accept(client).await?;
+    let mut endpoint = TcpStream::connect(routes.endpoint).await?;
+    endpoint.set_nodelay(true)?;
+    copy_bidirectional(&mut decrypted, &mut endpoint)
+        .await
+        .map(drop)
+}
+
+/// Connects to the target, or to the user's own proxy, which then answers the CONNECT itself.
+async fn open_onward(target: &Uri, routes: &Routes, client: &mut Client) -> io::Result<TcpStream> {
+    let destination = host_and_port(target, 443);
+    let Some(proxy) = routes.users_proxy.intercept(target) else {
+        let onward = TcpStream::connect(destination).await?;
+        client.write_all(ESTABLISHED).await?;
+        return Ok(onward);
+    };
+    if proxy.uri().scheme_str() != Some("http") {
+        let advice = "only an http:// proxy can be gone through; add this host to NO_PROXY";
+        return Err(io::Error::other(advice));
+    }
+    let mut head = format!("CONNECT {destination} HTTP/1.1\r\nHost: {destination}\r\n");
+    if let Some(Ok(credentials)) = proxy.basic_auth().map(|value| value.to_str()) {
+        head += &format!("Proxy-Authorization: {credentials}\r\n");
+    }
+    head += "\r\n";
+    let mut onward = TcpStream::connect(host_and_port(proxy.uri(), 80)).await?;
+    onward.write_all(head.as_bytes()).await?;
+    Ok(onward)
+}
+
+fn host_and_port(uri: &Uri, default_port: u16) -> String {
+    let host = uri.host().unwrap_or_default();
+    format!("{host}:{}", uri.port_u16().unwrap_or(default_port))
+}

@@ -1,0 +1,91 @@
+//! The proxy's tunnels to hosts that are not AWS. `tests/python/test_caught_clients.py` has the rest.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    process::{Child, Stdio},
+};
+
+use crate::support::Folder;
+
+/// A running `exec`, and the address of its proxy.
+struct Proxied {
+    exec: Child,
+    address: String,
+}
+
+impl Proxied {
+    fn new(variables: &[(&str, &str)]) -> Self {
+        let mut command = Folder::new().command(&["exec", "sh", "-c", "echo $HTTPS_PROXY; cat"]);
+        let command = command.current_dir("/").envs(variables.iter().copied());
+        let streams = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut exec = streams.spawn().unwrap();
+        let mut url = String::new();
+        BufReader::new(exec.stdout.as_mut().unwrap())
+            .read_line(&mut url)
+            .unwrap();
+        let address = url.trim().strip_prefix("http://").unwrap().to_owned();
+        Self { exec, address }
+    }
+
+    fn send(&self, text: &str) -> TcpStream {
+        let mut connection = TcpStream::connect(&self.address).unwrap();
+        connection.write_all(text.as_bytes()).unwrap();
+        connection
+    }
+}
+
+impl Drop for Proxied {
+    fn drop(&mut self) {
+        // This closes the program's input, which ends it.
+        self.exec.wait().unwrap();
+    }
+}
+
+fn read_all(mut connection: TcpStream) -> String {
+    let mut text = String::new();
+    connection.read_to_string(&mut text).unwrap();
+    text
+}
+
+#[test]
+fn another_host_is_reached_directly_and_anything_but_a_tunnel_is_refused() {
+    let host = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxied = Proxied::new(&[]);
+    assert!(proxied.address.starts_with("127.0.0.1:"));
+
+    let client = proxied.send(&format!(
+        "CONNECT {} HTTP/1.1\r\n\r\n",
+        host.local_addr().unwrap()
+    ));
+    host.accept().unwrap().0.write_all(b"hello").unwrap();
+    assert_eq!(
+        read_all(client),
+        "HTTP/1.1 200 Connection established\r\n\r\nhello"
+    );
+
+    let plain = proxied.send("GET http://127.0.0.1:1/ HTTP/1.1\r\n\r\n");
+    assert!(read_all(plain).starts_with("HTTP/1.1 405"));
+    let closed = proxied.send("CONNECT 127.0.0.1:1 HTTP/1.1\r\n\r\n");
+    assert!(read_all(closed).starts_with("HTTP/1.1 502"));
+}
+
+#[test]
+fn another_host_is_reached_through_the_users_own_proxy() {
+    let users_proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://me:secret@{}", users_proxy.local_addr().unwrap());
+    let proxied = Proxied::new(&[("HTTPS_PROXY", &url)]);
+
+    let client = proxied.send("CONNECT example.invalid:443 HTTP/1.1\r\n\r\n");
+    let (mut onward, _) = users_proxy.accept().unwrap();
+    let lines = BufReader::new(&onward).lines().map(Result::unwrap);
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+    assert_eq!(head[0], "CONNECT example.invalid:443 HTTP/1.1");
+    assert!(head.contains(&"Proxy-Authorization: Basic bWU6c2VjcmV0".to_owned()));
+    onward.write_all(b"HTTP/1.1 200 Mine\r\n\r\n").unwrap();
+    drop(onward);
+    assert_eq!(read_all(client), "HTTP/1.1 200 Mine\r\n\r\n");
+}
