@@ -6,7 +6,8 @@ With pytest, ask for the fixture `emr_sim`. Anywhere else:
         emr = boto3.client("emr")
 """
 
+from ._callback import Step
 from ._server import SimulatorError
 from ._simulator import EmrSim, Finding
 
-__all__ = ["EmrSim", "Finding", "SimulatorError"]
+__all__ = ["EmrSim", "Finding", "SimulatorError", "Step"]

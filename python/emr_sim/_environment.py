@@ -14,10 +14,13 @@ def _forget_boto3_session() -> None:
 
 
 @contextmanager
-def pointed_at(url: str, account: str, region: str, clock_variables: Mapping[str, str]) -> Iterator[None]:
+def pointed_at(url: str, account: str, region: str, variables: Mapping[str, str]) -> Iterator[None]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
-    direct = {name: ",".join(filter(None, ["127.0.0.1", kept.get(name)])) for name in ("NO_PROXY", "no_proxy")}
+    # Either spelling may be the one that the user has set, and the one that a client reads.
+    exempt = ",".join(filter(None, ["127.0.0.1", kept.get("no_proxy") or kept.get("NO_PROXY")]))
     settings = {
+        "NO_PROXY": exempt,
+        "no_proxy": exempt,
         "AWS_ENDPOINT_URL": url,
         "AWS_REGION": region,
         "AWS_DEFAULT_REGION": region,
@@ -28,7 +31,7 @@ def pointed_at(url: str, account: str, region: str, clock_variables: Mapping[str
         "AWS_EC2_METADATA_DISABLED": "true",
         "BOTO_CONFIG": os.devnull,
     }
-    with mock.patch.dict(os.environ, {**kept, **direct, **settings, **clock_variables}, clear=True):
+    with mock.patch.dict(os.environ, {**kept, **settings, **variables}, clear=True):
         _forget_boto3_session()
         try:
             yield

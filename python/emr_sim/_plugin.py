@@ -1,12 +1,12 @@
-"""The pytest fixture. Each process, and so each xdist worker, starts its own servers when a test first needs them."""
+"""The pytest fixture. Each test gets a server of its own, which starts in milliseconds."""
 
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing
-from functools import cache
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing
 
 import pytest
 
-from ._server import Server, Settings
+from ._server import SessionMoto, SimulatorError
 from ._simulator import EmrSim
 
 _SIMULATOR = pytest.StashKey[EmrSim]()
@@ -14,28 +14,32 @@ _SIMULATOR = pytest.StashKey[EmrSim]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("emr_sim_clock", "the emr_sim fixture's clock: auto, shared, manual or instant", default="auto")
+    parser.addini("emr_sim_companion", "the emr_sim fixture's emulator of other services: moto, or a URL")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    marker = "emr_sim(region=, clock=, seed=, start_time=): settings for the emr_sim fixture"
+    marker = "emr_sim(region=, clock=, seed=, start_time=, companion=, run_steps=): settings for the emr_sim fixture"
     config.addinivalue_line("markers", marker)
 
 
 @pytest.fixture(scope="session")
-def _emr_sim_server() -> Iterator[Callable[[Settings], Server]]:
-    with ExitStack() as stack:
-        yield cache(lambda settings: stack.enter_context(closing(Server(settings))))
+def _emr_sim_moto() -> Iterator[SessionMoto]:
+    with closing(SessionMoto()) as moto:
+        yield moto
 
 
 @pytest.fixture
-def emr_sim(request: pytest.FixtureRequest, _emr_sim_server: Callable[[Settings], Server]) -> Iterator[EmrSim]:
+def emr_sim(request: pytest.FixtureRequest, _emr_sim_moto: SessionMoto) -> Iterator[EmrSim]:
     """Points AWS clients at an empty account of a simulated Amazon EMR."""
-    settings = {"clock": request.config.getini("emr_sim_clock")}
+    settings = {
+        "clock": request.config.getini("emr_sim_clock"),
+        "companion": os.environ.get("EMR_SIM_COMPANION") or request.config.getini("emr_sim_companion"),
+    }
     if marker := request.node.get_closest_marker("emr_sim"):
         settings.update(marker.kwargs)
-    simulator = EmrSim(**settings)
-    simulator._reusable_server = _emr_sim_server
-    with simulator:
+    if settings["companion"] == "moto":
+        settings["companion"] = _emr_sim_moto.empty_url()
+    with EmrSim(**settings) as simulator:
         request.node.stash[_SIMULATOR] = simulator
         yield simulator
 
@@ -44,5 +48,9 @@ def emr_sim(request: pytest.FixtureRequest, _emr_sim_server: Callable[[Settings]
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed and report.when != "teardown" and _SIMULATOR in item.stash:
-        report.sections.append(("emr-sim: last calls", item.stash[_SIMULATOR].last_calls() or "none"))
+        try:
+            last_calls = item.stash[_SIMULATOR].last_calls() or "none"
+        except SimulatorError as error:
+            last_calls = str(error)
+        report.sections.append(("emr-sim: last calls", last_calls))
     return report

@@ -3,16 +3,23 @@
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
+from . import _moto
+from ._botocore import redirected_to
+from ._callback import Callback, StepFunction
 from ._clock import on_shared_clock
 from ._environment import pointed_at
-from ._server import Server, Settings, SimulatorError
+from ._server import Server, SimulatorError
+
+_FIRST_ACCOUNT = 100_000_000_001
+_ACCOUNTS_FOR_A_WORKER = 1_000_000
+_accounts_used = itertools.count()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,16 +36,21 @@ class Finding:
         return f"{self.check}: {self.message}\n  why: {self.why}\n  fix: {self.advice}"
 
 
+def _new_account() -> str:
+    """Each xdist worker has its own range, so that tests stay apart in a companion that they share."""
+    worker = os.environ.get("PYTEST_XDIST_WORKER", "").removeprefix("gw")
+    offset = int(worker) * _ACCOUNTS_FOR_A_WORKER if worker.isdigit() else 0
+    return str(_FIRST_ACCOUNT + offset + next(_accounts_used))
+
+
 def _span(length: timedelta) -> str:
     if not isinstance(length, timedelta):
         raise TypeError(f"{length!r} cannot be sent to the simulator")
     return f"{length // timedelta(milliseconds=1)}ms"
 
 
-def _start_time(start: str | date | None) -> str | None:
+def _start_time(start: str | date) -> str:
     """Returns the time in RFC 3339. One with no zone is local, as it is everywhere in Python."""
-    if start is None:
-        return None
     text = start if isinstance(start, str) else start.isoformat()
     try:
         return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone(timezone.utc).isoformat()
@@ -60,42 +72,70 @@ class EmrSim:
     account: str
 
     def __init__(
-        self, *, region: str = "us-east-1", clock: str = "auto", seed: int = 0, start_time: str | date | None = None
+        self,
+        *,
+        region: str = "us-east-1",
+        clock: str = "auto",
+        seed: int = 0,
+        start_time: str | date | None = None,
+        companion: str | None = None,
+        run_steps: bool = False,
     ) -> None:
         self.region = region
-        self._settings = Settings(clock, seed, _start_time(start_time))
-        #: The fixture sets this, so that tests can use one server between them.
-        self._reusable_server: Callable[[Settings], Server] | None = None
+        self._flags = [f"--region={region}", f"--clock={clock}", f"--seed={seed}"]
+        if start_time is not None:
+            self._flags.append(f"--start-time={_start_time(start_time)}")
+        if run_steps:
+            self._flags.append("--run-steps")
+        self._companion = os.environ.get("EMR_SIM_COMPANION") if companion is None else companion
         self._server: Server | None = None
+        self._callback: Callback | None = None
 
     def __enter__(self) -> "EmrSim":  # noqa: PYI034 (typing.Self needs Python 3.11)
+        self.account = _new_account()
+        flags = [*self._flags, f"--account={self.account}"]
+        bridge = None if self._companion else _moto.bridge_url()
+        if self._companion:
+            flags.append(f"--companion={self._companion}")
+        elif bridge:
+            flags += [f"--companion={bridge}", "--companion-detached"]
+
         with ExitStack() as stack:
-            # A shared clock moves all of a server's accounts, so each timeline needs a server of its own.
-            if self._reusable_server and self._settings.clock != "shared":
-                server = self._reusable_server(self._settings)
-            else:
-                server = Server(self._settings)
-                stack.callback(server.close)
-            self._server = server
+            server = self._server = Server(flags)
             self.url = server.url
-            self.account = server.new_account()
-            stack.callback(self._control, "POST", "reset")
-            stack.enter_context(pointed_at(self.url, self.account, self.region, server.clock_variables))
-            if server.clock_variables:
-                stack.enter_context(on_shared_clock(Path(server.clock_variables["EMR_SIM_TIMELINE"])))
+            stack.callback(server.close)
+            stack.enter_context(pointed_at(self.url, self.account, self.region, server.variables))
+            stack.enter_context(redirected_to(self.url, self.account))
+            if bridge:
+                stack.enter_context(_moto.following_mocks(self.account, self._attach_companion))
+            if clock_file := server.variables.get("EMR_SIM_TIMELINE"):
+                stack.enter_context(on_shared_clock(Path(clock_file)))
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
-        self._server = None
+    def __exit__(self, exception: object, *_: object) -> None:
+        try:
+            # A test that has passed without its companion has not tested what it meant to.
+            if exception is None and (problem := self._control("GET", "health").get("problem")):
+                raise SimulatorError(problem)
+        finally:
+            self._stack.close()
+            self._server = None
+            self._callback = None
 
-    def _control(self, method: str, route: str, body: Mapping[str, Any] | bytes | None = None) -> Any:
+    def _running_server(self) -> Server:
         if not self._server:
             raise SimulatorError("the simulator is not running: use it inside `with EmrSim() as sim`")
+        return self._server
+
+    def _control(self, method: str, route: str, body: Mapping[str, Any] | bytes | None = None) -> Any:
+        server = self._running_server()
         if isinstance(body, Mapping):
             body = json.dumps(dict(body), default=_span, ensure_ascii=False).encode()
-        return self._server.control(method, route, self.account, body)
+        return server.control(method, f"{route}?account={self.account}", body)
+
+    def _attach_companion(self, attached: bool) -> None:
+        self._control("PUT", "companion", {"attached": attached})
 
     def now(self) -> datetime:
         """The account's time. Under the `auto` clock a cluster that is being polled runs ahead of it."""
@@ -116,6 +156,22 @@ class EmrSim:
     def event(self, event: str, **settings: Any) -> None:
         """For example `event("terminate", before="AddJobFlowSteps")`."""
         self._control("POST", "events", {"event": event, **settings})
+
+    def on_step(self, function: StepFunction) -> StepFunction:
+        """Calls `function(step)` when a step starts, unless an entry of the world matches it.
+
+        Returning nothing completes the step, and an integer is its exit code. An exception fails it, with the traceback
+        as its stderr. This also works as a decorator.
+        """
+        if self._callback:
+            self._callback.function = function
+        else:
+            self._callback = Callback(self._running_server(), function)
+        return function
+
+    def eventbridge_events(self) -> list[dict[str, Any]]:
+        """The events that EMR has sent to EventBridge, oldest first. This needs no companion."""
+        return list(self._control("GET", "eventbridge"))
 
     def journal(self) -> dict[str, Any]:
         """Everything that has happened in the account. Saved as JSON, it suits `emr-sim to-scenario`."""

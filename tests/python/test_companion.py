@@ -1,0 +1,298 @@
+"""The companion: forwarding, look-ups, logs and metrics, and the moto of `@mock_aws` in its place."""
+
+import gzip
+import json
+import re
+import subprocess
+import urllib.request
+from datetime import timedelta
+
+import boto3
+import pytest
+from botocore.exceptions import ClientError, WaiterError
+from emr_sim import EmrSim, SimulatorError
+from jobkit import cluster_request
+from moto import mock_aws
+
+with_moto = pytest.mark.emr_sim(companion="moto", clock="manual")
+
+
+def command(name, *args):
+    return {"Name": name, "ActionOnFailure": "CONTINUE", "HadoopJarStep": {"Jar": "command-runner.jar", "Args": args}}
+
+
+def launch(*steps, instances=None, **more):
+    request = cluster_request("etl", LogUri="s3://data/logs", Steps=steps, **more)
+    del request["Instances"]["Ec2SubnetId"]
+    request["Instances"].update(instances or {})
+    return boto3.client("emr").run_job_flow(**request)["JobFlowId"]
+
+
+def describe(cluster):
+    return boto3.client("emr").describe_cluster(ClusterId=cluster)["Cluster"]
+
+
+def step_states(cluster):
+    return [step["Status"]["State"] for step in reversed(boto3.client("emr").list_steps(ClusterId=cluster)["Steps"])]
+
+
+def bucket():
+    made = boto3.resource("s3").Bucket("data")
+    made.create()
+    return made
+
+
+def logs():
+    """Returns the text of each log by its key, with the ids left out."""
+    objects = boto3.resource("s3").Bucket("data").objects.filter(Prefix="logs/")
+    ids = r"(?<=/)(j|s|i)-\w+|_\d{13}_\d{4}"
+    return {re.sub(ids, "*", log.key): gzip.decompress(log.get()["Body"].read()).decode() for log in objects}
+
+
+@pytest.mark.parametrize("attempt", range(2))
+@with_moto
+def test_each_test_has_an_empty_companion_and_the_journal_has_no_body(emr_sim, attempt):
+    bucket().put_object(Key="a b+é", Body=b"SECRET-CONTENT")
+    url = boto3.client("s3").generate_presigned_url("get_object", {"Bucket": "data", "Key": "a b+é"})
+    with urllib.request.urlopen(url) as response:
+        assert (response.read(), response.headers["content-security-policy"]) == (b"SECRET-CONTENT", "sandbox")
+    assert emr_sim.account in boto3.client("sqs").create_queue(QueueName="jobs")["QueueUrl"]
+    with pytest.raises(ClientError, match="NoSuchEntity"):
+        boto3.client("iam").get_role(RoleName="nobody")
+
+    assert [(call["operation"], call["status"]) for call in emr_sim.calls()] == [
+        ("s3:CreateBucket", 200),
+        ("s3:PutObject", 200),
+        ("s3:GetObject", 200),
+        ("sqs:CreateQueue", 200),
+        ("iam:GetRole", 404),
+    ]
+    assert "SECRET" not in json.dumps(emr_sim.journal())
+
+
+@with_moto
+def test_a_spark_step_and_a_bootstrap_action_leave_logs_after_the_delay(emr_sim):
+    data = bucket()
+    for key in ("job.py", "setup.sh"):
+        data.put_object(Key=key)
+    entry = {"exit_code": 3, "stdout": "12 rows", "stderr": "no table", "outputs": {"s3://data/out/part": "a,1"}}
+    emr_sim.set_world({"steps": [entry], "bootstrap_actions": [{"stdout": "done"}], "timings": {"log_delay": "1h"}})
+    action = {"Name": "setup", "ScriptBootstrapAction": {"Path": "s3://data/setup.sh"}}
+    launch(command("load", "spark-submit", "s3://data/job.py"), BootstrapActions=[action])
+
+    emr_sim.advance("30m")
+    assert (logs(), data.Object("out/part").get()["Body"].read()) == ({}, b"a,1")
+    emr_sim.advance("1h")
+    found = logs()
+    assert sorted(found) == [
+        "logs/*/containers/application*/container*_01_000001/stderr.gz",
+        "logs/*/containers/application*/container*_01_000001/stdout.gz",
+        *(f"logs/*/node/*/bootstrap-actions/1/{name}.gz" for name in ("controller", "stderr", "stdout")),
+        *(f"logs/*/steps/*/{name}.gz" for name in ("controller", "stderr", "stdout")),
+    ]
+    assert found["logs/*/steps/*/stdout.gz"] == "12 rows"
+    assert found["logs/*/steps/*/stderr.gz"].endswith("no table\nCommand exiting with ret '3'\n")
+    assert found["logs/*/steps/*/controller.gz"].endswith("Z WARN Step failed with exitCode 3 and took 60 seconds\n")
+    assert found["logs/*/node/*/bootstrap-actions/1/stdout.gz"] == "done"
+
+
+@with_moto
+def test_a_script_counts_as_it_is_when_its_step_starts(emr_sim):
+    data = bucket()
+    data.put_object(Key="removed.py")
+    urls = ["s3://data/late.py", "s3://data/removed.py", "s3://data/never.py", "s3://unknown-bucket/job.py"]
+    cluster = launch(*(command("job", "spark-submit", url) for url in urls))
+    data.put_object(Key="late.py")
+    data.Object("removed.py").delete()
+    emr_sim.advance("1h")
+    assert step_states(cluster) == ["COMPLETED", "FAILED", "FAILED", "COMPLETED"]
+
+
+@with_moto
+def test_what_the_companion_lacks_exists_unless_the_world_says_otherwise(emr_sim):
+    ec2 = boto3.client("ec2")
+    vpc = ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.0.1.0/24", AvailabilityZone="us-east-1d")["Subnet"]["SubnetId"]
+    group = ec2.create_security_group(GroupName="open", Description="open", VpcId=vpc)["GroupId"]
+    ec2.authorize_security_group_ingress(GroupId=group, IpProtocol="tcp", FromPort=80, ToPort=80, CidrIp="0.0.0.0/0")
+
+    def ending_of(**instances):
+        cluster = launch(instances=instances, ServiceRole="service", JobFlowRole="nodes")
+        emr_sim.advance("10m")
+        return describe(cluster)["Status"]["StateChangeReason"]["Message"]
+
+    lenient = launch(instances={"Ec2SubnetId": subnet, "Ec2KeyName": "none"})
+    assert describe(lenient)["Ec2InstanceAttributes"]["Ec2AvailabilityZone"] == "us-east-1d"
+    assert "ready" in ending_of(Ec2SubnetId=subnet, Ec2KeyName="none")
+    assert group in ending_of(AdditionalMasterSecurityGroups=[group])
+
+    emr_sim.set_world({"exists": {"from_companion": True}})
+    with pytest.raises(ClientError, match="Invalid InstanceProfile: nodes"):
+        ending_of()
+    boto3.client("iam").create_instance_profile(InstanceProfileName="nodes")
+    assert "role/service" in ending_of()
+    boto3.client("iam").create_role(RoleName="service", AssumeRolePolicyDocument="{}")
+    assert "ready" in ending_of()
+    assert "key" in ending_of(Ec2KeyName="none")
+    assert "subnet-00000001" in ending_of(Ec2SubnetId="subnet-00000001")
+    assert "sg-00000001" in ending_of(AdditionalMasterSecurityGroups=["sg-00000001"])
+    assert "No route" in ending_of(Ec2SubnetId=subnet)
+
+
+@with_moto
+def test_a_janitor_reads_is_idle_and_a_year_sends_a_days_points(emr_sim):
+    emr_sim.set_world({"clusters": [{"launch": {"Steps": [command("job", "sleep", "2h")]}, "age": "9h"}]})
+    cluster = boto3.client("emr").list_clusters()["Clusters"][0]["Id"]
+
+    def idleness(since):
+        points = boto3.client("cloudwatch").get_metric_statistics(
+            Namespace="AWS/ElasticMapReduce",
+            MetricName="IsIdle",
+            Dimensions=[{"Name": "JobFlowId", "Value": cluster}],
+            StartTime=emr_sim.now() - since,
+            EndTime=emr_sim.now() + timedelta(seconds=1),
+            Period=300,
+            Statistics=["Average"],
+        )["Datapoints"]
+        return [point["Average"] for point in sorted(points, key=lambda point: point["Timestamp"])]
+
+    history = idleness(timedelta(hours=10))
+    assert (len(history), history.count(0), set(history[-80:])) == (107, 24, {1})
+    emr_sim.advance("1y")
+    assert idleness(timedelta(days=2)) == [1] * 288
+
+
+@pytest.fixture
+def aws_credentials(monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "testing")
+
+
+@pytest.fixture
+def moto_fixture():
+    with mock_aws():
+        yield
+
+
+def check_beside_moto(emr_sim):
+    from moto.s3.models import s3_backends
+
+    bucket()
+    emr_sim.set_world({"steps": [{"exit_code": 7}]})
+    cluster = launch(command("job", "true"))
+    emr_sim.advance("10m")
+    assert step_states(cluster) == ["FAILED"]
+    assert "ret '7'" in logs()["logs/*/steps/*/stderr.gz"]
+    assert len(s3_backends["123456789012"]["aws"].get_bucket("data").keys) == 3
+    assert boto3.client("iam").list_roles()["Roles"] == boto3.client("sqs").list_queues().get("QueueUrls", [])
+    assert [finding.check for finding in emr_sim.findings()] == ["left-running"]
+
+
+@mock_aws
+def test_with_the_decorator(emr_sim):
+    check_beside_moto(emr_sim)
+
+
+def test_with_moto_first(moto_fixture, emr_sim):
+    check_beside_moto(emr_sim)
+
+
+def test_with_moto_last(emr_sim, aws_credentials, moto_fixture):
+    check_beside_moto(emr_sim)
+
+
+def test_other_services_are_refused_again_once_the_mock_has_ended(emr_sim):
+    with mock_aws():
+        bucket()
+    with pytest.raises(ClientError, match="companion"):
+        bucket()
+
+
+def test_another_account_is_reached_only_on_purpose(emr_sim):
+    role = boto3.client("sts").assume_role(RoleArn="arn:aws:iam::123456789012:role/etl", RoleSessionName="job")
+    for key in (role["Credentials"]["AccessKeyId"], "AKIAANY", "111122223333"):
+        boto3.client("emr", aws_access_key_id=key, aws_secret_access_key="fake").list_clusters()
+    assert len(emr_sim.calls("ListClusters")) == 2
+
+
+def test_a_companion_that_dies_is_a_loud_error():
+    def lose_moto_and_launch():
+        with EmrSim(companion="moto") as sim:
+            subprocess.run(["pkill", "-KILL", "-P", str(sim._server._process.pid), "-f", "moto_server"], check=True)
+            with pytest.raises(ClientError, match="cannot be reached"):
+                launch(command("job", "spark-submit", "s3://data/job.py"))
+            with pytest.raises(ClientError, match="cannot be reached"):
+                bucket()
+
+    with pytest.warns(UserWarning, match="companion"), pytest.raises(SimulatorError, match="cannot be reached"):
+        lose_moto_and_launch()
+
+
+@pytest.mark.parametrize("ending", ["exit 0", "kill -KILL $PPID"])
+def test_moto_does_not_outlive_exec(ending):
+    script = f"pgrep -P $PPID -f 'bin/moto_serve[r]'; {ending}"
+    command = ["emr-sim", "exec", "--companion=moto", "--", "sh", "-c", script]
+    pid = int(subprocess.run(command, capture_output=True, check=False).stdout)
+    wait = f"while ps -o stat= -p {pid} | grep -qv Z; do sleep 0.05; done"
+    subprocess.run(["sh", "-c", wait], timeout=30, check=True)
+
+
+@pytest.mark.parametrize("clock", ["auto", "shared", "manual"])
+def test_a_callback_decides_each_step_and_a_waiter_waits_for_it(clock):
+    def run(step):
+        if step.name == "raises":
+            raise KeyError("no such table")
+        boto3.client("s3").put_object(Bucket="data", Key=step.name, Body=step.environment["MODE"])
+        return int(step.args[1]) or None
+
+    export = {"Classification": "export", "Properties": {"MODE": "test"}}
+    spark_env = [{"Classification": "spark-env", "Configurations": [export]}]
+    with mock_aws(), EmrSim(clock=clock) as sim:
+        data = bucket()
+        sim.set_world({"steps": [{"name": "scripted", "duration": "0s"}], "timings": {"launch": "0s"}})
+        sim.on_step(run)
+        emr = boto3.client("emr")
+        cluster = launch(Configurations=spark_env)
+        for name, code in [("scripted", "1"), ("ok", "0"), ("fails", "2"), ("raises", "0")]:
+            step = emr.add_job_flow_steps(JobFlowId=cluster, Steps=[command(name, "job", code)])["StepIds"][0]
+            if clock == "manual":
+                sim.advance("5s")
+            try:
+                emr.get_waiter("step_complete").wait(ClusterId=cluster, StepId=step, WaiterConfig={"MaxAttempts": 2})
+            except WaiterError as error:
+                assert "FAILED" in str(error)
+        assert step_states(cluster) == ["COMPLETED", "COMPLETED", "FAILED", "FAILED"]
+        assert [item.key for item in data.objects.all() if "/" not in item.key] == ["fails", "ok"]
+        stderr = data.Object(f"logs/{cluster}/steps/{step}/stderr.gz").get()["Body"].read()
+        assert "KeyError: 'no such table'" in gzip.decompress(stderr).decode()
+        assert sim.eventbridge_events()[-2]["detail"]["severity"] == "ERROR"
+
+
+@pytest.mark.emr_sim(companion="moto", run_steps=True)
+def test_real_steps_use_the_companion_and_their_journal_replays_without_either(emr_sim, tmp_path):
+    data = bucket()
+    data.put_object(Key="run.sh", Body=b'echo "$1" | aws s3 cp - s3://data/out; echo copied')
+    runner = "s3://us-east-1.elasticmapreduce/libs/script-runner/script-runner.jar"
+    script = {**command("script"), "HadoopJarStep": {"Jar": runner, "Args": ["s3://data/run.sh", "hello"]}}
+    missing = command("missing", "spark-submit", "s3://data/none.py")
+    cluster = launch(command("unknown", "no-such-program"), missing, script)
+    emr = boto3.client("emr")
+    last = emr.list_steps(ClusterId=cluster)["Steps"][0]["Id"]
+    emr.get_waiter("step_complete").wait(ClusterId=cluster, StepId=last)
+    assert step_states(cluster) == ["FAILED", "FAILED", "COMPLETED"]
+    assert data.Object("out").get()["Body"].read() == b"hello\n"
+    assert gzip.decompress(data.Object(f"logs/{cluster}/steps/{last}/stdout.gz").get()["Body"].read()) == b"copied\n"
+
+    (tmp_path / "run.json").write_text(json.dumps(emr_sim.journal()))
+    replay = "emr-sim to-scenario run.json > replay.yaml && emr-sim run replay.yaml"
+    subprocess.run(replay, shell=True, cwd=tmp_path, check=True)
+
+
+def test_a_scenario_gets_a_companion_of_its_own(tmp_path):
+    upload = {"run": ["aws", "s3", "mb", "s3://data"]}
+    steps = [upload, {"launch": {"Steps": [command("job", "spark-submit", "s3://data/none.py")]}}]
+    steps += [{"wait": "WAITING"}, {"call": "ListSteps", "with": {"ClusterId": "${cluster}"}}]
+    steps[-1]["expect"] = {"Steps[0].Status.State": "FAILED"}
+    empty = [{"run": ["aws", "s3", "ls"], "expect": {"stdout": ""}}]
+    for name, content in [("a", steps), ("b", empty)]:
+        (tmp_path / f"{name}.json").write_text(json.dumps({"name": name, "steps": content}))
+    subprocess.run(["emr-sim", "run", "-j1", "--companion=moto", tmp_path], check=True)
