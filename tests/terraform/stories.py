@@ -16,17 +16,14 @@ import re
 import shutil
 import signal
 import socket
-import ssl
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 COMMAND_SECONDS = 420  # for one terraform command
@@ -93,67 +90,6 @@ def post(url, body, headers):
         return response.status, response.headers, response.read()
 
 
-def start_relay(url, folder):
-    """Provider 1.60.0 has no setting for the EMR endpoint, but obeys HTTPS_PROXY.
-
-    This loopback proxy ends the TLS itself, with a certificate made for the occasion,
-    and hands each request to `url`. It connects to nothing else. Returns its own URL.
-    """
-    host = "elasticmapreduce.us-west-2.amazonaws.com"
-    subprocess.run(
-        [
-            "openssl",
-            "req",
-            "-x509",
-            "-newkey",
-            "rsa:2048",
-            "-nodes",
-            "-days",
-            "1",
-            "-subj",
-            "/CN=relay",
-            "-addext",
-            f"subjectAltName=DNS:{host}",
-            "-keyout",
-            "relay.key",
-            "-out",
-            "relay.pem",
-        ],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(folder / "relay.pem", folder / "relay.key")
-
-    class Relay(BaseHTTPRequestHandler):
-        def do_CONNECT(self):
-            if self.path != f"{host}:443":
-                return self.send_error(403)
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            with tls.wrap_socket(self.request, server_side=True) as inner:
-                Relay(inner, self.client_address, self.server)
-
-        def do_POST(self):
-            status, headers, body = post(
-                url,
-                self.rfile.read(int(self.headers["Content-Length"])),
-                {k: v for k, v in self.headers.items() if k.lower() not in ("host", "accept-encoding")},
-            )
-            self.send_response_only(status)
-            for key, value in headers.items():
-                if key.lower().startswith(("x-amz", "content-type")):
-                    self.send_header(key, value)
-            self.send_header("Content-Length", len(body))
-            self.end_headers()
-            self.wfile.write(body)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
-    server.handle_error = lambda *_: None  # a broken connection shows in the provider's output
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
 class Run:
     """One story's working folder, its provider release and its endpoint."""
 
@@ -186,11 +122,8 @@ class Run:
         settings = "disable_checkpoint = true\n"
         if self.version == "1.60.0":
             text = re.sub(r" *emr = .*\n", "", text)
-            self.env.update(
-                HTTPS_PROXY=start_relay(self.url, self.dir),
-                SSL_CERT_FILE=str(self.dir / "relay.pem"),
-                SSL_CERT_DIR=str(self.dir),
-            )
+            # This release has no setting for EMR's endpoint, so the proxy of `emr-sim exec` catches its calls.
+            self.env.update({name: os.environ[name] for name in ("HTTPS_PROXY", "AWS_CA_BUNDLE")})
         if not old:  # An override needs no init, and spares each command a 1.3 GB checksum.
             program = next(self.plugins.glob(f"plugins/{SOURCE}/{self.version}/*"))
             text += f'terraform {{\n required_providers {{\n aws = {{ source = "{SOURCE}" }}\n }}\n}}\n'

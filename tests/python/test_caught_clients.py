@@ -1,0 +1,77 @@
+"""Clients that ignore AWS_ENDPOINT_URL. Each runs where nothing but loopback can be reached."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).parent.parent
+
+
+def offline(*words, **options):
+    result = subprocess.run([TESTS / "offline", *words], capture_output=True, text=True, check=False, **options)
+    return result.returncode, result.stdout + result.stderr
+
+
+def test_version_1_of_the_cli_is_caught_under_exec():
+    status, output = offline("emr-sim", "exec", "--", "aws", "emr", "list-clusters", "--region", "us-west-2")
+    assert status == 0 and '"Clusters": []' in output and "1 call" in output, output
+
+
+def test_it_would_miss_the_simulator_without_the_proxy():
+    script = "unset HTTPS_PROXY https_proxy; AWS_MAX_ATTEMPTS=1 aws emr list-clusters --region us-west-2"
+    status, output = offline("emr-sim", "exec", "--", "sh", "-c", script)
+    assert status != 0 and "made no call" in output, output
+
+
+def test_the_fixture_catches_old_clients_and_the_cli(tmp_path):
+    (tmp_path / "test_old_clients.py").write_text("""
+import functools, subprocess
+import boto3, pytest
+from moto import mock_aws
+
+KEYLESS = boto3.Session().client("emr", region_name="eu-west-1")
+WITH_KEYS = boto3.client("emr", region_name="eu-west-1", aws_access_key_id="AKIAOWN", aws_secret_access_key="own")
+S3 = boto3.Session().client("s3", region_name="us-east-1")
+cached = functools.cache(lambda: boto3.client("emr"))
+
+@pytest.mark.parametrize("attempt", range(2))
+def test_every_call_reaches_the_tests_account(emr_sim, attempt):
+    for client in (KEYLESS, WITH_KEYS, cached()):
+        client.list_clusters()
+    subprocess.run(["aws", "emr", "list-clusters", "--region", "us-west-2"], check=True)
+    assert len(emr_sim.calls("ListClusters")) == 4
+
+@mock_aws
+def test_beside_moto(emr_sim):
+    KEYLESS.list_clusters()
+    S3.create_bucket(Bucket="data")
+    S3.put_object(Bucket="data", Key="a b", Body=b"one")
+    assert boto3.client("s3").get_object(Bucket="data", Key="a b")["Body"].read() == b"one"
+    assert len(emr_sim.calls("ListClusters")) == 1
+""")
+    status, output = offline(sys.executable, "-m", "pytest", "-q", cwd=tmp_path)
+    assert status == 0 and "3 passed" in output, output
+
+
+def test_one_terraform_configuration_makes_a_whole_account(tmp_path):
+    """Provider 2.62.0 knows nothing of AWS_ENDPOINT_URL, so each of its calls goes through the proxy."""
+    tools = Path(os.environ["TERRAFORM_TOOLS"])
+    shutil.copy(TESTS / "terraform/whole-account/main.tf", tmp_path)
+    (tmp_path / "world.yaml").write_text("exists: {from_companion: true}")
+    script = f"""
+        export PATH={tools}/terraform-0.12.31/bin:$PATH CHECKPOINT_DISABLE=1
+        terraform init -no-color -plugin-dir={tools}/terraform-provider-aws-2.62.0/bin
+        terraform apply -no-color -auto-approve -var instance_profile=etl-nodse
+        terraform apply -no-color -auto-approve
+    """
+    flags = ["--companion=moto", "--world=world.yaml", "--journal=journal.json", "--clock=instant"]
+    status, output = offline("emr-sim", "exec", *flags, "--", "sh", "-c", script, cwd=tmp_path)
+    assert status == 0 and "Invalid InstanceProfile: etl-nodse" in output, output
+
+    entries = json.loads((tmp_path / "journal.json").read_text())["entries"]
+    cluster = [entry for entry in entries if entry.get("operation") == "DescribeCluster"][-1]["response"]["Cluster"]
+    assert cluster["Status"]["State"] == "WAITING"
+    assert cluster["Ec2InstanceAttributes"]["Ec2AvailabilityZone"] == "us-east-2c"
