@@ -36,6 +36,25 @@ def test_the_compose_file_is_valid_and_its_commands_work():
             server.terminate()
 
 
+def test_the_moto_profile_waits_for_its_companion_and_publishes_on_loopback():
+    config = ["docker-compose", "--profile", "moto", "config", "--format", "json"]
+    services = json.loads(subprocess.check_output(config, cwd=ROOT))["services"]
+    simulator = services["emr-sim-with-moto"]
+    assert [port["host_ip"] for port in simulator["ports"]] == ["127.0.0.1"]
+    assert simulator["depends_on"]["moto"]["condition"] == "service_healthy"
+    assert "ports" not in services["moto"]
+
+    with subprocess.Popen(["moto_server", "--port=5000"], stderr=subprocess.PIPE) as moto:
+        try:
+            assert any(b"Running on" in line for line in moto.stderr)
+            subprocess.run(services["moto"]["healthcheck"]["test"][1:], check=True)
+            serve = [word.replace("//moto:", "//127.0.0.1:") for word in simulator["command"]]
+            command = ["emr-sim", *serve, "--port=0", "--exit-with-stdin"]
+            assert b"companion: " in subprocess.check_output(command, stdin=subprocess.DEVNULL)
+        finally:
+            moto.terminate()
+
+
 @pytest.mark.parametrize(
     "file",
     sorted([*ROOT.glob("examples/*.yaml"), *ROOT.glob("scenarios/library/*"), *ROOT.glob("scenarios/features/*")]),
