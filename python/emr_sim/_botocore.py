@@ -91,8 +91,8 @@ def _patch(stack: ExitStack) -> None:
 
 def _redirect(request: Any, *, has_ended: bool) -> None:
     parts = urlsplit(request.url)
-    if is_aws_host(parts.netloc):
-        # S3 may have the bucket's name in the host.
+    # S3 may have a bucket's name in the host. S3 Control puts the account in front of ours.
+    if is_aws_host(parts.netloc) or parts.netloc.endswith(f".{urlsplit(_targets[-1].url).netloc}"):
         request.headers["Host"] = parts.netloc
     elif not has_ended:
         return

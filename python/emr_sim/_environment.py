@@ -17,11 +17,13 @@ def _forget_boto3_session() -> None:
 def pointed_at(url: str, account: str, region: str, variables: Mapping[str, str]) -> Iterator[None]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     # Either spelling may be the one that the user has set, and the one that a client reads.
-    exempt = ",".join(filter(None, ["127.0.0.1", kept.get("no_proxy") or kept.get("NO_PROXY")]))
+    exempt = ",".join(filter(None, ["127.0.0.1", "localhost", kept.get("no_proxy") or kept.get("NO_PROXY")]))
     settings = {
         "NO_PROXY": exempt,
         "no_proxy": exempt,
         "AWS_ENDPOINT_URL": url,
+        # Some operations put a word in front of the host, which an IP address cannot take.
+        "AWS_DISABLE_HOST_PREFIX_INJECTION": "true",
         "AWS_REGION": region,
         "AWS_DEFAULT_REGION": region,
         "AWS_ACCESS_KEY_ID": account,

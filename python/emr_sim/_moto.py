@@ -121,6 +121,8 @@ class _Bridge(BaseHTTPRequestHandler):
             return host
         scope = re.search(r"/([^/]+)/([^/]+)/aws4_request", self.headers.get("authorization", ""))
         region, service = scope.groups() if scope else ("us-east-1", "s3")
+        if self.path.startswith("/v20180820/"):
+            return f"{host.partition('.')[0]}.s3-control.{region}.amazonaws.com"
         name = _HOST_NAMES.get(service, service)
         patterns = importlib.import_module("moto.backend_index").backend_url_patterns
         regional = f"{name}.{region}.amazonaws.com"

@@ -4,6 +4,9 @@ use std::{env, ffi::OsString, process::Command};
 
 use emr_sim_simulator::AccountId;
 
+/// These hosts are never reached through a proxy.
+const LOOPBACK: &str = "127.0.0.1,localhost";
+
 /// Variables, by name.
 pub(crate) type Variables = Vec<(&'static str, OsString)>;
 
@@ -27,13 +30,13 @@ pub(crate) fn point_at(command: &mut Command, url: &str, account: AccountId, reg
     hide_aws_settings(command);
     // Either spelling may be the one that the user has set, and the one that a client reads.
     let exempt = env::var("no_proxy").or_else(|_| env::var("NO_PROXY"));
-    let exempt = exempt.map_or("127.0.0.1".to_owned(), |others| {
-        format!("127.0.0.1,{others}")
-    });
+    let exempt = exempt.map_or(LOOPBACK.to_owned(), |others| format!("{LOOPBACK},{others}"));
     command.envs([
         ("NO_PROXY", exempt.as_str()),
         ("no_proxy", &exempt),
         ("AWS_ENDPOINT_URL", url),
+        // Some operations put a word in front of the host, which an IP address cannot take.
+        ("AWS_DISABLE_HOST_PREFIX_INJECTION", "true"),
         ("AWS_REGION", region),
         ("AWS_DEFAULT_REGION", region),
         ("AWS_ACCESS_KEY_ID", &account.to_string()),

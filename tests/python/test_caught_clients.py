@@ -20,6 +20,12 @@ def test_version_1_of_the_cli_is_caught_under_exec():
     assert status == 0 and '"Clusters": []' in output and "1 call" in output, output
 
 
+def test_an_aws_endpoint_with_no_tls_is_caught_too():
+    endpoint = "--endpoint-url=http://elasticmapreduce.us-east-1.amazonaws.com"
+    status, output = offline("emr-sim", "exec", "--", "aws", "emr", "list-clusters", endpoint)
+    assert status == 0 and "1 call" in output, output
+
+
 def test_it_would_miss_the_simulator_without_the_proxy():
     script = "unset HTTPS_PROXY https_proxy; AWS_MAX_ATTEMPTS=1 aws emr list-clusters --region us-west-2"
     status, output = offline("emr-sim", "exec", "--", "sh", "-c", script)
@@ -30,6 +36,7 @@ def test_the_fixture_catches_old_clients_and_the_cli(tmp_path):
     (tmp_path / "test_old_clients.py").write_text("""
 import functools, subprocess
 import boto3, pytest
+from emr_sim import EmrSim
 from moto import mock_aws
 
 KEYLESS = boto3.Session().client("emr", region_name="eu-west-1")
@@ -51,9 +58,14 @@ def test_beside_moto(emr_sim):
     S3.put_object(Bucket="data", Key="a b", Body=b"one")
     assert boto3.client("s3").get_object(Bucket="data", Key="a b")["Body"].read() == b"one"
     assert len(emr_sim.calls("ListClusters")) == 1
+
+@pytest.mark.parametrize("companion", ["moto", None])
+def test_s3_control_has_the_account_in_its_host(companion):
+    with mock_aws(), EmrSim(companion=companion):
+        assert boto3.client("s3control").list_access_points(AccountId="123456789012")["AccessPointList"] == []
 """)
     status, output = offline(sys.executable, "-m", "pytest", "-q", cwd=tmp_path)
-    assert status == 0 and "3 passed" in output, output
+    assert status == 0 and "5 passed" in output, output
 
 
 def test_one_terraform_configuration_makes_a_whole_account(tmp_path):

@@ -1,4 +1,5 @@
-//! The proxy's tunnels to hosts that are not AWS. `tests/python/test_caught_clients.py` has the rest.
+//! The proxy's tunnels to hosts that are not AWS. `tests/python/test_caught_clients.py` has the
+//! rest.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -52,7 +53,7 @@ fn read_all(mut connection: TcpStream) -> String {
 }
 
 #[test]
-fn another_host_is_reached_directly_and_anything_but_a_tunnel_is_refused() {
+fn another_host_is_reached_directly() {
     let host = TcpListener::bind("127.0.0.1:0").unwrap();
     let proxied = Proxied::new(&[]);
     assert!(proxied.address.starts_with("127.0.0.1:"));
@@ -67,8 +68,18 @@ fn another_host_is_reached_directly_and_anything_but_a_tunnel_is_refused() {
         "HTTP/1.1 200 Connection established\r\n\r\nhello"
     );
 
-    let plain = proxied.send("GET http://127.0.0.1:1/ HTTP/1.1\r\n\r\n");
-    assert!(read_all(plain).starts_with("HTTP/1.1 405"));
+    let plain = proxied.send(&format!(
+        "GET http://{}/a?b HTTP/1.1\r\n\r\n",
+        host.local_addr().unwrap()
+    ));
+    let mut first_line = String::new();
+    BufReader::new(host.accept().unwrap().0)
+        .read_line(&mut first_line)
+        .unwrap();
+    assert_eq!(first_line, "GET /a?b HTTP/1.1\r\n");
+    drop(plain);
+
+    assert!(read_all(proxied.send("GET / HTTP/1.1\r\n\r\n")).starts_with("HTTP/1.1 400"));
     let closed = proxied.send("CONNECT 127.0.0.1:1 HTTP/1.1\r\n\r\n");
     assert!(read_all(closed).starts_with("HTTP/1.1 502"));
 }

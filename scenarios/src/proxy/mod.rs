@@ -1,9 +1,10 @@
 //! Catches the clients that ignore `AWS_ENDPOINT_URL`.
 //!
-//! A program is told to use this proxy for HTTPS, and to trust its authority. A tunnel to an AWS
-//! host ends here, and what it carries goes to the simulator. Any other goes where it would have.
+//! A program is told to use this proxy, and to trust its authority. A request for an AWS host goes
+//! to the simulator. Any other goes where it would have.
 
 mod authority;
+mod head;
 
 use std::{
     env, fs,
@@ -15,19 +16,24 @@ use std::{
 };
 
 use emr_sim_simulator::is_aws_host;
-use http::Uri;
+
 use hyper_util::client::proxy::matcher::Matcher;
 use tempfile::NamedTempFile;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, copy_bidirectional},
+    io::{AsyncWriteExt, BufReader, copy_bidirectional},
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
 
-use self::authority::Authority;
+use self::{
+    authority::Authority,
+    head::{Head, host_and_port},
+};
 use crate::sandbox::Variables;
 
-const MAX_HEAD_BYTES: u64 = 16 << 10;
+/// S3 Control puts the account in front of the endpoint's host, which makes a name that only the
+/// proxy can reach. Terraform reads a bucket's tags there.
+const PREFIXED_ENDPOINT: &str = ".127.0.0.1";
 /// After a failure to accept, such as when too many files are open, the proxy waits this long.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
@@ -79,6 +85,8 @@ impl Proxy {
     pub(crate) fn variables(&self) -> Variables {
         let url = format!("http://{}", self.address);
         vec![
+            ("HTTP_PROXY", url.clone().into()),
+            ("http_proxy", url.clone().into()),
             ("HTTPS_PROXY", url.clone().into()),
             ("https_proxy", url.into()),
             ("AWS_CA_BUNDLE", self.bundle.path().into()),
@@ -112,37 +120,23 @@ async fn accept(listener: TcpListener, routes: Arc<Routes>) {
 
 async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
     client.get_ref().set_nodelay(true)?;
-    let Some(target) = read_connect(&mut client).await? else {
-        return refuse(
-            client,
-            "405 Method Not Allowed",
-            "this proxy takes only CONNECT",
-        )
-        .await;
+    let Some(head) = Head::read(&mut client).await? else {
+        return refuse(client, "400 Bad Request", "this port is only a proxy").await;
     };
-    let host = target.host().unwrap_or_default();
-    if is_aws_host(host) {
+    let host = head.target.host().unwrap_or_default();
+    let is_for_simulator = is_aws_host(host) || host.ends_with(PREFIXED_ENDPOINT);
+    if is_for_simulator && head.is_tunnel() {
         return end_here(client, host, &routes).await;
     }
-    match open_onward(&target, &routes, &mut client).await {
+    let onward = if is_for_simulator {
+        open(&routes.endpoint.to_string(), &head.for_host()).await
+    } else {
+        open_onward(&head, &routes, &mut client).await
+    };
+    match onward {
         Ok(mut onward) => copy_bidirectional(&mut client, &mut onward).await.map(drop),
         Err(error) => refuse(client, "502 Bad Gateway", &format!("{host}: {error}")).await,
     }
-}
-
-/// Reads a request's head. Returns its target as an HTTPS URL, or `None` if it is no CONNECT.
-async fn read_connect(client: &mut Client) -> io::Result<Option<Uri>> {
-    let mut lines = client.take(MAX_HEAD_BYTES).lines();
-    let first = lines.next_line().await?.unwrap_or_default();
-    while lines
-        .next_line()
-        .await?
-        .is_some_and(|header| !header.is_empty())
-    {}
-    Ok(match first.split(' ').collect::<Vec<_>>()[..] {
-        ["CONNECT", target, _version] => format!("https://{target}").parse().ok(),
-        _ => None,
-    })
 }
 
 async fn refuse(mut client: Client, status: &str, reason: &str) -> io::Result<()> {
@@ -158,36 +152,35 @@ async fn end_here(mut client: Client, host: &str, routes: &Routes) -> io::Result
         .map_err(io::Error::other)?;
     client.write_all(ESTABLISHED).await?;
     let mut decrypted = acceptor.accept(client).await?;
-    let mut endpoint = TcpStream::connect(routes.endpoint).await?;
-    endpoint.set_nodelay(true)?;
+    let mut endpoint = open(&routes.endpoint.to_string(), "").await?;
     copy_bidirectional(&mut decrypted, &mut endpoint)
         .await
         .map(drop)
 }
 
-/// Connects to the target, or to the user's own proxy, which then answers the CONNECT itself.
-async fn open_onward(target: &Uri, routes: &Routes, client: &mut Client) -> io::Result<TcpStream> {
-    let destination = host_and_port(target, 443);
-    let Some(proxy) = routes.users_proxy.intercept(target) else {
-        let onward = TcpStream::connect(destination).await?;
-        client.write_all(ESTABLISHED).await?;
-        return Ok(onward);
-    };
-    if proxy.uri().scheme_str() != Some("http") {
-        let advice = "only an http:// proxy can be gone through; add this host to NO_PROXY";
-        return Err(io::Error::other(advice));
+/// Connects to the target, or to the user's own proxy, which then answers a CONNECT itself.
+async fn open_onward(head: &Head, routes: &Routes, client: &mut Client) -> io::Result<TcpStream> {
+    if let Some(proxy) = routes.users_proxy.intercept(&head.target) {
+        if proxy.uri().scheme_str() != Some("http") {
+            let advice = "only an http:// proxy can be gone through; add this host to NO_PROXY";
+            return Err(io::Error::other(advice));
+        }
+        let credentials = proxy.basic_auth().and_then(|value| value.to_str().ok());
+        return open(&host_and_port(proxy.uri()), &head.for_proxy(credentials)).await;
     }
-    let mut head = format!("CONNECT {destination} HTTP/1.1\r\nHost: {destination}\r\n");
-    if let Some(Ok(credentials)) = proxy.basic_auth().map(|value| value.to_str()) {
-        head += &format!("Proxy-Authorization: {credentials}\r\n");
+    let destination = host_and_port(&head.target);
+    if !head.is_tunnel() {
+        return open(&destination, &head.for_host()).await;
     }
-    head += "\r\n";
-    let mut onward = TcpStream::connect(host_and_port(proxy.uri(), 80)).await?;
-    onward.write_all(head.as_bytes()).await?;
+    let onward = open(&destination, "").await?;
+    client.write_all(ESTABLISHED).await?;
     Ok(onward)
 }
 
-fn host_and_port(uri: &Uri, default_port: u16) -> String {
-    let host = uri.host().unwrap_or_default();
-    format!("{host}:{}", uri.port_u16().unwrap_or(default_port))
+/// Connects to an address, and sends `first` at once.
+async fn open(address: &str, first: &str) -> io::Result<TcpStream> {
+    let mut connection = TcpStream::connect(address).await?;
+    connection.set_nodelay(true)?;
+    connection.write_all(first.as_bytes()).await?;
+    Ok(connection)
 }
