@@ -61,7 +61,10 @@ impl Release {
 }
 
 fn region_facts(region: &str) -> Option<&'static RegionFacts> {
-    facts::REGIONS.iter().find(|facts| facts.name == region)
+    let index = facts::REGIONS
+        .binary_search_by_key(&region, |facts| facts.name)
+        .ok()?;
+    Some(&facts::REGIONS[index])
 }
 
 fn recorded_releases(region: &str) -> Option<&'static [u16]> {

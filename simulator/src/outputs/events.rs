@@ -367,12 +367,9 @@ impl Moment<'_> {
 
 /// Returns a time as messages show it: `2018-10-13 14:12 UTC`.
 fn minute(time: Time) -> String {
-    let text: String = time
-        .to_string()
-        .chars()
-        .take("2018-10-13T14:12".len())
-        .collect();
-    format!("{} UTC", text.replace('T', " "))
+    let mut text = time.to_string();
+    text.truncate("2018-10-13T14:12".len());
+    text.replace('T', " ") + " UTC"
 }
 
 fn shortened(name: &str) -> String {

@@ -6,7 +6,6 @@ use crate::{
     catalogue,
     cluster::{Network, NewNodeSet, SecurityGroup, SecurityGroups},
     id::{IdGenerator, NodeSetKind, looks_like_id},
-    nodes::NodeType,
     rules,
     wire::{JobFlowInstancesConfig, items, non_empty},
 };
@@ -126,19 +125,22 @@ struct Shortfall {
 
 impl Shortfall {
     fn of(zone: &str, node_sets: &[NewNodeSet], call: &Call) -> Self {
-        let is_offered = |node_type: &NodeType| {
-            call.world
-                .zone_offers(call.region_name(), zone, node_type.instance_type)
-        };
-        let is_in_stock = |node_type: &NodeType| {
-            is_offered(node_type) && call.world.has_capacity(zone, node_type.instance_type)
-        };
+        let region = call.region_name();
         let mut shortfall = Self::default();
         for set in node_sets {
-            let types = &set.nodes.types;
-            shortfall.lacks_a_set |= !types.iter().any(is_offered);
-            shortfall.lacks_capacity |= !types.iter().any(is_in_stock);
-            shortfall.lacks_a_type |= !types.iter().all(is_offered);
+            let mut has_offered_type = false;
+            let mut has_type_in_stock = false;
+            for node_type in &set.nodes.types {
+                let instance_type = node_type.instance_type;
+                if call.world.zone_offers(region, zone, instance_type) {
+                    has_offered_type = true;
+                    has_type_in_stock |= call.world.has_capacity(zone, instance_type);
+                } else {
+                    shortfall.lacks_a_type = true;
+                }
+            }
+            shortfall.lacks_a_set |= !has_offered_type;
+            shortfall.lacks_capacity |= !has_type_in_stock;
         }
         shortfall
     }
