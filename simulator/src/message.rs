@@ -146,8 +146,9 @@ impl Reply {
     pub(crate) fn new(request_id: String, content_type: &'static str, body: Vec<u8>) -> Self {
         Self {
             status: 200,
-            // The journal keeps the body, so its spare capacity is given back.
-            body: body.into_boxed_slice().into(),
+            // The journal keeps the body, so it is copied without its spare capacity. Shrinking it
+            // in place would leave a hole in the heap beside each entry.
+            body: Bytes::copy_from_slice(&body),
             rule: None,
             fault: None,
             delay: Duration::ZERO,
