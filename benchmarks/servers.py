@@ -33,9 +33,9 @@ class Server:
         """Seconds, user and system, of every thread. The number is Linux's id for a process's CPU clock."""
         return time.clock_gettime(~self.pid << 3 | 2)
 
-    def memory(self) -> float:
-        """Resident MiB."""
-        return int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
+    def memory(self, kind: str = "VmRSS") -> float:
+        """Resident MiB: now, or with "VmHWM" at its peak."""
+        return int(re.findall(kind + r":\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
 
     def repeat(self, operation: str, request: object, count: int) -> bytes:
         """Makes the call `count` times, several at once, and gives the last answer."""
