@@ -150,9 +150,9 @@ fn print_summary(journal: &Journal, findings: &[Finding]) {
     output::print_to_stderr(summary);
     if journal.calls().next().is_none() {
         output::print_to_stderr(format_args!(
-            "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls AWS, \
-             its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the endpoint \
-             yourself"
+            "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls \
+             AWS, its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the \
+             endpoint yourself"
         ));
     }
 }

@@ -27,7 +27,8 @@ const MAX_LOG_BYTES: u64 = 16 << 20;
 const CLUSTER_ONLY_PROPERTIES: [&str; 3] =
     ["spark.master", "spark.submit.deployMode", "spark.eventLog."];
 
-/// These variables of `spark-env` name a file on EMR's nodes, and are dropped if it is not here too.
+/// These variables of `spark-env` name a file on EMR's nodes, and are dropped if it is not here
+/// too.
 const PATH_VARIABLES: [&str; 3] = ["JAVA_HOME", "PYSPARK_DRIVER_PYTHON", "PYSPARK_PYTHON"];
 
 /// Returns the function that runs steps against the endpoint at `url`. Each also gets `variables`.

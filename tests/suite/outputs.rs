@@ -48,7 +48,8 @@ fn a_cluster_that_a_step_ends_tells_its_story() {
     assert_eq!(
         steps[3],
         "INFO Step ID (sleep 150) in Amazon EMR cluster ID (etl) completed execution at 2026-03-04 \
-         20:54 UTC. The step started running at 2026-03-04 20:52 UTC and took 2 minutes to complete."
+         20:54 UTC. The step started running at 2026-03-04 20:52 UTC and took 2 minutes to \
+         complete."
     );
     assert!(steps.len() == 6 && steps[5].starts_with("ERROR Step ID (exit 1)"));
 

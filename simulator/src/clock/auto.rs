@@ -76,7 +76,8 @@ fn run_to_next_change(cluster: &Cluster, watch: Watch, env: &Environment) -> Opt
     let before = watch.fingerprint(cluster);
     let mut future = cluster.clone();
     while watch.fingerprint(&future) == before {
-        // What a real step leads to cannot be known. A poll of something that moves still starts it.
+        // What a real step leads to cannot be known. A poll of something that moves still starts
+        // it.
         if future.is_held() {
             return watch.is_moving(cluster).then_some(future);
         }

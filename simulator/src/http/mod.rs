@@ -106,7 +106,8 @@ impl Server {
         self
     }
 
-    /// Refuses a request from a web page of another origin or, if steps can start programs, from any.
+    /// Refuses a request from a web page of another origin or, if steps can start programs, from
+    /// any.
     fn check_origin(&self, headers: &HeaderMap) -> Result<(), Problem> {
         if self.shell.steps().can_start_programs() {
             origin::check_no_origin(headers)

@@ -1,7 +1,8 @@
 //! What EMR sends to the rest of an account: log files, events and metrics, and steps to run.
 //!
 //! A region's [`Reporter`] watches the changes of its real clusters. A copy that is run ahead never
-//! passes through it, and so produces nothing. The outputs are plain values, which a shell delivers.
+//! passes through it, and so produces nothing. The outputs are plain values, which a shell
+//! delivers.
 
 mod events;
 mod logs;

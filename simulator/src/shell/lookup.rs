@@ -117,7 +117,8 @@ impl Asker<'_> {
         match tables.and_then(|tables| way_out(tables.text(), id)) {
             Some(WayOut::InternetGateway) => subnet.private = Some(false),
             Some(WayOut::Other) => subnet.private = Some(true),
-            // Few tests make a route table, so a lack of routes counts only if the user asks for that.
+            // Few tests make a route table, so a lack of routes counts only if the user asks for
+            // that.
             Some(WayOut::None) => subnet.no_route = self.question.is_strict,
             None => {}
         }

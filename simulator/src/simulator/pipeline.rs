@@ -97,8 +97,8 @@ impl Simulator {
         })
     }
 
-    /// Opens the caller's account for a request that goes to the companion, so that what the account
-    /// has to deliver can be delivered first.
+    /// Opens the caller's account for a request that goes to the companion, so that what the
+    /// account has to deliver can be delivered first.
     pub(crate) fn open_account(&mut self, account: AccountId) {
         if self.has_room_for(account) {
             self.with_account(account, |_, _, _| {});

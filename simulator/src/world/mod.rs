@@ -131,7 +131,8 @@ impl World {
     }
 
     /// Returns the same world for a replay, which has neither a companion nor real steps. Each of
-    /// `runs` is a step's name, how long it really ran, and its exit code, in the order of starting.
+    /// `runs` is a step's name, how long it really ran, and its exit code, in the order of
+    /// starting.
     #[must_use]
     #[doc(hidden)]
     pub fn for_replay(mut self, runs: &[(String, Span, u8)]) -> Self {
