@@ -75,18 +75,23 @@ def floor(operation: str) -> float:
         return median(lambda: bare.cost(operation, request, 2000))
 
 
-def crowded() -> list[str]:
+def crowded_once() -> list[float]:
+    """The added memory, then the CPU of a launch and of a page at 1,000 clusters and at 10,000."""
     with started(SERVE) as server:
         idle, costs = server.memory(), []
         for more in (500, 8000):
             server.repeat("RunJobFlow", LAUNCH, more)
-            costs.append((server.cost("RunJobFlow", LAUNCH, 1000), server.cost("ListClusters", {}, 1000)))
+            costs += [server.cost("RunJobFlow", LAUNCH, 1000), server.cost("ListClusters", {}, 1000)]
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
             f"http://127.0.0.1:{server.port}/_sim/advance", b"by: 10m"
         ).close()
         server.repeat("ListClusters", {}, 1)
-        grown = server.memory() - idle
-    (launch, page), (late_launch, late_page) = costs
+        return [server.memory() - idle, *costs]
+
+
+def crowded() -> list[str]:
+    runs = [crowded_once() for _ in range(5)]
+    grown, launch, page, late_launch, late_page = map(statistics.median, zip(*runs, strict=True))
     return [
         f"| added memory for 10,000 clusters of 3 running nodes | {grown:.0f} MiB |",
         f"| a launch at 1,000 and at 10,000 clusters | {launch:.0f} µs, {late_launch:.0f} µs |",
