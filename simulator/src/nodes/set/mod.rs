@@ -1,5 +1,7 @@
 //! One group or fleet: its state machine, and its life from being added to being ended.
 
+mod timers;
+
 use std::{sync::Arc, time::Duration};
 
 use super::{
@@ -10,15 +12,14 @@ use super::{
     instance::{self, Departure, Instance},
 };
 use crate::{
-    bootstrap::BootstrapRun,
     id::{IdGenerator, NodeSetId},
     index::NodeSetIndex,
     limits::MAX_INSTANCES_IN_SET,
     machine::{Machine, Status, triggers},
-    rules::{self, Failure},
+    rules::Failure,
     time::Time,
     timeline::{Resource, Timeline, Timer},
-    wire::{self, InstanceState, MarketType, SpotProvisioningTimeoutAction},
+    wire::{self, InstanceState, MarketType},
     world::Timings,
 };
 
@@ -418,147 +419,5 @@ impl NodeSet {
             self.instances
                 .retain(|instance| !instance.has_ended() || instance.serial() > serial);
         }
-    }
-}
-
-/// Setting the timers, and what happens when they fire.
-impl NodeSet {
-    pub(super) fn finish_resize_if_settled(&mut self, timeline: &mut Timeline) {
-        if self.state() == State::Resizing && self.is_settled() {
-            self.fire(Trigger::Settle, timeline);
-        }
-    }
-
-    pub(super) fn update_timers(
-        &mut self,
-        phase: Phase,
-        timings: &Timings,
-        timeline: &mut Timeline,
-    ) {
-        let has_change_to_begin = phase == Phase::Live
-            && matches!(self.state(), State::Provisioning | State::Running)
-            && self.is_changing();
-        timeline.run_while(
-            has_change_to_begin,
-            Timer::BeginChange(self.index),
-            timings.change_lag(),
-        );
-
-        let next_move = self.instances.iter().filter_map(Instance::due).min();
-        timeline.schedule_or_cancel(Timer::AdvanceInstances(self.index), next_move);
-
-        self.update_spot_launch_timer(phase, timeline);
-        for market in MARKETS {
-            let timer = Timer::ResizeTimeout(self.index, market);
-            match self.resize_timeout(market) {
-                Some(timeout) => timeline.keep_running(timer, timeout),
-                None => timeline.cancel(timer),
-            }
-        }
-    }
-
-    fn update_spot_launch_timer(&mut self, phase: Phase, timeline: &mut Timeline) {
-        // A set that is added to a live cluster asks for nothing until it leaves PROVISIONING.
-        let has_asked = phase == Phase::Launching || self.state() != State::Provisioning;
-        if has_asked && self.missing(MarketType::Spot) == 0 {
-            self.awaits_first_spot = false;
-        }
-        let timer = Timer::SpotLaunchTimeout(self.index);
-        match self.spot_launch_timeout() {
-            Some(timeout) => timeline.keep_running(timer, timeout.after),
-            None => timeline.cancel(timer),
-        }
-    }
-
-    /// Starts a resize if one is needed, or else a reconfiguration. The two never run together.
-    pub(crate) fn begin_change(&mut self, timings: &Timings, timeline: &mut Timeline) {
-        if !self.is_settled() {
-            self.fire(Trigger::Resize, timeline);
-        } else if self.state() == State::Provisioning {
-            // The set was added with a target of zero.
-            self.fire(Trigger::Settle, timeline);
-        } else {
-            self.fire(Trigger::Reconfigure, timeline);
-            self.applying = Some(self.requested.clone());
-            timeline.schedule_in(Timer::Reconfigured(self.index), timings.reconfigure());
-        }
-    }
-
-    pub(crate) fn finish_reconfiguration(&mut self, timeline: &mut Timeline) {
-        if let Some(types) = self.applying.take() {
-            self.applied = types;
-        }
-        self.fire(Trigger::Settle, timeline);
-    }
-
-    /// Moves each instance whose time has come. `bootstrap` is how the cluster's bootstrap actions
-    /// turn out on an added node.
-    pub(crate) fn advance_instances(
-        &mut self,
-        bootstrap: &BootstrapRun,
-        timings: &Timings,
-        timeline: &mut Timeline,
-    ) {
-        let now = timeline.now();
-        let mut failed_action = None;
-        for instance in &mut self.instances {
-            if instance.due().is_none_or(|due| due > now) {
-                continue;
-            }
-            match (instance.state(), &bootstrap.failure) {
-                (InstanceState::Provisioning, _) => {
-                    let ready = now + bootstrap.duration + timings.added_node_installing();
-                    instance.start_bootstrapping(ready, timeline);
-                }
-                (InstanceState::Bootstrapping, None) => {
-                    instance.fire(instance::Trigger::Ready, timeline);
-                }
-                (InstanceState::Bootstrapping, Some(action)) => {
-                    instance.terminate(timeline);
-                    failed_action = Some(action);
-                }
-                // A running instance has a time only if it is leaving.
-                _ => instance.terminate(timeline),
-            }
-        }
-        if let Some(action) = failed_action {
-            self.suspend(
-                rules::NEW_NODES_FAILED.fail_with([&action.number]),
-                timeline,
-            );
-        }
-    }
-
-    /// Stops a resize that cannot succeed. Running instances stay, and the rest are given up.
-    pub(super) fn suspend(&mut self, failure: Failure, timeline: &mut Timeline) {
-        self.fire(Trigger::CannotGrow, timeline);
-        if self.state() == State::Suspended {
-            timeline.explain_failure(&failure);
-            self.suspension = Some(Box::new(failure));
-        }
-        for instance in &mut self.instances {
-            if instance.state() != InstanceState::Running {
-                instance.terminate(timeline);
-            }
-        }
-        self.forget_old_instances();
-    }
-
-    /// Carries out the fleet's `TimeoutAction`. An error means that it is to end the cluster.
-    pub(crate) fn time_out_spot_launch(&mut self) -> Result<(), Failure> {
-        if let Some(timeout) = self.spot_launch_timeout()
-            && timeout.action == SpotProvisioningTimeoutAction::TerminateCluster
-        {
-            return Err(rules::SPOT_TIMEOUT.fail_with([&self.id]));
-        }
-        self.goal
-            .add(MarketType::OnDemand, self.missing(MarketType::Spot));
-        self.stop_waiting_for(MarketType::Spot);
-        Ok(())
-    }
-
-    /// Makes do with what the set has in a market.
-    pub(crate) fn stop_waiting_for(&mut self, market: MarketType) {
-        self.goal.subtract(market, self.missing(market));
     }
 }
