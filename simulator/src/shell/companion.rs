@@ -100,10 +100,11 @@ impl Companion {
                 "`{url}` is AWS itself, and a companion must be a local emulator"
             ));
         }
-        let (Some("http"), Some(authority), "/") = (uri.scheme_str(), uri.authority(), uri.path())
-        else {
-            return Err("a companion is `moto`, or a URL such as http://127.0.0.1:4566".to_owned());
-        };
+        let advice = "a companion is `moto`, or a URL such as http://127.0.0.1:4566";
+        if uri.scheme_str() != Some("http") || uri.path() != "/" {
+            return Err(advice.to_owned());
+        }
+        let authority = uri.authority().ok_or(advice)?;
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         Ok(Self {

@@ -132,12 +132,14 @@ impl Asker<'_> {
         let answer = self
             .ec2("DescribeSecurityGroups", &[("GroupId.1", id)])
             .await?;
-        let (Some(_), Some(answer)) = (first_text(&answer, "groupId"), answer) else {
-            return Ok(self.question.not_found());
-        };
-        let mut fact = self.question.found();
-        fact.open_ports = open_ports(answer.text());
-        Ok(fact)
+        if first_text(&answer, "groupId").is_some()
+            && let Some(answer) = answer
+        {
+            let mut fact = self.question.found();
+            fact.open_ports = open_ports(answer.text());
+            return Ok(fact);
+        }
+        Ok(self.question.not_found())
     }
 }
 

@@ -153,7 +153,10 @@ async fn fetch_script(
     step: &RealStep,
     companion: Option<Companion>,
 ) -> Result<Option<Vec<u8>>, String> {
-    let (true, Some(url)) = (step.command.is_script_runner(), step.command.script()) else {
+    if !step.command.is_script_runner() {
+        return Ok(None);
+    }
+    let Some(url) = step.command.script() else {
         return Ok(None);
     };
     let companion = companion.ok_or("there is no S3 without `--companion`")?;
