@@ -16,12 +16,11 @@ use std::{
 };
 
 use emr_sim_simulator::is_aws_host;
-
 use hyper_util::client::proxy::matcher::Matcher;
 use tempfile::NamedTempFile;
 use tokio::{
     io::{AsyncWriteExt, BufReader, copy_bidirectional},
-    net::{TcpListener, TcpStream},
+    net::{TcpListener, TcpStream, ToSocketAddrs},
     task::JoinSet,
 };
 
@@ -129,7 +128,7 @@ async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
         return end_here(client, host, &routes).await;
     }
     let onward = if is_for_simulator {
-        open(&routes.endpoint.to_string(), &head.for_host()).await
+        open(routes.endpoint, &head.for_host()).await
     } else {
         open_onward(&head, &routes, &mut client).await
     };
@@ -152,7 +151,7 @@ async fn end_here(mut client: Client, host: &str, routes: &Routes) -> io::Result
         .map_err(io::Error::other)?;
     client.write_all(ESTABLISHED).await?;
     let mut decrypted = acceptor.accept(client).await?;
-    let mut endpoint = open(&routes.endpoint.to_string(), "").await?;
+    let mut endpoint = open(routes.endpoint, "").await?;
     copy_bidirectional(&mut decrypted, &mut endpoint)
         .await
         .map(drop)
@@ -178,7 +177,7 @@ async fn open_onward(head: &Head, routes: &Routes, client: &mut Client) -> io::R
 }
 
 /// Connects to an address, and sends `first` at once.
-async fn open(address: &str, first: &str) -> io::Result<TcpStream> {
+async fn open(address: impl ToSocketAddrs, first: &str) -> io::Result<TcpStream> {
     let mut connection = TcpStream::connect(address).await?;
     connection.set_nodelay(true)?;
     connection.write_all(first.as_bytes()).await?;
