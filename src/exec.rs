@@ -1,6 +1,8 @@
 //! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
 
-use std::{env, ffi::OsString, io, process::ExitCode, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeSet, env, ffi::OsString, io, process::ExitCode, sync::Arc, time::Instant,
+};
 
 use emr_sim_scenarios::{
     Finding, Journal, Outcome, Verdict, findings,
@@ -136,6 +138,16 @@ fn print_summary(journal: &Journal, findings: &[Finding]) {
     for finding in findings {
         let finding = text::plain(&finding.to_string());
         output::print_to_stderr(format_args!("{NOTICE}finding{NOTICE:#} {finding}"));
+    }
+    let mut rules_told = BTreeSet::new();
+    for (_, call) in journal.calls() {
+        if let Some(rule) = &call.rule
+            && let Some(way_out) = &call.way_out
+            && rules_told.insert(rule)
+        {
+            let operation = &call.operation;
+            output::print_to_stderr(format_args!("{operation} was refused by {rule}; {way_out}"));
+        }
     }
     let refusals = journal.calls().filter(|(_, call)| call.rule.is_some());
     let mut summary = format!(

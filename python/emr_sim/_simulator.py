@@ -62,6 +62,8 @@ def _describe(call: Mapping[str, Any]) -> str:
     answer = call["response"] or {}
     error = f" {answer.get('__type')}: {answer.get('Message', answer.get('message'))}" if "rule" in call else ""
     notes = "".join(f" [{key}: {call[key]}]" for key in ("rule", "fault") if key in call)
+    if "way_out" in call:
+        notes += f" ({call['way_out']})"
     return " ".join(filter(None, [call["operation"], call.get("cluster"), f"-> {call['status']}{error}{notes}"]))
 
 

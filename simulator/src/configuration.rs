@@ -8,6 +8,7 @@ use crate::{
     catalogue::Version,
     rules::{self, Refusal},
     wire::{Configuration, items},
+    world::World,
 };
 
 /// The top-level classifications, separated by spaces.
@@ -45,14 +46,16 @@ const FAMILIES: [&str; 7] = [
 pub(crate) fn accept(
     configurations: &[Configuration],
     version: Version,
+    world: &World,
 ) -> Result<Vec<Configuration>, Refusal> {
-    accept_under(None, configurations, version)
+    accept_under(None, configurations, version, world)
 }
 
 fn accept_under(
     parent: Option<&str>,
     configurations: &[Configuration],
     version: Version,
+    world: &World,
 ) -> Result<Vec<Configuration>, Refusal> {
     let mut accepted = Vec::with_capacity(configurations.len());
     for configuration in configurations {
@@ -63,9 +66,14 @@ fn accept_under(
         };
         if !is_valid {
             let parent = parent.unwrap_or("null");
-            return Err(rules::CLASSIFICATION_UNKNOWN.refuse_with([&name, &parent]));
+            world.refuse_with(&rules::CLASSIFICATION_UNKNOWN, [&name, &parent])?;
         }
-        let nested = accept_under(Some(name), items(&configuration.configurations), version)?;
+        let nested = accept_under(
+            Some(name),
+            items(&configuration.configurations),
+            version,
+            world,
+        )?;
         accepted.push(Configuration {
             classification: configuration.classification.clone(),
             configurations: none_if_empty(nested),

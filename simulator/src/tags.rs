@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     rules::{self, Refusal},
     wire::Tag,
+    world::World,
 };
 
 const MAX_TAGS: usize = 50;
@@ -17,20 +18,20 @@ const ALLOWED_SYMBOLS: &str = "_.:/=+-@";
 pub(crate) struct Tags(BTreeMap<String, String>);
 
 impl Tags {
-    pub(crate) fn new(tags: &[Tag]) -> Result<Self, Refusal> {
-        Self::default().with(tags)
+    pub(crate) fn new(tags: &[Tag], world: &World) -> Result<Self, Refusal> {
+        Self::default().with(tags, world)
     }
 
     /// Returns these tags with more added. A key that is already there takes the new value.
-    pub(crate) fn with(&self, added: &[Tag]) -> Result<Self, Refusal> {
+    pub(crate) fn with(&self, added: &[Tag], world: &World) -> Result<Self, Refusal> {
         let mut tags = self.0.clone();
         for tag in added {
             let key = tag.key.clone().unwrap_or_default();
             let value = tag.value.clone().unwrap_or_default();
-            check_tag(&key, &value)?;
+            check_tag(&key, &value, world)?;
             tags.insert(key, value);
         }
-        rules::TAGS_TOO_MANY.refuse_if(tags.len() > MAX_TAGS)?;
+        world.refuse_if(&rules::TAGS_TOO_MANY, tags.len() > MAX_TAGS)?;
         Ok(Self(tags))
     }
 
@@ -53,21 +54,21 @@ impl Tags {
     }
 }
 
-fn check_tag(key: &str, value: &str) -> Result<(), Refusal> {
+fn check_tag(key: &str, value: &str, world: &World) -> Result<(), Refusal> {
     if key.is_empty() || key.chars().count() > MAX_KEY_LENGTH {
-        return Err(rules::TAG_KEY_LENGTH.refuse_with([&key]));
+        world.refuse_with(&rules::TAG_KEY_LENGTH, [&key])?;
     }
     if value.chars().count() > MAX_VALUE_LENGTH {
-        return Err(rules::TAG_VALUE_LENGTH.refuse_with([&value]));
+        world.refuse_with(&rules::TAG_VALUE_LENGTH, [&value])?;
     }
     if !key.chars().all(is_allowed) {
-        return Err(rules::TAG_CHARACTERS.refuse_with([&"key", &key, &"key"]));
+        world.refuse_with(&rules::TAG_CHARACTERS, [&"key", &key, &"key"])?;
     }
     if !value.chars().all(is_allowed) {
-        return Err(rules::TAG_CHARACTERS.refuse_with([&"value", &value, &"value"]));
+        world.refuse_with(&rules::TAG_CHARACTERS, [&"value", &value, &"value"])?;
     }
     if key.to_lowercase().starts_with("aws:") {
-        return Err(rules::TAG_KEY_RESERVED.refuse_with([&key]));
+        world.refuse_with(&rules::TAG_KEY_RESERVED, [&key])?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use emr_sim_document::Path;
+use emr_sim_simulator::Rule;
 use serde_json::{Value, json};
 
 use crate::outcome::Comparison;
@@ -114,6 +115,9 @@ impl fmt::Display for CallError {
         f.write_str(&self.message)?;
         if let Some(rule) = &self.rule {
             write!(f, " [{rule}]")?;
+            if let Some(way_out) = Rule::find(rule).and_then(Rule::way_out) {
+                write!(f, " ({way_out})")?;
+            }
         }
         Ok(())
     }

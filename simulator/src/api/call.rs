@@ -71,7 +71,8 @@ impl Call<'_> {
     }
 
     pub(super) fn find_clusters(&mut self, ids: &[String]) -> Answer<Vec<ClusterIndex>> {
-        rules::JOB_FLOW_IDS_EMPTY.refuse_if(ids.is_empty())?;
+        self.world
+            .refuse_if(&rules::JOB_FLOW_IDS_EMPTY, ids.is_empty())?;
         ids.iter().map(|id| self.find_cluster(id)).collect()
     }
 
@@ -83,7 +84,10 @@ impl Call<'_> {
         self.subject.get_or_insert(Subject::of(&clusters[index]));
 
         let cluster = self.cluster(index);
-        admission::check_state(self.operation, &cluster.id, cluster.state())
+        match admission::check_state(self.operation, &cluster.id, cluster.state()) {
+            Err(refusal) if self.world.is_disabled(refusal.rule) => Ok(()),
+            result => result,
+        }
     }
 
     /// Returns a cluster as this call sees it.

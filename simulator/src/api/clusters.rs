@@ -32,7 +32,8 @@ pub(super) fn list(call: &mut Call, input: ListClustersInput) -> Answer<ListClus
     if let Some(after) = input.created_after
         && let Some(before) = input.created_before
     {
-        rules::DATES_BACKWARDS.refuse_if(after > before)?;
+        call.world
+            .refuse_if(&rules::DATES_BACKWARDS, after > before)?;
     }
     let pager = call.pager::<usize>("", &input.marker, DEFAULT_PAGE_SIZE)?;
     // A page starts where the last one ended, so that a long list is not walked from its top.
@@ -182,8 +183,10 @@ pub(super) fn terminate(call: &mut Call, input: TerminateJobFlowsInput) -> Answe
     let mut indices = call.find_clusters(&input.job_flow_ids)?;
     indices.retain(|&index| !call.cluster(index).state().is_gone());
     for &index in &indices {
-        rules::TERMINATION_PROTECTED
-            .refuse_if(call.cluster(index).settings.termination_protected)?;
+        call.world.refuse_if(
+            &rules::TERMINATION_PROTECTED,
+            call.cluster(index).settings.termination_protected,
+        )?;
     }
     for index in indices {
         call.write(index, Cluster::terminate);

@@ -18,7 +18,7 @@ pub(super) fn add(call: &mut Call, input: AddInstanceFleetInput) -> Answer<AddIn
     let index = call.find_cluster(&input.cluster_id)?;
     let cluster = call.cluster(index);
     let role = input.instance_fleet.instance_fleet_type.into();
-    request::nodes::check_addition(cluster, NodeSetKind::Fleet, &[role])?;
+    request::nodes::check_addition(cluster, NodeSetKind::Fleet, &[role], call.world)?;
     if cluster.nodes.with_role(role).is_some() {
         return Err(rules::NODE_SET_REPEATED.refuse_with([&role.name(), &"fleet"]));
     }
@@ -74,7 +74,7 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer
     check_target(set, target, &context)?;
     let mut settings = (**old_settings).clone();
     if let Some(sent) = wanted.resize_specifications {
-        settings.resize = request::nodes::resize_settings(sent)?;
+        settings.resize = request::nodes::resize_settings(sent, call.world)?;
     }
     if wanted.context.is_some() {
         settings.context = wanted.context;
@@ -134,7 +134,9 @@ fn check_target(set: &NodeSet, target: Capacity, context: &NodeContext) -> Answe
         return Err(rules::MASTER_RESIZE.refuse_with([&"fleet"]));
     }
     if set.role() == Role::Core && target.total() == 0 {
-        return Err(rules::CORE_RESIZE_TO_ZERO.refuse_with([&"fleet"]));
+        context
+            .world
+            .refuse_with(&rules::CORE_RESIZE_TO_ZERO, [&"fleet"])?;
     }
     if target.spot > set.target().spot {
         request::nodes::check_spot_market(context)?;
@@ -148,7 +150,7 @@ fn changes_configurations(set: &NodeSet, new_types: &[NodeType]) -> bool {
         let old = set
             .types()
             .iter()
-            .find(|old| old.instance_type.name == new.instance_type.name);
+            .find(|old| old.instance_type.name() == new.instance_type.name());
         old.is_some_and(|old| old.configurations != new.configurations)
     })
 }

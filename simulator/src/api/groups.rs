@@ -17,6 +17,7 @@ use crate::{
     nodes::{Kind, NodeSet, Role, ShrinkPolicy},
     rules,
     wire::{self, *},
+    world::World,
 };
 
 pub(super) fn find_group<'a>(cluster: &'a Cluster, id: &str) -> Answer<&'a NodeSet> {
@@ -36,7 +37,7 @@ pub(super) fn add(
         .iter()
         .map(|group| group.instance_role.into())
         .collect();
-    request::nodes::check_addition(cluster, NodeSetKind::Group, &roles)?;
+    request::nodes::check_addition(cluster, NodeSetKind::Group, &roles, call.world)?;
     let task_groups = cluster
         .nodes
         .iter()
@@ -137,7 +138,7 @@ struct Modification {
 impl Modification {
     fn check(call: &Call, index: ClusterIndex, entry: InstanceGroupModifyConfig) -> Answer<Self> {
         let cluster = call.cluster(index);
-        let software = cluster.launch.software;
+        let software = &cluster.launch.software;
         let set = find_group(cluster, &entry.instance_group_id)?;
         let old_count = set.target().total();
 
@@ -155,21 +156,24 @@ impl Modification {
             return Err(rules::MASTER_RESIZE.refuse_with([&"group"]));
         }
         if set.role() == Role::Core && count == Some(0) {
-            return Err(rules::CORE_RESIZE_TO_ZERO.refuse_with([&"group"]));
+            call.world
+                .refuse_with(&rules::CORE_RESIZE_TO_ZERO, [&"group"])?;
         }
         if set.kind().group_market() == Some(MarketType::Spot) && new_count > old_count {
             let context = NodeContext::of(cluster, call.region_name(), call.world);
             request::nodes::check_spot_market(&context)?;
         }
-        rules::SHRINK_POLICY_NEEDS_RELEASE
-            .refuse_if(entry.shrink_policy.is_some() && software.release.is_none())?;
+        call.world.refuse_if(
+            &rules::SHRINK_POLICY_NEEDS_RELEASE,
+            entry.shrink_policy.is_some() && software.release.is_none(),
+        )?;
 
         Ok(Self {
             cluster: index,
             group: set.index(),
             count,
             named_instances,
-            configurations: new_configurations(set, &entry, software)?,
+            configurations: new_configurations(set, &entry, software, call.world)?,
             shrink_policy: entry.shrink_policy.map(shrink_policy),
         })
     }
@@ -228,7 +232,8 @@ fn shrink_policy(sent: wire::ShrinkPolicy) -> ShrinkPolicy {
 fn new_configurations(
     set: &NodeSet,
     entry: &InstanceGroupModifyConfig,
-    software: Software,
+    software: &Software,
+    world: &World,
 ) -> Answer<Option<Vec<Configuration>>> {
     let Some(sent) = &entry.configurations else {
         return Ok(None);
@@ -239,9 +244,9 @@ fn new_configurations(
         return Ok(None);
     }
     if software.version < Version(5, 21, 0) {
-        return Err(rules::RECONFIGURATION_NEEDS_RELEASE.refuse_with([&software.label()]));
+        world.refuse_with(&rules::RECONFIGURATION_NEEDS_RELEASE, [&software.label()])?;
     }
-    let accepted = configuration::accept(sent, software.version)?;
+    let accepted = configuration::accept(sent, software.version, world)?;
     match entry.reconfiguration_type {
         Some(ReconfigurationType::Merge) => Ok(Some(configuration::merge(current, &accepted))),
         _ => Ok(Some(accepted)),

@@ -5,6 +5,7 @@ use crate::{
     region::{Identity, SessionMapping},
     rules,
     wire::*,
+    world::World,
 };
 
 /// Returns the identity that a request gives by id or by name. An unknown Studio is refused first.
@@ -24,11 +25,11 @@ fn identity(
     }
 }
 
-fn check_policy_arn(arn: &str) -> Answer<()> {
+fn check_policy_arn(arn: &str, world: &World) -> Answer<()> {
     let parts: Vec<&str> = arn.splitn(6, ':').collect();
     match parts[..] {
         ["arn", _, "iam", _, _, resource] if resource.starts_with("policy/") => Ok(()),
-        _ => Err(rules::MAPPING_POLICY_MALFORMED.refuse()),
+        _ => world.refuse_with(&rules::MAPPING_POLICY_MALFORMED, []),
     }
 }
 
@@ -40,11 +41,16 @@ pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) ->
         &input.identity_id,
         &input.identity_name,
     )?;
-    let studios = &mut call.region.studios;
-    let auth_mode = studios.get(&input.studio_id)?.definition.auth_mode;
-    rules::MAPPING_NEEDS_SSO.refuse_if(auth_mode != AuthMode::Sso)?;
-    check_policy_arn(&input.session_policy_arn)?;
-    studios.add_mapping(
+    let auth_mode = call
+        .region
+        .studios
+        .get(&input.studio_id)?
+        .definition
+        .auth_mode;
+    call.world
+        .refuse_if(&rules::MAPPING_NEEDS_SSO, auth_mode != AuthMode::Sso)?;
+    check_policy_arn(&input.session_policy_arn, call.world)?;
+    call.region.studios.add_mapping(
         &input.studio_id,
         identity,
         input.session_policy_arn,
@@ -92,12 +98,9 @@ pub(super) fn update(call: &mut Call, input: UpdateStudioSessionMappingInput) ->
         &input.identity_id,
         &input.identity_name,
     )?;
-    let mapping = call
-        .region
-        .studios
-        .get_mut(&input.studio_id)?
-        .mapping_mut(&identity)?;
-    check_policy_arn(&input.session_policy_arn)?;
+    let studio = call.region.studios.get_mut(&input.studio_id)?;
+    let mapping = studio.mapping_mut(&identity)?;
+    check_policy_arn(&input.session_policy_arn, call.world)?;
     mapping.policy_arn = input.session_policy_arn;
     mapping.modified = call.now;
     Ok(Done {})

@@ -41,7 +41,7 @@ pub(super) fn start(
         return Err(rules::NOTEBOOK_SOURCE_MISSING.refuse());
     };
     check_service_role(call, &input.service_role)?;
-    let tags = Tags::new(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags), call.world)?;
 
     let id = call.region.ids.text("ex-", 29);
     let definition = NotebookDefinition {

@@ -51,9 +51,10 @@ pub(super) fn put_managed(call: &mut Call, input: PutManagedScalingPolicyInput) 
     let cluster = call.cluster(index);
     let policy = request::policies::managed_policy(
         input.managed_scaling_policy,
-        cluster.launch.software,
+        &cluster.launch.software,
         cluster.launch.node_set_kind,
         cluster.nodes.with_role(Role::Core).map(NodeSet::kind),
+        call.world,
     )?;
     rules::SCALING_KINDS_MIXED.refuse_if(cluster.scaling.has_policies())?;
     call.write(index, |cluster, _| {
@@ -87,8 +88,10 @@ pub(super) fn put_idle_timeout(
     input: PutAutoTerminationPolicyInput,
 ) -> Answer<Done> {
     let index = call.find_cluster(&input.cluster_id)?;
-    let timeout =
-        request::policies::idle_timeout(&input.auto_termination_policy.unwrap_or_default())?;
+    let timeout = request::policies::idle_timeout(
+        &input.auto_termination_policy.unwrap_or_default(),
+        call.world,
+    )?;
     call.write(index, |cluster, _| cluster.set_idle_timeout(Some(timeout)));
     Ok(Done {})
 }

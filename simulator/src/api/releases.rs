@@ -5,7 +5,7 @@ use super::{
     page::{LARGE_PAGE_SIZE, page_size},
 };
 use crate::{
-    catalogue::{InstanceType, Release},
+    catalogue::{self, NamedType, Release, Software},
     rules,
     wire::*,
 };
@@ -14,13 +14,18 @@ pub(super) fn list(
     call: &mut Call,
     input: ListReleaseLabelsInput,
 ) -> Answer<ListReleaseLabelsOutput> {
-    let pager = call.pager("", &input.next_token, page_size(input.max_results))?;
     let filters = input.filters.unwrap_or_default();
-    let releases = Release::listed_in(call.region_name())
-        .into_iter()
-        .enumerate();
-    let page = pager.ascending(releases.filter(|(_, release)| passes_filters(release, &filters)));
-    let labels = page.items.iter().map(|release| release.label.to_owned());
+    // A token is good only with the filters of the request that gave it.
+    let list = format!(
+        "{} {}",
+        non_empty(&filters.prefix).unwrap_or_default(),
+        non_empty(&filters.application).unwrap_or_default()
+    );
+    let pager = call.pager(&list, &input.next_token, page_size(input.max_results))?;
+    let releases = call.world.listed_releases(call.region_name());
+    let numbered = releases.into_iter().enumerate();
+    let page = pager.ascending(numbered.filter(|(_, release)| passes_filters(release, &filters)));
+    let labels = page.items.iter().map(|release| release.label().to_owned());
     Ok(ListReleaseLabelsOutput {
         release_labels: Some(labels.collect()),
         next_token: page.marker,
@@ -28,21 +33,23 @@ pub(super) fn list(
 }
 
 /// The filter by application is a name, or `name@version`.
-fn passes_filters(release: &Release, filters: &ReleaseLabelFilter) -> bool {
-    if !release
-        .label
-        .starts_with(filters.prefix.as_deref().unwrap_or_default())
-    {
+fn passes_filters(release: &Software, filters: &ReleaseLabelFilter) -> bool {
+    let prefix = filters.prefix.as_deref().unwrap_or_default();
+    if !release.label().starts_with(prefix) {
         return false;
     }
     let Some(wanted) = non_empty(&filters.application) else {
         return true;
     };
     let (name, version) = wanted.split_once('@').unwrap_or((wanted, ""));
-    release.applications.iter().any(|application| {
+    release.applications().iter().any(|application| {
         application.name.eq_ignore_ascii_case(name)
             && (version.is_empty() || application.version == version)
     })
+}
+
+fn find(call: &Call, label: &str) -> Option<&'static Release> {
+    call.world.release(label, call.region_name())?.release
 }
 
 pub(super) fn describe(
@@ -50,7 +57,7 @@ pub(super) fn describe(
     input: DescribeReleaseLabelInput,
 ) -> Answer<DescribeReleaseLabelOutput> {
     let label = input.release_label.as_deref().unwrap_or_default();
-    let Some(release) = Release::find(label, call.region_name()) else {
+    let Some(release) = find(call, label) else {
         return Err(rules::DESCRIBED_RELEASE_UNKNOWN.refuse());
     };
     let pager = call.pager(label, &input.next_token, page_size(input.max_results))?;
@@ -75,20 +82,22 @@ pub(super) fn list_instance_types(
     input: ListSupportedInstanceTypesInput,
 ) -> Answer<ListSupportedInstanceTypesOutput> {
     let label = &input.release_label;
-    let Some(release) = Release::find(label, call.region_name()) else {
+    let Some(release) = find(call, label) else {
         return Err(rules::LISTED_RELEASE_UNKNOWN.refuse_with([label]));
     };
     let pager = call.pager(label, &input.marker, LARGE_PAGE_SIZE)?;
-    let page = pager.ascending(release.instance_types().enumerate());
+    let mut types = call.world.supported_types(release);
+    types.retain(|instance_type| catalogue::region_offers(call.region_name(), instance_type));
+    let page = pager.ascending(types.iter().enumerate());
     Ok(ListSupportedInstanceTypesOutput {
         supported_instance_types: Some(page.items.into_iter().map(view).collect()),
         marker: page.marker,
     })
 }
 
-fn view(instance_type: &InstanceType) -> SupportedInstanceType {
+fn view(instance_type: &NamedType) -> SupportedInstanceType {
     SupportedInstanceType {
-        kind: Some(instance_type.name.into()),
+        kind: Some(instance_type.name().into()),
         memory_gb: Some(instance_type.memory_gb),
         storage_gb: Some(instance_type.storage_gb),
         vcpu: Some(instance_type.vcpu as i32),

@@ -83,7 +83,8 @@ pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -
             && cluster.launch.security_configuration.as_ref() == Some(&input.name)
     });
     if is_in_use {
-        return Err(rules::SECURITY_CONFIGURATION_IN_USE.refuse_with([&input.name]));
+        call.world
+            .refuse_with(&rules::SECURITY_CONFIGURATION_IN_USE, [&input.name])?;
     }
     call.region.security_configurations.remove(&input.name);
     Ok(Done {})
@@ -98,7 +99,10 @@ pub(super) fn session_credentials(
         return Err(rules::CREDENTIALS_NEED_RUNTIME_ROLES.refuse());
     };
     rules::CREDENTIALS_NEED_RUNTIME_ROLES.refuse_if(!security.has_runtime_identities)?;
-    rules::CREDENTIALS_NEED_ENCRYPTION.refuse_if(!security.encrypts_in_transit)?;
+    call.world.refuse_if(
+        &rules::CREDENTIALS_NEED_ENCRYPTION,
+        !security.encrypts_in_transit,
+    )?;
 
     // One role on one cluster is always the same user.
     let role = input.execution_role_arn.unwrap_or_default();

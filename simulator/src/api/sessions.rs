@@ -39,7 +39,7 @@ pub(super) fn find_session(
 fn find_cluster_with_sessions(call: &mut Call, id: &str) -> Answer<ClusterIndex> {
     let index = call.find_cluster(id)?;
     if call.cluster(index).launch.sessions_enabled != Some(true) {
-        return Err(rules::SESSIONS_DISABLED.refuse_with([&id]));
+        call.world.refuse_with(&rules::SESSIONS_DISABLED, [&id])?;
     }
     Ok(index)
 }
@@ -50,12 +50,12 @@ fn session<'a>(call: &'a Call, location: Location<SessionIndex>) -> &'a Session 
 
 fn view(call: &Call, location: Location<SessionIndex>) -> wire::Session {
     let cluster = call.cluster(location.cluster);
-    session(call, location).view(cluster.id, cluster.launch.software, &call.region.scope)
+    session(call, location).view(cluster.id, &cluster.launch.software, &call.region.scope)
 }
 
 pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSessionOutput> {
     let cluster = find_cluster_with_sessions(call, &input.cluster_id)?;
-    let tags = Tags::new(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags), call.world)?;
     let definition = SessionDefinition {
         name: input.name,
         client_token: input.client_request_token,

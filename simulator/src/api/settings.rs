@@ -47,7 +47,10 @@ pub(super) fn put_public_access(
             last: sent.max_range,
         };
         if range.first > range.last_port() {
-            return Err(rules::PORT_RANGE_BACKWARDS.refuse_with([&range.first, &range.last_port()]));
+            call.world.refuse_with(
+                &rules::PORT_RANGE_BACKWARDS,
+                [&range.first, &range.last_port()],
+            )?;
         }
         permitted.push(range);
     }

@@ -24,10 +24,11 @@ pub(super) fn add(call: &mut Call, input: AddJobFlowStepsInput) -> Answer<AddJob
     let queue = &call.cluster(index).steps;
     for action in input.steps.iter().filter_map(|step| step.action_on_failure) {
         if action != ActionOnFailure::Continue && !queue.is_serial() {
-            return Err(rules::STEP_ACTION_NEEDS_SERIAL.refuse_with([&action.name()]));
+            call.world
+                .refuse_with(&rules::STEP_ACTION_NEEDS_SERIAL, [&action.name()])?;
         }
     }
-    request::steps::check(&input.steps, queue.count_active())?;
+    request::steps::check(&input.steps, queue.count_active(), call.world)?;
 
     let role = non_empty(&input.execution_role_arn);
     Ok(call.write(index, |cluster, _| {
@@ -57,9 +58,13 @@ pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOu
     let index = call.find_cluster(&input.cluster_id)?;
     let named = items(&input.step_ids);
     let states = items(&input.step_states);
-    rules::STEP_FILTERS_MIXED.refuse_if(!named.is_empty() && !states.is_empty())?;
+    call.world.refuse_if(
+        &rules::STEP_FILTERS_MIXED,
+        !named.is_empty() && !states.is_empty(),
+    )?;
     if named.len() > MAX_IDS_TO_LIST {
-        return Err(rules::STEP_IDS_TOO_MANY.refuse_with([&MAX_IDS_TO_LIST]));
+        call.world
+            .refuse_with(&rules::STEP_IDS_TOO_MANY, [&MAX_IDS_TO_LIST])?;
     }
     let mut ids = Vec::new();
     for id in named {
@@ -88,12 +93,14 @@ pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOu
 /// A step that cannot be cancelled does not refuse the call. It has its own entry in the answer.
 pub(super) fn cancel(call: &mut Call, input: CancelStepsInput) -> Answer<CancelStepsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
-    let software = call.cluster(index).launch.software;
+    let software = &call.cluster(index).launch.software;
     if software.version < Version(4, 8, 0) || software.version == Version(5, 0, 0) {
-        return Err(rules::CANCEL_NEEDS_RELEASE.refuse_with([&software.label()]));
+        call.world
+            .refuse_with(&rules::CANCEL_NEEDS_RELEASE, [&software.label()])?;
     }
     if input.step_ids.len() > MAX_ACTIVE_STEPS {
-        return Err(rules::STEP_IDS_TOO_MANY.refuse_with([&MAX_ACTIVE_STEPS]));
+        call.world
+            .refuse_with(&rules::STEP_IDS_TOO_MANY, [&MAX_ACTIVE_STEPS])?;
     }
     Ok(call.write(index, |cluster, _| {
         let mut entries = Vec::new();

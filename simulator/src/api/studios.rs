@@ -8,6 +8,7 @@ use crate::{
     rules,
     tags::Tags,
     wire::{self, *},
+    world::World,
 };
 
 const MAX_SUBNETS: usize = 5;
@@ -16,23 +17,29 @@ const MAX_SUBNETS: usize = 5;
 pub(super) fn check_service_role(call: &Call, role: &str) -> Answer<()> {
     if !call.surroundings().has(Subject::Role, role) {
         let arn = call.region.scope.iam_arn("role", role);
-        return Err(rules::EDITOR_ROLE_UNKNOWN.refuse_with([&arn]));
+        call.world
+            .refuse_with(&rules::EDITOR_ROLE_UNKNOWN, [&arn])?;
     }
     Ok(())
 }
 
-fn check_subnets(subnets: &[String]) -> Answer<()> {
-    rules::STUDIO_SUBNET_COUNT.refuse_if(subnets.is_empty() || subnets.len() > MAX_SUBNETS)
+fn check_subnets(subnets: &[String], world: &World) -> Answer<()> {
+    world.refuse_if(
+        &rules::STUDIO_SUBNET_COUNT,
+        subnets.is_empty() || subnets.len() > MAX_SUBNETS,
+    )
 }
 
 pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
     let lacks_user_role = non_empty(&input.user_role).is_none();
-    rules::STUDIO_USER_ROLE_MISSING
-        .refuse_if(input.auth_mode == AuthMode::Sso && lacks_user_role)?;
+    call.world.refuse_if(
+        &rules::STUDIO_USER_ROLE_MISSING,
+        input.auth_mode == AuthMode::Sso && lacks_user_role,
+    )?;
     check_service_role(call, &input.service_role)?;
-    check_subnets(&input.subnet_ids)?;
+    check_subnets(&input.subnet_ids, call.world)?;
     let definition = StudioDefinition {
-        tags: Tags::new(items(&input.tags))?,
+        tags: Tags::new(items(&input.tags), call.world)?,
         name: input.name,
         description: input.description,
         auth_mode: input.auth_mode,
@@ -86,7 +93,7 @@ pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudi
 pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> {
     let studio = &mut call.region.studios.get_mut(&input.studio_id)?.definition;
     if let Some(subnets) = input.subnet_ids {
-        check_subnets(&subnets)?;
+        check_subnets(&subnets, call.world)?;
         studio.subnets = subnets;
     }
     if let Some(name) = input.name {

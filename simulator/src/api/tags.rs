@@ -4,9 +4,10 @@ use super::{Answer, Call, Done, sessions::find_session};
 use crate::{rules, tags::Tags, wire::*};
 
 pub(super) fn add(call: &mut Call, input: AddTagsInput) -> Answer<Done> {
+    let world = call.world;
     retag(call, &input.resource_id, &input.cluster_id, |tags| {
-        rules::TAGS_EMPTY.refuse_if(input.tags.is_empty())?;
-        tags.with(&input.tags)
+        world.refuse_if(&rules::TAGS_EMPTY, input.tags.is_empty())?;
+        tags.with(&input.tags, world)
     })
 }
 

@@ -35,7 +35,7 @@ pub(super) fn create(
     let arn = &input.target_resource_arn;
     let cluster = call.find_cluster(cluster_id_in(arn)?)?;
     rules::CLUSTER_UNKNOWN_TO_UI.refuse_if(call.cluster(cluster).launch.arn != *arn)?;
-    let tags = Tags::new(items(&input.tags))?;
+    let tags = Tags::new(items(&input.tags), call.world)?;
     let kind = match input.profiler_type {
         None | Some(ProfilerType::Shs) => PersistentAppUIType::Shs,
         Some(ProfilerType::Tezui) => PersistentAppUIType::Tez,

@@ -23,6 +23,16 @@ impl InstanceType {
 }
 
 impl Release {
+    /// Returns the release with this label, whichever regions have it.
+    pub(crate) fn labelled(label: &str) -> Option<&'static Self> {
+        let mut releases = facts::RELEASES.iter();
+        releases.find(|release| release.label == label)
+    }
+
+    pub(crate) fn labels() -> impl Iterator<Item = &'static str> {
+        facts::RELEASES.iter().map(|release| release.label)
+    }
+
     /// Returns the releases that ListReleaseLabels gives in a region, in its order.
     pub(crate) fn listed_in(region: &str) -> Vec<&'static Self> {
         match recorded_releases(region) {

@@ -10,4 +10,4 @@ mod lookup;
 mod types;
 
 pub(crate) use lookup::{partition, region_offers, zone_id, zone_names, zone_offers};
-pub(crate) use types::{InstanceType, Release, Software, Version};
+pub(crate) use types::{InstanceType, NamedType, Release, Software, Version};

@@ -1,6 +1,6 @@
 //! The rows of the catalogue's tables.
 
-use std::fmt;
+use std::{fmt, ops::Deref, sync::Arc};
 
 /// The major, minor and patch numbers of a release label or an AMI version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ impl fmt::Display for Version {
 pub(crate) struct InstanceType {
     /// The type's row in the table of instance types.
     pub(super) index: usize,
-    pub(crate) name: &'static str,
+    pub(super) name: &'static str,
     pub(crate) memory_gb: f64,
     pub(crate) storage_gb: i32,
     /// The vCPUs as EMR counts them, which for some old types is twice EC2's count.
@@ -45,6 +45,48 @@ impl InstanceType {
             "large" => 4,
             _ => 8 * size.trim_end_matches("xlarge").parse().unwrap_or(1),
         }
+    }
+}
+
+/// An instance type under the name that a caller gives it. One that a world adds has the facts of
+/// the type that it is like.
+#[derive(Debug, Clone)]
+pub(crate) struct NamedType {
+    facts: &'static InstanceType,
+    /// Every instance holds one of these, and an `Arc<String>` is half the size of an `Arc<str>`.
+    own_name: Option<Arc<String>>,
+}
+
+impl NamedType {
+    pub(crate) fn like(facts: &'static InstanceType, name: &str) -> Self {
+        Self {
+            facts,
+            own_name: Some(Arc::new(name.to_owned())),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match &self.own_name {
+            Some(name) => name,
+            None => self.facts.name,
+        }
+    }
+}
+
+impl From<&'static InstanceType> for NamedType {
+    fn from(facts: &'static InstanceType) -> Self {
+        Self {
+            facts,
+            own_name: None,
+        }
+    }
+}
+
+impl Deref for NamedType {
+    type Target = InstanceType;
+
+    fn deref(&self) -> &InstanceType {
+        self.facts
     }
 }
 
@@ -112,17 +154,52 @@ impl Release {
 }
 
 /// What a cluster runs: a release, or one of the AMI versions that came before releases.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct Software {
     /// This is `None` for an AMI version.
     pub(crate) release: Option<&'static Release>,
     pub(crate) version: Version,
+    /// The label of a release that a world adds. All else is that of the release that it is like.
+    own_label: Option<Arc<str>>,
 }
 
 impl Software {
+    pub(crate) fn ami(version: Version) -> Self {
+        Self {
+            release: None,
+            version,
+            own_label: None,
+        }
+    }
+
+    pub(crate) fn like(release: &'static Release, label: &str) -> Self {
+        Self {
+            own_label: Some(label.into()),
+            ..release.into()
+        }
+    }
+
+    pub(crate) fn release_label(&self) -> Option<&str> {
+        self.own_label.as_deref().or(Some(self.release?.label))
+    }
+
     /// Returns the release label as error messages give it, which is `null` for an AMI version.
-    pub(crate) fn label(&self) -> &'static str {
-        self.release.map_or("null", |release| release.label)
+    pub(crate) fn label(&self) -> &str {
+        self.release_label().unwrap_or("null")
+    }
+
+    pub(crate) fn applications(&self) -> &'static [ReleaseApplication] {
+        self.release.map_or(&[], |release| release.applications)
+    }
+}
+
+impl From<&'static Release> for Software {
+    fn from(release: &'static Release) -> Self {
+        Self {
+            release: Some(release),
+            version: release.version,
+            own_label: None,
+        }
     }
 }
 

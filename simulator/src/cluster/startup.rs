@@ -120,7 +120,7 @@ impl Cluster {
         if let Some(masters) = self.nodes.with_role(Role::Master)
             && !matches!(masters.target().total(), 1 | 3)
         {
-            return Err(rules::MASTER_COUNT.fail());
+            env.world.fail_with(&rules::MASTER_COUNT, [])?;
         }
         let site = Site {
             env,
@@ -167,10 +167,12 @@ fn check_chosen_subnet(network: &Network, env: &Environment) -> Result<(), Failu
     let groups = &network.security_groups;
     let has_own_access_group = groups.own_service_access_id().is_some();
     match subnet.private {
-        Some(true) if groups.has_own_managed_groups() && !has_own_access_group => {
-            Err(rules::SERVICE_ACCESS_GROUP_MISSING.fail())
-        }
-        Some(false) if has_own_access_group => Err(rules::SERVICE_ACCESS_GROUP_IN_PUBLIC.fail()),
+        Some(true) if groups.has_own_managed_groups() && !has_own_access_group => env
+            .world
+            .fail_with(&rules::SERVICE_ACCESS_GROUP_MISSING, []),
+        Some(false) if has_own_access_group => env
+            .world
+            .fail_with(&rules::SERVICE_ACCESS_GROUP_IN_PUBLIC, []),
         _ => Ok(()),
     }
 }

@@ -16,7 +16,7 @@ use crate::{
 impl Cluster {
     pub(crate) fn view(&self, region: &str) -> wire::Cluster {
         let launch = &self.launch;
-        let software = launch.software;
+        let software = &launch.software;
         let reported = &launch.reported;
         let settings = &self.settings;
         wire::Cluster {
@@ -28,7 +28,7 @@ impl Cluster {
             normalized_instance_hours: Some(self.normalized_hours()),
             master_public_dns_name: self.master_name(region),
 
-            release_label: software.release.map(|release| release.label.to_owned()),
+            release_label: software.release_label().map(str::to_owned),
             running_ami_version: software
                 .release
                 .is_none()

@@ -18,6 +18,7 @@ use self::problem::Problem;
 use crate::{
     id::AccountId,
     journal::{CallRecord, Header, Journal},
+    rules::Rule,
     shared::Shared,
     shared_clock::{ClockHandle, ClockServer},
     shell::{Shell, ShellOptions},
@@ -133,8 +134,10 @@ impl Server {
             .fault
             .map(|fault| format!(" (fault: {fault})"))
             .unwrap_or_default();
+        let way_out = call.reply.rule.and_then(Rule::way_out);
+        let way_out = way_out.map(|text| format!(" ({text})")).unwrap_or_default();
         log(format_args!(
-            "{time} {account} {region} {operation} {cluster} {status}{rule}{fault}"
+            "{time} {account} {region} {operation} {cluster} {status}{rule}{fault}{way_out}"
         ));
     }
 

@@ -95,7 +95,7 @@ impl Session {
     pub(crate) fn view(
         &self,
         cluster: ClusterId,
-        software: Software,
+        software: &Software,
         scope: &Scope,
     ) -> wire::Session {
         let definition = &self.definition;
@@ -106,7 +106,7 @@ impl Session {
             arn: scope.arn(format_args!("cluster/{cluster}/session/{}", self.id)),
             state: self.state(),
             state_change_reason: None,
-            release_label: software.release.map(|release| release.label.to_owned()),
+            release_label: software.release_label().map(str::to_owned),
             execution_role_arn: definition.execution_role.clone(),
             account_id: Some(scope.account.to_string()),
             created_at: Some(self.status.created()),

@@ -64,6 +64,7 @@ impl CallRecord {
             status: if never_arrived { 0 } else { self.reply.status },
             response: redacted(&self.reply.body),
             rule: self.reply.rule.map(Rule::id),
+            way_out: self.reply.rule.and_then(Rule::way_out),
             fault: self.reply.fault,
             waiter: self.waiter,
         }

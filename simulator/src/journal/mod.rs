@@ -126,6 +126,9 @@ pub struct Call {
     /// The id of the rule behind a refusal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rule: Option<String>,
+    /// Which setting of a world would lift that rule, if one would.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub way_out: Option<String>,
     /// The fault that fired on this call.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fault: Option<FaultKind>,

@@ -86,7 +86,7 @@ mod tests {
 
     fn node_type(weight: u32, priority: Option<f64>) -> NodeType {
         NodeType {
-            instance_type: InstanceType::named("m5.xlarge").unwrap(),
+            instance_type: InstanceType::named("m5.xlarge").unwrap().into(),
             weight,
             bid: Bid::AnyPrice,
             priority,

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::{
-    catalogue::InstanceType,
+    catalogue::NamedType,
     id::NodeSetKind,
     wire::{self, MarketType, SpotProvisioningTimeoutAction},
 };
@@ -122,7 +122,7 @@ pub(crate) enum Bid {
 /// One kind of node that a set may launch.
 #[derive(Debug, Clone)]
 pub(crate) struct NodeType {
-    pub(crate) instance_type: &'static InstanceType,
+    pub(crate) instance_type: NamedType,
     /// How many units of the target one instance meets.
     pub(crate) weight: u32,
     pub(crate) bid: Bid,

@@ -4,7 +4,7 @@ use std::{net::Ipv4Addr, time::Duration};
 
 use super::definition::NodeType;
 use crate::{
-    catalogue::InstanceType,
+    catalogue::NamedType,
     id::InstanceId,
     machine::{Machine, Status, triggers},
     time::Time,
@@ -65,7 +65,7 @@ pub(crate) struct Addressing<'a> {
 pub(crate) struct Instance {
     id: InstanceId,
     serial: u32,
-    instance_type: &'static InstanceType,
+    instance_type: NamedType,
     market: MarketType,
     weight: u32,
     pub(super) volume_count: u8,
@@ -105,8 +105,8 @@ impl Instance {
         self.departure.is_some()
     }
 
-    pub(super) fn instance_type(&self) -> &'static InstanceType {
-        self.instance_type
+    pub(super) fn instance_type(&self) -> &NamedType {
+        &self.instance_type
     }
 
     pub(super) fn weight(&self) -> u32 {
@@ -217,7 +217,7 @@ impl Instance {
         Self {
             id,
             serial,
-            instance_type: node_type.instance_type,
+            instance_type: node_type.instance_type.clone(),
             market,
             weight: node_type.weight,
             volume_count: 0,
@@ -237,7 +237,7 @@ impl Instance {
         timeline: &mut Timeline,
     ) {
         self.fire(Trigger::Fulfil, timeline);
-        self.instance_type = node_type.instance_type;
+        self.instance_type = node_type.instance_type.clone();
         self.weight = node_type.weight;
         self.volume_count = node_type.volumes.len() as u8;
         self.was_fulfilled = true;

@@ -166,10 +166,11 @@ impl NodeSets {
         site: &Site,
         timeline: &mut Timeline,
     ) -> Result<(), Failure> {
+        let types = self.sets[index].requested.types.clone();
         let mut outbid_types = Vec::new();
-        for node_type in self.sets[index].types() {
+        for node_type in types.iter() {
             if self.is_outbid(node_type, site) {
-                outbid_types.push(node_type.instance_type.name);
+                outbid_types.push(node_type.instance_type.name());
             }
         }
         if outbid_types.is_empty() {
@@ -178,7 +179,7 @@ impl NodeSets {
         let is_outbid = |set: &NodeSet, instance: &Instance| {
             set.index() == index
                 && instance.market() == MarketType::Spot
-                && outbid_types.contains(&instance.instance_type().name)
+                && outbid_types.contains(&instance.instance_type().name())
         };
         self.terminate_instances(u32::MAX, LossCause::SpotReclaim, is_outbid, timeline)
     }

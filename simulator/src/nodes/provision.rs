@@ -37,7 +37,7 @@ impl Site<'_> {
     fn offers(&self, node_type: &NodeType) -> bool {
         self.env
             .world
-            .zone_offers(&self.env.scope.region, self.zone, node_type.instance_type)
+            .zone_offers(&self.env.scope.region, self.zone, &node_type.instance_type)
     }
 }
 
@@ -65,7 +65,10 @@ impl NodeSets {
                 Ok(())
             }
             Phase::Launching => Err(failure
-                .with_data("instance-type", self[index].first_type().instance_type.name)
+                .with_data(
+                    "instance-type",
+                    self[index].first_type().instance_type.name(),
+                )
                 .with_data("availability-zone", site.zone)),
         }
     }
@@ -167,7 +170,7 @@ impl NodeSets {
             let is_in_stock = site
                 .env
                 .world
-                .has_capacity(site.zone, node_type.instance_type);
+                .has_capacity(site.zone, &node_type.instance_type);
             if site.offers(node_type) && is_in_stock && !is_priced_out {
                 available.push(node_type);
             }
@@ -177,7 +180,7 @@ impl NodeSets {
             && set.role() != Role::Task
             && market == MarketType::OnDemand;
         if available.is_empty() && cannot_wait {
-            let type_name = set.first_type().instance_type.name;
+            let type_name = set.first_type().instance_type.name();
             return Err(rules::NO_CAPACITY.fail_with([&type_name, &site.zone]));
         }
         Ok(available)
@@ -195,7 +198,7 @@ impl NodeSets {
             .map(|node_type| u64::from(node_type.instance_type.ec2_vcpu))
             .sum();
         if env.vcpus_elsewhere + self.vcpus() + added > quota {
-            return Err(rules::VCPU_QUOTA.fail_with([&last.instance_type.name]));
+            return Err(rules::VCPU_QUOTA.fail_with([&last.instance_type.name()]));
         }
         Ok(())
     }
@@ -208,7 +211,7 @@ impl NodeSets {
             Bid::Dollars { amount, .. } => amount,
             Bid::PercentOfOnDemand(percent) => ON_DEMAND_PRICE_PER_VCPU * vcpus * percent / 100.0,
         };
-        let name = node_type.instance_type.name;
+        let name = node_type.instance_type.name();
         let set_price = self
             .spot_prices
             .get(name)
@@ -224,7 +227,7 @@ impl NodeSet {
         if self.types().iter().any(|node_type| site.offers(node_type)) {
             return Ok(());
         }
-        Err(rules::TYPE_NOT_IN_ZONE.fail_with([&self.first_type().instance_type.name]))
+        Err(rules::TYPE_NOT_IN_ZONE.fail_with([&self.first_type().instance_type.name()]))
     }
 
     /// Keeps instances that were leaving as surplus, as far as the set needs them again.

@@ -35,7 +35,7 @@ impl NodeSet {
             market: Some(group.market),
             instance_group_type: Some(self.role().into()),
             bid_price: node_type.bid_price(),
-            instance_type: Some(node_type.instance_type.name.to_owned()),
+            instance_type: Some(node_type.instance_type.name().to_owned()),
             requested_instance_count: Some(to_i32(self.target().total())),
             running_instance_count: Some(to_i32(self.running().total())),
             status: Some(wire::InstanceGroupStatus {
@@ -152,7 +152,7 @@ fn device_name(volume_number: usize) -> String {
 impl NodeType {
     fn view(&self) -> wire::InstanceTypeSpecification {
         wire::InstanceTypeSpecification {
-            instance_type: Some(self.instance_type.name.to_owned()),
+            instance_type: Some(self.instance_type.name().to_owned()),
             weighted_capacity: Some(to_i32(self.weight)),
             bid_price: self.bid_price(),
             bid_price_as_percentage_of_on_demand_price: match self.bid {
@@ -194,7 +194,7 @@ impl Instance {
             id: Some(self.id().to_string()),
             status: Some(self.status_view()),
             market: Some(self.market()),
-            instance_type: Some(self.instance_type().name.to_owned()),
+            instance_type: Some(self.instance_type().name().to_owned()),
             ebs_volumes: Some(self.volumes_view()),
             ..wire::Instance::default()
         };

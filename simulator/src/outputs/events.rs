@@ -250,7 +250,7 @@ impl Moment<'_> {
             "market": set.kind().group_market()?.name(),
             "severity": self.node_set_severity(),
             "requestedInstanceCount": target.to_string(),
-            "instanceType": set.first_type().instance_type.name,
+            "instanceType": set.first_type().instance_type.name(),
             "instanceGroupType": set.role().name(),
             "instanceGroupId": id.to_string(),
             "clusterId": self.cluster.id.to_string(),

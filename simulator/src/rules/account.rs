@@ -62,6 +62,7 @@ rules! {
     SECURITY_CONFIGURATION_IN_USE: RefusalRule {
         effect: InvalidRequest,
         cause: Temporary,
+        can_be_disabled: true,
         basis: Inferred(suite!("get_cluster_session_credentials_returns_scoped_credentials")),
         message: Ours(
             "Security configuration '{}' cannot be deleted because it is in use by active \
@@ -72,6 +73,7 @@ rules! {
     /// A port range runs backwards.
     PORT_RANGE_BACKWARDS: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Observed(suite!("block_public_access_configuration_overlapping_ranges_rejected")),
         message: Aws(
             "The specified port range ({}, {}) is not valid. Min Range must be less than or equal \
@@ -97,6 +99,7 @@ rules! {
     /// A Studio in SSO mode needs a user role.
     STUDIO_USER_ROLE_MISSING: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("concurrent_studio_session_mapping_updates_consistent")),
         message: Aws("UserRole is required to create a studio with SSO auth-mode"),
     }
@@ -104,6 +107,7 @@ rules! {
     /// The service role of a Studio or a notebook does not exist.
     EDITOR_ROLE_UNKNOWN: RefusalRule {
         effect: RelayedFrom("AWSEditors"),
+        can_be_disabled: true,
         basis: Observed(suite!("op_create_studio_rejects_unresolvable_network")),
         message: Aws("This entity does not have permissions to assume role '{}'"),
     }
@@ -111,6 +115,7 @@ rules! {
     /// A Studio has 1 to 5 subnets.
     STUDIO_SUBNET_COUNT: RefusalRule {
         effect: RelayedFrom("AWSEditors"),
+        can_be_disabled: true,
         basis: Documented(api!("CreateStudio")),
         message: Ours("A Studio must have from 1 to 5 subnets."),
     }
@@ -118,6 +123,7 @@ rules! {
     /// Session mappings need a Studio in SSO mode.
     MAPPING_NEEDS_SSO: RefusalRule {
         effect: RelayedFrom("AWSEditors"),
+        can_be_disabled: true,
         basis: Inferred(suite!("studio_session_mapping_invalid_identity_rejected")),
         message: Ours("Session mappings are supported only for a Studio with SSO auth-mode."),
     }
@@ -142,6 +148,7 @@ rules! {
     /// The session policy is not the ARN of a policy.
     MAPPING_POLICY_MALFORMED: RefusalRule {
         effect: RelayedFrom("AWSEditors"),
+        can_be_disabled: true,
         basis: Observed(suite!("studio_session_mapping_invalid_session_policy_arn_rejected")),
         message: Aws("SessionPolicyArn is malformed."),
     }

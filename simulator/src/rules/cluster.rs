@@ -69,6 +69,7 @@ rules! {
     /// The list of job flow ids is empty.
     JOB_FLOW_IDS_EMPTY: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("The JobFlowId list cannot be empty."),
     }
@@ -96,6 +97,7 @@ rules! {
     /// A protected cluster cannot be terminated. No other cluster in the call is either.
     TERMINATION_PROTECTED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("termination_protection_blocks_terminate_job_flows")),
         message: Aws(
             "Could not shut down one or more job flows since they are termination protected."
@@ -105,6 +107,7 @@ rules! {
     /// An idle timeout is from a minute to a week.
     IDLE_TIMEOUT_RANGE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("auto_termination_policy_invalid_idle_timeout_rejected")),
         message: Aws(
             "Auto-termination policy IdleTimeout must be within a minimum of 60 seconds, and a \
@@ -115,6 +118,7 @@ rules! {
     /// CreatedAfter is later than CreatedBefore.
     DATES_BACKWARDS: RefusalRule {
         effect: InvalidRequestWithCode("INVALID_DATES_CREATED_AFTER_AFTER_CREATED_BEFORE"),
+        can_be_disabled: true,
         basis: Observed(RECORDED),
         message: Aws("createdAfter date cannot be after createdBefore date."),
     }
@@ -136,6 +140,7 @@ rules! {
     /// Above concurrency 1, an added step must say CONTINUE.
     STEP_ACTION_NEEDS_SERIAL: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("spark_terminate_cluster_action_rejected_at_step_concurrency_two")),
         message: Aws("Action on failure '{}' is invalid."),
     }
@@ -144,6 +149,7 @@ rules! {
     STEPS_TOO_MANY: RefusalRule {
         effect: Validation,
         cause: Temporary,
+        can_be_disabled: true,
         basis: Observed(github!("gchq/sleeper/issues/4434")),
         message: Aws(
             "Maximum number of active steps(State = 'Running', 'Pending' or 'Cancel_Pending') for \
@@ -154,6 +160,7 @@ rules! {
     /// The strings of a step total at most 10,240 characters.
     STEP_TOO_LONG: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(api!("AddJobFlowSteps")),
         message: Ours("The strings in a HadoopJarStep may not total more than 10240 characters."),
     }
@@ -168,6 +175,7 @@ rules! {
     /// ListSteps takes at most 10 ids, and CancelSteps 256.
     STEP_IDS_TOO_MANY: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Documented(api!("ListSteps")),
         message: Ours("At most {} step ids may be specified."),
     }
@@ -175,6 +183,7 @@ rules! {
     /// ListSteps takes ids or states.
     STEP_FILTERS_MIXED: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("Cannot specify both StepIds and StepStates."),
     }
@@ -182,6 +191,7 @@ rules! {
     /// CancelSteps needs release 4.8.0 or later, but not 5.0.0.
     CANCEL_NEEDS_RELEASE: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Documented(api!("CancelSteps")),
         message: Ours("CancelSteps is not supported for the release {}."),
     }
@@ -189,6 +199,7 @@ rules! {
     /// AddTags was given no tags.
     TAGS_EMPTY: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Observed(suite!("op_tag_ops_reject_unknown_resource")),
         message: Aws("Tags cannot be null or empty."),
     }
@@ -196,6 +207,7 @@ rules! {
     /// A key is 1 to 128 characters.
     TAG_KEY_LENGTH: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "Invalid tag key: '{}'. Tag keys must be between 1 and 128 characters in length."
@@ -205,6 +217,7 @@ rules! {
     /// A value is at most 256 characters.
     TAG_VALUE_LENGTH: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Documented(api!("AddTags")),
         message: Ours(
             "Invalid tag value: '{}'. Tag values must be at most 256 characters in length."
@@ -215,6 +228,7 @@ rules! {
     /// `@` is accepted.
     TAG_CHARACTERS: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Observed(suite!("unicode_tag_value_round_trip")),
         message: Aws(
             "Invalid tag {}: '{}'. Tag {}s may only contain unicode letters, digits, whitespace, \
@@ -225,6 +239,7 @@ rules! {
     /// Keys that start with `aws:` are reserved.
     TAG_KEY_RESERVED: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Documented(guide!("emr-plan-tags-restrictions")),
         message: Ours("Invalid tag key: '{}'. Tag keys may not start with 'aws:'."),
     }
@@ -232,6 +247,7 @@ rules! {
     /// A resource has at most 50 tags.
     TAGS_TOO_MANY: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Documented(guide!("emr-plan-tags-restrictions")),
         message: Ours("A resource can have at most 50 tags."),
     }
@@ -240,6 +256,7 @@ rules! {
     TAGS_OF_ENDED_CLUSTER: RefusalRule {
         effect: InvalidRequest,
         cause: ClusterEnded,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("Tags cannot be modified on terminated clusters."),
     }

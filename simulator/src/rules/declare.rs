@@ -12,6 +12,10 @@ pub(super) use super::rule::{Basis, Effect::*, RefusalCause, Rule, Wording};
 pub(crate) struct RefusalRule<const N: usize>(pub(super) Rule);
 
 impl<const N: usize> RefusalRule<N> {
+    pub(crate) fn rule(&self) -> &Rule {
+        &self.0
+    }
+
     /// Returns the refusal, with the message's variable parts filled in order.
     pub(crate) fn refuse_with(&'static self, values: [&dyn Display; N]) -> Refusal {
         Refusal {
@@ -39,10 +43,15 @@ impl RefusalRule<0> {
 pub(crate) struct FailureRule<const N: usize>(pub(super) Rule);
 
 impl<const N: usize> FailureRule<N> {
+    pub(crate) fn rule(&self) -> &Rule {
+        &self.0
+    }
+
     /// Returns whether this is the rule behind a failure.
     pub(crate) fn is(&self, rule: &Rule) -> bool {
         std::ptr::eq(&self.0, rule)
     }
+
     /// Returns the failure, with the message's variable parts filled in order.
     pub(crate) fn fail_with(&'static self, values: [&dyn Display; N]) -> Failure {
         Failure::new(&self.0, fill(self.0.message, &values))
@@ -83,8 +92,10 @@ pub(super) const fn count_variable_parts(message: &str) -> usize {
 /// Declares each rule as a static, and lists them all as `ALL`.
 ///
 /// The doc comment says when the rule applies, and is shown to users. `cause` is `Request` unless
-/// it is given.
+/// it is given. A rule that has `can_be_disabled` must be checked through the world.
 macro_rules! rules {
+    (@flag) => { false };
+    (@flag $flag:literal) => { $flag };
     (@cause) => { RefusalCause::Request };
     (@cause $cause:ident) => { RefusalCause::$cause };
     ($(
@@ -92,6 +103,7 @@ macro_rules! rules {
         $name:ident: $kind:ident {
             effect: $effect:expr,
             $(cause: $cause:ident,)?
+            $(can_be_disabled: $can_be_disabled:literal,)?
             basis: $basis:ident($source:expr),
             message: $wording:ident($message:literal),
         }
@@ -103,6 +115,7 @@ macro_rules! rules {
                 about: concat!($($about),+),
                 effect: $effect,
                 cause: rules!(@cause $($cause)?),
+                can_be_disabled: rules!(@flag $($can_be_disabled)?),
                 basis: Basis::$basis,
                 source: $source,
                 wording: Wording::$wording,

@@ -7,6 +7,7 @@ rules! {
     /// The cluster's zone lacks an instance type.
     TYPE_NOT_IN_ZONE: FailureRule {
         effect: EndsCluster(ValidationError, Some("VALIDATION_ERROR_INSTANCE_TYPE_NOT_SUPPORTED")),
+        can_be_disabled: true,
         basis: Observed(ZONE_REPORT),
         message: Aws(
             "The requested instance type {} is not supported in the requested availability zone. \
@@ -59,6 +60,7 @@ rules! {
     /// A private subnet with the caller's own managed groups needs a service access group too.
     SERVICE_ACCESS_GROUP_MISSING: FailureRule {
         effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
         basis: Observed(github!("hashicorp/terraform/issues/9518")),
         message: Aws(
             "You must also specify a ServiceAccessSecurityGroup if you use custom security groups \
@@ -69,6 +71,7 @@ rules! {
     /// A public subnet takes no service access group.
     SERVICE_ACCESS_GROUP_IN_PUBLIC: FailureRule {
         effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
         basis: Observed(search!("You%20cannot%20specify%20a%20ServiceAccessSecurityGroup")),
         message: Aws(
             "You cannot specify a ServiceAccessSecurityGroup for a cluster launched in public \
@@ -91,6 +94,7 @@ rules! {
     /// A master group has 1 or 3 instances. RunJobFlow has been seen to accept 2.
     MASTER_COUNT: FailureRule {
         effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
         basis: Inferred(github!("hashicorp/terraform-provider-aws/pull/9235")),
         message: Ours("A master instance group must have 1 or 3 instances."),
     }

@@ -6,6 +6,7 @@ rules! {
     /// The cluster was launched without SessionEnabled.
     SESSIONS_DISABLED: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Observed(suite!("start_session_non_studio_cluster_rejected")),
         message: Aws(
             "Sessions are not enabled on cluster '{}'. Set SessionEnabled to true when creating \
@@ -59,6 +60,7 @@ rules! {
     /// Credentials need encryption in transit.
     CREDENTIALS_NEED_ENCRYPTION: RefusalRule {
         effect: InvalidRequest,
+        can_be_disabled: true,
         basis: Observed(suite!("get_cluster_session_credentials_returns_scoped_credentials")),
         message: Ours("The cluster's security configuration must enable in-transit encryption."),
     }

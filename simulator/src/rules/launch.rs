@@ -13,6 +13,7 @@ rules! {
     /// A launch gives both an AMI version and a release label.
     RELEASE_AND_AMI_VERSION: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED),
         message: Aws(
             "Only one AMI version and release label may be specified. Provided AMI: {}, release \
@@ -40,6 +41,7 @@ rules! {
     /// Supported products belong to AMI versions.
     PRODUCTS_WITH_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "Cannot specify supported products when release label is used. Specify applications \
@@ -50,6 +52,7 @@ rules! {
     /// Applications belong to release labels.
     APPLICATIONS_WITH_AMI_VERSION: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "Cannot specify applications when AMI version is used. Specify supported products or \
@@ -60,6 +63,7 @@ rules! {
     /// The release has no such application. Hudi, Iceberg and Delta cannot be asked for.
     APPLICATION_UNKNOWN: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(api!("RunJobFlow")),
         message: Aws("Specified application: {} is invalid."),
     }
@@ -67,6 +71,7 @@ rules! {
     /// JobFlowRole has no default.
     INSTANCE_PROFILE_MISSING: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED),
         message: Aws("InstanceProfile is required for creating cluster."),
     }
@@ -75,6 +80,7 @@ rules! {
     INSTANCE_PROFILE_UNKNOWN: RefusalRule {
         effect: Validation,
         cause: Temporary,
+        can_be_disabled: true,
         basis: Observed(suite!("op_run_job_flow_rejects_unknown_instance_profile")),
         message: Aws("Invalid InstanceProfile: {}."),
     }
@@ -83,6 +89,7 @@ rules! {
     INSTANCE_PROFILE_UNTRUSTED: RefusalRule {
         effect: OtherError("AccessDeniedException", 400),
         cause: Temporary,
+        can_be_disabled: true,
         basis: Observed(RECORDED),
         message: Aws("Failed to authorize instance profile {}."),
     }
@@ -90,6 +97,7 @@ rules! {
     /// ServiceRole has no default.
     SERVICE_ROLE_MISSING: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED),
         message: Aws("ServiceRole is required for creating cluster."),
     }
@@ -97,6 +105,7 @@ rules! {
     /// The release has no such classification, or not at that depth.
     CLASSIFICATION_UNKNOWN: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws("Classification '{}' is not valid for parent classification '{}'."),
     }
@@ -134,6 +143,7 @@ rules! {
     /// A task group needs a core group.
     TASK_GROUP_WITHOUT_CORE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("Clusters with task nodes must also define core nodes."),
     }
@@ -141,6 +151,7 @@ rules! {
     /// A group given at launch has at least one instance.
     GROUP_EMPTY_AT_LAUNCH: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("azavea/terraform-aws-emr-cluster/issues/6")),
         message: Aws("An instance group must have at least one instance."),
     }
@@ -158,6 +169,7 @@ rules! {
     /// A task fleet needs a core fleet.
     TASK_FLEET_WITHOUT_CORE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "Clusters with task instance fleets must also define core instance fleets."
@@ -167,6 +179,7 @@ rules! {
     /// Fleets need release 4.8.0 or later, but not 5.0.x.
     FLEETS_NEED_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("Instance fleets are not available for the release {}."),
     }
@@ -174,6 +187,7 @@ rules! {
     /// Three masters need core nodes.
     THREE_MASTERS_WITHOUT_CORE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "A HA based cluster must have core instance group. Please specify a core instance \
@@ -184,6 +198,7 @@ rules! {
     /// Releases before 5.23.0 run one master.
     THREE_MASTERS_NEED_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws("A master instance group must specify a single instance."),
     }
@@ -191,6 +206,7 @@ rules! {
     /// A placement group needs three masters.
     PLACEMENT_NEEDS_THREE_MASTERS: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "Placement group support for master node is available only for multi-master cluster \
@@ -201,6 +217,7 @@ rules! {
     /// Only masters can be in a placement group.
     PLACEMENT_ROLE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws("Placement group supports only the following instance role: [MASTER]"),
     }
@@ -208,6 +225,7 @@ rules! {
     /// The placement strategy is SPREAD or NONE.
     PLACEMENT_STRATEGY: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "Placement group for master node supports only the following placement strategy: \
@@ -218,6 +236,7 @@ rules! {
     /// A role has one placement group.
     PLACEMENT_REPEATED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "Placement group supports single placement strategy for an instance role. Found \
@@ -228,6 +247,7 @@ rules! {
     /// Only fleets choose among subnets.
     SUBNETS_WITH_GROUPS: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "Only one subnet may be specified for clusters configured with instance groups."
@@ -237,6 +257,7 @@ rules! {
     /// The subnet id is not of the form `subnet-…`.
     SUBNET_MALFORMED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(github!("dimajix/terraform-emr-training/issues/1")),
         message: Aws("The supplied ec2SubnetId is not valid."),
     }
@@ -244,6 +265,7 @@ rules! {
     /// The zone is not in the region.
     ZONE_UNKNOWN: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(api!("PlacementType")),
         message: Ours("The availability zone '{}' is not valid."),
     }
@@ -251,6 +273,7 @@ rules! {
     /// The two managed security groups are given together or not at all.
     SECURITY_GROUPS_UNPAIRED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(guide!("emr-sg-specify")),
         message: Ours(
             "EmrManagedMasterSecurityGroup and EmrManagedSlaveSecurityGroup must be specified \
@@ -261,6 +284,7 @@ rules! {
     /// The launch names a security configuration that does not exist.
     LAUNCH_SECURITY_CONFIGURATION_UNKNOWN: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(api!("RunJobFlow")),
         message: Ours("Security configuration with name \"{}\" does not exist."),
     }
@@ -268,6 +292,7 @@ rules! {
     /// The root volume is 10 to 100 GiB.
     ROOT_VOLUME_SIZE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(guide!("emr-custom-ami-boot-volume-size")),
         message: Ours("The EBS root volume size must be from 10 to 100 GiB."),
     }
@@ -276,6 +301,7 @@ rules! {
     /// sessions emr-spark-8.0.0.
     SETTING_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(api!("RunJobFlow")),
         message: Ours("{} is not supported for the release {}."),
     }
@@ -283,6 +309,7 @@ rules! {
     /// Custom AMIs need release 5.7.0 or later.
     CUSTOM_AMI_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("Custom AMI is not allowed."),
     }
@@ -290,6 +317,7 @@ rules! {
     /// A cluster has at most 16 bootstrap actions.
     BOOTSTRAP_ACTIONS_TOO_MANY: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(guide!("emr-plan-bootstrap")),
         message: Ours("A cluster can have at most 16 bootstrap actions."),
     }
@@ -322,6 +350,7 @@ rules! {
     CLUSTER_QUOTA: RefusalRule {
         effect: Validation,
         cause: Temporary,
+        can_be_disabled: true,
         basis: Documented(QUOTAS),
         message: Ours(
             "The limit of {} active clusters for this account and region has been reached."

@@ -18,8 +18,11 @@ mod nodes;
 mod protocol;
 mod scaling;
 
+use emr_sim_document::unknown;
+
 pub(crate) use account::*;
 pub(crate) use cluster::*;
+pub(crate) use declare::{FailureRule, RefusalRule};
 pub(crate) use failure::*;
 pub(crate) use interactive::*;
 pub(crate) use launch::*;
@@ -80,5 +83,32 @@ impl Rule {
     /// Returns the rule with this id, such as `cluster-unknown`.
     pub fn find(id: &str) -> Option<&'static Self> {
         Self::all().find(|rule| rule.has_id(id))
+    }
+
+    /// Returns the rule with this id, or a message for a user who gave a wrong one.
+    #[doc(hidden)]
+    pub fn named(id: &str) -> Result<&'static Self, String> {
+        Self::find(id).ok_or_else(|| {
+            let ids: Vec<String> = Self::all().map(Self::id).collect();
+            unknown("rule", id, ids.iter().map(String::as_str))
+        })
+    }
+
+    /// Says which setting of a world lifts the rule, if one does.
+    pub fn way_out(&self) -> Option<String> {
+        let release_rules = [
+            RELEASE_UNKNOWN.rule(),
+            DESCRIBED_RELEASE_UNKNOWN.rule(),
+            LISTED_RELEASE_UNKNOWN.rule(),
+        ];
+        if release_rules.contains(&self) {
+            return Some("if AWS has the release, add it to the world's `releases`".to_owned());
+        }
+        if self == TYPE_UNSUPPORTED.rule() {
+            return Some("if AWS has the type, add it to the world's `instance_types`".to_owned());
+        }
+        let id = self.id();
+        self.can_be_disabled
+            .then(|| format!("if AWS accepts this, give the world `disabled_rules: [{id}]`"))
     }
 }

@@ -7,6 +7,7 @@ rules! {
     GROUP_CLUSTER_NOT_UP: RefusalRule {
         effect: Validation,
         cause: ClusterNotUp,
+        can_be_disabled: true,
         basis: Observed(github!("hashicorp/terraform-provider-aws/issues/9400")),
         message: Aws(
             "An instance group may only be modified when the cluster is running or waiting."
@@ -17,6 +18,7 @@ rules! {
     FLEET_CLUSTER_NOT_UP: RefusalRule {
         effect: InvalidRequest,
         cause: ClusterNotUp,
+        can_be_disabled: true,
         basis: Inferred(github!("hashicorp/terraform-provider-aws/pull/15548")),
         message: Aws(
             "An instance fleet may only be modified when the cluster is running or waiting."
@@ -71,6 +73,7 @@ rules! {
     /// Task nodes cannot be added to a cluster without core nodes.
     ADD_TO_MASTER_ONLY: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!(
             "go-to-k/cdkd/blob/8ee423595f271e46545e5290fec3fea09d243b2a/",
             "tests/integration/emr-instance-configs/lib/emr-instance-configs-stack.ts"
@@ -116,6 +119,7 @@ rules! {
     /// Core nodes hold HDFS, so the last cannot be removed.
     CORE_RESIZE_TO_ZERO: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(guide!("emr-scaledown-behavior")),
         message: Ours("The core instance {} must keep at least one instance."),
     }
@@ -130,6 +134,7 @@ rules! {
     /// Reconfiguration needs release 5.21.0 or later.
     RECONFIGURATION_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(
             "https://docs.aws.amazon.com/emr/latest/ReleaseGuide/emr-configure-apps-running-cluster.html"
         ),
@@ -139,6 +144,7 @@ rules! {
     /// Clusters launched by AMI version take no shrink policy.
     SHRINK_POLICY_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("boto/boto3/issues/613")),
         message: Aws("Shrink Policy is supported only for release-label  and above"),
     }
@@ -146,6 +152,7 @@ rules! {
     /// EMR does not offer the type, in this release or in this region.
     TYPE_UNSUPPORTED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("boto/boto3/issues/3418")),
         message: Aws("Instance type '{}' is not supported."),
     }
@@ -153,6 +160,7 @@ rules! {
     /// The region has no spot market.
     SPOT_UNSUPPORTED_REGION: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(ZONE_REPORT),
         message: Aws("Attempted to launch spot instance in an unsupported region."),
     }
@@ -167,6 +175,7 @@ rules! {
     /// A bid is above zero.
     BID_NOT_POSITIVE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("The bid price is negative or zero."),
     }
@@ -174,6 +183,7 @@ rules! {
     /// A bid has at most three decimal places.
     BID_TOO_PRECISE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("No more than 3 digits are allowed after decimal place in bid price."),
     }
@@ -181,6 +191,7 @@ rules! {
     /// A bid goes with the spot market.
     BID_ON_DEMAND: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("Attempted to set bid price for on demand instance group."),
     }
@@ -188,6 +199,7 @@ rules! {
     /// A fleet's type bids in dollars or as a percentage.
     BID_GIVEN_TWICE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "Specify at most one of bidPrice or bidPriceAsPercentageOfOnDemandPrice value for the \
@@ -198,6 +210,7 @@ rules! {
     /// EC2 cannot optimise the type for EBS.
     EBS_OPTIMIZATION_UNSUPPORTED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("boto/boto3/issues/3418")),
         message: Aws("EBS optimization is not supported for instance type {}."),
     }
@@ -205,6 +218,7 @@ rules! {
     /// There is no such volume type.
     VOLUME_TYPE_UNKNOWN: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("aws/aws-cli/issues/5777")),
         message: Aws("Invalid EBS volume type."),
     }
@@ -212,6 +226,7 @@ rules! {
     /// Only gp3, io1 and io2 take Iops.
     VOLUME_IOPS_UNSUPPORTED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("IOPS setting is not supported for volume type {}."),
     }
@@ -219,6 +234,7 @@ rules! {
     /// io1 and io2 need Iops.
     VOLUME_IOPS_MISSING: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("IOPS setting is required for volume type {}."),
     }
@@ -226,6 +242,7 @@ rules! {
     /// Iops is at least 100.
     VOLUME_IOPS_TOO_LOW: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("The iops is less than minimum value(100)."),
     }
@@ -233,6 +250,7 @@ rules! {
     /// Only gp3 takes Throughput, from 125 to 1000.
     VOLUME_THROUGHPUT: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(api!("VolumeSpecification")),
         message: Ours("Throughput is valid for gp3 volumes only, from 125 to 1000 MiB/s."),
     }
@@ -240,6 +258,7 @@ rules! {
     /// A volume is at least 1 GiB.
     VOLUME_SIZE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(api!("VolumeSpecification")),
         message: Ours("The size of an EBS volume must be at least 1 GiB."),
     }
@@ -254,6 +273,7 @@ rules! {
     /// A master or core fleet must ask for something.
     FLEET_WITHOUT_CAPACITY: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "The instance fleet ({}) should have a value of one or greater for either \
@@ -264,6 +284,7 @@ rules! {
     /// The master fleet is on demand or spot.
     MASTER_FLEET_IN_BOTH_MARKETS: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "Configure the master instance fleet using either targetOnDemandCapacity or \
@@ -284,6 +305,7 @@ rules! {
     /// Every type in the master fleet weighs 1.
     MASTER_FLEET_WEIGHTED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed(
             "All instance types in the master instance fleet must have weighted capacity as 1."
@@ -300,6 +322,7 @@ rules! {
     /// A fleet lists at most 5 types, or 30 with an allocation strategy.
     FLEET_TYPES_TOO_MANY: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(RECORDED_LAUNCHES),
         message: Aws(
             "The number of instance types in the instance fleet: {} exceeded the max value ({}). \
@@ -310,6 +333,7 @@ rules! {
     /// A fleet lists a type once.
     FLEET_TYPE_REPEATED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(MRJOB),
         message: Borrowed("The instance fleet: {} contains duplicate instance types [{}]."),
     }
@@ -324,6 +348,7 @@ rules! {
     /// A launch timeout is 5 to 1,440 minutes, and a resize timeout 5 to 10,080.
     FLEET_TIMEOUT_RANGE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(api!("SpotProvisioningSpecification")),
         message: Ours("The timeout duration must be from 5 to {} minutes."),
     }

@@ -77,6 +77,7 @@ pub struct Rule {
     pub(super) about: &'static str,
     pub(super) effect: Effect,
     pub(super) cause: RefusalCause,
+    pub(super) can_be_disabled: bool,
     pub(super) basis: Basis,
     pub(super) source: &'static str,
     pub(super) wording: Wording,
@@ -89,7 +90,7 @@ impl Rule {
         self.id_characters().collect()
     }
 
-    pub(super) fn has_id(&self, id: &str) -> bool {
+    pub(crate) fn has_id(&self, id: &str) -> bool {
         self.id_characters().eq(id.chars())
     }
 
@@ -103,6 +104,11 @@ impl Rule {
     /// Returns a sentence that says when the rule applies.
     pub fn about(&self) -> &'static str {
         self.about.trim_ascii()
+    }
+
+    /// Returns whether a world's `disabled_rules` may name the rule.
+    pub fn can_be_disabled(&self) -> bool {
+        self.can_be_disabled
     }
 
     /// Returns how far the rule can be trusted.

@@ -13,6 +13,7 @@ rules! {
     /// A policy needs the AutoScalingRole, which can be given only at launch.
     SCALING_ROLE_MISSING: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("auto_scaling_policy_master_group_rejected")),
         message: Aws("Auto Scaling Role should be specified for the cluster."),
     }
@@ -20,6 +21,7 @@ rules! {
     /// The rules of a policy have different names.
     SCALING_RULE_REPEATED: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(guide!("emr-automatic-scaling")),
         message: Ours("The Auto Scaling rule name '{}' is used more than once."),
     }
@@ -50,6 +52,7 @@ rules! {
     /// Managed scaling needs release 5.30.0 or later, but not 6.0.0.
     MANAGED_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Documented(guide!("emr-managed-scaling")),
         message: Ours("Managed scaling is not supported for the release {}."),
     }
@@ -77,6 +80,7 @@ rules! {
     /// The core limit is above the maximum.
     MANAGED_CORE_ABOVE_MAXIMUM: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("gchq/sleeper/issues/6594")),
         message: Aws(
             "Invalid configuration for managed scaling. The max Core capacity cannot be higher \
@@ -87,6 +91,7 @@ rules! {
     /// The on-demand limit is above the maximum.
     MANAGED_ON_DEMAND_ABOVE_MAXIMUM: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("managed_scaling_policy_numeric_precision_preserved")),
         message: Ours(
             "Invalid configuration for managed scaling. The max On-Demand capacity cannot be \
@@ -97,6 +102,7 @@ rules! {
     /// An on-demand core group must fit the on-demand limit.
     MANAGED_CORE_ABOVE_ON_DEMAND: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(github!("boto/boto3/issues/3963")),
         message: Aws(
             "Invalid configuration for managed scaling. If you select On-Demand market type for \
@@ -108,6 +114,7 @@ rules! {
     /// Groups are not counted in fleet units.
     MANAGED_UNIT_FOR_GROUPS: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("concurrent_managed_scaling_policy_updates_no_corruption")),
         message: Aws("InstanceGroup clusters must use either Instances or VCPU"),
     }
@@ -115,6 +122,7 @@ rules! {
     /// Fleets are counted in fleet units.
     MANAGED_UNIT_FOR_FLEETS: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Inferred(api!("ComputeLimits")),
         message: Ours("InstanceFleet clusters must use InstanceFleetUnits"),
     }
@@ -122,6 +130,7 @@ rules! {
     /// Advanced scaling needs release 7.0.0 or later.
     MANAGED_ADVANCED_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("managed_scaling_policy_numeric_precision_preserved")),
         message: Ours(
             "Invalid configuration for managed scaling. Advanced scaling is not supported for the \
@@ -132,6 +141,7 @@ rules! {
     /// UtilizationPerformanceIndex is 1, 25, 50, 75 or 100.
     MANAGED_INDEX: RefusalRule {
         effect: Validation,
+        can_be_disabled: true,
         basis: Observed(suite!("managed_scaling_policy_numeric_precision_preserved")),
         message: Ours(
             "Invalid configuration for managed scaling. UtilizationPerformanceIndex must be 1, \

@@ -36,13 +36,6 @@ pub(super) fn check_instance_type(name: &str, path: Path) -> Result<(), Mistake>
     Ok(())
 }
 
-pub(super) fn check_instance_types(names: &[String], path: Path) -> Result<(), Mistake> {
-    for (index, name) in names.iter().enumerate() {
-        check_instance_type(name, path.join(index))?;
-    }
-    Ok(())
-}
-
 /// A zone's name is its region's name and one letter.
 pub(super) fn region_of_zone(zone_name: &str) -> &str {
     zone_name.trim_end_matches(|character: char| character.is_ascii_lowercase())

@@ -10,6 +10,7 @@ mod fault;
 mod inventory;
 mod network;
 mod outcome;
+mod overrides;
 mod timings;
 
 use std::collections::BTreeMap;
@@ -26,10 +27,7 @@ pub use self::{
     outcome::StepResult,
 };
 use self::{
-    check::{
-        check_each, check_instance_type, check_instance_types, check_price, check_zone_name,
-        mistake,
-    },
+    check::{check_each, check_instance_type, check_price, check_zone_name, mistake},
     inventory::Inventory,
     network::Zone,
     outcome::Script,
@@ -43,8 +41,9 @@ pub(crate) use self::{
     timings::Timings,
 };
 use crate::{
-    catalogue::{self, InstanceType},
+    catalogue::{self, NamedType},
     id::looks_like_id,
+    rules,
 };
 
 /// Lets serde leave a field out when it has its default value.
@@ -100,6 +99,15 @@ pub struct World {
     /// Clusters that exist already.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) clusters: Vec<ExistingCluster>,
+    /// Releases that the catalogue lacks, each with a known one that it is like.
+    #[serde(skip_serializing_if = "is_default")]
+    releases: BTreeMap<String, String>,
+    /// Instance types that the catalogue lacks, each with a known one that it is like.
+    #[serde(skip_serializing_if = "is_default")]
+    instance_types: BTreeMap<String, String>,
+    /// The ids of rules that are not to apply.
+    #[serde(skip_serializing_if = "is_default")]
+    disabled_rules: Vec<String>,
     /// Calls that go wrong. Each account counts its own calls.
     #[serde(skip_serializing_if = "is_default")]
     pub faults: Vec<Fault>,
@@ -159,6 +167,7 @@ impl World {
 
     /// Finds the first value that cannot work, apart from the launches of `clusters`.
     pub(crate) fn check_values(&self) -> Result<(), Mistake> {
+        self.check_overrides()?;
         for (id, subnet) in &self.subnets {
             let path = Path::from("subnets").join(id);
             if !looks_like_id("subnet-", id) {
@@ -169,12 +178,15 @@ impl World {
             }
         }
         for (name, zone) in &self.zones {
-            zone.check(name, &Path::from("zones").join(name))?;
+            let path = Path::from("zones").join(name);
+            zone.check(name, &path)?;
+            self.check_instance_types(&zone.lacks, path.join("lacks"))?;
+            self.check_instance_types(&zone.no_capacity, path.join("no_capacity"))?;
         }
-        check_instance_types(&self.no_capacity, "no_capacity".into())?;
+        self.check_instance_types(&self.no_capacity, "no_capacity".into())?;
         for (name, &dollars) in &self.spot_prices {
             let path = Path::from("spot_prices").join(name);
-            check_instance_type(name, path.clone())?;
+            self.check_instance_type(name, path.clone())?;
             check_price(dollars, path)?;
         }
         check_each("steps", &self.steps, Script::check_for_steps)?;
@@ -187,13 +199,30 @@ impl World {
         check_each("events", &self.events, Event::check_in_world)
     }
 
+    fn check_instance_type(&self, name: &str, path: Path) -> Result<(), Mistake> {
+        if self.instance_types.contains_key(name) {
+            return Ok(());
+        }
+        check_instance_type(name, path)
+    }
+
+    fn check_instance_types(&self, names: &[String], path: Path) -> Result<(), Mistake> {
+        for (index, name) in names.iter().enumerate() {
+            self.check_instance_type(name, path.join(index))?;
+        }
+        Ok(())
+    }
+
     /// Returns whether EC2 sells the type in a zone at all.
     pub(crate) fn zone_offers(
         &self,
         region: &str,
         zone_name: &str,
-        instance_type: &InstanceType,
+        instance_type: &NamedType,
     ) -> bool {
+        if self.is_disabled(rules::TYPE_NOT_IN_ZONE.rule()) {
+            return true;
+        }
         let mut zone_id = catalogue::zone_id(region, zone_name);
         if let Some(zone) = self.zones.get(zone_name) {
             if lists(&zone.lacks, instance_type) {
@@ -205,7 +234,7 @@ impl World {
     }
 
     /// Returns false if EC2 has run out of the type in a zone.
-    pub(crate) fn has_capacity(&self, zone_name: &str, instance_type: &InstanceType) -> bool {
+    pub(crate) fn has_capacity(&self, zone_name: &str, instance_type: &NamedType) -> bool {
         if lists(&self.no_capacity, instance_type) {
             return false;
         }
@@ -223,6 +252,6 @@ impl World {
     }
 }
 
-fn lists(names: &[String], instance_type: &InstanceType) -> bool {
-    names.iter().any(|name| name == instance_type.name)
+fn lists(names: &[String], instance_type: &NamedType) -> bool {
+    names.iter().any(|name| name == instance_type.name())
 }

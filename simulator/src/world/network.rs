@@ -10,7 +10,7 @@ use serde::{
 };
 
 use super::{
-    check::{Mistake, check_instance_types, check_zone_name, mistake, region_of_zone},
+    check::{Mistake, check_zone_name, mistake, region_of_zone},
     is_default,
 };
 use crate::catalogue;
@@ -100,7 +100,6 @@ impl Zone {
                 return mistake(path.join("id"), unknown("zone id", id, known_ids));
             }
         }
-        check_instance_types(&self.lacks, path.join("lacks"))?;
-        check_instance_types(&self.no_capacity, path.join("no_capacity"))
+        Ok(())
     }
 }

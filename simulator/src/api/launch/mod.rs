@@ -25,7 +25,7 @@ use crate::{
     steps::StepQueue,
     tags::Tags,
     wire::{self, RunJobFlowInput, RunJobFlowOutput, items, non_empty},
-    world::{Command, EventKind, iam_name},
+    world::{Command, EventKind, World, iam_name},
 };
 
 const MAX_BOOTSTRAP_ACTIONS: usize = 16;
@@ -35,14 +35,16 @@ pub(super) fn run_job_flow(
     call: &mut Call,
     mut input: RunJobFlowInput,
 ) -> Answer<RunJobFlowOutput> {
-    let software = software::resolve(&input, call.region_name())?;
+    let world = call.world;
+    let software = software::resolve(&input, call.region_name(), world)?;
     check_roles(call, &input)?;
-    check_release_supports_options(&input, software)?;
+    check_release_supports_options(&input, &software, world)?;
     check_options(call, &input)?;
-    let applications = software::applications(&input, software)?;
-    let configurations = configuration::accept(items(&input.configurations), software.version)?;
+    let applications = software::applications(&input, &software, world)?;
+    let configurations =
+        configuration::accept(items(&input.configurations), software.version, world)?;
     let context = NodeContext {
-        software,
+        software: &software,
         region: call.region_name(),
         world: call.world,
         has_scaling_role: non_empty(&input.auto_scaling_role).is_some(),
@@ -50,8 +52,8 @@ pub(super) fn run_job_flow(
     };
     let node_sets = nodes::take_node_sets(&mut input, &context)?;
     let concurrency = step_concurrency(&input)?;
-    let managed_policy = managed_policy(&input, software, &node_sets)?;
-    let settings = settings(&input, &node_sets)?;
+    let managed_policy = managed_policy(&input, &software, &node_sets, world)?;
+    let settings = settings(&input, &node_sets, world)?;
     let network = network::place(call, &input.instances, &node_sets)?;
     check_cluster_quota(call)?;
 
@@ -59,7 +61,7 @@ pub(super) fn run_job_flow(
     let id = ClusterId::generate(&mut call.region.ids);
     let arn = call.region.scope.arn(format_args!("cluster/{id}"));
     let launch = Launch {
-        reported: reported::from_input(&input, software, configurations),
+        reported: reported::from_input(&input, &software, configurations),
         name: input.name,
         arn: arn.clone(),
         software,
@@ -130,10 +132,9 @@ fn bootstrap_action(config: wire::BootstrapActionConfig) -> Command {
 
 /// The instance profile is the only reference that EMR resolves during the call.
 fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
-    let Some(profile) = non_empty(&input.job_flow_role) else {
-        return Err(rules::INSTANCE_PROFILE_MISSING.refuse());
-    };
     let world = call.world;
+    let profile = input.job_flow_role.as_deref().unwrap_or_default();
+    world.refuse_if(&rules::INSTANCE_PROFILE_MISSING, profile.is_empty())?;
     let is_this_profile = |name: &String| iam_name(name) == iam_name(profile);
     let exists = match world
         .late_profiles
@@ -144,48 +145,66 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
         None => call.surroundings().has(Subject::InstanceProfile, profile),
     };
     if !exists {
-        return Err(rules::INSTANCE_PROFILE_UNKNOWN.refuse_with([&profile]));
+        call.world
+            .refuse_with(&rules::INSTANCE_PROFILE_UNKNOWN, [&profile])?;
     }
     if world.untrusted_profiles.iter().any(is_this_profile) {
         let arn = call.region.scope.iam_arn("instance-profile", profile);
-        return Err(rules::INSTANCE_PROFILE_UNTRUSTED.refuse_with([&arn]));
+        call.world
+            .refuse_with(&rules::INSTANCE_PROFILE_UNTRUSTED, [&arn])?;
     }
-    rules::SERVICE_ROLE_MISSING.refuse_if(non_empty(&input.service_role).is_none())
+    call.world.refuse_if(
+        &rules::SERVICE_ROLE_MISSING,
+        non_empty(&input.service_role).is_none(),
+    )
 }
 
-fn check_release_supports_options(input: &RunJobFlowInput, software: Software) -> Answer<()> {
+fn check_release_supports_options(
+    input: &RunJobFlowInput,
+    software: &Software,
+    world: &World,
+) -> Answer<()> {
     let version = software.version;
-    let too_new =
-        |member: &str| Err(rules::SETTING_NEEDS_RELEASE.refuse_with([&member, &software.label()]));
+    let too_new = |member: &str| {
+        world.refuse_with(&rules::SETTING_NEEDS_RELEASE, [&member, &software.label()])
+    };
     if input.ebs_root_volume_iops.is_some() && version < Version(6, 15, 0) {
-        return too_new("EbsRootVolumeIops");
+        too_new("EbsRootVolumeIops")?;
     }
     if input.ebs_root_volume_throughput.is_some() && version < Version(6, 15, 0) {
-        return too_new("EbsRootVolumeThroughput");
+        too_new("EbsRootVolumeThroughput")?;
     }
     let can_encrypt_logs = version >= Version(5, 30, 0) && version != Version(6, 0, 0);
     if non_empty(&input.log_encryption_kms_key_id).is_some() && !can_encrypt_logs {
-        return too_new("LogEncryptionKmsKeyId");
+        too_new("LogEncryptionKmsKeyId")?;
     }
     if input.session_enabled == Some(true) && version < Version(8, 0, 0) {
-        return too_new("SessionEnabled");
+        too_new("SessionEnabled")?;
     }
     let has_custom_ami = non_empty(&input.custom_ami_id).is_some();
-    rules::CUSTOM_AMI_NEEDS_RELEASE.refuse_if(has_custom_ami && version < Version(5, 7, 0))
+    world.refuse_if(
+        &rules::CUSTOM_AMI_NEEDS_RELEASE,
+        has_custom_ami && version < Version(5, 7, 0),
+    )
 }
 
 fn check_options(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
     if let Some(size) = input.ebs_root_volume_size {
-        rules::ROOT_VOLUME_SIZE.refuse_if(!ROOT_VOLUME_GIB.contains(&size))?;
+        call.world
+            .refuse_if(&rules::ROOT_VOLUME_SIZE, !ROOT_VOLUME_GIB.contains(&size))?;
     }
     let action_count = items(&input.bootstrap_actions).len();
-    rules::BOOTSTRAP_ACTIONS_TOO_MANY.refuse_if(action_count > MAX_BOOTSTRAP_ACTIONS)?;
+    call.world.refuse_if(
+        &rules::BOOTSTRAP_ACTIONS_TOO_MANY,
+        action_count > MAX_BOOTSTRAP_ACTIONS,
+    )?;
     if let Some(name) = non_empty(&input.security_configuration)
         && !call.region.security_configurations.contains_key(name)
     {
-        return Err(rules::LAUNCH_SECURITY_CONFIGURATION_UNKNOWN.refuse_with([&name]));
+        call.world
+            .refuse_with(&rules::LAUNCH_SECURITY_CONFIGURATION_UNKNOWN, [&name])?;
     }
-    request::steps::check(items(&input.steps), 0)
+    request::steps::check(items(&input.steps), 0, call.world)
 }
 
 fn step_concurrency(input: &RunJobFlowInput) -> Answer<u16> {
@@ -200,24 +219,26 @@ fn step_concurrency(input: &RunJobFlowInput) -> Answer<u16> {
 
 fn managed_policy(
     input: &RunJobFlowInput,
-    software: Software,
+    software: &Software,
     node_sets: &[NewNodeSet],
+    world: &World,
 ) -> Answer<Option<ManagedPolicy>> {
     let Some(sent) = input.managed_scaling_policy.clone() else {
         return Ok(None);
     };
     let core = node_sets.iter().find(|set| set.nodes.role == Role::Core);
     let core_kind = core.map(|set| &set.nodes.kind);
-    request::policies::managed_policy(sent, software, nodes::kind(node_sets), core_kind).map(Some)
+    request::policies::managed_policy(sent, software, nodes::kind(node_sets), core_kind, world)
+        .map(Some)
 }
 
-fn settings(input: &RunJobFlowInput, node_sets: &[NewNodeSet]) -> Answer<Settings> {
+fn settings(input: &RunJobFlowInput, node_sets: &[NewNodeSet], world: &World) -> Answer<Settings> {
     let idle_timeout = input
         .auto_termination_policy
         .as_ref()
-        .map(request::policies::idle_timeout)
+        .map(|policy| request::policies::idle_timeout(policy, world))
         .transpose()?;
-    let tags = Tags::new(items(&input.tags))
+    let tags = Tags::new(items(&input.tags), world)
         .map_err(|refusal| rules::LAUNCH_TAGS_INVALID.refuse_with([&refusal.message]))?;
     // Three masters turn protection on and auto-termination off, whatever was asked.
     let has_three_masters = nodes::count_masters(node_sets) == 3;
@@ -237,7 +258,7 @@ fn check_cluster_quota(call: &Call) -> Answer<()> {
     if let Some(quota) = call.world.quotas.clusters
         && call.region.clusters.usage().active_clusters >= quota
     {
-        return Err(rules::CLUSTER_QUOTA.refuse_with([&quota]));
+        call.world.refuse_with(&rules::CLUSTER_QUOTA, [&quota])?;
     }
     Ok(())
 }

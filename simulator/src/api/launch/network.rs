@@ -16,9 +16,13 @@ pub(super) fn place(
     node_sets: &[NewNodeSet],
 ) -> Answer<Network> {
     let subnets = one_and_many(&instances.ec2_subnet_id, &instances.ec2_subnet_ids);
-    rules::SUBNET_MALFORMED.refuse_if(subnets.iter().any(|id| !looks_like_id("subnet-", id)))?;
+    call.world.refuse_if(
+        &rules::SUBNET_MALFORMED,
+        subnets.iter().any(|id| !looks_like_id("subnet-", id)),
+    )?;
     let has_groups = nodes::kind(node_sets) == NodeSetKind::Group;
-    rules::SUBNETS_WITH_GROUPS.refuse_if(has_groups && subnets.len() > 1)?;
+    call.world
+        .refuse_if(&rules::SUBNETS_WITH_GROUPS, has_groups && subnets.len() > 1)?;
 
     let region_zones = catalogue::zone_names(call.region_name());
     let requested_zones = match &instances.placement {
@@ -31,12 +35,15 @@ pub(super) fn place(
         .iter()
         .find(|zone| !region_zones.contains(zone))
     {
-        return Err(rules::ZONE_UNKNOWN.refuse_with([unknown]));
+        call.world.refuse_with(&rules::ZONE_UNKNOWN, [unknown])?;
     }
 
     let has_master_group = non_empty(&instances.emr_managed_master_security_group).is_some();
     let has_worker_group = non_empty(&instances.emr_managed_slave_security_group).is_some();
-    rules::SECURITY_GROUPS_UNPAIRED.refuse_if(has_master_group != has_worker_group)?;
+    call.world.refuse_if(
+        &rules::SECURITY_GROUPS_UNPAIRED,
+        has_master_group != has_worker_group,
+    )?;
 
     let allowed_zones = if requested_zones.is_empty() {
         &region_zones
@@ -131,7 +138,7 @@ impl Shortfall {
             let mut has_offered_type = false;
             let mut has_type_in_stock = false;
             for node_type in &set.nodes.types {
-                let instance_type = node_type.instance_type;
+                let instance_type = &node_type.instance_type;
                 if call.world.zone_offers(region, zone, instance_type) {
                     has_offered_type = true;
                     has_type_in_stock |= call.world.has_capacity(zone, instance_type);

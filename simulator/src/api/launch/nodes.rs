@@ -15,6 +15,7 @@ use crate::{
         InstanceFleetConfig, InstanceGroupConfig, JobFlowInstancesConfig, PlacementGroupConfig,
         PlacementGroupStrategy, RunJobFlowInput, items, non_empty,
     },
+    world::World,
 };
 
 /// Takes the groups or fleets out of a request. There is always at least a master.
@@ -37,9 +38,19 @@ pub(super) fn take_node_sets(
 
     let masters = count_masters(&node_sets);
     let version = context.software.version;
-    rules::THREE_MASTERS_NEED_RELEASE.refuse_if(masters > 1 && version < Version(5, 23, 0))?;
-    rules::THREE_MASTERS_WITHOUT_CORE.refuse_if(masters == 3 && node_sets.len() == 1)?;
-    check_placement(items(&input.placement_group_configs), masters)?;
+    context.world.refuse_if(
+        &rules::THREE_MASTERS_NEED_RELEASE,
+        masters > 1 && version < Version(5, 23, 0),
+    )?;
+    context.world.refuse_if(
+        &rules::THREE_MASTERS_WITHOUT_CORE,
+        masters == 3 && node_sets.len() == 1,
+    )?;
+    check_placement(
+        items(&input.placement_group_configs),
+        masters,
+        context.world,
+    )?;
     Ok(node_sets)
 }
 
@@ -64,9 +75,15 @@ fn from_groups(groups: Vec<InstanceGroupConfig>, context: &NodeContext) -> Answe
     if count(Role::Core) > 1 {
         return Err(rules::NODE_SET_REPEATED.refuse_with([&Role::Core.name(), &"group"]));
     }
-    rules::TASK_GROUP_WITHOUT_CORE.refuse_if(count(Role::Task) > 0 && count(Role::Core) == 0)?;
+    context.world.refuse_if(
+        &rules::TASK_GROUP_WITHOUT_CORE,
+        count(Role::Task) > 0 && count(Role::Core) == 0,
+    )?;
     rules::TASK_GROUPS_TOO_MANY.refuse_if(count(Role::Task) > MAX_TASK_GROUPS)?;
-    rules::GROUP_EMPTY_AT_LAUNCH.refuse_if(groups.iter().any(|group| group.instance_count < 1))?;
+    context.world.refuse_if(
+        &rules::GROUP_EMPTY_AT_LAUNCH,
+        groups.iter().any(|group| group.instance_count < 1),
+    )?;
     groups
         .into_iter()
         .map(|group| request::nodes::group(group, context))
@@ -76,7 +93,9 @@ fn from_groups(groups: Vec<InstanceGroupConfig>, context: &NodeContext) -> Answe
 fn from_fleets(fleets: Vec<InstanceFleetConfig>, context: &NodeContext) -> Answer<Vec<NewNodeSet>> {
     let version = context.software.version;
     if version < Version(4, 8, 0) || matches!(version, Version(5, 0, _)) {
-        return Err(rules::FLEETS_NEED_RELEASE.refuse_with([&context.software.label()]));
+        context
+            .world
+            .refuse_with(&rules::FLEETS_NEED_RELEASE, [&context.software.label()])?;
     }
     let count = |role: Role| {
         fleets
@@ -90,7 +109,10 @@ fn from_fleets(fleets: Vec<InstanceFleetConfig>, context: &NodeContext) -> Answe
             return Err(rules::NODE_SET_REPEATED.refuse_with([&role.name(), &"fleet"]));
         }
     }
-    rules::TASK_FLEET_WITHOUT_CORE.refuse_if(count(Role::Task) > 0 && count(Role::Core) == 0)?;
+    context.world.refuse_if(
+        &rules::TASK_FLEET_WITHOUT_CORE,
+        count(Role::Task) > 0 && count(Role::Core) == 0,
+    )?;
     fleets
         .into_iter()
         .map(|fleet| request::nodes::fleet(fleet, context))
@@ -126,17 +148,20 @@ fn groups_of_plain_count(instances: &JobFlowInstancesConfig) -> Vec<InstanceGrou
     groups
 }
 
-fn check_placement(configs: &[PlacementGroupConfig], masters: u32) -> Answer<()> {
+fn check_placement(configs: &[PlacementGroupConfig], masters: u32, world: &World) -> Answer<()> {
     let Some(first) = configs.first() else {
         return Ok(());
     };
     let is_for_masters =
         |config: &PlacementGroupConfig| Role::Master == config.instance_role.into();
-    rules::PLACEMENT_ROLE.refuse_if(!configs.iter().all(is_for_masters))?;
-    rules::PLACEMENT_REPEATED.refuse_if(configs.len() > 1)?;
-    rules::PLACEMENT_STRATEGY.refuse_if(matches!(
-        first.placement_strategy,
-        Some(PlacementGroupStrategy::Cluster | PlacementGroupStrategy::Partition)
-    ))?;
-    rules::PLACEMENT_NEEDS_THREE_MASTERS.refuse_if(masters != 3)
+    world.refuse_if(&rules::PLACEMENT_ROLE, !configs.iter().all(is_for_masters))?;
+    world.refuse_if(&rules::PLACEMENT_REPEATED, configs.len() > 1)?;
+    world.refuse_if(
+        &rules::PLACEMENT_STRATEGY,
+        matches!(
+            first.placement_strategy,
+            Some(PlacementGroupStrategy::Cluster | PlacementGroupStrategy::Partition)
+        ),
+    )?;
+    world.refuse_if(&rules::PLACEMENT_NEEDS_THREE_MASTERS, masters != 3)
 }

@@ -11,7 +11,7 @@ use crate::{
 
 pub(super) fn from_input(
     input: &RunJobFlowInput,
-    software: Software,
+    software: &Software,
     configurations: Vec<wire::Configuration>,
 ) -> Reported {
     let has_custom_ami = non_empty(&input.custom_ami_id).is_some();

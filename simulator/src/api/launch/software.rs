@@ -6,20 +6,22 @@ use crate::{
     cluster::Application,
     rules,
     wire::{RunJobFlowInput, items, non_empty},
+    world::World,
 };
 
 const FIRST_AMI: Version = Version(2, 0, 0);
 const LAST_AMI: Version = Version(3, 11, 0);
 
-pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software> {
+pub(super) fn resolve(input: &RunJobFlowInput, region: &str, world: &World) -> Answer<Software> {
     let version = match (
         non_empty(&input.release_label),
         non_empty(&input.ami_version),
     ) {
         (Some(label), Some(ami)) => {
-            return Err(rules::RELEASE_AND_AMI_VERSION.refuse_with([&ami, &label]));
+            world.refuse_with(&rules::RELEASE_AND_AMI_VERSION, [&ami, &label])?;
+            return resolve_release(label, input, region, world);
         }
-        (Some(label), None) => return resolve_release(label, input, region),
+        (Some(label), None) => return resolve_release(label, input, region, world),
         (None, Some("latest")) => LAST_AMI,
         (None, Some(ami)) => match parse_ami_version(ami) {
             Some(version) if (FIRST_AMI..=LAST_AMI).contains(&version) => version,
@@ -28,24 +30,26 @@ pub(super) fn resolve(input: &RunJobFlowInput, region: &str) -> Answer<Software>
         (None, None) if non_empty(&input.instances.hadoop_version).is_some() => LAST_AMI,
         (None, None) => return Err(rules::RELEASE_MISSING.refuse()),
     };
-    rules::APPLICATIONS_WITH_AMI_VERSION.refuse_if(!items(&input.applications).is_empty())?;
-    Ok(Software {
-        release: None,
-        version,
-    })
+    world.refuse_if(
+        &rules::APPLICATIONS_WITH_AMI_VERSION,
+        !items(&input.applications).is_empty(),
+    )?;
+    Ok(Software::ami(version))
 }
 
-fn resolve_release(label: &str, input: &RunJobFlowInput, region: &str) -> Answer<Software> {
-    let Some(release) = Release::find(label, region) else {
+fn resolve_release(
+    label: &str,
+    input: &RunJobFlowInput,
+    region: &str,
+    world: &World,
+) -> Answer<Software> {
+    let Some(software) = world.release(label, region) else {
         return Err(rules::RELEASE_UNKNOWN.refuse_with([&label]));
     };
     let has_products = !items(&input.supported_products).is_empty()
         || !items(&input.new_supported_products).is_empty();
-    rules::PRODUCTS_WITH_RELEASE.refuse_if(has_products)?;
-    Ok(Software {
-        release: Some(release),
-        version: release.version,
-    })
+    world.refuse_if(&rules::PRODUCTS_WITH_RELEASE, has_products)?;
+    Ok(software)
 }
 
 fn parse_ami_version(text: &str) -> Option<Version> {
@@ -63,7 +67,8 @@ fn parse_ami_version(text: &str) -> Option<Version> {
 /// Returns the applications that were asked for, in the caller's order and case.
 pub(super) fn applications(
     input: &RunJobFlowInput,
-    software: Software,
+    software: &Software,
+    world: &World,
 ) -> Answer<Vec<Application>> {
     let Some(release) = software.release else {
         return Ok(ami_applications(input, software.version));
@@ -74,13 +79,14 @@ pub(super) fn applications(
     let mut applications = Vec::new();
     for asked in items(&input.applications) {
         let name = asked.name.as_deref().unwrap_or("null");
-        let Some(version) = release.application_version(name) else {
-            return Err(rules::APPLICATION_UNKNOWN.refuse_with([&name]));
-        };
+        let version = release.application_version(name);
+        if version.is_none() {
+            world.refuse_with(&rules::APPLICATION_UNKNOWN, [&name])?;
+        }
         applications.push(Application {
             args: asked.args.clone(),
             additional_info: asked.additional_info.clone(),
-            ..application(name, Some(version))
+            ..application(name, version)
         });
     }
     Ok(applications)

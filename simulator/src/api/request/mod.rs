@@ -9,7 +9,7 @@ use crate::{catalogue::Software, cluster::Cluster, world::World};
 
 /// What the checks need to know of the cluster that some nodes are for. It may not exist yet.
 pub(crate) struct NodeContext<'a> {
-    pub(super) software: Software,
+    pub(super) software: &'a Software,
     pub(super) region: &'a str,
     pub(super) world: &'a World,
     pub(super) has_scaling_role: bool,
@@ -17,9 +17,9 @@ pub(crate) struct NodeContext<'a> {
 }
 
 impl<'a> NodeContext<'a> {
-    pub(super) fn of(cluster: &Cluster, region: &'a str, world: &'a World) -> Self {
+    pub(super) fn of(cluster: &'a Cluster, region: &'a str, world: &'a World) -> Self {
         Self {
-            software: cluster.launch.software,
+            software: &cluster.launch.software,
             region,
             world,
             has_scaling_role: cluster.launch.has_auto_scaling_role(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{NodeContext, policies, volumes};
 use crate::{
     api::Answer,
-    catalogue::{self, InstanceType},
+    catalogue::{self, NamedType},
     cluster::{Cluster, NewNodeSet},
     configuration,
     id::NodeSetKind,
@@ -17,6 +17,7 @@ use crate::{
     rules,
     time::minutes,
     wire::{self, MarketType, items, non_empty},
+    world::World,
 };
 
 const MIN_TIMEOUT_MINUTES: i32 = 5;
@@ -27,13 +28,18 @@ const MAX_FLEET_TYPES_WITH_STRATEGY: usize = 30;
 const MAX_BID_DECIMALS: usize = 3;
 
 /// Checks what both AddInstanceGroups and AddInstanceFleet ask of the cluster.
-pub(crate) fn check_addition(cluster: &Cluster, kind: NodeSetKind, roles: &[Role]) -> Answer<()> {
+pub(crate) fn check_addition(
+    cluster: &Cluster,
+    kind: NodeSetKind,
+    roles: &[Role],
+    world: &World,
+) -> Answer<()> {
     rules::GROUPS_AND_FLEETS_MIXED.refuse_if(cluster.launch.node_set_kind != kind)?;
     if roles.iter().any(|&role| role != Role::Task) {
         return Err(rules::ADD_NOT_TASK.refuse_with([&kind.noun()]));
     }
     if cluster.nodes.with_role(Role::Core).is_none() {
-        return Err(rules::ADD_TO_MASTER_ONLY.refuse_with([&kind.noun()]));
+        world.refuse_with(&rules::ADD_TO_MASTER_ONLY, [&kind.noun()])?;
     }
     Ok(())
 }
@@ -45,7 +51,9 @@ pub(crate) fn check_spot_market(context: &NodeContext) -> Answer<()> {
         .regions_without_spot
         .iter()
         .any(|name| name == context.region);
-    rules::SPOT_UNSUPPORTED_REGION.refuse_if(lacks_spot)
+    context
+        .world
+        .refuse_if(&rules::SPOT_UNSUPPORTED_REGION, lacks_spot)
 }
 
 pub(crate) fn instance_count(asked: i32) -> Answer<u32> {
@@ -62,9 +70,10 @@ pub(crate) fn group(
     let role = config.instance_role.into();
     let market = config.market.unwrap_or(MarketType::OnDemand);
     match market {
-        MarketType::OnDemand => {
-            rules::BID_ON_DEMAND.refuse_if(non_empty(&config.bid_price).is_some())?
-        }
+        MarketType::OnDemand => context.world.refuse_if(
+            &rules::BID_ON_DEMAND,
+            non_empty(&config.bid_price).is_some(),
+        )?,
         MarketType::Spot => check_spot_market(context)?,
     }
     let type_config = wire::InstanceTypeConfig {
@@ -103,10 +112,15 @@ pub(crate) fn fleet(
         spot: config.target_spot_capacity.unwrap_or(0).unsigned_abs(),
     };
     if role != Role::Task && target.total() == 0 {
-        return Err(rules::FLEET_WITHOUT_CAPACITY.refuse_with([&name]));
+        context
+            .world
+            .refuse_with(&rules::FLEET_WITHOUT_CAPACITY, [&name])?;
     }
     if role == Role::Master {
-        rules::MASTER_FLEET_IN_BOTH_MARKETS.refuse_if(target.on_demand > 0 && target.spot > 0)?;
+        context.world.refuse_if(
+            &rules::MASTER_FLEET_IN_BOTH_MARKETS,
+            target.on_demand > 0 && target.spot > 0,
+        )?;
         rules::MASTER_FLEET_TARGET.refuse_if(!matches!(target.total(), 1 | 3))?;
     }
     if target.spot > 0 {
@@ -115,12 +129,12 @@ pub(crate) fn fleet(
     let fleet = Fleet {
         launch: config
             .launch_specifications
-            .map(launch_settings)
+            .map(|sent| launch_settings(sent, context.world))
             .transpose()?
             .unwrap_or_default(),
         resize: config
             .resize_specifications
-            .map(resize_settings)
+            .map(|sent| resize_settings(sent, context.world))
             .transpose()?
             .unwrap_or_default(),
         context: config.context,
@@ -147,14 +161,21 @@ pub(crate) fn fleet(
     })
 }
 
-fn launch_settings(sent: wire::InstanceFleetProvisioningSpecifications) -> Answer<LaunchSettings> {
+fn launch_settings(
+    sent: wire::InstanceFleetProvisioningSpecifications,
+    world: &World,
+) -> Answer<LaunchSettings> {
     // An on-demand specification always names a strategy.
     let mut settings = LaunchSettings {
         has_allocation_strategy: sent.on_demand_specification.is_some(),
         ..LaunchSettings::default()
     };
     if let Some(spot) = &sent.spot_specification {
-        let after = timeout(spot.timeout_duration_minutes, MAX_LAUNCH_TIMEOUT_MINUTES)?;
+        let after = timeout(
+            spot.timeout_duration_minutes,
+            MAX_LAUNCH_TIMEOUT_MINUTES,
+            world,
+        )?;
         settings.spot_timeout = Some(SpotTimeout {
             after,
             action: spot.timeout_action,
@@ -167,8 +188,9 @@ fn launch_settings(sent: wire::InstanceFleetProvisioningSpecifications) -> Answe
 
 pub(crate) fn resize_settings(
     sent: wire::InstanceFleetResizingSpecifications,
+    world: &World,
 ) -> Answer<ResizeSettings> {
-    let resize_timeout = |count| timeout(count, MAX_RESIZE_TIMEOUT_MINUTES);
+    let resize_timeout = |count| timeout(count, MAX_RESIZE_TIMEOUT_MINUTES, world);
     let mut settings = ResizeSettings::default();
     if let Some(spot) = &sent.spot_resize_specification {
         settings.spot_timeout = spot
@@ -188,9 +210,9 @@ pub(crate) fn resize_settings(
     Ok(settings)
 }
 
-fn timeout(count: i32, max_minutes: i32) -> Answer<Duration> {
+fn timeout(count: i32, max_minutes: i32, world: &World) -> Answer<Duration> {
     if !(MIN_TIMEOUT_MINUTES..=max_minutes).contains(&count) {
-        return Err(rules::FLEET_TIMEOUT_RANGE.refuse_with([&max_minutes]));
+        world.refuse_with(&rules::FLEET_TIMEOUT_RANGE, [&max_minutes])?;
     }
     Ok(minutes(count))
 }
@@ -212,7 +234,9 @@ pub(crate) fn fleet_types(
         MAX_FLEET_TYPES
     };
     if configs.len() > max_types {
-        return Err(rules::FLEET_TYPES_TOO_MANY.refuse_with([&fleet_name, &max_types]));
+        context
+            .world
+            .refuse_with(&rules::FLEET_TYPES_TOO_MANY, [&fleet_name, &max_types])?;
     }
 
     let mut types: Vec<NodeType> = Vec::with_capacity(configs.len());
@@ -220,17 +244,24 @@ pub(crate) fn fleet_types(
         let type_name = &config.instance_type;
         if types
             .iter()
-            .any(|earlier| earlier.instance_type.name == type_name)
+            .any(|earlier| earlier.instance_type.name() == type_name)
         {
-            return Err(rules::FLEET_TYPE_REPEATED.refuse_with([&fleet_name, type_name]));
+            context
+                .world
+                .refuse_with(&rules::FLEET_TYPE_REPEATED, [&fleet_name, type_name])?;
         }
         if non_empty(&config.bid_price).is_some()
             && config.bid_price_as_percentage_of_on_demand_price.is_some()
         {
-            return Err(rules::BID_GIVEN_TWICE.refuse_with([&fleet_name]));
+            context
+                .world
+                .refuse_with(&rules::BID_GIVEN_TWICE, [&fleet_name])?;
         }
         let checked = node_type(config, context)?;
-        rules::MASTER_FLEET_WEIGHTED.refuse_if(role == Role::Master && checked.weight != 1)?;
+        context.world.refuse_if(
+            &rules::MASTER_FLEET_WEIGHTED,
+            role == Role::Master && checked.weight != 1,
+        )?;
         types.push(checked);
     }
     Ok(types)
@@ -250,7 +281,7 @@ fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer
     let instance_type = offered_type(&config.instance_type, context)?;
     rules::FLEET_WEIGHT_ZERO.refuse_if(config.weighted_capacity == Some(0))?;
     let bid = if let Some(text) = non_empty(&config.bid_price) {
-        parse_bid(text)?
+        parse_bid(text, context.world)?
     } else if let Some(percent) = config.bid_price_as_percentage_of_on_demand_price {
         Bid::PercentOfOnDemand(percent)
     } else {
@@ -259,41 +290,51 @@ fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer
     let version = context.software.version;
     let ebs = config.ebs_configuration.as_ref();
     Ok(NodeType {
+        volumes: volumes::resolve(ebs, &instance_type, version, context.world)?,
         instance_type,
         weight: config.weighted_capacity.unwrap_or(1).unsigned_abs(),
         bid,
         priority: config.priority,
-        volumes: volumes::resolve(ebs, instance_type, version)?,
         ebs_optimized: ebs.and_then(|ebs| ebs.ebs_optimized),
         custom_ami: config.custom_ami_id.clone(),
-        configurations: configuration::accept(items(&config.configurations), version)?,
+        configurations: configuration::accept(
+            items(&config.configurations),
+            version,
+            context.world,
+        )?,
     })
 }
 
-fn offered_type(name: &str, context: &NodeContext) -> Answer<&'static InstanceType> {
-    if let Some(instance_type) = InstanceType::named(name)
-        && context
-            .software
-            .release
-            .is_none_or(|release| release.supports(instance_type))
-        && catalogue::region_offers(context.region, instance_type)
-    {
-        return Ok(instance_type);
+/// A type that neither the catalogue nor the world knows is refused even with the rule disabled,
+/// since nothing is known of its size.
+fn offered_type(name: &str, context: &NodeContext) -> Answer<NamedType> {
+    let Some(instance_type) = context.world.instance_type(name) else {
+        return Err(rules::TYPE_UNSUPPORTED.refuse_with([&name]));
+    };
+    let release = context.software.release;
+    let is_in_release = release.is_none_or(|release| release.supports(&instance_type));
+    if !is_in_release || !catalogue::region_offers(context.region, &instance_type) {
+        context
+            .world
+            .refuse_with(&rules::TYPE_UNSUPPORTED, [&name])?;
     }
-    Err(rules::TYPE_UNSUPPORTED.refuse_with([&name]))
+    Ok(instance_type)
 }
 
 /// A bid is a plain decimal number, so forms such as `1e3` and `inf` are refused.
-fn parse_bid(text: &str) -> Answer<Bid> {
+fn parse_bid(text: &str, world: &World) -> Answer<Bid> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let is_decimal = unsigned
         .bytes()
         .all(|byte| byte.is_ascii_digit() || byte == b'.');
     rules::BID_NOT_A_NUMBER.refuse_if(!is_decimal)?;
     let amount: f64 = text.parse().map_err(|_| rules::BID_NOT_A_NUMBER.refuse())?;
-    rules::BID_NOT_POSITIVE.refuse_if(amount <= 0.0)?;
+    world.refuse_if(&rules::BID_NOT_POSITIVE, amount <= 0.0)?;
     let (_, decimals) = text.split_once('.').unwrap_or_default();
-    rules::BID_TOO_PRECISE.refuse_if(decimals.trim_end_matches('0').len() > MAX_BID_DECIMALS)?;
+    world.refuse_if(
+        &rules::BID_TOO_PRECISE,
+        decimals.trim_end_matches('0').len() > MAX_BID_DECIMALS,
+    )?;
     Ok(Bid::Dollars {
         amount,
         as_sent: text.to_owned(),

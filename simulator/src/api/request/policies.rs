@@ -11,6 +11,7 @@ use crate::{
     rules,
     scaling::{Action, ManagedPolicy, PolicyDefinition, ScalingRule, Unit},
     wire::{self, AdjustmentType, ComputeLimitsUnitType, MarketType},
+    world::World,
 };
 
 /// CloudWatch looks at a metric at most this often.
@@ -25,7 +26,9 @@ pub(crate) fn scaling_policy(
     context: &NodeContext,
 ) -> Answer<PolicyDefinition> {
     rules::SCALING_ON_MASTER.refuse_if(role == Role::Master)?;
-    rules::SCALING_ROLE_MISSING.refuse_if(!context.has_scaling_role)?;
+    context
+        .world
+        .refuse_if(&rules::SCALING_ROLE_MISSING, !context.has_scaling_role)?;
     rules::SCALING_KINDS_MIXED.refuse_if(context.has_managed_scaling)?;
     let min_count = i64::from(sent.constraints.min_capacity);
     let max_count = i64::from(sent.constraints.max_capacity);
@@ -34,7 +37,9 @@ pub(crate) fn scaling_policy(
     for rule in &sent.rules {
         let is_new = names.insert(&rule.name);
         if !is_new {
-            return Err(rules::SCALING_RULE_REPEATED.refuse_with([&rule.name]));
+            context
+                .world
+                .refuse_with(&rules::SCALING_RULE_REPEATED, [&rule.name])?;
         }
     }
     let rules = sent.rules.iter().map(scaling_rule).collect();
@@ -69,28 +74,31 @@ fn scaling_rule(rule: &wire::ScalingRule) -> ScalingRule {
 /// Checks a managed scaling policy for a cluster of groups or fleets, with this core set if any.
 pub(crate) fn managed_policy(
     sent: wire::ManagedScalingPolicy,
-    software: Software,
+    software: &Software,
     kind: NodeSetKind,
     core: Option<&Kind>,
+    world: &World,
 ) -> Answer<ManagedPolicy> {
     let version = software.version;
     if version < Version(5, 30, 0) || version == Version(6, 0, 0) {
-        return Err(rules::MANAGED_NEEDS_RELEASE.refuse_with([&software.label()]));
+        world.refuse_with(&rules::MANAGED_NEEDS_RELEASE, [&software.label()])?;
     }
     let Some(limits) = &sent.compute_limits else {
         return Err(rules::MANAGED_LIMITS_MISSING.refuse());
     };
-    let unit = managed_unit(limits.unit_type, kind)?;
-    check_managed_limits(limits, core)?;
+    let unit = managed_unit(limits.unit_type, kind, world)?;
+    check_managed_limits(limits, core, world)?;
 
     let index = sent.utilization_performance_index;
     let is_advanced =
         index.is_some() || sent.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
     if is_advanced && version < Version(7, 0, 0) {
-        return Err(rules::MANAGED_ADVANCED_NEEDS_RELEASE.refuse_with([&software.label()]));
+        world.refuse_with(&rules::MANAGED_ADVANCED_NEEDS_RELEASE, [&software.label()])?;
     }
-    rules::MANAGED_INDEX
-        .refuse_if(index.is_some_and(|index| !UTILIZATION_INDEXES.contains(&index)))?;
+    world.refuse_if(
+        &rules::MANAGED_INDEX,
+        index.is_some_and(|index| !UTILIZATION_INDEXES.contains(&index)),
+    )?;
 
     let max = limits.maximum_capacity_units;
     Ok(ManagedPolicy {
@@ -106,19 +114,29 @@ pub(crate) fn managed_policy(
     })
 }
 
-fn managed_unit(unit_type: ComputeLimitsUnitType, kind: NodeSetKind) -> Answer<Unit> {
-    use ComputeLimitsUnitType::{InstanceFleetUnits, Instances, Vcpu};
-    match (kind, unit_type) {
-        (NodeSetKind::Group, Instances) | (NodeSetKind::Fleet, InstanceFleetUnits) => {
-            Ok(Unit::Target)
+fn managed_unit(
+    unit_type: ComputeLimitsUnitType,
+    kind: NodeSetKind,
+    world: &World,
+) -> Answer<Unit> {
+    let is_in_fleet_units = unit_type == ComputeLimitsUnitType::InstanceFleetUnits;
+    match kind {
+        NodeSetKind::Group if unit_type == ComputeLimitsUnitType::Vcpu => return Ok(Unit::Vcpu),
+        NodeSetKind::Group => {
+            world.refuse_if(&rules::MANAGED_UNIT_FOR_GROUPS, is_in_fleet_units)?
         }
-        (NodeSetKind::Group, Vcpu) => Ok(Unit::Vcpu),
-        (NodeSetKind::Group, InstanceFleetUnits) => Err(rules::MANAGED_UNIT_FOR_GROUPS.refuse()),
-        (NodeSetKind::Fleet, Instances | Vcpu) => Err(rules::MANAGED_UNIT_FOR_FLEETS.refuse()),
+        NodeSetKind::Fleet => {
+            world.refuse_if(&rules::MANAGED_UNIT_FOR_FLEETS, !is_in_fleet_units)?
+        }
     }
+    Ok(Unit::Target)
 }
 
-fn check_managed_limits(limits: &wire::ComputeLimits, core: Option<&Kind>) -> Answer<()> {
+fn check_managed_limits(
+    limits: &wire::ComputeLimits,
+    core: Option<&Kind>,
+    world: &World,
+) -> Answer<()> {
     let min = limits.minimum_capacity_units;
     let max = limits.maximum_capacity_units;
     // A limit that is left out breaks no rule, and neither would zero.
@@ -126,18 +144,27 @@ fn check_managed_limits(limits: &wire::ComputeLimits, core: Option<&Kind>) -> An
     let max_on_demand = limits.maximum_on_demand_capacity_units.unwrap_or(0);
     rules::MANAGED_RANGE.refuse_if(min > max)?;
     rules::MANAGED_LIMITS_MISSING.refuse_if(min < 0 || max_core < 0 || max_on_demand < 0)?;
-    rules::MANAGED_CORE_ABOVE_MAXIMUM.refuse_if(max_core > max)?;
-    rules::MANAGED_ON_DEMAND_ABOVE_MAXIMUM.refuse_if(max_on_demand > max)?;
+    world.refuse_if(&rules::MANAGED_CORE_ABOVE_MAXIMUM, max_core > max)?;
+    world.refuse_if(&rules::MANAGED_ON_DEMAND_ABOVE_MAXIMUM, max_on_demand > max)?;
 
     let has_on_demand_core_group = core.and_then(Kind::group_market) == Some(MarketType::OnDemand);
     if has_on_demand_core_group && limits.maximum_on_demand_capacity_units.is_some() {
-        rules::MANAGED_CORE_ABOVE_ON_DEMAND.refuse_if(max_core > max_on_demand)?;
+        world.refuse_if(
+            &rules::MANAGED_CORE_ABOVE_ON_DEMAND,
+            max_core > max_on_demand,
+        )?;
     }
     Ok(())
 }
 
-pub(crate) fn idle_timeout(policy: &wire::AutoTerminationPolicy) -> Answer<Duration> {
+pub(crate) fn idle_timeout(
+    policy: &wire::AutoTerminationPolicy,
+    world: &World,
+) -> Answer<Duration> {
     let seconds = policy.idle_timeout.unwrap_or(DEFAULT_IDLE_SECONDS);
-    rules::IDLE_TIMEOUT_RANGE.refuse_if(!IDLE_SECONDS_RANGE.contains(&seconds))?;
+    world.refuse_if(
+        &rules::IDLE_TIMEOUT_RANGE,
+        !IDLE_SECONDS_RANGE.contains(&seconds),
+    )?;
     Ok(Duration::from_secs(seconds.unsigned_abs()))
 }

@@ -7,7 +7,7 @@ use crate::{
     rules,
     steps::{MAX_ACTIVE_STEPS, StepDefinition},
     wire::{self, items},
-    world::Command,
+    world::{Command, World},
 };
 
 /// The most characters in all the strings of one step.
@@ -20,12 +20,21 @@ pub(crate) const MAX_CONCURRENCY: u16 = 256;
 pub(crate) const MAX_DISTRIBUTED_CONCURRENCY: u16 = 6400;
 
 /// Checks steps that are to join `already_active` others.
-pub(crate) fn check(steps: &[wire::StepConfig], already_active: usize) -> Answer<()> {
+pub(crate) fn check(
+    steps: &[wire::StepConfig],
+    already_active: usize,
+    world: &World,
+) -> Answer<()> {
     for step in steps {
-        rules::STEP_TOO_LONG
-            .refuse_if(count_characters(&step.hadoop_jar_step) > MAX_STEP_CHARACTERS)?;
+        world.refuse_if(
+            &rules::STEP_TOO_LONG,
+            count_characters(&step.hadoop_jar_step) > MAX_STEP_CHARACTERS,
+        )?;
     }
-    rules::STEPS_TOO_MANY.refuse_if(already_active + steps.len() > MAX_ACTIVE_STEPS)
+    world.refuse_if(
+        &rules::STEPS_TOO_MANY,
+        already_active + steps.len() > MAX_ACTIVE_STEPS,
+    )
 }
 
 fn count_characters(jar_step: &wire::HadoopJarStepConfig) -> usize {

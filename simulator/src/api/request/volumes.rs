@@ -2,9 +2,10 @@
 
 use crate::{
     api::Answer,
-    catalogue::{InstanceType, Version},
+    catalogue::{InstanceType, NamedType, Version},
     rules,
     wire::{EbsConfiguration, VolumeSpecification, items},
+    world::World,
 };
 
 const VOLUME_TYPES: [&str; 7] = ["gp2", "gp3", "io1", "io2", "st1", "sc1", "standard"];
@@ -15,11 +16,12 @@ const THROUGHPUT_RANGE: std::ops::RangeInclusive<i32> = 125..=1000;
 /// Returns one entry for each volume.
 pub(super) fn resolve(
     ebs: Option<&EbsConfiguration>,
-    instance_type: &InstanceType,
+    instance_type: &NamedType,
     version: Version,
+    world: &World,
 ) -> Answer<Vec<VolumeSpecification>> {
     let volumes = match ebs {
-        Some(ebs) => requested_volumes(ebs, instance_type)?,
+        Some(ebs) => requested_volumes(ebs, instance_type, world)?,
         None => Vec::new(),
     };
     if volumes.is_empty() && instance_type.ebs_only {
@@ -30,15 +32,19 @@ pub(super) fn resolve(
 
 fn requested_volumes(
     ebs: &EbsConfiguration,
-    instance_type: &InstanceType,
+    instance_type: &NamedType,
+    world: &World,
 ) -> Answer<Vec<VolumeSpecification>> {
     let can_be_optimized = instance_type.ebs_optimizable || instance_type.ebs_optimized;
     if ebs.ebs_optimized == Some(true) && !can_be_optimized {
-        return Err(rules::EBS_OPTIMIZATION_UNSUPPORTED.refuse_with([&instance_type.name]));
+        world.refuse_with(
+            &rules::EBS_OPTIMIZATION_UNSUPPORTED,
+            [&instance_type.name()],
+        )?;
     }
     let mut volumes = Vec::new();
     for config in items(&ebs.ebs_block_device_configs) {
-        check_volume(&config.volume_specification)?;
+        check_volume(&config.volume_specification, world)?;
         let count = match usize::try_from(config.volumes_per_instance.unwrap_or(1)) {
             Ok(count) if volumes.len() + count <= MAX_VOLUMES => count,
             _ => return Err(rules::VOLUMES_TOO_MANY.refuse()),
@@ -51,21 +57,24 @@ fn requested_volumes(
     Ok(volumes)
 }
 
-fn check_volume(volume: &VolumeSpecification) -> Answer<()> {
+fn check_volume(volume: &VolumeSpecification, world: &World) -> Answer<()> {
     let volume_type = &*volume.volume_type.to_lowercase();
-    rules::VOLUME_TYPE_UNKNOWN.refuse_if(!VOLUME_TYPES.contains(&volume_type))?;
-    rules::VOLUME_SIZE.refuse_if(volume.size_in_gb < 1)?;
+    world.refuse_if(
+        &rules::VOLUME_TYPE_UNKNOWN,
+        !VOLUME_TYPES.contains(&volume_type),
+    )?;
+    world.refuse_if(&rules::VOLUME_SIZE, volume.size_in_gb < 1)?;
     match (volume_type, volume.iops) {
         ("gp3" | "io1" | "io2", Some(iops)) => {
-            rules::VOLUME_IOPS_TOO_LOW.refuse_if(iops < MIN_IOPS)?
+            world.refuse_if(&rules::VOLUME_IOPS_TOO_LOW, iops < MIN_IOPS)?
         }
-        (_, Some(_)) => return Err(rules::VOLUME_IOPS_UNSUPPORTED.refuse_with([&volume_type])),
-        ("io1" | "io2", None) => return Err(rules::VOLUME_IOPS_MISSING.refuse_with([&volume_type])),
+        (_, Some(_)) => world.refuse_with(&rules::VOLUME_IOPS_UNSUPPORTED, [&volume_type])?,
+        ("io1" | "io2", None) => world.refuse_with(&rules::VOLUME_IOPS_MISSING, [&volume_type])?,
         (_, None) => {}
     }
     if let Some(throughput) = volume.throughput {
         let is_allowed = volume_type == "gp3" && THROUGHPUT_RANGE.contains(&throughput);
-        rules::VOLUME_THROUGHPUT.refuse_if(!is_allowed)?;
+        world.refuse_if(&rules::VOLUME_THROUGHPUT, !is_allowed)?;
     }
     Ok(())
 }
