@@ -13,7 +13,7 @@ use crate::{
     time::Time,
     timekeeper::{Timekeeper, journal_changes},
     wire::Operation,
-    world::{Event, EventKind, ScriptUses, World},
+    world::{Event, EventKind, LaunchScripts, ScriptUses, World},
 };
 
 /// A world, and when it was set. Its timed events and late profiles count from then.
@@ -62,6 +62,7 @@ pub(crate) struct Account {
     pub(crate) regions: BTreeMap<Arc<str>, Region>,
     pub(crate) request_ids: IdGenerator,
     pub(crate) faults: Faults,
+    pub(crate) launch_scripts: LaunchScripts,
     /// The events that have a time. They are kept for the clusters that are launched later.
     pub(crate) scheduled_events: Vec<ScheduledEvent>,
     waiting_events: Vec<WaitingEvent>,
@@ -82,6 +83,7 @@ impl Account {
             regions: BTreeMap::new(),
             request_ids: IdGenerator::new(seed, &["requests", &id.to_string()]),
             faults: Faults::new(IdGenerator::new(seed, &["faults", &id.to_string()])),
+            launch_scripts: LaunchScripts::default(),
             scheduled_events: Vec::new(),
             waiting_events: Vec::new(),
             shell: ShellSettings::default(),
@@ -151,6 +153,7 @@ impl Account {
         for region in self.regions.values_mut() {
             region.outside.script_uses = ScriptUses::default();
         }
+        self.launch_scripts = LaunchScripts::new(&world.launches);
         for fault in &world.faults {
             self.faults.add(fault.clone());
         }
@@ -161,6 +164,7 @@ impl Account {
 
     pub(crate) fn drop_faults_and_events(&mut self, now: Time) {
         self.faults.clear();
+        self.launch_scripts = LaunchScripts::default();
         self.waiting_events.clear();
         self.scheduled_events.clear();
         for region in self.regions.values_mut() {

@@ -5,8 +5,12 @@ use std::time::Duration;
 use crate::{
     environment::Environment,
     facts::Subject,
+    rules,
     world::{Command, NodeOrigin, s3_path},
 };
+
+/// AWS gives no limit. In reports, an action of over 40 minutes worked, and one had failed by 47.
+const TIME_LIMIT: Duration = Duration::from_secs(45 * 60);
 
 /// The result of running the actions in order, until one fails.
 pub(crate) struct BootstrapRun {
@@ -18,8 +22,15 @@ pub(crate) struct FailedAction {
     /// The action's place in the list, counted from 1 as EMR's messages count it.
     pub(crate) number: usize,
     pub(crate) script: String,
-    /// This is `None` if the script could not be downloaded.
-    pub(crate) exit_code: Option<u32>,
+    pub(crate) problem: Problem,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Problem {
+    NotDownloaded,
+    TimedOut,
+    /// The action ended with this exit code.
+    Exited(u32),
 }
 
 /// Works out how the actions would run now. It changes nothing.
@@ -27,25 +38,36 @@ pub(crate) fn run(actions: &[Command], nodes: NodeOrigin, env: &Environment) -> 
     let usual_duration = env.timings().bootstrap_action();
     let mut duration = Duration::ZERO;
     for (index, action) in actions.iter().enumerate() {
-        let failed = |exit_code| {
+        let failed = |problem| {
             Some(FailedAction {
                 number: index + 1,
                 script: action.program.clone(),
-                exit_code,
+                problem,
             })
         };
         if !can_download(&action.program, env) {
             return BootstrapRun {
                 duration: duration + usual_duration,
-                failure: failed(None),
+                failure: failed(Problem::NotDownloaded),
             };
         }
         let outcome = env.world.bootstrap_outcome(action, nodes);
-        duration += outcome.duration.unwrap_or(usual_duration);
+        let length = outcome.duration.unwrap_or(usual_duration);
+        if length > TIME_LIMIT
+            && !env
+                .world
+                .is_disabled(rules::BOOTSTRAP_ACTION_TIMED_OUT.rule())
+        {
+            return BootstrapRun {
+                duration: duration + TIME_LIMIT,
+                failure: failed(Problem::TimedOut),
+            };
+        }
+        duration += length;
         if outcome.exit_code != 0 {
             return BootstrapRun {
                 duration,
-                failure: failed(Some(outcome.exit_code)),
+                failure: failed(Problem::Exited(outcome.exit_code)),
             };
         }
     }

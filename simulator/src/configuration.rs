@@ -105,6 +105,17 @@ fn is_valid_under(parent: &str, name: &str) -> bool {
     name != "export" && !names_a_file
 }
 
+/// Returns whether the text is part of a classification, or of a `key=value`, at any depth.
+pub(crate) fn mentions(configurations: &[Configuration], text: &str) -> bool {
+    configurations.iter().any(|configuration| {
+        let name = configuration.classification.as_deref().unwrap_or_default();
+        let mut properties = configuration.properties.iter().flatten();
+        name.contains(text)
+            || properties.any(|(key, value)| format!("{key}={value}").contains(text))
+            || mentions(items(&configuration.configurations), text)
+    })
+}
+
 /// Returns `current` with the properties of `added` laid over it, at every depth.
 pub(crate) fn merge(current: &[Configuration], added: &[Configuration]) -> Vec<Configuration> {
     let mut merged = current.to_vec();

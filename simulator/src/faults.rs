@@ -56,16 +56,17 @@ impl Faults {
 
     /// Returns the fault that fires on this call, if any.
     ///
-    /// Every fault that matches the operation counts the call. Of those that are due and that
-    /// `can_fire`, the first fires.
+    /// Every fault that matches the operation, and that `concerns` the request, counts the call. Of
+    /// those that are due and that `can_fire`, the first fires.
     pub(crate) fn fire(
         &mut self,
         operation: Operation,
+        concerns: impl Fn(&Fault) -> bool,
         can_fire: impl Fn(&Fault) -> bool,
     ) -> Option<Fault> {
         let mut fired = None;
         for armed in &mut self.armed {
-            if !armed.fault.matches(operation) {
+            if !armed.fault.matches(operation) || !concerns(&armed.fault) {
                 continue;
             }
             armed.calls_seen = armed.calls_seen.saturating_add(1);

@@ -164,7 +164,11 @@ impl Reply {
 
     pub(crate) fn json_refusal(request_id: String, refusal: &Refusal) -> Self {
         let body = refusal.body(&request_id);
-        Self::json(request_id, body).refused_by(refusal.rule)
+        Self {
+            status: refusal.http_status(),
+            rule: Some(refusal.rule),
+            ..Self::json(request_id, body)
+        }
     }
 
     pub(crate) fn refused_by(self, rule: &'static Rule) -> Self {

@@ -35,6 +35,10 @@ impl Tags {
         Ok(Self(tags))
     }
 
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
     pub(crate) fn without(&self, keys: &[String]) -> Self {
         let mut tags = self.0.clone();
         for key in keys {

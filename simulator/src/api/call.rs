@@ -15,7 +15,7 @@ use crate::{
     time::Time,
     timekeeper::Timekeeper,
     wire::Operation,
-    world::{Fault, FaultKind, World},
+    world::{Fault, FaultKind, LaunchScripts, World},
 };
 
 /// The cluster that a call turned out to be about, and that cluster's own time.
@@ -44,6 +44,7 @@ pub(crate) struct Call<'a> {
     /// When the world was set.
     pub(crate) world_since: Time,
     pub(crate) scheduled_events: &'a [ScheduledEvent],
+    pub(crate) launch_scripts: &'a mut LaunchScripts,
     /// The account's time.
     pub(crate) now: Time,
     pub(crate) seed: u64,

@@ -3,6 +3,7 @@
 //! Each handler takes its typed input, checks everything, and only then changes anything. So a
 //! refused call changes nothing.
 
+pub(crate) mod access;
 pub(crate) mod admission;
 mod call;
 mod clusters;

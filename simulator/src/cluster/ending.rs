@@ -74,16 +74,11 @@ impl Cluster {
         let Effect::EndsCluster(code, _) = failure.rule.effect() else {
             return;
         };
-        let reason = Reason {
-            code: Some(code),
-            message: Some(failure.message.clone().into()),
-            failure: Some(Box::new(failure)),
-        };
-        self.start_terminating(reason, env);
+        self.start_terminating(Reason::with_failure(code, failure), env);
     }
 
     /// A cluster that is terminating already keeps its first reason.
-    fn start_terminating(&mut self, reason: Reason, env: &Environment) {
+    pub(super) fn start_terminating(&mut self, reason: Reason, env: &Environment) {
         let timeline = &mut self.timeline;
         if !timeline.fire(
             Resource::Cluster(self.id),

@@ -68,7 +68,10 @@ impl Cluster {
         let value = event.value.unwrap_or_default();
         let count = event.count.unwrap_or(1);
         match event.event {
-            EventKind::Terminate => self.terminate(env),
+            EventKind::Terminate => match event.ending() {
+                Ok(Some(ending)) => self.end_with(&ending, env),
+                _ => self.terminate(env),
+            },
             EventKind::Resize => self.resize_from_outside(event, count),
             EventKind::ReclaimSpot => self.reclaim_spot_instances(event, env),
             EventKind::LoseCoreNode => self.lose_nodes(Role::Core, count, env),

@@ -69,6 +69,14 @@ pub(crate) struct Network {
     pub(crate) security_groups: SecurityGroups,
 }
 
+impl Network {
+    /// A world has no VPCs, so messages name one after the subnet.
+    pub(super) fn vpc(&self) -> String {
+        let subnet = self.subnet.as_deref().unwrap_or("subnet-00000000");
+        subnet.replace("subnet", "vpc")
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct SecurityGroups {
     pub(crate) master: SecurityGroup,

@@ -13,6 +13,7 @@ mod ending;
 mod events;
 mod launch;
 mod scalers;
+mod scripted;
 mod startup;
 mod state;
 mod view;
@@ -40,7 +41,7 @@ use crate::{
     time::Time,
     timeline::{Resource, ScheduledTimer, TimedChange, Timeline, Timer},
     wire::{ClusterState, ClusterStateChangeReasonCode, StepState},
-    world::{Event, NodeOrigin, Timings},
+    world::{Ending, Event, NodeOrigin, Timings},
 };
 
 /// What a cluster is made from. Its nodes and steps are added afterwards.
@@ -72,6 +73,8 @@ pub(crate) struct Cluster {
     status: Status<ClusterState>,
     reason: Reason,
     stage: Stage,
+    /// How the launch is to fail, if the world has said that it does.
+    scripted_ending: Option<Box<Ending>>,
     /// When the launch finished.
     ready: Option<Time>,
     timeline: Timeline,
@@ -99,6 +102,7 @@ impl Cluster {
             status,
             reason: Reason::default(),
             stage: Stage::Accepted,
+            scripted_ending: None,
             ready: None,
             timeline,
             lead: Duration::ZERO,
@@ -231,7 +235,8 @@ impl Cluster {
             Timer::Configure => self.configure(env),
             Timer::Bootstrap => self.start_bootstrap_actions(env),
             Timer::BootstrapFailure => self.fail_bootstrap_action(env),
-            Timer::Ready => self.become_ready(),
+            Timer::ScriptedFailure => self.fail_as_scripted(env),
+            Timer::Ready => self.become_ready(env),
             Timer::WindDown => self.wind_down(env),
             Timer::IdleTimeout => self.time_out(env),
             Timer::End => self.end(),
@@ -241,7 +246,7 @@ impl Cluster {
                 let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Added, env);
                 self.nodes[set].advance_instances(&run, timings, timeline);
             }
-            Timer::Reconfigured(set) => self.nodes[set].finish_reconfiguration(timeline),
+            Timer::Reconfigured(set) => self.nodes[set].finish_reconfiguration(env.world, timeline),
             Timer::SpotLaunchTimeout(set) => {
                 if let Err(failure) = self.nodes[set].time_out_spot_launch() {
                     self.fail(failure, env);

@@ -8,14 +8,14 @@ use super::{
     state::{Stage, Trigger},
 };
 use crate::{
-    bootstrap,
+    bootstrap::{self, Problem},
     environment::Environment,
     facts::Subject,
     nodes::{Phase, Role, Site},
     rules::{self, Failure},
     timeline::Timer,
     wire::non_empty,
-    world::NodeOrigin,
+    world::{NodeOrigin, iam_name},
 };
 
 impl Cluster {
@@ -23,6 +23,12 @@ impl Cluster {
     pub(super) fn provision(&mut self, env: &Environment) {
         if let Err(failure) = self.check_account(env) {
             self.fail(failure, env);
+            return;
+        }
+        // A launch that is scripted to fail at this very moment asks for no instances.
+        let next = self.timeline.next_timer();
+        if next.is_some_and(|next| next.timer == Timer::ScriptedFailure && next.time == self.now())
+        {
             return;
         }
         self.stage = Stage::FindingCapacity;
@@ -65,7 +71,7 @@ impl Cluster {
         let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Launch, env);
         let Some(action) = run.failure else {
             // The world has been mended since the actions started.
-            self.become_ready();
+            self.become_ready(env);
             return;
         };
         let master = self
@@ -73,22 +79,35 @@ impl Cluster {
             .master()
             .map(|master| master.id().ec2_id())
             .unwrap_or_default();
-        let rule = match action.exit_code {
-            Some(_) => &rules::BOOTSTRAP_ACTION_FAILED,
-            None => &rules::BOOTSTRAP_DOWNLOAD_FAILED,
+        let rule = match action.problem {
+            Problem::Exited(_) => &rules::BOOTSTRAP_ACTION_FAILED,
+            Problem::TimedOut => &rules::BOOTSTRAP_ACTION_TIMED_OUT,
+            Problem::NotDownloaded => &rules::BOOTSTRAP_DOWNLOAD_FAILED,
         };
         let mut failure = rule
             .fail_with([&master, &action.number])
             .with_data("primary-instance-id", master)
             .with_data("bootstrap-action", action.number)
             .with_data("amazon-s3-path", action.script);
-        if let Some(exit_code) = action.exit_code {
+        if let Problem::Exited(exit_code) = action.problem {
             failure = failure.with_data("return-code", exit_code);
         }
         self.fail(failure, env);
     }
 
-    pub(super) fn become_ready(&mut self) {
+    pub(super) fn become_ready(&mut self, env: &Environment) {
+        if self.scripted_ending.is_some() {
+            return;
+        }
+        let profile = &self.launch.instance_profile;
+        let is_this_profile = |name: &String| iam_name(name) == iam_name(profile);
+        if env.world.untrusted_profiles.iter().any(is_this_profile) {
+            self.fail(
+                rules::INSTANCE_PROFILE_WITHOUT_TRUST.fail_with([profile]),
+                env,
+            );
+            return;
+        }
         self.stage = Stage::Ready;
         self.ready = Some(self.now());
         for set in self.nodes.iter_mut() {
@@ -160,9 +179,7 @@ fn check_chosen_subnet(network: &Network, env: &Environment) -> Result<(), Failu
         return Ok(());
     };
     if subnet.no_route {
-        // A world has no VPCs, so the message names one after the subnet.
-        let vpc = id.replace("subnet", "vpc");
-        return Err(rules::SUBNET_WITHOUT_ROUTE.fail_with([id, &vpc]));
+        return Err(rules::SUBNET_WITHOUT_ROUTE.fail_with([id, &network.vpc()]));
     }
     let groups = &network.security_groups;
     let has_own_access_group = groups.own_service_access_id().is_some();

@@ -73,6 +73,14 @@ impl Reason {
             failure: None,
         }
     }
+
+    pub(super) fn with_failure(code: ClusterStateChangeReasonCode, failure: Failure) -> Self {
+        Self {
+            code: Some(code),
+            message: Some(failure.message.clone().into()),
+            failure: Some(Box::new(failure)),
+        }
+    }
 }
 
 /// How far the launch has come. It is finer than the state, which shows most of this as STARTING.

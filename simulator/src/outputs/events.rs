@@ -238,6 +238,12 @@ impl Moment<'_> {
                 set.applied_version(),
                 set.requested_version()
             ),
+            ("RECONFIGURING", "RUNNING") if self.transition.rule.is_some() => format!(
+                "Configurations were successfully reverted to the previous successful version {} \
+                 for {reconfigured} at {time}. New configuration version is {}.",
+                set.last_good_version(),
+                set.requested_version()
+            ),
             ("RECONFIGURING", "RUNNING") => format!(
                 "The reconfiguration operation for {reconfigured} is complete. {} to complete. \
                  Current configuration version is {}.",

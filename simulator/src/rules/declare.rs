@@ -21,6 +21,7 @@ impl<const N: usize> RefusalRule<N> {
         Refusal {
             rule: &self.0,
             message: fill(self.0.message, &values),
+            scripted: None,
         }
     }
 }

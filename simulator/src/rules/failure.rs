@@ -23,6 +23,17 @@ rules! {
         message: Aws("EMR service role {} is invalid"),
     }
 
+    /// The instance profile's role does not trust EC2. That the launch is accepted was seen, and
+    /// the reason is a guess.
+    INSTANCE_PROFILE_WITHOUT_TRUST: FailureRule {
+        effect: EndsCluster(ValidationError, None),
+        basis: Inferred(github!(
+            "aws/aws-emulator-evaluation-suite/blob/4df2823b/behavioral/emr__glue__s3/",
+            "check_emr_cluster_instance_role_trust_mismatch_negative.py"
+        )),
+        message: Ours("The instances could not assume the role of instance profile {}."),
+    }
+
     /// The subnet does not exist in the region.
     SUBNET_UNKNOWN: FailureRule {
         effect: EndsCluster(ValidationError, None),
@@ -139,6 +150,14 @@ rules! {
         ),
     }
 
+    /// A bootstrap action runs for more than 45 minutes. The length is a guess.
+    BOOTSTRAP_ACTION_TIMED_OUT: FailureRule {
+        effect: EndsCluster(BootstrapFailure, None),
+        can_be_disabled: true,
+        basis: Observed(github!("snowplow/snowplow/issues/354")),
+        message: Aws("On the master instance ({}), bootstrap action {} timed out executing"),
+    }
+
     /// A bootstrap script does not exist, or is in another partition.
     BOOTSTRAP_DOWNLOAD_FAILED: FailureRule {
         effect: EndsCluster(BootstrapFailure, Some("BOOTSTRAP_FAILURE_BA_DOWNLOAD_FAILED_PRIMARY")),
@@ -188,6 +207,22 @@ rules! {
         effect: LeavesState("the group or fleet is SUSPENDED"),
         basis: Documented(guide!("emr-manage-resize")),
         message: Ours("New instances failed bootstrap action {}, so the resize was stopped."),
+    }
+
+    /// New configurations fail, as the world's `failing_configurations` asks.
+    RECONFIGURATION_REVERTED: FailureRule {
+        effect: LeavesState("the old configurations return, under a new version"),
+        basis: Documented(RECONFIGURATION),
+        message: Ours("Configuration version {} failed, and was reverted to version {}."),
+    }
+
+    /// A resize would leave fewer core nodes than `dfs.replication`. That they stay is documented,
+    /// and the state is a guess.
+    CORE_BELOW_REPLICATION: FailureRule {
+        effect: LeavesState("the group or fleet is SUSPENDED"),
+        can_be_disabled: true,
+        basis: Documented(guide!("emr-scaledown-behavior")),
+        message: Ours("Core nodes cannot go below dfs.replication, which is {}."),
     }
 
     /// The cluster's AutoScalingRole does not exist.

@@ -85,7 +85,7 @@ rules! {
         message: Aws("Invalid InstanceProfile: {}."),
     }
 
-    /// The instance profile's role does not trust EC2.
+    /// EMR cannot authorise the instance profile, as happens for a minute after it is made.
     INSTANCE_PROFILE_UNTRUSTED: RefusalRule {
         effect: OtherError("AccessDeniedException", 400),
         cause: Temporary,

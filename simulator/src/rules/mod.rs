@@ -17,6 +17,7 @@ mod launch;
 mod nodes;
 mod protocol;
 mod scaling;
+mod scripted;
 
 use emr_sim_document::unknown;
 
@@ -28,10 +29,11 @@ pub(crate) use interactive::*;
 pub(crate) use launch::*;
 pub(crate) use nodes::*;
 pub(crate) use protocol::*;
-pub(crate) use refusal::{Failure, Refusal};
+pub(crate) use refusal::{Failure, Refusal, ScriptedError};
 pub(crate) use rule::Effect;
 pub use rule::{Basis, RefusalCause, Rule};
 pub(crate) use scaling::*;
+pub(crate) use scripted::*;
 
 /// A section of the manual's list of rules.
 pub(crate) struct Topic {
@@ -51,6 +53,10 @@ pub(crate) static TOPICS: &[Topic] = &[
     Topic {
         title: "Failures after the call",
         rules: failure::ALL,
+    },
+    Topic {
+        title: "Failures that only a world's `launches` or an event brings about",
+        rules: scripted::ALL,
     },
     Topic {
         title: "Clusters, steps and tags",

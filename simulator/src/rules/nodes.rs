@@ -135,9 +135,7 @@ rules! {
     RECONFIGURATION_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Documented(
-            "https://docs.aws.amazon.com/emr/latest/ReleaseGuide/emr-configure-apps-running-cluster.html"
-        ),
+        basis: Documented(RECONFIGURATION),
         message: Ours("Reconfiguration is not supported for the release {}."),
     }
 

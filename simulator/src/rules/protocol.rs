@@ -89,10 +89,10 @@ rules! {
 
     /// An `internal-error` fault fired.
     INTERNAL_ERROR: RefusalRule {
-        effect: OtherError("InternalServerError", 500),
+        effect: OtherError("InternalFailure", 500),
         cause: Temporary,
-        basis: Documented(api!("RunJobFlow")),
-        message: Aws(""),
+        basis: Observed(github!("awsdocs/amazon-emr-release-guide/issues/13")),
+        message: Aws("An Internal server error occurred"),
     }
 
     /// An `unavailable` fault fired.
@@ -101,6 +101,24 @@ rules! {
         cause: Temporary,
         basis: Inferred(OWN),
         message: Ours("The service is unavailable. Try again."),
+    }
+
+    /// An `access-denied` fault fired. No IAM policy is evaluated.
+    ACCESS_DENIED: RefusalRule {
+        effect: OtherError("AccessDeniedException", 400),
+        basis: Observed(search!("perform%3A%20elasticmapreduce%3ARunJobFlow")),
+        message: Aws(
+            "User: {} is not authorized to perform: elasticmapreduce:{} on resource: {} because \
+             no identity-based policy allows the elasticmapreduce:{} action"
+        ),
+    }
+
+    /// An `error` fault fired, with any status, code and message. This rule is the simulator's own.
+    SCRIPTED_ERROR: RefusalRule {
+        effect: Validation,
+        cause: Temporary,
+        basis: Inferred(OWN),
+        message: Ours("{}"),
     }
 
     /// The request is for another AWS service. This rule is the simulator's own.

@@ -9,6 +9,14 @@ use super::rule::{Effect, Rule};
 pub(crate) struct Refusal {
     pub(crate) rule: &'static Rule,
     pub(crate) message: String,
+    /// What an `error` fault puts in place of the rule's own status and code.
+    pub(crate) scripted: Option<Box<ScriptedError>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ScriptedError {
+    pub(crate) status: u16,
+    pub(crate) code: String,
 }
 
 #[derive(Serialize)]
@@ -31,9 +39,19 @@ enum MessageMember {
 }
 
 impl Refusal {
+    pub(crate) fn http_status(&self) -> u16 {
+        match &self.scripted {
+            Some(error) => error.status,
+            None => self.rule.http_status(),
+        }
+    }
+
     /// Returns the error's JSON, as EMR sends it.
     pub(crate) fn body(&self, request_id: &str) -> Vec<u8> {
-        let error_type = self.rule.error_type();
+        let error_type = match &self.scripted {
+            Some(error) => &error.code,
+            None => self.rule.error_type(),
+        };
         let error_code = match self.rule.effect {
             Effect::InvalidRequestWithCode(code) => Some(code),
             _ => None,
@@ -78,7 +96,7 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    pub(super) fn new(rule: &'static Rule, message: String) -> Self {
+    pub(crate) fn new(rule: &'static Rule, message: String) -> Self {
         Self {
             rule,
             message,

@@ -14,6 +14,8 @@ pub enum Basis {
     Documented,
     /// It is reasoned from a limit, another service or another mock.
     Inferred,
+    /// A source says that AWS does it, in code or a comment, and does not show AWS's answer.
+    Reported,
 }
 
 impl Display for Basis {
@@ -22,6 +24,7 @@ impl Display for Basis {
             Self::Observed => "observed",
             Self::Documented => "documented",
             Self::Inferred => "inferred",
+            Self::Reported => "reported",
         })
     }
 }

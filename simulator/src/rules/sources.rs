@@ -66,6 +66,22 @@ pub(super) const RECORDED_LAUNCHES: &str = github!(
 /// A report of launches that failed in some zones and partitions.
 pub(super) const ZONE_REPORT: &str = github!("hashicorp/terraform-provider-aws/pull/11688");
 
+/// Test data that was copied from real listings of clusters.
+pub(super) const CLUSTER_LISTINGS: &str = github!(
+    "aquasecurity/cloudsploit/blob/f2cc939e3102f6f38c81a4b5c0a7728139de8b51/",
+    "plugins/aws/emr/emrEncryptionAtRest.spec.js"
+);
+
+/// The reasons with which a client's tests end a cluster.
+pub(super) const FAILURE_SAMPLES: &str = github!(
+    "amzn/rheoceros/blob/5226e442372e4740b52dc9779c95f3045aec73e2/",
+    "test/intelliflow/core/platform/drivers/compute/test_compute_aws.py"
+);
+
+/// The guide to reconfiguring a running cluster.
+pub(super) const RECONFIGURATION: &str =
+    "https://docs.aws.amazon.com/emr/latest/ReleaseGuide/emr-configure-apps-running-cluster.html";
+
 /// AWS's list of EMR's quotas.
 pub(super) const QUOTAS: &str = "https://docs.aws.amazon.com/general/latest/gr/emr.html";
 

@@ -16,7 +16,7 @@ use crate::{
     time::Time,
     timekeeper::Timekeeper,
     wire::Operation,
-    world::{ExistingCluster, Mistake, World},
+    world::{ExistingCluster, LaunchScripts, Mistake, World},
 };
 
 const DEFAULT_REGION: &str = "us-east-1";
@@ -112,6 +112,7 @@ fn launch(
         world: &world,
         world_since: since,
         scheduled_events: &scheduled_events,
+        launch_scripts: &mut LaunchScripts::default(),
         now,
         seed,
         timekeeper: Timekeeper {

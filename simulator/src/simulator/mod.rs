@@ -303,7 +303,8 @@ impl Simulator {
         Ok(())
     }
 
-    /// Stops things going wrong in an account, by dropping every fault and event that is waiting.
+    /// Stops things going wrong in an account, by dropping every fault and event that is waiting,
+    /// and its world's `launches`.
     ///
     /// The rest of its world stays as it is, and so does what has already happened.
     pub fn calm(&mut self, account: AccountId) {

@@ -240,12 +240,17 @@ impl Handler<'_> {
 
     /// A `stale-read` fault fires only if there is a recent write to hide.
     fn fire_fault(&self, operation: Operation, account: &mut Account, now: Time) -> Option<Fault> {
-        let last_write = account.region(self.caller.region).last_write.as_ref();
-        let write_age = last_write.map(|write| now.since(write.time));
-        account.faults.fire(operation, |fault| match fault.fault {
+        let region = &account.regions[self.caller.region];
+        let write_age = region
+            .last_write
+            .as_ref()
+            .map(|write| now.since(write.time));
+        let concerns = |fault: &Fault| api::access::concerns(fault, self.request.body, region);
+        let can_fire = |fault: &Fault| match fault.fault {
             FaultKind::StaleRead => write_age.is_some_and(|age| age <= fault.staleness()),
             _ => true,
-        })
+        };
+        account.faults.fire(operation, concerns, can_fire)
     }
 
     fn perform(
@@ -256,17 +261,10 @@ impl Handler<'_> {
         log: &mut Log,
         now: Time,
     ) -> Performed {
-        match fault.map(|fault| fault.fault) {
-            Some(FaultKind::Throttle) => return rules::THROTTLED.refuse().into(),
-            Some(FaultKind::InternalError) => return rules::INTERNAL_ERROR.refuse().into(),
-            Some(FaultKind::Unavailable) => return rules::SERVICE_UNAVAILABLE.refuse().into(),
-            Some(FaultKind::DropConnection) => {
-                return Performed {
-                    result: Ok(Vec::new()),
-                    subject: None,
-                };
-            }
-            _ => {}
+        if let Some(fault) = fault
+            && let Some(performed) = self.stop_by(fault, operation, account)
+        {
+            return performed;
         }
         if let Some(limit) = self.exceeded_limit(operation) {
             return rules::SIMULATOR_LIMIT.refuse_with([&limit]).into();
@@ -283,6 +281,7 @@ impl Handler<'_> {
             world: &account.active.world,
             world_since: account.active.since,
             scheduled_events: &account.scheduled_events,
+            launch_scripts: &mut account.launch_scripts,
             now,
             seed: self.seed,
             timekeeper: Timekeeper {
@@ -305,6 +304,28 @@ impl Handler<'_> {
             result,
             subject: call.subject,
         }
+    }
+
+    /// Returns what becomes of a call, if the fault keeps it from taking effect.
+    fn stop_by(&self, fault: &Fault, operation: Operation, account: &Account) -> Option<Performed> {
+        let refusal = match fault.fault {
+            FaultKind::Throttle => rules::THROTTLED.refuse(),
+            FaultKind::InternalError => rules::INTERNAL_ERROR.refuse(),
+            FaultKind::Unavailable => rules::SERVICE_UNAVAILABLE.refuse(),
+            FaultKind::Error => fault.scripted_refusal(),
+            FaultKind::AccessDenied => {
+                let region = &account.regions[self.caller.region];
+                api::access::deny(fault, operation, self.request.body, region)
+            }
+            FaultKind::DropConnection => {
+                return Some(Performed {
+                    result: Ok(Vec::new()),
+                    subject: None,
+                });
+            }
+            _ => return None,
+        };
+        Some(refusal.into())
     }
 
     /// Names the simulator's own limit that the request would pass, if any. These limits keep

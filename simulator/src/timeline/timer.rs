@@ -18,6 +18,8 @@ pub(crate) enum Timer {
     Bootstrap,
     /// A bootstrap action fails.
     BootstrapFailure,
+    /// The launch fails, as the world has said that it does.
+    ScriptedFailure,
     /// The cluster becomes RUNNING or WAITING.
     Ready,
     /// A cluster that is not kept alive starts to terminate, having no steps left.

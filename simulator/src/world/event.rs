@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     check::{Mistake, check_instance_type, check_price, mistake},
+    ending::Ending,
     is_default,
 };
 use crate::{limits::MAX_INSTANCES_IN_SET, wire::Operation};
@@ -17,7 +18,8 @@ use crate::{limits::MAX_INSTANCES_IN_SET, wire::Operation};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum EventKind {
-    /// Someone else terminates the cluster, even if it is protected.
+    /// The cluster ends, even if it is protected. Unless `failure` or `code` gives another reason,
+    /// someone else has terminated it.
     Terminate,
     /// Someone else sets `group` to `count`.
     Resize,
@@ -49,6 +51,7 @@ impl EventKind {
             Self::ReclaimSpot => &["group", "count"],
             Self::LoseCoreNode | Self::LoseMaster => &["count"],
             Self::FailStep => &["name"],
+            Self::Terminate => &["failure", "code", "message"],
             _ => &[],
         }
     }
@@ -82,6 +85,15 @@ pub struct Event {
     /// The value of a metric, or a price in dollars an hour.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value: Option<f64>,
+    /// For `terminate`: the id of a rule that ends a cluster.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failure: Option<String>,
+    /// For `terminate`, in place of `failure`: the code of the reason, such as `INTERNAL_ERROR`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Option<String>,
+    /// For `terminate`: the message of the reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub message: Option<String>,
     /// How long after it is set up. It reaches each cluster at that cluster's own time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at: Option<Span>,
@@ -103,6 +115,9 @@ impl Event {
             count: None,
             name: None,
             value: None,
+            failure: None,
+            code: None,
+            message: None,
             at: None,
             before: None,
             after: 0,
@@ -116,8 +131,21 @@ impl Event {
         self.check_key("count", &self.count)?;
         self.check_key("name", &self.name)?;
         self.check_key("value", &self.value)?;
+        self.check_key("failure", &self.failure)?;
+        self.check_key("code", &self.code)?;
+        self.check_key("message", &self.message)?;
+        self.ending()?;
         self.check_values()?;
         self.check_timing()
+    }
+
+    /// Returns the reason that a `terminate` gives, if it gives one.
+    pub(crate) fn ending(&self) -> Result<Option<Ending>, Mistake> {
+        Ending::parse(
+            self.failure.as_deref(),
+            self.code.as_deref(),
+            self.message.as_deref(),
+        )
     }
 
     /// An event in a world is set up before any cluster exists, so it must say when it happens.

@@ -10,7 +10,10 @@ use super::{
     check::{Mistake, mistake},
     is_default,
 };
-use crate::wire::Operation;
+use crate::{
+    rules::{self, Refusal, ScriptedError},
+    wire::Operation,
+};
 
 const DEFAULT_DELAY: Span = Span::seconds(1);
 const DEFAULT_STALENESS: Span = Span::seconds(10);
@@ -23,7 +26,7 @@ const MAX_BY: Span = Span::seconds(3600);
 pub enum FaultKind {
     /// 400 ThrottlingException.
     Throttle,
-    /// 500 InternalServerError.
+    /// 500 InternalFailure.
     #[serde(alias = "500")]
     InternalError,
     /// 503.
@@ -39,6 +42,10 @@ pub enum FaultKind {
     StaleRead,
     /// A list gives pages of `page_size`.
     ShortPage,
+    /// Any error: `status`, `code` and `message`.
+    Error,
+    /// 400 AccessDeniedException, in AWS's words.
+    AccessDenied,
 }
 
 impl FaultKind {
@@ -87,6 +94,24 @@ pub struct Fault {
     /// For `short-page`. 1 unless given.
     #[serde(default, skip_serializing_if = "is_default")]
     pub page_size: Option<u32>,
+    /// For `error`: the HTTP status. 400 unless given.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Option<u16>,
+    /// For `error`: its code, such as `ValidationException`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Option<String>,
+    /// For `error`: its message.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub message: Option<String>,
+    /// For `access-denied`: the ARN that the message gives for the caller.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub caller: Option<String>,
+    /// Only calls about the cluster with this id or name match.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cluster: Option<String>,
+    /// Only calls about a cluster with this tag match: `key`, or `key=value`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tag: Option<String>,
 }
 
 impl Fault {
@@ -101,6 +126,12 @@ impl Fault {
             chance: None,
             by: None,
             page_size: None,
+            status: None,
+            code: None,
+            message: None,
+            caller: None,
+            cluster: None,
+            tag: None,
         }
     }
 
@@ -144,7 +175,50 @@ impl Fault {
                 "`page_size` is for `short-page`, and is at least 1",
             );
         }
+        if self.caller.is_some() && self.fault != FaultKind::AccessDenied {
+            return mistake("caller", "`caller` is for `access-denied`");
+        }
+        self.check_error_keys()
+    }
+
+    fn check_error_keys(&self) -> Result<(), Mistake> {
+        if self.fault != FaultKind::Error {
+            let keys = [
+                ("status", self.status.is_some()),
+                ("code", self.code.is_some()),
+                ("message", self.message.is_some()),
+            ];
+            return match keys.into_iter().find(|(_, is_given)| *is_given) {
+                Some((key, _)) => mistake(key, format!("`{key}` is for `error`")),
+                None => Ok(()),
+            };
+        }
+        if self.code.as_deref().is_none_or(str::is_empty) {
+            return mistake(
+                "fault",
+                "`error` needs a `code`, such as ValidationException",
+            );
+        }
+        if self
+            .status
+            .is_some_and(|status| !(400..600).contains(&status))
+        {
+            return mistake("status", "the status of an error is from 400 to 599");
+        }
         Ok(())
+    }
+
+    /// Returns the refusal of an `error` fault.
+    pub(crate) fn scripted_refusal(&self) -> Refusal {
+        let message = self.message.as_deref().unwrap_or_default();
+        let error = ScriptedError {
+            status: self.status.unwrap_or(400),
+            code: self.code.clone().unwrap_or_default(),
+        };
+        Refusal {
+            scripted: Some(Box::new(error)),
+            ..rules::SCRIPTED_ERROR.refuse_with([&message])
+        }
     }
 
     pub(crate) fn matches(&self, operation: Operation) -> bool {

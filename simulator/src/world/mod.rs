@@ -4,6 +4,7 @@
 
 mod check;
 mod command;
+mod ending;
 mod event;
 mod existing;
 mod fault;
@@ -28,12 +29,14 @@ pub use self::{
 };
 use self::{
     check::{check_each, check_instance_type, check_price, check_zone_name, mistake},
+    ending::LaunchScript,
     inventory::Inventory,
     network::Zone,
     outcome::Script,
 };
 pub(crate) use self::{
     command::Command,
+    ending::{Ending, LaunchFailure, LaunchScripts},
     existing::ExistingCluster,
     inventory::{Existing, iam_name, s3_path},
     network::Subnet,
@@ -68,7 +71,10 @@ pub struct World {
     /// Instance profiles that appear only after a while, as new ones do in IAM.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) late_profiles: BTreeMap<String, Span>,
-    /// Instance profiles whose role does not trust EC2.
+    /// Instance profiles that EMR fails to authorise, so that their launches are refused.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) unauthorized_profiles: Vec<String>,
+    /// Instance profiles whose role does not trust EC2, so that their clusters fail.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) untrusted_profiles: Vec<String>,
     /// Security groups that are open to the world, and on which ports.
@@ -90,6 +96,13 @@ pub struct World {
     pub(crate) rate_limits: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) timings: Timings,
+    /// Launches that are accepted and then fail. The first entry that matches applies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) launches: Vec<LaunchScript>,
+    /// A reconfiguration fails, and is reverted, if one of these is part of a classification or of
+    /// a `key=value` in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) failing_configurations: Vec<String>,
     /// How steps turn out. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
     steps: Vec<Script>,
@@ -189,6 +202,7 @@ impl World {
             self.check_instance_type(name, path.clone())?;
             check_price(dollars, path)?;
         }
+        check_each("launches", &self.launches, LaunchScript::check)?;
         check_each("steps", &self.steps, Script::check_for_steps)?;
         check_each(
             "bootstrap_actions",

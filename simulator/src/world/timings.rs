@@ -74,6 +74,11 @@ impl Timings {
         self.share_of_launch(70)
     }
 
+    /// Returns the time that all four take.
+    pub(crate) fn launch(&self) -> Duration {
+        self.launch.0
+    }
+
     /// Scales a phase that takes `seconds` of the default launch of 300 seconds.
     fn share_of_launch(&self, seconds: u32) -> Duration {
         self.launch.0 * seconds / 300

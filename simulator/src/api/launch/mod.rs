@@ -60,6 +60,7 @@ pub(super) fn run_job_flow(
     // Every check has passed. Nothing below can refuse the call.
     let id = ClusterId::generate(&mut call.region.ids);
     let arn = call.region.scope.arn(format_args!("cluster/{id}"));
+    let scripted_failure = call.launch_scripts.take_failure(&input.name);
     let launch = Launch {
         reported: reported::from_input(&input, &software, configurations),
         name: input.name,
@@ -99,6 +100,9 @@ pub(super) fn run_job_flow(
             }
             for step in input.steps.unwrap_or_default() {
                 cluster.add_step(request::steps::definition(step, None));
+            }
+            if let Some(failure) = scripted_failure {
+                cluster.script_failure(failure, env.timings());
             }
             inherit_events(cluster, scheduled_events, env);
         },
@@ -148,7 +152,7 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
         call.world
             .refuse_with(&rules::INSTANCE_PROFILE_UNKNOWN, [&profile])?;
     }
-    if world.untrusted_profiles.iter().any(is_this_profile) {
+    if world.unauthorized_profiles.iter().any(is_this_profile) {
         let arn = call.region.scope.iam_arn("instance-profile", profile);
         call.world
             .refuse_with(&rules::INSTANCE_PROFILE_UNTRUSTED, [&arn])?;

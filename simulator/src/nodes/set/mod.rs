@@ -103,6 +103,8 @@ pub(crate) struct NodeSet {
     applying: Option<VersionedTypes>,
     /// The types whose configurations are in force.
     pub(super) applied: VersionedTypes,
+    /// The version that was in force before the latest reconfiguration that failed.
+    last_good_version: i64,
 }
 
 /// Reading the set.
@@ -152,6 +154,11 @@ impl NodeSet {
     /// Returns the version of the configurations that were last asked for.
     pub(crate) fn requested_version(&self) -> i64 {
         self.requested.version
+    }
+
+    /// Returns the version that the latest revert went back to.
+    pub(crate) fn last_good_version(&self) -> i64 {
+        self.last_good_version
     }
 
     pub(crate) fn created(&self) -> Time {
@@ -300,6 +307,7 @@ impl NodeSet {
             requested: types.clone(),
             applying: None,
             applied: types,
+            last_good_version: 0,
         }
     }
 

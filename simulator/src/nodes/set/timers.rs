@@ -1,8 +1,11 @@
 //! A group's or fleet's timers: when they are set, and what happens when they fire.
 
-use super::{NodeSet, Phase, State, Trigger};
+use std::fmt::Display;
+
+use super::{NodeSet, Phase, State, Trigger, VersionedTypes};
 use crate::{
     bootstrap::BootstrapRun,
+    configuration,
     nodes::{
         definition::MARKETS,
         instance::{self, Instance},
@@ -10,7 +13,7 @@ use crate::{
     rules::{self, Failure},
     timeline::{Timeline, Timer},
     wire::{InstanceState, MarketType, SpotProvisioningTimeoutAction},
-    world::Timings,
+    world::{Timings, World},
 };
 
 impl NodeSet {
@@ -75,11 +78,44 @@ impl NodeSet {
         }
     }
 
-    pub(crate) fn finish_reconfiguration(&mut self, timeline: &mut Timeline) {
-        if let Some(types) = self.applying.take() {
-            self.applied = types;
-        }
+    pub(crate) fn finish_reconfiguration(&mut self, world: &World, timeline: &mut Timeline) {
         self.fire(Trigger::Settle, timeline);
+        let Some(tried) = self.applying.take() else {
+            return;
+        };
+        let has_failed = tried.types.iter().any(|node_type| {
+            let mut failing = world.failing_configurations.iter();
+            failing.any(|text| configuration::mentions(&node_type.configurations, text))
+        });
+        if !has_failed {
+            self.applied = tried;
+            return;
+        }
+        self.last_good_version = self.applied.version;
+        let versions: [&dyn Display; 2] = [&tried.version, &self.applied.version];
+        timeline.explain_failure(&rules::RECONFIGURATION_REVERTED.fail_with(versions));
+        // A newer request that has been waiting is tried next, and needs no revert before it.
+        if self.requested.version == tried.version {
+            self.revert();
+        }
+    }
+
+    /// Gives each type the configurations that were last in force, under a new version.
+    fn revert(&mut self) {
+        let mut types = self.requested.types.to_vec();
+        for node_type in &mut types {
+            let name = node_type.instance_type.name();
+            let mut old_types = self.applied.types.iter();
+            let old = old_types.find(|old| old.instance_type.name() == name);
+            node_type.configurations = old
+                .map(|old| old.configurations.clone())
+                .unwrap_or_default();
+        }
+        self.requested = VersionedTypes {
+            version: self.requested.version + 1,
+            types: types.into(),
+        };
+        self.applied = self.requested.clone();
     }
 
     /// Moves each instance whose time has come. `bootstrap` is how the cluster's bootstrap actions
