@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import string
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,11 @@ def zones_by_region() -> dict[str, dict[str, str]]:
             zone = {word.arg: word.value.value for word in node.keywords if isinstance(word.value, ast.Constant)}
             if {"region_name", "name", "zone_id"} <= zone.keys():
                 regions.setdefault(str(zone["region_name"]), {})[str(zone["name"])] = str(zone["zone_id"])
+    # moto lists only the unusual regions. In the others, the names follow the order of the ids.
+    for file in sorted((EC2 / "instance_type_offerings/availability-zone-id").glob("*.json.gz")):
+        region = file.name.removesuffix(".json.gz")
+        names = (region + letter for letter in string.ascii_lowercase)
+        regions.setdefault(region, dict(zip(names, sorted(offerings(region)), strict=False)))
     return regions
 
 
@@ -53,10 +59,11 @@ def neighbour(label: str, among: list[str], later: bool) -> str | None:
 
 
 def types_by_release(labels: list[str]) -> dict[str, list[str]]:
-    """Mends two gaps in the recordings.
+    """Mends three gaps in the recordings.
 
-    An empty list means unknown, so it takes a later neighbour's. A list recorded in us-east-2 lacks the old
-    types which that region never had, so it gains them from a neighbour recorded in us-east-1.
+    An empty list means unknown, so it takes a later neighbour's. The last release of a line goes on gaining types, so
+    if its list is unknown it also takes that of the next line's last release. A list recorded in us-east-2 lacks the
+    old types which that region never had, so it gains them from a neighbour recorded in us-east-1.
     """
     lists = {label: names for label, names in recorded("instance-types-").items() if names}
     in_ohio = set().union(*offerings("us-east-2").values())
@@ -65,6 +72,9 @@ def types_by_release(labels: list[str]) -> dict[str, list[str]]:
     for label in labels:
         source = label if label in lists else neighbour(label, list(lists), later=True)
         names = list(lists[source or ""])
+        next_line = [other for other in lists if version(other)[0] == version(label)[0] + 1]
+        if version(source or "") < version(label) and next_line:
+            names += [name for name in lists[max(next_line, key=version)] if name not in names]
         if source not in complete and (donor := neighbour(label, complete, later=False)):
             names += [name for name in lists[donor] if name not in in_ohio and name not in names]
         mended[label] = names

@@ -88,13 +88,15 @@ steps:
     error: {rule: editor-role-unknown}
 ---
 name: world-has-a-late-and-an-untrusted-profile
-about: A new instance profile is refused until IAM has spread it. One that does not trust EC2 always is.
-world: {late_profiles: {fresh: 10s}, untrusted_profiles: [lambda]}
+about: A new instance profile is refused until IAM has spread it. One that does not trust EC2 fails its cluster.
+world: {late_profiles: {fresh: 10s}, unauthorized_profiles: [newest], untrusted_profiles: [lambda]}
 steps:
   - {launch: {JobFlowRole: fresh}, error: {code: ValidationException, message_has: fresh}}
   - advance: 10s
   - launch: {JobFlowRole: fresh}
-  - {launch: {JobFlowRole: lambda}, error: {rule: instance-profile-untrusted}}
+  - {launch: {JobFlowRole: newest}, error: {rule: instance-profile-untrusted}}
+  - launch: {JobFlowRole: lambda}
+  - wait: TERMINATED_WITH_ERRORS
 ---
 name: world-has-an-open-security-group
 about: Block public access ends a cluster whose security group is open on a port that is not permitted.

@@ -18,7 +18,7 @@ steps:
   - event: {event: metric, name: ContainerPending, value: 100}
   - poll: ListInstanceGroups
     with: {ClusterId: "${cluster}"}
-    until: {"InstanceGroups[].[Market, RunningInstanceCount]": [[ON_DEMAND, 1], [ON_DEMAND, 3], [SPOT, 3]]}
+    until: {"InstanceGroups[].[Market, RunningInstanceCount]": [[ON_DEMAND, 1], [ON_DEMAND, 3], [ON_DEMAND, 3]]}
   - plan: *managed
     expect: {changes: []}
   - apply: *etl

@@ -13,9 +13,10 @@ use crate::{
 
 /// The top-level classifications, separated by spaces.
 const NAMES: &str = "\
-    capacity-scheduler container-executor container-log4j core-site delta-defaults docker-conf \
-    emr-features emr-metrics emrfs-site flink-conf flink-log4j flink-log4j-cli \
-    flink-log4j-session flink-log4j-yarn-session hadoop-env hadoop-kms-acls hadoop-kms-env \
+    capacity-scheduler cloudwatch-logs container-executor container-log4j core-site \
+    delta-defaults docker-conf emr-features emr-metrics emrfs-site flink-conf flink-log4j \
+    flink-log4j-cli flink-log4j-session flink-log4j-yarn-session hadoop-env hadoop-kms-acls \
+    hadoop-kms-env \
     hadoop-kms-java-home hadoop-kms-log4j hadoop-kms-site hadoop-log4j hadoop-ssl-client \
     hadoop-ssl-server hbase hbase-env hbase-log4j hbase-log4j2 hbase-metrics hbase-policy \
     hbase-site hcatalog-env hcatalog-server-jndi hcatalog-server-proto-hive-site \
@@ -41,6 +42,12 @@ const FAMILIES: [&str; 7] = [
     "secret-agent",
     "emr-",
 ];
+
+/// What EMR shows in place of a secret.
+pub(crate) const MASK: &str = "********";
+
+/// The properties that have been seen masked. Another password has been seen in clear.
+const MASKED_PROPERTIES: [&str; 2] = ["javax.jdo.option.ConnectionPassword", "bind_password"];
 
 /// Checks configurations, and returns them in the form in which EMR reads them back.
 pub(crate) fn accept(
@@ -103,6 +110,41 @@ fn is_valid_under(parent: &str, name: &str) -> bool {
     // refused.
     let names_a_file = name.contains('-') && is_listed(name);
     name != "export" && !names_a_file
+}
+
+/// Returns configurations as reads show them.
+pub(crate) fn masked(configurations: &[Configuration]) -> Vec<Configuration> {
+    let mut shown = configurations.to_vec();
+    mask_in_place(&mut shown);
+    shown
+}
+
+fn mask_in_place(configurations: &mut [Configuration]) {
+    for configuration in configurations {
+        for (key, value) in configuration.properties.iter_mut().flatten() {
+            if MASKED_PROPERTIES.contains(&key.as_str()) {
+                MASK.clone_into(value);
+            }
+        }
+        mask_in_place(
+            configuration
+                .configurations
+                .as_deref_mut()
+                .unwrap_or_default(),
+        );
+    }
+}
+
+/// Returns a property of a top-level classification.
+pub(crate) fn property<'a>(
+    configurations: &'a [Configuration],
+    classification: &str,
+    key: &str,
+) -> Option<&'a String> {
+    configurations
+        .iter()
+        .filter(|configuration| configuration.classification.as_deref() == Some(classification))
+        .find_map(|configuration| configuration.properties.as_ref()?.get(key))
 }
 
 /// Returns whether the text is part of a classification, or of a `key=value`, at any depth.

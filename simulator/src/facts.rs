@@ -167,6 +167,14 @@ impl<'a> Surroundings<'a> {
         self.world.subnets.get(id).or_else(from_companion)
     }
 
+    /// A subnet whose zone is known exists in that zone's region, and in no other.
+    pub(crate) fn has_subnet(self, id: &str, region: &str) -> bool {
+        match self.subnet(id).and_then(Subnet::region) {
+            Some(its_region) => its_region == region,
+            None => self.has(Subject::Subnet, id),
+        }
+    }
+
     /// Returns whether a security group lets everyone in on a port that passes `is_forbidden`.
     pub(crate) fn is_open(self, group: &str, is_forbidden: impl Fn(u16) -> bool) -> bool {
         if let Some(ports) = self.world.open_security_groups.get(group) {

@@ -23,8 +23,11 @@ const EC2_MEMBERS: [(&str, Subject); 8] = [
     ("AdditionalSlaveSecurityGroups", Subject::SecurityGroup),
 ];
 
-/// The members of any request that name things in IAM.
-const IAM_MEMBERS: [(&str, Subject); 3] = [
+/// The members of any request that name things in IAM or EC2.
+const TOP_MEMBERS: [(&str, Subject); 6] = [
+    ("SubnetIds", Subject::Subnet),
+    ("WorkspaceSecurityGroupId", Subject::SecurityGroup),
+    ("EngineSecurityGroupId", Subject::SecurityGroup),
     ("JobFlowRole", Subject::InstanceProfile),
     ("ServiceRole", Subject::Role),
     ("AutoScalingRole", Subject::Role),
@@ -47,7 +50,7 @@ pub(crate) fn for_request(request: &Request, world: &World) -> Vec<Question> {
             questions.extend(texts(value).map(|name| Question::new(subject, name, world)));
         }
     };
-    for (member, subject) in IAM_MEMBERS {
+    for (member, subject) in TOP_MEMBERS {
         ask(subject, &body[member]);
     }
     for (member, subject) in EC2_MEMBERS {

@@ -31,7 +31,7 @@ impl Limit {
     fn of(calls: Calls) -> Option<Self> {
         use Operation::*;
         let Calls::Only(operation) = calls else {
-            return Some(Self::new(25.0, 5.0));
+            return Some(Self::new(200.0, 50.0));
         };
         let limit = match operation {
             DescribeCluster | ListBootstrapActions | ListInstanceGroups => Self::new(10.0, 1.0),
@@ -50,7 +50,19 @@ impl Limit {
             | CreateSecurityConfiguration
             | DescribeSecurityConfiguration
             | DeleteSecurityConfiguration
-            | ListSecurityConfigurations => Self::new(5.0, 0.5),
+            | ListSecurityConfigurations
+            | GetAutoTerminationPolicy
+            | PutAutoTerminationPolicy
+            | RemoveAutoTerminationPolicy
+            | GetManagedScalingPolicy
+            | PutManagedScalingPolicy
+            | RemoveManagedScalingPolicy
+            | GetBlockPublicAccessConfiguration
+            | PutBlockPublicAccessConfiguration
+            | GetClusterSessionCredentials
+            | ListReleaseLabels
+            | ListSupportedInstanceTypes
+            | SetKeepJobFlowAliveWhenNoSteps => Self::new(5.0, 0.5),
             AddInstanceGroups | SetTerminationProtection | SetVisibleToAllUsers => {
                 Self::new(5.0, 0.2)
             }

@@ -332,6 +332,17 @@ def bad_zone(run):
     run.emr("TerminateJobFlows", JobFlowIds=[control["id"]])
 
 
+def os_release(run):
+    seen = set()
+    for _ in range(2):  # the replacement cures nothing
+        run.do("apply")
+        check(run.id() not in seen, "the cluster was not replaced")
+        seen.add(run.id())
+        plan = run.tf("plan")
+        check(re.search(r"os_release_label .* forces replacement", plan), f"no replacement is planned: {gist(plan)}")
+    run.do("destroy")
+
+
 def lifecycle(run):
     """Apply, empty plan, update, import into an empty state, empty plan, destroy."""
     run.do("apply")
@@ -366,6 +377,7 @@ STORIES = [
     ("core-resize", core_resize, "6.46.0"),
     ("autoscaling-min", autoscaling_min, "1.60.0"),
     ("bad-zone", bad_zone, "2.30.0", "6.46.0"),
+    ("os-release", os_release, "6.46.0"),
     ("groups", lifecycle, "6.46.0"),
     ("fleets", lifecycle, "6.46.0"),
     ("account", lifecycle, "6.46.0"),

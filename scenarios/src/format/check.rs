@@ -14,7 +14,7 @@ use crate::{checks::check_id, expression, variables};
 
 type Checked = Result<(), Mistake>;
 
-const BASES: [&str; 3] = ["observed", "documented", "inferred"];
+const BASES: [&str; 4] = ["observed", "documented", "reported", "inferred"];
 const STATES: [&str; 7] = [
     "STARTING",
     "BOOTSTRAPPING",

@@ -42,7 +42,7 @@ optional_keys! {
     struct Script {
         name: String,
         about: Option<String>,
-        /// `observed`, `documented` or `inferred`.
+        /// `observed`, `documented`, `reported` or `inferred`.
         basis: Option<String>,
         /// A link to the evidence.
         source: Option<String>,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{
     Answer, Call, Done,
     page::DEFAULT_PAGE_SIZE,
-    request::steps::{MAX_CONCURRENCY, MAX_DISTRIBUTED_CONCURRENCY},
+    request::steps::{self, MAX_CONCURRENCY, MAX_DISTRIBUTED_CONCURRENCY},
 };
 use crate::{
     clock::{InstanceFilter, Watch},
@@ -16,6 +16,8 @@ use crate::{
     rules,
     wire::{self, *},
 };
+
+const MAX_CLUSTERS_TO_TERMINATE: usize = 10;
 
 pub(super) fn describe(
     call: &mut Call,
@@ -156,6 +158,8 @@ pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<Modif
         .step_concurrency_level
         .map(step_concurrency)
         .transpose()?;
+    let software = &call.cluster(index).launch.software;
+    steps::check_concurrency_release(concurrency.unwrap_or(1), software, call.world)?;
     Ok(call.write(index, |cluster, _| {
         if let Some(concurrency) = concurrency {
             cluster.steps.set_concurrency(concurrency);
@@ -180,6 +184,9 @@ fn step_concurrency(level: i32) -> Answer<u16> {
 
 /// Terminating a cluster that is already terminating, or has ended, is no error.
 pub(super) fn terminate(call: &mut Call, input: TerminateJobFlowsInput) -> Answer<Done> {
+    let is_too_long = input.job_flow_ids.len() > MAX_CLUSTERS_TO_TERMINATE;
+    call.world
+        .refuse_if(&rules::TERMINATE_TOO_MANY, is_too_long)?;
     let mut indices = call.find_clusters(&input.job_flow_ids)?;
     indices.retain(|&index| !call.cluster(index).state().is_gone());
     for &index in &indices {
@@ -232,8 +239,8 @@ pub(super) fn set_node_replacement(
     })
 }
 
+/// AWS still checks the call, but every cluster stays visible.
 pub(super) fn set_visibility(call: &mut Call, input: SetVisibleToAllUsersInput) -> Answer<Done> {
-    change_settings(call, &input.job_flow_ids, |settings| {
-        settings.visible_to_all_users = input.visible_to_all_users;
-    })
+    call.find_clusters(&input.job_flow_ids)?;
+    Ok(Done {})
 }

@@ -90,13 +90,18 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer
             &context,
         )?),
     };
-    request::nodes::check_fleet_size(target, new_types.as_deref().unwrap_or(set.types()))?;
+    let types = new_types.as_deref().unwrap_or(set.types());
+    request::nodes::check_fleet_size(target, types, &settings, &context)?;
+    let is_reconfigured = changes_configurations(set, types);
+    if is_reconfigured {
+        request::nodes::check_reconfiguration(cluster, call.world)?;
+    }
 
     call.write(index, |cluster, _| {
         let set = &mut cluster.nodes[fleet];
         set.set_fleet_settings(settings);
         match new_types {
-            Some(types) if changes_configurations(set, &types) => set.reconfigure(types),
+            Some(types) if is_reconfigured => set.reconfigure(types),
             Some(types) => set.replace_types(types),
             None => {}
         }

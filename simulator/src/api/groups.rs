@@ -6,7 +6,6 @@ use super::{
     request::{self, NodeContext},
 };
 use crate::{
-    catalogue::{Software, Version},
     clock::Watch,
     cluster::Cluster,
     configuration,
@@ -173,7 +172,7 @@ impl Modification {
             group: set.index(),
             count,
             named_instances,
-            configurations: new_configurations(set, &entry, software, call.world)?,
+            configurations: new_configurations(cluster, set, &entry, call.world)?,
             shrink_policy: entry.shrink_policy.map(shrink_policy),
         })
     }
@@ -230,9 +229,9 @@ fn shrink_policy(sent: wire::ShrinkPolicy) -> ShrinkPolicy {
 
 /// Returns the configurations that the group is to have, or `None` if it is not reconfigured.
 fn new_configurations(
+    cluster: &Cluster,
     set: &NodeSet,
     entry: &InstanceGroupModifyConfig,
-    software: &Software,
     world: &World,
 ) -> Answer<Option<Vec<Configuration>>> {
     let Some(sent) = &entry.configurations else {
@@ -243,10 +242,8 @@ fn new_configurations(
     if sent.is_empty() && current.is_empty() {
         return Ok(None);
     }
-    if software.version < Version(5, 21, 0) {
-        world.refuse_with(&rules::RECONFIGURATION_NEEDS_RELEASE, [&software.label()])?;
-    }
-    let accepted = configuration::accept(sent, software.version, world)?;
+    request::nodes::check_reconfiguration(cluster, world)?;
+    let accepted = configuration::accept(sent, cluster.launch.software.version, world)?;
     match entry.reconfiguration_type {
         Some(ReconfigurationType::Merge) => Ok(Some(configuration::merge(current, &accepted))),
         _ => Ok(Some(accepted)),

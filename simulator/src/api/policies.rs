@@ -6,6 +6,7 @@ use super::{
     request::{self, NodeContext},
 };
 use crate::{
+    index::ClusterIndex,
     nodes::{NodeSet, Role},
     rules,
     scaling::Policy,
@@ -83,11 +84,18 @@ pub(super) fn remove_managed(
     Ok(Done {})
 }
 
+fn find_cluster_for_idle_timeout(call: &mut Call, id: &str) -> Answer<ClusterIndex> {
+    let index = call.find_cluster(id)?;
+    let software = &call.cluster(index).launch.software;
+    request::policies::check_auto_termination_release(software, call.world)?;
+    Ok(index)
+}
+
 pub(super) fn put_idle_timeout(
     call: &mut Call,
     input: PutAutoTerminationPolicyInput,
 ) -> Answer<Done> {
-    let index = call.find_cluster(&input.cluster_id)?;
+    let index = find_cluster_for_idle_timeout(call, &input.cluster_id)?;
     let timeout = request::policies::idle_timeout(
         &input.auto_termination_policy.unwrap_or_default(),
         call.world,
@@ -100,7 +108,7 @@ pub(super) fn get_idle_timeout(
     call: &mut Call,
     input: GetAutoTerminationPolicyInput,
 ) -> Answer<GetAutoTerminationPolicyOutput> {
-    let index = call.find_cluster(&input.cluster_id)?;
+    let index = find_cluster_for_idle_timeout(call, &input.cluster_id)?;
     let timeout = call.cluster(index).settings.idle_timeout;
     let policy = timeout.map(|timeout| AutoTerminationPolicy {
         idle_timeout: Some(timeout.as_secs() as i64),

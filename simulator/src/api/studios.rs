@@ -8,7 +8,6 @@ use crate::{
     rules,
     tags::Tags,
     wire::{self, *},
-    world::World,
 };
 
 const MAX_SUBNETS: usize = 5;
@@ -23,11 +22,25 @@ pub(super) fn check_service_role(call: &Call, role: &str) -> Answer<()> {
     Ok(())
 }
 
-fn check_subnets(subnets: &[String], world: &World) -> Answer<()> {
-    world.refuse_if(
-        &rules::STUDIO_SUBNET_COUNT,
-        subnets.is_empty() || subnets.len() > MAX_SUBNETS,
-    )
+fn check_subnets(call: &Call, subnets: &[String]) -> Answer<()> {
+    let is_count_wrong = subnets.is_empty() || subnets.len() > MAX_SUBNETS;
+    call.world
+        .refuse_if(&rules::STUDIO_SUBNET_COUNT, is_count_wrong)?;
+    for id in subnets {
+        if !call.surroundings().has_subnet(id, call.region_name()) {
+            call.world
+                .refuse_with(&rules::STUDIO_NETWORK_UNKNOWN, [&"SubnetIds"])?;
+        }
+    }
+    Ok(())
+}
+
+fn check_security_group(call: &Call, member: &str, id: &str) -> Answer<()> {
+    if !call.surroundings().has(Subject::SecurityGroup, id) {
+        call.world
+            .refuse_with(&rules::STUDIO_NETWORK_UNKNOWN, [&member])?;
+    }
+    Ok(())
 }
 
 pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
@@ -37,7 +50,17 @@ pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<Create
         input.auth_mode == AuthMode::Sso && lacks_user_role,
     )?;
     check_service_role(call, &input.service_role)?;
-    check_subnets(&input.subnet_ids, call.world)?;
+    check_subnets(call, &input.subnet_ids)?;
+    check_security_group(
+        call,
+        "WorkspaceSecurityGroupId",
+        &input.workspace_security_group_id,
+    )?;
+    check_security_group(
+        call,
+        "EngineSecurityGroupId",
+        &input.engine_security_group_id,
+    )?;
     let definition = StudioDefinition {
         tags: Tags::new(items(&input.tags), call.world)?,
         name: input.name,
@@ -91,9 +114,22 @@ pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudi
 }
 
 pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> {
+    let old_subnets = &call
+        .region
+        .studios
+        .get(&input.studio_id)?
+        .definition
+        .subnets;
+    if let Some(subnets) = &input.subnet_ids {
+        check_subnets(call, subnets)?;
+        if let Some(dropped) = old_subnets.iter().find(|id| !subnets.contains(id)) {
+            call.world
+                .refuse_with(&rules::STUDIO_SUBNET_DROPPED, [dropped])?;
+        }
+    }
+
     let studio = &mut call.region.studios.get_mut(&input.studio_id)?.definition;
     if let Some(subnets) = input.subnet_ids {
-        check_subnets(&subnets, call.world)?;
         studio.subnets = subnets;
     }
     if let Some(name) = input.name {

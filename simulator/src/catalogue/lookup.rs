@@ -7,6 +7,16 @@ use super::{
     types::{InstanceType, RegionFacts, Release, Zone},
 };
 
+/// Zones that only some accounts have under these names, so that no one recording shows them all.
+const OTHER_ACCOUNTS_ZONES: [&str; 6] = [
+    "ap-northeast-1b",
+    "ca-central-1c",
+    "ca-central-1d",
+    "cn-north-1d",
+    "eu-west-2d",
+    "us-west-1c",
+];
+
 impl InstanceType {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
         let index = facts::INSTANCE_TYPES
@@ -104,6 +114,27 @@ pub(crate) fn zone_names(region: &str) -> Vec<String> {
             .into(),
         zones => zones.iter().map(|zone| zone.name.to_owned()).collect(),
     }
+}
+
+/// Returns the region in a zone's name, which ends with its first number.
+pub(crate) fn region_of_zone(zone_name: &str) -> &str {
+    let is_digit = |character: char| character.is_ascii_digit();
+    let number_start = zone_name.find(is_digit).unwrap_or(zone_name.len());
+    let suffix = zone_name[number_start..].trim_start_matches(is_digit);
+    &zone_name[..zone_name.len() - suffix.len()]
+}
+
+/// Returns whether some account has a zone of this name in the region. Any name in the form of a
+/// Local Zone's, such as `us-west-2-lax-1a`, counts.
+pub(crate) fn has_zone(region: &str, zone_name: &str) -> bool {
+    if region_of_zone(zone_name) != region {
+        return false;
+    }
+    let suffix = &zone_name[region.len()..];
+    let is_local_zone = suffix.starts_with('-') && suffix.matches('-').count() >= 2;
+    is_local_zone
+        || OTHER_ACCOUNTS_ZONES.contains(&zone_name)
+        || zone_names(region).iter().any(|name| name == zone_name)
 }
 
 /// Returns the id of the physical zone that a name stands for in the default account.

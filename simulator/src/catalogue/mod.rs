@@ -9,5 +9,7 @@ mod facts;
 mod lookup;
 mod types;
 
-pub(crate) use lookup::{partition, region_offers, zone_id, zone_names, zone_offers};
+pub(crate) use lookup::{
+    has_zone, partition, region_of_zone, region_offers, zone_id, zone_names, zone_offers,
+};
 pub(crate) use types::{InstanceType, NamedType, Release, Software, Version};

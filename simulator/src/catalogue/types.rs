@@ -131,23 +131,12 @@ impl Release {
     }
 
     /// Returns the Amazon Linux release of the nearest release for which a cluster was recorded.
+    /// Before 5.36.0 and 6.6.0 EMR does not pick one.
     pub(crate) fn os_release(&self) -> Option<&'static str> {
         match self.version {
             Version(7, 0..=1, _) => Some("2023.4.20240528.0"),
             Version(7.., ..) => Some("2023.6.20241121.0"),
             Version(6, 6.., _) | Version(5, 36.., _) => Some("2.0.20221210.1"),
-            _ => None,
-        }
-    }
-
-    /// Returns the OS release that a cluster reports when its launch named none.
-    ///
-    /// There is one only where a recording shows that AWS fills it in. A wrong guess would be
-    /// costly: terraform-provider-aws 6.46.0 replaces a cluster that reports an OS release that it
-    /// did not ask for.
-    pub(crate) fn default_os_release(&self) -> Option<&'static str> {
-        match self.version {
-            Version(7.., ..) | Version(6, 9, _) => self.os_release(),
             _ => None,
         }
     }

@@ -14,7 +14,6 @@ use crate::{
     steps::StepDefinition,
     tags::Tags,
     timeline::Timer,
-    wire::non_empty,
     world::StepResult,
 };
 
@@ -70,10 +69,7 @@ impl Cluster {
         self.timeline.cancel(Timer::IdleTimeout);
     }
 
-    pub(crate) fn add_step(&mut self, mut definition: StepDefinition) -> StepId {
-        if definition.execution_role.is_none() {
-            definition.execution_role = non_empty(&self.launch.step_role).map(str::to_owned);
-        }
+    pub(crate) fn add_step(&mut self, definition: StepDefinition) -> StepId {
         self.steps
             .add(definition, &mut self.ids, &mut self.timeline)
     }

@@ -18,6 +18,8 @@ use crate::{
 pub(crate) struct Launch {
     pub(crate) name: String,
     pub(crate) arn: String,
+    /// How many clusters the region had before this one.
+    pub(crate) serial: u32,
     pub(crate) software: Software,
     pub(crate) applications: Vec<Application>,
     /// Whether the cluster has groups or fleets.
@@ -27,8 +29,8 @@ pub(crate) struct Launch {
     pub(crate) service_role: String,
     pub(crate) instance_profile: String,
     pub(crate) auto_scaling_role: Option<String>,
-    /// The execution role of the steps that name none.
-    pub(crate) step_role: Option<String>,
+    /// The `dfs.replication` that holds unless a configuration gives another.
+    pub(crate) default_replication: u32,
     pub(crate) security_configuration: Option<String>,
     pub(crate) log_uri: Option<String>,
     pub(crate) sessions_enabled: Option<bool>,
@@ -170,7 +172,7 @@ pub(crate) struct Settings {
     pub(crate) keep_alive: bool,
     pub(crate) termination_protected: bool,
     pub(crate) replace_unhealthy_nodes: bool,
-    pub(crate) visible_to_all_users: bool,
+
     pub(crate) extended_support: Option<bool>,
     /// The timeout of the auto-termination policy.
     pub(crate) idle_timeout: Option<Duration>,

@@ -29,13 +29,14 @@ pub(crate) use self::{
     launch::{Application, Launch, Network, Reported, SecurityGroup, SecurityGroups, Settings},
 };
 use crate::{
-    bootstrap,
+    bootstrap, configuration,
     environment::Environment,
     id::{ClusterId, IdGenerator},
     index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
     interactive::{Notebook, NotebookHost, Session, Ui},
     machine::Status,
-    nodes::{NodeSets, Site},
+    nodes::{NodeSet, NodeSets, Role, Site},
+    rules,
     scaling::{Demand, Scaling},
     steps::{Consequence, StepQueue},
     time::Time,
@@ -146,6 +147,31 @@ impl Cluster {
         urls
     }
 
+    /// Returns the `dfs.replication` in force, below which EMR removes no core node.
+    fn fewest_core_nodes(&self, env: &Environment) -> u32 {
+        if env.world.is_disabled(rules::CORE_BELOW_REPLICATION.rule()) {
+            return 1;
+        }
+        let of_nodes = |role| {
+            self.nodes
+                .with_role(role)
+                .map(NodeSet::applied_configurations)
+        };
+        let most_specific_first = [
+            of_nodes(Role::Master),
+            of_nodes(Role::Core),
+            Some(self.launch.reported.configurations.as_slice()),
+        ];
+        let configured = most_specific_first
+            .into_iter()
+            .flatten()
+            .find_map(|list| configuration::property(list, "hdfs-site", "dfs.replication"));
+        let replication = configured.and_then(|text| text.parse().ok());
+        replication
+            .unwrap_or(self.launch.default_replication)
+            .max(1)
+    }
+
     pub(crate) fn created(&self) -> Time {
         self.status.created()
     }
@@ -248,17 +274,17 @@ impl Cluster {
             }
             Timer::Reconfigured(set) => self.nodes[set].finish_reconfiguration(env.world, timeline),
             Timer::SpotLaunchTimeout(set) => {
-                if let Err(failure) = self.nodes[set].time_out_spot_launch() {
+                if let Err(failure) = self.nodes[set].time_out_spot_launch(self.stage.phase()) {
                     self.fail(failure, env);
                 }
             }
             Timer::ResizeTimeout(set, market) => self.nodes[set].stop_waiting_for(market),
 
             Timer::AdvancePolicy(group) => self.advance_policy(group, env),
-            Timer::PolicyRange(group) => self.bring_into_range(group),
-            Timer::PolicyRule(group) => self.fire_scaling_rule(group),
-            Timer::ManagedRange => self.apply_managed_scaling(Demand::Steady),
-            Timer::ManagedLoad => self.apply_managed_scaling(self.demand()),
+            Timer::PolicyRange(group) => self.bring_into_range(group, env),
+            Timer::PolicyRule(group) => self.fire_scaling_rule(group, env),
+            Timer::ManagedRange => self.apply_managed_scaling(Demand::Steady, env),
+            Timer::ManagedLoad => self.apply_managed_scaling(self.demand(), env),
 
             Timer::StartSteps => {
                 self.fire(Trigger::StepsToRun, "Running step");
@@ -296,6 +322,7 @@ impl Cluster {
                 env,
                 zone: &self.launch.network.zone,
                 phase: self.stage.phase(),
+                fewest_core_nodes: self.fewest_core_nodes(env),
             };
             if let Err(failure) = self.nodes.settle(&site, &mut self.ids, &mut self.timeline) {
                 self.fail(failure, env);

@@ -145,6 +145,7 @@ impl Cluster {
             env,
             zone: &network.zone,
             phase: Phase::Launching,
+            fewest_core_nodes: 1,
         };
         for set in self.nodes.iter() {
             set.check_zone(&site)?;
@@ -153,18 +154,9 @@ impl Cluster {
     }
 }
 
-/// A subnet to which the world gives a zone exists in that zone's region, and in no other.
 fn check_subnets_exist(network: &Network, env: &Environment) -> Result<(), Failure> {
     for id in &network.requested_subnets {
-        let exists = match env
-            .surroundings()
-            .subnet(id)
-            .and_then(|subnet| subnet.region())
-        {
-            Some(region) => region == &*env.scope.region,
-            None => env.surroundings().has(Subject::Subnet, id),
-        };
-        if !exists {
+        if !env.surroundings().has_subnet(id, &env.scope.region) {
             return Err(rules::SUBNET_UNKNOWN.fail_with([id]));
         }
     }

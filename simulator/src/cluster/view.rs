@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Cluster, launch::Launch, state::Stage};
 use crate::{
+    configuration,
     id::NodeSetKind,
     index::NodeSetIndex,
     nodes::Addressing,
@@ -45,7 +46,7 @@ impl Cluster {
             log_uri: launch.log_uri.clone(),
             session_enabled: launch.sessions_enabled,
 
-            configurations: Some(reported.configurations.clone()),
+            configurations: Some(configuration::masked(&reported.configurations)),
             requested_ami_version: reported.requested_ami_version.clone(),
             os_release_label: reported.os_release.clone(),
             custom_ami_id: reported.custom_ami.clone(),
@@ -62,7 +63,7 @@ impl Cluster {
             auto_terminate: Some(!settings.keep_alive),
             termination_protected: Some(settings.termination_protected),
             unhealthy_node_replacement: Some(settings.replace_unhealthy_nodes),
-            visible_to_all_users: Some(settings.visible_to_all_users),
+            visible_to_all_users: Some(true),
             extended_support: settings.extended_support,
             tags: Some(settings.tags.view()),
             step_concurrency_level: Some(self.steps.concurrency().into()),
@@ -98,6 +99,7 @@ impl Cluster {
         Addressing {
             region,
             is_private: self.launch.network.is_private,
+            cluster_serial: self.launch.serial,
         }
     }
 

@@ -162,6 +162,8 @@ pub(crate) struct SpotTimeout {
 pub(crate) struct LaunchSettings {
     pub(crate) spot_timeout: Option<SpotTimeout>,
     pub(crate) has_allocation_strategy: bool,
+    /// Whether a strategy goes by the types' priorities.
+    pub(crate) is_prioritized: bool,
     pub(crate) as_sent: Option<wire::InstanceFleetProvisioningSpecifications>,
 }
 
@@ -171,6 +173,8 @@ pub(crate) struct ResizeSettings {
     pub(crate) on_demand_timeout: Option<Duration>,
     pub(crate) spot_timeout: Option<Duration>,
     pub(crate) has_allocation_strategy: bool,
+    /// Whether a strategy goes by the types' priorities.
+    pub(crate) is_prioritized: bool,
     pub(crate) as_sent: Option<wire::InstanceFleetResizingSpecifications>,
 }
 
@@ -180,6 +184,12 @@ pub(crate) struct Fleet {
     pub(crate) launch: LaunchSettings,
     pub(crate) resize: ResizeSettings,
     pub(crate) context: Option<String>,
+}
+
+impl Fleet {
+    pub(crate) fn has_allocation_strategy(&self) -> bool {
+        self.launch.has_allocation_strategy || self.resize.has_allocation_strategy
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -12,11 +12,14 @@ use crate::{
     wire::{InstanceState, MarketType},
 };
 
-/// The three ranges that RFC 5737 keeps for documentation. No real host has such an address.
-const PUBLIC_NETWORKS: [[u8; 3]; 3] = [[192, 0, 2], [198, 51, 100], [203, 0, 113]];
+/// RFC 2544 keeps 198.18.0.0/15 for tests. No real host has such an address.
+const FIRST_PUBLIC_NETWORK: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 0);
+const FIRST_PRIVATE_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 0, 0, 0);
+/// That range holds this many networks of 256 addresses.
+const NETWORKS: u64 = 512;
 /// AWS reserves the first four addresses of a subnet.
-const FIRST_HOST: u8 = 4;
-const HOSTS_IN_NETWORK: u32 = 250;
+const FIRST_HOST: u64 = 4;
+const HOSTS_IN_NETWORK: u64 = 250;
 
 /// NormalizedInstanceHours lags on AWS, and is 0 on a cluster that is just up. How long it lags is
 /// an estimate.
@@ -58,6 +61,7 @@ pub(crate) struct Addressing<'a> {
     pub(crate) region: &'a str,
     /// Instances in a private subnet have no public address.
     pub(crate) is_private: bool,
+    pub(crate) cluster_serial: u32,
 }
 
 /// An instance, or a request for one that EC2 has not filled.
@@ -161,40 +165,41 @@ impl Instance {
     }
 }
 
-/// The instance's addresses, which follow from its serial number.
+/// The instance's addresses, which follow from its own serial number and its cluster's.
 impl Instance {
-    fn host_number(&self) -> u8 {
-        FIRST_HOST + (self.serial % HOSTS_IN_NETWORK) as u8
+    /// Returns an address in the networks that start at `first`.
+    fn address(&self, first: Ipv4Addr, addressing: Addressing) -> Ipv4Addr {
+        // Each cluster starts one network and one host after the last, so that masters differ even
+        // once the networks have come round again.
+        let offset = u64::from(addressing.cluster_serial) * (HOSTS_IN_NETWORK + 1);
+        let number = offset + u64::from(self.serial);
+        let network = number / HOSTS_IN_NETWORK % NETWORKS;
+        let host = FIRST_HOST + number % HOSTS_IN_NETWORK;
+        Ipv4Addr::from_bits(first.to_bits() + (network * 256 + host) as u32)
     }
 
-    fn network_number(&self) -> u32 {
-        self.serial / HOSTS_IN_NETWORK
+    pub(super) fn public_address(&self, addressing: Addressing) -> Ipv4Addr {
+        self.address(FIRST_PUBLIC_NETWORK, addressing)
     }
 
-    pub(super) fn public_address(&self) -> Ipv4Addr {
-        let [a, b, c] = PUBLIC_NETWORKS[self.network_number() as usize % PUBLIC_NETWORKS.len()];
-        Ipv4Addr::new(a, b, c, self.host_number())
+    pub(super) fn private_address(&self, addressing: Addressing) -> Ipv4Addr {
+        self.address(FIRST_PRIVATE_NETWORK, addressing)
     }
 
-    pub(super) fn private_address(&self) -> Ipv4Addr {
-        let [_, _, high, low] = self.network_number().to_be_bytes();
-        Ipv4Addr::new(10, high, low, self.host_number())
+    pub(super) fn public_name(&self, addressing: Addressing) -> String {
+        dns_name("ec2", self.public_address(addressing), addressing.region)
     }
 
-    pub(super) fn public_name(&self, region: &str) -> String {
-        dns_name("ec2", self.public_address(), region)
-    }
-
-    pub(super) fn private_name(&self, region: &str) -> String {
-        dns_name("ip", self.private_address(), region)
+    pub(super) fn private_name(&self, addressing: Addressing) -> String {
+        dns_name("ip", self.private_address(addressing), addressing.region)
     }
 
     /// Returns the public name, or the private one if the instance has no other.
     pub(crate) fn reachable_name(&self, addressing: Addressing) -> String {
         if addressing.is_private {
-            self.private_name(addressing.region)
+            self.private_name(addressing)
         } else {
-            self.public_name(addressing.region)
+            self.public_name(addressing)
         }
     }
 }

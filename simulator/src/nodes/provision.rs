@@ -14,7 +14,6 @@ use crate::{
     rules::{self, Failure},
     timeline::Timeline,
     wire::MarketType,
-    world::Timings,
 };
 
 /// The spot price unless a world or an event gives one, in dollars an hour for each vCPU.
@@ -31,6 +30,8 @@ pub(crate) struct Site<'a> {
     pub(crate) env: &'a Environment<'a>,
     pub(crate) zone: &'a str,
     pub(crate) phase: Phase,
+    /// A shrink leaves at least this many core nodes.
+    pub(crate) fewest_core_nodes: u32,
 }
 
 impl Site<'_> {
@@ -64,12 +65,7 @@ impl NodeSets {
                 self[index].suspend(failure, timeline);
                 Ok(())
             }
-            Phase::Launching => Err(failure
-                .with_data(
-                    "instance-type",
-                    self[index].first_type().instance_type.name(),
-                )
-                .with_data("availability-zone", site.zone)),
+            Phase::Launching => Err(failure),
         }
     }
 
@@ -83,10 +79,10 @@ impl NodeSets {
         for market in MARKETS {
             self[index].keep_surplus_instances(market);
             self.grow(index, market, site, ids, timeline)?;
-            self[index].shrink(market, site.env.timings(), timeline);
+            self[index].shrink(market, site, timeline);
         }
         self[index].forget_old_instances();
-        Ok(())
+        self[index].check_shrink_can_finish(site)
     }
 
     /// Launches what is missing. What cannot be had stays in the list as open requests, which are
@@ -181,7 +177,10 @@ impl NodeSets {
             && market == MarketType::OnDemand;
         if available.is_empty() && cannot_wait {
             let type_name = set.first_type().instance_type.name();
-            return Err(rules::NO_CAPACITY.fail_with([&type_name, &site.zone]));
+            let failure = rules::NO_CAPACITY.fail_with([&type_name, &site.zone]);
+            return Err(failure
+                .with_data("instance-type", type_name)
+                .with_data("availability-zone", site.zone));
         }
         Ok(available)
     }
@@ -227,7 +226,15 @@ impl NodeSet {
         if self.types().iter().any(|node_type| site.offers(node_type)) {
             return Ok(());
         }
-        Err(rules::TYPE_NOT_IN_ZONE.fail_with([&self.first_type().instance_type.name()]))
+        let names: Vec<&str> = self
+            .types()
+            .iter()
+            .map(|node_type| node_type.instance_type.name())
+            .collect();
+        let failure = rules::TYPE_NOT_IN_ZONE.fail_with([&names[0]]);
+        Err(failure
+            .with_data("instance-types", names.join(", "))
+            .with_data("availability-zones", site.zone))
     }
 
     /// Keeps instances that were leaving as surplus, as far as the set needs them again.
@@ -244,7 +251,35 @@ impl NodeSet {
         }
     }
 
-    fn shrink(&mut self, market: MarketType, timings: &Timings, timeline: &mut Timeline) {
+    /// Returns how many more instances may go.
+    fn count_removable(&self, site: &Site) -> usize {
+        if self.role() != Role::Core {
+            return usize::MAX;
+        }
+        let is_staying = |instance: &&Instance| instance.is_staying_in(instance.market());
+        let staying = self.instances.iter().filter(is_staying).count();
+        match site.fewest_core_nodes {
+            // Without replicas the target alone decides, and no valid target is zero.
+            1 => staying,
+            floor => staying.saturating_sub(floor as usize),
+        }
+    }
+
+    /// A core set that has shrunk as far as HDFS allows, and is still too large, gets no further.
+    fn check_shrink_can_finish(&self, site: &Site) -> Result<(), Failure> {
+        let is_too_large = MARKETS
+            .into_iter()
+            .any(|market| self.has_unneeded_instance(market));
+        if site.phase == Phase::Live
+            && is_too_large
+            && self.instances.iter().all(Instance::is_at_rest)
+        {
+            return Err(rules::CORE_BELOW_REPLICATION.fail_with([&site.fewest_core_nodes]));
+        }
+        Ok(())
+    }
+
+    fn shrink(&mut self, market: MarketType, site: &Site, timeline: &mut Timeline) {
         let spare = self.spare(market);
         if spare == 0 {
             return;
@@ -260,8 +295,9 @@ impl NodeSet {
                 });
             }
         }
-        for position in choice::instances_to_remove(candidates, spare) {
-            let delay = timings.surplus_node_removal();
+        let chosen = choice::instances_to_remove(candidates, spare);
+        for position in chosen.into_iter().take(self.count_removable(site)) {
+            let delay = site.env.timings().surplus_node_removal();
             self.instances[position].remove(Departure::Surplus, delay, timeline);
         }
     }

@@ -6,7 +6,7 @@ use super::{
     set::{NodeSet, State},
 };
 use crate::{
-    configuration::none_if_empty,
+    configuration::{masked, none_if_empty},
     id::{NodeSetId, NodeSetKind},
     rules::{Effect, Failure},
     wire::{
@@ -50,10 +50,10 @@ impl NodeSet {
                     end_date_time: self.status.in_state_since(State::Terminated),
                 }),
             }),
-            configurations: Some(node_type.configurations.clone()),
+            configurations: Some(masked(&node_type.configurations)),
             configurations_version: Some(self.requested.version),
             last_successfully_applied_configurations: has_been_ready
-                .then(|| self.applied.types[0].configurations.clone()),
+                .then(|| masked(self.applied_configurations())),
             last_successfully_applied_configurations_version: has_been_ready
                 .then_some(self.applied.version),
             ebs_block_devices: Some(node_type.block_devices(NodeSetKind::Group)),
@@ -160,7 +160,7 @@ impl NodeType {
                 Bid::PercentOfOnDemand(percent) => Some(percent),
                 Bid::Dollars { .. } => None,
             },
-            configurations: none_if_empty(self.configurations.clone()),
+            configurations: none_if_empty(masked(&self.configurations)),
             ebs_block_devices: Some(self.block_devices(NodeSetKind::Fleet)),
             ebs_optimized: self.ebs_optimized,
             custom_ami_id: self.custom_ami.clone(),
@@ -206,13 +206,13 @@ impl Instance {
             return view;
         }
         view.ec2_instance_id = Some(self.id().ec2_id());
-        view.private_dns_name = Some(self.private_name(addressing.region));
-        view.private_ip_address = Some(self.private_address().to_string());
+        view.private_dns_name = Some(self.private_name(addressing));
+        view.private_ip_address = Some(self.private_address(addressing).to_string());
         if addressing.is_private {
             view.public_dns_name = Some(String::new());
         } else {
-            view.public_dns_name = Some(self.public_name(addressing.region));
-            view.public_ip_address = Some(self.public_address().to_string());
+            view.public_dns_name = Some(self.public_name(addressing));
+            view.public_ip_address = Some(self.public_address(addressing).to_string());
         }
         view
     }

@@ -41,7 +41,7 @@ fn parse_object(body: &[u8]) -> Result<Value, Refusal> {
 fn conform(shape: &Shape, value: &mut Value) -> Result<(), String> {
     match (&shape.kind, &mut *value) {
         (Kind::Structure(members), Value::Object(object)) => {
-            object.retain(|_, inner| !inner.is_null());
+            object.retain(|name, inner| !inner.is_null() && !is_empty_kerberos(name, inner));
             for (name, inner) in object {
                 if let Some(member) = members.iter().find(|member| member.name == name) {
                     conform(member.shape, inner)?;
@@ -66,12 +66,24 @@ fn conform(shape: &Shape, value: &mut Value) -> Result<(), String> {
                 None => return Err(wrong_type_message(shape, value)),
             }
         }
+        // Reads give these in capitals, such as `LOWEST_PRICE`, and a request may do the same.
+        (Kind::Enum(names), Value::String(text)) if shape.name.ends_with("AllocationStrategy") => {
+            let is_this = |name: &&&str| name.to_uppercase().replace('-', "_") == *text;
+            if let Some(name) = names.iter().find(is_this) {
+                *text = (*name).to_owned();
+            }
+        }
         (Kind::String(_) | Kind::Enum(_), Value::String(_))
         | (Kind::Double | Kind::Timestamp, Value::Number(_))
         | (Kind::Boolean, Value::Bool(_)) => {}
         _ => return Err(wrong_type_message(shape, value)),
     }
     Ok(())
+}
+
+/// DescribeCluster gives `{}` for a cluster without Kerberos, so a clone's request can hold that.
+fn is_empty_kerberos(name: &str, value: &Value) -> bool {
+    name == "KerberosAttributes" && value.as_object().is_some_and(Map::is_empty)
 }
 
 /// Truncates a number. Returns `None` if it does not fit an integer of that kind.

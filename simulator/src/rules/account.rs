@@ -120,6 +120,25 @@ rules! {
         message: Ours("A Studio must have from 1 to 5 subnets."),
     }
 
+    /// A subnet or security group of a Studio does not exist. The source shows it for subnets.
+    STUDIO_NETWORK_UNKNOWN: RefusalRule {
+        effect: RelayedFrom("AWSEditors"),
+        can_be_disabled: true,
+        basis: Reported(github!(
+            "aws/aws-emulator/blob/9323012ca24ee2fc40945081940c34c1b8b4039e/",
+            "services/service-com-amazonaws-emr-elasticmapreduce/src/state/studio_network.rs"
+        )),
+        message: Aws("{} is not valid."),
+    }
+
+    /// A Studio keeps every subnet that it has.
+    STUDIO_SUBNET_DROPPED: RefusalRule {
+        effect: RelayedFrom("AWSEditors"),
+        can_be_disabled: true,
+        basis: Documented(api!("UpdateStudio")),
+        message: Ours("The subnet {} cannot be removed from a Studio."),
+    }
+
     /// Session mappings need a Studio in SSO mode.
     MAPPING_NEEDS_SSO: RefusalRule {
         effect: RelayedFrom("AWSEditors"),

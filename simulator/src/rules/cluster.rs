@@ -74,6 +74,14 @@ rules! {
         message: Borrowed("The JobFlowId list cannot be empty."),
     }
 
+    /// TerminateJobFlows takes at most 10 clusters.
+    TERMINATE_TOO_MANY: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(api!("TerminateJobFlows")),
+        message: Ours("At most 10 job flows can be terminated in one request."),
+    }
+
     /// A cluster that is ending or has ended cannot be changed.
     CLUSTER_ENDED: RefusalRule {
         effect: Validation,
@@ -115,11 +123,24 @@ rules! {
         ),
     }
 
+    /// An auto-termination policy needs release 5.30.0 or later, but not 6.0.x. Terraform looks for
+    /// these words.
+    AUTO_TERMINATION_NEEDS_RELEASE: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Reported(github!(
+            "hashicorp/terraform-provider-aws/blob/main/internal/service/emr/cluster.go"
+        )),
+        message: Aws(
+            "Auto-termination is not available for this account when using this release of EMR."
+        ),
+    }
+
     /// CreatedAfter is later than CreatedBefore.
     DATES_BACKWARDS: RefusalRule {
         effect: InvalidRequestWithCode("INVALID_DATES_CREATED_AFTER_AFTER_CREATED_BEFORE"),
         can_be_disabled: true,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws("createdAfter date cannot be after createdBefore date."),
     }
 

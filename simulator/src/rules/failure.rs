@@ -47,10 +47,13 @@ rules! {
     /// The subnet has no route out.
     SUBNET_WITHOUT_ROUTE: FailureRule {
         effect: EndsCluster(ValidationError, None),
-        basis: Observed(github!("hashicorp/terraform/pull/15117")),
+        basis: Observed(github!(
+            "segmentio/terraform-segment-data-lakes/blob/",
+            "eb6c8e13c7548f0198120e7370e221a149cc1a9c/aws_datalake/README.md"
+        )),
         message: Aws(
-            "The subnet configuration was invalid: No route to any external sources detected in \
-             Route Table for Subnet: {} for VPC: {}"
+            "The VPC/subnet configuration was invalid: No route to any external sources detected \
+             in Route Table for Subnet: {} for VPC: {}"
         ),
     }
 
@@ -64,8 +67,8 @@ rules! {
     /// A security group does not exist.
     SECURITY_GROUP_UNKNOWN: FailureRule {
         effect: EndsCluster(ValidationError, None),
-        basis: Inferred(guide!("emr-sg-specify")),
-        message: Ours("The security group '{}' does not exist."),
+        basis: Observed(github!("aws-cloudformation/aws-cloudformation-templates/issues/478")),
+        message: Aws("The security group '{}' does not exist"),
     }
 
     /// A private subnet with the caller's own managed groups needs a service access group too.
@@ -124,15 +127,17 @@ rules! {
         ),
     }
 
-    /// The zone has no on-demand capacity for the master or core nodes. Only the first seven words
-    /// are AWS's.
+    /// The zone has no on-demand capacity for the master or core nodes.
     NO_CAPACITY: FailureRule {
         effect: EndsCluster(InternalError, Some("INTERNAL_ERROR_EC2_INSUFFICIENT_CAPACITY_AZ")),
         basis: Documented(guide!("emr-EC2_INSUFFICIENT_CAPACITY-error")),
-        message: Ours("EC2 is out of capacity for {} in availability zone {}."),
+        message: Aws(
+            "EC2 is out of capacity for {} in availability zone {}. Learn more at \
+             https://docs.aws.amazon.com/console/elasticmapreduce/ERROR_noinstancecapacity"
+        ),
     }
 
-    /// A fleet's spot target was not met in time, and its TimeoutAction is TERMINATE_CLUSTER.
+    /// A launch's spot target was not met in time, and its TimeoutAction is TERMINATE_CLUSTER.
     SPOT_TIMEOUT: FailureRule {
         effect: EndsCluster(InstanceFleetTimeout, None),
         basis: Documented(api!("SpotProvisioningSpecification")),

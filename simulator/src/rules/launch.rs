@@ -14,7 +14,7 @@ rules! {
     RELEASE_AND_AMI_VERSION: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws(
             "Only one AMI version and release label may be specified. Provided AMI: {}, release \
              label: {}."
@@ -68,11 +68,36 @@ rules! {
         message: Aws("Specified application: {} is invalid."),
     }
 
+    /// A cluster has Presto or Trino, which was once called PrestoSQL.
+    PRESTO_WITH_TRINO: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(
+            "https://docs.aws.amazon.com/emr/latest/ReleaseGuide/emr-presto-considerations.html"
+        ),
+        message: Ours("Presto and {} cannot be installed on the same cluster."),
+    }
+
+    /// Hive on three masters needs a metastore outside the cluster. That it is refused at once is a
+    /// guess.
+    HIVE_NEEDS_METASTORE: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Reported(github!(
+            "BrenKenna/audioValidation/blob/d5cc8e3776fbeef0d86fec88eda6bb56f2b7c564/",
+            "spark-emr/terraform/private-cluster.tf"
+        )),
+        message: Aws(
+            "To install Hive on an Amazon EMR cluster with multiple master nodes, you must first \
+             configure an external metastore in hive-site."
+        ),
+    }
+
     /// JobFlowRole has no default.
     INSTANCE_PROFILE_MISSING: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws("InstanceProfile is required for creating cluster."),
     }
 
@@ -90,7 +115,7 @@ rules! {
         effect: OtherError("AccessDeniedException", 400),
         cause: Temporary,
         can_be_disabled: true,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws("Failed to authorize instance profile {}."),
     }
 
@@ -98,7 +123,7 @@ rules! {
     SERVICE_ROLE_MISSING: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws("ServiceRole is required for creating cluster."),
     }
 
@@ -106,14 +131,15 @@ rules! {
     CLASSIFICATION_UNKNOWN: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws("Classification '{}' is not valid for parent classification '{}'."),
     }
 
-    /// Capacity is given in more than one of the three forms, or in none.
+    /// Capacity is given in more than one of the three forms, or in none. A bare InstanceCount is
+    /// no form.
     CAPACITY_FORMS_MIXED: RefusalRule {
         effect: Validation,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "Please configure instances using one and only one of the following: instance groups; \
              instance fleets; instance count, master and slave instance type."
@@ -188,7 +214,7 @@ rules! {
     THREE_MASTERS_WITHOUT_CORE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "A HA based cluster must have core instance group. Please specify a core instance \
              group and resubmit."
@@ -199,15 +225,33 @@ rules! {
     THREE_MASTERS_NEED_RELEASE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws("A master instance group must specify a single instance."),
+    }
+
+    /// A fleet of three masters needs 5.36.1, 6.8.1, 6.9.1, 6.10.1, 6.11.1, or 6.12.0 or later.
+    THREE_MASTER_FLEET_NEEDS_RELEASE: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(guide!("emr-plan-ha-considerations")),
+        message: Ours(
+            "Instance fleets with multiple primary nodes are not supported for the release {}."
+        ),
+    }
+
+    /// Three masters are on demand.
+    THREE_MASTERS_ON_SPOT: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(guide!("emr-plan-ha-considerations")),
+        message: Ours("A cluster with multiple primary nodes must launch them on demand."),
     }
 
     /// A placement group needs three masters.
     PLACEMENT_NEEDS_THREE_MASTERS: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "Placement group support for master node is available only for multi-master cluster \
              and not for single-master cluster."
@@ -218,7 +262,7 @@ rules! {
     PLACEMENT_ROLE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws("Placement group supports only the following instance role: [MASTER]"),
     }
 
@@ -226,7 +270,7 @@ rules! {
     PLACEMENT_STRATEGY: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "Placement group for master node supports only the following placement strategy: \
              [SPREAD, NONE]"
@@ -237,7 +281,7 @@ rules! {
     PLACEMENT_REPEATED: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "Placement group supports single placement strategy for an instance role. Found \
              multiple strategy for the following instance role: MASTER"
@@ -252,6 +296,14 @@ rules! {
         message: Borrowed(
             "Only one subnet may be specified for clusters configured with instance groups."
         ),
+    }
+
+    /// Fleets choose among subnets or among zones.
+    SUBNETS_WITH_ZONES: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(api!("Ec2InstanceAttributes")),
+        message: Ours("Ec2SubnetIds and AvailabilityZones cannot be specified together."),
     }
 
     /// The subnet id is not of the form `subnet-…`.
@@ -297,8 +349,29 @@ rules! {
         message: Ours("The EBS root volume size must be from 10 to 100 GiB."),
     }
 
-    /// Root volume IOPS and throughput need 6.15.0, log encryption 5.30.0 but not 6.0.0, and
-    /// sessions emr-spark-8.0.0.
+    /// The root volume has 3,000 to 16,000 IOPS, and 125 to 1,000 MiB/s.
+    ROOT_VOLUME_SPEED: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(guide!("emr-custom-ami-root-volume-size")),
+        message: Ours(
+            "The EBS root volume must have from 3000 to 16000 IOPS, and a throughput from 125 to \
+             1000 MiB/s."
+        ),
+    }
+
+    /// The root volume has at most 500 IOPS for each GiB, and 1 MiB/s for every 4 IOPS.
+    ROOT_VOLUME_RATIO: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(guide!("emr-custom-ami-root-volume-size")),
+        message: Ours(
+            "The EBS root volume can have at most 500 IOPS per GiB, and 0.25 MiB/s per IOPS."
+        ),
+    }
+
+    /// Steps side by side need 5.28.0, log encryption 5.30.0 but not 6.0.0, root volume IOPS and
+    /// throughput 6.15.0, and sessions emr-spark-8.0.0.
     SETTING_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
@@ -311,7 +384,48 @@ rules! {
         effect: Validation,
         can_be_disabled: true,
         basis: Inferred(MRJOB),
-        message: Borrowed("Custom AMI is not allowed."),
+        message: Borrowed("Custom AMI is not allowed"),
+    }
+
+    /// A launch by AMI version takes no custom AMI.
+    CUSTOM_AMI_WITH_AMI_VERSION: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(github!("getmoto/moto/pull/2037")),
+        message: Borrowed("Custom AMI is not supported in this version of EMR"),
+    }
+
+    /// A custom AMI is given for the cluster or for its nodes. That it is refused at once is a
+    /// guess.
+    CUSTOM_AMI_AT_BOTH_LEVELS: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(guide!("emr-custom-ami")),
+        message: Ours(
+            "A custom AMI cannot be specified for both the cluster and its instances."
+        ),
+    }
+
+    /// Logs in CloudWatch need release 7.11.0 or later, and the application AmazonCloudWatchAgent.
+    CLOUDWATCH_LOGS_NEED_AGENT: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(guide!("emr-plan-logging-cw")),
+        message: Ours(
+            "CloudWatch logging requires release emr-7.11.0 or later, and the \
+             AmazonCloudWatchAgent application."
+        ),
+    }
+
+    /// `on-customer-s3only` needs a LogUri, and is not for the logs of persistent UIs.
+    LOG_POLICY_INVALID: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(api!("S3LoggingConfiguration")),
+        message: Ours(
+            "The upload policy on-customer-s3only requires a LogUri, and is not allowed for \
+             persistent-ui-logs."
+        ),
     }
 
     /// A cluster has at most 16 bootstrap actions.
@@ -322,17 +436,38 @@ rules! {
         message: Ours("A cluster can have at most 16 bootstrap actions."),
     }
 
+    /// A bootstrap script is in S3, or on the node under `file:`. The words after "S3" are from a
+    /// client that copies the check.
+    BOOTSTRAP_PATH_INVALID: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Observed(github!("Yelp/mrjob/issues/899")),
+        message: Aws(
+            "Invalid bootstrap action path, must be a location in Amazon S3 or a local path \
+             starting with 'file:'."
+        ),
+    }
+
+    /// EMR's own bootstrap actions for AMI versions do not go with a release. Which they are is a
+    /// guess.
+    BOOTSTRAP_ACTION_NEEDS_AMI_VERSION: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Inferred(github!("snowplow/snowplow/issues/3919")),
+        message: Aws("The supplied bootstrap action(s): {} are not supported by release '{}'."),
+    }
+
     /// StepConcurrencyLevel is below 1, or above 6400.
     LAUNCH_CONCURRENCY_INVALID: RefusalRule {
         effect: Validation,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws("Invalid step concurrency level. Allowed level is from 1 to 256"),
     }
 
     /// StepConcurrencyLevel is from 257 to 6400.
     LAUNCH_CONCURRENCY_TOO_HIGH: RefusalRule {
         effect: Validation,
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws(
             "StepConcurrencyLevel {} exceeds the maximum (256) for StepExecutionMode STANDARD. \
              Set StepExecutionMode to DISTRIBUTED for up to 6400 concurrent steps."

@@ -54,9 +54,12 @@ rules! {
     /// A cluster of groups has no fleets to list.
     FLEETS_OF_GROUP_CLUSTER: RefusalRule {
         effect: InvalidRequest,
-        basis: Inferred(MRJOB),
-        message: Borrowed(
-            "Instance groups and instance fleets are mutually exclusive. The EMR cluster \
+        basis: Reported(github!(
+            "turbot/steampipe-plugin-aws/blob/ba535341f3553a9ecc297cb8c67f59e5d5e8063f/",
+            "aws/table_aws_emr_instance_fleet.go"
+        )),
+        message: Aws(
+            "Instance fleets and instance groups are mutually exclusive. The EMR cluster \
              specified in the request uses instance groups. The ListInstanceFleets operation does \
              not support clusters that use instance groups. Use the ListInstanceGroups operation \
              instead."
@@ -131,7 +134,7 @@ rules! {
         message: Ours("Instance id '{}' is not valid for instance group '{}'."),
     }
 
-    /// Reconfiguration needs release 5.21.0 or later.
+    /// Reconfiguration needs release 5.21.0 or later, and 5.27.0 with three masters.
     RECONFIGURATION_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
@@ -272,7 +275,7 @@ rules! {
     FLEET_WITHOUT_CAPACITY: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "The instance fleet ({}) should have a value of one or greater for either \
              targetOnDemandCapacity or targetSpotCapacity."
@@ -283,7 +286,7 @@ rules! {
     MASTER_FLEET_IN_BOTH_MARKETS: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "Configure the master instance fleet using either targetOnDemandCapacity or \
              targetSpotCapacity, but not both."
@@ -293,7 +296,7 @@ rules! {
     /// The master fleet's target is 1 or 3.
     MASTER_FLEET_TARGET: RefusalRule {
         effect: Validation,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "The primary instance fleet can only have a target capacity of 1 or 3. Revise the \
              configuration and resubmit."
@@ -321,7 +324,7 @@ rules! {
     FLEET_TYPES_TOO_MANY: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(RECORDED_LAUNCHES),
+        basis: Reported(RECORDED_LAUNCHES),
         message: Aws(
             "The number of instance types in the instance fleet: {} exceeded the max value ({}). \
              Revise the configuration and resubmit."
@@ -332,8 +335,11 @@ rules! {
     FLEET_TYPE_REPEATED: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Inferred(MRJOB),
-        message: Borrowed("The instance fleet: {} contains duplicate instance types [{}]."),
+        basis: Observed(search!("CoreFleet%20contains%20duplicate%20instance%20types")),
+        message: Aws(
+            "The instance fleet: {} contains duplicate instance types [{}]. Revise the \
+             configuration and resubmit."
+        ),
     }
 
     /// A type weighs at least 1.
@@ -341,6 +347,17 @@ rules! {
         effect: Validation,
         basis: Inferred(MRJOB),
         message: Borrowed("Weighted capacity cannot be zero."),
+    }
+
+    /// With a prioritized strategy, at least one type has a Priority.
+    FLEET_PRIORITY_MISSING: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(guide!("emr-instance-fleet")),
+        message: Ours(
+            "The instance fleet: {} has a prioritized allocation strategy, and no instance type \
+             with a priority."
+        ),
     }
 
     /// A launch timeout is 5 to 1,440 minutes, and a resize timeout 5 to 10,080.
@@ -371,7 +388,8 @@ rules! {
         ),
     }
 
-    /// A fleet's targets could need more than 2,000 instances. The number is a guess.
+    /// A fleet's targets could need more than 2,000 instances, or 4,000 with an allocation strategy
+    /// from release 7.7.0.
     FLEET_TOO_LARGE: RefusalRule {
         effect: InvalidRequest,
         basis: Observed(suite!("modify_instance_fleet_out_of_range_capacity_rejected")),

@@ -45,7 +45,7 @@ rules! {
     /// The marker or token did not come from this list.
     MARKER_MALFORMED: RefusalRule {
         effect: InvalidRequestWithCode("MalformedMarker"),
-        basis: Observed(RECORDED),
+        basis: Reported(RECORDED),
         message: Aws("Marker '{}' is not valid."),
     }
 

@@ -49,24 +49,27 @@ pub(crate) struct WorkerSet {
     pub(crate) group_market: Option<MarketType>,
     pub(crate) vcpus_per_instance: u32,
     pub(crate) target: Capacity,
+    /// The target below which the set is not taken.
+    pub(crate) floor: u32,
 }
 
 /// A change that the cluster is to make.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Adjustment {
     Resize(NodeSetIndex, Capacity),
-    /// Add a spot task group, of the core group's instance type.
-    AddSpotTaskGroup(Capacity),
+    /// Add a task group of this many instances, of the core group's type.
+    AddTaskGroup(MarketType, u32),
 }
 
 /// A set while its new target is being worked out.
 struct Share {
-    /// This is `None` for a spot task group that does not exist yet.
+    /// This is `None` for a task group that does not exist yet.
     index: Option<NodeSetIndex>,
     role: Role,
     group_market: Option<MarketType>,
     /// How many of the policy's units one unit of the target counts for.
     scale: i64,
+    floor: u32,
     old_target: Capacity,
     target: Capacity,
 }
@@ -109,7 +112,10 @@ impl ManagedPolicy {
             .filter(|share| share.target != share.old_target)
             .map(|share| match share.index {
                 Some(index) => Adjustment::Resize(index, share.target),
-                None => Adjustment::AddSpotTaskGroup(share.target),
+                None => {
+                    let market = share.group_market.unwrap_or(MarketType::Spot);
+                    Adjustment::AddTaskGroup(market, share.target.total())
+                }
             })
             .collect()
     }
@@ -123,17 +129,27 @@ impl ManagedPolicy {
         shares.sort_by_key(|share| (share.role, share.group_market));
 
         let task_sets = || workers.iter().filter(|set| set.role == Role::Task);
-        let uses_groups = core.group_market.is_some();
+        let new_group = |market| Share {
+            index: None,
+            role: Role::Task,
+            group_market: Some(market),
+            floor: 0,
+            old_target: Capacity::default(),
+            target: Capacity::default(),
+            ..self.share_of(core)
+        };
+        if core.group_market == Some(MarketType::OnDemand) && task_sets().count() == 0 {
+            shares.push(new_group(MarketType::OnDemand));
+        }
+        // A cluster of groups that are all on demand gets spot nodes only past an on-demand limit.
+        let may_use_spot = match core.group_market {
+            Some(MarketType::OnDemand) => self.max_on_demand < self.max,
+            Some(MarketType::Spot) => true,
+            None => false,
+        };
         let has_spot_group = task_sets().any(|set| set.group_market == Some(MarketType::Spot));
-        if uses_groups && !has_spot_group && task_sets().count() < MAX_TASK_GROUPS {
-            shares.push(Share {
-                index: None,
-                role: Role::Task,
-                group_market: Some(MarketType::Spot),
-                old_target: Capacity::default(),
-                target: Capacity::default(),
-                ..self.share_of(core)
-            });
+        if may_use_spot && !has_spot_group && task_sets().count() < MAX_TASK_GROUPS {
+            shares.push(new_group(MarketType::Spot));
         }
         shares
     }
@@ -147,6 +163,7 @@ impl ManagedPolicy {
                 Unit::Target => 1,
                 Unit::Vcpu => set.vcpus_per_instance.into(),
             },
+            floor: set.floor,
             old_target: set.target,
             target: set.target,
         }
@@ -199,15 +216,12 @@ impl ManagedPolicy {
     }
 
     /// Returns how much of a set's target in a market can go. The cluster never falls below the
-    /// policy's minimum, or loses its last core node.
+    /// policy's minimum, and no set below its floor.
     fn removable(&self, shares: &[Share], share: &Share, market: MarketType, wanted: i64) -> u32 {
         let current = total_units(shares);
         let excess = divide_rounding_up(current - wanted, share.scale);
         let above_minimum = (current - self.min) / share.scale;
-        let above_floor = share
-            .target
-            .total()
-            .saturating_sub(share.role.fewest_instances());
+        let above_floor = share.target.total().saturating_sub(share.floor);
         let held = share.target.get(market).min(above_floor);
         excess.min(above_minimum).clamp(0, held.into()) as u32
     }
@@ -237,6 +251,7 @@ mod tests {
             group_market: Some(market),
             vcpus_per_instance: 4,
             target: Capacity::of(market, count),
+            floor: role.fewest_instances(),
         }
     }
 
@@ -245,16 +260,20 @@ mod tests {
     }
 
     #[test]
-    fn what_the_core_limit_leaves_over_goes_to_a_new_spot_group() {
+    fn what_the_core_limit_leaves_over_goes_on_demand_and_then_to_spot() {
         let policy = ManagedPolicy {
             max_core: 4,
-            ..policy(1, 10)
+            max_on_demand: 7,
+            ..policy(1, 12)
         };
         let workers = [group(1, Role::Core, OnDemand, 2)];
-        let new_group = Adjustment::AddSpotTaskGroup(Capacity::of(Spot, 6));
         assert_eq!(
             policy.adjustments(&workers, Demand::Queued),
-            [resize(1, OnDemand, 4), new_group]
+            [
+                resize(1, OnDemand, 4),
+                Adjustment::AddTaskGroup(OnDemand, 3),
+                Adjustment::AddTaskGroup(Spot, 5)
+            ]
         );
     }
 

@@ -36,22 +36,16 @@ pub(super) fn check_instance_type(name: &str, path: Path) -> Result<(), Mistake>
     Ok(())
 }
 
-/// A zone's name is its region's name and one letter.
-pub(super) fn region_of_zone(zone_name: &str) -> &str {
-    zone_name.trim_end_matches(|character: char| character.is_ascii_lowercase())
-}
-
 pub(super) fn check_zone_name(name: &str, path: Path) -> Result<(), Mistake> {
-    let region = region_of_zone(name);
-    let region_ends_in_digit = region.ends_with(|character: char| character.is_ascii_digit());
-    if !region_ends_in_digit || name.len() != region.len() + 1 {
+    let region = catalogue::region_of_zone(name);
+    if region == name {
         return mistake(
             path,
             format!("`{name}` is not the name of a zone, such as `us-west-2d`"),
         );
     }
-    let zones = catalogue::zone_names(region);
-    if !zones.iter().any(|zone| zone == name) {
+    if !catalogue::has_zone(region, name) {
+        let zones = catalogue::zone_names(region);
         return mistake(
             path,
             unknown("zone", name, zones.iter().map(String::as_str)),

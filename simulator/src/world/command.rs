@@ -1,6 +1,6 @@
 //! What a step or a bootstrap action runs, and what can be told from its words.
 
-use super::s3_path;
+use super::{s3_path, shell_script};
 
 /// The options of `spark-submit` that take no value. Every other one takes one.
 const SPARK_SUBMIT_FLAGS: [&str; 7] = [
@@ -40,6 +40,29 @@ impl Command {
         is_plain_command.then(|| file_name(first))
     }
 
+    /// Returns the exit code that the command's own words make certain, or else 0.
+    pub(super) fn exit_code(&self) -> u8 {
+        let first = self.args.first().map_or("", |first| first.trim());
+        if self.is_command_runner() {
+            // There is no shell, so a whole command line is taken for the name of a program.
+            if first.contains(char::is_whitespace) {
+                return 1;
+            }
+            return shell_script::exit_code_of_command(&self.args);
+        }
+        // The text of a script or a jar is not known, so its arguments may stand in for it.
+        let arguments = self.args.join(" ");
+        let script = arguments.strip_prefix("-c ").unwrap_or(&arguments);
+        if script.starts_with("exit ") || script.starts_with("sleep ") {
+            return shell_script::exit_code_of_script(script);
+        }
+        let mut words = self.args.clone();
+        if !self.is_script_runner() {
+            words.insert(0, self.program.clone());
+        }
+        shell_script::exit_code_of_command(&words)
+    }
+
     /// Returns whether the step submits a Spark application, by itself or from inside a shell.
     pub(crate) fn uses_spark(&self) -> bool {
         let mut words = self.args.iter().flat_map(|arg| arg.split([' ', ';', '&']));
@@ -72,7 +95,7 @@ impl Command {
     }
 }
 
-fn file_name(path: &str) -> &str {
+pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
@@ -94,6 +117,31 @@ fn spark_application(args: &[String]) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_command_that_is_certain_to_fail_has_an_exit_code() {
+        let cases: [(&str, &[&str], u8); 11] = [
+            ("command-runner.jar", &["false"], 1),
+            ("command-runner.jar", &["sudo", "bash", "-c", "exit 3"], 3),
+            ("command-runner.jar", &["spark-submit job.py"], 1),
+            ("command-runner.jar", &["job", "--on-error", "exit", "1"], 0),
+            ("command-runner.jar", &["spark-submit", "-c", "false"], 0),
+            ("file:///bin/false", &[], 1),
+            ("file:///bin/bash", &["-c", "true; false"], 1),
+            ("s3://b/setup.sh", &["-c", "exit 17"], 17),
+            ("s3://b/setup.sh", &["false", "prod"], 0),
+            ("s3://b/job.jar", &["-c", "false"], 0),
+            ("s3://b/script-runner.jar", &["s3://b/a.sh", "false"], 0),
+        ];
+        for (program, args, exit_code) in cases {
+            let command = Command {
+                name: String::new(),
+                program: program.to_owned(),
+                args: args.iter().map(|&arg| arg.to_owned()).collect(),
+            };
+            assert_eq!(command.exit_code(), exit_code, "{program} {args:?}");
+        }
+    }
 
     #[test]
     fn the_script_is_the_application_and_never_an_option_or_an_argument() {

@@ -12,6 +12,7 @@ mod inventory;
 mod network;
 mod outcome;
 mod overrides;
+mod shell_script;
 mod timings;
 
 use std::collections::BTreeMap;

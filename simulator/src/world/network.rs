@@ -10,10 +10,10 @@ use serde::{
 };
 
 use super::{
-    check::{Mistake, check_zone_name, mistake, region_of_zone},
+    check::{Mistake, check_zone_name, mistake},
     is_default,
 };
-use crate::catalogue;
+use crate::catalogue::{self, region_of_zone};
 
 /// A subnet: the name of its zone, or a map.
 // With `remote = "Self"`, serde derives plain functions for the map form, which the trait impls

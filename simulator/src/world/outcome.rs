@@ -231,10 +231,11 @@ impl Outcome {
         uses: impl Fn(usize) -> u32,
     ) -> Self {
         let arguments = command.args.join(" ");
-        let mut outcome = Self::from_arguments(&arguments);
-        if command.program.ends_with("/false") {
-            outcome.exit_code = 1;
-        }
+        let mut outcome = Self {
+            duration: total_sleep(&arguments),
+            exit_code: command.exit_code().into(),
+            ..Self::default()
+        };
         let command_line = format!("{} {arguments}", command.program);
         for (index, script) in scripts.iter().enumerate() {
             let is_used_up = script.times.is_some_and(|times| uses(index) >= times);
@@ -246,46 +247,26 @@ impl Outcome {
         }
         outcome
     }
-
-    /// Adds up each `sleep N`, and takes the exit code of the first `exit N` or `false` that fails.
-    fn from_arguments(arguments: &str) -> Self {
-        let mut outcome = Self::default();
-        for shell_command in arguments.split([';', '&', '|', '\n', '(', ')']) {
-            let mut words = shell_command
-                .split([' ', '\t', '"', '\''])
-                .filter(|word| !word.is_empty())
-                .peekable();
-            let mut previous = None;
-            while let Some(word) = words.next() {
-                let next = words.peek().copied().unwrap_or_default();
-                match word.trim_start_matches("/usr").trim_start_matches("/bin/") {
-                    "sleep" => outcome.add_sleep(next),
-                    "exit" => outcome.exit_with(next.parse::<i64>().unwrap_or(0) as u32),
-                    "false" if can_precede_a_command(previous) => outcome.exit_with(1),
-                    _ => {}
-                }
-                previous = Some(word);
-            }
-        }
-        outcome
-    }
-
-    fn add_sleep(&mut self, argument: &str) {
-        if let Some(length) = parse_sleep(argument) {
-            self.duration = Some(self.duration.unwrap_or_default().saturating_add(length));
-        }
-    }
-
-    fn exit_with(&mut self, code: u32) {
-        if self.exit_code == 0 {
-            self.exit_code = code;
-        }
-    }
 }
 
-/// Tells the command `false` from the value of an option, by the word before it.
-fn can_precede_a_command(word: Option<&str>) -> bool {
-    matches!(word, None | Some("-c" | "sudo" | "then" | "do"))
+/// Adds up each `sleep N`. Returns `None` if there is none.
+fn total_sleep(arguments: &str) -> Option<Duration> {
+    let words: Vec<&str> = arguments
+        .split([' ', '\t', '\n', '"', '\'', ';', '&', '|', '(', ')'])
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut total = None;
+    for pair in words.windows(2) {
+        if pair[0]
+            .trim_start_matches("/usr")
+            .trim_start_matches("/bin/")
+            == "sleep"
+            && let Some(length) = parse_sleep(pair[1])
+        {
+            total = Some(length.saturating_add(total.unwrap_or_default()));
+        }
+    }
+    total
 }
 
 /// Reads the argument of `sleep`: a number, with or without a unit.
@@ -313,16 +294,6 @@ fn parse_sleep(argument: &str) -> Option<Duration> {
 mod tests {
     use super::*;
 
-    fn seconds_of(arguments: &str) -> Option<u64> {
-        Outcome::from_arguments(arguments)
-            .duration
-            .map(|length| length.as_secs())
-    }
-
-    fn exit_code_of(arguments: &str) -> u32 {
-        Outcome::from_arguments(arguments).exit_code
-    }
-
     #[test]
     fn sleeps_decide_the_duration() {
         let cases = [
@@ -338,36 +309,16 @@ mod tests {
             ("spark-submit job.py", None),
         ];
         for (arguments, seconds) in cases {
-            assert_eq!(seconds_of(arguments), seconds, "{arguments}");
+            let total = total_sleep(arguments).map(|length| length.as_secs());
+            assert_eq!(total, seconds, "{arguments}");
         }
-    }
-
-    #[test]
-    fn the_first_failure_decides_the_exit_code() {
-        let cases = [
-            ("bash -c 'sleep 5; exit 7'", 7),
-            ("bash -c 'exit 3; exit 4'", 3),
-            ("bash -c echo a;false", 1),
-            ("/bin/false", 1),
-            ("sudo false", 1),
-            ("exit 0", 0),
-            ("exit $STATUS", 0),
-        ];
-        for (arguments, exit_code) in cases {
-            assert_eq!(exit_code_of(arguments), exit_code, "{arguments}");
-        }
-    }
-
-    #[test]
-    fn false_as_the_value_of_an_option_is_no_failure() {
-        assert_eq!(exit_code_of("spark-submit --verbose false"), 0);
     }
 
     fn sleep_then_exit_2() -> Command {
         Command {
             name: "load orders".to_owned(),
             program: "command-runner.jar".to_owned(),
-            args: vec!["sleep 10; exit 2".to_owned()],
+            args: ["sh", "-c", "sleep 10; exit 2"].map(str::to_owned).into(),
         }
     }
 

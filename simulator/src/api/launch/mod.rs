@@ -2,6 +2,7 @@
 
 mod network;
 mod nodes;
+mod options;
 mod reported;
 mod software;
 
@@ -28,9 +29,6 @@ use crate::{
     world::{Command, EventKind, World, iam_name},
 };
 
-const MAX_BOOTSTRAP_ACTIONS: usize = 16;
-const ROOT_VOLUME_GIB: std::ops::RangeInclusive<i32> = 10..=100;
-
 pub(super) fn run_job_flow(
     call: &mut Call,
     mut input: RunJobFlowInput,
@@ -38,8 +36,9 @@ pub(super) fn run_job_flow(
     let world = call.world;
     let software = software::resolve(&input, call.region_name(), world)?;
     check_roles(call, &input)?;
-    check_release_supports_options(&input, &software, world)?;
-    check_options(call, &input)?;
+    options::check(&input, &software, world)?;
+    check_security_configuration(call, &input)?;
+    request::steps::check(items(&input.steps), 0, world)?;
     let applications = software::applications(&input, &software, world)?;
     let configurations =
         configuration::accept(items(&input.configurations), software.version, world)?;
@@ -51,20 +50,24 @@ pub(super) fn run_job_flow(
         has_managed_scaling: input.managed_scaling_policy.is_some(),
     };
     let node_sets = nodes::take_node_sets(&mut input, &context)?;
+    software::check_metastore(&input, &node_sets, world)?;
     let concurrency = step_concurrency(&input)?;
+    request::steps::check_concurrency_release(concurrency, &software, world)?;
     let managed_policy = managed_policy(&input, &software, &node_sets, world)?;
-    let settings = settings(&input, &node_sets, world)?;
+    let settings = settings(&input, &software, &node_sets, world)?;
     let network = network::place(call, &input.instances, &node_sets)?;
     check_cluster_quota(call)?;
 
     // Every check has passed. Nothing below can refuse the call.
     let id = ClusterId::generate(&mut call.region.ids);
+    let serial = call.region.clusters.count() as u32;
     let arn = call.region.scope.arn(format_args!("cluster/{id}"));
     let scripted_failure = call.launch_scripts.take_failure(&input.name);
     let launch = Launch {
         reported: reported::from_input(&input, &software, configurations),
         name: input.name,
         arn: arn.clone(),
+        serial,
         software,
         applications,
         node_set_kind: nodes::kind(&node_sets),
@@ -78,7 +81,7 @@ pub(super) fn run_job_flow(
         service_role: input.service_role.unwrap_or_default(),
         instance_profile: input.job_flow_role.unwrap_or_default(),
         auto_scaling_role: input.auto_scaling_role,
-        step_role: input.step_execution_role_arn,
+        default_replication: nodes::default_replication(&node_sets),
         security_configuration: input.security_configuration,
         log_uri: non_empty(&input.log_uri).map(reported::log_uri),
         sessions_enabled: input.session_enabled,
@@ -98,8 +101,9 @@ pub(super) fn run_job_flow(
             for node_set in node_sets {
                 cluster.add_node_set(node_set);
             }
+            let role = non_empty(&input.step_execution_role_arn);
             for step in input.steps.unwrap_or_default() {
-                cluster.add_step(request::steps::definition(step, None));
+                cluster.add_step(request::steps::definition(step, role));
             }
             if let Some(failure) = scripted_failure {
                 cluster.script_failure(failure, env.timings());
@@ -163,52 +167,14 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
     )
 }
 
-fn check_release_supports_options(
-    input: &RunJobFlowInput,
-    software: &Software,
-    world: &World,
-) -> Answer<()> {
-    let version = software.version;
-    let too_new = |member: &str| {
-        world.refuse_with(&rules::SETTING_NEEDS_RELEASE, [&member, &software.label()])
-    };
-    if input.ebs_root_volume_iops.is_some() && version < Version(6, 15, 0) {
-        too_new("EbsRootVolumeIops")?;
-    }
-    if input.ebs_root_volume_throughput.is_some() && version < Version(6, 15, 0) {
-        too_new("EbsRootVolumeThroughput")?;
-    }
-    let can_encrypt_logs = version >= Version(5, 30, 0) && version != Version(6, 0, 0);
-    if non_empty(&input.log_encryption_kms_key_id).is_some() && !can_encrypt_logs {
-        too_new("LogEncryptionKmsKeyId")?;
-    }
-    if input.session_enabled == Some(true) && version < Version(8, 0, 0) {
-        too_new("SessionEnabled")?;
-    }
-    let has_custom_ami = non_empty(&input.custom_ami_id).is_some();
-    world.refuse_if(
-        &rules::CUSTOM_AMI_NEEDS_RELEASE,
-        has_custom_ami && version < Version(5, 7, 0),
-    )
-}
-
-fn check_options(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
-    if let Some(size) = input.ebs_root_volume_size {
-        call.world
-            .refuse_if(&rules::ROOT_VOLUME_SIZE, !ROOT_VOLUME_GIB.contains(&size))?;
-    }
-    let action_count = items(&input.bootstrap_actions).len();
-    call.world.refuse_if(
-        &rules::BOOTSTRAP_ACTIONS_TOO_MANY,
-        action_count > MAX_BOOTSTRAP_ACTIONS,
-    )?;
+fn check_security_configuration(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
     if let Some(name) = non_empty(&input.security_configuration)
         && !call.region.security_configurations.contains_key(name)
     {
         call.world
             .refuse_with(&rules::LAUNCH_SECURITY_CONFIGURATION_UNKNOWN, [&name])?;
     }
-    request::steps::check(items(&input.steps), 0, call.world)
+    Ok(())
 }
 
 fn step_concurrency(input: &RunJobFlowInput) -> Answer<u16> {
@@ -236,7 +202,12 @@ fn managed_policy(
         .map(Some)
 }
 
-fn settings(input: &RunJobFlowInput, node_sets: &[NewNodeSet], world: &World) -> Answer<Settings> {
+fn settings(
+    input: &RunJobFlowInput,
+    software: &Software,
+    node_sets: &[NewNodeSet],
+    world: &World,
+) -> Answer<Settings> {
     let idle_timeout = input
         .auto_termination_policy
         .as_ref()
@@ -247,11 +218,14 @@ fn settings(input: &RunJobFlowInput, node_sets: &[NewNodeSet], world: &World) ->
     // Three masters turn protection on and auto-termination off, whatever was asked.
     let has_three_masters = nodes::count_masters(node_sets) == 3;
     let instances = &input.instances;
+    let is_protected = has_three_masters || instances.termination_protected == Some(true);
+    let replaces_by_default = !is_protected || software.version >= Version(7, 1, 0);
     Ok(Settings {
         keep_alive: has_three_masters || instances.keep_job_flow_alive_when_no_steps == Some(true),
-        termination_protected: has_three_masters || instances.termination_protected == Some(true),
-        replace_unhealthy_nodes: instances.unhealthy_node_replacement.unwrap_or(true),
-        visible_to_all_users: input.visible_to_all_users.unwrap_or(true),
+        termination_protected: is_protected,
+        replace_unhealthy_nodes: instances
+            .unhealthy_node_replacement
+            .unwrap_or(replaces_by_default),
         extended_support: input.extended_support,
         idle_timeout,
         tags,

@@ -33,10 +33,16 @@ pub(super) fn place(
     };
     if let Some(unknown) = requested_zones
         .iter()
-        .find(|zone| !region_zones.contains(zone))
+        .find(|zone| !catalogue::has_zone(call.region_name(), zone))
     {
         call.world.refuse_with(&rules::ZONE_UNKNOWN, [unknown])?;
     }
+
+    let placement = instances.placement.as_ref();
+    let lists_zones = placement.is_some_and(|place| !items(&place.availability_zones).is_empty());
+    let lists_subnets = !items(&instances.ec2_subnet_ids).is_empty();
+    call.world
+        .refuse_if(&rules::SUBNETS_WITH_ZONES, lists_zones && lists_subnets)?;
 
     let has_master_group = non_empty(&instances.emr_managed_master_security_group).is_some();
     let has_worker_group = non_empty(&instances.emr_managed_slave_security_group).is_some();

@@ -26,13 +26,15 @@ pub(super) fn take_node_sets(
     let instances = &mut input.instances;
     let groups = instances.instance_groups.take().unwrap_or_default();
     let fleets = instances.instance_fleets.take().unwrap_or_default();
-    let has_plain_count = non_empty(&instances.master_instance_type).is_some()
-        || non_empty(&instances.slave_instance_type).is_some()
-        || instances.instance_count.is_some_and(|count| count != 0);
-    let node_sets = match (!groups.is_empty(), !fleets.is_empty(), has_plain_count) {
+    let has_plain_types = non_empty(&instances.master_instance_type).is_some()
+        || non_empty(&instances.slave_instance_type).is_some();
+    let has_plain_count = instances.instance_count.is_some_and(|count| count != 0);
+    let node_sets = match (!groups.is_empty(), !fleets.is_empty(), has_plain_types) {
         (true, false, false) => from_groups(groups, context)?,
         (false, true, false) => from_fleets(fleets, context)?,
-        (false, false, true) => from_groups(groups_of_plain_count(instances), context)?,
+        (false, false, _) if has_plain_types || has_plain_count => {
+            from_groups(groups_of_plain_count(instances), context)?
+        }
         _ => return Err(rules::CAPACITY_FORMS_MIXED.refuse()),
     };
 
@@ -46,12 +48,53 @@ pub(super) fn take_node_sets(
         &rules::THREE_MASTERS_WITHOUT_CORE,
         masters == 3 && node_sets.len() == 1,
     )?;
+    if masters == 3 {
+        check_three_masters(&node_sets, context)?;
+    }
     check_placement(
         items(&input.placement_group_configs),
         masters,
         context.world,
     )?;
     Ok(node_sets)
+}
+
+fn check_three_masters(node_sets: &[NewNodeSet], context: &NodeContext) -> Answer<()> {
+    let world = context.world;
+    let is_on_spot = |set: &NewNodeSet| set.nodes.role == Role::Master && set.nodes.target.spot > 0;
+    world.refuse_if(
+        &rules::THREE_MASTERS_ON_SPOT,
+        node_sets.iter().any(is_on_spot),
+    )?;
+    let release_has_them = match context.software.version {
+        Version(5, 36, patch) | Version(6, 8..=11, patch) => patch >= 1,
+        version => version >= Version(6, 12, 0),
+    };
+    if kind(node_sets) == NodeSetKind::Fleet && !release_has_them {
+        world.refuse_with(
+            &rules::THREE_MASTER_FLEET_NEEDS_RELEASE,
+            [&context.software.label()],
+        )?;
+    }
+    Ok(())
+}
+
+/// Returns the `dfs.replication` that EMR sets, which follows the number of core nodes.
+pub(super) fn default_replication(node_sets: &[NewNodeSet]) -> u32 {
+    let Some(core) = node_sets.iter().find(|set| set.nodes.role == Role::Core) else {
+        return 1;
+    };
+    let heaviest = core
+        .nodes
+        .types
+        .iter()
+        .map(|node_type| node_type.weight)
+        .max();
+    match core.nodes.target.total().div_ceil(heaviest.unwrap_or(1)) {
+        0..=3 => 1,
+        4..=9 => 2,
+        _ => 3,
+    }
 }
 
 pub(super) fn kind(node_sets: &[NewNodeSet]) -> NodeSetKind {
@@ -163,5 +206,9 @@ fn check_placement(configs: &[PlacementGroupConfig], masters: u32, world: &World
             Some(PlacementGroupStrategy::Cluster | PlacementGroupStrategy::Partition)
         ),
     )?;
-    world.refuse_if(&rules::PLACEMENT_NEEDS_THREE_MASTERS, masters != 3)
+    let places_masters = first.placement_strategy != Some(PlacementGroupStrategy::None);
+    world.refuse_if(
+        &rules::PLACEMENT_NEEDS_THREE_MASTERS,
+        places_masters && masters != 3,
+    )
 }

@@ -3,6 +3,7 @@
 use crate::{
     catalogue::{Software, Version},
     cluster::Reported,
+    configuration,
     wire::{
         self, KerberosAttributes, PlacementGroupConfig, PlacementGroupStrategy, RepoUpgradeOnBoot,
         RunJobFlowInput, ScaleDownBehavior, items, non_empty,
@@ -16,7 +17,7 @@ pub(super) fn from_input(
 ) -> Reported {
     let has_custom_ami = non_empty(&input.custom_ami_id).is_some();
     let default_os_release = match software.release {
-        Some(release) if !has_custom_ami => release.default_os_release(),
+        Some(release) if !has_custom_ami => release.os_release(),
         _ => None,
     };
     let default_upgrade = has_custom_ami.then_some(RepoUpgradeOnBoot::Security);
@@ -65,10 +66,11 @@ fn default_scale_down(version: Version) -> ScaleDownBehavior {
 }
 
 fn mask_passwords(sent: KerberosAttributes) -> KerberosAttributes {
-    let mask = |password: Option<String>| password.map(|_| "********".to_owned());
+    let mask = |password: Option<String>| password.map(|_| configuration::MASK.to_owned());
     KerberosAttributes {
         kdc_admin_password: mask(sent.kdc_admin_password),
         cross_realm_trust_principal_password: mask(sent.cross_realm_trust_principal_password),
+        ad_domain_join_user: mask(sent.ad_domain_join_user),
         ad_domain_join_password: mask(sent.ad_domain_join_password),
         ..sent
     }

@@ -3,11 +3,19 @@
 use crate::{
     api::Answer,
     catalogue::{Release, Software, Version},
-    cluster::Application,
-    rules,
+    cluster::{Application, NewNodeSet},
+    configuration, rules,
     wire::{RunJobFlowInput, items, non_empty},
     world::World,
 };
+
+/// Any of these properties of `hive-site` leads to a metastore outside the cluster.
+const METASTORE_PROPERTIES: [&str; 4] = [
+    "javax.jdo.option.ConnectionURL",
+    "hive.metastore.uris",
+    "hive.metastore.client.factory.class",
+    "hive.imetastoreclient.factory.class",
+];
 
 const FIRST_AMI: Version = Version(2, 0, 0);
 const LAST_AMI: Version = Version(3, 11, 0);
@@ -89,7 +97,39 @@ pub(super) fn applications(
             ..application(name, version)
         });
     }
+    for other in ["Trino", "PrestoSQL"] {
+        if asks_for(input, "Presto") && asks_for(input, other) {
+            world.refuse_with(&rules::PRESTO_WITH_TRINO, [&other])?;
+        }
+    }
     Ok(applications)
+}
+
+pub(super) fn asks_for(input: &RunJobFlowInput, application: &str) -> bool {
+    let mut names = items(&input.applications)
+        .iter()
+        .filter_map(|asked| asked.name.as_ref());
+    names.any(|name| name.eq_ignore_ascii_case(application))
+}
+
+/// Hive's own database is on one master, so three masters cannot share it.
+pub(super) fn check_metastore(
+    input: &RunJobFlowInput,
+    node_sets: &[NewNodeSet],
+    world: &World,
+) -> Answer<()> {
+    if super::nodes::count_masters(node_sets) != 3 || !asks_for(input, "Hive") {
+        return Ok(());
+    }
+    let mut lists = vec![items(&input.configurations)];
+    for node_type in node_sets.iter().flat_map(|set| &set.nodes.types) {
+        lists.push(&node_type.configurations);
+    }
+    let has_metastore = lists.iter().any(|list| {
+        let is_set = |key: &&str| configuration::property(list, "hive-site", key).is_some();
+        METASTORE_PROPERTIES.iter().any(is_set)
+    });
+    world.refuse_if(&rules::HIVE_NEEDS_METASTORE, !has_metastore)
 }
 
 /// A launch that names no application gets Hadoop, or Spark if its release has no Hadoop.

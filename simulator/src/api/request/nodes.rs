@@ -1,11 +1,11 @@
 //! The groups and fleets of a request. A launch and a later addition share these checks.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{NodeContext, policies, volumes};
 use crate::{
     api::Answer,
-    catalogue::{self, NamedType},
+    catalogue::{self, NamedType, Version},
     cluster::{Cluster, NewNodeSet},
     configuration,
     id::NodeSetKind,
@@ -16,7 +16,10 @@ use crate::{
     },
     rules,
     time::minutes,
-    wire::{self, MarketType, items, non_empty},
+    wire::{
+        self, MarketType, OnDemandProvisioningAllocationStrategy as OnDemandStrategy,
+        SpotProvisioningAllocationStrategy as SpotStrategy, items, non_empty,
+    },
     world::World,
 };
 
@@ -25,6 +28,7 @@ const MAX_LAUNCH_TIMEOUT_MINUTES: i32 = 24 * 60;
 const MAX_RESIZE_TIMEOUT_MINUTES: i32 = 7 * 24 * 60;
 const MAX_FLEET_TYPES: usize = 5;
 const MAX_FLEET_TYPES_WITH_STRATEGY: usize = 30;
+const MAX_INSTANCES_WITH_STRATEGY: u32 = 4000;
 const MAX_BID_DECIMALS: usize = 3;
 
 /// Checks what both AddInstanceGroups and AddInstanceFleet ask of the cluster.
@@ -40,6 +44,21 @@ pub(crate) fn check_addition(
     }
     if cluster.nodes.with_role(Role::Core).is_none() {
         world.refuse_with(&rules::ADD_TO_MASTER_ONLY, [&kind.noun()])?;
+    }
+    Ok(())
+}
+
+/// Checks what a new configuration for a running group or fleet asks of the cluster.
+pub(crate) fn check_reconfiguration(cluster: &Cluster, world: &World) -> Answer<()> {
+    let masters = cluster.nodes.with_role(Role::Master);
+    let first_release = if masters.is_some_and(|set| set.target().total() == 3) {
+        Version(5, 27, 0)
+    } else {
+        Version(5, 21, 0)
+    };
+    let software = &cluster.launch.software;
+    if software.version < first_release {
+        world.refuse_with(&rules::RECONFIGURATION_NEEDS_RELEASE, [&software.label()])?;
     }
     Ok(())
 }
@@ -146,7 +165,7 @@ pub(crate) fn fleet(
         name,
         context,
     )?;
-    check_fleet_size(target, &types)?;
+    check_fleet_size(target, &types, &fleet, context)?;
     let kind = Kind::Fleet(Box::new(fleet));
     let nodes = NodeSetDefinition {
         name: config.name,
@@ -165,11 +184,11 @@ fn launch_settings(
     sent: wire::InstanceFleetProvisioningSpecifications,
     world: &World,
 ) -> Answer<LaunchSettings> {
-    // An on-demand specification always names a strategy.
-    let mut settings = LaunchSettings {
-        has_allocation_strategy: sent.on_demand_specification.is_some(),
-        ..LaunchSettings::default()
-    };
+    let mut settings = LaunchSettings::default();
+    if let Some(on_demand) = &sent.on_demand_specification {
+        settings.has_allocation_strategy = true;
+        settings.is_prioritized = on_demand.allocation_strategy == OnDemandStrategy::Prioritized;
+    }
     if let Some(spot) = &sent.spot_specification {
         let after = timeout(
             spot.timeout_duration_minutes,
@@ -180,6 +199,8 @@ fn launch_settings(
             after,
             action: spot.timeout_action,
         });
+        settings.is_prioritized |=
+            spot.allocation_strategy == Some(SpotStrategy::CapacityOptimizedPrioritized);
         settings.has_allocation_strategy |= spot.allocation_strategy.is_some();
     }
     settings.as_sent = Some(sent);
@@ -193,6 +214,8 @@ pub(crate) fn resize_settings(
     let resize_timeout = |count| timeout(count, MAX_RESIZE_TIMEOUT_MINUTES, world);
     let mut settings = ResizeSettings::default();
     if let Some(spot) = &sent.spot_resize_specification {
+        settings.is_prioritized |=
+            spot.allocation_strategy == Some(SpotStrategy::CapacityOptimizedPrioritized);
         settings.spot_timeout = spot
             .timeout_duration_minutes
             .map(resize_timeout)
@@ -200,6 +223,8 @@ pub(crate) fn resize_settings(
         settings.has_allocation_strategy |= spot.allocation_strategy.is_some();
     }
     if let Some(on_demand) = &sent.on_demand_resize_specification {
+        settings.is_prioritized |=
+            on_demand.allocation_strategy == Some(OnDemandStrategy::Prioritized);
         settings.on_demand_timeout = on_demand
             .timeout_duration_minutes
             .map(resize_timeout)
@@ -227,8 +252,7 @@ pub(crate) fn fleet_types(
     if configs.is_empty() {
         return Err(rules::FLEET_WITHOUT_TYPES.refuse_with([&fleet_name]));
     }
-    let has_strategy = fleet.launch.has_allocation_strategy || fleet.resize.has_allocation_strategy;
-    let max_types = if has_strategy {
+    let max_types = if fleet.has_allocation_strategy() {
         MAX_FLEET_TYPES_WITH_STRATEGY
     } else {
         MAX_FLEET_TYPES
@@ -239,17 +263,15 @@ pub(crate) fn fleet_types(
             .refuse_with(&rules::FLEET_TYPES_TOO_MANY, [&fleet_name, &max_types])?;
     }
 
-    let mut types: Vec<NodeType> = Vec::with_capacity(configs.len());
+    check_types_differ(configs, fleet_name, context.world)?;
+    if is_prioritized(fleet) && configs.iter().all(|config| config.priority.is_none()) {
+        context
+            .world
+            .refuse_with(&rules::FLEET_PRIORITY_MISSING, [&fleet_name])?;
+    }
+
+    let mut types = Vec::with_capacity(configs.len());
     for config in configs {
-        let type_name = &config.instance_type;
-        if types
-            .iter()
-            .any(|earlier| earlier.instance_type.name() == type_name)
-        {
-            context
-                .world
-                .refuse_with(&rules::FLEET_TYPE_REPEATED, [&fleet_name, type_name])?;
-        }
         if non_empty(&config.bid_price).is_some()
             && config.bid_price_as_percentage_of_on_demand_price.is_some()
         {
@@ -267,14 +289,48 @@ pub(crate) fn fleet_types(
     Ok(types)
 }
 
+fn check_types_differ(
+    configs: &[wire::InstanceTypeConfig],
+    fleet_name: &str,
+    world: &World,
+) -> Answer<()> {
+    let mut seen = BTreeSet::new();
+    let mut repeated = BTreeSet::new();
+    for config in configs {
+        if !seen.insert(&config.instance_type) {
+            repeated.insert(config.instance_type.as_str());
+        }
+    }
+    if repeated.is_empty() {
+        return Ok(());
+    }
+    let names = Vec::from_iter(repeated).join(", ");
+    world.refuse_with(&rules::FLEET_TYPE_REPEATED, [&fleet_name, &names])
+}
+
+fn is_prioritized(fleet: &Fleet) -> bool {
+    fleet.launch.is_prioritized || fleet.resize.is_prioritized
+}
+
 /// Refuses a target that could need too many instances, were it met with the lightest type.
-pub(crate) fn check_fleet_size(target: Capacity, types: &[NodeType]) -> Answer<()> {
+pub(crate) fn check_fleet_size(
+    target: Capacity,
+    types: &[NodeType],
+    fleet: &Fleet,
+    context: &NodeContext,
+) -> Answer<()> {
+    let is_larger = fleet.has_allocation_strategy() && context.software.version >= Version(7, 7, 0);
+    let limit = if is_larger {
+        MAX_INSTANCES_WITH_STRATEGY
+    } else {
+        MAX_INSTANCES_IN_SET
+    };
     let lightest = types
         .iter()
         .map(|node_type| node_type.weight)
         .min()
         .unwrap_or(1);
-    rules::FLEET_TOO_LARGE.refuse_if(target.total().div_ceil(lightest) > MAX_INSTANCES_IN_SET)
+    rules::FLEET_TOO_LARGE.refuse_if(target.total().div_ceil(lightest) > limit)
 }
 
 fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer<NodeType> {

@@ -157,6 +157,12 @@ fn check_managed_limits(
     Ok(())
 }
 
+pub(crate) fn check_auto_termination_release(software: &Software, world: &World) -> Answer<()> {
+    let version = software.version;
+    let is_too_old = version < Version(5, 30, 0) || matches!(version, Version(6, 0, _));
+    world.refuse_if(&rules::AUTO_TERMINATION_NEEDS_RELEASE, is_too_old)
+}
+
 pub(crate) fn idle_timeout(
     policy: &wire::AutoTerminationPolicy,
     world: &World,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::Answer,
+    catalogue::{Software, Version},
     rules,
     steps::{MAX_ACTIVE_STEPS, StepDefinition},
     wire::{self, items},
@@ -35,6 +36,18 @@ pub(crate) fn check(
         &rules::STEPS_TOO_MANY,
         already_active + steps.len() > MAX_ACTIVE_STEPS,
     )
+}
+
+pub(crate) fn check_concurrency_release(
+    level: u16,
+    software: &Software,
+    world: &World,
+) -> Answer<()> {
+    if level > 1 && software.version < Version(5, 28, 0) {
+        let setting = "A StepConcurrencyLevel above 1";
+        world.refuse_with(&rules::SETTING_NEEDS_RELEASE, [&setting, &software.label()])?;
+    }
+    Ok(())
 }
 
 fn count_characters(jar_step: &wire::HadoopJarStepConfig) -> usize {

@@ -151,6 +151,11 @@ impl NodeSet {
         self.applied.version
     }
 
+    /// Returns the configurations that are in force on a group, or on a fleet's first type.
+    pub(crate) fn applied_configurations(&self) -> &[wire::Configuration] {
+        &self.applied.types[0].configurations
+    }
+
     /// Returns the version of the configurations that were last asked for.
     pub(crate) fn requested_version(&self) -> i64 {
         self.requested.version
@@ -246,7 +251,7 @@ impl NodeSet {
                 .any(|market| self.has_unneeded_instance(market))
     }
 
-    fn has_unneeded_instance(&self, market: MarketType) -> bool {
+    pub(super) fn has_unneeded_instance(&self, market: MarketType) -> bool {
         let spare = self.spare(market);
         spare > 0
             && self

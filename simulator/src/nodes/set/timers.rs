@@ -172,7 +172,13 @@ impl NodeSet {
     }
 
     /// Carries out the fleet's `TimeoutAction`. An error means that it is to end the cluster.
-    pub(crate) fn time_out_spot_launch(&mut self) -> Result<(), Failure> {
+    ///
+    /// The action is only for a launch. A fleet that was added later just stops waiting.
+    pub(crate) fn time_out_spot_launch(&mut self, phase: Phase) -> Result<(), Failure> {
+        if phase == Phase::Live {
+            self.stop_waiting_for(MarketType::Spot);
+            return Ok(());
+        }
         if let Some(timeout) = self.spot_launch_timeout()
             && timeout.action == SpotProvisioningTimeoutAction::TerminateCluster
         {
