@@ -1,6 +1,9 @@
 //! What a step or a bootstrap action runs, and what can be told from its words.
 
-use super::{s3_path, shell_script};
+use super::{
+    inventory::s3_path,
+    shell_script::{self, file_name},
+};
 
 /// The options of `spark-submit` that take no value. Every other one takes one.
 const SPARK_SUBMIT_FLAGS: [&str; 7] = [
@@ -57,7 +60,7 @@ impl Command {
             return shell_script::exit_code_of_script(script);
         }
         let mut words = self.args.clone();
-        if !self.is_script_runner() {
+        if !self.is_script_runner() && !shell_script::is_shell(first) {
             words.insert(0, self.program.clone());
         }
         shell_script::exit_code_of_command(&words)
@@ -95,10 +98,6 @@ impl Command {
     }
 }
 
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// Returns the first argument of `spark-submit` that is neither an option nor an option's value.
 fn spark_application(args: &[String]) -> Option<&str> {
     let mut args = args.iter();
@@ -120,7 +119,8 @@ mod tests {
 
     #[test]
     fn only_a_command_that_is_certain_to_fail_has_an_exit_code() {
-        let cases: [(&str, &[&str], u8); 11] = [
+        let cases: [(&str, &[&str], u8); 12] = [
+            ("job.jar", &["bash", "-c", "exit 4"], 4),
             ("command-runner.jar", &["false"], 1),
             ("command-runner.jar", &["sudo", "bash", "-c", "exit 3"], 3),
             ("command-runner.jar", &["spark-submit job.py"], 1),

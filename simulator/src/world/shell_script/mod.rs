@@ -9,7 +9,6 @@ mod words;
 use std::{iter::Peekable, vec::IntoIter};
 
 use self::words::Token;
-use super::command::file_name;
 
 const SHELLS: [&str; 4] = ["bash", "sh", "dash", "zsh"];
 
@@ -23,6 +22,14 @@ const ALWAYS_SUCCEED: [&str; 9] = [
 
 /// Groups and shells that are nested deeper than this are passed over.
 const MAX_DEPTH: usize = 16;
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub(super) fn is_shell(program: &str) -> bool {
+    SHELLS.contains(&file_name(program))
+}
 
 /// Returns the code with which a program and its arguments are certain to fail, or else 0.
 pub(super) fn exit_code_of_command(words: &[String]) -> u8 {
@@ -244,7 +251,7 @@ impl Shell {
             "false" => Some(1),
             "exit" => parse_exit_code(arguments.first()?),
             name if ALWAYS_SUCCEED.contains(&name) => Some(0),
-            name if SHELLS.contains(&name) && self.depth < MAX_DEPTH => {
+            name if is_shell(name) && self.depth < MAX_DEPTH => {
                 let options_end = arguments.iter().position(|word| has_flag(word, '-', 'c'))? + 1;
                 let (options, rest) = arguments.split_at(options_end);
                 if !options[0].starts_with('-') {
