@@ -24,18 +24,25 @@ pub fn rules_page() -> String {
     let total = Rule::all().count();
     let observed = count(Basis::Observed);
     let documented = count(Basis::Documented);
+    let reported = count(Basis::Reported);
     let inferred = count(Basis::Inferred);
+    let in_aws_words = Rule::all().filter(|rule| rule.has_aws_words()).count();
     let mut page = format!(
         "{NOTICE}\n# Rules\n\n\
          Each refusal and each failure after a launch is a rule. A refusal names its rule in the \
-         `x-emr-sim-rule` header and in the journal, and `emr-sim rules ID` explains one.\n\n\
-         There are {total} rules: {observed} observed on AWS, {documented} documented by AWS, and \
-         {inferred} inferred from a limit, another service or another mock. The basis links to the \
-         source. Nobody has run this project against AWS: \"observed\" means that the source saw \
-         it there.\n\n\
-         The basis is about what is refused. The wording is a separate matter: a message marked † \
-         comes from another mock or AWS service, and one marked ‡ is ours, because AWS's is not \
-         known. Do not match on either. `{{}}` is a variable part.\n"
+         `x-emr-sim-rule` header and in the journal. `emr-sim rules ID` explains one, and \
+         `emr-sim rules \"a message\"` finds one.\n\n\
+         There are {total} rules. The basis of each links to its source. Nobody has run this \
+         project against AWS.\n\n\
+         | basis | rules | meaning |\n|---|--:|---|\n\
+         | observed | {observed} | The source shows AWS's answer. |\n\
+         | documented | {documented} | AWS's guides or its API model say so. |\n\
+         | reported | {reported} | Someone's code or comment says that AWS does it. |\n\
+         | inferred | {inferred} | It follows from a limit, another service or another mock. |\n\n\
+         The basis is about what is refused. The wording is a separate matter: {in_aws_words} \
+         rules have AWS's own words. A message marked † comes from another mock or AWS service, \
+         and one marked ‡ is ours, because AWS's is not known. Do not match on either. `{{}}` is \
+         a variable part. A rule marked ° can be switched off with a world's `disabled_rules`.\n"
     );
     for topic in TOPICS {
         page += &format!("\n## {}\n\n", topic.title);
@@ -58,7 +65,8 @@ fn rule_row(rule: &Rule) -> String {
     let mark = rule.wording_mark();
     let basis = rule.basis();
     let link = rule.source().trim_start_matches("docs/");
-    format!("| `{id}` | {about} | {outcome} | {message}{mark} | [{basis}]({link}) |\n")
+    let switch = if rule.can_be_disabled() { "°" } else { "" };
+    format!("| `{id}`{switch} | {about} | {outcome} | {message}{mark} | [{basis}]({link}) |\n")
 }
 
 /// Returns the text of `docs/state-machines.md`.

@@ -100,7 +100,7 @@ rules! {
     STUDIO_USER_ROLE_MISSING: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(suite!("concurrent_studio_session_mapping_updates_consistent")),
+        basis: Reported(suite!("concurrent_studio_session_mapping_updates_consistent")),
         message: Aws("UserRole is required to create a studio with SSO auth-mode"),
     }
 

@@ -61,7 +61,7 @@ rules! {
     CREDENTIALS_NEED_ENCRYPTION: RefusalRule {
         effect: InvalidRequest,
         can_be_disabled: true,
-        basis: Observed(suite!("get_cluster_session_credentials_returns_scoped_credentials")),
+        basis: Reported(suite!("get_cluster_session_credentials_returns_scoped_credentials")),
         message: Ours("The cluster's security configuration must enable in-transit encryption."),
     }
 
@@ -99,7 +99,7 @@ rules! {
     /// The notebook's cluster lacks JupyterEnterpriseGateway. The words after the id are AWS's.
     NOTEBOOK_WITHOUT_GATEWAY: FailureRule {
         effect: LeavesState("the execution is FAILED"),
-        basis: Observed(suite!("e2e_notebook_execution_persistent_app_ui_flow")),
+        basis: Reported(suite!("e2e_notebook_execution_persistent_app_ui_flow")),
         message: Ours("Cluster {} does not have JupyterEnterpriseGateway application installed."),
     }
 
@@ -120,7 +120,7 @@ rules! {
     /// The target is not a cluster. The code of the error is a guess.
     UI_TARGET_NOT_A_CLUSTER: RefusalRule {
         effect: InvalidRequest,
-        basis: Observed(suite!("e2e_notebook_execution_persistent_app_ui_flow")),
+        basis: Reported(suite!("e2e_notebook_execution_persistent_app_ui_flow")),
         message: Aws("Invalid input request"),
     }
 

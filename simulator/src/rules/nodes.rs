@@ -77,7 +77,7 @@ rules! {
     ADD_TO_MASTER_ONLY: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(github!(
+        basis: Reported(github!(
             "go-to-k/cdkd/blob/8ee423595f271e46545e5290fec3fea09d243b2a/",
             "tests/integration/emr-instance-configs/lib/emr-instance-configs-stack.ts"
         )),

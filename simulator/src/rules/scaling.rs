@@ -14,7 +14,7 @@ rules! {
     SCALING_ROLE_MISSING: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(suite!("auto_scaling_policy_master_group_rejected")),
+        basis: Reported(suite!("auto_scaling_policy_master_group_rejected")),
         message: Aws("Auto Scaling Role should be specified for the cluster."),
     }
 
@@ -92,7 +92,7 @@ rules! {
     MANAGED_ON_DEMAND_ABOVE_MAXIMUM: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(suite!("managed_scaling_policy_numeric_precision_preserved")),
+        basis: Reported(suite!("managed_scaling_policy_numeric_precision_preserved")),
         message: Ours(
             "Invalid configuration for managed scaling. The max On-Demand capacity cannot be \
              higher than max capacity."
@@ -115,7 +115,7 @@ rules! {
     MANAGED_UNIT_FOR_GROUPS: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(suite!("concurrent_managed_scaling_policy_updates_no_corruption")),
+        basis: Reported(suite!("concurrent_managed_scaling_policy_updates_no_corruption")),
         message: Aws("InstanceGroup clusters must use either Instances or VCPU"),
     }
 
@@ -131,7 +131,7 @@ rules! {
     MANAGED_ADVANCED_NEEDS_RELEASE: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(suite!("managed_scaling_policy_numeric_precision_preserved")),
+        basis: Reported(suite!("managed_scaling_policy_numeric_precision_preserved")),
         message: Ours(
             "Invalid configuration for managed scaling. Advanced scaling is not supported for the \
              release {}."
@@ -142,7 +142,7 @@ rules! {
     MANAGED_INDEX: RefusalRule {
         effect: Validation,
         can_be_disabled: true,
-        basis: Observed(suite!("managed_scaling_policy_numeric_precision_preserved")),
+        basis: Reported(suite!("managed_scaling_policy_numeric_precision_preserved")),
         message: Ours(
             "Invalid configuration for managed scaling. UtilizationPerformanceIndex must be 1, \
              25, 50, 75 or 100."
