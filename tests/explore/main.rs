@@ -43,9 +43,9 @@ fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
             .map_err(|_| &output)?
             .parse()?;
         let steps = found["steps"].as_array().unwrap().iter();
-        let causes = steps
-            .filter(|step| step.get("fault").or(step.get("event")).is_some())
-            .count();
+        let disturbances = steps.filter(|step| step.get("fault").or(step.get("event")).is_some());
+        let failed_launches = found["world"]["launches"].as_array().map_or(0, Vec::len);
+        let causes = disturbances.count() + failed_launches;
         assert!((1..=2).contains(&causes), "{found:#}");
         let (status, replay) = emr_sim(folder.path(), &["run", &file]);
         assert!(status == Some(1) && replay.contains(check), "{replay}");

@@ -4,15 +4,18 @@
 
 use std::time::Duration;
 
-use emr_sim_simulator::{Event, EventKind, Fault, FaultKind, Operation};
+use emr_sim_simulator::{Event, EventKind, Fault, FaultKind, Operation, Rule};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng, seq::IndexedRandom};
 
 use super::trial::{Cause, Trial};
-use crate::{format::Scenario, outcome::Outcome};
+use crate::{
+    format::Scenario,
+    outcome::{Outcome, StepRun},
+};
 
 /// Each seed turns on only some kinds, with these chances, so that the common kinds cannot hide
 /// the rare ones.
-const FAULT_CHANCES: [(FaultKind, f64); 8] = [
+const FAULT_CHANCES: [(FaultKind, f64); 10] = [
     (FaultKind::Throttle, 0.3),
     (FaultKind::InternalError, 0.3),
     (FaultKind::Unavailable, 0.3),
@@ -21,6 +24,8 @@ const FAULT_CHANCES: [(FaultKind, f64); 8] = [
     (FaultKind::LoseResponse, 0.7),
     (FaultKind::StaleRead, 0.3),
     (FaultKind::ShortPage, 0.3),
+    (FaultKind::AccessDenied, 0.2),
+    (FaultKind::Error, 0.2),
 ];
 const EVENT_CHANCES: [(EventKind, f64); 6] = [
     (EventKind::Terminate, 0.5),
@@ -31,6 +36,20 @@ const EVENT_CHANCES: [(EventKind, f64); 6] = [
     (EventKind::FailStep, 0.15),
 ];
 
+/// What an `error` fault answers: errors that any call to AWS can get, and no other fault gives.
+const ERRORS: [(u16, &str, &str); 3] = [
+    (
+        400,
+        "ExpiredTokenException",
+        "The security token included in the request is expired",
+    ),
+    (408, "RequestTimeoutException", "The request timed out."),
+    (502, "BadGateway", "Bad Gateway"),
+];
+
+/// The chance that a `terminate` gives the reason of a failure, and not a user's request.
+const FAILURE_REASON_CHANCE: f64 = 0.5;
+const FAILED_LAUNCH_CHANCE: f64 = 0.15;
 const ONE_STEP_CHANCE: f64 = 0.7;
 const EVENT_CHANCE: f64 = 0.35;
 
@@ -41,6 +60,8 @@ const DISTANCES_FROM_WRITE: [usize; 5] = [0, 0, 0, 1, 2];
 /// The scenario's undisturbed run, which tells where there are calls to disturb.
 pub(super) struct Baseline {
     client_steps: Vec<ClientStep>,
+    /// The step that makes the run's first launch, which is the one that a world can fail.
+    first_launch_step: Option<usize>,
     /// A program that takes longer than this is taken to hang.
     patience: Duration,
 }
@@ -63,14 +84,21 @@ impl Baseline {
     /// Returns `None` if the run has no call to disturb.
     pub(super) fn new(scenario: &Scenario, outcome: &Outcome) -> Option<Self> {
         let journal = outcome.journal.as_ref()?;
-        let mut client_steps = Vec::new();
-        for run in &outcome.steps {
-            let step = &scenario.steps[run.index];
-            let calls: Vec<Operation> = journal
+        let calls_of = |run: &StepRun| -> Vec<Operation> {
+            journal
                 .calls()
                 .filter(|(entry, _)| run.entries.contains(&entry.seq))
                 .filter_map(|(_, call)| call.operation.parse().ok())
-                .collect();
+                .collect()
+        };
+        let mut client_steps = Vec::new();
+        let mut first_launch_step = None;
+        for run in &outcome.steps {
+            let step = &scenario.steps[run.index];
+            let calls = calls_of(run);
+            if calls.contains(&Operation::RunJobFlow) {
+                first_launch_step.get_or_insert(run.index);
+            }
             if step.client_must_succeed() && !calls.is_empty() {
                 client_steps.push(ClientStep {
                     index: run.index,
@@ -81,6 +109,7 @@ impl Baseline {
         let patience = Duration::from_secs((outcome.real.as_secs() + 1) * 10);
         (!client_steps.is_empty()).then_some(Self {
             client_steps,
+            first_launch_step,
             patience,
         })
     }
@@ -111,10 +140,17 @@ impl Baseline {
                 causes.push(Cause::Fault(draw_fault(random, kind, aim)));
             }
         }
+        let disturbed = self.client_steps[first].index..=self.client_steps[last].index;
+        let can_fail_launch = self
+            .first_launch_step
+            .is_some_and(|step| disturbed.contains(&step));
+        if can_fail_launch && random.random_bool(FAILED_LAUNCH_CHANCE) {
+            causes.extend(draw_failure(random).map(Cause::FailedLaunch));
+        }
         Trial {
             seed,
-            first: self.client_steps[first].index,
-            last: self.client_steps[last].index,
+            first: *disturbed.start(),
+            last: *disturbed.end(),
             causes,
             patience: self.patience,
         }
@@ -156,13 +192,31 @@ fn draw_event(random: &mut ChaCha8Rng, kind: EventKind, aim: Aim) -> Event {
         event.group = ["core", "task"].choose(random).map(|&role| role.to_owned());
         event.count = Some(random.random_range(0..5));
     }
+    if kind == EventKind::Terminate && random.random_bool(FAILURE_REASON_CHANCE) {
+        event.failure = draw_failure(random);
+    }
     event
+}
+
+/// Returns the id of a rule with which AWS ends a cluster.
+fn draw_failure(random: &mut ChaCha8Rng) -> Option<String> {
+    let failures: Vec<&Rule> = Rule::all()
+        .filter(|rule| rule.ends_cluster() && rule.has_aws_words())
+        .collect();
+    failures.choose(random).map(|rule| rule.id())
 }
 
 fn draw_fault(random: &mut ChaCha8Rng, kind: FaultKind, aim: Aim) -> Fault {
     let mut fault = Fault::once(aim.operation, kind);
     fault.after = aim.after;
     fault.times = Some(random.random_range(1..=3));
+    if kind == FaultKind::Error
+        && let Some(&(status, code, message)) = ERRORS.choose(random)
+    {
+        fault.status = Some(status);
+        fault.code = Some(code.to_owned());
+        fault.message = Some(message.to_owned());
+    }
     let is_for_reads = matches!(kind, FaultKind::StaleRead | FaultKind::ShortPage);
     if is_for_reads && (fault.check().is_err() || random.random_bool(0.5)) {
         // The fault hits whichever reads it can, from the start.

@@ -29,6 +29,8 @@ pub(super) struct Trial {
 pub(super) enum Cause {
     Fault(Fault),
     Event(Event),
+    /// The first launch fails, as the rule with this id says.
+    FailedLaunch(String),
 }
 
 impl Trial {
@@ -36,6 +38,7 @@ impl Trial {
         let to_json = |cause: &Cause| match cause {
             Cause::Fault(fault) => json!(fault).to_string(),
             Cause::Event(event) => json!(event).to_string(),
+            Cause::FailedLaunch(rule) => json!({"launches": [{"failure": rule}]}).to_string(),
         };
         self.causes.iter().map(to_json).collect()
     }
@@ -74,6 +77,7 @@ impl Trial {
             )
         };
 
+        let mut world = original.script.world.clone();
         let mut steps = written[..self.first].to_vec();
         for cause in &self.causes {
             let mut step = WrittenStep {
@@ -83,6 +87,10 @@ impl Trial {
             match cause {
                 Cause::Fault(fault) => step.fault = Some(fault.clone()),
                 Cause::Event(event) => step.event = Some(event.clone()),
+                Cause::FailedLaunch(rule) => {
+                    world.fail_first_launch(rule);
+                    continue;
+                }
             }
             steps.push(step);
         }
@@ -113,6 +121,7 @@ impl Trial {
 
         Script {
             seed: Some(self.seed),
+            world,
             steps,
             allow: allowed_checks(&original.script),
             basis: None,

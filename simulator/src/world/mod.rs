@@ -167,6 +167,12 @@ impl World {
         self
     }
 
+    /// Makes the first launch of each account fail, as the rule with this id says.
+    #[doc(hidden)]
+    pub fn fail_first_launch(&mut self, rule: &str) {
+        self.launches.insert(0, LaunchScript::once(rule));
+    }
+
     /// Returns the same world without its faults, events and rate limits.
     #[must_use]
     #[doc(hidden)]
