@@ -2,6 +2,7 @@
 
 mod checks;
 mod clocks;
+mod clones;
 mod commands;
 mod files;
 mod generated;

@@ -149,14 +149,9 @@ impl Core {
         let mut items = Vec::new();
         loop {
             let page = self.call(operation, &request);
-            items.extend(
-                page.as_object()
-                    .unwrap()
-                    .values()
-                    .filter_map(Value::as_array)
-                    .flatten()
-                    .cloned(),
-            );
+            // A call whose connection dropped has no page.
+            let members = page.as_object().into_iter().flat_map(|page| page.values());
+            items.extend(members.filter_map(Value::as_array).flatten().cloned());
             let Some(marker) = page.get("Marker") else {
                 return items;
             };

@@ -4,7 +4,7 @@
 
 use super::{
     facts,
-    types::{InstanceType, RegionFacts, Release, Zone},
+    types::{InstanceType, NamedType, RegionFacts, Release, Zone},
 };
 
 /// Zones that only some accounts have under these names, so that no one recording shows them all.
@@ -29,6 +29,14 @@ impl InstanceType {
         facts::INSTANCE_TYPES
             .iter()
             .map(|instance_type| instance_type.name)
+    }
+}
+
+impl NamedType {
+    /// Returns a type of which only the name is known. It is taken to be like the commonest.
+    pub(crate) fn unknown(name: &str) -> Self {
+        let commonest = InstanceType::named("m5.xlarge").expect("the catalogue has this type");
+        Self::like(commonest, name)
     }
 }
 

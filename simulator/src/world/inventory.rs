@@ -7,13 +7,19 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Inventory {
     /// By name or ARN.
+    #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) roles: Existing,
     /// By name or ARN.
+    #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) instance_profiles: Existing,
+    #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) key_pairs: Existing,
+    #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) security_groups: Existing,
+    #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) subnets: Existing,
     /// By URL. One that ends in `/` stands for everything under it.
+    #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) s3_objects: Existing,
     /// For each kind that is not listed, only what the companion holds exists.
     #[serde(skip_serializing_if = "super::is_default")]

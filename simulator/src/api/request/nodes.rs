@@ -361,11 +361,12 @@ fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer
     })
 }
 
-/// A type that neither the catalogue nor the world knows is refused even with the rule disabled,
-/// since nothing is known of its size.
 fn offered_type(name: &str, context: &NodeContext) -> Answer<NamedType> {
     let Some(instance_type) = context.world.instance_type(name) else {
-        return Err(rules::TYPE_UNSUPPORTED.refuse_with([&name]));
+        context
+            .world
+            .refuse_with(&rules::TYPE_UNSUPPORTED, [&name])?;
+        return Ok(NamedType::unknown(name));
     };
     let release = context.software.release;
     let is_in_release = release.is_none_or(|release| release.supports(&instance_type));
