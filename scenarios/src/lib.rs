@@ -18,6 +18,7 @@ mod companion;
 mod explore;
 mod expression;
 mod format;
+mod generated;
 mod hooks;
 mod outcome;
 mod parallel;
@@ -52,6 +53,7 @@ pub mod internal {
         companion::{CompanionLease, CompanionSource},
         explore::{Discovery, Exploration, Progress},
         format::{load, parse_clock},
+        generated::Generated,
         hooks::{COMMANDS_FOLDER, TIMELINE_VARIABLE},
         parallel::in_order,
         program::Program,

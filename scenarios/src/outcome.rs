@@ -62,6 +62,19 @@ pub(crate) struct Failure {
     pub(crate) comparison: Option<Box<Comparison>>,
 }
 
+impl Failure {
+    /// Says in one line what went wrong.
+    pub(crate) fn summary(&self) -> String {
+        let message = self.error.message();
+        match self.comparison.as_deref() {
+            Some(Comparison { expected, actual }) => {
+                format!("{message}: expected {expected}, but got {actual}")
+            }
+            None => message.to_owned(),
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Comparison {
     pub(crate) expected: String,

@@ -35,6 +35,19 @@ pub(crate) fn escape(text: &str) -> String {
         .into_owned()
 }
 
+/// Escapes every string and key.
+pub(crate) fn escape_all(value: &Value) -> Value {
+    match value {
+        Value::String(text) => escape(text).into(),
+        Value::Array(items) => items.iter().map(escape_all).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| (escape(key), escape_all(member)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
 pub(crate) fn fill_text(text: &str, variables: &Variables) -> String {
     let replace = |found: &Captures| {
         let as_written = &found[0];

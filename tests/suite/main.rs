@@ -20,6 +20,7 @@ mod real_steps;
 mod recipe;
 mod reconciler;
 mod released;
+mod replays;
 mod reports;
 mod server;
 mod shared_clock;

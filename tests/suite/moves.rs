@@ -119,6 +119,18 @@ impl Move {
         self.play_in_strides(core, u64::MAX)
     }
 
+    /// Makes the move with no help from the simulator's controls, so that its own reads count as
+    /// polls, and can meet faults.
+    pub(crate) fn play_as_client(&self, core: &mut Core) {
+        match *self {
+            Move::Call(call) => {
+                let request = call.request(core).to_string();
+                core.send(call.operation(), request.as_bytes());
+            }
+            _ => drop(self.play(core)),
+        }
+    }
+
     /// Makes the move, with a jump cut into pieces of at most `stride` seconds.
     pub(crate) fn play_in_strides(&self, core: &mut Core, stride: u64) -> Played {
         let account = AccountId::default();

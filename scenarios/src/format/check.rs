@@ -236,12 +236,8 @@ fn check_expectations(step: &Step) -> Checked {
             "error",
             "a step that must fail has no result to `expect` or `save`",
         )?;
-        if let Some(id) = &error.rule
-            && Rule::find(id).is_none()
-        {
-            let ids: Vec<String> = Rule::all().map(Rule::id).collect();
-            let message = unknown("rule", id, ids.iter().map(String::as_str));
-            return Err((Path::from("error").join("rule"), message));
+        if let Some(id) = &error.rule {
+            located(Path::from("error").join("rule"), Rule::named(id))?;
         }
     }
     check_conditions("expect", &step.expect)?;

@@ -38,7 +38,7 @@ impl Scenario {
         Self::parse(Source::read(file)?, Some(file.to_owned()))
     }
 
-    fn parse(source: Source, file: Option<PathBuf>) -> Result<Vec<Self>, Error> {
+    pub(crate) fn parse(source: Source, file: Option<PathBuf>) -> Result<Vec<Self>, Error> {
         let scripts: Vec<Script> = source.parse_all()?;
         if scripts.is_empty() {
             return Err(source.error(0, &Default::default(), "the file holds no scenario"));
@@ -57,6 +57,17 @@ impl Scenario {
             });
         }
         Ok(scenarios)
+    }
+
+    /// Makes a scenario that has no file. The error says why the script cannot work.
+    pub(crate) fn from_script(script: Script) -> Result<Self, String> {
+        Ok(Self {
+            steps: check::parse_steps(&script).map_err(|(_, message)| message)?,
+            source: Arc::new(Source::new(&script.name, "")),
+            script,
+            document: 0,
+            file: None,
+        })
     }
 
     /// Returns the scenario's name.

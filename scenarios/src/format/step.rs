@@ -193,7 +193,7 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "advance",
-        companions: &[],
+        companions: &[&["account"]],
         read: |step| Some(Action::Control(Control::Advance(step.advance?))),
     },
     Verb {
@@ -213,7 +213,7 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "world",
-        companions: &[],
+        companions: &[&["account"]],
         read: |step| Some(Action::Control(Control::World(step.world.clone()?.into()))),
     },
     Verb {

@@ -7,7 +7,7 @@ use std::{
 
 use emr_sim_simulator::{
     Journal,
-    journal::{Call, What},
+    journal::{Call, Control, What},
 };
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -52,6 +52,10 @@ impl Ids {
                     ids.need_all_in(entry.cluster.as_deref().unwrap_or_default());
                     ids.need_all_in(event.group.as_deref().unwrap_or_default());
                 }
+                What::Control(Control::AddEvent { event }) => {
+                    ids.need_all_in(event.cluster.as_deref().unwrap_or_default());
+                    ids.need_all_in(event.group.as_deref().unwrap_or_default());
+                }
                 _ => {}
             }
         }
@@ -65,10 +69,6 @@ impl Ids {
     }
 
     /// Returns `${name}` for an id that has a variable.
-    pub(super) fn reference_to(&self, id: &Option<String>) -> Option<String> {
-        self.reference(id.as_deref()?)
-    }
-
     fn reference(&self, id: &str) -> Option<String> {
         let name = self.variables.get(id)?;
         Some(format!("${{{name}}}"))

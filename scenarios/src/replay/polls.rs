@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use emr_sim_simulator::journal::Call;
+use emr_sim_simulator::journal::{Call, Entry};
 use serde_json::Value;
 
-use super::RecordedCall;
 use crate::expression;
 
 /// The part of an answer that a polling client looks at.
@@ -43,19 +42,19 @@ pub(super) fn awaited_by(call: &Call) -> Option<Awaited> {
 ///
 /// Of each series of identical reads, that is the last. If a series ends in the state that it began
 /// in, the last read of another state is kept too, or the scenario would not wait at all.
-pub(super) fn reads_worth_keeping(reads: &[RecordedCall]) -> HashSet<usize> {
+pub(super) fn reads_worth_keeping(reads: &[(&Entry, &Call)]) -> HashSet<usize> {
     let mut all_series: HashMap<_, Vec<usize>> = HashMap::new();
-    for (index, read) in reads.iter().enumerate() {
+    for (index, (entry, call)) in reads.iter().enumerate() {
         let key = (
-            read.entry.account,
-            &read.call.operation,
-            read.call.request.to_string(),
-            read.call.status,
+            entry.account,
+            &call.operation,
+            call.request.to_string(),
+            call.status,
         );
         all_series.entry(key).or_default().push(index);
     }
 
-    let awaited_at = |index: usize| awaited_by(reads[index].call);
+    let awaited_at = |index: usize| awaited_by(reads[index].1);
     let mut kept = HashSet::new();
     for series in all_series.values() {
         let first = series[0];

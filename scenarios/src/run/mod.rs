@@ -342,14 +342,17 @@ impl Runner<'_> {
         let account = step.account.unwrap_or_default();
         let result = match control {
             Control::Advance(by) => {
-                self.simulator.lock().advance(None, by.0);
+                self.simulator.lock().advance(step.account, by.0);
                 Ok(())
             }
             Control::Event(event) => {
                 let event = self.filled(step, event).await?;
                 self.simulator.lock().add_event(account, event)
             }
-            Control::Fault(fault) => self.simulator.lock().add_fault(account, fault.clone()),
+            Control::Fault(fault) => {
+                let fault = self.filled(step, fault).await?;
+                self.simulator.lock().add_fault(account, fault)
+            }
             Control::Fact(fact) => {
                 let fact = self.filled(step, fact).await?;
                 self.simulator
@@ -366,7 +369,7 @@ impl Runner<'_> {
                     return Err(StepFailure::new(message));
                 }
                 let world = self.filled(step, &**world).await?;
-                self.simulator.lock().set_world(None, world)
+                self.simulator.lock().set_world(step.account, world)
             }
             Control::Calm => {
                 self.simulator.lock().calm(account);

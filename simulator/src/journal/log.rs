@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Call, Change, Entry, StepRun, What, redact::redacted};
+use super::{Call, Change, Control, Entry, StepRun, What, redact::redacted};
 use crate::{
     facts::Fact,
     id::{AccountId, ClusterId},
@@ -27,7 +27,20 @@ pub(crate) struct Header {
     pub(crate) cluster: Option<ClusterId>,
 }
 
+impl Header {
+    /// Returns the header of something that concerns a whole account.
+    pub(crate) fn of_account(account: AccountId, time: Time) -> Self {
+        Self {
+            time,
+            account,
+            region: None,
+            cluster: None,
+        }
+    }
+}
+
 pub(crate) enum Record {
+    Control(Control),
     Call(CallRecord),
     Transition(Transition),
     Event(Box<Event>),
@@ -49,11 +62,12 @@ pub(crate) struct CallRecord {
     pub(crate) operation: Cow<'static, str>,
     pub(crate) request: Box<[u8]>,
     pub(crate) waiter: bool,
+    pub(crate) account_time: Time,
     pub(crate) reply: Reply,
 }
 
 impl CallRecord {
-    fn to_call(&self) -> Call {
+    fn to_call(&self, header: &Header) -> Call {
         let mut request = redacted(&self.request);
         // SDKs write maps in hash order, which differs from run to run.
         request.sort_all_objects();
@@ -67,6 +81,7 @@ impl CallRecord {
             way_out: self.reply.rule.and_then(Rule::way_out),
             fault: self.reply.fault,
             waiter: self.waiter,
+            account_time: (self.account_time != header.time).then_some(self.account_time),
         }
     }
 }
@@ -110,7 +125,8 @@ impl StoredEntry {
             region: self.header.region.as_deref().map(str::to_owned),
             cluster: self.header.cluster.map(|id| id.to_string()),
             what: match &self.record {
-                Record::Call(call) => What::Call(call.to_call()),
+                Record::Call(call) => What::Call(call.to_call(&self.header)),
+                Record::Control(control) => What::Control(control.clone()),
                 Record::Transition(transition) => What::Change(Change::of(transition)),
                 Record::Event(event) => What::Event(event.clone()),
                 Record::World(world) => What::World(Box::new(World::clone(world))),

@@ -1,10 +1,13 @@
 //! The journal: every call, every change of state and every outside event, in order.
 
+mod event_entry;
 mod log;
 mod redact;
 
 pub(crate) use log::{CallRecord, Header, Log, Record};
-use serde::{Deserialize, Serialize};
+#[doc(hidden)]
+pub use redact::{MASK, mask_secrets, mask_text};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 
 use crate::{
@@ -15,7 +18,7 @@ use crate::{
     world::{Event, FaultKind, World, is_default},
 };
 
-/// What happened in a run. It holds no key, token or password.
+/// What happened in a run. It holds no header, and the usual forms of secret are masked.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Journal {
@@ -32,9 +35,12 @@ pub struct Journal {
     pub start: Time,
     /// The latest time that the account or any cluster has reached.
     pub end: Time,
-    /// The world that accounts start with.
+    /// The world that the first account started with.
     #[serde(default)]
     pub world: World,
+    /// When that world was set. A journal of the first release does not say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub world_since: Option<Time>,
     /// How many of the oldest entries are gone, because the journal was full.
     pub dropped: u64,
     /// The entries, oldest first.
@@ -58,7 +64,9 @@ impl Journal {
 }
 
 /// One thing that happened, with its time and place.
+// With `remote = "Self"`, serde derives plain functions, which the trait impls below call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 #[non_exhaustive]
 pub struct Entry {
     /// The entry's number, which counts from 0 in each account.
@@ -78,6 +86,19 @@ pub struct Entry {
     pub what: What,
 }
 
+impl Serialize for Entry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Entry::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let members = deserializer.deserialize_map(event_entry::EntryMembers)?;
+        Entry::deserialize(Value::Object(members)).map_err(D::Error::custom)
+    }
+}
+
 /// The kinds of entry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -88,13 +109,29 @@ pub enum What {
     /// A resource was made, or moved to another state.
     Change(Change),
     /// An outside event reached a cluster.
-    Event(Box<Event>),
+    Event(#[serde(with = "event_entry")] Box<Event>),
     /// The account was given a new world.
     World(Box<World>),
     /// The companion said something about a thing outside EMR.
     Fact(Box<Fact>),
     /// A step that really ran, as a process or a callback, has ended.
     Run(Box<StepRun>),
+    /// A test worked the simulator's controls.
+    Control(Control),
+}
+
+/// The uses of the controls that a replay must repeat. A fault shows on the calls that it hit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "control", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Control {
+    /// An event was caused, or was set up for later.
+    AddEvent {
+        /// The event, as it was given.
+        event: Box<Event>,
+    },
+    /// Every fault and event that was waiting was dropped.
+    Calm,
 }
 
 /// The end of a step that really ran. What it printed is in its logs, and not here.
@@ -135,6 +172,9 @@ pub struct Call {
     /// Whether a stock waiter made it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waiter: bool,
+    /// The account's time, if the entry's time is that of a cluster which is ahead of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub account_time: Option<Time>,
 }
 
 impl Call {

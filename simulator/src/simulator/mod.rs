@@ -11,7 +11,7 @@ use crate::{
     account::{Account, ActiveWorld, EventResult, ShellSettings},
     clock::{Clock, WallClock},
     id::AccountId,
-    journal::{Change, Header, Journal, Log, Record},
+    journal::{Change, Control, Header, Journal, Log, Record},
     time::Time,
     world::{Event, Fault, Mistake, World},
 };
@@ -73,6 +73,8 @@ pub struct Simulator {
     base_time: Time,
     /// The world that a new account gets.
     shared_world: ActiveWorld,
+    /// The world that the journal starts from. An account that gets another has an entry for it.
+    first_world: ActiveWorld,
     accounts: BTreeMap<AccountId, Account>,
     log: Log,
     /// Totals over every account, for the simulator's own limits.
@@ -112,6 +114,10 @@ impl ResourceCounts {
 impl Simulator {
     /// Makes a simulator with no accounts. An account comes into being when it is first used.
     pub fn new(config: Config) -> Self {
+        let world = ActiveWorld {
+            world: Arc::new(config.world),
+            since: config.start,
+        };
         Self {
             seed: config.seed,
             clock: config.clock,
@@ -121,10 +127,8 @@ impl Simulator {
                 is_followed: config.follow_wall_clock,
             },
             base_time: config.start,
-            shared_world: ActiveWorld {
-                world: Arc::new(config.world),
-                since: config.start,
-            },
+            shared_world: world.clone(),
+            first_world: world,
             accounts: BTreeMap::new(),
             log: Log::new(config.journal_bytes),
             counts: ResourceCounts::default(),
@@ -151,6 +155,7 @@ impl Simulator {
         self.log.forget(account);
         if account.is_none() {
             self.shared_world.since = self.shared_now();
+            self.first_world = self.shared_world.clone();
         }
     }
 
@@ -261,13 +266,7 @@ impl Simulator {
         };
         for id in ids {
             self.with_account(id, |account, log, now| {
-                let header = Header {
-                    time: now,
-                    account: id,
-                    region: None,
-                    cluster: None,
-                };
-                log.push(header, Record::World(world.clone()));
+                log.push(Header::of_account(id, now), Record::World(world.clone()));
                 account.set_world(world.clone(), now);
             });
         }
@@ -276,6 +275,9 @@ impl Simulator {
                 world,
                 since: self.shared_now(),
             };
+            if self.accounts.is_empty() {
+                self.first_world = self.shared_world.clone();
+            }
         }
         Ok(())
     }
@@ -292,8 +294,14 @@ impl Simulator {
     /// An immediate event is an error if no live cluster matches it.
     pub fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
         event.check()?;
-        let result = self.with_account(account, |account, _, now| {
-            account.add_event(event, now, now)
+        let result = self.with_account(account, |account, log, now| {
+            let result = account.add_event(event.clone(), now, now);
+            if result != EventResult::Missed {
+                let event = Box::new(event);
+                let record = Record::Control(Control::AddEvent { event });
+                log.push(Header::of_account(account.id, now), record);
+            }
+            result
         });
         if result == EventResult::Missed {
             let message =
@@ -308,7 +316,11 @@ impl Simulator {
     ///
     /// The rest of its world stays as it is, and so does what has already happened.
     pub fn calm(&mut self, account: AccountId) {
-        self.with_account(account, |account, _, now| {
+        self.with_account(account, |account, log, now| {
+            log.push(
+                Header::of_account(account.id, now),
+                Record::Control(Control::Calm),
+            );
             account.drop_faults_and_events(now)
         });
     }
@@ -344,7 +356,8 @@ impl Simulator {
             clock: self.clock.to_string(),
             start: self.start,
             end: entries.iter().map(|entry| entry.time).fold(now, Time::max),
-            world: World::clone(&self.shared_world.world),
+            world: World::clone(&self.first_world.world),
+            world_since: Some(self.first_world.since),
             dropped: self.log.dropped(account),
             entries,
             foreseen,
@@ -388,6 +401,11 @@ impl Simulator {
     ) -> R {
         let now = self.now(id);
         let account = self.accounts.entry(id).or_insert_with(|| {
+            let ActiveWorld { world, since } = &self.shared_world;
+            if !Arc::ptr_eq(world, &self.first_world.world) {
+                self.log
+                    .push(Header::of_account(id, *since), Record::World(world.clone()));
+            }
             let mut account = Account::new(id, self.seed, self.shared_world.clone(), now);
             account.apply(self.settings);
             account

@@ -89,6 +89,7 @@ impl Simulator {
                 operation: handled.operation,
                 request: body.into(),
                 waiter: request.is_from_waiter(),
+                account_time: now,
                 reply: handled.reply.clone(),
             };
             observe(&header, &record);
@@ -129,6 +130,7 @@ impl Simulator {
                 operation: operation.into(),
                 request: Box::default(),
                 waiter: false,
+                account_time: now,
                 reply,
             };
             observe(&header, &record);

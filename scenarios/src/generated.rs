@@ -1,0 +1,53 @@
+//! A scenario that the program has written, from a journal or from a pasted report.
+
+use emr_sim_document::Source;
+use emr_sim_simulator::journal::MASK;
+use serde_json::Value;
+
+use crate::{
+    format::{Scenario, Script},
+    run::Options,
+};
+
+/// Every member that can hold a secret takes this word. Tags do not take the mask itself.
+const STAND_IN_FOR_SECRET: &str = "masked";
+
+/// A scenario's text, and what its user must know of it.
+pub struct Generated {
+    /// The scenario, as YAML.
+    pub yaml: String,
+    /// Whether it passed when it was run.
+    pub passes: bool,
+    /// Where the simulator disagrees with what was recorded, and what is only scripted.
+    pub warnings: Vec<String>,
+}
+
+/// Writes a script under some lines of comment, and runs the very text that the user will get.
+pub(crate) fn verified(script: &Script, comments: &[String]) -> Generated {
+    let mut yaml: String = comments.iter().map(|line| format!("# {line}\n")).collect();
+    yaml += &emr_sim_document::to_yaml(script);
+    let parsed = Source::from_bytes("the scenario", yaml.as_bytes())
+        .and_then(|source| Scenario::parse(source, None));
+    let problem = match parsed {
+        Ok(scenarios) => scenarios[0]
+            .run(&Options::default())
+            .failure
+            .map(|failure| failure.summary()),
+        Err(error) => Some(error.to_string()),
+    };
+    Generated {
+        yaml,
+        passes: problem.is_none(),
+        warnings: Vec::from_iter(problem.map(|why| format!("the scenario does not pass: {why}"))),
+    }
+}
+
+/// Puts a valid value in the place of each masked secret in a request.
+pub(crate) fn replace_masks(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.replace(MASK, STAND_IN_FOR_SECRET),
+        Value::Array(items) => items.iter_mut().for_each(replace_masks),
+        Value::Object(members) => members.values_mut().for_each(replace_masks),
+        _ => {}
+    }
+}

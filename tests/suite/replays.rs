@@ -1,0 +1,173 @@
+//! Every journal becomes a scenario that passes.
+
+use std::time::Duration;
+
+use emr_sim_scenarios::internal::scenario_from;
+use emr_sim_simulator::{AccountId, Clock, Journal, Request, Simulator, journal::What};
+use proptest::{prelude::*, sample::select};
+use serde_json::{Value, json};
+
+use crate::{
+    moves::{Move, moves},
+    support::{Core, Folder, config_with, every_clock, launch_request, seeded, signature},
+};
+
+/// Something that a test does to the simulator, between the moves of a client.
+#[derive(Debug, Clone)]
+enum Control {
+    World(Value),
+    Fault(Value),
+    Event(Value),
+    Calm,
+    /// Another account launches a cluster, and its own time moves.
+    OtherAccount,
+}
+
+fn worlds() -> Vec<Value> {
+    vec![
+        json!({}),
+        json!({"exists": {"instance_profiles": ["other"]}}),
+        json!({"late_profiles": {"EMR_EC2_DefaultRole": "5m"}, "quotas": {"vcpus": 24}}),
+        json!({"rate_limits": true, "steps": [{"exit_code": 3, "times": 1}]}),
+        json!({"launches": [{"failure": "application-provisioning-failed", "times": 1}]}),
+        json!({"failing_configurations": ["number=2"], "timings": {"launch": "1m"}}),
+        json!({"events": [{"event": "lose-core-node", "at": "9m"}], "clusters": [{"age": "2h"}]}),
+        json!({
+            "faults": [{"fault": "throttle", "chance": 0.3}],
+            "events": [{"event": "terminate", "before": "AddJobFlowSteps"}],
+        }),
+    ]
+}
+
+fn controls() -> impl Strategy<Value = Control> {
+    let faults = vec![
+        json!({"fault": "lose-response", "times": 2}),
+        json!({"fault": "drop-connection", "after": 1, "times": 1}),
+        json!({"fault": "internal-error", "operation": "RunJobFlow", "times": 1}),
+        json!({"fault": "stale-read", "by": "10m", "times": 4}),
+        json!({"fault": "short-page", "times": 5}),
+        json!({"fault": "delay", "times": 1}),
+        json!({"fault": "access-denied", "cluster": "random", "times": 2}),
+        json!({"fault": "error", "status": 409, "code": "Busy", "message": "${x}", "times": 1}),
+    ];
+    let events = vec![
+        json!({"event": "terminate", "cluster": "random", "at": "7m"}),
+        json!({"event": "terminate", "code": "INTERNAL_ERROR", "message": "${y}", "at": "2m"}),
+        json!({"event": "fail-step", "before": "ListSteps", "after": 2}),
+        json!({"event": "resize", "group": "core", "count": 5, "at": "400s"}),
+        json!({"event": "metric", "name": "ContainerPending", "value": 9}),
+        json!({"event": "spot-price", "name": "m5.xlarge", "value": 9}),
+    ];
+    prop_oneof![
+        2 => select(worlds()).prop_map(Control::World),
+        4 => select(faults).prop_map(Control::Fault),
+        4 => select(events).prop_map(Control::Event),
+        1 => Just(Control::Calm),
+        1 => Just(Control::OtherAccount),
+    ]
+}
+
+fn apply(control: &Control, simulator: &mut Simulator) {
+    let account = AccountId::default();
+    match control.clone() {
+        Control::World(world) => simulator.set_world(None, parsed(world)).unwrap(),
+        Control::Fault(fault) => simulator.add_fault(account, parsed(fault)).unwrap(),
+        // An event that finds no cluster is no mistake here.
+        Control::Event(event) => drop(simulator.add_event(account, parsed(event))),
+        Control::Calm => simulator.calm(account),
+        Control::OtherAccount => {
+            let other = "222222222222";
+            let signed = signature(other, "elasticmapreduce");
+            let header = |name: &str| match name {
+                "authorization" => Some(signed.as_str()),
+                "x-amz-target" => Some("ElasticMapReduce.RunJobFlow"),
+                _ => None,
+            };
+            let body = launch_request("other").to_string();
+            simulator.handle(&Request::new(header, body.as_bytes()));
+            simulator.advance(other.parse().ok(), Duration::from_millis(200_500));
+        }
+    }
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(value: Value) -> T {
+    serde_json::from_value(value).unwrap()
+}
+
+fn saved_and_opened(journal: &Journal) -> Journal {
+    serde_json::from_str(&serde_json::to_string(journal).unwrap()).unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn the_journal_of_any_run_becomes_a_scenario_that_passes(
+        clock in every_clock(),
+        world in select(worlds()),
+        moves in moves(),
+        controls in prop::collection::vec((0..20usize, controls()), 0..8),
+    ) {
+        let mut config = config_with(clock);
+        config.world = parsed(world);
+        let mut core = Core(Simulator::new(config));
+        for (index, next) in moves.iter().enumerate() {
+            for (_, control) in controls.iter().filter(|(before, _)| *before == index) {
+                apply(control, &mut core.0);
+            }
+            Move::play_as_client(next, &mut core);
+        }
+
+        let journal = core.0.journal(None);
+        prop_assert_eq!(&saved_and_opened(&journal), &journal);
+        let scenario = scenario_from(&journal).unwrap();
+        prop_assert!(scenario.passes, "{:?}", scenario.warnings);
+    }
+}
+
+#[test]
+fn a_replay_lets_the_same_time_pass() {
+    let mut core = Core::with_clock(Clock::Manual);
+    core.call("RunJobFlow", &launch_request("idle"));
+    core.advance(3600);
+    core.call("ListClusters", &json!({}));
+
+    let scenario = scenario_from(&core.0.journal(None)).unwrap();
+
+    assert!(scenario.yaml.contains("advance: 1h"), "{}", scenario.yaml);
+}
+
+#[test]
+fn a_masked_secret_is_replayed_as_a_value_that_emr_accepts() {
+    let mut request = launch_request("tagged");
+    request["Tags"] = json!([{"Key": "db-password", "Value": "hunter2"}]);
+    let mut core = Core::with_clock(Clock::Manual);
+    core.call("RunJobFlow", &request);
+
+    let scenario = scenario_from(&core.0.journal(None)).unwrap();
+
+    assert!(scenario.passes, "{:?}", scenario.warnings);
+    assert!(!scenario.yaml.contains("hunter2"));
+}
+
+#[test]
+fn an_event_of_the_first_release_with_two_clusters_opens_whole_and_replays() {
+    let mut core = Core::with_clock(Clock::Manual);
+    let id = core.call("RunJobFlow", &launch_request("nightly"))["JobFlowId"].clone();
+    let event = parsed(json!({"event": "terminate", "cluster": "nightly"}));
+    core.0.add_event(AccountId::default(), event).unwrap();
+    core.call("DescribeCluster", &json!({"ClusterId": id}));
+    let mut journal = core.0.journal(None);
+    journal.world_since = None;
+    journal
+        .entries
+        .retain(|entry| !matches!(entry.what, What::Control(_)));
+    let text = json!(journal).to_string();
+    assert!(text.contains("named_cluster"));
+    let old_text = text.replace("named_cluster", "cluster");
+
+    assert_eq!(serde_json::from_str::<Journal>(&old_text).unwrap(), journal);
+    let folder = Folder::new().with("old.json", old_text);
+    let converted = folder.run(&["to-scenario", "old.json"]);
+    assert_eq!(converted.shows(0, &["event: terminate"]).stderr, "");
+}
