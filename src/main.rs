@@ -62,8 +62,10 @@ enum Command {
     /// Try a scenario's client under random faults, and shrink what breaks it
     #[command(after_help = "Example:\n  emr-sim explore job.yaml --seeds 200 --out found")]
     Explore(explore::Args),
-    /// Turn a journal into a scenario
-    #[command(after_help = "Example:
+    /// Turn a pasted error, a log or a journal into a scenario
+    #[command(after_help = "Examples:
+  emr-sim to-scenario error.txt > bug.yaml
+  aws emr describe-cluster --cluster-id j-2AXXXXXXGAPLF | emr-sim to-scenario - > bug.yaml
   emr-sim exec --journal run.json -- python job.py
   emr-sim to-scenario run.json > bug.yaml")]
     ToScenario(replay::Args),
@@ -80,9 +82,12 @@ enum Command {
     /// Print a spec for a cluster that exists
     #[command(after_help = "Example:\n  emr-sim import j-2AXXXXXXGAPLF > cluster.yaml")]
     Import(reconcile::ImportArgs),
-    /// List the rules, or explain one
-    #[command(after_help = "Example:\n  emr-sim rules group-cluster-not-up")]
-    Rules { id: Option<String> },
+    /// List the rules, or find and explain one
+    #[command(after_help = "Examples:
+  emr-sim rules group-cluster-not-up
+  emr-sim rules 'The given SSH key name was invalid'
+  emr-sim rules key-pair-unknown --example > bug.yaml")]
+    Rules(reference::RulesArgs),
     /// Print the JSON Schema of a kind of file
     #[command(after_help = "Example:\n  emr-sim schema world > world.schema.json")]
     Schema { kind: reference::Kind },
@@ -134,7 +139,7 @@ fn run_command(command: Command) -> anyhow::Result<ExitCode> {
         Command::Apply(args) => block_on(reconcile::change(args, Goal::Apply)),
         Command::Destroy(args) => block_on(reconcile::change(args, Goal::Destroy)),
         Command::Import(args) => block_on(reconcile::import(args)),
-        Command::Rules { id } => reference::rules(id.as_deref()),
+        Command::Rules(args) => reference::rules(&args),
         Command::Schema { kind } => Ok(reference::schema(kind)),
         Command::Completions { shell } => Ok(reference::completions(shell, Cli::command())),
         Command::Health(args) => Ok(health::main(&args)),

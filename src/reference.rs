@@ -2,24 +2,63 @@
 
 use std::process::ExitCode;
 
-use anyhow::bail;
-use emr_sim_document::unknown;
+use anyhow::{Context, ensure};
+use emr_sim_scenarios::internal::{rule_example, rules_for};
 use emr_sim_simulator::Rule;
 use schemars::schema_for;
 
 use crate::output::{self, DIM};
 
-/// Lists the rules, or explains the one that `id` names.
-pub(crate) fn rules(id: Option<&str>) -> anyhow::Result<ExitCode> {
-    match id {
-        Some(id) => explain_rule(id)?,
-        None => list_rules(),
+/// More rules than this are only listed.
+const MAX_RULES_EXPLAINED: usize = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct RulesArgs {
+    /// A rule's id, or an error message to find the rule for
+    id: Option<String>,
+    /// Print the smallest scenario that triggers the rule
+    #[arg(long, requires = "id")]
+    example: bool,
+}
+
+/// Lists the rules, or explains those that an id or a message leads to.
+pub(crate) fn rules(args: &RulesArgs) -> anyhow::Result<ExitCode> {
+    let Some(wanted) = &args.id else {
+        list_rules(Rule::all());
+        return Ok(ExitCode::SUCCESS);
+    };
+    let found = find_rules(wanted)?;
+    if args.example {
+        output::print_exactly(rule_example(found[0]).context("the rule has no example")?);
+    } else if found.len() > MAX_RULES_EXPLAINED {
+        list_rules(found);
+    } else {
+        for (index, rule) in found.into_iter().enumerate() {
+            if index > 0 {
+                output::print_line("");
+            }
+            explain_rule(rule);
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn list_rules() {
-    for rule in Rule::all() {
+/// Returns at least one rule. Text that looks like an id is taken for one.
+fn find_rules(wanted: &str) -> anyhow::Result<Vec<&'static Rule>> {
+    let looks_like_id = wanted.contains('-') && !wanted.contains(' ');
+    if looks_like_id || Rule::find(wanted).is_some() {
+        return Ok(vec![Rule::named(wanted).map_err(anyhow::Error::msg)?]);
+    }
+    let found = rules_for(wanted);
+    ensure!(
+        !found.is_empty(),
+        "no rule has such a message; `emr-sim to-scenario` can still script the error"
+    );
+    Ok(found)
+}
+
+fn list_rules(rules: impl IntoIterator<Item = &'static Rule>) {
+    for rule in rules {
         output::print_line(format_args!(
             "{:40} {DIM}{:11}{DIM:#} {}",
             rule.id(),
@@ -29,11 +68,8 @@ fn list_rules() {
     }
 }
 
-fn explain_rule(id: &str) -> anyhow::Result<()> {
-    let Some(rule) = Rule::find(id) else {
-        let ids: Vec<String> = Rule::all().map(Rule::id).collect();
-        bail!(unknown("rule", id, ids.iter().map(String::as_str)));
-    };
+fn explain_rule(rule: &Rule) {
+    let id = rule.id();
     output::print_line(format_args!("{id}\n{}\n", rule.about()));
     output::print_line(format_args!("outcome: {}", rule.outcome()));
     if rule.message().is_empty() {
@@ -44,11 +80,12 @@ fn explain_rule(id: &str) -> anyhow::Result<()> {
     }
     output::print_line(format_args!("basis:   {}", rule.basis()));
     output::print_line(format_args!("source:  {}", rule.source()));
-    Ok(())
+    if let Some(way_out) = rule.way_out() {
+        output::print_line(format_args!("to lift: {way_out}"));
+    }
 }
 
 /// A kind of file that has a schema.
-
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Kind {
     Scenario,

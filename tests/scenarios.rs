@@ -1,11 +1,15 @@
-//! Runs every scenario under `scenarios/` as a test of its own, and checks that between them they
-//! trigger every rule.
+//! Runs every scenario under `scenarios/` as a test of its own, and every rule's example.
 
-use std::{collections::BTreeSet, process::ExitCode};
+use std::{fs, process::ExitCode};
 
-use emr_sim_scenarios::{Options, Scenario, Verdict, internal::load};
-use emr_sim_simulator::{Config, Request, Rule, Simulator, journal::What};
+use emr_sim_document::Source;
+use emr_sim_scenarios::{
+    Options, Scenario, Verdict,
+    internal::{load, rule_example},
+};
+use emr_sim_simulator::{Rule, journal::What};
 use libtest_mimic::{Arguments, Failed, Trial};
+use serde_json::{Value, json};
 
 fn passes(scenario: &Scenario) -> Result<(), Failed> {
     match scenario.run(&Options::default()).verdict {
@@ -15,39 +19,57 @@ fn passes(scenario: &Scenario) -> Result<(), Failed> {
     }
 }
 
-fn every_rule_is_triggered(scenarios: &[Scenario]) -> Result<(), Failed> {
+/// Runs a scenario, and returns it with whether the rule applied anywhere in it.
+fn run_example(text: &str, rule: &Rule) -> Result<(Scenario, bool), Failed> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, text)?;
+    let scenario = Scenario::read(file.path())?.remove(0);
     let mut options = Options::default();
     options.keep_journal = true;
-    let entries = scenarios
-        .iter()
-        .flat_map(|scenario| scenario.run(&options).journal.unwrap().entries);
-    let mut triggered: BTreeSet<String> = entries
-        .filter_map(|entry| match entry.what {
-            What::Call(call) => call.rule,
-            What::Change(change) => change.rule,
-            _ => None,
-        })
-        .collect();
-    // No scenario file can hold a request that is past the limit on size, as files have the same
-    // limit.
-    let header = |_name: &str| Some("ElasticMapReduce.ListClusters");
-    let body = vec![b' '; 9 << 20];
-    triggered.extend(
-        Simulator::new(Config::default())
-            .handle(&Request::new(header, &body))
-            .rule
-            .map(Rule::id),
-    );
+    let journal = scenario.run(&options).journal.unwrap();
+    let has_applied = journal.entries.into_iter().any(|entry| match entry.what {
+        What::Call(call) => call.rule == Some(rule.id()),
+        What::Change(change) => change.rule == Some(rule.id()) && !has_blank(change.reason),
+        _ => false,
+    });
+    Ok((scenario, has_applied))
+}
 
-    let idle: Vec<String> = Rule::all()
-        .map(Rule::id)
-        .filter(|id| !triggered.contains(id))
-        .collect();
-    if idle.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("no scenario triggers {}", idle.join(", ")).into())
+fn has_blank(message: Option<String>) -> bool {
+    message.is_some_and(|message| message.contains("{}"))
+}
+
+/// The example triggers the rule. If the rule can be disabled, that is all it takes to stop it. If
+/// it ends a cluster, a world's `launches` can name it.
+fn example_holds(rule: &Rule) -> Result<(), Failed> {
+    let text = rule_example(rule).ok_or("there is no example in scenarios/rules")?;
+    let (scenario, has_applied) = run_example(text, rule)?;
+    passes(&scenario)?;
+    if !has_applied {
+        return Err("the example does not trigger the rule".into());
     }
+    if rule.can_be_disabled() {
+        let mut example: Value = Source::new("example", text).parse()?;
+        example["world"]["disabled_rules"] = json!([rule.id()]);
+        example["steps"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"advance": "2h"}));
+        if run_example(&example.to_string(), rule)?.1 {
+            return Err("the rule applies although it is disabled".into());
+        }
+    }
+    if rule.ends_cluster() && rule.id() != "scripted-failure" {
+        let scripted = json!({
+            "name": "scripted",
+            "world": {"launches": [{"failure": rule.id()}]},
+            "steps": [{"launch": {}}, {"wait": "TERMINATED_WITH_ERRORS"}],
+        });
+        if !run_example(&scripted.to_string(), rule)?.1 {
+            return Err("`launches` cannot name the rule".into());
+        }
+    }
+    Ok(())
 }
 
 fn main() -> ExitCode {
@@ -59,8 +81,9 @@ fn main() -> ExitCode {
         .cloned()
         .map(|scenario| Trial::test(scenario.name().to_owned(), move || passes(&scenario)));
     let mut trials: Vec<Trial> = each.collect();
-    trials.push(Trial::test("every-rule-is-triggered", move || {
-        every_rule_is_triggered(&scenarios)
-    }));
+    for rule in Rule::all() {
+        let name = format!("example-of-{}", rule.id());
+        trials.push(Trial::test(name, move || example_holds(rule)));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

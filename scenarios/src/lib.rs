@@ -28,9 +28,12 @@ mod proxy;
 mod real_steps;
 mod replay;
 mod report;
+mod rule_examples;
+mod rule_search;
 mod run;
 mod sandbox;
 mod session;
+mod squeezed;
 mod testing;
 mod transport;
 mod variables;
@@ -59,6 +62,8 @@ pub mod internal {
         program::Program,
         replay::scenario_from,
         report::{html, json, junit, text},
+        rule_examples::rule_example,
+        rule_search::rules_for,
         run::Remote,
         session::{Session, SessionOptions},
     };

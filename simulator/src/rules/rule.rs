@@ -156,6 +156,28 @@ impl Rule {
         }
     }
 
+    /// Returns the code of the error, or of the reason with which the cluster ends.
+    #[doc(hidden)]
+    pub fn code(&self) -> Option<&'static str> {
+        match self.effect {
+            Effect::EndsCluster(code, _) => Some(code.name()),
+            Effect::LeavesState(_) => None,
+            _ => Some(self.error_type()),
+        }
+    }
+
+    /// Returns whether a world's `launches` can name the rule.
+    #[doc(hidden)]
+    pub fn ends_cluster(&self) -> bool {
+        matches!(self.effect, Effect::EndsCluster(..))
+    }
+
+    /// Returns whether the message is known to be AWS's own.
+    #[doc(hidden)]
+    pub fn has_aws_words(&self) -> bool {
+        self.wording == Wording::Aws
+    }
+
     /// Returns what a refusal by this rule depends on.
     #[doc(hidden)]
     pub fn cause(&self) -> RefusalCause {
