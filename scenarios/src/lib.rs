@@ -22,6 +22,7 @@ mod generated;
 mod hooks;
 mod outcome;
 mod parallel;
+mod pasted;
 mod process_group;
 mod program;
 mod proxy;
@@ -59,6 +60,7 @@ pub mod internal {
         generated::Generated,
         hooks::{COMMANDS_FOLDER, TIMELINE_VARIABLE},
         parallel::in_order,
+        pasted::scenario_from_paste,
         program::Program,
         replay::scenario_from,
         report::{html, json, junit, text},

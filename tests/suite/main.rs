@@ -15,6 +15,7 @@ mod moves;
 mod mutations;
 mod operations;
 mod outputs;
+mod pastes;
 mod proxy;
 mod real_steps;
 mod recipe;

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use emr_sim_document::{Path, unknown};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     shape::{Kind, Shape},
@@ -30,11 +30,71 @@ impl Operation {
         unknown_member(self.input_shape(), request, &Path::default())
     }
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    /// Returns what the API model knows of a request, under the model's own names. The members may
+    /// be spelt in any case, as CloudTrail's are. The keys of a map stay as they are.
+    #[doc(hidden)]
+    pub fn fit_request(self, request: &Value) -> Value {
+        fit(self.input_shape(), request).unwrap_or_default()
+    }
+
+    /// Returns a request with the members that are required, and the one that names a cluster.
+    #[doc(hidden)]
+    pub fn smallest_request(self) -> Value {
+        smallest(self.input_shape())
+    }
+
+    /// Returns the operation with this name.
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
         let index = OPERATIONS
             .binary_search_by_key(&name, |operation| operation.name())
             .ok()?;
         Some(OPERATIONS[index])
+    }
+}
+
+fn fit(shape: &Shape, value: &Value) -> Option<Value> {
+    match (&shape.kind, value) {
+        (Kind::Structure(members), Value::Object(object)) => {
+            let mut fitted = Map::new();
+            for (name, inner) in object {
+                if let Some(member) = members
+                    .iter()
+                    .find(|member| member.name.eq_ignore_ascii_case(name))
+                    && let Some(inner) = fit(member.shape, inner)
+                {
+                    fitted.insert(member.name.to_owned(), inner);
+                }
+            }
+            Some(fitted.into())
+        }
+        (Kind::List(item_shape), Value::Array(items)) => Some(
+            items
+                .iter()
+                .filter_map(|item| fit(item_shape, item))
+                .collect(),
+        ),
+        (Kind::Map(..), Value::Object(_))
+        | (Kind::String(_) | Kind::Enum(_), Value::String(_))
+        | (Kind::Integer | Kind::Long | Kind::Double | Kind::Timestamp, Value::Number(_))
+        | (Kind::Boolean, Value::Bool(_)) => Some(value.clone()),
+        _ => None,
+    }
+}
+
+fn smallest(shape: &Shape) -> Value {
+    match &shape.kind {
+        Kind::Structure(members) => members
+            .iter()
+            .filter(|member| member.required || member.name == "ClusterId")
+            .map(|member| (member.name, smallest(member.shape)))
+            .collect(),
+        Kind::List(item_shape) => vec![smallest(item_shape)].into(),
+        Kind::Map(..) => Map::new().into(),
+        Kind::String(_) => "example".into(),
+        Kind::Enum(names) => names.last().copied().into(),
+        Kind::Integer | Kind::Long | Kind::Double | Kind::Timestamp => 1.into(),
+        Kind::Boolean => true.into(),
     }
 }
 

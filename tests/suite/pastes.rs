@@ -1,0 +1,352 @@
+//! `to-scenario` on what people paste. Every input here was written for these tests.
+
+use emr_sim_document::Source;
+use emr_sim_scenarios::internal::scenario_from_paste;
+use proptest::{prelude::*, sample::select};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, items, seeded};
+
+const BOTOCORE_LOG: &str = include_str!("../pastes/botocore.log");
+const OLD_TERRAFORM_LOG: &str = include_str!("../pastes/old-terraform.log");
+const NEW_TERRAFORM_LOG: &str = include_str!("../pastes/new-terraform.log");
+const CLOUDTRAIL: &str = include_str!("../pastes/cloudtrail.json");
+const PYTHON_DESCRIPTION: &str = include_str!("../pastes/description.txt");
+
+const LOGS: [&str; 5] = [
+    BOTOCORE_LOG,
+    OLD_TERRAFORM_LOG,
+    NEW_TERRAFORM_LOG,
+    CLOUDTRAIL,
+    PYTHON_DESCRIPTION,
+];
+
+/// How each client prints a refusal of RunJobFlow.
+const REFUSAL_LINES: [&str; 7] = [
+    "It raises `Aws::EMR::Errors::ValidationException {}` each time.",
+    "botocore.exceptions.ClientError: An error occurred (ValidationException) when calling the \
+     RunJobFlow operation: {}",
+    "Error: running EMR Job Flow (etl): operation error EMR: RunJobFlow, https response error \
+     StatusCode: 400, RequestID: 1234, api error ValidationException: {}",
+    "* aws_emr_cluster.etl: ValidationException: {}\n\tstatus code: 400, request id: 1234",
+    "com.amazonaws.services.elasticmapreduce.model.AmazonElasticMapReduceException: {} \
+     (Service: AmazonElasticMapReduce; Status Code: 400; Error Code: ValidationException; \
+     Request ID: 1234)",
+    "{} (Service: AmazonElasticMapReduce; Status Code: 400; Error Code: ValidationException; \
+     Request ID: 1234)",
+    "software.amazon.awssdk.services.emr.model.EmrException: {} (Service: Emr, Status Code: \
+     400, Request ID: 1234)",
+];
+
+/// How each client prints the reason for a cluster's end.
+const ENDING_LINES: [&str; 4] = [
+    "Error: waiting for EMR Cluster (j-1F) create: unexpected state 'TERMINATING', wanted \
+     target 'RUNNING, WAITING'. last error: VALIDATION_ERROR: {}",
+    "Cluster j-1F, is in state TERMINATED_WITH_ERRORS and failed to stabilize due to the \
+     following reason: {Code: VALIDATION_ERROR,Message: {}}",
+    "AirflowException: EMR job failed for code: VALIDATION_ERROR with message {}",
+    "State: TERMINATED_WITH_ERRORS\nStateChangeReason:\n  Code: VALIDATION_ERROR\n  Message: {}",
+];
+
+/// A scenario that has been made from a paste, and has passed.
+struct Made {
+    yaml: String,
+    script: Value,
+}
+
+impl Made {
+    #[track_caller]
+    fn from(paste: &str) -> Self {
+        let generated = scenario_from_paste(paste.as_bytes()).expect(paste);
+        assert!(generated.passes, "{paste}\n{:?}", generated.warnings);
+        Self {
+            script: Source::new("made", &generated.yaml).parse().unwrap(),
+            yaml: generated.yaml,
+        }
+    }
+
+    fn last_step(&self) -> &Value {
+        items(&self.script["steps"]).last().unwrap()
+    }
+
+    fn launch(&self) -> &Value {
+        &self.script["steps"][0]["launch"]
+    }
+
+    fn has_real_cause(&self) -> bool {
+        self.yaml.starts_with("# Real cause") && !self.yaml.contains("# Scripted")
+    }
+}
+
+/// Wraps at spaces, or else at the very column, and quotes each line.
+fn wrapped(text: &str, width: usize, cuts_words: bool, prefix: &str) -> String {
+    let mut lines = Vec::new();
+    for mut rest in text.lines() {
+        while rest.len() > width {
+            let space = rest[..width].rfind(' ').filter(|_| !cuts_words);
+            lines.push(&rest[..space.unwrap_or(width)]);
+            rest = &rest[space.map_or(width, |space| space + 1)..];
+        }
+        lines.push(rest);
+    }
+    let quoted: String = lines
+        .iter()
+        .map(|line| format!("{prefix}{line}\r\n"))
+        .collect();
+    format!("\u{feff}This is what I get:\r\n\r\n```\r\n{quoted}```\r\nAny ideas?\r\n")
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_known_refusal_gets_its_real_cause_however_it_is_printed_wrapped_and_quoted(
+        line in select(&REFUSAL_LINES),
+        message in select(&[
+            "Instance type 'm5.xlarg' is not supported.",
+            "Invalid InstanceProfile: nodes-prod.",
+            "Classification 'spark-default' is not valid for parent classification 'null'.",
+            "The instance fleet: Core contains duplicate instance types [c5.xlarge]. Revise \
+             the configuration and resubmit.",
+        ]),
+        width in 60..200usize,
+        cuts_words: bool,
+        prefix in select(&["", "> ", "│ ", "> # "]),
+    ) {
+        let made = Made::from(&wrapped(&line.replace("{}", message), width, cuts_words, prefix));
+        prop_assert!(made.has_real_cause(), "{}", made.yaml);
+        prop_assert_eq!(&made.last_step()["error"]["message"], message);
+    }
+
+    #[test]
+    fn a_known_ending_gets_its_real_cause_however_it_is_printed_wrapped_and_quoted(
+        line in select(&ENDING_LINES),
+        message in select(&[
+            "The given SSH key name was invalid",
+            "EMR service role arn:aws:iam::111122223333:role/service is invalid",
+            "The security group 'sg-1234' does not exist",
+        ]),
+        width in 60..200usize,
+        cuts_words: bool,
+        prefix in select(&["", "> ", "│ "]),
+    ) {
+        let made = Made::from(&wrapped(&line.replace("{}", message), width, cuts_words, prefix));
+        prop_assert!(made.has_real_cause(), "{}", made.yaml);
+        let expected = &made.last_step()["expect"];
+        prop_assert_eq!(&expected["Cluster.Status.StateChangeReason.Message"], message);
+    }
+
+    #[test]
+    fn a_damaged_paste_gives_a_scenario_that_passes_or_none(
+        paste in select([&LOGS[..], &REFUSAL_LINES, &ENDING_LINES].concat()),
+        edits in prop::collection::vec(
+            (
+                any::<prop::sample::Index>(),
+                0..30usize,
+                select(&["", "\n", "\"", "[", "}", "é", "${x}", "\\", "null", "7"]),
+            ),
+            1..4,
+        ),
+    ) {
+        let mut bytes = paste.as_bytes().to_vec();
+        for (place, length, inserted) in edits {
+            let start = place.index(bytes.len());
+            bytes.splice(start..bytes.len().min(start + length), inserted.bytes());
+        }
+        if let Ok(generated) = scenario_from_paste(bytes.as_slice()) {
+            prop_assert!(generated.passes, "{}\n{:?}", generated.yaml, generated.warnings);
+        }
+    }
+}
+
+#[test]
+fn a_message_that_no_rule_has_is_scripted_and_says_so() {
+    let message = "The moon is not in the right phase for this request. Try again on Tuesday.";
+    for line in REFUSAL_LINES {
+        let made = Made::from(&wrapped(&line.replace("{}", message), 400, false, ""));
+        assert!(made.yaml.starts_with("# Scripted"), "{}", made.yaml);
+        assert_eq!(made.last_step()["error"]["message"], message);
+    }
+    for line in ENDING_LINES {
+        let made = Made::from(&line.replace("{}", message));
+        assert!(made.yaml.starts_with("# Scripted"), "{}", made.yaml);
+        assert_eq!(made.script["world"]["launches"][0]["message"], message);
+    }
+}
+
+#[test]
+fn a_failure_with_no_reason_is_scripted() {
+    let launch = Made::from(
+        "WaiterError: Waiter ClusterRunning failed: Waiter encountered a terminal failure state",
+    );
+    assert!(launch.yaml.starts_with("# Scripted"), "{}", launch.yaml);
+    assert_eq!(launch.last_step()["wait"], "TERMINATED_WITH_ERRORS");
+
+    let step = Made::from("j-1A is WAITING: Cluster ready after last step failed.");
+    assert_eq!(step.script["world"]["steps"][0]["exit_code"], 1);
+}
+
+#[test]
+fn a_refusal_is_reproduced_for_the_operation_that_it_names() {
+    let cases = [
+        (
+            "InvalidRequestException",
+            "ListSteps",
+            "Cluster id 'j-XXXXXX' is not valid.",
+        ),
+        (
+            "ValidationException",
+            "AddInstanceGroups",
+            "Specified job flow ID not valid.",
+        ),
+        (
+            "ValidationException",
+            "SetTerminationProtection",
+            "A job flow that is shutting down, terminated, or finished may not be modified.",
+        ),
+        ("ThrottlingException", "DescribeStep", "Rate exceeded"),
+        (
+            "AccessDeniedException",
+            "ListClusters",
+            "User: arn:aws:iam::111122223333:user/a is not authorized to perform: \
+             elasticmapreduce:ListClusters on resource: *",
+        ),
+    ];
+    for (code, operation, message) in cases {
+        let line =
+            format!("An error occurred ({code}) when calling the {operation} operation: {message}");
+        let made = Made::from(&line);
+        assert_eq!(made.last_step()["call"], operation);
+        assert!(!made.yaml.contains("fault: error"), "{}", made.yaml);
+    }
+}
+
+#[test]
+fn a_botocore_log_gives_its_launch_and_its_failed_step_but_no_secret() {
+    let made = Made::from(BOTOCORE_LOG);
+
+    assert_eq!(made.script["region"], "eu-west-1");
+    assert_eq!(made.launch()["Name"], "it's café $${day}");
+    assert_eq!(
+        made.script["world"]["steps"][0]["failure_details"]["reason"],
+        "Out of memory."
+    );
+    assert!(
+        made.script["world"]["disabled_rules"].is_null(),
+        "{}",
+        made.yaml
+    );
+    assert!(!made.yaml.contains("hunter2") && !made.yaml.contains("Not from EMR"));
+}
+
+#[test]
+fn an_old_terraform_log_with_no_launch_has_one_rebuilt_from_its_reads() {
+    let made = Made::from(OLD_TERRAFORM_LOG);
+
+    assert!(made.has_real_cause(), "{}", made.yaml);
+    assert_eq!(made.launch()["ReleaseLabel"], "emr-5.30.0");
+    assert_eq!(made.script["steps"][1]["wait"], "TERMINATED");
+    assert_eq!(made.last_step()["call"], "ModifyInstanceGroups");
+}
+
+#[test]
+fn a_new_terraform_log_gets_the_world_that_its_launch_failed_in() {
+    let made = Made::from(NEW_TERRAFORM_LOG);
+
+    let world = &made.script["world"];
+    assert!(made.has_real_cause(), "{}", made.yaml);
+    assert_eq!(
+        world["zones"],
+        json!({"us-west-2b": {"lacks": ["m5.xlarge"]}})
+    );
+    assert!(world["releases"]["emr-7.99.0"].is_string());
+}
+
+#[test]
+fn cloudtrail_records_are_put_in_order_and_keep_the_keys_of_their_maps() {
+    let made = Made::from(CLOUDTRAIL);
+
+    assert!(made.has_real_cause(), "{}", made.yaml);
+    assert_eq!(
+        made.launch()["Configurations"][0]["Properties"],
+        json!({"name": "kept"})
+    );
+    assert_eq!(
+        made.last_step()["with"],
+        json!({"JobFlowIds": ["${cluster}"]})
+    );
+}
+
+#[test]
+fn a_described_cluster_fails_at_the_bootstrap_action_that_its_reason_names() {
+    let made = Made::from(PYTHON_DESCRIPTION);
+
+    assert_eq!(
+        made.script["world"]["bootstrap_actions"],
+        json!([{"name": "two", "exit_code": 1}])
+    );
+}
+
+#[test]
+fn a_failure_after_a_long_log_is_found() {
+    let noise =
+        "2026-01-01 10:00:00,000 botocore.hooks [DEBUG] Event needs-retry\n".repeat(100_000);
+
+    let made = Made::from(&format!("{noise}{OLD_TERRAFORM_LOG}"));
+
+    assert_eq!(made.yaml, Made::from(OLD_TERRAFORM_LOG).yaml);
+}
+
+#[test]
+fn a_paste_with_nothing_from_emr_says_what_to_paste_instead() {
+    let pastes = [
+        "",
+        "An error occurred (AccessDenied) when calling the PutObject operation: Access Denied",
+        "An error occurred (ResourceNotFoundException) when calling the DescribeCluster \
+         operation: No cluster",
+        "Error: aws_dynamodb_table.a: ValidationException: One or more values were invalid",
+        r#""StateChangeReason": {"Code": "CLUSTER_TERMINATED", "Message": "Job flow terminated"}"#,
+    ];
+    for paste in pastes {
+        let ran = Folder::new()
+            .with("paste.txt", paste)
+            .run(&["to-scenario", "paste.txt"]);
+        assert_eq!(
+            ran.shows(2, &["nothing to reproduce", "describe-cluster"])
+                .stdout,
+            ""
+        );
+    }
+}
+
+#[test]
+fn a_message_leads_to_its_rule_and_the_rule_to_a_scenario() {
+    let folder = Folder::new();
+    folder
+        .run(&["rules", "The given SSH key name was invalid"])
+        .shows(0, &["key-pair-unknown"]);
+    folder
+        .run(&["rules", "The printer has caught fire"])
+        .shows(2, &["to-scenario"]);
+
+    let example = folder
+        .run(&["rules", "key-pair-unknown", "--example"])
+        .stdout;
+
+    folder
+        .with("bug.yaml", example)
+        .run(&["run", "bug.yaml"])
+        .shows(0, &["1 passed"]);
+}
+
+#[test]
+fn a_refusal_by_the_catalogue_says_how_to_get_past_it() {
+    let folder = Folder::new().with(
+        "new.yaml",
+        "{name: new, steps: [{launch: {ReleaseLabel: emr-7.99.0}}]}",
+    );
+    folder.run(&["run", "new.yaml"]).shows(1, &["`releases`"]);
+    folder
+        .run(&["rules", "application-unknown"])
+        .shows(0, &["to lift:", "`disabled_rules`"]);
+}
