@@ -2,7 +2,7 @@
 //! JSON.
 //!
 //! It knows nothing of EMR. It exists so that the simulator and the reconciler, which must not
-//! import each other, read files in the same way and point at a mistake in the same way.
+//! import each other, read files, point at a mistake and mask a secret in the same way.
 //!
 //! ```
 //! use emr_sim_document::Source;
@@ -19,6 +19,8 @@
 mod error;
 mod locate;
 mod quoted;
+#[doc(hidden)]
+pub mod secrets;
 mod source;
 mod span;
 

@@ -1,7 +1,7 @@
 //! A scenario that the program has written, from a journal or from a pasted report.
 
 use emr_sim_document::Source;
-use emr_sim_simulator::journal::MASK;
+use emr_sim_document::secrets::MASK;
 use serde_json::Value;
 
 use crate::{

@@ -4,6 +4,8 @@
 //! accepting a wrong one. So a name is tied to releases only where a refusal was seen, and the
 //! families that grow with each release are accepted whole.
 
+use emr_sim_document::secrets::MASK;
+
 use crate::{
     catalogue::Version,
     rules::{self, Refusal},
@@ -42,9 +44,6 @@ const FAMILIES: [&str; 7] = [
     "secret-agent",
     "emr-",
 ];
-
-/// What EMR shows in place of a secret.
-pub(crate) const MASK: &str = "********";
 
 /// The properties that have been seen masked. Another password has been seen in clear.
 const MASKED_PROPERTIES: [&str; 2] = ["javax.jdo.option.ConnectionPassword", "bind_password"];

@@ -2,10 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use emr_sim_simulator::{
-    Operation,
-    journal::{mask_secrets, mask_text},
-};
+use emr_sim_document::secrets::{mask_secrets, mask_text};
+use emr_sim_simulator::Operation;
 use serde_json::{Value, json};
 
 use crate::squeezed::squeeze;

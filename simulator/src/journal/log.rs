@@ -8,7 +8,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{Call, Change, Control, Entry, StepRun, What, redact::redacted};
+use emr_sim_document::secrets::mask_secrets;
+use serde_json::Value;
+
+use super::{Call, Change, Control, Entry, StepRun, What};
 use crate::{
     facts::Fact,
     id::{AccountId, ClusterId},
@@ -220,4 +223,12 @@ impl Log {
 
 fn selects(selection: Option<AccountId>, account: AccountId) -> bool {
     selection.is_none_or(|selected| selected == account)
+}
+
+/// Returns a body as JSON with its secrets masked. Other text could hold anything, so it becomes
+/// null.
+fn redacted(body: &[u8]) -> Value {
+    let mut value = serde_json::from_slice(body).unwrap_or_default();
+    mask_secrets(&mut value);
+    value
 }

@@ -2,11 +2,9 @@
 
 mod event_entry;
 mod log;
-mod redact;
 
 pub(crate) use log::{CallRecord, Header, Log, Record};
-#[doc(hidden)]
-pub use redact::{MASK, mask_secrets, mask_text};
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 

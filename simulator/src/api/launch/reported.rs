@@ -1,9 +1,10 @@
 //! The members of a launch that DescribeCluster gives back, in the form in which it gives them.
 
+use emr_sim_document::secrets::MASK;
+
 use crate::{
     catalogue::{Software, Version},
     cluster::Reported,
-    configuration,
     wire::{
         self, KerberosAttributes, PlacementGroupConfig, PlacementGroupStrategy, RepoUpgradeOnBoot,
         RunJobFlowInput, ScaleDownBehavior, items, non_empty,
@@ -66,7 +67,7 @@ fn default_scale_down(version: Version) -> ScaleDownBehavior {
 }
 
 fn mask_passwords(sent: KerberosAttributes) -> KerberosAttributes {
-    let mask = |password: Option<String>| password.map(|_| configuration::MASK.to_owned());
+    let mask = |password: Option<String>| password.map(|_| MASK.to_owned());
     KerberosAttributes {
         kdc_admin_password: mask(sent.kdc_admin_password),
         cross_realm_trust_principal_password: mask(sent.cross_realm_trust_principal_password),

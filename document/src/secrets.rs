@@ -1,13 +1,11 @@
-//! Keeps the usual forms of secret out of the journal, and so out of every report.
-//!
-//! Only bodies need this. Headers, which hold the keys, are never stored.
+//! Masks the usual forms of secret, so that journals, reports and plans can be shared.
 
 use std::{borrow::Cow, sync::LazyLock};
 
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-/// What stands in place of a secret.
+/// What stands in place of a secret, here and in EMR's own answers.
 pub const MASK: &str = "********";
 
 /// A name is a secret's if it holds one of these words.
@@ -51,14 +49,6 @@ static KNOWN_FORM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// Returns a body as JSON with its secrets masked. Other text could hold anything, so it becomes
-/// null.
-pub(super) fn redacted(body: &[u8]) -> Value {
-    let mut value = serde_json::from_slice(body).unwrap_or_default();
-    mask_secrets(&mut value);
-    value
-}
-
 /// Matches Kerberos members, session credentials, and names such as `fs.s3a.secret.key`.
 fn is_secret(name: &str) -> bool {
     let letters = name.to_lowercase().replace(['.', '_', '-'], "");
@@ -67,7 +57,7 @@ fn is_secret(name: &str) -> bool {
     is_secret && !PLAIN_TOKENS.contains(&name)
 }
 
-/// Masks the secrets in a request or an answer.
+/// Masks the secrets in a value, at any depth.
 pub fn mask_secrets(value: &mut Value) {
     match value {
         Value::Object(members) => {
