@@ -83,12 +83,12 @@ pub(crate) async fn send(
                 .unhealthy_node_replacement(*on);
             send!("SetUnhealthyNodeReplacement", call);
         }
-        Action::Visible(on) => {
+        Action::ExtendedSupport(on) => {
             let call = emr
-                .set_visible_to_all_users()
-                .job_flow_ids(cluster_id)
-                .visible_to_all_users(*on);
-            send!("SetVisibleToAllUsers", call);
+                .modify_cluster()
+                .cluster_id(cluster_id)
+                .extended_support(*on);
+            send!("ModifyCluster", call);
         }
         Action::Concurrency(level) => {
             let call = emr
@@ -123,6 +123,7 @@ pub(crate) async fn send(
             let call = emr
                 .add_job_flow_steps()
                 .job_flow_id(cluster_id)
+                .set_execution_role_arn(spec.step_execution_role_arn.clone())
                 .set_steps(request::steps(steps));
             send!("AddJobFlowSteps", call);
         }
@@ -165,6 +166,7 @@ pub(crate) async fn send(
             fleet,
             types,
             target,
+            ..
         } => {
             let change = fleet_change(fleet, *target)
                 .set_instance_type_configs(request::fleet_types(types))
@@ -173,6 +175,21 @@ pub(crate) async fn send(
                 .modify_instance_fleet()
                 .cluster_id(cluster_id)
                 .instance_fleet(change);
+            send!("ModifyInstanceFleet", call);
+        }
+        Action::FleetSettings {
+            fleet,
+            resize,
+            context,
+        } => {
+            let change = InstanceFleetModifyConfig::builder()
+                .instance_fleet_id(fleet)
+                .set_resize_specifications(resize.as_ref().map(request::resize_specifications))
+                .set_context(context.clone());
+            let call = emr
+                .modify_instance_fleet()
+                .cluster_id(cluster_id)
+                .instance_fleet(change.build());
             send!("ModifyInstanceFleet", call);
         }
         Action::Reconfigure { group, to } => {

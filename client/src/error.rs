@@ -61,14 +61,43 @@ pub enum Error {
     /// EMR accepted the write that the text describes, but reads never showed it.
     #[error("tried to {0}, but the cluster does not show it")]
     NoEffect(String),
+    /// The cluster changed after the plan was made. The text says what would now be needed.
+    #[error(
+        "something has changed since the plan was made, and going on would {0}. That was not in \
+         the plan, so the run has stopped; run it again to see the new plan"
+    )]
+    NotApproved(String),
 }
 
-/// EMR tells these refusals apart only by their words.
+/// EMR tells some refusals apart only by their words.
 impl Error {
     pub(crate) fn says_cluster_is_unknown(&self) -> bool {
-        let is_invalid_request =
-            matches!(self, Self::Refused { code, .. } if code == "InvalidRequestException");
-        is_invalid_request && self.is_refusal_with(&["is not valid"])
+        self.has_code("InvalidRequestException") && self.is_refusal_with(&["is not valid"])
+    }
+
+    pub(crate) fn is_invalid_request(&self) -> bool {
+        self.has_code("InvalidRequestException") || self.has_code("ValidationException")
+    }
+
+    pub(crate) fn is_access_denied(&self) -> bool {
+        self.has_code("AccessDeniedException") || self.has_code("AccessDenied")
+    }
+
+    /// The caller may not make the read, or the region does not have it.
+    pub(crate) fn says_read_is_unavailable(&self) -> bool {
+        self.is_access_denied() || self.has_code("UnknownOperationException")
+    }
+
+    /// Turns the result of a read that a run can do without into `None`, if it is unavailable.
+    pub(crate) fn if_allowed<T>(result: Result<T, Self>) -> Result<Option<T>, Self> {
+        match result {
+            Err(error) if error.says_read_is_unavailable() => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    fn has_code(&self, wanted: &str) -> bool {
+        matches!(self, Self::Refused { code, .. } if code == wanted)
     }
 
     pub(crate) fn says_cluster_is_gone(&self) -> bool {

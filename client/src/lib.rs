@@ -23,16 +23,19 @@
 mod act;
 mod apply;
 mod error;
+mod import;
 mod observe;
 mod observed;
 mod plan;
 mod reconciler;
+mod review;
 mod run;
 mod sdk;
 mod spec;
 
 pub use apply::Outcome;
 pub use error::Error;
+pub use import::Import;
 pub use plan::Plan;
 pub use reconciler::Reconciler;
 pub use spec::Spec;

@@ -2,9 +2,13 @@
 //!
 //! States stay text, so that a state which EMR adds later is never mistaken for another.
 
+use std::collections::BTreeSet;
+
+use aws_sdk_emr::primitives::DateTime;
+
 use crate::{
     OWNER_TAG, REPLACES_TAG,
-    spec::{Capacity, Nodes, Spec},
+    spec::{Capacity, Nodes, Spec, Step},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +38,11 @@ pub(crate) struct NodeSet {
     /// The status of a group's scaling policy.
     pub(crate) policy: Option<PolicyStatus>,
     pub(crate) is_reconfiguring: bool,
+    /// It rises with each reconfiguration of a group, and with each reversion. A fleet has none.
+    pub(crate) configurations_version: Option<i64>,
+    pub(crate) has_shrink_policy: bool,
+    /// How many instances make up `running`. It is read only for a fleet that is over its target.
+    pub(crate) instance_counts: Option<Capacity>,
 }
 
 impl NodeSet {
@@ -47,6 +56,14 @@ impl NodeSet {
             self.state.as_str(),
             "TERMINATING" | "TERMINATED" | "SHUTTING_DOWN" | "ENDED"
         )
+    }
+
+    /// Returns whether a fleet has more than it would if it had only the types that it now lists.
+    pub(crate) fn is_over_target(&self) -> bool {
+        let target = self.nodes.target();
+        let most = self.nodes.heaviest_weight();
+        self.running.on_demand.saturating_sub(target.on_demand) >= most
+            || self.running.spot.saturating_sub(target.spot) >= most
     }
 
     pub(crate) fn failed_policy(&self) -> Option<&PolicyStatus> {
@@ -64,7 +81,39 @@ impl NodeSet {
         if let Some(policy) = &self.policy {
             status += &format!(" and its policy {}", policy.state);
         }
+        if !self.reason.is_empty() {
+            status += &format!(" ({})", self.reason);
+        }
         status
+    }
+}
+
+/// A step that has been added to a cluster.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct StepRun {
+    pub(crate) id: String,
+    pub(crate) state: String,
+    pub(crate) reason: String,
+    pub(crate) definition: Step,
+}
+
+impl StepRun {
+    /// Returns whether the step has ended without completing.
+    pub(crate) fn has_failed(&self) -> bool {
+        matches!(self.state.as_str(), "FAILED" | "CANCELLED" | "INTERRUPTED")
+    }
+
+    pub(crate) fn reason_or_default(&self) -> String {
+        match self.reason.as_str() {
+            "" => "EMR gives no reason".to_owned(),
+            reason => reason.to_owned(),
+        }
+    }
+
+    /// Describes the step for a line of progress.
+    pub(crate) fn status(&self) -> String {
+        let Self { id, state, .. } = self;
+        format!("step {:?} ({id}), which is {state}", self.definition.name)
     }
 }
 
@@ -75,9 +124,13 @@ pub(crate) struct Cluster {
     /// The reason's code and message, joined by a colon.
     pub(crate) reason: String,
     pub(crate) uses_fleets: bool,
+    /// When it first came up.
+    pub(crate) ready: Option<DateTime>,
     /// Everything but the nodes, in the terms of a spec.
     pub(crate) spec: Spec,
     pub(crate) sets: Vec<NodeSet>,
+    /// What it has that no spec can ask for.
+    pub(crate) unsupported_settings: Vec<String>,
 }
 
 impl Cluster {
@@ -126,4 +179,14 @@ pub(crate) struct OwnedClusters {
     pub(crate) retired: Option<Cluster>,
     /// The clusters that this look found to be terminating or ended.
     pub(crate) gone: Vec<Cluster>,
+    pub(crate) strangers: Strangers,
+}
+
+/// The ids of live clusters that have the spec's name, and are not known to be its own.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Strangers {
+    /// These lack the spec's tag.
+    pub(crate) namesakes: BTreeSet<String>,
+    /// The caller may not describe these.
+    pub(crate) hidden_namesakes: BTreeSet<String>,
 }

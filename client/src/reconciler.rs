@@ -1,17 +1,18 @@
 //! The reconciler's commands.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{env, sync::Arc, time::Duration};
 
 use aws_sdk_emr::{Client, config::retry::RetryConfig};
 
 use crate::{
     apply::{Outcome, Reconciliation},
     error::Error,
+    import::{self, Import},
     observe::{Inspection, Observer, Search},
-    observed::{Cluster, Role},
-    plan::{self, Plan},
+    plan::Plan,
+    review::{self, Reviewer},
     run::{Backoff, Run, Settings},
-    spec::{Spec, is_reserved_tag},
+    spec::Spec,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90 * 60);
@@ -20,6 +21,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90 * 60);
 #[derive(Clone)]
 pub struct Reconciler {
     settings: Settings,
+    waits_for_steps: bool,
 }
 
 impl Reconciler {
@@ -38,7 +40,10 @@ impl Reconciler {
             timeout: DEFAULT_TIMEOUT,
             progress: Arc::new(|_| {}),
         };
-        Self { settings }
+        Self {
+            settings,
+            waits_for_steps: false,
+        }
     }
 
     /// Sets the timeout of one whole command. The default is 90 minutes.
@@ -55,8 +60,16 @@ impl Reconciler {
         self
     }
 
+    /// Makes `apply` also wait for the spec's steps, and fail unless each of them completes.
+    #[must_use]
+    pub fn wait_for_steps(mut self, wait: bool) -> Self {
+        self.waits_for_steps = wait;
+        self
+    }
+
     /// Returns what [`Reconciler::apply`] would do. It only reads.
     pub async fn plan(&self, spec: &Spec) -> Result<Plan, Error> {
+        let spec = &with_secrets(spec)?;
         let mut observer = self.observer();
         let mut backoff = Backoff::default();
         loop {
@@ -67,48 +80,64 @@ impl Reconciler {
                 observer.run.pause(backoff.next()).await?;
                 continue;
             }
-            return plan::to_apply(spec, &owned);
+            let mut reviewer = Reviewer::default();
+            let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
+            Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
+            plan.hide_secrets_in_remarks(&spec.secret_values);
+            return Ok(plan);
         }
     }
 
     /// Returns what [`Reconciler::destroy`] would do. It only reads.
     pub async fn plan_destroy(&self, spec: &Spec) -> Result<Plan, Error> {
-        let owned = self.observer().find(spec, Search::Known).await?;
-        plan::to_destroy(spec, &owned)
+        let mut observer = self.observer();
+        let owned = observer.find(spec, Search::Known).await?;
+        review::plan_destroy(&mut observer, spec, &owned).await
     }
 
     /// Brings the cluster to its spec. It returns when the plan is empty and every group or fleet
-    /// has its count.
+    /// has its count. It terminates only the clusters that its first look gave it reason to.
     pub async fn apply(&self, spec: &Spec) -> Result<Outcome, Error> {
-        Box::pin(Reconciliation::new(self.observer(), spec).apply()).await
+        self.reconcile(spec, None).await
+    }
+
+    /// As [`Reconciler::apply`], but stops with [`Error::NotApproved`] before it launches,
+    /// terminates, cancels or removes anything that `plan` did not show.
+    pub async fn apply_approved(&self, spec: &Spec, plan: &Plan) -> Result<Outcome, Error> {
+        self.reconcile(spec, Some(plan)).await
     }
 
     /// Terminates the spec's cluster, and returns when it has ended.
     pub async fn destroy(&self, spec: &Spec) -> Result<Outcome, Error> {
-        Box::pin(Reconciliation::new(self.observer(), spec).destroy()).await
+        Box::pin(Reconciliation::new(self.observer(), spec, None).destroy()).await
     }
 
-    /// Returns a spec for a cluster that exists. Applying it only adds the reconciler's tag.
+    /// As [`Reconciler::destroy`], but stops with [`Error::NotApproved`] before it terminates or
+    /// cancels anything that `plan` did not show.
+    pub async fn destroy_approved(&self, spec: &Spec, plan: &Plan) -> Result<Outcome, Error> {
+        Box::pin(Reconciliation::new(self.observer(), spec, Some(plan)).destroy()).await
+    }
+
+    /// Returns a spec for a cluster that exists or has ended. Applying it to one that is live only
+    /// adds the reconciler's tag.
     pub async fn import(&self, cluster_id: &str) -> Result<Spec, Error> {
-        let refuse = |why: &str| {
-            Err(Error::Forbidden(format!(
-                "cluster {cluster_id} cannot be imported: {why}"
-            )))
-        };
-        let mut observer = self.observer();
-        let Some(mut cluster) = observer.describe(cluster_id).await? else {
-            return refuse("this account and region have no such cluster");
-        };
-        if cluster.is_gone()
-            || observer.inspect(&mut cluster, &[]).await? == Inspection::ClusterGone
-        {
-            return refuse("it is ending or has ended");
+        Ok(self.import_with_notes(cluster_id).await?.spec)
+    }
+
+    /// As [`Reconciler::import`], and says what the spec could not keep.
+    pub async fn import_with_notes(&self, cluster_id: &str) -> Result<Import, Error> {
+        Box::pin(import::import(self.observer(), cluster_id)).await
+    }
+
+    async fn reconcile(&self, spec: &Spec, shown: Option<&Plan>) -> Result<Outcome, Error> {
+        let spec = with_secrets(spec)?;
+        let run = Reconciliation::new(self.observer(), &spec, shown);
+        let mut result = Box::pin(run.apply(self.waits_for_steps)).await;
+        // EMR repeats a value that it refuses.
+        if let Err(Error::Refused { message, .. } | Error::Forbidden(message)) = &mut result {
+            *message = spec.secret_values.hide(message);
         }
-        let spec = spec_of(cluster);
-        if let Err((path, message)) = spec.check() {
-            return refuse(&format!("a spec cannot describe its {path}: {message}"));
-        }
-        Ok(spec)
+        result
     }
 
     fn observer(&self) -> Observer<'_> {
@@ -116,29 +145,6 @@ impl Reconciler {
     }
 }
 
-/// Describes a cluster as a spec. Its steps are not read, since a replacement would run them again.
-fn spec_of(cluster: Cluster) -> Spec {
-    let mut spec = Spec {
-        cluster_id: Some(cluster.id),
-        task: BTreeMap::new(),
-        ..cluster.spec
-    };
-    spec.tags.retain(|key, _| !is_reserved_tag(key));
-    if spec.subnet_id.is_some() {
-        spec.availability_zone = None;
-    }
-    for set in cluster.sets {
-        let is_drained = set.nodes.size() == 0 && set.nodes.autoscaling_policy.is_none();
-        match set.role {
-            Role::Master => spec.master = set.nodes,
-            Role::Core => spec.core = Some(set.nodes),
-            Role::Task if is_drained => {}
-            Role::Task => {
-                let has_own_name = !set.name.is_empty() && !spec.task.contains_key(&set.name);
-                let key = if has_own_name { set.name } else { set.id };
-                spec.task.insert(key, set.nodes);
-            }
-        }
-    }
-    spec
+fn with_secrets(spec: &Spec) -> Result<Spec, Error> {
+    spec.resolve_secrets(|name| env::var(name).ok())
 }

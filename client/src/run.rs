@@ -78,6 +78,8 @@ pub(crate) struct Run<'a> {
     pace: Backoff,
     has_been_answered: bool,
     waiting_for: String,
+    /// Why the latest call failed, until one succeeds. A timeout then names this instead.
+    obstacle: Option<String>,
 }
 
 impl<'a> Run<'a> {
@@ -88,11 +90,16 @@ impl<'a> Run<'a> {
             pace: Backoff::default(),
             has_been_answered: false,
             waiting_for: "an answer from EMR".to_owned(),
+            obstacle: None,
         }
     }
 
     pub(crate) fn emr(&self) -> &'a Client {
         &self.settings.emr
+    }
+
+    pub(crate) fn region(&self) -> Option<&'a str> {
+        self.emr().config().region().map(AsRef::as_ref)
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
@@ -113,13 +120,19 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Pauses for something that is too brief to report, and that only a timeout names.
+    pub(crate) async fn pause_for(&mut self, what: String, length: Duration) -> Result<(), Error> {
+        self.waiting_for = what;
+        self.pause(length).await
+    }
+
     /// Sleeps. Every wait goes through here, so every wait ends at the deadline.
     pub(crate) async fn pause(&self, length: Duration) -> Result<(), Error> {
         let time_left = self.settings.timeout.saturating_sub(self.elapsed());
         if time_left.is_zero() {
             return Err(Error::TimedOut {
                 after: Span(self.settings.timeout),
-                waiting_for: self.waiting_for.clone(),
+                waiting_for: self.obstacle.as_ref().unwrap_or(&self.waiting_for).clone(),
             });
         }
         if let Some(timer) = self.emr().config().sleep_impl() {
@@ -145,15 +158,21 @@ impl<'a> Run<'a> {
         match Box::pin(call).await {
             Ok(output) => {
                 self.has_been_answered = true;
+                self.obstacle = None;
                 self.pace.fade();
                 Ok(output)
             }
             Err(error) => {
                 self.has_been_answered |= error.raw_response().is_some();
                 let failure = classify(operation, &error);
-                if let CallFailure::Throttled = failure {
-                    self.pace.next();
-                }
+                self.obstacle = match &failure {
+                    CallFailure::Throttled => {
+                        self.pace.next();
+                        Some(format!("EMR to stop throttling {operation}"))
+                    }
+                    CallFailure::Unsure(error) => Some(format!("EMR to answer ({error})")),
+                    CallFailure::Refused(_) => None,
+                };
                 Err(failure)
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::{error::Error, plan::Action};
 
 /// How long a write may take to show in reads. Until then it is not tried again.
-const STALE_FOR: Duration = Duration::from_secs(12);
+pub(super) const STALE_FOR: Duration = Duration::from_secs(12);
 
 /// How long to wait for an accepted write that must never be repeated, before giving up.
 const UNREPEATABLE_STALE_FOR: Duration = Duration::from_secs(120);
@@ -118,6 +118,23 @@ impl Attempts {
             };
             is_for_set && attempt.doubt.is_none() && now >= attempt.time + STALE_FOR
         })
+    }
+
+    /// Returns how long ago EMR accepted this very write, if it did.
+    pub(super) fn time_since_accepted(&self, action: &Action, now: Duration) -> Option<Duration> {
+        let is_accepted = |attempt: &&Attempt| attempt.action == *action && attempt.doubt.is_none();
+        let attempt = self.0.iter().find(is_accepted)?;
+        Some(now.saturating_sub(attempt.time))
+    }
+
+    /// Returns a fleet whose reconfiguration may not have started yet. Until then a fleet shows the
+    /// new configurations as if they were in force.
+    pub(super) fn newly_reconfigured_fleet(&self, now: Duration) -> Option<&str> {
+        let is_new = |attempt: &&Attempt| {
+            matches!(attempt.action, Action::Retype { .. }) && now < attempt.time + STALE_FOR
+        };
+        let mut recent = self.0.iter().filter(is_new);
+        recent.find_map(|attempt| attempt.action.reconfigured_set())
     }
 
     pub(super) fn forget_launch(&mut self) {

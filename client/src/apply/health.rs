@@ -13,13 +13,14 @@ use crate::{
 pub(super) fn is_settled(set: &NodeSet, attempts: &Attempts) -> bool {
     let nodes = &set.nodes;
     let expected = expected_capacity(set, attempts);
-    // A fleet can overshoot its target, by less than its heaviest type.
-    let weights = nodes
-        .instance_type_configs
-        .iter()
-        .filter_map(|config| config.weighted_capacity);
-    let heaviest = weights.max().unwrap_or(1);
-    let meets = |running: i32, wanted: i32| (0..heaviest).contains(&running.saturating_sub(wanted));
+    // A fleet can overshoot its target, by less than one instance. Its instances may be of a
+    // heavier type than any that it now lists.
+    let counts = set.instance_counts.unwrap_or_default();
+    let meets = |running: i32, wanted: i32, instances: i32| {
+        let mean_weight = running.checked_div(instances).unwrap_or(0);
+        let weight = nodes.heaviest_weight().max(mean_weight);
+        (0..weight).contains(&running.saturating_sub(wanted))
+    };
 
     let is_in_range = nodes
         .autoscaling_policy
@@ -30,8 +31,8 @@ pub(super) fn is_settled(set: &NodeSet, attempts: &Attempts) -> bool {
         .as_ref()
         .is_none_or(|policy| matches!(policy.state.as_str(), "ATTACHED" | "DETACHED"));
     set.state == "RUNNING"
-        && meets(set.running.on_demand, expected.on_demand)
-        && meets(set.running.spot, expected.spot)
+        && meets(set.running.on_demand, expected.on_demand, counts.on_demand)
+        && meets(set.running.spot, expected.spot, counts.spot)
         && is_in_range
         && is_policy_at_rest
         && !set.is_reconfiguring

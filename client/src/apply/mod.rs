@@ -2,13 +2,17 @@
 //!
 //! Nothing is carried from one run to the next, so a run can be killed anywhere.
 
+mod approval;
 mod attempts;
 mod health;
+mod steps;
+mod wait;
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use self::{
-    attempts::{Advice, Attempts},
+    approval::Approval,
+    attempts::{Advice, Attempts, STALE_FOR},
     health::SetFailure,
 };
 use crate::{
@@ -16,7 +20,8 @@ use crate::{
     error::Error,
     observe::{Inspection, Observer, Search},
     observed::{Cluster, NodeSet, OwnedClusters},
-    plan::{self, Action},
+    plan::{Action, Plan},
+    review::{self, Reviewer},
     run::{Backoff, CallFailure},
     spec::Spec,
 };
@@ -54,7 +59,12 @@ enum Progress {
 pub(crate) struct Reconciliation<'a> {
     observer: Observer<'a>,
     spec: &'a Spec,
+    reviewer: Reviewer,
+    /// It is `None` until the first plan, unless a plan was shown.
+    approval: Option<Approval>,
     attempts: Attempts,
+    /// The version of each group's configurations, when this run last reconfigured it.
+    versions_before: BTreeMap<String, i64>,
     /// The id of the cluster that this run launched.
     launched: Option<String>,
     /// Which of the spec's subnets a launch of groups tries.
@@ -67,11 +77,15 @@ pub(crate) struct Reconciliation<'a> {
 }
 
 impl<'a> Reconciliation<'a> {
-    pub(crate) fn new(observer: Observer<'a>, spec: &'a Spec) -> Self {
+    /// `shown` is the plan that someone has agreed to, if anyone has.
+    pub(crate) fn new(observer: Observer<'a>, spec: &'a Spec, shown: Option<&Plan>) -> Self {
         Self {
             observer,
             spec,
+            reviewer: Reviewer::default(),
+            approval: shown.cloned().map(Approval::Shown),
             attempts: Attempts::default(),
+            versions_before: BTreeMap::new(),
             launched: None,
             subnet_index: 0,
             old_failures: None,
@@ -80,7 +94,15 @@ impl<'a> Reconciliation<'a> {
         }
     }
 
-    pub(crate) async fn apply(mut self) -> Result<Outcome, Error> {
+    pub(crate) async fn apply(mut self, waits_for_steps: bool) -> Result<Outcome, Error> {
+        let outcome = self.converge().await?;
+        if waits_for_steps && let Some(id) = &outcome.cluster_id {
+            steps::await_success(&mut self.observer, id, &self.spec.steps).await?;
+        }
+        Ok(outcome)
+    }
+
+    async fn converge(&mut self) -> Result<Outcome, Error> {
         loop {
             let mut owned = self.observe().await?;
             if let Some(id) = self.missing_launch(&owned) {
@@ -92,7 +114,10 @@ impl<'a> Reconciliation<'a> {
                         });
                     }
                     Some(ended) => self.try_next_subnet(ended)?,
-                    None => self.back_off().await?,
+                    None => {
+                        self.back_off(format!("the new cluster {id} to show"))
+                            .await?
+                    }
                 }
                 continue;
             }
@@ -106,7 +131,8 @@ impl<'a> Reconciliation<'a> {
                 if self.observer.inspect(cluster, &self.spec.steps).await?
                     == Inspection::ClusterGone
                 {
-                    self.back_off().await?;
+                    let what = format!("cluster {} to show that it is ending", cluster.id);
+                    self.back_off(what).await?;
                     continue;
                 }
                 self.check_health(cluster)?;
@@ -124,10 +150,12 @@ impl<'a> Reconciliation<'a> {
                 .observer
                 .find(self.spec, Search::KnownOrTerminating)
                 .await?;
+            let plan = review::plan_destroy(&mut self.observer, self.spec, &owned).await?;
             ending.append(&mut owned.gone);
-            match plan::to_destroy(self.spec, &owned)?.actions.first() {
-                // Each action of this plan names its own cluster.
-                Some(action) => self.attempt("", action).await?,
+
+            self.authorize(&plan)?;
+            match plan.actions.first() {
+                Some(action) => self.act(&plan, action).await?,
                 None => break,
             }
         }
@@ -225,31 +253,112 @@ impl<'a> Reconciliation<'a> {
 
     /// Makes the plan's next write, or waits for the cluster to change.
     async fn act_or_wait(&mut self, owned: &OwnedClusters) -> Result<Progress, Error> {
-        let plan = plan::to_apply(self.spec, owned)?;
+        let plan = self
+            .reviewer
+            .plan(&mut self.observer, self.spec, owned)
+            .await?;
         if self.launched.is_some() && plan.launches_cluster() {
             return Err(Error::NoEffect(format!(
                 "launch a cluster that fits the spec:\n{plan}"
             )));
         }
+        self.authorize(&plan)?;
         if let Some(cluster) = &owned.current {
             if !cluster.is_up() && !plan.launches_cluster() {
                 self.await_cluster_change(cluster).await?;
                 return Ok(Progress::Continue);
             }
-            if plan.actions.is_empty() && self.unsettled_sets(cluster).next().is_some() {
+            if self.must_await_nodes(cluster, &plan) {
                 self.await_node_change(cluster).await?;
                 return Ok(Progress::Continue);
             }
+            if let Some(action) = plan.actions.first() {
+                self.check_not_reverted(cluster, action)?;
+            }
+        }
+        let now = self.observer.run.elapsed();
+        if plan.actions.is_empty()
+            && let Some(fleet) = self.attempts.newly_reconfigured_fleet(now)
+        {
+            let what = format!("the reconfiguration of {fleet} to start");
+            self.back_off(what).await?;
+            return Ok(Progress::Continue);
         }
         let Some(action) = plan.actions.first().or(plan.afterwards.first()) else {
             return Ok(Progress::Done);
         };
-        self.attempt(plan.cluster_id().unwrap_or_default(), action)
-            .await?;
+        self.act(&plan, action).await?;
         Ok(Progress::Continue)
     }
 
-    async fn finish(mut self, owned: OwnedClusters) -> Result<Outcome, Error> {
+    fn must_await_nodes(&self, cluster: &Cluster, plan: &Plan) -> bool {
+        match plan.actions.first() {
+            None => self.unsettled_sets(cluster).next().is_some(),
+            // New configurations may be what lets nodes go, as a lower dfs.replication does.
+            Some(Action::Resize { set, .. }) if plan.shrunk_sets.contains(set) => {
+                let is_applying = |set: &NodeSet| set.is_reconfiguring && !set.is_suspended();
+                cluster.sets.iter().any(is_applying)
+            }
+            Some(_) => false,
+        }
+    }
+
+    /// Stops the run unless the whole plan can be carried out, and was approved.
+    fn authorize(&mut self, plan: &Plan) -> Result<(), Error> {
+        let approval = self
+            .approval
+            .get_or_insert_with(|| Approval::FirstPlan(plan.clone()));
+        approval.check(plan, self.launched.as_deref())?;
+        plan.check()
+    }
+
+    /// If configurations fail, EMR goes back to the old ones, and the plan asks for the same write
+    /// again. To send it would only restart the applications once more.
+    fn check_not_reverted(&mut self, cluster: &Cluster, action: &Action) -> Result<(), Error> {
+        let is_reconfigured = |set: &&NodeSet| action.reconfigured_set() == Some(&set.id);
+        let Some(set) = cluster.sets.iter().find(is_reconfigured) else {
+            return Ok(());
+        };
+        let now = self.observer.run.elapsed();
+        let Some(age) = self.attempts.time_since_accepted(action, now) else {
+            if let Some(version) = set.configurations_version {
+                self.versions_before.insert(set.id.clone(), version);
+            }
+            return Ok(());
+        };
+        // A stale read shows the old configurations too, but under the old version.
+        let is_reverted = match self.versions_before.get(&set.id) {
+            Some(&before) => set.configurations_version > Some(before),
+            None => age >= STALE_FOR,
+        };
+        if !is_reverted {
+            return Ok(());
+        }
+        let reason = match set.reason.as_str() {
+            "" => "the new configurations failed, and EMR went back to the old ones",
+            reason => reason,
+        };
+        Err(Error::Failed {
+            what: format!("the reconfiguration of {}", set.id),
+            state: "reverted".to_owned(),
+            reason: reason.to_owned(),
+        })
+    }
+
+    /// Makes one of a plan's writes, unless it ends a cluster whose steps must end first.
+    async fn act(&mut self, plan: &Plan, action: &Action) -> Result<(), Error> {
+        match action.endangered_cluster() {
+            Some(cluster) if plan.awaits_steps_of(cluster) => self.await_step_change(cluster).await,
+            // Such an action names its own cluster, which need not be the plan's.
+            Some(cluster) => self.attempt(cluster, action).await,
+            None => {
+                self.attempt(plan.cluster_id().unwrap_or_default(), action)
+                    .await
+            }
+        }
+    }
+
+    async fn finish(&mut self, owned: OwnedClusters) -> Result<Outcome, Error> {
         if let Some(cluster) = &owned.current {
             self.await_predecessor(cluster).await?;
             self.observer.read_steps(&cluster.id).await?;
@@ -266,9 +375,9 @@ impl<'a> Reconciliation<'a> {
         match self.attempts.advise(cluster, action, run.elapsed()) {
             Advice::Send => {}
             Advice::Wait => {
-                return run
-                    .pause(self.backoff.next().min(MAX_PAUSE_FOR_WRITE))
-                    .await;
+                let what = format!("reads to show that EMR was asked to {action}");
+                let length = self.backoff.next().min(MAX_PAUSE_FOR_WRITE);
+                return run.pause_for(what, length).await;
             }
             Advice::GiveUp(error) => return Err(error),
         }
@@ -289,7 +398,7 @@ impl<'a> Reconciliation<'a> {
                 if error.says_profile_is_unusable() && run.elapsed() < IAM_LAG =>
             {
                 run.set_waiting_for(format!("the instance profile, in case it is new ({error})"));
-                return self.back_off().await;
+                return run.pause(self.backoff.next()).await;
             }
             Err(CallFailure::Refused(error)) => return Err(error),
         };
@@ -305,72 +414,5 @@ impl<'a> Reconciliation<'a> {
             .sets
             .iter()
             .filter(|set| !health::is_settled(set, &self.attempts))
-    }
-}
-
-/// Waiting.
-impl Reconciliation<'_> {
-    async fn back_off(&mut self) -> Result<(), Error> {
-        self.observer.run.pause(self.backoff.next()).await
-    }
-
-    /// What this run terminated must end before its successor starts, as both count towards a
-    /// quota.
-    async fn await_own_terminations(&mut self, owned: &OwnedClusters) -> Result<(), Error> {
-        for cluster in &owned.gone {
-            if self.attempts.contains(&Action::Terminate {
-                cluster: cluster.id.clone(),
-            }) {
-                self.await_end(cluster.clone()).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// An earlier run may have been killed between terminating the old cluster and seeing it end.
-    async fn await_predecessor(&mut self, cluster: &Cluster) -> Result<(), Error> {
-        if let Some(id) = cluster.predecessor()
-            && let Some(old) = self.observer.describe(id).await?
-            && old.is_gone()
-        {
-            self.await_end(old).await?;
-        }
-        Ok(())
-    }
-
-    async fn await_end(&mut self, mut cluster: Cluster) -> Result<(), Error> {
-        while !cluster.has_ended() {
-            cluster = self.await_cluster_change(&cluster).await?;
-        }
-        self.observer
-            .run
-            .report(&format!("cluster {} is {}", cluster.id, cluster.state));
-        Ok(())
-    }
-
-    /// Returns the cluster once its state or its reason has changed.
-    async fn await_cluster_change(&mut self, cluster: &Cluster) -> Result<Cluster, Error> {
-        self.observer.run.set_waiting_for(cluster.status());
-        let mut backoff = Backoff::default();
-        loop {
-            self.observer.run.pause(backoff.next_poll()).await?;
-            if let Some(latest) = self.observer.describe(&cluster.id).await?
-                && latest.status() != cluster.status()
-            {
-                return Ok(latest);
-            }
-        }
-    }
-
-    async fn await_node_change(&mut self, cluster: &Cluster) -> Result<(), Error> {
-        let statuses: Vec<String> = self.unsettled_sets(cluster).map(NodeSet::status).collect();
-        self.observer.run.set_waiting_for(statuses.join("; "));
-        let mut backoff = Backoff::default();
-        loop {
-            self.observer.run.pause(backoff.next_poll()).await?;
-            if self.observer.node_sets(cluster).await? != cluster.sets {
-                return Ok(());
-            }
-        }
     }
 }

@@ -22,7 +22,7 @@ pub(crate) enum Action {
     Untag(Vec<String>),
     KeepAlive(bool),
     ReplaceUnhealthy(bool),
-    Visible(bool),
+    ExtendedSupport(bool),
     Concurrency(i32),
     IdleTimeout(Option<spec::AutoTermination>),
     ManagedScaling(Option<spec::ManagedScaling>),
@@ -41,6 +41,13 @@ pub(crate) enum Action {
         fleet: String,
         types: Vec<spec::FleetType>,
         target: Capacity,
+        /// Whether the configurations of a type change, which EMR may revert.
+        reconfigures: bool,
+    },
+    FleetSettings {
+        fleet: String,
+        resize: Option<spec::ResizeSpecifications>,
+        context: Option<String>,
     },
     Reconfigure {
         group: String,
@@ -56,6 +63,27 @@ pub(crate) enum Action {
 impl Action {
     pub(crate) fn is_launch(&self) -> bool {
         matches!(self, Self::Launch { .. })
+    }
+
+    /// Returns the cluster that this ends, or takes the protection off.
+    pub(crate) fn endangered_cluster(&self) -> Option<&str> {
+        match self {
+            Self::Terminate { cluster } | Self::Protect { cluster, on: false } => Some(cluster),
+            _ => None,
+        }
+    }
+
+    /// Returns the group or fleet whose configurations this changes.
+    pub(crate) fn reconfigured_set(&self) -> Option<&str> {
+        match self {
+            Self::Reconfigure { group, .. } => Some(group),
+            Self::Retype {
+                fleet,
+                reconfigures: true,
+                ..
+            } => Some(fleet),
+            _ => None,
+        }
     }
 
     /// Returns whether doing it twice is the same as doing it once. EMR has no idempotency token
@@ -84,7 +112,7 @@ impl fmt::Display for Action {
             Self::Untag(keys) => write!(f, "remove the tags {keys:?}"),
             Self::KeepAlive(on) => write!(f, "set keep-alive to {on}"),
             Self::ReplaceUnhealthy(on) => write!(f, "set unhealthy node replacement to {on}"),
-            Self::Visible(on) => write!(f, "set visibility to {on}"),
+            Self::ExtendedSupport(on) => write!(f, "set extended support to {on}"),
             Self::Concurrency(level) => write!(f, "set step concurrency to {level}"),
             Self::IdleTimeout(Some(_)) => write!(f, "set the idle timeout"),
             Self::IdleTimeout(None) => write!(f, "remove the idle timeout"),
@@ -101,6 +129,7 @@ impl fmt::Display for Action {
                 to: Capacity { on_demand, spot },
             } => write!(f, "resize {set} to {on_demand} on demand and {spot} spot"),
             Self::Retype { fleet, .. } => write!(f, "change the instance types of {fleet}"),
+            Self::FleetSettings { fleet, .. } => write!(f, "change how {fleet} resizes"),
             Self::Reconfigure { group, .. } => write!(f, "reconfigure {group}"),
             Self::Policy { group, to: Some(_) } => write!(f, "set the scaling policy of {group}"),
             Self::Policy { group, to: None } => write!(f, "remove the scaling policy of {group}"),

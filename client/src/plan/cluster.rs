@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{action::Action, diff::Diff};
 use crate::{
     observed::Cluster,
-    spec::{Spec, is_reserved_tag, missing_steps},
+    spec::{GP3_BASELINE_IOPS, GP3_BASELINE_THROUGHPUT, Spec, is_reserved_tag, missing_steps},
 };
 
 /// Compares the fields that only a new cluster can change.
@@ -21,7 +21,7 @@ pub(super) fn compare_fixed(spec: &Spec, cluster: &Cluster, diff: &mut Diff) {
     compare!(fixed:
         release_label, service_role, instance_profile, autoscaling_role, security_configuration,
         kerberos_attributes, log_uri, log_encryption_kms_key_id, custom_ami_id,
-        master_placement_strategy, key_name, additional_master_security_groups,
+        key_name, additional_master_security_groups,
         additional_slave_security_groups, configurations, bootstrap_actions
     );
     compare!(fixed_if_given:
@@ -29,10 +29,57 @@ pub(super) fn compare_fixed(spec: &Spec, cluster: &Cluster, diff: &mut Diff) {
         availability_zone, emr_managed_master_security_group, emr_managed_slave_security_group,
         service_access_security_group
     );
-    // The cluster is in one subnet, and any of the spec's will do.
-    let subnet: Vec<String> = have.subnet_id.into_iter().collect();
-    if !subnet.iter().any(|id| want.subnet_ids.contains(id)) {
-        diff.fixed_if_given("subnet_ids", &subnet, &want.subnet_ids);
+    // It counts only with a custom AMI, and EMR need not show it otherwise.
+    if have.repo_upgrade_on_boot.is_some() {
+        compare!(fixed_if_given: repo_upgrade_on_boot);
+    }
+    // With three masters, AWS may add a placement group that nobody asked for.
+    if spec.master_placement_strategy.is_some() {
+        compare!(fixed: master_placement_strategy);
+    }
+    // The cluster is in one subnet and one zone, and any of the spec's will do.
+    let places = [
+        ("subnet_ids", &have.subnet_id, &want.subnet_ids),
+        (
+            "availability_zones",
+            &have.availability_zone,
+            &want.availability_zones,
+        ),
+    ];
+    for (field, place, choices) in places {
+        if place.as_ref().is_none_or(|place| !choices.contains(place)) {
+            diff.fixed_if_given(field, &Vec::from_iter(place.clone()), choices);
+        }
+    }
+    compare_defaulted(&have, &want, diff);
+}
+
+/// Compares the fixed fields for which EMR may show nothing, and use a default.
+fn compare_defaulted(have: &Spec, want: &Spec, diff: &mut Diff) {
+    diff.fixed_if_given(
+        "ebs_root_volume_iops",
+        &have.ebs_root_volume_iops.or(Some(GP3_BASELINE_IOPS)),
+        &want.ebs_root_volume_iops,
+    );
+    diff.fixed_if_given(
+        "ebs_root_volume_throughput",
+        &have
+            .ebs_root_volume_throughput
+            .or(Some(GP3_BASELINE_THROUGHPUT)),
+        &want.ebs_root_volume_throughput,
+    );
+    diff.fixed_if_given(
+        "session_enabled",
+        &have.session_enabled.or(Some(false)),
+        &want.session_enabled,
+    );
+    if let Some(given) = &want.monitoring_configuration {
+        let present = have.monitoring_configuration.clone().unwrap_or_default();
+        diff.fixed(
+            "monitoring_configuration",
+            &present,
+            &given.completed_from(&present),
+        );
     }
 }
 
@@ -70,11 +117,11 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
     }
     if let Some(on) = changed_flag(
         diff,
-        "visible_to_all_users",
-        have.visible_to_all_users,
-        want.visible_to_all_users,
+        "extended_support",
+        have.extended_support.or(Some(false)),
+        want.extended_support,
     ) {
-        before_nodes.push(Action::Visible(on));
+        before_nodes.push(Action::ExtendedSupport(on));
     }
     let keep_alive = changed_flag(
         diff,

@@ -1,39 +1,12 @@
 //! Collects the fields that differ, less those that the spec says to ignore.
 
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::spec::{Spec, without_empty_members};
-
-/// One field that is to change.
-#[derive(Debug, Clone, Serialize)]
-pub(super) struct Field {
-    pub(super) field: String,
-    pub(super) from: Value,
-    pub(super) to: Value,
-    pub(super) forces_replacement: bool,
-}
-
-impl Field {
-    /// Returns every field of a resource that is to be created.
-    pub(super) fn all_new(resource: &impl Serialize) -> Vec<Self> {
-        let Value::Object(members) = without_empty_members(resource) else {
-            return Vec::new();
-        };
-        members
-            .into_iter()
-            .map(|(field, to)| Self {
-                field,
-                from: Value::Null,
-                to,
-                forces_replacement: false,
-            })
-            .collect()
-    }
-}
+use super::field::Field;
+use crate::spec::{Spec, could_be_same, without_empty_members};
 
 pub(super) struct Diff<'a> {
-    ignored: &'a [String],
+    spec: &'a Spec,
     /// What goes before each field's name, such as `core.`.
     prefix: String,
     pub(super) fields: Vec<Field>,
@@ -42,7 +15,7 @@ pub(super) struct Diff<'a> {
 impl<'a> Diff<'a> {
     pub(super) fn of_cluster(spec: &'a Spec) -> Self {
         Self {
-            ignored: &spec.lifecycle.ignore_changes,
+            spec,
             prefix: String::new(),
             fields: Vec::new(),
         }
@@ -59,7 +32,9 @@ impl<'a> Diff<'a> {
     /// Returns whether the spec ignores this field, or something that holds it.
     pub(super) fn ignores(&self, field: &str) -> bool {
         let path = format!("{}{field}", self.prefix);
-        self.ignored
+        self.spec
+            .lifecycle
+            .ignore_changes
             .iter()
             .any(|ignored| match path.strip_prefix(ignored) {
                 Some(rest) => rest.is_empty() || rest.starts_with('.'),
@@ -74,7 +49,7 @@ impl<'a> Diff<'a> {
         have: &T,
         want: &T,
     ) -> bool {
-        let must_change = have != want && !self.ignores(field);
+        let must_change = !could_be_same(have, want) && !self.ignores(field);
         if must_change {
             self.record_update(field, have, want);
         }
@@ -83,7 +58,7 @@ impl<'a> Diff<'a> {
 
     /// Compares a field that only a replacement can change.
     pub(super) fn fixed<T: Serialize + PartialEq>(&mut self, field: &str, have: &T, want: &T) {
-        if have != want && !self.ignores(field) {
+        if !could_be_same(have, want) && !self.ignores(field) {
             self.record_replacement(field, have, want);
         }
     }
@@ -107,18 +82,17 @@ impl<'a> Diff<'a> {
 
     /// Records a change that forces a replacement, even if the spec ignores the field.
     pub(super) fn record_replacement<T: Serialize>(&mut self, field: &str, have: &T, want: &T) {
-        self.fields.push(Field {
-            forces_replacement: true,
-            ..self.field(field, have, want)
-        });
+        let mut field = self.field(field, have, want);
+        field.forces_replacement = true;
+        self.fields.push(field);
     }
 
     fn field<T: Serialize>(&self, name: &str, have: &T, want: &T) -> Field {
-        Field {
-            field: format!("{}{name}", self.prefix),
-            from: without_empty_members(have),
-            to: without_empty_members(want),
-            forces_replacement: false,
-        }
+        Field::new(
+            format!("{}{name}", self.prefix),
+            without_empty_members(have),
+            without_empty_members(want),
+            &self.spec.secret_values,
+        )
     }
 }

@@ -5,7 +5,9 @@
 mod action;
 mod cluster;
 mod diff;
+mod field;
 mod nodes;
+mod remarks;
 mod render;
 #[cfg(test)]
 mod tests;
@@ -13,12 +15,12 @@ mod tests;
 use serde::Serialize;
 
 pub(crate) use self::action::Action;
-use self::diff::{Diff, Field};
+use self::{diff::Diff, field::Field};
 use crate::{
     OWNER_TAG,
     error::Error,
-    observed::{Cluster, OwnedClusters},
-    spec::Spec,
+    observed::{Cluster, OwnedClusters, StepRun},
+    spec::{Secrets, Spec},
 };
 
 /// The address of the cluster itself, as against one of its groups or fleets.
@@ -43,6 +45,17 @@ struct Change {
     fields: Vec<Field>,
 }
 
+/// A running or pending step of a cluster that the plan terminates.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct ActiveStep {
+    pub(crate) cluster_id: String,
+    pub(crate) id: String,
+    pub(crate) name: String,
+    state: String,
+    /// If not, the termination waits for it.
+    will_be_cancelled: bool,
+}
+
 /// What would bring a cluster to its spec.
 ///
 /// It displays as text, and serialises as `plan --json` prints it.
@@ -51,6 +64,22 @@ pub struct Plan {
     name: String,
     cluster_id: Option<String>,
     changes: Vec<Change>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) active_steps: Vec<ActiveStep>,
+    /// A sentence for each reason that the plan cannot be applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) problems: Vec<String>,
+    /// A sentence for each other thing that a person should know.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<String>,
+    /// Whether the replacement is launched while the old cluster still runs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    create_before_destroy: bool,
+    #[serde(skip)]
+    waits_for_steps: bool,
+    /// The ids of the groups and fleets that lose nodes.
+    #[serde(skip)]
+    pub(crate) shrunk_sets: Vec<String>,
     /// The writes to make, in order.
     #[serde(skip)]
     pub(crate) actions: Vec<Action>,
@@ -77,11 +106,85 @@ impl Plan {
         })
     }
 
+    /// Returns whether applying the plan would terminate a cluster.
+    pub fn terminates_cluster(&self) -> bool {
+        !self.terminated_clusters().is_empty()
+    }
+
+    /// Returns the error with which applying the plan would stop before its first write, if it
+    /// would.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.problems.is_empty() {
+            return Ok(());
+        }
+        let problems = self.problems.join(" ");
+        Err(Error::Forbidden(format!(
+            "the plan cannot be applied. {problems}"
+        )))
+    }
+
+    pub(crate) fn terminated_clusters(&self) -> Vec<String> {
+        let is_ending = |change: &&Change| {
+            change.address == CLUSTER && matches!(change.action, Verb::Replace | Verb::Destroy)
+        };
+        let ending = self.changes.iter().filter(is_ending);
+        ending.filter_map(|change| change.id.clone()).collect()
+    }
+
+    /// Returns whether a cluster would be gone before EMR has seen the launch of its successor.
+    pub(crate) fn terminates_before_launch(&self) -> bool {
+        self.launches_cluster() && self.cluster_id.is_some() && !self.create_before_destroy
+    }
+
+    /// Returns whether the plan shows a change to the cluster, group or fleet with this id.
+    pub(crate) fn shows(&self, id: &str) -> bool {
+        let mut changes = self.changes.iter();
+        changes.any(|change| change.id.as_deref() == Some(id))
+    }
+
+    /// Returns the size that a group is resized to, if it is.
+    pub(crate) fn new_size_of(&self, group_id: &str) -> Option<i32> {
+        self.actions.iter().find_map(|action| match action {
+            Action::Resize { set, to } if set == group_id => Some(to.total()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn hide_secrets_in_remarks(&mut self, secrets: &Secrets) {
+        for remark in self.problems.iter_mut().chain(&mut self.notes) {
+            *remark = secrets.hide(remark);
+        }
+    }
+
+    pub(crate) fn add_active_steps(&mut self, cluster_id: &str, steps: &[StepRun]) {
+        for step in steps {
+            self.active_steps.push(ActiveStep {
+                cluster_id: cluster_id.to_owned(),
+                id: step.id.clone(),
+                name: step.definition.name.clone(),
+                state: step.state.clone(),
+                will_be_cancelled: !self.waits_for_steps,
+            });
+        }
+    }
+
+    pub(crate) fn cancelled_steps(&self) -> impl Iterator<Item = &ActiveStep> {
+        let steps = self.active_steps.iter();
+        steps.filter(|step| step.will_be_cancelled)
+    }
+
+    /// Returns whether a cluster's termination must wait for its steps.
+    pub(crate) fn awaits_steps_of(&self, cluster_id: &str) -> bool {
+        let mut steps = self.active_steps.iter();
+        self.waits_for_steps && steps.any(|step| step.cluster_id == cluster_id)
+    }
+
     fn new(spec: &Spec, owned: &OwnedClusters) -> Self {
         let cluster_id = owned.current.as_ref().map(|cluster| cluster.id.clone());
         Self {
             name: spec.name.clone(),
             cluster_id,
+            waits_for_steps: spec.lifecycle.wait_for_steps == Some(true),
             ..Self::default()
         }
     }
@@ -102,10 +205,21 @@ impl Plan {
 
 pub(crate) fn to_apply(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error> {
     let mut plan = Plan::new(spec, owned);
-    let Some(cluster) = &owned.current else {
-        create(spec, &mut plan);
-        return Ok(plan);
-    };
+    match &owned.current {
+        None => create(spec, &mut plan),
+        Some(cluster) => change(spec, cluster, owned.retired.as_ref(), &mut plan)?,
+    }
+    remarks::for_apply(spec, owned, &mut plan);
+    Ok(plan)
+}
+
+/// Plans for a live cluster. `retired` is the live cluster that it was launched to replace.
+fn change(
+    spec: &Spec,
+    cluster: &Cluster,
+    retired: Option<&Cluster>,
+    plan: &mut Plan,
+) -> Result<(), Error> {
     if cluster.owner().is_none() {
         let owner_tag = (OWNER_TAG.to_owned(), spec.owner_tag_value());
         plan.actions.push(Action::Tag([owner_tag].into()));
@@ -115,7 +229,7 @@ pub(crate) fn to_apply(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error
     cluster::compare_fixed(spec, cluster, &mut fixed);
     nodes::compare_fixed(spec, cluster, &mut fixed);
     if fixed.fields.is_empty() {
-        update_in_place(spec, cluster, &mut plan);
+        update_in_place(spec, cluster, plan);
     } else {
         let names: Vec<&str> = fixed
             .fields
@@ -125,7 +239,8 @@ pub(crate) fn to_apply(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error
         let ending = termination(spec, cluster, &format!(" to change {}", names.join(", ")))?;
         // An unfinished replacement that no longer fits just goes, since the cluster before it is
         // still there.
-        if spec.lifecycle.create_before_destroy == Some(true) && owned.retired.is_none() {
+        if spec.lifecycle.create_before_destroy == Some(true) && retired.is_none() {
+            plan.create_before_destroy = true;
             plan.actions.push(Action::Launch {
                 replaces: Some(cluster.id.clone()),
             });
@@ -135,11 +250,11 @@ pub(crate) fn to_apply(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error
         plan.show(Verb::Replace, CLUSTER, Some(&cluster.id), fixed.fields);
     }
 
-    if let Some(old) = &owned.retired {
+    if let Some(old) = retired {
         plan.afterwards = termination(spec, old, " now that it has been replaced")?;
         plan.show(Verb::Destroy, CLUSTER, Some(&old.id), Vec::new());
     }
-    Ok(plan)
+    Ok(())
 }
 
 pub(crate) fn to_destroy(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error> {
@@ -151,18 +266,18 @@ pub(crate) fn to_destroy(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Err
             plan.show(Verb::Destroy, CLUSTER, Some(&cluster.id), Vec::new());
         }
     }
+    remarks::for_destroy(spec, owned, &mut plan);
     Ok(plan)
 }
 
 fn create(spec: &Spec, plan: &mut Plan) {
-    // The canonical form has the passwords masked.
-    let kerberos_attributes = spec.canonical().kerberos_attributes;
     let shown = Spec {
-        kerberos_attributes,
         cluster_id: None,
+        secrets: Vec::new(),
         ..spec.clone()
     };
-    plan.show(Verb::Create, CLUSTER, None, Field::all_new(&shown));
+    let fields = Field::all_new(&shown, &spec.secret_values);
+    plan.show(Verb::Create, CLUSTER, None, fields);
     plan.actions.push(Action::Launch { replaces: None });
 }
 

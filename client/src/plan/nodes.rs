@@ -2,14 +2,10 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{
-    Plan, Verb,
-    action::Action,
-    diff::{Diff, Field},
-};
+use super::{Plan, Verb, action::Action, diff::Diff, field::Field};
 use crate::{
     observed::{Cluster, NodeSet, Role},
-    spec::{Capacity, FleetType, MAX_TASK_GROUPS, Nodes, ReleaseNumber, Spec},
+    spec::{Capacity, FleetType, MAX_TASK_GROUPS, Nodes, ReleaseNumber, Spec, could_be_same},
 };
 
 /// Compares what only a new cluster can change about its nodes.
@@ -89,22 +85,30 @@ fn misfits(spec: &Spec, address: &str, set: &NodeSet, want: &Nodes) -> Vec<Field
         &have.ebs_optimized.or(Some(false)),
         &want.ebs_optimized,
     );
+    diff.fixed_if_given("custom_ami_id", &have.custom_ami_id, &want.custom_ami_id);
     if !spec.is_at_least(ReleaseNumber::RECONFIGURATION) {
         diff.fixed("configurations", &have.configurations, &want.configurations);
     }
     diff.fields
 }
 
-/// Returns a fleet's types, without the volumes that EMR chose where the spec asks for none.
+/// Returns a fleet's types, without the settings on which the spec is silent.
 fn types_as_asked(have: &Nodes, want: &Nodes) -> Vec<FleetType> {
     let mut types = have.instance_type_configs.clone();
     for config in &mut types {
-        let asks_for_no_volumes = want.instance_type_configs.iter().any(|asked| {
-            asked.instance_type == config.instance_type && asked.ebs_config.is_empty()
-        });
-        if asks_for_no_volumes {
+        let Some(asked) = want.fleet_type(&config.instance_type) else {
+            continue;
+        };
+        if asked.ebs_config.is_empty() {
             config.ebs_config.clear();
         }
+        config.ebs_optimized = asked
+            .ebs_optimized
+            .and(config.ebs_optimized.or(Some(false)));
+        config
+            .custom_ami_id
+            .take_if(|_| asked.custom_ami_id.is_none());
+        config.priority.take_if(|_| asked.priority.is_none());
     }
     types
 }
@@ -138,8 +142,8 @@ fn match_tasks<'a>(spec: &'a Spec, cluster: &'a Cluster) -> BTreeMap<&'a str, &'
             }
             let have = &set.nodes;
             let fit = Fit {
-                same_name: set.name == *name,
-                same_configurations: have.configurations == want.configurations,
+                same_name: set.name == given.name_or(name),
+                same_configurations: could_be_same(&have.configurations, &want.configurations),
                 same_policy: have.autoscaling_policy == want.autoscaling_policy,
                 same_target: have.target() == want.target(),
                 has_nodes: have.size() > 0,
@@ -168,126 +172,184 @@ fn task_address(name: &str) -> String {
 
 /// Plans every change to the nodes of a cluster that stays.
 pub(super) fn update(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
+    let planner = NodePlanner {
+        spec,
+        has_managed_scaling: has_managed_scaling(spec, cluster),
+    };
     if let Some(master) = cluster.sets_with_role(Role::Master).next() {
-        let fields = adjust(spec, "master", master, &spec.master, plan);
+        let fields = planner.adjust("master", master, &spec.master, plan);
         plan.show(Verb::Update, "master", Some(&master.id), fields);
     }
     if let Some(core) = cluster.sets_with_role(Role::Core).next()
         && let Some(given) = &spec.core
     {
-        let fields = adjust(spec, "core", core, given, plan);
+        let fields = planner.adjust("core", core, given, plan);
         plan.show(Verb::Update, "core", Some(&core.id), fields);
     }
     if !Diff::of_cluster(spec).ignores("task") {
-        update_tasks(spec, cluster, plan);
+        planner.update_tasks(cluster, plan);
     }
 }
 
-/// New sets are added before old ones are drained, so that capacity is never missing.
-fn update_tasks(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
-    let matched = match_tasks(spec, cluster);
-    let mut strays: Vec<&NodeSet> = cluster
-        .sets_with_role(Role::Task)
-        .filter(|set| is_in_use(spec, set) && !is_matched(&matched, set))
-        .collect();
-    let mut superseded = Vec::new();
+/// A policy that the spec ignores stays, and goes on setting the counts.
+fn has_managed_scaling(spec: &Spec, cluster: &Cluster) -> bool {
+    let is_ignored = Diff::of_cluster(spec).ignores("managed_scaling_policy");
+    spec.managed_scaling_policy.is_some()
+        || (is_ignored && cluster.spec.managed_scaling_policy.is_some())
+}
 
-    for (name, given) in &spec.task {
-        let address = task_address(name);
-        let serving = matched.get(name.as_str());
-        let mut updated_fields = Vec::new();
-        match serving {
-            Some(set) => updated_fields = adjust(spec, &address, set, given, plan),
-            None => plan.actions.push(Action::AddNodes {
-                name: name.clone(),
-                nodes: Box::new(given.clone()),
-            }),
+/// Plans the changes to the groups or fleets of one cluster.
+struct NodePlanner<'a> {
+    spec: &'a Spec,
+    /// Whether managed scaling will be in force once the spec has been applied.
+    has_managed_scaling: bool,
+}
+
+impl NodePlanner<'_> {
+    /// New sets are added before old ones are drained, so that capacity is never missing.
+    fn update_tasks(&self, cluster: &Cluster, plan: &mut Plan) {
+        let spec = self.spec;
+        let matched = match_tasks(spec, cluster);
+        let mut strays: Vec<&NodeSet> = cluster
+            .sets_with_role(Role::Task)
+            .filter(|set| self.is_in_use(set) && !is_matched(&matched, set))
+            .collect();
+        let mut superseded = Vec::new();
+
+        for (name, given) in &spec.task {
+            let address = task_address(name);
+            let serving = matched.get(name.as_str());
+            let mut updated_fields = Vec::new();
+            match serving {
+                Some(set) => updated_fields = self.adjust(&address, set, given, plan),
+                None => plan.actions.push(Action::AddNodes {
+                    name: name.clone(),
+                    nodes: Box::new(given.clone()),
+                }),
+            }
+
+            // A stray of the same name that no longer fits is shown as replaced.
+            let misfits_of = |set| misfits(spec, &address, set, &given.canonical());
+            if let Some(position) = strays
+                .iter()
+                .position(|set| set.name == given.name_or(name) && !misfits_of(set).is_empty())
+            {
+                let old = strays.remove(position);
+                let mut fields = misfits_of(old);
+                fields.extend(updated_fields);
+                plan.show(Verb::Replace, &address, Some(&old.id), fields);
+                superseded.push(old);
+            } else if let Some(set) = serving {
+                plan.show(Verb::Update, &address, Some(&set.id), updated_fields);
+            } else {
+                plan.show(
+                    Verb::Create,
+                    &address,
+                    None,
+                    Field::all_new(given, &spec.secret_values),
+                );
+            }
         }
 
-        // A stray of the same name that no longer fits is shown as replaced.
-        let misfits_of = |set| misfits(spec, &address, set, &given.canonical());
-        if let Some(position) = strays
-            .iter()
-            .position(|set| set.name == *name && !misfits_of(set).is_empty())
-        {
-            let old = strays.remove(position);
-            let mut fields = misfits_of(old);
-            fields.extend(updated_fields);
-            plan.show(Verb::Replace, &address, Some(&old.id), fields);
-            superseded.push(old);
-        } else if let Some(set) = serving {
-            plan.show(Verb::Update, &address, Some(&set.id), updated_fields);
+        for set in superseded {
+            drain(set, plan);
+        }
+        for set in strays {
+            plan.show(
+                Verb::Destroy,
+                &task_address(&set.name),
+                Some(&set.id),
+                Vec::new(),
+            );
+            drain(set, plan);
+        }
+    }
+
+    /// Managed scaling adds task groups of its own, and may grow any other. So under it, having
+    /// nodes does not make a group a stray.
+    fn is_in_use(&self, set: &NodeSet) -> bool {
+        let has_unmanaged_nodes = set.nodes.size() > 0 && !self.has_managed_scaling;
+        set.nodes.autoscaling_policy.is_some() || has_unmanaged_nodes
+    }
+
+    /// Plans the calls that bring a set that fits to its spec, and returns the fields that change.
+    fn adjust(&self, address: &str, set: &NodeSet, given: &Nodes, plan: &mut Plan) -> Vec<Field> {
+        let mut diff = Diff::of_nodes(self.spec, address);
+        let have = &set.nodes;
+        let want = given.canonical();
+
+        let mut policy = &have.autoscaling_policy;
+        if must_put_policy(set, &want, &mut diff) {
+            policy = &want.autoscaling_policy;
+            plan.actions.push(Action::Policy {
+                group: set.id.clone(),
+                to: given.autoscaling_policy.clone(),
+            });
+        }
+        if diff.mutable("configurations", &have.configurations, &want.configurations) {
+            plan.actions.push(Action::Reconfigure {
+                group: set.id.clone(),
+                to: given.configurations.clone(),
+            });
+        }
+
+        plan.actions.extend(fleet_settings(set, &want, &mut diff));
+
+        // Under a scaler, the spec's count is only where the set starts.
+        let is_scaled = policy.is_some() || self.has_managed_scaling;
+        let target = if is_scaled {
+            have.target()
         } else {
-            plan.show(Verb::Create, &address, None, Field::all_new(given));
+            new_target(have, &want, &mut diff)
+        };
+        if target.on_demand < have.target().on_demand || target.spot < have.target().spot {
+            plan.shrunk_sets.push(set.id.clone());
         }
-    }
-
-    for set in superseded {
-        drain(set, plan);
-    }
-    for set in strays {
-        plan.show(
-            Verb::Destroy,
-            &task_address(&set.name),
-            Some(&set.id),
-            Vec::new(),
-        );
-        drain(set, plan);
+        if diff.mutable(
+            "instance_type_configs",
+            &types_as_asked(have, &want),
+            &want.instance_type_configs,
+        ) {
+            plan.actions.push(Action::Retype {
+                fleet: set.id.clone(),
+                types: given.types_completed_from(have),
+                target,
+                reconfigures: changes_configurations(have, &want),
+            });
+        } else if target != have.target() || must_resume(set, &mut diff) {
+            plan.actions.push(Action::Resize {
+                set: set.id.clone(),
+                to: target,
+            });
+        }
+        diff.fields
     }
 }
 
-/// Managed scaling adds task groups of its own, and may grow any other. So under it, having nodes
-/// does not make a group a stray.
-fn is_in_use(spec: &Spec, set: &NodeSet) -> bool {
-    let has_unmanaged_nodes = set.nodes.size() > 0 && spec.managed_scaling_policy.is_none();
-    set.nodes.autoscaling_policy.is_some() || has_unmanaged_nodes
+/// Returns the call that changes how a fleet resizes, if one is needed.
+fn fleet_settings(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> Option<Action> {
+    let present = set.nodes.resize_specifications.clone().unwrap_or_default();
+    let given = want.resize_specifications.as_ref();
+    let resize = given
+        .map(|given| given.completed_from(&present))
+        .filter(|wanted| diff.mutable("resize_specifications", &present, wanted));
+    let mut context = None;
+    if want.context.is_some() && diff.mutable("context", &set.nodes.context, &want.context) {
+        context.clone_from(&want.context);
+    }
+    (resize.is_some() || context.is_some()).then(|| Action::FleetSettings {
+        fleet: set.id.clone(),
+        resize,
+        context,
+    })
 }
 
-/// Plans the calls that bring a set that fits to its spec, and returns the fields that change.
-fn adjust(spec: &Spec, address: &str, set: &NodeSet, given: &Nodes, plan: &mut Plan) -> Vec<Field> {
-    let mut diff = Diff::of_nodes(spec, address);
-    let have = &set.nodes;
-    let want = given.canonical();
-
-    let mut policy = &have.autoscaling_policy;
-    if must_put_policy(set, &want, &mut diff) {
-        policy = &want.autoscaling_policy;
-        plan.actions.push(Action::Policy {
-            group: set.id.clone(),
-            to: given.autoscaling_policy.clone(),
-        });
-    }
-    if diff.mutable("configurations", &have.configurations, &want.configurations) {
-        plan.actions.push(Action::Reconfigure {
-            group: set.id.clone(),
-            to: given.configurations.clone(),
-        });
-    }
-
-    // Under a scaler, the spec's count is only where the set starts.
-    let is_scaled = policy.is_some() || spec.managed_scaling_policy.is_some();
-    let target = if is_scaled {
-        have.target()
-    } else {
-        new_target(have, &want, &mut diff)
-    };
-    if diff.mutable(
-        "instance_type_configs",
-        &types_as_asked(have, &want),
-        &want.instance_type_configs,
-    ) {
-        plan.actions.push(Action::Retype {
-            fleet: set.id.clone(),
-            types: given.instance_type_configs.clone(),
-            target,
-        });
-    } else if target != have.target() || must_resume(set, &mut diff) {
-        plan.actions.push(Action::Resize {
-            set: set.id.clone(),
-            to: target,
-        });
-    }
-    diff.fields
+fn changes_configurations(have: &Nodes, want: &Nodes) -> bool {
+    want.instance_type_configs.iter().any(|asked| {
+        let present = have.fleet_type(&asked.instance_type);
+        present
+            .is_some_and(|present| !could_be_same(&present.configurations, &asked.configurations))
+    })
 }
 
 /// A policy is put if it differs, and is put again if it has failed.
@@ -329,6 +391,7 @@ fn new_target(have: &Nodes, want: &Nodes, diff: &mut Diff) -> Capacity {
 /// EMR cannot delete a group or fleet, so it is emptied. A policy would fill it again, so that goes
 /// first.
 fn drain(set: &NodeSet, plan: &mut Plan) {
+    plan.shrunk_sets.push(set.id.clone());
     if set.nodes.autoscaling_policy.is_some() {
         plan.actions.push(Action::Policy {
             group: set.id.clone(),

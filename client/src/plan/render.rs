@@ -4,21 +4,59 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{CLUSTER, Change, Plan, Verb, diff::Field};
+use super::{ActiveStep, CLUSTER, Change, Plan, Verb, field::Field};
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_empty() {
-            return match &self.cluster_id {
-                Some(id) => writeln!(f, "No changes. Cluster {:?} ({id}) needs none.", self.name),
-                None => writeln!(f, "No changes. There is no cluster {:?}.", self.name),
-            };
+        match &self.cluster_id {
+            _ if !self.is_empty() => self.write_changes(f)?,
+            Some(id) => writeln!(f, "No changes. Cluster {:?} ({id}) needs none.", self.name)?,
+            None => writeln!(f, "No changes. There is no cluster {:?}.", self.name)?,
         }
+        if !self.notes.is_empty() || !self.problems.is_empty() {
+            writeln!(f)?;
+        }
+        for note in &self.notes {
+            writeln!(f, "Note: {}", on_one_line(note))?;
+        }
+        for problem in &self.problems {
+            writeln!(f, "Problem: {}", on_one_line(problem))?;
+        }
+        Ok(())
+    }
+}
+
+/// A remark can hold names and reasons that others wrote.
+fn on_one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+impl Plan {
+    fn write_active_steps(&self, f: &mut fmt::Formatter, change: &Change) -> fmt::Result {
+        for step in &self.active_steps {
+            if change.id.as_ref() != Some(&step.cluster_id) {
+                continue;
+            }
+            let fate = if step.will_be_cancelled {
+                "will be cancelled"
+            } else {
+                "will be waited for"
+            };
+            let ActiveStep {
+                name, id, state, ..
+            } = step;
+            writeln!(f, "      ! step {name:?} ({id}) is {state}, and {fate}")?;
+        }
+        Ok(())
+    }
+
+    fn write_changes(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for change in &self.changes {
-            write_heading(f, change, &self.name)?;
+            write_heading(f, change, self)?;
             for field in &change.fields {
                 write_field(f, field)?;
             }
+            self.write_active_steps(f, change)?;
             writeln!(f)?;
         }
         let count = |verb| {
@@ -37,18 +75,19 @@ impl fmt::Display for Plan {
     }
 }
 
-fn write_heading(f: &mut fmt::Formatter, change: &Change, cluster_name: &str) -> fmt::Result {
+fn write_heading(f: &mut fmt::Formatter, change: &Change, plan: &Plan) -> fmt::Result {
     let is_cluster = change.address == CLUSTER;
     let (sign, fate) = match change.action {
         Verb::Create => ("+", "will be created"),
         Verb::Update => ("~", "will be updated in place"),
+        Verb::Replace if plan.create_before_destroy => ("+/-", "must be replaced"),
         Verb::Replace => ("-/+", "must be replaced"),
         Verb::Destroy if is_cluster => ("-", "will be terminated"),
         Verb::Destroy => ("-", "will be drained"),
     };
     write!(f, "{sign:>3} {}", change.address.escape_debug())?;
     if is_cluster {
-        write!(f, " {cluster_name:?}")?;
+        write!(f, " {:?}", plan.name)?;
     }
     if let Some(id) = &change.id {
         write!(f, " ({id})")?;
@@ -57,15 +96,18 @@ fn write_heading(f: &mut fmt::Formatter, change: &Change, cluster_name: &str) ->
 }
 
 fn write_field(f: &mut fmt::Formatter, field: &Field) -> fmt::Result {
-    let name = field.field.escape_debug();
     let note = if field.forces_replacement {
         "  # forces replacement"
     } else {
         ""
     };
-    match (&field.from, &field.to) {
-        (Value::Null, to) => writeln!(f, "      + {name} = {to}{note}"),
-        (from, Value::Null) => writeln!(f, "      - {name} = {from}{note}"),
-        (from, to) => writeln!(f, "      ~ {name} = {from} -> {to}{note}"),
+    for line in &field.lines {
+        let name = line.path.escape_debug();
+        match (&line.from, &line.to) {
+            (Value::Null, to) => writeln!(f, "      + {name} = {to}{note}")?,
+            (from, Value::Null) => writeln!(f, "      - {name} = {from}{note}")?,
+            (from, to) => writeln!(f, "      ~ {name} = {from} -> {to}{note}")?,
+        }
     }
+    Ok(())
 }

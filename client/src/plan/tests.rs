@@ -37,6 +37,9 @@ fn cluster_of(mut spec: Spec) -> OwnedClusters {
         running: nodes.target(),
         policy: None,
         is_reconfiguring: false,
+        configurations_version: Some(0),
+        has_shrink_policy: false,
+        instance_counts: None,
     };
     let mut sets = vec![group("master", Role::Master, &spec.master)];
     sets.extend(
@@ -57,8 +60,10 @@ fn cluster_of(mut spec: Spec) -> OwnedClusters {
         state: "WAITING".to_owned(),
         reason: String::new(),
         uses_fleets: false,
+        ready: None,
         spec,
         sets,
+        unsupported_settings: Vec::new(),
     };
     OwnedClusters {
         current: Some(cluster),

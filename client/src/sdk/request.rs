@@ -120,9 +120,10 @@ pub(crate) fn idle_timeout(policy: spec::AutoTermination) -> AutoTerminationPoli
         .build()
 }
 
-pub(crate) fn group(role: InstanceRoleType, name: &str, nodes: &Nodes) -> InstanceGroupConfig {
+pub(crate) fn group(role: InstanceRoleType, key: &str, nodes: &Nodes) -> InstanceGroupConfig {
     InstanceGroupConfig::builder()
-        .name(name)
+        .name(nodes.name_or(key))
+        .set_custom_ami_id(nodes.custom_ami_id.clone())
         .instance_role(role)
         .set_instance_type(nodes.instance_type.clone())
         .instance_count(nodes.size())
@@ -147,10 +148,51 @@ pub(crate) fn fleet_types(types: &[spec::FleetType]) -> Option<Vec<InstanceTypeC
             .set_bid_price_as_percentage_of_on_demand_price(
                 config.bid_price_as_percentage_of_on_demand_price,
             )
-            .set_ebs_configuration(ebs(&config.ebs_config, None))
+            .set_ebs_configuration(ebs(&config.ebs_config, config.ebs_optimized))
+            .set_custom_ami_id(config.custom_ami_id.clone())
+            .set_priority(config.priority)
             .set_configurations(non_empty_list(&config.configurations, configuration))
             .build()
     })
+}
+
+fn reservations(
+    given: &Option<spec::CapacityReservations>,
+) -> Option<OnDemandCapacityReservationOptions> {
+    let given = given.as_ref()?;
+    let group = given.capacity_reservation_resource_group_arn.clone();
+    let options = OnDemandCapacityReservationOptions::builder()
+        .set_usage_strategy(to_enum(&given.usage_strategy))
+        .set_capacity_reservation_preference(to_enum(&given.capacity_reservation_preference))
+        .set_capacity_reservation_resource_group_arn(group);
+    Some(options.build())
+}
+
+pub(crate) fn resize_specifications(
+    given: &spec::ResizeSpecifications,
+) -> InstanceFleetResizingSpecifications {
+    let on_demand = given
+        .on_demand_resize_specification
+        .as_ref()
+        .map(|on_demand| {
+            OnDemandResizingSpecification::builder()
+                .set_timeout_duration_minutes(on_demand.timeout_duration_minutes)
+                .set_allocation_strategy(to_enum(&on_demand.allocation_strategy))
+                .set_capacity_reservation_options(reservations(
+                    &on_demand.capacity_reservation_options,
+                ))
+                .build()
+        });
+    let spot = given.spot_resize_specification.as_ref().map(|spot| {
+        SpotResizingSpecification::builder()
+            .set_timeout_duration_minutes(spot.timeout_duration_minutes)
+            .set_allocation_strategy(to_enum(&spot.allocation_strategy))
+            .build()
+    });
+    InstanceFleetResizingSpecifications::builder()
+        .set_on_demand_resize_specification(on_demand)
+        .set_spot_resize_specification(spot)
+        .build()
 }
 
 fn launch_specifications(
@@ -159,6 +201,7 @@ fn launch_specifications(
     let on_demand = given.on_demand_specification.as_ref().map(|on_demand| {
         OnDemandProvisioningSpecification::builder()
             .allocation_strategy(on_demand.allocation_strategy.as_str().into())
+            .set_capacity_reservation_options(reservations(&on_demand.capacity_reservation_options))
             .build()
     });
     let spot = given.spot_specification.as_ref().map(|spot| {
@@ -175,9 +218,16 @@ fn launch_specifications(
         .build()
 }
 
-pub(crate) fn fleet(role: InstanceFleetType, name: &str, nodes: &Nodes) -> InstanceFleetConfig {
+pub(crate) fn fleet(role: InstanceFleetType, key: &str, nodes: &Nodes) -> InstanceFleetConfig {
     InstanceFleetConfig::builder()
-        .name(name)
+        .name(nodes.name_or(key))
+        .set_resize_specifications(
+            nodes
+                .resize_specifications
+                .as_ref()
+                .map(resize_specifications),
+        )
+        .set_context(nodes.context.clone())
         .instance_fleet_type(role)
         .target_on_demand_capacity(nodes.target().on_demand)
         .target_spot_capacity(nodes.target().spot)
@@ -206,8 +256,54 @@ pub(crate) fn steps(steps: &[spec::Step]) -> Option<Vec<StepConfig>> {
             .name(&step.name)
             .action_on_failure(action)
             .hadoop_jar_step(jar.build())
+            .set_step_monitoring_configuration(step_logs(step))
             .build()
     })
+}
+
+fn step_logs(step: &spec::Step) -> Option<StepMonitoringConfiguration> {
+    if step.log_uri.is_none() && step.encryption_key_arn.is_none() {
+        return None;
+    }
+    let logs = S3MonitoringConfiguration::builder()
+        .set_log_uri(step.log_uri.clone())
+        .set_encryption_key_arn(step.encryption_key_arn.clone());
+    let monitoring =
+        StepMonitoringConfiguration::builder().s3_monitoring_configuration(logs.build());
+    Some(monitoring.build())
+}
+
+fn monitoring(given: &spec::Monitoring) -> MonitoringConfiguration {
+    let cloud_watch = given.cloud_watch_log_configuration.as_ref().map(|logs| {
+        let log_types = logs.log_types.clone().into_iter().collect();
+        CloudWatchLogConfiguration::builder()
+            .enabled(logs.enabled)
+            .set_log_group_name(logs.log_group_name.clone())
+            .set_log_stream_name_prefix(logs.log_stream_name_prefix.clone())
+            .set_encryption_key_arn(logs.encryption_key_arn.clone())
+            .set_log_types((!logs.log_types.is_empty()).then_some(log_types))
+            .build()
+    });
+    let mut s3 = S3LoggingConfiguration::builder();
+    for (log_type, policy) in &given.log_type_upload_policy {
+        s3 = s3.log_type_upload_policy(log_type.as_str().into(), policy.as_str().into());
+    }
+    let has_s3 = !given.log_type_upload_policy.is_empty();
+    MonitoringConfiguration::builder()
+        .set_cloud_watch_log_configuration(cloud_watch)
+        .set_s3_logging_configuration(has_s3.then(|| s3.build()))
+        .build()
+}
+
+fn placement(spec: &Spec) -> Option<PlacementType> {
+    let zones = non_empty_list(&spec.availability_zones, String::clone);
+    if spec.availability_zone.is_none() && zones.is_none() {
+        return None;
+    }
+    let placement = PlacementType::builder()
+        .set_availability_zone(spec.availability_zone.clone())
+        .set_availability_zones(zones);
+    Some(placement.build())
 }
 
 /// Returns the task sets of a launch. EMR refuses an empty group there, so those are added
@@ -252,11 +348,7 @@ fn instances(spec: &Spec, subnet_index: usize) -> JobFlowInstancesConfig {
         .keep_job_flow_alive_when_no_steps(spec.keep_job_flow_alive_when_no_steps.unwrap_or(true))
         .set_termination_protected(spec.termination_protection)
         .set_unhealthy_node_replacement(spec.unhealthy_node_replacement)
-        .set_placement(
-            spec.availability_zone
-                .as_ref()
-                .map(|zone| PlacementType::builder().availability_zone(zone).build()),
-        )
+        .set_placement(placement(spec))
         .set_ec2_key_name(spec.key_name.clone())
         .set_emr_managed_master_security_group(spec.emr_managed_master_security_group.clone())
         .set_emr_managed_slave_security_group(spec.emr_managed_slave_security_group.clone())
@@ -299,7 +391,7 @@ pub(crate) fn launch(
             .set_ad_domain_join_password(kerberos.ad_domain_join_password.clone())
             .build()
     });
-    let placement = to_enum(&spec.master_placement_strategy).map(|strategy| {
+    let placement_groups = to_enum(&spec.master_placement_strategy).map(|strategy| {
         vec![
             PlacementGroupConfig::builder()
                 .instance_role(InstanceRoleType::Master)
@@ -323,11 +415,18 @@ pub(crate) fn launch(
         .set_log_uri(spec.log_uri.clone())
         .set_log_encryption_kms_key_id(spec.log_encryption_kms_key_id.clone())
         .set_custom_ami_id(spec.custom_ami_id.clone())
+        .set_repo_upgrade_on_boot(to_enum(&spec.repo_upgrade_on_boot))
         .set_os_release_label(spec.os_release_label.clone())
+        .set_ebs_root_volume_iops(spec.ebs_root_volume_iops)
+        .set_ebs_root_volume_throughput(spec.ebs_root_volume_throughput)
+        .set_monitoring_configuration(spec.monitoring_configuration.as_ref().map(monitoring))
+        .set_extended_support(spec.extended_support)
+        .set_session_enabled(spec.session_enabled)
+        .set_step_execution_role_arn(spec.step_execution_role_arn.clone())
         .set_ebs_root_volume_size(spec.ebs_root_volume_size)
         .set_scale_down_behavior(to_enum(&spec.scale_down_behavior))
         .set_additional_info(spec.additional_info.clone())
-        .set_placement_group_configs(placement)
+        .set_placement_group_configs(placement_groups)
         .set_visible_to_all_users(spec.visible_to_all_users)
         .set_step_concurrency_level(spec.step_concurrency_level)
         .set_auto_termination_policy(spec.auto_termination_policy.map(idle_timeout))

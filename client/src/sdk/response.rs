@@ -1,9 +1,10 @@
 //! What EMR says of a cluster, in the terms of a spec.
 
 use aws_sdk_emr::types::*;
+use emr_sim_document::secrets::MASK;
 
 use crate::{
-    observed::{self, NodeSet, PolicyStatus, Role},
+    observed::{self, NodeSet, PolicyStatus, Role, StepRun},
     spec::{self, Capacity, Nodes, Spec},
 };
 
@@ -62,7 +63,7 @@ pub(crate) fn cluster(cluster: &Cluster) -> observed::Cluster {
         .ec2_instance_attributes
         .clone()
         .unwrap_or_else(|| Ec2InstanceAttributes::builder().build());
-    let groups = |ids: &[String]| ids.iter().filter(|id| !id.is_empty()).cloned().collect();
+    let names = |ids: &[String]| ids.iter().filter(|id| !id.is_empty()).cloned().collect();
     let kerberos = cluster.kerberos_attributes().and_then(kerberos);
     let spec = Spec {
         name: or_empty(cluster.name()),
@@ -80,7 +81,13 @@ pub(crate) fn cluster(cluster: &Cluster) -> observed::Cluster {
         log_uri: non_empty(cluster.log_uri()),
         log_encryption_kms_key_id: non_empty(cluster.log_encryption_kms_key_id()),
         custom_ami_id: non_empty(cluster.custom_ami_id()),
+        repo_upgrade_on_boot: enum_name(cluster.repo_upgrade_on_boot()),
         os_release_label: non_empty(cluster.os_release_label()),
+        ebs_root_volume_iops: cluster.ebs_root_volume_iops(),
+        ebs_root_volume_throughput: cluster.ebs_root_volume_throughput(),
+        monitoring_configuration: cluster.monitoring_configuration().map(monitoring),
+        extended_support: cluster.extended_support(),
+        session_enabled: cluster.session_enabled(),
         ebs_root_volume_size: cluster.ebs_root_volume_size(),
         scale_down_behavior: enum_name(cluster.scale_down_behavior()),
         master_placement_strategy: enum_name(
@@ -90,13 +97,15 @@ pub(crate) fn cluster(cluster: &Cluster) -> observed::Cluster {
                 .and_then(PlacementGroupConfig::placement_strategy),
         ),
         subnet_id: non_empty(network.ec2_subnet_id()),
+        subnet_ids: names(network.requested_ec2_subnet_ids()),
         availability_zone: non_empty(network.ec2_availability_zone()),
+        availability_zones: names(network.requested_ec2_availability_zones()),
         key_name: non_empty(network.ec2_key_name()),
         emr_managed_master_security_group: non_empty(network.emr_managed_master_security_group()),
         emr_managed_slave_security_group: non_empty(network.emr_managed_slave_security_group()),
         service_access_security_group: non_empty(network.service_access_security_group()),
-        additional_master_security_groups: groups(network.additional_master_security_groups()),
-        additional_slave_security_groups: groups(network.additional_slave_security_groups()),
+        additional_master_security_groups: names(network.additional_master_security_groups()),
+        additional_slave_security_groups: names(network.additional_slave_security_groups()),
         keep_job_flow_alive_when_no_steps: cluster.auto_terminate().map(|auto| !auto),
         termination_protection: cluster.termination_protected(),
         unhealthy_node_replacement: cluster.unhealthy_node_replacement(),
@@ -122,8 +131,49 @@ pub(crate) fn cluster(cluster: &Cluster) -> observed::Cluster {
         ),
         uses_fleets: cluster.instance_collection_type()
             == Some(&InstanceCollectionType::InstanceFleet),
+        ready: cluster
+            .status()
+            .and_then(|status| status.timeline()?.ready_date_time),
         spec,
         sets: Vec::new(),
+        unsupported_settings: unsupported_settings(cluster),
+    }
+}
+
+fn unsupported_settings(cluster: &Cluster) -> Vec<String> {
+    let mut settings = Vec::new();
+    for application in cluster.applications() {
+        let has_info = application
+            .additional_info()
+            .is_some_and(|info| !info.is_empty());
+        if has_info || !application.args().is_empty() {
+            let name = application.name().unwrap_or_default();
+            settings.push(format!("the arguments of the application {name}"));
+        }
+    }
+    settings
+}
+
+fn monitoring(shown: &MonitoringConfiguration) -> spec::Monitoring {
+    let cloud_watch = shown
+        .cloud_watch_log_configuration()
+        .map(|logs| spec::CloudWatchLogs {
+            enabled: logs.enabled().unwrap_or_default(),
+            log_group_name: non_empty(logs.log_group_name()),
+            log_stream_name_prefix: non_empty(logs.log_stream_name_prefix()),
+            encryption_key_arn: non_empty(logs.encryption_key_arn()),
+            log_types: logs.log_types.clone().into_iter().flatten().collect(),
+        });
+    let s3 = shown.s3_logging_configuration();
+    let policies = s3
+        .and_then(|s3| s3.log_type_upload_policy())
+        .into_iter()
+        .flatten();
+    spec::Monitoring {
+        cloud_watch_log_configuration: cloud_watch,
+        log_type_upload_policy: policies
+            .map(|(log_type, policy)| (log_type.to_string(), policy.to_string()))
+            .collect(),
     }
 }
 
@@ -179,6 +229,7 @@ pub(crate) fn group(group: &InstanceGroup, cluster: &str) -> NodeSet {
         bid_price: non_empty(group.bid_price()),
         ebs_config: volumes(group.ebs_block_devices()),
         ebs_optimized: group.ebs_optimized(),
+        custom_ami_id: non_empty(group.custom_ami_id()),
         configurations: configurations(group.configurations()),
         autoscaling_policy: policy.map(|policy| spec::ScalingPolicy {
             min_capacity: policy
@@ -220,11 +271,16 @@ pub(crate) fn group(group: &InstanceGroup, cluster: &str) -> NodeSet {
             .last_successfully_applied_configurations_version()
             .unwrap_or(0)
             < group.configurations_version().unwrap_or(0),
+        configurations_version: group.configurations_version(),
+        has_shrink_policy: group
+            .shrink_policy()
+            .is_some_and(|policy| *policy != ShrinkPolicy::builder().build()),
+        instance_counts: None,
         nodes: nodes.canonical(),
     }
 }
 
-/// EMR takes `lowest-price` and answers `LOWEST_PRICE`.
+/// EMR takes a name such as `lowest-price`, and answers `LOWEST_PRICE`.
 fn strategy(answer: Option<String>) -> Option<String> {
     answer.map(|name| name.to_lowercase().replace('_', "-"))
 }
@@ -239,6 +295,8 @@ pub(crate) fn fleet(fleet: &InstanceFleet) -> NodeSet {
         target_on_demand_capacity: fleet.target_on_demand_capacity().or(Some(0)),
         target_spot_capacity: fleet.target_spot_capacity().or(Some(0)),
         launch_specifications: fleet.launch_specifications().map(launch_specifications),
+        resize_specifications: fleet.resize_specifications().map(resize_specifications),
+        context: non_empty(fleet.context()),
         ..Nodes::default()
     };
     let why = fleet
@@ -259,6 +317,9 @@ pub(crate) fn fleet(fleet: &InstanceFleet) -> NodeSet {
         },
         policy: None,
         is_reconfiguring: false,
+        configurations_version: None,
+        has_shrink_policy: false,
+        instance_counts: None,
         nodes: nodes.canonical(),
     }
 }
@@ -284,31 +345,48 @@ pub(crate) fn bootstrap_action(command: &Command) -> spec::BootstrapAction {
     }
 }
 
-pub(crate) fn step(step: &StepSummary) -> spec::Step {
+pub(crate) fn step(step: &StepSummary) -> StepRun {
     let jar = step
         .config
         .clone()
         .unwrap_or_else(|| HadoopStepConfig::builder().build());
-    spec::Step {
+    let definition = spec::Step {
         name: or_empty(step.name()),
         action_on_failure: enum_name(step.action_on_failure()),
         jar: non_empty(jar.jar()),
         main_class: non_empty(jar.main_class()),
         args: jar.args().to_vec(),
         properties: jar.properties.unwrap_or_default().into_iter().collect(),
+        log_uri: non_empty(step.log_uri()),
+        encryption_key_arn: non_empty(step.encryption_key_arn()),
+    };
+    let details = step.status().and_then(StepStatus::failure_details);
+    let why = step.status().and_then(StepStatus::state_change_reason);
+    StepRun {
+        id: or_empty(step.id()),
+        state: enum_name(step.status().and_then(StepStatus::state)).unwrap_or_default(),
+        reason: reason(
+            non_empty(details.and_then(FailureDetails::reason)),
+            details
+                .and_then(FailureDetails::message)
+                .or(why.and_then(|why| why.message())),
+        ),
+        definition,
     }
 }
 
-/// EMR gives an empty `KerberosAttributes` for a cluster without Kerberos.
+/// EMR gives an empty `KerberosAttributes` for a cluster without Kerberos. Of a password it shows
+/// only that there is one.
 fn kerberos(attributes: &KerberosAttributes) -> Option<spec::Kerberos> {
+    let hidden = |password| non_empty(password).map(|_| MASK.to_owned());
     Some(spec::Kerberos {
         realm: non_empty(attributes.realm())?,
-        kdc_admin_password: or_empty(attributes.kdc_admin_password()),
-        cross_realm_trust_principal_password: non_empty(
+        kdc_admin_password: MASK.to_owned(),
+        cross_realm_trust_principal_password: hidden(
             attributes.cross_realm_trust_principal_password(),
         ),
         ad_domain_join_user: non_empty(attributes.ad_domain_join_user()),
-        ad_domain_join_password: non_empty(attributes.ad_domain_join_password()),
+        ad_domain_join_password: hidden(attributes.ad_domain_join_password()),
     })
 }
 
@@ -320,6 +398,9 @@ fn fleet_type(config: &InstanceTypeSpecification) -> spec::FleetType {
         bid_price_as_percentage_of_on_demand_price: config
             .bid_price_as_percentage_of_on_demand_price(),
         ebs_config: volumes(config.ebs_block_devices()),
+        ebs_optimized: config.ebs_optimized(),
+        custom_ami_id: non_empty(config.custom_ami_id()),
+        priority: config.priority(),
         configurations: configurations(config.configurations()),
     }
 }
@@ -327,15 +408,14 @@ fn fleet_type(config: &InstanceTypeSpecification) -> spec::FleetType {
 fn launch_specifications(
     launch: &InstanceFleetProvisioningSpecifications,
 ) -> spec::LaunchSpecifications {
-    let on_demand_strategy = launch
-        .on_demand_specification()
-        .and_then(OnDemandProvisioningSpecification::allocation_strategy);
-    let on_demand_specification =
-        strategy(enum_name(on_demand_strategy)).map(|allocation_strategy| {
-            spec::OnDemandSpecification {
-                allocation_strategy,
-            }
-        });
+    let on_demand_specification = launch.on_demand_specification().and_then(|on_demand| {
+        Some(spec::OnDemandSpecification {
+            allocation_strategy: strategy(enum_name(on_demand.allocation_strategy()))?,
+            capacity_reservation_options: on_demand
+                .capacity_reservation_options()
+                .map(reservations),
+        })
+    });
     let spot_specification = launch
         .spot_specification()
         .map(|spot| spec::SpotSpecification {
@@ -347,5 +427,39 @@ fn launch_specifications(
     spec::LaunchSpecifications {
         on_demand_specification,
         spot_specification,
+    }
+}
+
+fn resize_specifications(
+    shown: &InstanceFleetResizingSpecifications,
+) -> spec::ResizeSpecifications {
+    let on_demand = shown
+        .on_demand_resize_specification()
+        .map(|on_demand| spec::OnDemandResize {
+            timeout_duration_minutes: on_demand.timeout_duration_minutes(),
+            allocation_strategy: strategy(enum_name(on_demand.allocation_strategy())),
+            capacity_reservation_options: on_demand
+                .capacity_reservation_options()
+                .map(reservations),
+        });
+    let spot = shown
+        .spot_resize_specification()
+        .map(|spot| spec::SpotResize {
+            timeout_duration_minutes: spot.timeout_duration_minutes(),
+            allocation_strategy: strategy(enum_name(spot.allocation_strategy())),
+        });
+    spec::ResizeSpecifications {
+        on_demand_resize_specification: on_demand,
+        spot_resize_specification: spot,
+    }
+}
+
+fn reservations(shown: &OnDemandCapacityReservationOptions) -> spec::CapacityReservations {
+    let preference = enum_name(shown.capacity_reservation_preference());
+    let group = shown.capacity_reservation_resource_group_arn();
+    spec::CapacityReservations {
+        usage_strategy: strategy(enum_name(shown.usage_strategy())),
+        capacity_reservation_preference: strategy(preference),
+        capacity_reservation_resource_group_arn: non_empty(group),
     }
 }

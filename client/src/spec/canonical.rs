@@ -2,15 +2,13 @@
 //! drift.
 
 use super::{
-    Configuration, DEFAULT_JAR, Kerberos, ManagedScaling, Spec, Step,
+    Configuration, DEFAULT_JAR, ManagedScaling, Spec, Step, could_be_same,
     nodes::{DEFAULT_ALARM_PERIOD, FleetType, Nodes, ScalingRule, Volumes},
 };
 
-const MASK: &str = "********";
-
 /// What a gp3 volume gets without asking.
-const GP3_BASELINE_IOPS: i32 = 3000;
-const GP3_BASELINE_THROUGHPUT: i32 = 125;
+pub(crate) const GP3_BASELINE_IOPS: i32 = 3000;
+pub(crate) const GP3_BASELINE_THROUGHPUT: i32 = 125;
 
 impl Spec {
     /// Returns the cluster's own fields in canonical form. Its nodes and steps are compared one by
@@ -23,7 +21,7 @@ impl Spec {
         spec.log_uri = spec
             .log_uri
             .map(|uri| s3_url(&uri).trim_end_matches('/').to_owned());
-        spec.kerberos_attributes = spec.kerberos_attributes.map(mask_passwords);
+
         for name in &mut spec.applications {
             *name = name.to_lowercase();
         }
@@ -67,13 +65,20 @@ impl Nodes {
 }
 
 impl Step {
-    /// Keeps what makes it the same step. What it does on failure cannot be changed, and is no
-    /// reason to run it again.
+    /// Returns whether a step that EMR shows is this one.
+    pub(crate) fn is_shown_as(&self, shown: &Self) -> bool {
+        self.name == shown.name && could_be_same(&shown.canonical(), &self.canonical())
+    }
+
+    /// Keeps what makes it the same step. What it does on failure and where it logs cannot be
+    /// changed, and are no reason to run it again.
     fn canonical(&self) -> Self {
         let mut jar = self.jar.as_deref().map(s3_url);
         drop_default(&mut jar, DEFAULT_JAR);
         Self {
             action_on_failure: None,
+            log_uri: None,
+            encryption_key_arn: None,
             jar,
             ..self.clone()
         }
@@ -82,11 +87,10 @@ impl Step {
 
 /// Returns the wanted steps that a cluster has never had. A step that is wanted twice runs twice.
 pub(crate) fn missing_steps(wanted: &[Step], present: &[Step]) -> Vec<Step> {
-    let mut unclaimed: Vec<Step> = present.iter().map(Step::canonical).collect();
+    let mut unclaimed: Vec<&Step> = present.iter().collect();
     let mut missing = Vec::new();
     for step in wanted {
-        let canonical = step.canonical();
-        if let Some(position) = unclaimed.iter().position(|other| *other == canonical) {
+        if let Some(position) = unclaimed.iter().position(|other| step.is_shown_as(other)) {
             unclaimed.swap_remove(position);
         } else {
             missing.push(step.clone());
@@ -125,17 +129,6 @@ fn sort_configurations(configurations: &mut [Configuration]) {
         sort_configurations(&mut configuration.configurations);
     }
     configurations.sort();
-}
-
-/// EMR gives passwords back masked, so only whether each is there can be compared.
-fn mask_passwords(given: Kerberos) -> Kerberos {
-    let mask = |password: Option<String>| password.map(|_| MASK.to_owned());
-    Kerberos {
-        kdc_admin_password: MASK.to_owned(),
-        cross_realm_trust_principal_password: mask(given.cross_realm_trust_principal_password),
-        ad_domain_join_password: mask(given.ad_domain_join_password),
-        ..given
-    }
 }
 
 /// `0.30` and `0.3` are the same bid.

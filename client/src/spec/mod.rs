@@ -3,7 +3,9 @@
 
 mod canonical;
 mod check;
+mod monitoring;
 mod nodes;
+mod secrets;
 
 use std::{collections::BTreeMap, str::FromStr};
 
@@ -12,7 +14,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::{canonical::missing_steps, nodes::*};
+pub(crate) use self::{
+    canonical::{GP3_BASELINE_IOPS, GP3_BASELINE_THROUGHPUT, missing_steps},
+    monitoring::*,
+    nodes::*,
+    secrets::{Secrets, could_be_same, masked_fields},
+};
 
 /// The most task groups that EMR allows in one cluster, drained ones included.
 pub(crate) const MAX_TASK_GROUPS: usize = 48;
@@ -41,10 +48,17 @@ pub struct Spec {
     pub(crate) kerberos_attributes: Option<Kerberos>,
     pub(crate) log_uri: Option<String>,
     pub(crate) log_encryption_kms_key_id: Option<String>,
+    pub(crate) monitoring_configuration: Option<Monitoring>,
     pub(crate) custom_ami_id: Option<String>,
+    /// For a custom AMI: `SECURITY` or `NONE`.
+    pub(crate) repo_upgrade_on_boot: Option<String>,
     pub(crate) os_release_label: Option<String>,
     pub(crate) ebs_root_volume_size: Option<i32>,
+    pub(crate) ebs_root_volume_iops: Option<i32>,
+    /// In MiB/s.
+    pub(crate) ebs_root_volume_throughput: Option<i32>,
     pub(crate) scale_down_behavior: Option<String>,
+    pub(crate) session_enabled: Option<bool>,
     /// Sent at launch. EMR never gives it back, so a change is not seen.
     pub(crate) additional_info: Option<String>,
     /// The placement strategy of three masters: `SPREAD`.
@@ -56,6 +70,9 @@ pub struct Spec {
     #[serde(default)]
     pub(crate) subnet_ids: Vec<String>,
     pub(crate) availability_zone: Option<String>,
+    /// Fleets choose among these.
+    #[serde(default)]
+    pub(crate) availability_zones: Vec<String>,
     pub(crate) key_name: Option<String>,
     pub(crate) emr_managed_master_security_group: Option<String>,
     pub(crate) emr_managed_slave_security_group: Option<String>,
@@ -70,7 +87,9 @@ pub struct Spec {
     /// Protection is lifted only if this says `false`.
     pub(crate) termination_protection: Option<bool>,
     pub(crate) unhealthy_node_replacement: Option<bool>,
+    /// Sent at launch. It has no effect on AWS, so a change is not seen.
     pub(crate) visible_to_all_users: Option<bool>,
+    pub(crate) extended_support: Option<bool>,
     /// 1 unless given.
     pub(crate) step_concurrency_level: Option<i32>,
     pub(crate) auto_termination_policy: Option<AutoTermination>,
@@ -89,11 +108,19 @@ pub struct Spec {
     /// Each is added once. Removing one from the spec does nothing.
     #[serde(default)]
     pub(crate) steps: Vec<Step>,
+    /// The runtime role of the steps. A change counts for the steps that are added later.
+    pub(crate) step_execution_role_arn: Option<String>,
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Scalar>")]
     pub(crate) tags: BTreeMap<String, String>,
     #[serde(default)]
     pub(crate) lifecycle: Lifecycle,
+    /// Environment variables. `${NAME}` stands for one of these in any value of the spec.
+    #[serde(default)]
+    pub(crate) secrets: Vec<String>,
+    /// These are known only inside a run, once the secrets have been resolved.
+    #[serde(skip)]
+    pub(crate) secret_values: Secrets,
 }
 
 /// For the schema: text that may be written without quotes.
@@ -108,6 +135,8 @@ pub(crate) struct Lifecycle {
     pub(crate) create_before_destroy: Option<bool>,
     /// Refuse any plan that would terminate the cluster.
     pub(crate) prevent_destroy: Option<bool>,
+    /// The cluster is terminated only once its running and pending steps have ended.
+    pub(crate) wait_for_steps: Option<bool>,
     /// Fields that count only at creation, such as `tags.owner` or `core.instance_count`.
     #[serde(default)]
     pub(crate) ignore_changes: Vec<String>,
@@ -181,6 +210,10 @@ pub(crate) struct Step {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Scalar>")]
     pub(crate) properties: BTreeMap<String, String>,
+    /// Where this step's logs go, in place of the cluster's `log_uri`.
+    pub(crate) log_uri: Option<String>,
+    /// The KMS key of this step's logs.
+    pub(crate) encryption_key_arn: Option<String>,
 }
 
 /// The major and minor numbers of a release.
@@ -192,18 +225,13 @@ pub(crate) struct ReleaseNumber {
 
 /// The first release that has each feature.
 impl ReleaseNumber {
-    pub(crate) const RECONFIGURATION: Self = Self {
-        major: 5,
-        minor: 21,
-    };
-    const THREE_MASTERS: Self = Self {
-        major: 5,
-        minor: 23,
-    };
-    pub(crate) const MANAGED_SCALING: Self = Self {
-        major: 5,
-        minor: 30,
-    };
+    pub(crate) const RECONFIGURATION: Self = Self::new(5, 21);
+    const THREE_MASTERS: Self = Self::new(5, 23);
+    pub(crate) const MANAGED_SCALING: Self = Self::new(5, 30);
+
+    pub(crate) const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
 }
 
 impl Spec {
@@ -257,6 +285,16 @@ impl Spec {
             .chain(&self.subnet_ids)
             .cloned()
             .collect()
+    }
+
+    /// Returns each group or fleet with its address, such as `core` or `task.workers`.
+    pub(crate) fn node_sets(&self) -> Vec<(String, &Nodes)> {
+        let mut sets = vec![("master".to_owned(), &self.master)];
+        sets.extend(self.core.iter().map(|core| ("core".to_owned(), core)));
+        for (name, nodes) in &self.task {
+            sets.push((format!("task.{name}"), nodes));
+        }
+        sets
     }
 
     pub(crate) fn owner_tag_value(&self) -> String {

@@ -11,6 +11,9 @@ use super::{Configuration, Scalar};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Nodes {
+    /// The name that EMR shows. Unless given, it is `master`, `core` or the key under `task`. EMR
+    /// renames nothing, so a change is not drift.
+    pub(crate) name: Option<String>,
     pub(crate) instance_type: Option<String>,
     /// 1 unless given. Under a scaling policy it is only where the group starts.
     pub(crate) instance_count: Option<i32>,
@@ -22,6 +25,7 @@ pub(crate) struct Nodes {
     /// Left out, EMR's default volumes.
     pub(crate) ebs_config: Vec<Volumes>,
     pub(crate) ebs_optimized: Option<bool>,
+    pub(crate) custom_ami_id: Option<String>,
     pub(crate) configurations: Vec<Configuration>,
     pub(crate) autoscaling_policy: Option<ScalingPolicy>,
 
@@ -31,6 +35,9 @@ pub(crate) struct Nodes {
     pub(crate) target_spot_capacity: Option<i32>,
     /// They count only while the fleet is first filled, so a change is not drift.
     pub(crate) launch_specifications: Option<LaunchSpecifications>,
+    pub(crate) resize_specifications: Option<ResizeSpecifications>,
+    /// Reserved by AWS.
+    pub(crate) context: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +52,8 @@ pub(crate) struct Volumes {
     pub(crate) volumes_per_instance: Option<i32>,
 }
 
+/// If `ebs_config`, `ebs_optimized`, `custom_ami_id` or `priority` is left out, the fleet keeps
+/// what it has.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FleetType {
@@ -55,6 +64,10 @@ pub(crate) struct FleetType {
     pub(crate) bid_price_as_percentage_of_on_demand_price: Option<f64>,
     #[serde(default)]
     pub(crate) ebs_config: Vec<Volumes>,
+    pub(crate) ebs_optimized: Option<bool>,
+    pub(crate) custom_ami_id: Option<String>,
+    /// For a prioritized allocation strategy. 0 is the highest.
+    pub(crate) priority: Option<f64>,
     #[serde(default)]
     pub(crate) configurations: Vec<Configuration>,
 }
@@ -70,6 +83,38 @@ pub(crate) struct LaunchSpecifications {
 #[serde(deny_unknown_fields)]
 pub(crate) struct OnDemandSpecification {
     pub(crate) allocation_strategy: String,
+    pub(crate) capacity_reservation_options: Option<CapacityReservations>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CapacityReservations {
+    pub(crate) usage_strategy: Option<String>,
+    pub(crate) capacity_reservation_preference: Option<String>,
+    pub(crate) capacity_reservation_resource_group_arn: Option<String>,
+}
+
+/// For whatever is left out, the fleet keeps what it has.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ResizeSpecifications {
+    pub(crate) on_demand_resize_specification: Option<OnDemandResize>,
+    pub(crate) spot_resize_specification: Option<SpotResize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OnDemandResize {
+    pub(crate) timeout_duration_minutes: Option<i32>,
+    pub(crate) allocation_strategy: Option<String>,
+    pub(crate) capacity_reservation_options: Option<CapacityReservations>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SpotResize {
+    pub(crate) timeout_duration_minutes: Option<i32>,
+    pub(crate) allocation_strategy: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -136,7 +181,95 @@ impl Capacity {
     }
 }
 
+impl FleetType {
+    /// Returns the type with what the fleet already has for it, wherever the spec is silent.
+    fn completed_from(&self, have: &Self) -> Self {
+        let mut config = self.clone();
+        if config.ebs_config.is_empty() {
+            config.ebs_config.clone_from(&have.ebs_config);
+        }
+        config.ebs_optimized = config.ebs_optimized.or(have.ebs_optimized);
+        config.custom_ami_id = config.custom_ami_id.or(have.custom_ami_id.clone());
+        config.priority = config.priority.or(have.priority);
+        config
+    }
+}
+
+impl ResizeSpecifications {
+    /// Returns these settings with the fleet's own for whatever they leave out.
+    pub(crate) fn completed_from(&self, have: &Self) -> Self {
+        let mut completed = have.clone();
+        if let Some(given) = self.on_demand_resize_specification.clone() {
+            let kept = completed
+                .on_demand_resize_specification
+                .get_or_insert_default();
+            overwrite(
+                &mut kept.timeout_duration_minutes,
+                given.timeout_duration_minutes,
+            );
+            overwrite(&mut kept.allocation_strategy, given.allocation_strategy);
+            overwrite(
+                &mut kept.capacity_reservation_options,
+                given.capacity_reservation_options,
+            );
+        }
+        if let Some(given) = self.spot_resize_specification.clone() {
+            let kept = completed.spot_resize_specification.get_or_insert_default();
+            overwrite(
+                &mut kept.timeout_duration_minutes,
+                given.timeout_duration_minutes,
+            );
+            overwrite(&mut kept.allocation_strategy, given.allocation_strategy);
+        }
+        completed
+    }
+}
+
+fn overwrite<T>(kept: &mut Option<T>, given: Option<T>) {
+    if given.is_some() {
+        *kept = given;
+    }
+}
+
 impl Nodes {
+    /// Returns the fleet's types, each with what `have` has for it wherever the spec is silent. EMR
+    /// replaces the list whole, so whatever is not sent is lost.
+    pub(crate) fn types_completed_from(&self, have: &Self) -> Vec<FleetType> {
+        let complete = |config: &FleetType| match have.fleet_type(&config.instance_type) {
+            Some(present) => config.completed_from(present),
+            None => config.clone(),
+        };
+        self.instance_type_configs.iter().map(complete).collect()
+    }
+
+    pub(crate) fn fleet_type(&self, name: &str) -> Option<&FleetType> {
+        let mut configs = self.instance_type_configs.iter();
+        configs.find(|config| config.instance_type == name)
+    }
+
+    /// Returns the group's instance type, or each of the fleet's, with whether it asks for EBS
+    /// optimisation.
+    pub(crate) fn instance_types(&self) -> Vec<(&str, Option<bool>)> {
+        let mut types = Vec::new();
+        if let Some(name) = &self.instance_type {
+            types.push((name.as_str(), self.ebs_optimized));
+        }
+        for config in &self.instance_type_configs {
+            types.push((&config.instance_type, config.ebs_optimized));
+        }
+        types
+    }
+    /// Returns the name that EMR is given. `key` is the one that the spec has these nodes under.
+    pub(crate) fn name_or<'a>(&'a self, key: &'a str) -> &'a str {
+        self.name.as_deref().unwrap_or(key)
+    }
+
+    pub(crate) fn heaviest_weight(&self) -> i32 {
+        let configs = self.instance_type_configs.iter();
+        let weights = configs.filter_map(|config| config.weighted_capacity);
+        weights.max().unwrap_or(1)
+    }
+
     pub(crate) fn is_fleet(&self) -> bool {
         !self.instance_type_configs.is_empty()
     }

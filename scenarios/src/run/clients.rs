@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, io, path::Path, process::Output};
 
-use emr_sim_client::{Error, Plan, Reconciler, Spec};
+use emr_sim_client::{Error, Import, Plan, Reconciler, Spec};
 use emr_sim_document::Span;
 use emr_sim_simulator::Clock;
 use serde_json::{Value, json};
@@ -46,12 +46,12 @@ impl Runner<'_> {
                 let id = self.filled(step, cluster).await?;
                 let reconciler = self.reconciler(step, timeout);
                 async {
-                    let spec = reconciler.import(&id).await?;
+                    let Import { spec, notes, .. } = reconciler.import_with_notes(&id).await?;
                     let plan = reconciler.plan(&spec).await?;
                     if *adopt {
                         reconciler.apply(&spec).await?;
                     }
-                    Ok(json!({"spec": spec.to_json(), "plan": plan_result(&plan)}))
+                    Ok(json!({"spec": spec.to_json(), "notes": notes, "plan": plan_result(&plan)}))
                 }
                 .await
             }

@@ -9,7 +9,9 @@ use aws_sdk_emr::types as sdk;
 use emr_sim_document::{Path, unknown};
 use serde_json::Value;
 
-use super::{ReleaseNumber, Spec, fits_a_tag, is_reserved_tag, without_empty_members};
+use super::{
+    ReleaseNumber, Spec, fits_a_tag, is_reserved_tag, secrets::placeholder, without_empty_members,
+};
 
 /// An error is the path to a mistake, and a message about it.
 type Checked = Result<(), (Path, String)>;
@@ -72,6 +74,9 @@ impl Spec {
         self.check_required_fields()?;
         nodes::check_all(self)?;
         self.check_settings()?;
+        self.check_machine_image()?;
+        self.check_monitoring()?;
+        self.check_secrets()?;
         self.check_network()?;
         self.check_work()?;
         self.check_managed_scaling()?;
@@ -120,12 +125,7 @@ impl Spec {
             top,
             "step_concurrency_level",
         )?;
-        within(
-            self.ebs_root_volume_size,
-            10..=100,
-            top,
-            "ebs_root_volume_size",
-        )?;
+
         if let Some(policy) = self.auto_termination_policy {
             let seconds = i32::try_from(policy.idle_timeout).unwrap_or(0);
             within(
@@ -142,7 +142,85 @@ impl Spec {
         )
     }
 
+    /// Checks the AMI and the root volume.
+    fn check_machine_image(&self) -> Checked {
+        let top = &Path::default();
+        within(
+            self.ebs_root_volume_size,
+            10..=100,
+            top,
+            "ebs_root_volume_size",
+        )?;
+        within(
+            self.ebs_root_volume_iops,
+            3000..=16_000,
+            top,
+            "ebs_root_volume_iops",
+        )?;
+        within(
+            self.ebs_root_volume_throughput,
+            125..=1000,
+            top,
+            "ebs_root_volume_throughput",
+        )?;
+        one_of(
+            &self.repo_upgrade_on_boot,
+            sdk::RepoUpgradeOnBoot::values(),
+            "repo_upgrade_on_boot",
+        )
+    }
+
+    fn check_monitoring(&self) -> Checked {
+        let Some(monitoring) = &self.monitoring_configuration else {
+            return Ok(());
+        };
+        let path = Path::from("monitoring_configuration").join("log_type_upload_policy");
+        for (log_type, policy) in &monitoring.log_type_upload_policy {
+            one_of(log_type, sdk::LogType::values(), path.join(log_type))?;
+            one_of(
+                policy,
+                sdk::LogUploadPolicyValue::values(),
+                path.join(log_type),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A secret that nothing uses is misspelt here or there, and the placeholder would be sent.
+    fn check_secrets(&self) -> Checked {
+        if self.secrets.is_empty() {
+            return Ok(());
+        }
+        let text = self.to_json().to_string();
+        for (index, name) in self.secrets.iter().enumerate() {
+            let placeholder = placeholder(name);
+            require(
+                text.contains(&placeholder),
+                Path::from("secrets").join(index),
+                &format!("no value of the spec has `{placeholder}`"),
+            )?;
+            require(
+                !self.name.contains(&placeholder),
+                "name",
+                "a name cannot hold a secret",
+            )?;
+        }
+        Ok(())
+    }
+
     fn check_network(&self) -> Checked {
+        if !self.availability_zones.is_empty() {
+            require(
+                self.uses_fleets(),
+                "availability_zones",
+                "only fleets choose among zones",
+            )?;
+            require(
+                self.availability_zone.is_none() && self.subnets().is_empty(),
+                "availability_zones",
+                "give zones, one zone or subnets, and not two of them",
+            )?;
+        }
         require(
             self.subnet_id.is_none() || self.subnet_ids.is_empty(),
             "subnet_ids",

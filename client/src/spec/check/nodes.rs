@@ -1,22 +1,27 @@
 //! Checks the groups and fleets of a spec.
 
+use std::ops::RangeInclusive;
+
 use aws_sdk_emr::types as sdk;
 use emr_sim_document::Path;
 
 use super::{Checked, keys, one_of, require, within};
 use crate::spec::{
-    FleetType, LaunchSpecifications, MAX_TASK_GROUPS, Nodes, ReleaseNumber, ScalingPolicy, Spec,
-    Volumes, without_empty_members,
+    CapacityReservations, FleetType, LaunchSpecifications, MAX_TASK_GROUPS, Nodes, ReleaseNumber,
+    ResizeSpecifications, ScalingPolicy, Spec, Volumes, without_empty_members,
 };
 
 const MAX_GROUP_SIZE: i32 = 2000;
 const MAX_VOLUMES: i32 = 25;
 const VOLUME_TYPES: [&str; 7] = ["gp2", "gp3", "io1", "io2", "st1", "sc1", "standard"];
-const FLEET_KEYS: [&str; 4] = [
+const RESIZE_MINUTES: RangeInclusive<i32> = 5..=10_080;
+const FLEET_KEYS: [&str; 6] = [
     "instance_type_configs",
     "target_on_demand_capacity",
     "target_spot_capacity",
     "launch_specifications",
+    "resize_specifications",
+    "context",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,7 +121,7 @@ fn check_set(spec: &Spec, nodes: &Nodes, role: Role, path: &Path) -> Checked {
     let kind = if is_fleet { "fleet" } else { "group" };
     for key in keys(&without_empty_members(nodes)) {
         require(
-            FLEET_KEYS.contains(&key) == is_fleet,
+            key == "name" || FLEET_KEYS.contains(&key) == is_fleet,
             path.join(key),
             &format!("`{key}` is not for a {kind}"),
         )?;
@@ -240,9 +245,14 @@ fn check_fleet(fleet: &Nodes, role: Role, path: &Path) -> Checked {
         check_launch_specifications(launch, &path.join("launch_specifications"))?;
     }
 
+    let resize = fleet.resize_specifications.as_ref();
+    if let Some(resize) = resize {
+        check_resize_specifications(resize, &path.join("resize_specifications"))?;
+    }
+
     let configs = &fleet.instance_type_configs;
     let path = path.join("instance_type_configs");
-    let max_types = if launch.is_some_and(has_allocation_strategy) {
+    let max_types = if launch.is_some_and(has_allocation_strategy) || resize.is_some() {
         30
     } else {
         5
@@ -276,6 +286,10 @@ fn check_launch_specifications(launch: &LaunchSpecifications, path: &Path) -> Ch
             path.join("on_demand_specification")
                 .join("allocation_strategy"),
         )?;
+        check_reservations(
+            &on_demand.capacity_reservation_options,
+            &path.join("on_demand_specification"),
+        )?;
     }
     if let Some(spot) = &launch.spot_specification {
         let path = path.join("spot_specification");
@@ -299,7 +313,56 @@ fn check_launch_specifications(launch: &LaunchSpecifications, path: &Path) -> Ch
     Ok(())
 }
 
+fn check_resize_specifications(resize: &ResizeSpecifications, path: &Path) -> Checked {
+    if let Some(on_demand) = &resize.on_demand_resize_specification {
+        let path = path.join("on_demand_resize_specification");
+        let minutes = on_demand.timeout_duration_minutes;
+        within(minutes, RESIZE_MINUTES, &path, "timeout_duration_minutes")?;
+        one_of(
+            &on_demand.allocation_strategy,
+            sdk::OnDemandProvisioningAllocationStrategy::values(),
+            path.join("allocation_strategy"),
+        )?;
+        check_reservations(&on_demand.capacity_reservation_options, &path)?;
+    }
+    if let Some(spot) = &resize.spot_resize_specification {
+        let path = path.join("spot_resize_specification");
+        let minutes = spot.timeout_duration_minutes;
+        within(minutes, RESIZE_MINUTES, &path, "timeout_duration_minutes")?;
+        one_of(
+            &spot.allocation_strategy,
+            sdk::SpotProvisioningAllocationStrategy::values(),
+            path.join("allocation_strategy"),
+        )?;
+    }
+    Ok(())
+}
+
+fn check_reservations(options: &Option<CapacityReservations>, path: &Path) -> Checked {
+    let Some(options) = options else {
+        return Ok(());
+    };
+    let path = path.join("capacity_reservation_options");
+    one_of(
+        &options.usage_strategy,
+        sdk::OnDemandCapacityReservationUsageStrategy::values(),
+        path.join("usage_strategy"),
+    )?;
+    one_of(
+        &options.capacity_reservation_preference,
+        sdk::OnDemandCapacityReservationPreference::values(),
+        path.join("capacity_reservation_preference"),
+    )
+}
+
 fn check_fleet_type(config: &FleetType, role: Role, path: &Path) -> Checked {
+    require(
+        config
+            .priority
+            .is_none_or(|priority| priority >= 0.0 && priority.is_finite()),
+        path.join("priority"),
+        "a priority is 0 or more",
+    )?;
     let max_weight = if role == Role::Master { 1 } else { i32::MAX };
     within(
         config.weighted_capacity,

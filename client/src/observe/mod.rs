@@ -1,30 +1,22 @@
 //! Finds a spec's clusters, and reads what they are like.
 
+mod find;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_emr::{
     Client,
-    types::{ClusterState, StepState},
+    types::{Instance, InstanceState, MarketType, StepState},
 };
 
+pub(crate) use self::find::Search;
 use crate::{
     error::Error,
-    observed::{Cluster, NodeSet, OwnedClusters},
+    observed::{Cluster, NodeSet, StepRun, Strangers},
     run::Run,
     sdk::response,
-    spec::{AutoTermination, BootstrapAction, ReleaseNumber, Spec, Step, missing_steps},
+    spec::{AutoTermination, BootstrapAction, Capacity, ReleaseNumber, Step, missing_steps},
 };
-
-/// Where to look for a spec's clusters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Search {
-    /// Read the clusters that are known to be the spec's. List the account only if there is none.
-    Known,
-    /// List the account in any case, since it may hold a launch whose answer was lost.
-    WholeAccount,
-    /// As `Known`, but a listing also finds clusters that are terminating.
-    KnownOrTerminating,
-}
 
 /// What came of reading a cluster in full.
 #[must_use]
@@ -42,6 +34,7 @@ pub(crate) struct Observer<'a> {
     owned: BTreeSet<String>,
     /// The clusters that are someone else's, or gone.
     dismissed: BTreeSet<String>,
+    strangers: Strangers,
     bootstrap_actions: BTreeMap<String, Vec<BootstrapAction>>,
     steps: BTreeMap<String, Vec<Step>>,
 }
@@ -52,6 +45,7 @@ impl<'a> Observer<'a> {
             run,
             owned: BTreeSet::new(),
             dismissed: BTreeSet::new(),
+            strangers: Strangers::default(),
             bootstrap_actions: BTreeMap::new(),
             steps: BTreeMap::new(),
         }
@@ -71,78 +65,43 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// ListClusters shows no tags, so each live cluster of the account is described, once in a run.
-    pub(crate) async fn find(
+    /// Returns a cluster's steps, the newest first: all, or those in some states.
+    pub(crate) async fn list_steps(
         &mut self,
-        spec: &Spec,
-        search: Search,
-    ) -> Result<OwnedClusters, Error> {
-        let mut candidates = self.owned.clone();
-        if search == Search::WholeAccount || candidates.is_empty() {
-            candidates.extend(self.list_unseen_clusters(search).await?);
-        }
-
-        let mut live = Vec::new();
-        let mut gone = Vec::new();
-        for id in candidates {
-            let Some(cluster) = self.describe(&id).await? else {
-                continue;
-            };
-            if !belongs_to(&cluster, spec) {
-                self.dismiss(id);
-            } else if cluster.is_gone() {
-                self.read_steps(&id).await?;
-                gone.push(cluster);
-                self.dismiss(id);
-            } else {
-                live.push(cluster);
-                self.owned.insert(id);
-            }
-        }
-        identify(spec, live, gone)
-    }
-
-    async fn list_unseen_clusters(&mut self, search: Search) -> Result<Vec<String>, Error> {
-        use ClusterState::*;
-        let mut states = vec![Starting, Bootstrapping, Running, Waiting];
-        if search == Search::KnownOrTerminating {
-            states.push(Terminating);
-        }
+        id: &str,
+        states: Option<Vec<StepState>>,
+    ) -> Result<Vec<StepRun>, Error> {
         let list = |emr: &Client, marker| {
-            emr.list_clusters()
-                .set_cluster_states(Some(states.clone()))
+            emr.list_steps()
+                .cluster_id(id)
+                .set_step_states(states.clone())
                 .set_marker(marker)
                 .send()
         };
-        let summaries = self
-            .run
-            .read_all("ListClusters", list, |page| (page.clusters, page.marker))
-            .await?;
-        let ids = summaries.into_iter().filter_map(|summary| summary.id);
-        Ok(ids.filter(|id| !self.dismissed.contains(id)).collect())
-    }
-
-    fn dismiss(&mut self, id: String) {
-        self.owned.remove(&id);
-        self.dismissed.insert(id);
-    }
-
-    /// Reads a cluster's steps. The reconciler does not wait for steps, but it reports any failure
-    /// that it comes across.
-    pub(crate) async fn read_steps(&mut self, id: &str) -> Result<Vec<Step>, Error> {
-        let list = |emr: &Client, marker| emr.list_steps().cluster_id(id).set_marker(marker).send();
         let steps = self
             .run
             .read_all("ListSteps", list, |page| (page.steps, page.marker))
             .await?;
-        for step in &steps {
-            if step.status().and_then(|status| status.state()) == Some(&StepState::Failed) {
-                let name = step.name().unwrap_or_default();
-                self.run
-                    .report(&format!("step {name:?} of cluster {id} has FAILED"));
-            }
-        }
         Ok(steps.iter().map(response::step).collect())
+    }
+
+    /// Returns the steps that are running or pending, the oldest first.
+    pub(crate) async fn active_steps(&mut self, id: &str) -> Result<Vec<StepRun>, Error> {
+        let states = vec![StepState::Pending, StepState::Running];
+        let mut steps = self.list_steps(id, Some(states)).await?;
+        steps.reverse();
+        Ok(steps)
+    }
+
+    /// Reads a cluster's steps, and reports any that have failed.
+    pub(crate) async fn read_steps(&mut self, id: &str) -> Result<Vec<Step>, Error> {
+        let steps = self.list_steps(id, None).await?;
+        for step in steps.iter().filter(|step| step.state == "FAILED") {
+            let name = &step.definition.name;
+            self.run
+                .report(&format!("step {name:?} of cluster {id} has FAILED"));
+        }
+        Ok(steps.into_iter().map(|step| step.definition).collect())
     }
 
     /// Fills in what DescribeCluster does not show: bootstrap actions, steps, policies and nodes.
@@ -157,14 +116,17 @@ impl<'a> Observer<'a> {
         cluster.spec.auto_termination_policy = self.auto_termination(&id).await?;
         if cluster.spec.is_at_least(ReleaseNumber::MANAGED_SCALING) {
             let get = |emr: &Client| emr.get_managed_scaling_policy().cluster_id(&id).send();
-            let output = match self.run.read("GetManagedScalingPolicy", get).await {
-                Ok(output) => output,
+            match self.run.read("GetManagedScalingPolicy", get).await {
+                Ok(output) => {
+                    let policy = output.managed_scaling_policy();
+                    cluster.spec.managed_scaling_policy =
+                        policy.and_then(response::managed_scaling);
+                }
+                // What else there is of a cluster that had already ended can still be read.
+                Err(error) if error.says_cluster_is_gone() && cluster.is_gone() => {}
                 Err(error) if error.says_cluster_is_gone() => return Ok(Inspection::ClusterGone),
                 Err(error) => return Err(error),
-            };
-            cluster.spec.managed_scaling_policy = output
-                .managed_scaling_policy()
-                .and_then(response::managed_scaling);
+            }
         }
         cluster.sets = self.node_sets(cluster).await?;
         if cluster.sets.iter().any(NodeSet::is_gone) {
@@ -222,6 +184,7 @@ impl<'a> Observer<'a> {
             {
                 Ok(None)
             }
+            Err(error) if error.says_cluster_is_gone() => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -262,54 +225,66 @@ impl<'a> Observer<'a> {
         };
         // AWS lists them in no fixed order, and a plan must not depend on the order.
         sets.sort_by(|a, b| a.id.cmp(&b.id));
+        for set in &mut sets {
+            if cluster.uses_fleets && set.state == "RUNNING" && set.is_over_target() {
+                set.instance_counts = Error::if_allowed(self.count_instances(id, set).await)?;
+            }
+        }
         Ok(sets)
     }
-}
 
-/// A cluster is the spec's if it has the spec's tag, or has no owner and is the one to adopt.
-fn belongs_to(cluster: &Cluster, spec: &Spec) -> bool {
-    match cluster.owner() {
-        Some(owner) => *owner == spec.owner_tag_value(),
-        None => spec.cluster_id.as_ref() == Some(&cluster.id),
+    /// Counts a fleet's running instances in each market.
+    async fn count_instances(&mut self, id: &str, fleet: &NodeSet) -> Result<Capacity, Error> {
+        let list = |emr: &Client, marker| {
+            emr.list_instances()
+                .cluster_id(id)
+                .instance_fleet_id(&fleet.id)
+                .instance_states(InstanceState::Running)
+                .set_marker(marker)
+                .send()
+        };
+        let instances = self
+            .run
+            .read_all("ListInstances", list, |page| (page.instances, page.marker))
+            .await?;
+        let mut counts = Capacity::default();
+        for instance in instances {
+            match instance.market() {
+                Some(MarketType::Spot) => counts.spot += 1,
+                _ => counts.on_demand += 1,
+            }
+        }
+        Ok(counts)
     }
-}
 
-/// Tells the current cluster from the one that it replaces. Any other pair, or a renamed copy, is
-/// not guessed at.
-fn identify(spec: &Spec, live: Vec<Cluster>, gone: Vec<Cluster>) -> Result<OwnedClusters, Error> {
-    let replaces = |new: &Cluster, old: &Cluster| new.predecessor() == Some(&old.id);
-    let mut oldest_first = live;
-    if let [first, second] = &oldest_first[..]
-        && replaces(first, second)
-    {
-        oldest_first.reverse();
+    /// Counts the instances that a group had when its cluster came up. EMR forgets an instance 30
+    /// days after its end, so the count can be too low.
+    pub(crate) async fn count_at_launch(
+        &mut self,
+        cluster: &Cluster,
+        group: &NodeSet,
+    ) -> Result<usize, Error> {
+        let Some(ready) = cluster.ready else {
+            return Ok(0);
+        };
+        let list = |emr: &Client, marker| {
+            emr.list_instances()
+                .cluster_id(&cluster.id)
+                .instance_group_id(&group.id)
+                .set_marker(marker)
+                .send()
+        };
+        let instances = self
+            .run
+            .read_all("ListInstances", list, |page| (page.instances, page.marker))
+            .await?;
+        let was_there = |instance: &&Instance| {
+            let timeline = instance.status().and_then(|status| status.timeline());
+            timeline.is_some_and(|timeline| {
+                let had_started = timeline.creation_date_time.is_some_and(|time| time < ready);
+                had_started && timeline.end_date_time.is_none_or(|time| time > ready)
+            })
+        };
+        Ok(instances.iter().filter(was_there).count())
     }
-    let is_explained = match &oldest_first[..] {
-        [] | [_] => true,
-        [old, new] => replaces(new, old),
-        _ => false,
-    };
-    if is_explained
-        && oldest_first
-            .iter()
-            .all(|cluster| cluster.spec.name == spec.name)
-    {
-        let current = oldest_first.pop();
-        let retired = oldest_first.pop();
-        return Ok(OwnedClusters {
-            current,
-            retired,
-            gone,
-        });
-    }
-    let describe = |cluster: &Cluster| {
-        format!(
-            "{} (named `{}`, {})",
-            cluster.id, cluster.spec.name, cluster.state
-        )
-    };
-    Err(Error::Ambiguous {
-        name: spec.name.clone(),
-        clusters: oldest_first.iter().map(describe).collect(),
-    })
 }

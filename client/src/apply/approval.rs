@@ -1,0 +1,62 @@
+//! Holds a run to the plan that it started from.
+//!
+//! The reconciler plans again after every write, and someone else may have changed the cluster
+//! meanwhile. What is then needed can be more than anyone agreed to.
+
+use crate::{
+    error::Error,
+    plan::{Action, Plan},
+};
+
+pub(super) enum Approval {
+    /// Nobody saw this plan. The run may do whatever the spec needs, except end another cluster.
+    FirstPlan(Plan),
+    /// Someone agreed to this plan.
+    Shown(Plan),
+}
+
+impl Approval {
+    /// Refuses a later plan that would launch, end or remove anything that the approved one did
+    /// not. `launched` is the run's own new cluster, to which anything may be done.
+    pub(super) fn check(&self, plan: &Plan, launched: Option<&str>) -> Result<(), Error> {
+        let excess = match self {
+            Self::FirstPlan(approved) => unapproved_termination(approved, plan),
+            Self::Shown(approved) => unapproved_termination(approved, plan)
+                .or_else(|| unapproved_loss_of_steps(approved, plan))
+                .or_else(|| unapproved_change(approved, plan, launched)),
+        };
+        excess.map_or(Ok(()), |what| Err(Error::NotApproved(what)))
+    }
+}
+
+fn unapproved_termination(approved: &Plan, plan: &Plan) -> Option<String> {
+    let allowed = approved.terminated_clusters();
+    let mut terminated = plan.terminated_clusters().into_iter();
+    let id = terminated.find(|id| !allowed.contains(id))?;
+    Some(format!("terminate {id}"))
+}
+
+fn unapproved_loss_of_steps(approved: &Plan, plan: &Plan) -> Option<String> {
+    let is_listed = |id: &str| approved.cancelled_steps().any(|step| step.id == id);
+    let step = plan.cancelled_steps().find(|step| !is_listed(&step.id))?;
+    Some(format!("cancel the step {:?} ({})", step.name, step.id))
+}
+
+fn unapproved_change(approved: &Plan, plan: &Plan, launched: Option<&str>) -> Option<String> {
+    if plan.launches_cluster() {
+        return (!approved.launches_cluster()).then(|| "launch a cluster".to_owned());
+    }
+    let cluster = plan.cluster_id()?;
+    if plan.actions.is_empty() || launched == Some(cluster) {
+        return None;
+    }
+    if approved.cluster_id() != Some(cluster) && !approved.shows(cluster) {
+        return Some(format!("change {cluster}, which is another cluster"));
+    }
+    if let Some(set) = plan.shrunk_sets.iter().find(|set| !approved.shows(set)) {
+        return Some(format!("remove nodes from {set}"));
+    }
+    let lets_it_end = |plan: &Plan| plan.actions.contains(&Action::KeepAlive(false));
+    (lets_it_end(plan) && !lets_it_end(approved))
+        .then(|| format!("let {cluster} end when it has no steps"))
+}

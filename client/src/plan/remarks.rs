@@ -1,0 +1,146 @@
+//! What a plan says besides its changes: the problems that stop it, and notes for a person.
+
+use super::{Action, Plan};
+use crate::{
+    OWNER_TAG,
+    observed::{Cluster, OwnedClusters, Role},
+    spec::{Nodes, Spec, masked_fields, without_empty_members},
+};
+
+/// Settings that a cluster has only because someone asked, and that a spec may leave out.
+const OPTIONAL_CLUSTER_FIELDS: [&str; 5] = [
+    "ebs_root_volume_iops",
+    "ebs_root_volume_throughput",
+    "monitoring_configuration",
+    "extended_support",
+    "session_enabled",
+];
+const OPTIONAL_NODE_FIELDS: [&str; 4] = [
+    "custom_ami_id",
+    "launch_specifications",
+    "resize_specifications",
+    "context",
+];
+
+pub(super) fn for_apply(spec: &Spec, owned: &OwnedClusters, plan: &mut Plan) {
+    refuse_masked_values(spec, plan);
+    about_strangers(spec, owned, plan.launches_cluster(), plan);
+    let Some(cluster) = &owned.current else {
+        return;
+    };
+    if plan.launches_cluster() {
+        plan.notes.extend(settings_left_behind(spec, cluster));
+        return;
+    }
+    for set in &cluster.sets {
+        if set.running.total() < set.nodes.size() {
+            let name = &set.name;
+            plan.notes.push(format!(
+                "`{name}` is short of its target: {}.",
+                set.status()
+            ));
+        }
+    }
+    if spec.visible_to_all_users == Some(false) && cluster.spec.visible_to_all_users == Some(true) {
+        plan.notes
+            .push("`visible_to_all_users: false` has no effect on AWS.".to_owned());
+    }
+}
+
+pub(super) fn for_destroy(spec: &Spec, owned: &OwnedClusters, plan: &mut Plan) {
+    let has_found_nothing = plan.is_empty() && owned.gone.is_empty();
+    about_strangers(spec, owned, has_found_nothing, plan);
+}
+
+/// EMR would take the stars for the password itself.
+fn refuse_masked_values(spec: &Spec, plan: &mut Plan) {
+    let mut fields = Vec::new();
+    if plan.launches_cluster() {
+        fields = masked_fields(spec);
+    }
+    for action in &plan.actions {
+        fields.extend(match action {
+            Action::AddNodes { nodes, .. } => masked_fields(nodes),
+            Action::AddSteps(steps) => masked_fields(steps),
+            Action::Reconfigure { to, .. } => masked_fields(to),
+            Action::Retype { types, .. } => masked_fields(types),
+            _ => continue,
+        });
+    }
+    for field in fields {
+        plan.problems.push(format!(
+            "{field} is `********`, which is only how EMR shows a secret. Give the value itself, \
+             or a name from `secrets`."
+        ));
+    }
+}
+
+/// A cluster that cannot be read may be the spec's own. `relies_on_absence` says whether the plan
+/// would be wrong in that case.
+fn about_strangers(spec: &Spec, owned: &OwnedClusters, relies_on_absence: bool, plan: &mut Plan) {
+    let name = &spec.name;
+    for id in &owned.strangers.namesakes {
+        plan.notes.push(format!(
+            "Cluster {id} is also named `{name}`. It lacks this spec's `{OWNER_TAG}` tag, so it is \
+             left alone."
+        ));
+    }
+    for id in &owned.strangers.hidden_namesakes {
+        let remark = format!(
+            "Cluster {id} is named `{name}`, and may be this spec's, but DescribeCluster is denied \
+             for it."
+        );
+        if relies_on_absence {
+            plan.problems.push(remark);
+        } else {
+            plan.notes.push(remark);
+        }
+    }
+}
+
+/// A spec that leaves a setting out keeps it, but only for as long as the cluster lasts.
+fn settings_left_behind(spec: &Spec, cluster: &Cluster) -> Option<String> {
+    let have = without_empty_members(&cluster.spec);
+    let want = without_empty_members(spec);
+    let mut fields = Vec::new();
+    for field in OPTIONAL_CLUSTER_FIELDS {
+        if !have[field].is_null() && have[field] != false && want[field].is_null() {
+            fields.push(field.to_owned());
+        }
+    }
+    for set in &cluster.sets {
+        let (address, given) = match set.role {
+            Role::Master => ("master".to_owned(), Some(&spec.master)),
+            Role::Core => ("core".to_owned(), spec.core.as_ref()),
+            Role::Task => (format!("task.{}", set.name), spec.task.get(&set.name)),
+        };
+        if let Some(given) = given {
+            let left_out = node_fields_left_out(&set.nodes, given).into_iter();
+            fields.extend(left_out.map(|field| format!("{address}.{field}")));
+        }
+    }
+    (!fields.is_empty()).then(|| {
+        let fields = fields.join(", ");
+        format!("The spec does not mention these, so the new cluster will not have them: {fields}.")
+    })
+}
+
+fn node_fields_left_out(have: &Nodes, given: &Nodes) -> Vec<&'static str> {
+    let present = without_empty_members(have);
+    let wanted = without_empty_members(given);
+    let is_left_out = |field: &&str| !present[field].is_null() && wanted[field].is_null();
+    let mut fields: Vec<&str> = OPTIONAL_NODE_FIELDS
+        .into_iter()
+        .filter(is_left_out)
+        .collect();
+
+    let completed = given.types_completed_from(have);
+    let pairs = || completed.iter().zip(&given.instance_type_configs);
+    if pairs().any(|(kept, asked)| kept.priority != asked.priority) {
+        fields.push("instance_type_configs.priority");
+    }
+    if pairs().any(|(kept, asked)| kept.custom_ami_id != asked.custom_ami_id) {
+        fields.push("instance_type_configs.custom_ami_id");
+    }
+    fields
+}
