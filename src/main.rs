@@ -21,8 +21,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::reconcile::Goal;
-
 /// The exit status for bad usage or an invalid file.
 const BAD_USAGE: u8 = 2;
 
@@ -75,7 +73,7 @@ enum Command {
     /// Bring a cluster to its spec
     #[command(after_help = "Example:
   AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml")]
-    Apply(reconcile::ChangeArgs),
+    Apply(reconcile::ApplyArgs),
     /// Terminate a spec's cluster
     #[command(after_help = "Example:\n  emr-sim destroy --yes cluster.yaml")]
     Destroy(reconcile::ChangeArgs),
@@ -136,8 +134,8 @@ fn run_command(command: Command) -> anyhow::Result<ExitCode> {
         Command::Explore(args) => explore::main(&args),
         Command::ToScenario(args) => replay::main(&args),
         Command::Plan(args) => block_on(reconcile::plan(args)),
-        Command::Apply(args) => block_on(reconcile::change(args, Goal::Apply)),
-        Command::Destroy(args) => block_on(reconcile::change(args, Goal::Destroy)),
+        Command::Apply(args) => block_on(reconcile::apply(args)),
+        Command::Destroy(args) => block_on(reconcile::destroy(args)),
         Command::Import(args) => block_on(reconcile::import(args)),
         Command::Rules(args) => reference::rules(&args),
         Command::Schema { kind } => Ok(reference::schema(kind)),

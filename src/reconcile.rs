@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use aws_config::{BehaviorVersion, SdkConfig, timeout::TimeoutConfig};
 use aws_credential_types::provider::ProvideCredentials;
 use aws_types::service_config::ServiceConfigKey;
-use emr_sim_client::{Error, Reconciler, Spec};
+use emr_sim_client::{Error, Plan, Reconciler, Spec};
 use emr_sim_document::{Source, Span};
 use emr_sim_scenarios::internal::text::{length, plain};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -47,14 +47,29 @@ pub(crate) struct ChangeArgs {
 }
 
 #[derive(clap::Args)]
+pub(crate) struct ApplyArgs {
+    #[command(flatten)]
+    change: ChangeArgs,
+    /// Change nothing, and exit with 1, if the cluster would have to be replaced
+    #[arg(long)]
+    no_replace: bool,
+    /// Wait for the spec's steps too, and exit with 1 if one does not complete
+    #[arg(long)]
+    wait_for_steps: bool,
+}
+
+#[derive(clap::Args)]
 pub(crate) struct ImportArgs {
     cluster_id: String,
 }
 
 /// What `change` is to do with the spec's cluster.
 #[derive(Clone, Copy)]
-pub(crate) enum Goal {
-    Apply,
+enum Goal {
+    Apply {
+        may_replace: bool,
+        waits_for_steps: bool,
+    },
     Destroy,
 }
 
@@ -70,21 +85,40 @@ pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
     } else {
         output::print_exactly(&plan);
     }
-    Ok(exit_status(plan.is_empty() || !args.check))
+    let has_unwanted_changes = args.check && !plan.is_empty();
+    Ok(exit_status(plan.check().is_ok() && !has_unwanted_changes))
 }
 
 pub(crate) async fn import(args: ImportArgs) -> anyhow::Result<ExitCode> {
     let config = load_aws_config().await?;
-    let spec = match reconciler(&config).import(&args.cluster_id).await {
-        Ok(spec) => spec,
+    let import = match reconciler(&config)
+        .import_with_notes(&args.cluster_id)
+        .await
+    {
+        Ok(import) => import,
         Err(error) => return Ok(report_failure(&error)),
     };
-    output::print_exactly(spec.to_yaml());
+    for note in &import.notes {
+        output::print_to_stderr(format_args!("note: {}", plain(note)));
+    }
+    output::print_exactly(import.spec.to_yaml());
     Ok(ExitCode::SUCCESS)
 }
 
-/// Shows the plan, asks whether to go ahead, and carries it out.
-pub(crate) async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitCode> {
+pub(crate) async fn apply(args: ApplyArgs) -> anyhow::Result<ExitCode> {
+    let goal = Goal::Apply {
+        may_replace: !args.no_replace,
+        waits_for_steps: args.wait_for_steps,
+    };
+    change(args.change, goal).await
+}
+
+pub(crate) async fn destroy(args: ChangeArgs) -> anyhow::Result<ExitCode> {
+    change(args, Goal::Destroy).await
+}
+
+/// Shows the plan, asks whether to go ahead, and carries out that plan and no more.
+async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitCode> {
     let spec = Spec::parse(&Source::read(&args.spec)?)?;
     ensure!(
         args.yes || io::stdin().is_terminal(),
@@ -95,7 +129,7 @@ pub(crate) async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitC
     let reconciler = reconciler(&config).timeout(args.timeout.0);
 
     let plan = match goal {
-        Goal::Apply => reconciler.plan(&spec).await,
+        Goal::Apply { .. } => reconciler.plan(&spec).await,
         Goal::Destroy => reconciler.plan_destroy(&spec).await,
     };
     let plan = match plan {
@@ -103,14 +137,36 @@ pub(crate) async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitC
         Err(error) => return Ok(report_failure(&error)),
     };
     output::print_exactly(&plan);
+    if plan.check().is_err() {
+        output::print_error("the plan has a problem, so nothing was changed");
+        return Ok(ExitCode::FAILURE);
+    }
+    if matches!(
+        goal,
+        Goal::Apply {
+            may_replace: false,
+            ..
+        }
+    ) && plan.terminates_cluster()
+    {
+        output::print_error(
+            "the plan terminates a cluster, which --no-replace forbids, so nothing was changed",
+        );
+        return Ok(ExitCode::FAILURE);
+    }
     if !plan.is_empty() && !args.yes && !ask_for_approval() {
         output::print_line("Nothing was changed.");
         return Ok(ExitCode::FAILURE);
     }
-    carry_out(reconciler, &spec, goal).await
+    carry_out(reconciler, &spec, &plan, goal).await
 }
 
-async fn carry_out(reconciler: Reconciler, spec: &Spec, goal: Goal) -> anyhow::Result<ExitCode> {
+async fn carry_out(
+    reconciler: Reconciler,
+    spec: &Spec,
+    plan: &Plan,
+    goal: Goal,
+) -> anyhow::Result<ExitCode> {
     let started = Instant::now();
     let style = ProgressStyle::with_template("{spinner} {elapsed}")?;
     let spinner = ProgressBar::new_spinner().with_style(style);
@@ -123,8 +179,13 @@ async fn carry_out(reconciler: Reconciler, spec: &Spec, goal: Goal) -> anyhow::R
     });
 
     let result = match goal {
-        Goal::Apply => reconciler.apply(spec).await,
-        Goal::Destroy => reconciler.destroy(spec).await,
+        Goal::Apply {
+            waits_for_steps, ..
+        } => {
+            let reconciler = reconciler.wait_for_steps(waits_for_steps);
+            reconciler.apply_approved(spec, plan).await
+        }
+        Goal::Destroy => reconciler.destroy_approved(spec, plan).await,
     };
     spinner.finish_and_clear();
     let outcome = match result {
@@ -133,7 +194,7 @@ async fn carry_out(reconciler: Reconciler, spec: &Spec, goal: Goal) -> anyhow::R
     };
     if let Some(id) = outcome.cluster_id {
         let state = match goal {
-            Goal::Apply => "is as its spec says",
+            Goal::Apply { .. } => "is as its spec says",
             Goal::Destroy => "has ended",
         };
         output::print_line(format_args!("{GOOD}Done.{GOOD:#} Cluster {id} {state}."));

@@ -1,0 +1,104 @@
+//! The flags and the secrets of `plan`, `apply` and `import`.
+
+use serde_json::json;
+
+use crate::support::{Folder, Ran, Served};
+
+const SPEC: &str = "
+name: etl
+release_label: emr-7.2.0
+service_role: role
+instance_profile: profile
+master: {instance_type: m5.xlarge}
+";
+
+/// A server, and a folder in which to run the reconciler against it.
+struct Account(Served);
+
+impl Account {
+    fn new() -> Self {
+        Self(Served::new(&["--clock", "instant"]))
+    }
+
+    /// Runs a command on the common spec with more lines.
+    fn run(&self, args: &[&str], lines: &str) -> Ran {
+        let folder = Folder::new().with("spec.yaml", format!("{SPEC}{lines}"));
+        let mut command = folder.command(&[args, &["spec.yaml"]].concat());
+        command.env("AWS_ENDPOINT_URL", &self.0.url);
+        command.env("AWS_REGION", "us-east-1");
+        for name in ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"] {
+            command.env(name, "fake");
+        }
+        Ran::of(command.env("OLD_KEY", "hunter1").env("NEW_KEY", "hunter2"))
+    }
+}
+
+#[test]
+fn no_replace_changes_in_place_or_not_at_all() {
+    let account = Account::new();
+    let apply = ["apply", "--yes", "--no-replace"];
+    account.run(&apply, "").shows(0, &["Done."]);
+    account.run(&apply, "tags: {a: b}").shows(0, &["Done."]);
+
+    account
+        .run(&apply, "tags: {a: c}\nkey_name: new")
+        .shows(1, &["--no-replace"]);
+
+    account
+        .run(&["plan", "--check"], "tags: {a: b}")
+        .shows(0, &[]);
+}
+
+#[test]
+fn wait_for_steps_exits_with_1_if_a_step_fails() {
+    let account = Account::new();
+    let apply = ["apply", "--yes", "--wait-for-steps"];
+    let failing = "steps: [{name: load, args: [sleep, 600]}, {name: check, args: ['false']}]";
+    account
+        .run(&apply, "steps: [{name: load, args: [sleep, 600]}]")
+        .shows(0, &["Done."]);
+    account
+        .run(&apply, failing)
+        .shows(1, &["step \"check\"", "is FAILED"]);
+    account.run(&["apply", "--yes"], failing).shows(0, &[]);
+}
+
+#[test]
+fn a_plan_with_a_problem_exits_with_1() {
+    let account = Account::new();
+    account.run(&["apply", "--yes"], "").shows(0, &[]);
+    for command in [&["plan"][..], &["apply", "--yes"]] {
+        account
+            .run(command, "applications: [Sparc]")
+            .shows(1, &["Problem:", "did you mean `Spark`?"]);
+    }
+}
+
+#[test]
+fn a_secret_comes_from_the_environment_and_is_never_shown() {
+    let account = Account::new();
+    let lines = |name: &str| {
+        format!(
+            "secrets: [{name}]\n\
+             configurations: [{{classification: core-site, properties: {{plain: 'a${{{name}}}'}}}}]"
+        )
+    };
+    let applied = account
+        .run(&["apply", "--yes"], &lines("OLD_KEY"))
+        .shows(0, &["plain = \"a********\""]);
+    let text = account
+        .run(&["plan"], &lines("NEW_KEY"))
+        .shows(0, &["forces replacement"]);
+    let as_json = account.run(&["plan", "--json"], &lines("NEW_KEY"));
+
+    for ran in [applied, text, as_json] {
+        assert!(!ran.stdout.contains("hunter"), "{}", ran.stdout);
+    }
+    let id = &account.0.call("ListClusters", &json!({}))["Clusters"][0]["Id"];
+    let described = account.0.call("DescribeCluster", &json!({"ClusterId": id}));
+    let properties = &described["Cluster"]["Configurations"][0]["Properties"];
+    assert_eq!(properties["plain"], "ahunter1");
+    account
+        .run(&["plan"], &lines("UNSET_KEY"))
+        .shows(1, &["UNSET_KEY", "is not set"]);
+}
