@@ -196,7 +196,12 @@ proptest! {
             let error = reconciler.apply(&new).await.unwrap_err();
 
             emr.calm();
-            assert!(matches!(error, Error::Forbidden(_) | Error::Refused { .. }), "{error}");
+            // Enough dropped connections stop the run before it has seen the mistake.
+            let is_expected = matches!(
+                error,
+                Error::Forbidden(_) | Error::Refused { .. } | Error::Unanswered { .. }
+            );
+            assert!(is_expected, "{error}");
             let is_termination = |call: &Call| call.operation == "TerminateJobFlows";
             assert!(!calls_after(&emr, 0).iter().any(is_termination), "{error}");
             assert_eq!(alive(&emr).await, [cluster]);
