@@ -83,6 +83,10 @@ impl Error {
         self.has_code("AccessDeniedException") || self.has_code("AccessDenied")
     }
 
+    pub(crate) fn is_unauthorized(&self) -> bool {
+        self.is_access_denied() || self.has_code("ExpiredTokenException")
+    }
+
     /// The caller may not make the read, or the region does not have it.
     pub(crate) fn says_read_is_unavailable(&self) -> bool {
         self.is_access_denied() || self.has_code("UnknownOperationException")

@@ -16,12 +16,17 @@ use crate::error::Error;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: u16 = 408;
 
 /// How often a read is tried again when it gets no answer.
 const READ_RETRIES: u32 = 14;
 
 /// The same, for an endpoint that has never answered, and so is probably the wrong one.
 const READ_RETRIES_BEFORE_FIRST_ANSWER: u32 = 5;
+
+/// The same, for a read that is refused because of who is asking, once the run has written. A token
+/// can be renewed and IAM can lag, and to stop then would leave a change with nobody watching it.
+const READ_RETRIES_WHEN_UNAUTHORIZED: u32 = 6;
 
 /// What every run of one reconciler shares.
 #[derive(Clone)]
@@ -77,6 +82,8 @@ pub(crate) struct Run<'a> {
     /// The pause before each call. It is zero until EMR throttles, and then fades again.
     pace: Backoff,
     has_been_answered: bool,
+    /// Whether a write has taken effect, or may have.
+    pub(crate) has_written: bool,
     waiting_for: String,
     /// Why the latest call failed, until one succeeds. A timeout then names this instead.
     obstacle: Option<String>,
@@ -89,6 +96,7 @@ impl<'a> Run<'a> {
             started: now(&settings.emr),
             pace: Backoff::default(),
             has_been_answered: false,
+            has_written: false,
             waiting_for: "an answer from EMR".to_owned(),
             obstacle: None,
         }
@@ -195,7 +203,7 @@ impl<'a> Run<'a> {
                 Ok(output) => return Ok(output),
                 // The next call waits by itself, since the pace has slowed.
                 Err(CallFailure::Throttled) => {}
-                Err(CallFailure::Unsure(_)) if retries < self.max_read_retries() => {
+                Err(failure) if retries < self.max_read_retries(&failure) => {
                     retries += 1;
                     self.pause(backoff.next()).await?;
                 }
@@ -204,11 +212,14 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn max_read_retries(&self) -> u32 {
-        if self.has_been_answered {
-            READ_RETRIES
-        } else {
-            READ_RETRIES_BEFORE_FIRST_ANSWER
+    fn max_read_retries(&self, failure: &CallFailure) -> u32 {
+        match failure {
+            CallFailure::Refused(error) if self.has_written && error.is_unauthorized() => {
+                READ_RETRIES_WHEN_UNAUTHORIZED
+            }
+            CallFailure::Refused(_) => 0,
+            _ if self.has_been_answered => READ_RETRIES,
+            _ => READ_RETRIES_BEFORE_FIRST_ANSWER,
         }
     }
 
@@ -256,6 +267,7 @@ where
         return CallFailure::Throttled;
     }
     let cause = match status {
+        Some(status @ (REQUEST_TIMEOUT | 500..)) => format!("{status} {code}"),
         Some(400..=499) => {
             let message = error.message().unwrap_or_default().to_owned();
             return CallFailure::Refused(Error::Refused {
@@ -264,7 +276,7 @@ where
                 message,
             });
         }
-        Some(status @ 500..) => format!("{status} {code}"),
+
         _ => chain_of_causes(error),
     };
     CallFailure::Unsure(Error::Unanswered { operation, cause })

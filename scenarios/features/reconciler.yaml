@@ -399,3 +399,16 @@ steps:
     expect:
       spec.cluster_id: null
       "join(' ', notes)": {matches: steps \(1\).*arguments of the application Spark.*shrink policy.*managed_scaling_policy}
+---
+name: reconciler-watches-its-launch-through-a-brief-denial
+world: {launches: [{failure: launch-internal-error, times: 1}]}
+steps:
+  - fault: {operation: DescribeCluster, fault: access-denied, times: 3}
+  - apply:
+      name: etl
+      release_label: emr-7.2.0
+      service_role: EMR_DefaultRole
+      instance_profile: EMR_EC2_DefaultRole
+      master: {instance_type: m5.xlarge}
+    error: {message_has: Failed to start the job flow}
+  - checks: []

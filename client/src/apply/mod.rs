@@ -73,7 +73,6 @@ pub(crate) struct Reconciliation<'a> {
     old_failures: Option<Vec<SetFailure>>,
     /// The pauses between looks that show nothing new.
     backoff: Backoff,
-    has_written: bool,
 }
 
 impl<'a> Reconciliation<'a> {
@@ -90,7 +89,6 @@ impl<'a> Reconciliation<'a> {
             subnet_index: 0,
             old_failures: None,
             backoff: Backoff::default(),
-            has_written: false,
         }
     }
 
@@ -113,7 +111,13 @@ impl<'a> Reconciliation<'a> {
                             changed: true,
                         });
                     }
-                    Some(ended) => self.try_next_subnet(ended)?,
+                    Some(ended) => {
+                        // The run may stop here, so it tells of the old cluster's failed steps now.
+                        if let Some(old) = &owned.current {
+                            self.observer.read_steps(&old.id).await?;
+                        }
+                        self.try_next_subnet(ended)?;
+                    }
                     None => {
                         self.back_off(format!("the new cluster {id} to show"))
                             .await?
@@ -165,7 +169,7 @@ impl<'a> Reconciliation<'a> {
         }
         Ok(Outcome {
             cluster_id,
-            changed: self.has_written,
+            changed: self.observer.run.has_written,
         })
     }
 
@@ -365,7 +369,7 @@ impl<'a> Reconciliation<'a> {
         }
         Ok(Outcome {
             cluster_id: owned.current.map(|cluster| cluster.id),
-            changed: self.has_written,
+            changed: self.observer.run.has_written,
         })
     }
 
@@ -405,7 +409,7 @@ impl<'a> Reconciliation<'a> {
         self.attempts
             .record(cluster, action, doubt, self.observer.run.elapsed());
         self.backoff = Backoff::default();
-        self.has_written = true;
+        self.observer.run.has_written = true;
         Ok(())
     }
 

@@ -128,7 +128,21 @@ impl Observer<'_> {
 
     /// Returns the newest of the spec's clusters that has ended or is ending.
     pub(crate) async fn find_previous(&mut self, spec: &Spec) -> Result<Option<Cluster>, Error> {
+        for summary in self.list_ended_clusters().await? {
+            if summary.name() == Some(&spec.name)
+                && let Some(cluster) = self.describe(summary.id().unwrap_or_default()).await?
+                && cluster.owner() == Some(&spec.owner_tag_value())
+            {
+                return Ok(Some(cluster));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Lists the newest clusters that have ended or are ending, the newest first.
+    async fn list_ended_clusters(&mut self) -> Result<Vec<ClusterSummary>, Error> {
         use ClusterState::*;
+        let mut summaries = Vec::new();
         let mut marker = None;
         for _ in 0..MAX_PAGES_OF_HISTORY {
             let list = |emr: &Client| {
@@ -138,20 +152,13 @@ impl Observer<'_> {
                     .send()
             };
             let page = self.run.read("ListClusters", list).await?;
-            for summary in page.clusters() {
-                if summary.name() == Some(&spec.name)
-                    && let Some(cluster) = self.describe(summary.id().unwrap_or_default()).await?
-                    && cluster.owner() == Some(&spec.owner_tag_value())
-                {
-                    return Ok(Some(cluster));
-                }
-            }
+            summaries.extend(page.clusters.unwrap_or_default());
             marker = page.marker.filter(|marker| !marker.is_empty());
             if marker.is_none() {
                 break;
             }
         }
-        Ok(None)
+        Ok(summaries)
     }
 }
 
