@@ -209,6 +209,60 @@ proptest! {
     }
 }
 
+/// Each edit is stopped in advance, and is one that the simulator does refuse.
+#[test]
+fn a_launch_that_the_guides_rule_out_is_stopped_before_the_termination() {
+    let three_masters = json!({"instance_type": "m5.xlarge", "instance_count": 3});
+    let prioritized = json!({
+        "instance_type_configs": [{"instance_type": "m5.xlarge"}],
+        "launch_specifications": {"on_demand_specification": {"allocation_strategy": "prioritized"}},
+    });
+    let own_bucket_only = json!({"log_type_upload_policy": {"system-logs": "on-customer-s3only"}});
+    let edits = [
+        json!({"applications": ["Spark", "Iceberg"]}),
+        json!({"applications": ["Presto", "Trino"]}),
+        json!({"applications": ["Hive"], "master": three_masters}),
+        json!({"master": merged(&[three_masters.clone(), json!({"market": "SPOT"})])}),
+        json!({"master": prioritized, "core": null}),
+        json!({"ebs_root_volume_iops": 16000}),
+        json!({"ebs_root_volume_throughput": 1000}),
+        json!({"ebs_root_volume_iops": 4000, "release_label": "emr-6.9.0"}),
+        json!({"monitoring_configuration": own_bucket_only}),
+        json!({"monitoring_configuration": {"cloud_watch_log_configuration": {"enabled": true}}}),
+        json!({"bootstrap_actions": [{"name": "a", "path": "setup.sh"}]}),
+        json!({"subnet_id": "0a1b2c3d"}),
+        json!({"availability_zone": "us-west-2a"}),
+    ];
+    let base = json!({
+        "name": "etl",
+        "release_label": "emr-7.2.0",
+        "service_role": "service",
+        "instance_profile": "profile",
+        "master": {"instance_type": "m5.xlarge"},
+        "core": {"instance_type": "m5.xlarge"},
+    });
+    let parse = |spec: Value| spec.to_string().parse::<Spec>().unwrap();
+    let emr = TestEmr::with(manual(), "us-east-1");
+    let reconciler = Reconciler::new(emr.client());
+    block_on(reconciler.apply(&parse(base.clone()))).unwrap();
+
+    for edit in edits {
+        let replacement = merged(&[base.clone(), edit.clone()]);
+        let stopped = block_on(reconciler.apply(&parse(replacement.clone())));
+        assert!(
+            matches!(stopped, Err(Error::Forbidden(_))),
+            "{edit}: {stopped:?}"
+        );
+
+        let another = parse(merged(&[replacement, json!({"name": "another"})]));
+        let refused = block_on(reconciler.apply(&another));
+        assert!(
+            matches!(refused, Err(Error::Refused { .. })),
+            "{edit}: {refused:?}"
+        );
+    }
+}
+
 #[test]
 fn destroy_spares_a_cluster_that_came_after_its_plan() {
     let emr = TestEmr::new();
