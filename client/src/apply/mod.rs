@@ -156,7 +156,6 @@ impl<'a> Reconciliation<'a> {
                 .await?;
             let plan = review::plan_destroy(&mut self.observer, self.spec, &owned).await?;
             ending.append(&mut owned.gone);
-
             self.authorize(&plan)?;
             match plan.actions.first() {
                 Some(action) => self.act(&plan, action).await?,

@@ -215,7 +215,9 @@ fn a_launch_that_the_guides_rule_out_is_stopped_before_the_termination() {
     let three_masters = json!({"instance_type": "m5.xlarge", "instance_count": 3});
     let prioritized = json!({
         "instance_type_configs": [{"instance_type": "m5.xlarge"}],
-        "launch_specifications": {"on_demand_specification": {"allocation_strategy": "prioritized"}},
+        "launch_specifications": {
+            "on_demand_specification": {"allocation_strategy": "prioritized"},
+        },
     });
     let own_bucket_only = json!({"log_type_upload_policy": {"system-logs": "on-customer-s3only"}});
     let edits = [

@@ -82,6 +82,28 @@ async fn a_cluster_is_planned_applied_imported_and_destroyed() -> Result<(), Err
     Ok(())
 }
 
+#[tokio::test]
+async fn an_approved_plan_is_carried_out() -> Result<(), Error> {
+    let emr = TestEmr::new();
+    let spec: Spec = SPEC.parse().unwrap();
+    let reconciler = Reconciler::new(emr.client()).wait_for_steps(true);
+
+    let plan = reconciler.plan(&spec).await?;
+    plan.check()?;
+    let outcome = sendable(reconciler.apply_approved(&spec, &plan)).await?;
+    let import = sendable(reconciler.import_with_notes(&outcome.cluster_id.unwrap())).await?;
+    assert_eq!(import.notes, [""; 0]);
+
+    let plan = reconciler.plan_destroy(&import.spec).await?;
+    assert!(plan.terminates_cluster());
+    assert!(
+        sendable(reconciler.destroy_approved(&spec, &plan))
+            .await?
+            .changed
+    );
+    Ok(())
+}
+
 #[test]
 fn errors_keep_their_fields() {
     let text = || String::from("the detail");
