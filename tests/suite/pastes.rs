@@ -348,5 +348,5 @@ fn a_refusal_by_the_catalogue_says_how_to_get_past_it() {
     folder.run(&["run", "new.yaml"]).shows(1, &["`releases`"]);
     folder
         .run(&["rules", "application-unknown"])
-        .shows(0, &["to lift:", "`disabled_rules`"]);
+        .shows(0, &["to lift:", "`disabled_rules: [application-unknown]`"]);
 }
