@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/scenario.json
 # Any call and any launch can fail, and a world can get past the catalogue or a rule.
 name: an-error-fault-gives-its-own-status-code-and-message
 steps:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/scenario.json
 # The reconciler destroys nothing that it was not asked to, and says what a person needs to know.
 name: reconciler-typo-leaves-the-cluster-alone
 about: A spec that EMR will refuse must not cost the running cluster.
