@@ -107,3 +107,21 @@ steps:
     error: {rule: system-tables-invalid}
   - {call: PutSystemTablesConfiguration, with: {Platforms: [*tables]}}
   - {call: GetSystemTablesConfiguration, with: {Platform: EMR_EC2}, expect: {"contains(to_string(@), 'ALL')": true}}
+---
+name: managed-scaling-is-limited-by-instances-and-not-by-units
+steps:
+  - launch:
+      Instances:
+        KeepJobFlowAliveWhenNoSteps: true
+        InstanceGroups: null
+        InstanceFleets:
+          - {InstanceFleetType: MASTER, TargetOnDemandCapacity: 1, InstanceTypeConfigs: [{InstanceType: m5.xlarge}]}
+          - InstanceFleetType: CORE
+            TargetOnDemandCapacity: 96
+            InstanceTypeConfigs: [{InstanceType: m5.24xlarge, WeightedCapacity: 96}]
+      ManagedScalingPolicy:
+        ComputeLimits: {UnitType: InstanceFleetUnits, MinimumCapacityUnits: 4800, MaximumCapacityUnits: 9600}
+  - advance: 1d
+  - call: ListInstanceFleets
+    with: {ClusterId: "${cluster}"}
+    expect: {"InstanceFleets[1].ProvisionedOnDemandCapacity": 4800}

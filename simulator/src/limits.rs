@@ -3,6 +3,9 @@
 /// The most instances in one group or fleet, which is AWS's quota.
 pub(crate) const MAX_INSTANCES_IN_SET: u32 = 2000;
 
+/// The most instances in a fleet that has an allocation strategy, from emr-7.7.0 on.
+pub(crate) const MAX_INSTANCES_WITH_STRATEGY: u32 = 4000;
+
 /// The most task groups in one cluster, drained ones included.
 pub(crate) const MAX_TASK_GROUPS: usize = 48;
 

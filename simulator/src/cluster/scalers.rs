@@ -5,6 +5,7 @@ use super::{Cluster, commands::NewNodeSet};
 use crate::{
     environment::Environment,
     index::NodeSetIndex,
+    limits::MAX_INSTANCES_IN_SET,
     nodes::{self, Bid, Capacity, Kind, NodeSet, NodeSetDefinition, NodeType, Role},
     scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
     wire::{MarketType, StepState},
@@ -65,6 +66,14 @@ impl Cluster {
         let other_nodes = self.fewest_core_nodes(env) - 1;
         let floor = other_nodes.saturating_mul(weight).saturating_add(1);
         floor.min(set.target().total())
+    }
+
+    /// Returns the target above which a scaler does not take a set.
+    fn ceiling_of(&self, set: &NodeSet) -> u32 {
+        match set.kind() {
+            Kind::Group(_) => MAX_INSTANCES_IN_SET,
+            Kind::Fleet(fleet) => fleet.largest_target(set.types(), self.launch.software.version),
+        }
     }
 
     fn group_size(&self, group: NodeSetIndex, env: &Environment) -> GroupSize {
@@ -131,6 +140,7 @@ impl Cluster {
                 vcpus_per_instance: set.first_type().instance_type.vcpu,
                 target: set.target(),
                 floor: self.floor_of(set, env),
+                ceiling: self.ceiling_of(set),
             })
             .collect()
     }

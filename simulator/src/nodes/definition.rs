@@ -5,8 +5,9 @@
 use std::time::Duration;
 
 use crate::{
-    catalogue::NamedType,
+    catalogue::{NamedType, Version},
     id::NodeSetKind,
+    limits::{MAX_INSTANCES_IN_SET, MAX_INSTANCES_WITH_STRATEGY},
     wire::{self, MarketType, SpotProvisioningTimeoutAction},
 };
 
@@ -189,6 +190,18 @@ pub(crate) struct Fleet {
 impl Fleet {
     pub(crate) fn has_allocation_strategy(&self) -> bool {
         self.launch.has_allocation_strategy || self.resize.has_allocation_strategy
+    }
+
+    /// Returns the most units that the fleet may be asked for. AWS limits instances, and a target
+    /// could be met with the lightest type alone.
+    pub(crate) fn largest_target(&self, types: &[NodeType], version: Version) -> u32 {
+        let most_instances = if self.has_allocation_strategy() && version >= Version(7, 7, 0) {
+            MAX_INSTANCES_WITH_STRATEGY
+        } else {
+            MAX_INSTANCES_IN_SET
+        };
+        let lightest = types.iter().map(|node_type| node_type.weight).min();
+        most_instances.saturating_mul(lightest.unwrap_or(1))
     }
 }
 

@@ -4,7 +4,7 @@
 
 use crate::{
     index::NodeSetIndex,
-    limits::{MAX_INSTANCES_IN_SET, MAX_TASK_GROUPS},
+    limits::MAX_TASK_GROUPS,
     nodes::{Capacity, Role},
     wire::{self, MarketType},
 };
@@ -51,6 +51,8 @@ pub(crate) struct WorkerSet {
     pub(crate) target: Capacity,
     /// The target below which the set is not taken.
     pub(crate) floor: u32,
+    /// The target above which the set is not taken.
+    pub(crate) ceiling: u32,
 }
 
 /// A change that the cluster is to make.
@@ -70,6 +72,7 @@ struct Share {
     /// How many of the policy's units one unit of the target counts for.
     scale: i64,
     floor: u32,
+    ceiling: u32,
     old_target: Capacity,
     target: Capacity,
 }
@@ -164,6 +167,7 @@ impl ManagedPolicy {
                 Unit::Vcpu => set.vcpus_per_instance.into(),
             },
             floor: set.floor,
+            ceiling: set.ceiling,
             old_target: set.target,
             target: set.target,
         }
@@ -179,7 +183,7 @@ impl ManagedPolicy {
                 }
                 let needed = divide_rounding_up(wanted - total_units(shares), share.scale);
                 let allowed = self.headroom(shares, share, market) / share.scale;
-                let room_in_set = i64::from(MAX_INSTANCES_IN_SET) - i64::from(share.target.total());
+                let room_in_set = i64::from(share.ceiling) - i64::from(share.target.total());
                 let added = needed.min(allowed).min(room_in_set);
                 if added > 0 {
                     shares[position].target.add(market, added as u32);
@@ -252,6 +256,7 @@ mod tests {
             vcpus_per_instance: 4,
             target: Capacity::of(market, count),
             floor: role.fewest_instances(),
+            ceiling: 2000,
         }
     }
 

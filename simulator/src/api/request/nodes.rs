@@ -28,7 +28,6 @@ const MAX_LAUNCH_TIMEOUT_MINUTES: i32 = 24 * 60;
 const MAX_RESIZE_TIMEOUT_MINUTES: i32 = 7 * 24 * 60;
 const MAX_FLEET_TYPES: usize = 5;
 const MAX_FLEET_TYPES_WITH_STRATEGY: usize = 30;
-const MAX_INSTANCES_WITH_STRATEGY: u32 = 4000;
 const MAX_BID_DECIMALS: usize = 3;
 
 /// Checks what both AddInstanceGroups and AddInstanceFleet ask of the cluster.
@@ -319,18 +318,8 @@ pub(crate) fn check_fleet_size(
     fleet: &Fleet,
     context: &NodeContext,
 ) -> Answer<()> {
-    let is_larger = fleet.has_allocation_strategy() && context.software.version >= Version(7, 7, 0);
-    let limit = if is_larger {
-        MAX_INSTANCES_WITH_STRATEGY
-    } else {
-        MAX_INSTANCES_IN_SET
-    };
-    let lightest = types
-        .iter()
-        .map(|node_type| node_type.weight)
-        .min()
-        .unwrap_or(1);
-    rules::FLEET_TOO_LARGE.refuse_if(target.total().div_ceil(lightest) > limit)
+    let largest = fleet.largest_target(types, context.software.version);
+    rules::FLEET_TOO_LARGE.refuse_if(target.total() > largest)
 }
 
 fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer<NodeType> {
