@@ -125,3 +125,28 @@ steps:
   - call: ListInstanceFleets
     with: {ClusterId: "${cluster}"}
     expect: {"InstanceFleets[1].ProvisionedOnDemandCapacity": 4800}
+---
+name: instances-that-are-no-longer-listed-keep-their-hours
+steps:
+  - launch: {}
+  - wait: WAITING
+  - call: AddInstanceGroups
+    with:
+      JobFlowId: "${cluster}"
+      InstanceGroups: [{InstanceRole: TASK, InstanceType: m5.xlarge, InstanceCount: 2000}]
+  - advance: 100h
+  - &drain
+    call: ModifyInstanceGroups
+    with: {InstanceGroups: [{InstanceGroupId: "${task}", InstanceCount: 0}]}
+  - advance: 1h
+  - call: ModifyInstanceGroups
+    with: {InstanceGroups: [{InstanceGroupId: "${task}", InstanceCount: 2000}]}
+  - advance: 1h
+  - call: DescribeCluster
+    with: {ClusterId: "${cluster}"}
+    save: {earlier: Cluster.NormalizedInstanceHours}
+  - *drain
+  - advance: 1h
+  - call: DescribeCluster
+    with: {ClusterId: "${cluster}"}
+    expect: {"Cluster.NormalizedInstanceHours > `${earlier}`": true}

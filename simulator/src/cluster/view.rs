@@ -131,8 +131,8 @@ impl Cluster {
     fn normalized_hours(&self) -> i32 {
         let hours = self
             .nodes
-            .instances()
-            .map(|instance| instance.normalized_hours(self.now()))
+            .iter()
+            .map(|set| set.normalized_hours(self.now()))
             .fold(0, u64::saturating_add);
         i32::try_from(hours).unwrap_or(i32::MAX)
     }

@@ -97,6 +97,8 @@ pub(crate) struct NodeSet {
     pub(super) suspension: Option<Box<Failure>>,
     /// The oldest instance is first.
     pub(super) instances: Vec<Instance>,
+    /// What the instances that are no longer listed add to NormalizedInstanceHours.
+    forgotten_hours: u64,
     /// The types that were last asked for.
     pub(super) requested: VersionedTypes,
     /// The types that a reconfiguration under way will put in force.
@@ -177,6 +179,14 @@ impl NodeSet {
 
     pub(crate) fn instances(&self) -> &[Instance] {
         &self.instances
+    }
+
+    /// Returns what the set adds to NormalizedInstanceHours.
+    pub(crate) fn normalized_hours(&self, now: Time) -> u64 {
+        self.instances
+            .iter()
+            .map(|instance| instance.normalized_hours(now))
+            .fold(self.forgotten_hours, u64::saturating_add)
     }
 
     /// Returns the target that a plain count of instances stands for.
@@ -309,6 +319,7 @@ impl NodeSet {
             ready: None,
             suspension: None,
             instances: Vec::new(),
+            forgotten_hours: 0,
             requested: types.clone(),
             applying: None,
             applied: types,
@@ -428,9 +439,14 @@ impl NodeSet {
             .rev()
             .nth(MAX_INSTANCES_IN_SET as usize)
             .map(Instance::serial);
-        if let Some(serial) = newest_to_forget {
-            self.instances
-                .retain(|instance| !instance.has_ended() || instance.serial() > serial);
+        let Some(serial) = newest_to_forget else {
+            return;
+        };
+        let is_forgotten =
+            |instance: &mut Instance| instance.has_ended() && instance.serial() <= serial;
+        for instance in self.instances.extract_if(.., is_forgotten) {
+            let hours = instance.normalized_hours(instance.status.changed());
+            self.forgotten_hours = self.forgotten_hours.saturating_add(hours);
         }
     }
 }
