@@ -22,6 +22,7 @@ mod catalogue;
 mod clock;
 mod cluster;
 mod configuration;
+mod copy_on_write;
 mod environment;
 mod facts;
 mod faults;

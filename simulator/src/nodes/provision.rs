@@ -240,7 +240,7 @@ impl NodeSet {
     /// Keeps instances that were leaving as surplus, as far as the set needs them again.
     fn keep_surplus_instances(&mut self, market: MarketType) {
         let mut missing = self.missing(market);
-        for instance in &mut self.instances {
+        for instance in self.instances.iter_mut() {
             if missing == 0 {
                 break;
             }

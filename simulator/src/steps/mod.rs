@@ -8,6 +8,7 @@ use self::step::Trigger;
 pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
 use crate::{
     catalogue::Version,
+    copy_on_write::CopyOnWrite,
     environment::{Environment, StepRunner},
     facts::Subject,
     id::{IdGenerator, StepId},
@@ -37,7 +38,7 @@ pub(crate) enum Consequence {
 #[derive(Debug, Clone)]
 pub(crate) struct StepQueue {
     /// The oldest step is first.
-    steps: VecDeque<Step>,
+    steps: CopyOnWrite<VecDeque<Step>>,
     /// How many steps may run at once.
     concurrency: u16,
     /// The uses of the world's entries that the region has not counted yet. A copy that is run
@@ -49,7 +50,7 @@ pub(crate) struct StepQueue {
 impl StepQueue {
     pub(crate) fn new(concurrency: u16) -> Self {
         Self {
-            steps: VecDeque::new(),
+            steps: CopyOnWrite::default(),
             concurrency,
             new_script_uses: ScriptUses::default(),
         }
@@ -191,7 +192,7 @@ impl StepQueue {
 
     /// Cancels every unfinished step at once, because the cluster is ending.
     pub(crate) fn cancel_unfinished(&mut self, timeline: &mut Timeline) {
-        for step in &mut self.steps {
+        for step in self.steps.iter_mut() {
             step.end_with_cluster(timeline);
         }
     }
@@ -321,7 +322,7 @@ impl StepQueue {
     }
 
     fn cancel_pending(&mut self, timeline: &mut Timeline) {
-        for step in &mut self.steps {
+        for step in self.steps.iter_mut() {
             if step.state() == StepState::Pending {
                 step.fire(Trigger::Cancel, timeline);
             }

@@ -12,6 +12,7 @@ use super::{
     instance::{self, Departure, Instance},
 };
 use crate::{
+    copy_on_write::CopyOnWrite,
     id::{IdGenerator, NodeSetId},
     index::NodeSetIndex,
     limits::MAX_INSTANCES_IN_SET,
@@ -96,7 +97,7 @@ pub(crate) struct NodeSet {
     /// Why the set is SUSPENDED.
     pub(super) suspension: Option<Box<Failure>>,
     /// The oldest instance is first.
-    pub(super) instances: Vec<Instance>,
+    pub(super) instances: CopyOnWrite<Vec<Instance>>,
     /// What the instances that are no longer listed add to NormalizedInstanceHours.
     forgotten_hours: u64,
     /// The types that were last asked for.
@@ -205,7 +206,7 @@ impl NodeSet {
     /// Returns the capacity of the instances that are running.
     pub(crate) fn running(&self) -> Capacity {
         let mut capacity = Capacity::default();
-        for instance in &self.instances {
+        for instance in self.instances.iter() {
             if instance.state() == InstanceState::Running {
                 capacity.add(instance.market(), instance.weight());
             }
@@ -318,7 +319,7 @@ impl NodeSet {
             awaits_first_spot: true,
             ready: None,
             suspension: None,
-            instances: Vec::new(),
+            instances: CopyOnWrite::default(),
             forgotten_hours: 0,
             requested: types.clone(),
             applying: None,
@@ -354,7 +355,7 @@ impl NodeSet {
         if ec2_ids.is_empty() {
             return;
         }
-        for instance in &mut self.instances {
+        for instance in self.instances.iter_mut() {
             if instance.has_machine() && ec2_ids.contains(&instance.id().ec2_id()) {
                 instance.remove(Departure::Named, timings.named_node_removal(), timeline);
             }
@@ -420,7 +421,7 @@ impl NodeSet {
     }
 
     fn fire_instances(&mut self, trigger: instance::Trigger, timeline: &mut Timeline) {
-        for instance in &mut self.instances {
+        for instance in self.instances.iter_mut() {
             instance.fire(trigger, timeline);
         }
         self.forget_old_instances();

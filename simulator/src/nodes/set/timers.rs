@@ -128,7 +128,7 @@ impl NodeSet {
     ) {
         let now = timeline.now();
         let mut failed_action = None;
-        for instance in &mut self.instances {
+        for instance in self.instances.iter_mut() {
             if instance.due().is_none_or(|due| due > now) {
                 continue;
             }
@@ -163,7 +163,7 @@ impl NodeSet {
             timeline.explain_failure(&failure);
             self.suspension = Some(Box::new(failure));
         }
-        for instance in &mut self.instances {
+        for instance in self.instances.iter_mut() {
             if instance.state() != InstanceState::Running {
                 instance.terminate(timeline);
             }
