@@ -5,10 +5,16 @@ use std::{
 };
 
 use emr_sim_scenarios::{
-    Finding, Journal, Outcome, Verdict, findings,
-    internal::{CompanionLease, Program, Session, SessionOptions, check_id, text},
+    Finding, Outcome, Verdict,
+    internal::{
+        CompanionLease, Program, Session, SessionOptions, check_id, checked_simulator,
+        findings_so_far, note_client_failure, text,
+    },
 };
-use emr_sim_simulator::{AccountId, Clock, Shared};
+use emr_sim_simulator::{
+    AccountId, Clock, Shared,
+    journal::{Recording, What},
+};
 use tokio::net::TcpListener;
 
 use crate::{
@@ -17,7 +23,7 @@ use crate::{
     reports, simulation,
 };
 
-/// The checks read the whole run, so the journal is larger than a server's.
+/// A report is of the whole run, so the journal is larger than a server's.
 const JOURNAL_BYTES: usize = 256 << 20;
 /// A shell exits with this status when it cannot find a program.
 const NOT_FOUND: u8 = 127;
@@ -52,7 +58,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     // The arguments could hold a password, so the run is named after the program alone.
     let name = args.program[0].to_string_lossy();
     let clock = config.clock;
-    let simulator = Shared::new(config);
+    let simulator = checked_simulator(config);
     let mut companion = args.simulation.companion.lease()?;
     let pauses = Arc::new(Pauses::default());
     let session = start_serving(&args, &simulator, companion.as_ref(), pauses.clone()).await?;
@@ -80,10 +86,13 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let obituary = companion.as_mut().and_then(CompanionLease::obituary);
     let failure = obituary.or(session.shell.failure());
 
-    let journal = simulator.lock().journal(None);
-    let mut findings = findings(&journal);
+    if exit_code != 0 {
+        note_client_failure(&mut simulator.lock());
+    }
+    let recording = simulator.lock().recording(None);
+    let mut findings = findings_so_far(&mut simulator.lock(), None);
     findings.retain(|finding| !args.allow.contains(&finding.check));
-    print_summary(&journal, &findings);
+    print_summary(&recording, &findings);
     if clock == Clock::Auto
         && let Some(asleep) = pauses.long_sleep(run_time)
     {
@@ -102,7 +111,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let fatal_findings = if args.strict { findings.len() } else { 0 };
     let has_own_failure = fatal_findings > 0 || (failure.is_some() && exit_code == 0);
     let verdict = verdict(exit_code, fatal_findings, failure);
-    let outcome = Outcome::of_journal(&name, journal, findings, verdict, run_time);
+    let outcome = Outcome::of_program(&name, recording, findings, verdict, run_time);
     args.reports.write(&[outcome])?;
     if has_own_failure {
         return Ok(ExitCode::FAILURE);
@@ -134,33 +143,42 @@ async fn start_serving(
     Ok(session)
 }
 
-fn print_summary(journal: &Journal, findings: &[Finding]) {
+fn print_summary(recording: &Recording, findings: &[Finding]) {
     for finding in findings {
         let finding = text::plain(&finding.to_string());
         output::print_to_stderr(format_args!("{NOTICE}finding{NOTICE:#} {finding}"));
     }
     let mut rules_told = BTreeSet::new();
-    for (_, call) in journal.calls() {
-        if let Some(rule) = &call.rule
-            && let Some(way_out) = &call.way_out
-            && rules_told.insert(rule)
+    let mut calls = 0;
+    let mut refusals = 0;
+    for stored in recording.calls() {
+        calls += 1;
+        let What::Call(call) = stored.without_bodies().what else {
+            continue;
+        };
+        let Some(rule) = call.rule else { continue };
+        refusals += 1;
+        if let Some(way_out) = call.way_out
+            && rules_told.insert(rule.clone())
         {
             let operation = &call.operation;
             output::print_to_stderr(format_args!("{operation} was refused by {rule}; {way_out}"));
         }
     }
-    let refusals = journal.calls().filter(|(_, call)| call.rule.is_some());
     let mut summary = format!(
-        "emr-sim: {}, {} refused, {}",
-        counted(journal.calls().count(), "call"),
-        refusals.count(),
+        "emr-sim: {}, {refusals} refused, {}",
+        counted(calls, "call"),
         counted(findings.len(), "finding")
     );
-    if journal.dropped > 0 {
-        summary.push_str("; the journal was full, so earlier calls were not checked");
+    let is_whole = recording.head.dropped == 0;
+    if !is_whole {
+        summary.push_str(
+            "; every call was checked, but the journal keeps 256 MiB, so the earliest are in \
+             neither these counts nor the reports",
+        );
     }
     output::print_to_stderr(summary);
-    if journal.calls().next().is_none() {
+    if calls == 0 && is_whole {
         output::print_to_stderr(format_args!(
             "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls \
              AWS, its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the \

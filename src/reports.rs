@@ -88,7 +88,7 @@ fn create_if_missing(file: &Path) -> io::Result<()> {
 fn journals(outcomes: &[Outcome]) -> String {
     let mut lines = String::new();
     for outcome in outcomes {
-        if let Some(journal) = &outcome.journal
+        if let Some(journal) = &outcome.recording
             && let Ok(line) = serde_json::to_string(journal)
         {
             lines.push_str(&line);

@@ -90,7 +90,7 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     args.reports.prepare()?;
     let mut options = args.selection.options()?;
     options.seed = args.seed;
-    options.keep_journal = args.verbose || args.reports.any();
+    options.keep_recording = args.verbose || args.reports.any();
     let mut jobs = args.selection.jobs();
     if let Some(url) = &args.endpoint {
         options.remote = Some(remote(url, args)?);
@@ -142,7 +142,7 @@ fn print_outcome(outcome: &Outcome, name_width: usize, args: &Args) {
         "{label}  {name:name_width$}  {DIM}{detail}{DIM:#}"
     ));
 
-    if args.verbose && outcome.journal.is_some() {
+    if args.verbose && outcome.recording.is_some() {
         output::print_line(text::story(outcome));
     }
     if let Verdict::Failed(explanation) = &outcome.verdict {

@@ -3,8 +3,8 @@
 use std::{env, io, process::ExitCode, thread};
 
 use anyhow::{Context, bail};
-use emr_sim_scenarios::internal::{CompanionLease, Session, SessionOptions};
-use emr_sim_simulator::{AccountId, Shared};
+use emr_sim_scenarios::internal::{CompanionLease, Session, SessionOptions, checked_simulator};
+use emr_sim_simulator::AccountId;
 use serde_json::Value;
 use tokio::{
     net::TcpListener,
@@ -66,7 +66,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         has_proxy: args.fixture.proxy,
         executable: executable.as_deref(),
     };
-    let session = Session::open(Shared::new(config), &listener, options).await?;
+    let session = Session::open(checked_simulator(config), &listener, options).await?;
     let address = listener.local_addr()?;
     output::print_line(format_args!("listening on http://{address}"));
     print_environment(&session);

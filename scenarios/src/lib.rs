@@ -53,7 +53,9 @@ pub use testing::TestEmr;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
-        checks::check_id,
+        checks::{
+            check_id, checked_simulator, findings_so_far, note_client_failure, start_checking,
+        },
         companion::{CompanionLease, CompanionSource},
         explore::{Discovery, Exploration, Progress},
         format::{load, parse_clock},

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use emr_sim_simulator::Journal;
+use emr_sim_simulator::{Journal, journal::Recording};
 
 use crate::checks::Finding;
 
@@ -38,6 +38,9 @@ pub struct Outcome {
     pub journal: Option<Journal>,
     /// What the client checks found, if the journal was asked for.
     pub findings: Vec<Finding>,
+    /// The journal in the form that reports are written from, if either was asked for.
+    #[doc(hidden)]
+    pub recording: Option<Recording>,
     /// The steps that ran, if the journal was asked for.
     pub(crate) steps: Vec<StepRun>,
     /// The parts of a scenario's failure, from which the verdict's text is rendered.
@@ -49,7 +52,7 @@ pub struct Outcome {
 pub(crate) struct StepRun {
     pub(crate) index: usize,
     pub(crate) heading: String,
-    /// The `seq` of its entries. They go on until the next step starts.
+    /// The positions of its entries. They go on until the next step starts.
     pub(crate) entries: Range<u64>,
 }
 
@@ -91,6 +94,7 @@ impl Outcome {
             simulated: Duration::ZERO,
             real: Duration::ZERO,
             journal: None,
+            recording: None,
             findings: Vec::new(),
             steps: Vec::new(),
             failure: None,
@@ -99,21 +103,22 @@ impl Outcome {
 
     /// Makes the outcome of a run that was no scenario, such as a program's.
     #[doc(hidden)]
-    pub fn of_journal(
+    pub fn of_program(
         name: &str,
-        mut journal: Journal,
+        mut recording: Recording,
         findings: Vec<Finding>,
         verdict: Verdict,
         real: Duration,
     ) -> Self {
-        journal.name = Some(name.to_owned());
-        let seed = journal.seed;
-        let simulated = journal.end.since(journal.start);
+        let head = &mut recording.head;
+        head.name = Some(name.to_owned());
+        let seed = head.seed;
+        let simulated = head.end.since(head.start);
         Self {
             verdict,
             real,
             simulated,
-            journal: Some(journal),
+            recording: Some(recording),
             findings,
             ..Self::new(name, "exec", seed)
         }

@@ -10,7 +10,8 @@ use emr_sim_simulator::{Clock, Companion, Server, Shared, Shell, ShellOptions};
 use tokio::net::TcpListener;
 
 use crate::{
-    checks::findings, hooks::SharedClock, proxy::Proxy, real_steps, report, sandbox::Variables,
+    checks::findings_so_far, hooks::SharedClock, proxy::Proxy, real_steps, report,
+    sandbox::Variables,
 };
 
 /// What a session is to have.
@@ -40,6 +41,7 @@ pub struct Session {
 
 impl Session {
     /// Starts what goes with a server at `listener`. Serve [`Session::server`] there next.
+    /// The simulator must be one that `checked_simulator` made.
     pub async fn open(
         simulator: Shared,
         listener: &TcpListener,
@@ -86,8 +88,9 @@ impl Session {
     pub fn server(&self) -> Server {
         let server = Server::with_shell(self.shell.clone())
             .view("", "text/html; charset=utf-8", report::live_page)
-            .view("findings", "application/json", |journal| {
-                serde_json::json!(findings(journal)).to_string()
+            .view("findings", "application/json", |simulator, account| {
+                let findings = findings_so_far(&mut simulator.lock(), account);
+                serde_json::to_string(&findings).unwrap_or_default()
             });
         match &self.shared_clock {
             Some(clock) => clock.attach_to(server),

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use aws_sdk_emr::Client;
-use emr_sim_simulator::{Config, Event, Fault, Journal, Mistake, Shared, Time, World};
+use emr_sim_simulator::{Config, Event, Fault, Journal, Mistake, Time, World};
 
 use crate::{
-    checks::{Finding, findings},
+    checks::{Finding, checked_simulator, findings_so_far},
     transport::InProcessTransport,
 };
 
@@ -42,7 +42,7 @@ impl TestEmr {
         let seed = config.seed;
         let account = config.account;
         let transport = InProcessTransport {
-            simulator: Shared::new(config),
+            simulator: checked_simulator(config),
             account,
             shell: None,
         };
@@ -108,7 +108,7 @@ impl TestEmr {
 
     /// Returns what the client checks would say if the client exited now.
     pub fn findings(&self) -> Vec<Finding> {
-        findings(&self.journal())
+        findings_so_far(&mut self.transport.simulator.lock(), None)
     }
 }
 

@@ -8,8 +8,9 @@ use crate::{
     environment::StepRunner,
     faults::Faults,
     id::{AccountId, IdGenerator, Scope},
-    journal::Log,
+    journal::{Log, Record},
     region::Region,
+    size,
     time::Time,
     timekeeper::{Timekeeper, journal_changes},
     wire::Operation,
@@ -21,6 +22,26 @@ use crate::{
 pub(crate) struct ActiveWorld {
     pub(crate) world: Arc<World>,
     pub(crate) since: Time,
+    /// An estimate of the memory that the world takes.
+    pub(crate) bytes: usize,
+}
+
+impl ActiveWorld {
+    pub(crate) fn new(world: World, since: Time) -> Self {
+        Self {
+            bytes: size::of(&world),
+            world: Arc::new(world),
+            since,
+        }
+    }
+
+    /// Returns the journal's record of the world being set.
+    pub(crate) fn record(&self) -> Record {
+        Record::World {
+            world: self.world.clone(),
+            bytes: self.bytes,
+        }
+    }
 }
 
 /// What the shell around the core can do.
@@ -141,14 +162,17 @@ impl Account {
 /// Faults and events.
 impl Account {
     /// The new world's faults and events take the place of all that were waiting.
-    pub(crate) fn set_world(&mut self, world: Arc<World>, now: Time) {
-        self.active = ActiveWorld { world, since: now };
+    pub(crate) fn set_world(&mut self, world: ActiveWorld, now: Time) {
+        self.active = ActiveWorld {
+            since: now,
+            ..world
+        };
         self.drop_faults_and_events(now);
         self.arm_world(now);
     }
 
     fn arm_world(&mut self, now: Time) {
-        let ActiveWorld { world, since } = self.active.clone();
+        let ActiveWorld { world, since, .. } = self.active.clone();
         self.awaits_existing_clusters = !world.clusters.is_empty();
         for region in self.regions.values_mut() {
             region.outside.script_uses = ScriptUses::default();

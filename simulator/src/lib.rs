@@ -49,6 +49,7 @@ mod shared;
 mod shared_clock;
 mod shell;
 mod simulator;
+mod size;
 mod steps;
 mod tags;
 mod time;

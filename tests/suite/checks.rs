@@ -1,10 +1,26 @@
 //! For each client check, one small client that is faulty or sound according to a flag.
 
-use emr_sim_scenarios::{Fault, FaultKind, Operation, findings};
+use emr_sim_scenarios::{
+    Fault, FaultKind, Finding, Operation, findings,
+    internal::{findings_so_far, note_client_failure, start_checking},
+};
 use emr_sim_simulator::{AccountId, Event, EventKind, Simulator};
 use serde_json::{Value, json};
 
-use crate::support::{Core, group, launch_request, manual, step};
+use crate::support::{Core, Served, group, launch_request, manual, step};
+
+/// Returns a simulator that checks every call, and keeps none in its journal.
+fn with_no_journal() -> Core {
+    let mut config = manual();
+    config.journal_bytes = 0;
+    let mut simulator = Simulator::new(config);
+    start_checking(&mut simulator);
+    Core(simulator)
+}
+
+fn ids(findings: &[Finding]) -> Vec<&str> {
+    findings.iter().map(|finding| finding.check).collect()
+}
 
 #[track_caller]
 fn trips_only_when_faulty(check: &str, client: impl Fn(&mut Core, bool)) {
@@ -12,14 +28,11 @@ fn trips_only_when_faulty(check: &str, client: impl Fn(&mut Core, bool)) {
         let mut core = Core::new();
         client(&mut core, faulty);
         let found = findings(&core.0.journal(None));
-        assert_eq!(
-            found
-                .iter()
-                .map(|finding| finding.check)
-                .collect::<Vec<_>>(),
-            expected,
-            "{found:#?}"
-        );
+        assert_eq!(ids(&found), expected, "{found:#?}");
+
+        let mut forgetful = with_no_journal();
+        client(&mut forgetful, faulty);
+        assert_eq!(findings_so_far(&mut forgetful.0, None), found);
     }
 }
 
@@ -164,35 +177,131 @@ fn polled_after_end() {
 }
 
 #[test]
-fn a_full_journal_says_so_and_what_it_dropped_is_not_held_against_the_client() {
-    // The client's launch is followed by a long stretch of other calls, and then by a blind write.
-    let run = |journal_bytes: usize| {
-        let mut config = manual();
-        config.journal_bytes = journal_bytes;
-        let mut core = Core(Simulator::new(config));
-        let id = launch(&mut core);
-        for _ in 0..1000 {
-            core.call("ListStudios", &json!({}));
-        }
-        end_from_outside(&mut core);
-        add_step(&mut core, &id, "true");
-        core.0.journal(None)
-    };
+fn three_masters_keep_a_cluster_alive_whatever_was_asked() {
+    trips_only_when_faulty("left-running", |core, faulty| {
+        let masters = if faulty { 3 } else { 1 };
+        let mut request = launch_request("etl");
+        request["Instances"] = json!({
+            "InstanceGroups": [group("MASTER", masters), group("CORE", 4)],
+            "Ec2SubnetId": "subnet-0a1b2c3d",
+        });
+        core.call("RunJobFlow", &request);
+    });
+}
 
-    let whole = run(64 << 20);
-    assert_eq!(whole.dropped, 0);
-    assert_eq!(findings(&whole)[0].check, "write-to-ended-cluster");
+#[test]
+fn steps_completed_with_errors_is_seen_only_by_a_client_that_then_fails() {
+    let mut core = with_no_journal();
+    let mut request = launch_request("etl");
+    request["Instances"]["KeepJobFlowAliveWhenNoSteps"] = false.into();
+    request["Steps"] = json!([step("exit 1", "CONTINUE")]);
+    let id = core.call("RunJobFlow", &request)["JobFlowId"].clone();
+    core.advance(3600);
+
+    // A client that fails without having looked has seen nothing.
+    note_client_failure(&mut core.0);
+    assert_eq!(state(&mut core, &id), "TERMINATED");
+    assert_eq!(ids(&findings_so_far(&mut core.0, None)), ["unseen-failure"]);
+
+    note_client_failure(&mut core.0);
+    assert_eq!(findings_so_far(&mut core.0, None), []);
+}
+
+#[test]
+fn a_failure_is_seen_by_a_client_that_has_its_event_and_then_acts() {
+    let server = Served::new(&["--clock=manual"]);
+    let mut request = launch_request("etl");
+    request["AutoTerminationPolicy"] = json!({"IdleTimeout": 86_400});
+    request["Steps"] = json!([step("exit 1", "CONTINUE")]);
+    let id = server.call("RunJobFlow", &request)["JobFlowId"].clone();
+    let act = || {
+        server.call(
+            "AddTags",
+            &json!({"ResourceId": id, "Tags": [{"Key": "a"}]}),
+        )
+    };
+    let found = || server.control("GET /_sim/findings", "").1;
+
+    server.control("GET /_sim/eventbridge", "");
+    server.control("POST /_sim/advance", "by: 1h");
+    act();
+    assert_eq!(found()[0]["check"], "unseen-failure");
+
+    server.control("GET /_sim/eventbridge", "");
+    assert_eq!(found()[0]["check"], "unseen-failure");
+
+    act();
+    assert_eq!(found(), json!([]));
+}
+
+#[test]
+fn a_server_finds_a_mistake_that_its_journal_has_dropped_until_the_account_is_reset() {
+    let server = Served::new(&["--clock=manual"]);
+    server.call("RunJobFlow", &launch_request("etl"));
+    let large = json!({"Ignored": "x".repeat(5_000_000)});
+    for _ in 0..2 {
+        server
+            .call_as("222222222222", "ListClusters", &large)
+            .unwrap();
+    }
+
+    let own = "?account=123456789012";
+    assert_eq!(
+        server.control(&format!("GET /_sim/journal{own}"), "").1["entries"],
+        json!([])
+    );
+    let found = server.control(&format!("GET /_sim/findings{own}"), "").1;
+    assert_eq!(found[0]["check"], "left-running");
+
+    server.control(&format!("POST /_sim/reset{own}"), "");
+    server.call("RunJobFlow", &json!({}));
+    assert_eq!(server.control("GET /_sim/findings", "").1, json!([]));
+}
+
+#[test]
+fn a_saved_journal_that_is_not_whole_says_so_and_blames_the_client_for_nothing_unknown() {
+    let mut config = manual();
+    config.journal_bytes = 20_000;
+    let mut core = Core(Simulator::new(config));
+    let id = launch(&mut core);
+    for _ in 0..1000 {
+        core.call("ListStudios", &json!({}));
+    }
+    end_from_outside(&mut core);
+    add_step(&mut core, &id, "true");
 
     // The cluster's end and the refusal are left, but a read of the cluster may have been dropped.
-    let mut trimmed = run(20_000);
-    assert!(trimmed.dropped > 500);
-    assert_eq!(findings(&trimmed), []);
+    let mut journal = core.0.journal(None);
+    assert_eq!(ids(&findings(&journal)), ["not-checked"]);
 
-    // The count of dropped entries is all that keeps the check quiet.
-    trimmed.dropped = 0;
-    assert!(
-        findings(&trimmed)[0]
-            .message
-            .ends_with("had not read it first")
+    journal.dropped = 0;
+    assert_eq!(ids(&findings(&journal)), ["write-to-ended-cluster"]);
+}
+
+#[test]
+fn a_journal_that_does_not_list_its_endless_clusters_is_judged_by_its_requests() {
+    let mut core = Core::new();
+    launch(&mut core);
+    core.call("RunJobFlow", &launch_request("forgotten"));
+    let mut journal = core.0.journal(None);
+    let found = findings(&journal);
+
+    journal.endless = None;
+    assert_eq!(ids(&found), ["left-running"]);
+    assert_eq!(findings(&journal), found);
+}
+
+#[test]
+fn a_real_step_that_nobody_waits_for_is_not_checked() {
+    let server = Served::new(&["--clock=manual", "--run-steps"]);
+    let mut request = launch_request("etl");
+    request["Instances"]["KeepJobFlowAliveWhenNoSteps"] = false.into();
+    request["Steps"] = json!([step("exit 0", "CONTINUE")]);
+    request["Steps"][0]["HadoopJarStep"]["Jar"] = "command-runner.jar".into();
+    server.call("RunJobFlow", &request);
+
+    assert_eq!(
+        server.control("GET /_sim/findings", "").1[0]["check"],
+        "not-checked"
     );
 }

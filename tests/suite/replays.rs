@@ -1,8 +1,11 @@
-//! Every journal becomes a scenario that passes.
+//! Every journal becomes a scenario that passes, and gives the same findings however it is kept.
 
 use std::time::Duration;
 
-use emr_sim_scenarios::internal::scenario_from;
+use emr_sim_scenarios::{
+    findings,
+    internal::{findings_so_far, scenario_from, start_checking},
+};
 use emr_sim_simulator::{AccountId, Clock, Journal, Request, Simulator, journal::What};
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
@@ -98,8 +101,40 @@ fn saved_and_opened(journal: &Journal) -> Journal {
     serde_json::from_str(&serde_json::to_string(journal).unwrap()).unwrap()
 }
 
+/// Makes a client's moves, and works each control before the move that it names.
+fn play(core: &mut Core, moves: &[Move], controls: &[(usize, Control)]) {
+    for (index, next) in moves.iter().enumerate() {
+        for (_, control) in controls.iter().filter(|(before, _)| *before == index) {
+            apply(control, &mut core.0);
+        }
+        Move::play_as_client(next, core);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
+
+    #[test]
+    fn the_findings_do_not_depend_on_how_much_of_the_journal_is_kept(
+        clock in every_clock(),
+        world in select(worlds()),
+        moves in moves(),
+        controls in prop::collection::vec((0..20usize, controls()), 0..8),
+        journal_bytes in 0..50_000usize,
+    ) {
+        let mut config = config_with(clock);
+        config.world = parsed(world);
+        config.journal_bytes = usize::MAX;
+        let mut whole = Core(Simulator::new(config.clone()));
+        config.journal_bytes = journal_bytes;
+        let mut trimmed = Core(Simulator::new(config));
+        start_checking(&mut trimmed.0);
+
+        play(&mut whole, &moves, &controls);
+        play(&mut trimmed, &moves, &controls);
+
+        prop_assert_eq!(findings_so_far(&mut trimmed.0, None), findings(&whole.0.journal(None)));
+    }
 
     #[test]
     fn the_journal_of_any_run_becomes_a_scenario_that_passes(
@@ -111,15 +146,11 @@ proptest! {
         let mut config = config_with(clock);
         config.world = parsed(world);
         let mut core = Core(Simulator::new(config));
-        for (index, next) in moves.iter().enumerate() {
-            for (_, control) in controls.iter().filter(|(before, _)| *before == index) {
-                apply(control, &mut core.0);
-            }
-            Move::play_as_client(next, &mut core);
-        }
+        play(&mut core, &moves, &controls);
 
         let journal = core.0.journal(None);
         prop_assert_eq!(&saved_and_opened(&journal), &journal);
+        prop_assert_eq!(json!(core.0.recording(None)).to_string(), json!(journal).to_string());
         let scenario = scenario_from(&journal).unwrap();
         prop_assert!(scenario.passes, "{:?}", scenario.warnings);
     }

@@ -65,3 +65,45 @@ fn a_kerberos_password_is_in_no_report_of_a_failure() {
         "{all}"
     );
 }
+
+#[test]
+fn the_secrets_of_a_world_are_not_in_the_journal() {
+    let properties = json!({"javax.jdo.option.ConnectionURL": "jdbc:mysql://db?password=hunter2"});
+    let configurations = json!([{"Classification": "hive-site", "Properties": properties}]);
+    let world = json!({
+        "clusters": [{"launch": {"Configurations": configurations}}],
+        "steps": [{"args": "--password hunter2", "stderr": "API_KEY=hunter2"}],
+    });
+    let event = json!({"event": "terminate", "code": "INTERNAL_ERROR", "message": "pwd=hunter2"});
+    let steps = json!([{"event": event}, {"world": world}]);
+    let scenario = json!({"name": "a", "world": world, "steps": steps});
+    let folder = Folder::new().with("a.json", scenario.to_string());
+
+    folder
+        .run(&["run", "a.json", "--journal", "1", "--html", "2"])
+        .shows(0, &[]);
+
+    assert!(
+        folder
+            .read("1")
+            .contains("jdbc:mysql://db?password=********")
+    );
+    assert!(!(folder.read("1") + &folder.read("2")).contains("hunter2"));
+}
+
+#[test]
+fn the_story_has_each_accounts_calls_under_their_own_step() {
+    let scenario = "name: a\nsteps:\n  - call: ListClusters\n  - call: ListStudios\n    \
+                    account: '222222222222'\n  - call: ListReleaseLabels\n";
+    let ran = Folder::new()
+        .with("a.yaml", scenario)
+        .run(&["run", "a.yaml", "-v"]);
+
+    let operations = regex::Regex::new(r"List\w+").unwrap();
+    let told: Vec<&str> = operations
+        .find_iter(&ran.stdout)
+        .map(|found| found.as_str())
+        .collect();
+    let each_twice = ["ListClusters", "ListStudios", "ListReleaseLabels"].map(|name| [name, name]);
+    assert_eq!(told, each_twice.concat());
+}

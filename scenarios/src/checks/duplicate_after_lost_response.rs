@@ -1,67 +1,104 @@
 //! Finds a call that made something twice, because its first answer was lost.
 
-use serde_json::Value;
+use std::collections::HashMap;
+
+use emr_sim_simulator::journal::Change;
+use serde::Deserialize;
 
 use super::{
-    Check, Violation,
-    evidence::{ClientCall, Evidence, is_gone},
+    Check, Violation, Watcher,
+    call::{CallRef, ClientCall},
+    evidence::{Evidence, Outlook, is_gone},
 };
 
-pub(super) static CHECK: Check = Check {
+pub(super) const CHECK: Check = Check {
     id: "duplicate-after-lost-response",
     why: "RunJobFlow, AddInstanceGroups and AddJobFlowSteps have no idempotency token, yet the \
           SDKs retry them. When an answer is lost, the retry makes a second cluster, group or \
           step, and nobody knows of the first.",
     advice: "Turn retries off for these calls. After a network error, look for what you asked \
              for, by tag or name, before you ask again.",
-    find,
+    start: || Box::new(LostAnswers::default()),
 };
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
-    let mut violations = Vec::new();
-    for (index, first) in evidence.calls.iter().enumerate() {
-        let answer_was_lost = first.call.succeeded() && !first.call.was_answered();
-        if !answer_was_lost {
-            continue;
-        }
-        let Some(&first_id) = first.created_ids().first() else {
-            continue;
-        };
-        let later_calls = &evidence.calls[index + 1..];
-        let Some(retry) = later_calls.iter().find(|later| is_retry_of(later, first)) else {
-            continue;
-        };
+#[derive(Default)]
+struct LostAnswers {
+    /// The calls that made something of which the client knows nothing, by the id of that thing.
+    unknown: HashMap<String, CallRef>,
+    /// Each of those ids, by what was asked for.
+    by_wish: HashMap<Wish, String>,
+    violations: Vec<Violation>,
+}
 
-        let readings = evidence.readings_of(first_id);
-        let had_found_it = readings.iter().any(|reading| reading.read.seq < retry.seq);
-        let had_ended = evidence.state_at(first_id, retry.seq).is_some_and(is_gone);
-        if had_found_it || had_ended {
-            continue;
+/// What a call asked for. A retry may differ in a timestamp or a tag, so the names decide.
+#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Wish {
+    #[serde(skip)]
+    operation: String,
+    name: Option<String>,
+    job_flow_id: Option<String>,
+    steps: Option<Vec<Named>>,
+    instance_groups: Option<Vec<Named>>,
+}
+
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Named {
+    name: Option<String>,
+}
+
+impl Wish {
+    fn of(call: &ClientCall) -> Self {
+        Self {
+            operation: call.call.operation.clone(),
+            ..call.request()
         }
-        violations.push(Violation {
-            message: format!(
-                "the answer that named {first_id} was lost, and the client asked again and made {}",
-                retry.created_ids().join(", ")
-            ),
-            calls: vec![*first, *retry],
-        });
     }
-    violations
 }
 
-/// Returns whether `later` succeeded in asking for the same thing as `first`. A retry may differ in
-/// a timestamp or a tag, so the names decide.
-fn is_retry_of(later: &ClientCall, first: &ClientCall) -> bool {
-    let original = &first.call.request;
-    let repeated = &later.call.request;
-    later.is_successful(&first.call.operation)
-        && original["Name"] == repeated["Name"]
-        && original["JobFlowId"] == repeated["JobFlowId"]
-        && names_in(&original["Steps"]) == names_in(&repeated["Steps"])
-        && names_in(&original["InstanceGroups"]) == names_in(&repeated["InstanceGroups"])
-}
+impl Watcher for LostAnswers {
+    fn see_call(&mut self, call: &ClientCall, _: &Evidence) {
+        let answer_was_lost = !call.call.was_answered();
+        if self.unknown.is_empty() && !answer_was_lost {
+            return;
+        }
+        for shown in call.shown() {
+            self.unknown.remove(shown.id);
+        }
+        let created = call.answer.created_ids();
+        let Some(&id) = created.first() else { return };
 
-fn names_in(list: &Value) -> Vec<&Value> {
-    let items = list.as_array().into_iter().flatten();
-    items.map(|item| &item["Name"]).collect()
+        let wish = Wish::of(call);
+        if let Some(earlier_id) = self.by_wish.remove(&wish)
+            && let Some(earlier) = self.unknown.remove(&earlier_id)
+        {
+            self.violations.push(Violation {
+                message: format!(
+                    "the answer that named {earlier_id} was lost, and the client asked again \
+                     and made {}",
+                    created.join(", ")
+                ),
+                calls: vec![earlier, call.reference()],
+            });
+        }
+        if answer_was_lost {
+            self.unknown.insert(id.to_owned(), call.reference());
+            self.by_wish.insert(wish, id.to_owned());
+        }
+    }
+
+    fn see_change(&mut self, change: &Change, _: &Evidence) {
+        if is_gone(&change.to) {
+            self.unknown.remove(&change.id);
+        }
+    }
+
+    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+        self.violations.clone()
+    }
+
+    fn size(&self) -> usize {
+        self.by_wish.len() + self.violations.len()
+    }
 }

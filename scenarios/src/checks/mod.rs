@@ -1,25 +1,44 @@
 //! Client checks: mistakes that a client made, read from the journal, so that its language does not
 //! matter.
 //!
-//! Each check has a file. If the journal has dropped its oldest entries, a check reports only what
-//! the rest proves.
+//! Each check has a file. It is shown each entry once, and remembers only what it needs, so what it
+//! finds does not depend on how much of the journal is kept.
 
+mod answer;
+mod call;
+mod checker;
 mod duplicate_after_lost_response;
 mod evidence;
+mod first_release;
 mod group_not_running;
 mod ignored_marker;
 mod left_running;
+mod not_checked;
 mod polled_after_end;
 mod repeated_refusal;
 mod unseen_failure;
 mod write_to_ended_cluster;
 
-use std::{collections::BTreeSet, fmt};
+use std::{
+    cmp::Ordering,
+    fmt,
+    panic::{RefUnwindSafe, UnwindSafe},
+};
 
-use emr_sim_simulator::{AccountId, Journal, journal::Entry};
-pub(crate) use evidence::shown_states;
-use evidence::{ClientCall, Evidence};
+use emr_sim_simulator::{
+    AccountId,
+    journal::{Change, Heard},
+};
 use serde::Serialize;
+
+pub use self::checker::{
+    checked_simulator, findings, findings_so_far, note_client_failure, start_checking,
+};
+pub(crate) use self::{answer::Answer, checker::check_calls};
+use self::{
+    call::{CallRef, ClientCall},
+    evidence::{Evidence, Outlook},
+};
 
 /// One kind of mistake, and how to find it.
 struct Check {
@@ -28,17 +47,54 @@ struct Check {
     why: &'static str,
     /// How to avoid the mistake.
     advice: &'static str,
-    find: for<'a> fn(&Evidence<'a>) -> Vec<Violation<'a>>,
+    /// Makes the check's watcher for one account.
+    start: fn() -> Box<dyn Watcher>,
+}
+
+/// What one check remembers of one account.
+trait Watcher: Send + Sync + UnwindSafe + RefUnwindSafe {
+    /// Takes the client's next call.
+    fn see_call(&mut self, call: &ClientCall, evidence: &Evidence);
+
+    /// Takes the next change of state, which the client may know nothing of.
+    fn see_change(&mut self, _change: &Change, _evidence: &Evidence) {}
+
+    /// Takes the news that events about failures have reached a listener.
+    fn see_events(&mut self, _heard: &Heard) {}
+
+    /// Takes the news that the client has ended with an error.
+    fn see_client_fail(&mut self) {}
+
+    /// Returns the mistakes that stand if the client exits now, in any order.
+    fn violations(&self, outlook: &Outlook) -> Vec<Violation>;
+
+    /// Returns what the check cannot know if the client exits now.
+    fn unknowns(&self, _outlook: &Outlook) -> Vec<Violation> {
+        Vec::new()
+    }
+
+    /// Returns how many things the check remembers.
+    fn size(&self) -> usize;
 }
 
 /// One mistake that a check found.
-struct Violation<'a> {
+#[derive(Clone)]
+struct Violation {
     message: String,
     /// The calls that show the mistake, oldest first.
-    calls: Vec<ClientCall<'a>>,
+    calls: Vec<CallRef>,
 }
 
-static CHECKS: [&Check; 8] = [
+impl Violation {
+    /// Orders mistakes by the call that completed them.
+    fn compare(&self, other: &Self) -> Ordering {
+        let last_seq = |violation: &Self| violation.calls.last().map(|call| call.seq);
+        let by_call = last_seq(self).cmp(&last_seq(other));
+        by_call.then_with(|| self.message.cmp(&other.message))
+    }
+}
+
+const CHECKS: [&Check; 8] = [
     &write_to_ended_cluster::CHECK,
     &left_running::CHECK,
     &duplicate_after_lost_response::CHECK,
@@ -69,16 +125,25 @@ pub struct Finding {
 
 impl Finding {
     fn new(check: &Check, account: AccountId, violation: Violation) -> Self {
-        let calls = violation.calls.iter();
         Self {
             check: check.id,
+            why: check.why,
+            advice: check.advice,
+            ..Self::not_checked(account, violation)
+        }
+    }
+
+    fn not_checked(account: AccountId, violation: Violation) -> Self {
+        let calls = violation.calls.into_iter();
+        Self {
+            check: not_checked::ID,
             message: violation.message,
             account,
             calls: calls
-                .map(|call| (call.seq, call.call.operation.clone()))
+                .map(|call| (call.seq, call.operation.into_owned()))
                 .collect(),
-            why: check.why,
-            advice: check.advice,
+            why: not_checked::WHY,
+            advice: not_checked::ADVICE,
         }
     }
 }
@@ -90,45 +155,20 @@ impl fmt::Display for Finding {
             .iter()
             .map(|(seq, operation)| format!("#{seq} {operation}"))
             .collect();
-        write!(
-            f,
-            "{}: {}\n  calls: {}\n  why:   {}\n  fix:   {}",
-            self.check,
-            self.message,
-            calls.join(", "),
-            self.why,
-            self.advice
-        )
-    }
-}
-
-/// Looks up the id of a check. The error names the nearest id.
-pub fn check_id(id: &str) -> Result<&'static str, String> {
-    let ids = CHECKS.map(|check| check.id);
-    ids.into_iter()
-        .find(|known| *known == id)
-        .ok_or_else(|| emr_sim_document::unknown("check", id, ids))
-}
-
-/// Runs every check, as if the client had exited where the journal ends.
-pub fn findings(journal: &Journal) -> Vec<Finding> {
-    findings_among(journal, |_| true)
-}
-
-/// Runs every check on the calls that pass `is_by_client`.
-pub(crate) fn findings_among(
-    journal: &Journal,
-    is_by_client: impl Fn(&Entry) -> bool,
-) -> Vec<Finding> {
-    let accounts: BTreeSet<AccountId> = journal.entries.iter().map(|entry| entry.account).collect();
-    let mut findings = Vec::new();
-    for account in accounts {
-        let evidence = Evidence::new(journal, account, &is_by_client);
-        for check in CHECKS {
-            for violation in (check.find)(&evidence) {
-                findings.push(Finding::new(check, account, violation));
-            }
+        writeln!(f, "{}: {}", self.check, self.message)?;
+        if !calls.is_empty() {
+            writeln!(f, "  calls: {}", calls.join(", "))?;
         }
+        write!(f, "  why:   {}\n  fix:   {}", self.why, self.advice)
     }
-    findings
+}
+
+/// Looks up the id of a check. The error says what was probably meant.
+pub fn check_id(id: &str) -> Result<&'static str, String> {
+    let mut ids = CHECKS.map(|check| check.id).to_vec();
+    ids.push(not_checked::ID);
+    match ids.iter().find(|known| **known == id) {
+        Some(known) => Ok(known),
+        None => Err(emr_sim_document::unknown("check", id, ids)),
+    }
 }

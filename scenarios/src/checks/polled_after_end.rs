@@ -3,61 +3,82 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Check, Violation,
-    evidence::{CallKey, ClientCall, Evidence, ShownState, shown_states},
+    Check, Violation, Watcher,
+    answer::Shown,
+    call::{CallKey, CallRef, ClientCall},
+    evidence::{Evidence, Outlook},
 };
 
-pub(super) static CHECK: Check = Check {
+pub(super) const CHECK: Check = Check {
     id: "polled-after-end",
     why: "What has ended never changes. A loop that waits for a state that cannot come runs until \
           its timeout, or for ever.",
     advice: "Stop on every final state: TERMINATED and TERMINATED_WITH_ERRORS, and for a step \
              COMPLETED, FAILED, CANCELLED and INTERRUPTED.",
-    find,
+    start: || Box::new(Polls::default()),
 };
 
 /// A client may well read a few times, to report on what it waited for. This many is a loop.
 const TOO_MANY_READS: usize = 5;
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
-    let mut reads_after_end: HashMap<CallKey, Vec<ClientCall>> = HashMap::new();
-    let mut reported = HashSet::new();
-    let mut violations = Vec::new();
-    for &call in &evidence.calls {
-        if !call.call.was_answered() {
-            continue;
-        }
-        let shown = shown_states(call.call);
+#[derive(Default)]
+struct Polls {
+    /// The reads whose answer can no longer change, since the client last did anything useful.
+    after_end: HashMap<CallKey, SameReads>,
+    reported: HashSet<CallKey>,
+    violations: Vec<Violation>,
+}
+
+struct SameReads {
+    first: CallRef,
+    count: usize,
+}
+
+impl Watcher for Polls {
+    fn see_call(&mut self, call: &ClientCall, evidence: &Evidence) {
+        let shown = call.shown();
         // A client that is still waiting for something else may read everything on each round.
         let awaits_something_else = call.cluster.is_some() && !shown.iter().all(is_at_rest);
         if call.is_known_write() || awaits_something_else {
-            reads_after_end.clear();
-            continue;
+            self.after_end = HashMap::new();
+            return;
         }
-        let Some(&ShownState { id, state }) = shown.first() else {
-            continue;
+        let Some(first_shown) = shown.first() else {
+            return;
         };
         // A list of ended steps can still grow while its cluster lives.
-        let cluster_has_ended = evidence.cluster_state_at(&call).is_some_and(is_final);
+        let cluster_has_ended = evidence.end_state_of(call.cluster).is_some_and(is_final);
         let answer_cannot_change = cluster_has_ended || call.is_successful("DescribeStep");
-        if !is_final(state) || !answer_cannot_change {
-            continue;
+        if !is_final(first_shown.state()) || !answer_cannot_change {
+            return;
         }
 
-        let same_reads = reads_after_end.entry(call.key()).or_default();
-        same_reads.push(call);
-        if same_reads.len() == TOO_MANY_READS && reported.insert(call.key()) {
-            violations.push(Violation {
+        let key = call.key();
+        let same_reads = self.after_end.entry(key).or_insert_with(|| SameReads {
+            first: call.reference(),
+            count: 0,
+        });
+        same_reads.count += 1;
+        if same_reads.count == TOO_MANY_READS && self.reported.insert(key) {
+            self.violations.push(Violation {
                 message: format!(
-                    "{} showed {id} as {state} {TOO_MANY_READS} times or more, and the client \
-                     kept asking",
-                    call.call.operation
+                    "{} showed {} as {} {TOO_MANY_READS} times or more, and the client kept asking",
+                    call.call.operation,
+                    first_shown.id,
+                    first_shown.state()
                 ),
-                calls: vec![same_reads[0], call],
+                calls: vec![same_reads.first.clone(), call.reference()],
             });
         }
     }
-    violations
+
+    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+        self.violations.clone()
+    }
+
+    fn size(&self) -> usize {
+        self.after_end.len() + self.violations.len()
+    }
 }
 
 fn is_final(state: &str) -> bool {
@@ -73,7 +94,7 @@ fn is_final(state: &str) -> bool {
 }
 
 /// Returns whether a resource has ended, or is a cluster that is up.
-fn is_at_rest(shown: &ShownState) -> bool {
+fn is_at_rest(shown: &Shown) -> bool {
     let is_cluster = shown.id.starts_with("j-");
-    is_final(shown.state) || (is_cluster && matches!(shown.state, "RUNNING" | "WAITING"))
+    is_final(shown.state()) || (is_cluster && matches!(shown.state(), "RUNNING" | "WAITING"))
 }

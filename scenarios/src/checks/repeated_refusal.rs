@@ -5,51 +5,66 @@ use std::collections::{HashMap, HashSet};
 use emr_sim_simulator::RefusalCause;
 
 use super::{
-    Check, Violation,
-    evidence::{CallKey, ClientCall, Evidence, is_gone},
+    Check, Violation, Watcher,
+    call::{CallKey, CallRef, ClientCall},
+    evidence::{Evidence, Outlook},
 };
 
-pub(super) static CHECK: Check = Check {
+pub(super) const CHECK: Check = Check {
     id: "repeated-refusal",
     why: "The same request gets the same refusal. Retrying it hides the error, and uses up a rate \
           limit that the whole account shares.",
     advice: "Retry throttling, 5xx and network errors. Report any other refusal, or change the \
              request.",
-    find,
+    start: || Box::new(Refusals::default()),
 };
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
-    let mut refused: HashMap<CallKey, ClientCall> = HashMap::new();
-    let mut reported = HashSet::new();
-    let mut violations = Vec::new();
-    for (index, &call) in evidence.calls.iter().enumerate() {
+#[derive(Default)]
+struct Refusals {
+    /// The latest refusal of each request since the last write that succeeded.
+    refused: HashMap<CallKey, CallRef>,
+    previous_seq: Option<u64>,
+    reported: HashSet<CallKey>,
+    violations: Vec<Violation>,
+}
+
+impl Watcher for Refusals {
+    fn see_call(&mut self, call: &ClientCall, evidence: &Evidence) {
+        let previous_seq = self.previous_seq.replace(call.seq);
         // A write that succeeds may have cured the cause of any earlier refusal.
         if call.is_known_write() {
-            refused.clear();
-            continue;
+            self.refused = HashMap::new();
+            return;
         }
-        if !is_refused_for_good(&call, evidence) {
-            continue;
+        if !is_refused_for_good(call, evidence) {
+            return;
         }
-        let Some(earlier) = refused.insert(call.key(), call) else {
-            continue;
+        let key = call.key();
+        let Some(earlier) = self.refused.insert(key, call.reference()) else {
+            return;
         };
         // Some clients probe with a read on every refresh, so a read counts only when no other
         // call comes between.
-        let follows_directly = evidence.calls[index - 1].seq == earlier.seq;
-        let is_retry = call.call.is_write() || follows_directly;
-        if is_retry && reported.insert(call.key()) {
+        let is_retry = call.is_write || previous_seq == Some(earlier.seq);
+        if is_retry && self.reported.insert(key) {
             let rule = call.call.rule.as_deref().unwrap_or_default();
-            violations.push(Violation {
+            self.violations.push(Violation {
                 message: format!(
                     "{} was refused ({rule}), and the client sent it again unchanged",
                     call.call.operation
                 ),
-                calls: vec![earlier, call],
+                calls: vec![earlier, call.reference()],
             });
         }
     }
-    violations
+
+    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+        self.violations.clone()
+    }
+
+    fn size(&self) -> usize {
+        self.refused.len() + self.violations.len()
+    }
 }
 
 /// Returns whether a call was refused for a reason that waiting does not change.
@@ -59,7 +74,7 @@ fn is_refused_for_good(call: &ClientCall, evidence: &Evidence) -> bool {
     }
     match call.refusal_cause() {
         Some(RefusalCause::Temporary) => false,
-        Some(RefusalCause::ClusterNotUp) => evidence.cluster_state_at(call).is_some_and(is_gone),
+        Some(RefusalCause::ClusterNotUp) => evidence.end_state_of(call.cluster).is_some(),
         _ => true,
     }
 }

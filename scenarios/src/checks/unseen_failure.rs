@@ -1,108 +1,202 @@
 //! Finds a launch or a step that failed without the client seeing it.
 //!
-//! A client that does not wait exits before the failure, so failures that are still to come count
-//! too.
+//! A client sees a failure in the answer to a read, or in an event that it then acts on. A client
+//! that does not wait exits before the failure, so failures that are still to come count too.
 
-use emr_sim_simulator::journal::Change;
+use std::collections::{HashMap, HashSet};
+
+use emr_sim_simulator::journal::{Change, Heard};
 
 use super::{
-    Check, Violation,
-    evidence::{ClientCall, Evidence, Reading, is_gone},
+    Check, Violation, Watcher,
+    answer::Shown,
+    call::{CallRef, ClientCall},
+    evidence::{Evidence, Outlook, is_gone},
+    not_checked,
 };
 
-pub(super) static CHECK: Check = Check {
+pub(super) const CHECK: Check = Check {
     id: "unseen-failure",
     why: "EMR accepts a launch or a step at once, and reports its failure only to those who ask \
           later. The job looks like a success.",
     advice: "Wait for the cluster to be ready and for each step to end, and report \
              StateChangeReason or FailureDetails.",
-    find,
+    start: || Box::new(Work::default()),
 };
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
-    let mut violations = Vec::new();
-    for &write in &evidence.calls {
-        if !write.is_known_write() {
-            continue;
+/// The operation by which a client takes events off a queue.
+const RECEIVE: &str = "sqs:ReceiveMessage";
+
+#[derive(Default)]
+struct Work {
+    /// The client's launches and steps that are under way, or have failed unseen, by id.
+    watched: HashMap<String, Watched>,
+    /// The clusters that a failed step has ended.
+    ended_by_step: HashSet<String>,
+    /// The clusters of which the client knows that a step failed.
+    known_to_have_failed: HashSet<String>,
+    /// The clusters that the client saw end with "Steps completed with errors". Their state and
+    /// code are those of a success, so it knows only if it then fails.
+    ended_with_hint: HashSet<String>,
+    /// Whether the client reads a queue through the simulator, where that can be seen.
+    uses_queues: bool,
+    /// The failures whose events wait in a queue.
+    queued: Vec<String>,
+    /// The failures whose events the client has had, and has not yet acted on.
+    heard: Vec<String>,
+}
+
+struct Watched {
+    made_by: CallRef,
+    cluster: String,
+    /// How it failed, once it has.
+    failure: Option<String>,
+}
+
+impl Watcher for Work {
+    fn see_call(&mut self, call: &ClientCall, _: &Evidence) {
+        for shown in call.shown() {
+            self.see_state(shown);
         }
-        let Some(cluster) = write.cluster else {
-            continue;
-        };
-        for id in ids_created_by(&write, cluster, evidence) {
-            let Some(failure) = describe_failure(id, evidence) else {
+        let operation = &call.call.operation;
+        self.uses_queues |= operation.starts_with("sqs:");
+        let is_for_another_service = operation.contains(':');
+        if operation == RECEIVE {
+            self.heard.append(&mut self.queued);
+        } else if call.is_write || is_for_another_service {
+            self.act_on_events();
+        }
+    }
+
+    fn see_change(&mut self, change: &Change, evidence: &Evidence) {
+        if change.rule.as_deref() == Some("step-failed") {
+            self.ended_by_step.insert(change.id.clone());
+        }
+        if change.from.is_none() {
+            self.watch(change, evidence);
+        } else if is_failure(change) {
+            if let Some(watched) = self.watched.get_mut(&change.id) {
+                watched.failure = Some(describe(change, "failed"));
+            }
+        } else if is_past_failing(change) {
+            self.watched.remove(&change.id);
+        }
+    }
+
+    fn see_events(&mut self, heard: &Heard) {
+        let failures = heard.about.iter().cloned();
+        if heard.by_rule && self.uses_queues {
+            self.queued.extend(failures);
+        } else {
+            self.heard.extend(failures);
+        }
+    }
+
+    fn see_client_fail(&mut self) {
+        self.act_on_events();
+        self.known_to_have_failed
+            .extend(self.ended_with_hint.drain());
+    }
+
+    fn violations(&self, outlook: &Outlook) -> Vec<Violation> {
+        let mut violations = Vec::new();
+        for (id, watched) in &self.watched {
+            if self.known_to_have_failed.contains(&watched.cluster) {
                 continue;
-            };
-            if !client_saw_failure(id, cluster, evidence) {
+            }
+            let foreseen = outlook
+                .foreseen
+                .get(id.as_str())
+                .filter(|change| is_failure(change));
+            let foreseen = foreseen.map(|change| describe(change, "will fail"));
+            if let Some(failure) = watched.failure.clone().or(foreseen) {
                 violations.push(Violation {
                     message: format!("{failure}, and the client exited without seeing that"),
-                    calls: vec![write],
+                    calls: vec![watched.made_by.clone()],
                 });
             }
         }
+        violations
     }
-    violations
+
+    fn unknowns(&self, outlook: &Outlook) -> Vec<Violation> {
+        let mut unknowns = Vec::new();
+        for id in outlook.undecided {
+            if let Some(watched) = self.watched.get(id) {
+                unknowns.push(not_checked::undecided_step(id, &watched.made_by));
+            }
+        }
+        unknowns
+    }
+
+    fn size(&self) -> usize {
+        self.watched.len() + self.queued.len() + self.heard.len()
+    }
 }
 
-/// Returns the ids of what a write made. A launch also makes steps, which its answer does not name.
-fn ids_created_by<'a>(
-    write: &ClientCall<'a>,
-    cluster: &str,
-    evidence: &Evidence<'a>,
-) -> Vec<&'a str> {
-    let mut ids = write.created_ids();
-    if write.is_successful("RunJobFlow") {
-        let step_count = write.call.request["Steps"].as_array().map_or(0, Vec::len);
-        ids.extend(evidence.steps_of(cluster).iter().take(step_count));
+impl Work {
+    /// Starts to watch a new cluster or step, if the client knows that it made it.
+    fn watch(&mut self, creation: &Change, evidence: &Evidence) {
+        if let Some(write) = &evidence.cause
+            && matches!(creation.resource.as_str(), "cluster" | "step")
+        {
+            let watched = Watched {
+                made_by: write.call.clone(),
+                cluster: write.cluster.clone(),
+                failure: None,
+            };
+            self.watched.insert(creation.id.clone(), watched);
+        }
     }
-    ids
-}
 
-/// Says how a cluster or step failed or will fail. Returns `None` if it does neither.
-fn describe_failure(id: &str, evidence: &Evidence) -> Option<String> {
-    for past in evidence.history_of(id) {
-        if is_failure(past.change) {
-            return Some(describe(past.change, "failed"));
+    fn see_state(&mut self, shown: &Shown) {
+        if shown.state() == "FAILED" {
+            self.watched.remove(shown.id);
+        } else if is_gone(shown.state()) && shown.id.starts_with("j-") {
+            self.watched.remove(shown.id);
+            if shown.reason().code == "STEP_FAILURE" {
+                self.known_to_have_failed.insert(shown.id.to_owned());
+            } else if shown.reason().message == "Steps completed with errors" {
+                self.ended_with_hint.insert(shown.id.to_owned());
+            }
         }
     }
-    for predicted in evidence.predicted_failures {
-        if predicted.id == id && is_failure(predicted) {
-            return Some(describe(predicted, "will fail"));
+
+    /// A client that does something after it has had an event has taken notice of it.
+    fn act_on_events(&mut self) {
+        for id in self.heard.drain(..) {
+            self.watched.remove(&id);
+            if self.ended_by_step.contains(&id) {
+                self.known_to_have_failed.insert(id);
+            }
         }
     }
-    None
 }
 
 fn describe(failure: &Change, verb: &str) -> String {
     let what = format!("{} {} {verb}", failure.resource, failure.id);
     match &failure.reason {
-        Some(reason) => format!("{what} ({reason})"),
-        None => what,
+        Some(reason) if failure.resource == "cluster" => format!("{what} ({reason})"),
+        _ => what,
     }
 }
 
 fn is_failure(change: &Change) -> bool {
     match change.resource.as_str() {
         "step" => change.to == "FAILED",
-        "cluster" => {
-            let is_launching = matches!(change.from.as_deref(), Some("STARTING" | "BOOTSTRAPPING"));
-            is_launching && change.rule.is_some()
-        }
+        "cluster" => is_launching(change.from.as_deref()) && change.rule.is_some(),
         _ => false,
     }
 }
 
-/// Returns whether any answer told the client that `id`, the cluster or one of its steps, failed.
-fn client_saw_failure(id: &str, cluster: &str, evidence: &Evidence) -> bool {
-    let cluster_readings = evidence.readings_of(cluster).iter();
-    let mut endings = cluster_readings.filter(|reading| is_gone(reading.state));
-    if id == cluster {
-        return endings.next().is_some();
+/// Returns whether a change that is no failure ends a step, or a launch.
+fn is_past_failing(change: &Change) -> bool {
+    match change.resource.as_str() {
+        "step" => matches!(change.to.as_str(), "COMPLETED" | "CANCELLED"),
+        _ => is_launching(change.from.as_deref()) && !is_launching(Some(&change.to)),
     }
-    endings.any(blames_a_step) || evidence.was_shown_as(id, "FAILED")
 }
 
-/// Returns whether an ended cluster gave a failed step as its reason.
-fn blames_a_step(reading: &Reading) -> bool {
-    let reason = &reading.read.call.response["Cluster"]["Status"]["StateChangeReason"];
-    reason["Code"] == "STEP_FAILURE" || reason["Message"] == "Steps completed with errors"
+fn is_launching(state: Option<&str>) -> bool {
+    matches!(state, Some("STARTING" | "BOOTSTRAPPING"))
 }

@@ -8,124 +8,138 @@ use std::{
     time::Duration,
 };
 
-use emr_sim_simulator::RefusalCause;
+use emr_sim_simulator::{RefusalCause, Time};
 
 use super::{
-    Check, Violation,
-    evidence::{ClientCall, Evidence, is_gone, shown_states},
+    Check, Violation, Watcher,
+    call::{CallRef, ClientCall},
+    evidence::{Evidence, Outlook, is_gone},
 };
 
-pub(super) static CHECK: Check = Check {
+pub(super) const CHECK: Check = Check {
     id: "write-to-ended-cluster",
     why: "A cluster can end at any time, by itself or from outside, and EMR then refuses every \
           change. Draining the group of an ended cluster left Terraform unable to apply or \
           destroy: https://github.com/hashicorp/terraform-provider-aws/issues/9400",
     advice: "Read the cluster just before changing it, and take TERMINATING and TERMINATED to \
              mean that it and its groups are gone.",
-    find,
+    start: || Box::new(Writes::default()),
 };
 
 /// A read stays fresh for this long.
 const FRESH_FOR: Duration = Duration::from_secs(300);
 
-/// What the client last learnt about a cluster, and from which call.
-#[derive(Clone, Copy)]
-enum Knowledge<'a> {
-    /// This read showed the cluster alive.
-    ReadAlive(ClientCall<'a>),
+#[derive(Default)]
+struct Writes {
+    /// What the client last learnt about each cluster, by id.
+    knowledge: HashMap<String, Knowledge>,
+    /// Each operation is reported once for each cluster.
+    reported: HashSet<(String, String)>,
+    violations: Vec<Violation>,
+}
+
+enum Knowledge {
+    /// This read showed the cluster alive, at this time.
+    ReadAlive(CallRef, Time),
     /// This read showed the cluster ending or ended.
-    ReadEnded(ClientCall<'a>),
+    ReadEnded(CallRef),
     /// The client made this write, and has not read the cluster since.
-    Wrote(ClientCall<'a>),
+    Wrote(CallRef),
 }
 
-fn find<'a>(evidence: &Evidence<'a>) -> Vec<Violation<'a>> {
-    let mut knowledge = HashMap::new();
-    let mut reported = HashSet::new();
-    let mut violations = Vec::new();
-    for &call in &evidence.calls {
+impl Watcher for Writes {
+    fn see_call(&mut self, call: &ClientCall, evidence: &Evidence) {
         if !call.call.was_answered() {
-            continue;
+            return;
         }
-        learn_from(call, &mut knowledge);
-        let Some(cluster) = call.cluster else {
-            continue;
-        };
-        let known = knowledge.get(cluster).copied();
-        if let Some(violation) = judge(call, known, evidence)
-            && reported.insert((cluster, &call.call.operation))
+        self.learn_from(call);
+        if let Some(cluster) = call.cluster
+            && let Some(violation) = self.judge(call, cluster, evidence)
+            && self
+                .reported
+                .insert((cluster.to_owned(), call.call.operation.clone()))
         {
-            violations.push(violation);
+            self.violations.push(violation);
         }
     }
-    violations
+
+    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+        self.violations.clone()
+    }
+
+    fn size(&self) -> usize {
+        self.knowledge.len() + self.violations.len()
+    }
 }
 
-/// Notes what a call and its answer told the client about each cluster.
-fn learn_from<'a>(call: ClientCall<'a>, knowledge: &mut HashMap<&'a str, Knowledge<'a>>) {
-    let mut learn = |cluster: &'a str, learnt: Knowledge<'a>| {
-        // A cluster never comes back, so nothing but another such read replaces a read of its end.
-        let knew_end = matches!(knowledge.get(cluster), Some(Knowledge::ReadEnded(_)));
-        if !knew_end || matches!(learnt, Knowledge::ReadEnded(_)) {
-            knowledge.insert(cluster, learnt);
+impl Writes {
+    /// Notes what a call and its answer told the client about each cluster.
+    fn learn_from(&mut self, call: &ClientCall) {
+        for shown in call.shown() {
+            // The state of a group or a fleet also tells whether its cluster has ended.
+            let cluster = match shown.id.split_once('-') {
+                Some(("j", _)) => Some(shown.id),
+                Some(("ig" | "if", _)) => call.cluster,
+                _ => None,
+            };
+            let Some(cluster) = cluster else { continue };
+            if is_gone(shown.state()) {
+                self.learn(cluster, Knowledge::ReadEnded(call.reference()));
+            } else {
+                self.learn(cluster, Knowledge::ReadAlive(call.reference(), call.time));
+            }
         }
-    };
-    for shown in shown_states(call.call) {
-        // The state of a group or a fleet also tells whether its cluster has ended.
-        let cluster = match shown.id.split_once('-') {
-            Some(("j", _)) => Some(shown.id),
-            Some(("ig" | "if", _)) => call.cluster,
-            _ => None,
+        if call.is_known_write()
+            && let Some(cluster) = call.cluster
+        {
+            self.learn(cluster, Knowledge::Wrote(call.reference()));
+        }
+    }
+
+    fn learn(&mut self, cluster: &str, learnt: Knowledge) {
+        let Some(known) = self.knowledge.get_mut(cluster) else {
+            self.knowledge.insert(cluster.to_owned(), learnt);
+            return;
         };
-        match cluster {
-            Some(cluster) if is_gone(shown.state) => learn(cluster, Knowledge::ReadEnded(call)),
-            Some(cluster) => learn(cluster, Knowledge::ReadAlive(call)),
-            None => {}
+        // A cluster never comes back, so nothing but another such read replaces a read of its end.
+        if !matches!(known, Knowledge::ReadEnded(_)) || matches!(learnt, Knowledge::ReadEnded(_)) {
+            *known = learnt;
         }
     }
-    if call.is_known_write()
-        && let Some(cluster) = call.cluster
-    {
-        learn(cluster, Knowledge::Wrote(call));
-    }
-}
 
-/// Returns a violation if the call is a write that an ended cluster refused, and the client could
-/// have known.
-fn judge<'a>(
-    write: ClientCall<'a>,
-    known: Option<Knowledge<'a>>,
-    evidence: &Evidence<'a>,
-) -> Option<Violation<'a>> {
-    let cluster = write.cluster?;
-    let state = evidence.cluster_state_at(&write)?;
-    let is_refused_by_state = matches!(
-        write.refusal_cause(),
-        Some(RefusalCause::ClusterNotUp | RefusalCause::ClusterEnded)
-    );
-    if !write.call.is_write() || !is_refused_by_state || !is_gone(state) {
-        return None;
-    }
-
-    let (mistake, calls) = match known {
-        Some(Knowledge::ReadEnded(read)) => ("had read it as ended", vec![read, write]),
-        Some(Knowledge::ReadAlive(read)) if write.time.since(read.time) <= FRESH_FOR => {
+    /// Returns a violation if the call is a write that an ended cluster refused, and the client
+    /// could have known.
+    fn judge(&self, write: &ClientCall, cluster: &str, evidence: &Evidence) -> Option<Violation> {
+        let is_refused_by_state = matches!(
+            write.refusal_cause(),
+            Some(RefusalCause::ClusterNotUp | RefusalCause::ClusterEnded)
+        );
+        if !write.is_write || !is_refused_by_state {
             return None;
         }
-        Some(Knowledge::ReadAlive(read)) => (
-            "had not read it for more than five minutes",
-            vec![read, write],
-        ),
-        Some(Knowledge::Wrote(earlier)) => {
-            ("had not read it since its last write", vec![earlier, write])
-        }
-        None if evidence.is_complete => ("had not read it first", vec![write]),
-        // The read may be among the entries that the journal has dropped.
-        None => return None,
-    };
-    let message = format!(
-        "{} was sent to {cluster}, which was {state}; the client {mistake}",
-        write.call.operation
-    );
-    Some(Violation { message, calls })
+        let state = evidence.end_state_of(Some(cluster))?;
+
+        let (mistake, earlier) = match self.knowledge.get(cluster) {
+            Some(Knowledge::ReadEnded(read)) => ("had read it as ended", Some(read)),
+            Some(Knowledge::ReadAlive(_, time)) if write.time.since(*time) <= FRESH_FOR => {
+                return None;
+            }
+            Some(Knowledge::ReadAlive(read, _)) => {
+                ("had not read it for more than five minutes", Some(read))
+            }
+            Some(Knowledge::Wrote(earlier)) => {
+                ("had not read it since its last write", Some(earlier))
+            }
+            // The read may be among the entries that the check never saw.
+            None if evidence.has_gap => return None,
+            None => ("had not read it first", None),
+        };
+        let mut calls = Vec::from_iter(earlier.cloned());
+        calls.push(write.reference());
+        let message = format!(
+            "{} was sent to {cluster}, which was {state}; the client {mistake}",
+            write.call.operation
+        );
+        Some(Violation { message, calls })
+    }
 }

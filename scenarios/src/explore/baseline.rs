@@ -83,12 +83,12 @@ struct Aim {
 impl Baseline {
     /// Returns `None` if the run has no call to disturb.
     pub(super) fn new(scenario: &Scenario, outcome: &Outcome) -> Option<Self> {
-        let journal = outcome.journal.as_ref()?;
+        let recording = outcome.recording.as_ref()?;
         let calls_of = |run: &StepRun| -> Vec<Operation> {
-            journal
-                .calls()
-                .filter(|(entry, _)| run.entries.contains(&entry.seq))
-                .filter_map(|(_, call)| call.operation.parse().ok())
+            let entries = recording.between(run.entries.start, run.entries.end);
+            entries
+                .iter()
+                .filter_map(|entry| Operation::named(entry.operation()?))
                 .collect()
         };
         let mut client_steps = Vec::new();

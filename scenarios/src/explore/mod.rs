@@ -131,7 +131,7 @@ impl Exploration<'_> {
 
     fn run(&self, scenario: &Scenario) -> Outcome {
         scenario.run(&Options {
-            keep_journal: true,
+            keep_recording: true,
             ..self.options.clone()
         })
     }

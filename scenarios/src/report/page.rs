@@ -5,8 +5,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use emr_sim_simulator::{
-    Journal, Rule,
-    journal::{Entry, What},
+    AccountId, Journal, Rule, Shared,
+    journal::{Entry, Recording, StoredEntry, What},
 };
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use super::{
     timeline::{Timeline, legend},
 };
 use crate::{
-    checks::{Finding, findings},
+    checks::{Finding, findings_so_far},
     outcome::{Outcome, Verdict},
 };
 
@@ -32,16 +32,18 @@ pub fn html(outcomes: &[Outcome]) -> String {
 }
 
 /// Renders the page that a running server shows.
-pub(crate) fn live_page(journal: &Journal) -> String {
-    let mut outcome = Outcome::of_journal(
+pub(crate) fn live_page(simulator: &Shared, account: Option<AccountId>) -> String {
+    let recording = simulator.lock().recording(account);
+    let call_count = recording.calls().count();
+    let mut outcome = Outcome::of_program(
         "So far",
-        journal.clone(),
-        findings(journal),
+        recording,
+        findings_so_far(&mut simulator.lock(), account),
         Verdict::Passed,
         Duration::ZERO,
     );
     outcome.origin = LIVE.to_owned();
-    page(&[outcome], &format!("{} calls", journal.calls().count()))
+    page(&[outcome], &format!("{call_count} calls"))
 }
 
 fn page(outcomes: &[Outcome], subtitle: &str) -> String {
@@ -80,6 +82,7 @@ fn run(outcome: &Outcome) -> Markup {
         Verdict::Failed(text) => ("failed", Some(text)),
         Verdict::Skipped(reason) => ("skipped", Some(reason)),
     };
+    let journal = outcome.recording.as_ref().map(Recording::to_journal);
     html! {
         summary {
             @if outcome.origin != LIVE { span.verdict.(verdict) { (verdict) } " " }
@@ -87,8 +90,8 @@ fn run(outcome: &Outcome) -> Markup {
             span.muted { (length(outcome.simulated)) " simulated, seed " (outcome.seed) }
         }
         @if let Some(explanation) = explanation { pre { (explanation) } }
-        @for finding in &outcome.findings { (finding_note(finding, outcome.journal.as_ref())) }
-        @if let Some(journal) = &outcome.journal {
+        @for finding in &outcome.findings { (finding_note(finding, journal.as_ref())) }
+        @if let (Some(journal), Some(recording)) = (&journal, &outcome.recording) {
             @let timeline = Timeline::new(journal, &outcome.findings);
             @if journal.dropped > 0 {
                 p.note {
@@ -100,7 +103,7 @@ fn run(outcome: &Outcome) -> Markup {
             } @else {
                 (timeline.render())
             }
-            (script_data(journal, &timeline))
+            (script_data(journal, recording, &timeline))
         }
     }
 }
@@ -134,10 +137,10 @@ struct Details<'a> {
 }
 
 /// Returns the details of an entry, or `None` for an instance's change, which has no mark.
-fn details_of(entry: &Entry) -> Option<Details<'_>> {
+fn details_of<'a>(entry: &'a Entry, stored: &StoredEntry) -> Option<Details<'a>> {
     Some(match &entry.what {
         What::Call(call) => Details {
-            title: format!("{} → {}", call.operation, gist(call)),
+            title: format!("{} → {}", call.operation, gist(stored, call)),
             rule: call.rule.as_deref(),
             parts: json!({"Request": call.request, "Response": call.response}),
         },
@@ -171,11 +174,11 @@ fn details_of(entry: &Entry) -> Option<Details<'_>> {
 }
 
 /// Renders the entries, and the rules that they name, as JSON for the page's script.
-fn script_data(journal: &Journal, timeline: &Timeline) -> Markup {
+fn script_data(journal: &Journal, recording: &Recording, timeline: &Timeline) -> Markup {
     let mut rules = BTreeMap::new();
     let mut entries = Vec::new();
-    for entry in &journal.entries {
-        let Some(details) = details_of(entry) else {
+    for (entry, stored) in journal.entries.iter().zip(&recording.entries) {
+        let Some(details) = details_of(entry, stored) else {
             entries.push(Value::Null);
             continue;
         };

@@ -3,27 +3,19 @@
 use std::time::Duration;
 
 use emr_sim_simulator::{
-    Clock, Journal,
-    journal::{Call, Entry, What},
+    Clock,
+    journal::{Call, Recording, StoredEntry, What},
 };
 use serde_json::Value;
 
 use crate::{
-    checks::shown_states,
+    checks::Answer,
     format::Scenario,
     outcome::{Failure, Outcome, Verdict},
 };
 
 const MAX_STATES_IN_GIST: usize = 9;
 const MAX_CALLS_IN_FAILURE: usize = 6;
-
-/// These members of a response name what the call made. The most specific comes first.
-const CREATED_KEYS: [&str; 4] = [
-    "StepIds",
-    "InstanceFleetId",
-    "InstanceGroupIds",
-    "JobFlowId",
-];
 
 /// Spells out the control characters in users' text, so that it cannot drive a terminal.
 pub fn plain(text: &str) -> String {
@@ -83,8 +75,8 @@ pub fn summary(outcomes: &[Outcome]) -> String {
 }
 
 /// Says in a few words what came of a call, and which rule and fault were behind it.
-pub(super) fn gist(call: &Call) -> String {
-    let mut gist = result_of(call);
+pub(super) fn gist(stored: &StoredEntry, call: &Call) -> String {
+    let mut gist = result_of(stored, call);
     if let Some(rule) = &call.rule {
         gist += &format!(" [{rule}]");
     }
@@ -94,20 +86,28 @@ pub(super) fn gist(call: &Call) -> String {
     gist
 }
 
-fn result_of(call: &Call) -> String {
-    if let Some((code, message)) = call.error() {
+fn result_of(stored: &StoredEntry, call: &Call) -> String {
+    // Only an error's words can hold a secret, so only its body is read and masked in full.
+    if !call.succeeded()
+        && let What::Call(whole) = stored.to_entry().what
+        && let Some((code, message)) = whole.error()
+    {
         let error = format!("{} {code}: {message}", call.status);
         return error.trim_end_matches(": ").to_owned();
     }
     if call.status == 0 {
         return "no effect".to_owned();
     }
-    if let Some(created) = CREATED_KEYS.iter().find_map(|key| call.response.get(key)) {
-        return created.to_string().replace(['"', '[', ']'], "");
+    let (_request, response) = stored.raw_bodies();
+    let answer = Answer::parse(response);
+    let created = answer.created_ids();
+    if !created.is_empty() {
+        return created.join(",");
     }
-    let states: Vec<&str> = shown_states(call)
+    let states: Vec<&str> = answer
+        .shown()
         .iter()
-        .map(|shown| shown.state)
+        .map(|shown| shown.state())
         .take(MAX_STATES_IN_GIST)
         .collect();
     if states.is_empty() {
@@ -118,13 +118,14 @@ fn result_of(call: &Call) -> String {
 }
 
 /// Describes an entry, or returns `None` for one that is too minor to show.
-fn describe(entry: &Entry) -> Option<String> {
+fn describe(stored: &StoredEntry) -> Option<String> {
+    let entry = stored.without_bodies();
     let cluster = entry.cluster.as_deref().unwrap_or_default();
     Some(match &entry.what {
         What::Call(call) if call.operation == "RunJobFlow" || cluster.is_empty() => {
-            format!("{} -> {}", call.operation, gist(call))
+            format!("{} -> {}", call.operation, gist(stored, call))
         }
-        What::Call(call) => format!("{} {cluster} -> {}", call.operation, gist(call)),
+        What::Call(call) => format!("{} {cluster} -> {}", call.operation, gist(stored, call)),
         What::Change(change) if change.resource != "instance" && change.from.is_some() => {
             let mut text = format!("  * {} {} is {}", change.resource, change.id, change.to);
             if let Some(reason) = &change.reason {
@@ -143,14 +144,15 @@ fn describe(entry: &Entry) -> Option<String> {
 }
 
 /// Returns a line for each entry, with repeats folded.
-fn lines<'a>(journal: &Journal, entries: impl Iterator<Item = &'a Entry>) -> Vec<String> {
+fn lines<'a>(recording: &Recording, entries: impl Iterator<Item = &'a StoredEntry>) -> Vec<String> {
     let described: Vec<_> = entries
         .filter_map(|entry| Some((entry, describe(entry)?)))
         .collect();
     let mut lines = Vec::new();
     for repeats in described.chunk_by(|(_, first), (_, second)| first == second) {
-        let (entry, text) = &repeats[0];
-        let time = length(entry.time.since(journal.start));
+        let (stored, text) = &repeats[0];
+        let entry = stored.without_bodies();
+        let time = length(entry.time.since(recording.head.start));
         let number = format!("#{}", entry.seq);
         let text = plain(text).replace('\n', " ");
         let mut line = format!("  {time:>8}  {number:<5} {text}");
@@ -181,17 +183,14 @@ pub(crate) fn heading(scenario: &Scenario, index: usize) -> String {
 
 /// Tells the run step by step and call by call.
 pub fn story(outcome: &Outcome) -> String {
-    let Some(journal) = &outcome.journal else {
+    let Some(recording) = &outcome.recording else {
         return String::new();
     };
     let mut text = String::new();
     for step in &outcome.steps {
         text += &format!("  {}\n", plain(&step.heading));
-        let entries = journal
-            .entries
-            .iter()
-            .filter(|entry| step.entries.contains(&entry.seq));
-        for line in lines(journal, entries) {
+        let entries = recording.between(step.entries.start, step.entries.end);
+        for line in lines(recording, entries.iter()) {
             text += &format!("  {line}\n");
         }
     }
@@ -228,14 +227,14 @@ pub(crate) fn repeat_command(
 }
 
 /// Explains a failure: its line, expected and actual, the last few calls, and how to see it again.
-pub(crate) fn explain(failure: &Failure, journal: Option<&Journal>, command: &str) -> String {
+pub(crate) fn explain(failure: &Failure, recording: Option<&Recording>, command: &str) -> String {
     let mut text = format!("{}\n", failure.error);
     if let Some(comparison) = &failure.comparison {
         text += &format!("expected: {}\n", comparison.expected);
         text += &format!("actual:   {}\n", comparison.actual);
     }
-    if let Some(journal) = journal {
-        let calls = lines(journal, journal.calls().map(|(entry, _)| entry));
+    if let Some(recording) = recording {
+        let calls = lines(recording, recording.calls());
         let last_calls = &calls[calls.len().saturating_sub(MAX_CALLS_IN_FAILURE)..];
         if !last_calls.is_empty() {
             text += &format!("last calls:\n{}\n", last_calls.join("\n"));

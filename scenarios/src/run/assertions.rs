@@ -1,50 +1,32 @@
 //! `calls` and `checks`, which assert on the journal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use emr_sim_simulator::{
-    Journal,
-    journal::{Call, Entry},
-};
-use serde_json::json;
+use emr_sim_simulator::{Operation, journal::StoredEntry};
+use serde_json::{Value, json};
 
 use super::{
-    CallSpan, Runner,
+    Runner,
     answer::{Answer, StepFailure},
 };
 use crate::{
-    checks::{Finding, findings_among},
-    format::Calls,
+    checks::{Finding, findings_so_far},
+    format::{Calls, Step},
 };
 
-impl CallSpan {
-    fn contains(&self, entry: &Entry) -> bool {
-        self.account == entry.account && self.entries.contains(&entry.seq)
-    }
-}
+const JOURNAL_FULL: &str =
+    "the journal keeps 256 MiB, and has dropped some of the calls that this step is about";
 
 impl Runner<'_> {
-    /// Only a client's calls are checked. A scenario's own are often wrong on purpose.
-    pub(super) fn findings(&self, journal: &Journal) -> Vec<Finding> {
-        let is_by_client = |entry: &Entry| {
-            self.call_spans
-                .iter()
-                .any(|span| span.is_by_client && span.contains(entry))
-        };
-        let mut findings = findings_among(journal, is_by_client);
-        findings.retain(|finding| {
-            !self
-                .scenario
-                .script
-                .allow
-                .iter()
-                .any(|id| id == finding.check)
-        });
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        let allowed = &self.scenario.script.allow;
+        let mut findings = findings_so_far(&mut self.simulator.lock(), None);
+        findings.retain(|finding| !allowed.iter().any(|id| id == finding.check));
         findings
     }
 
     pub(super) fn assert_findings(&self, wanted: &[String]) -> Result<(), StepFailure> {
-        let findings = self.findings(&self.journal());
+        let findings = self.findings();
         let found_ids: BTreeSet<&str> = findings.iter().map(|finding| finding.check).collect();
         let wanted_ids: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
         if found_ids == wanted_ids {
@@ -69,61 +51,119 @@ impl Runner<'_> {
     }
 
     /// The step's result is the list of the calls that it is about, as the journal has them.
-    pub(super) fn assert_calls(&self, wanted: &Calls) -> Result<Answer, StepFailure> {
-        let journal = self.journal();
-        let last_span = self.call_spans.last();
-        let (entries, calls): (Vec<&Entry>, Vec<&Call>) = journal
-            .calls()
-            .filter(|(entry, _)| {
-                wanted.since_start || last_span.is_some_and(|span| span.contains(entry))
-            })
-            .unzip();
-        check_calls(wanted, &calls)?;
-        Ok(json!(entries).into())
+    pub(super) fn assert_calls(
+        &mut self,
+        step: &Step,
+        wanted: &Calls,
+    ) -> Result<Answer, StepFailure> {
+        let simulator = self.simulator.lock();
+        let tally = if wanted.since_start {
+            &mut self.all_calls
+        } else {
+            &mut self.latest_calls
+        };
+        let stop = tally.stop.unwrap_or(u64::MAX);
+        let calls_from = |position| {
+            let Some(entries) = simulator.entries_from(position) else {
+                return Err(StepFailure::new(JOURNAL_FULL).at(&["calls"]));
+            };
+            let in_stretch = entries.take_while(move |entry| entry.position() < stop);
+            Ok(in_stretch.filter(|entry| entry.operation().is_some()))
+        };
+        for entry in calls_from(tally.next)? {
+            tally.add(entry);
+        }
+        tally.check(wanted)?;
+
+        if step.expect.is_empty() && step.save.is_empty() {
+            return Ok(Value::Null.into());
+        }
+        Ok(json!(Vec::from_iter(calls_from(tally.start)?)).into())
     }
 }
 
-fn check_calls(wanted: &Calls, calls: &[&Call]) -> Result<(), StepFailure> {
-    let failure = |key, message: String| StepFailure::new(message).at(&["calls", key]);
-    let names: Vec<&str> = calls.iter().map(|call| call.operation.as_str()).collect();
-    let mut without_repeats = names.clone();
-    without_repeats.dedup();
-    let shown = without_repeats.join(", ");
+/// The operations that were called in a stretch of the journal. Each entry is added once, and a
+/// check that holds takes no longer for a longer stretch.
+#[derive(Default)]
+pub(super) struct CallTally {
+    /// The position in the journal at which the stretch starts.
+    start: u64,
+    /// The position at which it stops, unless it goes on.
+    stop: Option<u64>,
+    /// The position after the last call that has been added.
+    next: u64,
+    /// The operations in the order in which they were called, without repeats in a row.
+    outline: Vec<String>,
+    writes: Vec<String>,
+    /// The positions of the calls of each operation.
+    positions: HashMap<String, Vec<u64>>,
+}
 
-    let mut remaining = names.as_slice();
-    for name in &wanted.made {
-        let Some(position) = remaining.iter().position(|made| made == name) else {
-            let message = format!("{name} was not called at its place");
-            return Err(failure("made", message).comparing(wanted.made.join(", "), shown));
-        };
-        remaining = &remaining[position + 1..];
-    }
-    if let Some(name) = wanted
-        .never
-        .iter()
-        .find(|name| names.contains(&name.as_str()))
-    {
-        return Err(
-            failure("never", format!("{name} was called")).comparing(format!("no {name}"), shown)
-        );
-    }
-    let writes: Vec<&str> = calls
-        .iter()
-        .filter(|call| call.is_write())
-        .map(|call| call.operation.as_str())
-        .collect();
-    if let Some(expected) = &wanted.writes
-        && *expected != writes
-    {
-        return Err(failure("writes", "other writes were made".into())
-            .comparing(format!("{expected:?}"), format!("{writes:?}")));
-    }
-    for (name, &expected) in &wanted.count {
-        let actual = names.iter().filter(|made| *made == name).count();
-        if actual != expected {
-            let message = format!("{name} was called another number of times");
-            return Err(failure("count", message).comparing(expected, actual));
+impl CallTally {
+    pub(super) fn starting_at(position: u64) -> Self {
+        Self {
+            start: position,
+            next: position,
+            ..Self::default()
         }
     }
-    Ok(())
+
+    pub(super) fn stop_at(&mut self, position: u64) {
+        self.stop = Some(position);
+    }
+
+    fn add(&mut self, call: &StoredEntry) {
+        let name = call.operation().unwrap_or_default().to_owned();
+        if self.outline.last() != Some(&name) {
+            self.outline.push(name.clone());
+        }
+        if Operation::named(&name).is_some_and(|operation| !operation.is_read()) {
+            self.writes.push(name.clone());
+        }
+        self.positions
+            .entry(name)
+            .or_default()
+            .push(call.position());
+        self.next = call.position() + 1;
+    }
+
+    fn positions_of(&self, name: &str) -> &[u64] {
+        self.positions.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn check(&self, wanted: &Calls) -> Result<(), StepFailure> {
+        let failure = |key, message: String| StepFailure::new(message).at(&["calls", key]);
+
+        let mut earliest = 0;
+        for name in &wanted.made {
+            let positions = self.positions_of(name);
+            let first_in_time = positions.partition_point(|&position| position < earliest);
+            let Some(position) = positions.get(first_in_time) else {
+                let message = format!("{name} was not called at its place");
+                let expected = wanted.made.join(", ");
+                return Err(failure("made", message).comparing(expected, self.outline.join(", ")));
+            };
+            earliest = position + 1;
+        }
+        for name in &wanted.never {
+            if !self.positions_of(name).is_empty() {
+                return Err(failure("never", format!("{name} was called"))
+                    .comparing(format!("no {name}"), self.outline.join(", ")));
+            }
+        }
+        if let Some(expected) = &wanted.writes
+            && *expected != self.writes
+        {
+            return Err(failure("writes", "other writes were made".into())
+                .comparing(format!("{expected:?}"), format!("{:?}", self.writes)));
+        }
+        for (name, &expected) in &wanted.count {
+            let actual = self.positions_of(name).len();
+            if actual != expected {
+                let message = format!("{name} was called another number of times");
+                return Err(failure("count", message).comparing(expected, actual));
+            }
+        }
+        Ok(())
+    }
 }

@@ -8,15 +8,14 @@ mod expect;
 mod remote;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     hash::{BuildHasher, RandomState},
-    ops::Range,
     path::PathBuf,
     time::Instant,
 };
 
 use emr_sim_document::Path;
-use emr_sim_simulator::{AccountId, Clock, Config, Journal, Shared, Shell, Time, World};
+use emr_sim_simulator::{AccountId, Clock, Config, Shared, Shell, Time, World};
 use rand::{Rng, SeedableRng, rngs::ChaCha8Rng};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
@@ -24,9 +23,11 @@ use serde_json::{Map, Value, json};
 pub use self::remote::Remote;
 use self::{
     answer::{Answer, StepFailure},
+    assertions::CallTally,
     expect::Conditions,
 };
 use crate::{
+    checks::{check_calls, checked_simulator, note_client_failure},
     companion::{CompanionLease, CompanionSource},
     expression,
     format::{Action, Control, Scenario, Step},
@@ -55,12 +56,21 @@ pub struct Options {
     pub executable: Option<PathBuf>,
     /// Whether the outcome has the journal and the findings.
     pub keep_journal: bool,
+    /// Whether the outcome has what reports need: the findings, and the journal as a recording.
+    #[doc(hidden)]
+    pub keep_recording: bool,
     /// Another endpoint, in place of the simulator.
     #[doc(hidden)]
     pub remote: Option<Remote>,
     /// The emulator of the other services.
     #[doc(hidden)]
     pub companion: Option<CompanionSource>,
+}
+
+impl Options {
+    fn keeps_history(&self) -> bool {
+        self.keep_journal || self.keep_recording
+    }
 }
 
 impl Scenario {
@@ -99,14 +109,6 @@ impl Scenario {
     }
 }
 
-/// The journal entries of one step that made calls.
-struct CallSpan {
-    account: AccountId,
-    entries: Range<u64>,
-    /// Whether a client under test made the calls, as against the scenario itself.
-    is_by_client: bool,
-}
-
 struct Runner<'a> {
     scenario: &'a Scenario,
     options: &'a Options,
@@ -120,7 +122,11 @@ struct Runner<'a> {
     node_set_ids: BTreeMap<(String, String), Value>,
     /// SDK clients by account and region.
     clients: BTreeMap<(AccountId, String), aws_sdk_emr::Client>,
-    call_spans: Vec<CallSpan>,
+    /// The names of the variables that any step saves.
+    saved_names: BTreeSet<&'a str>,
+    all_calls: CallTally,
+    /// The calls of the latest step that could make any.
+    latest_calls: CallTally,
     step_runs: Vec<StepRun>,
 }
 
@@ -151,7 +157,8 @@ impl<'a> Runner<'a> {
         if config.world.needs_companion() && companion.is_none() {
             return Err(World::NEEDS_COMPANION.to_owned());
         }
-        let simulator = Shared::new(config);
+        let simulator = checked_simulator(config);
+        check_calls(&mut simulator.lock(), false);
         let shell_options = shell_options(companion.as_ref().map(CompanionLease::url))?;
 
         // Another endpoint remembers earlier runs, so there the names must be new each time.
@@ -160,6 +167,7 @@ impl<'a> Runner<'a> {
             None => ChaCha8Rng::seed_from_u64(seed).next_u64(),
         };
         let unique = &format!("{random:016x}")[..10];
+        let saved_names = scenario.steps.iter().flat_map(|step| step.save.keys());
         Ok(Self {
             scenario,
             options,
@@ -171,7 +179,9 @@ impl<'a> Runner<'a> {
             variables: Variables::from([("unique".to_owned(), unique.into())]),
             node_set_ids: BTreeMap::new(),
             clients: BTreeMap::new(),
-            call_spans: Vec::new(),
+            saved_names: saved_names.map(String::as_str).collect(),
+            all_calls: CallTally::default(),
+            latest_calls: CallTally::default(),
             step_runs: Vec::new(),
         })
     }
@@ -182,7 +192,7 @@ impl<'a> Runner<'a> {
             if step.if_failed && !last_optional_step_failed {
                 continue;
             }
-            if self.options.keep_journal {
+            if self.options.keeps_history() {
                 self.note_start_of(index);
             }
             let result = tokio::select! {
@@ -255,32 +265,30 @@ impl<'a> Runner<'a> {
     /// Fills in the verdict, the simulated time and, if they were asked for, the journal and the
     /// findings.
     fn complete(mut self, outcome: &mut Outcome) {
-        let needs_journal = self.options.keep_journal || outcome.failure.is_some();
-        let journal = (needs_journal && self.remote.is_none()).then(|| self.journal());
+        let keeps_history = self.options.keeps_history();
+        let mut recording = None;
+        if (keeps_history || outcome.failure.is_some()) && self.remote.is_none() {
+            recording = Some(self.simulator.lock().recording(None));
+        }
         if let Some(failure) = &outcome.failure {
             let endpoint = self.options.remote.as_ref().map(Remote::url);
             let command =
                 report::repeat_command(self.scenario, self.seed, self.options.clock, endpoint);
-            outcome.verdict = Verdict::Failed(report::explain(failure, journal.as_ref(), &command));
+            outcome.verdict =
+                Verdict::Failed(report::explain(failure, recording.as_ref(), &command));
         }
-        let end = match &journal {
-            Some(journal) => journal.end,
+        let end = match &recording {
+            Some(recording) => recording.head.end,
             None => self.simulator.lock().latest(),
         };
         outcome.simulated = end.since(Time::DEFAULT_START);
         outcome.steps = std::mem::take(&mut self.step_runs);
-        if self.options.keep_journal
-            && let Some(journal) = journal
-        {
-            outcome.findings = self.findings(&journal);
-            outcome.journal = Some(journal);
+        if keeps_history && let Some(mut recording) = recording {
+            recording.head.name = Some(self.scenario.name().to_owned());
+            outcome.findings = self.findings();
+            outcome.journal = self.options.keep_journal.then(|| recording.to_journal());
+            outcome.recording = Some(recording);
         }
-    }
-
-    fn journal(&self) -> Journal {
-        let mut journal = self.simulator.lock().journal(None);
-        journal.name = Some(self.scenario.name().to_owned());
-        journal
     }
 
     fn transport(&self, account: Option<AccountId>) -> InProcessTransport {
@@ -311,31 +319,38 @@ impl Runner<'_> {
         let answer = match &step.action {
             Action::Control(control) => return self.apply_control(step, control).await,
             Action::AssertFindings(wanted) => return self.assert_findings(wanted),
-            Action::AssertCalls(wanted) => self.assert_calls(wanted)?,
+            Action::AssertCalls(wanted) => self.assert_calls(step, wanted)?,
             Action::Api(action) => {
-                let start = self.simulator.lock().journal_position(account);
+                self.start_counting_calls(account);
                 let answer = self.call_api(step, action).await;
-                self.note_calls_since(start, step);
+                self.stop_counting_calls(account);
                 answer?
             }
             Action::Client { client, timeout } => {
-                let start = self.simulator.lock().journal_position(account);
+                self.start_counting_calls(account);
+                check_calls(&mut self.simulator.lock(), true);
                 let answer = self.run_client(step, client, *timeout).await;
-                self.note_calls_since(start, step);
+                self.stop_counting_calls(account);
+                let mut simulator = self.simulator.lock();
+                check_calls(&mut simulator, false);
+                if answer.as_ref().is_ok_and(|answer| answer.error.is_some()) {
+                    note_client_failure(&mut simulator);
+                }
                 answer?
             }
         };
         self.check_answer(step, answer).await
     }
 
-    fn note_calls_since(&mut self, start: u64, step: &Step) {
-        let account = step.account.unwrap_or_default();
-        let end = self.simulator.lock().journal_position(account);
-        self.call_spans.push(CallSpan {
-            account,
-            entries: start..end,
-            is_by_client: step.client().is_some(),
-        });
+    fn start_counting_calls(&mut self, account: AccountId) {
+        let position = self.simulator.lock().journal_position(account);
+        self.latest_calls = CallTally::starting_at(position);
+    }
+
+    /// Later calls, such as the look-up of `${core}` for an expectation, are not the step's own.
+    fn stop_counting_calls(&mut self, account: AccountId) {
+        let position = self.simulator.lock().journal_position(account);
+        self.latest_calls.stop_at(position);
     }
 
     async fn apply_control(&mut self, step: &Step, control: &Control) -> Result<(), StepFailure> {
@@ -416,13 +431,8 @@ impl Runner<'_> {
     async fn resolve_variables(&mut self, step: &Step, text: &str) -> Result<(), StepFailure> {
         for name in variables::names(text) {
             let is_set = self.variables.contains_key(name);
-            let is_saved = || {
-                self.scenario
-                    .steps
-                    .iter()
-                    .any(|step| step.save.contains_key(name))
-            };
-            if matches!(name, "master" | "core" | "task") && !(is_set && is_saved()) {
+            let is_saved = self.saved_names.contains(name);
+            if matches!(name, "master" | "core" | "task") && !(is_set && is_saved) {
                 let id = self.node_set_id(step, name).await?;
                 self.set_variable(name, id);
             } else if !is_set {

@@ -27,6 +27,13 @@ impl Cluster {
         }
     }
 
+    /// Returns whether the cluster's settings end it once it has nothing to do.
+    pub(crate) fn ends_by_itself(&self) -> bool {
+        let settings = &self.settings;
+        let times_out = settings.idle_timeout.is_some() && !settings.termination_protected;
+        !settings.keep_alive || times_out
+    }
+
     fn is_idle(&self) -> bool {
         !self.steps.has_active()
             && !self.sessions.iter().any(Session::is_live)

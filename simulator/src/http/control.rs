@@ -6,7 +6,6 @@ use axum::{
     Router,
     extract::State,
     http::StatusCode,
-    response::Response,
     routing::{get, post, put},
 };
 use emr_sim_document::Span;
@@ -23,6 +22,15 @@ use crate::{
     world::{Event, Fault, World},
 };
 
+const JOURNAL: View = View {
+    path: "journal",
+    content_type: JSON,
+    render: |simulator, account| {
+        let recording = simulator.lock().recording(account);
+        serde_json::to_string(&recording).unwrap_or_default()
+    },
+};
+
 pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
     let mut routes = Router::new()
         .route("/_sim/health", get(health))
@@ -31,14 +39,20 @@ pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
         .route("/_sim/world", put(set_world))
         .route("/_sim/events", post(add_event))
         .route("/_sim/faults", post(add_fault))
-        .route("/_sim/journal", get(journal))
         .route("/_sim/eventbridge", get(eventbridge))
         .route("/_sim/companion", put(attach_companion))
         .merge(callback::routes());
-    for &view in views {
+    for &view in views.iter().chain([&JOURNAL]) {
         let show = async move |State(server): ServerState, request: ControlRequest| {
-            let journal = server.shell.simulator().lock().journal(request.account);
-            typed_response(view.content_type, (view.render)(&journal))
+            // A long journal takes a while to render, and calls must be answered meanwhile.
+            let render = move || (view.render)(server.shell.simulator(), request.account);
+            match tokio::task::spawn_blocking(render).await {
+                Ok(text) => Ok(typed_response(view.content_type, text)),
+                Err(error) => Err(Problem::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    error.to_string(),
+                )),
+            }
         };
         routes = routes.route(&format!("/_sim/{}", view.path), get(show));
     }
@@ -178,9 +192,4 @@ async fn attach_companion(State(server): ServerState, request: ControlRequest) -
     }
     server.shell.set_attached(body.attached);
     done(&server).await
-}
-
-async fn journal(State(server): ServerState, request: ControlRequest) -> Response {
-    let journal = server.shell.simulator().lock().journal(request.account);
-    typed_response(JSON, serde_json::to_string(&journal).unwrap_or_default())
 }

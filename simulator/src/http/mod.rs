@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 use self::problem::Problem;
 use crate::{
     id::AccountId,
-    journal::{CallRecord, Header, Journal},
+    journal::{CallRecord, Header},
     rules::Rule,
     shared::Shared,
     shared_clock::{ClockHandle, ClockServer},
@@ -28,12 +28,15 @@ use crate::{
 type Log = Box<dyn Fn(std::fmt::Arguments) + Send + Sync>;
 type CallObserver = Box<dyn Fn(Operation) + Send + Sync>;
 
-/// A rendering of the journal, served at `/_sim/<path>`.
+/// Renders what has happened in one account or, given `None`, in all.
+type Render = fn(&Shared, Option<AccountId>) -> String;
+
+/// A rendering that is served at `/_sim/<path>`.
 #[derive(Clone, Copy)]
 struct View {
     path: &'static str,
     content_type: &'static str,
-    render: fn(&Journal) -> String,
+    render: Render,
 }
 
 /// Serves a simulator over HTTP.
@@ -90,15 +93,10 @@ impl Server {
         self
     }
 
-    /// Also answers `GET /_sim/<path>` with a rendering of the journal.
+    /// Also answers `GET /_sim/<path>` with a rendering of what has happened.
     #[must_use]
     #[doc(hidden)]
-    pub fn view(
-        mut self,
-        path: &'static str,
-        content_type: &'static str,
-        render: fn(&Journal) -> String,
-    ) -> Self {
+    pub fn view(mut self, path: &'static str, content_type: &'static str, render: Render) -> Self {
         self.views.push(View {
             path,
             content_type,

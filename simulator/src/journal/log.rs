@@ -1,143 +1,24 @@
-//! The journal as it is kept in memory.
-//!
-//! Bodies stay bytes until someone asks for the journal, and the oldest entries go when it is full.
+//! The journal as it is kept in memory. The oldest entries go when it is full.
 
 use std::{
-    borrow::Cow,
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
+    any::Any,
+    collections::{BTreeMap, VecDeque, vec_deque},
+    panic::{RefUnwindSafe, UnwindSafe},
 };
 
-use emr_sim_document::secrets::mask_secrets;
-use serde_json::Value;
+use super::stored::{Header, Record, StoredEntry};
+use crate::id::AccountId;
 
-use super::{Call, Change, Control, Entry, StepRun, What};
-use crate::{
-    facts::Fact,
-    id::{AccountId, ClusterId},
-    message::Reply,
-    rules::Rule,
-    time::Time,
-    timeline::{self, Transition},
-    world::{Event, FaultKind, World},
-};
+/// Something that must see every entry, even those that the journal has no room to keep.
+///
+/// It is shown each entry once and in order, but as late as can be: when the entry is about to be
+/// dropped, or when someone asks for the reader.
+pub trait Reader: Any + Send + Sync + UnwindSafe + RefUnwindSafe {
+    /// Takes the next entry.
+    fn read(&mut self, entry: &StoredEntry);
 
-/// When and where something happened.
-pub(crate) struct Header {
-    pub(crate) time: Time,
-    pub(crate) account: AccountId,
-    pub(crate) region: Option<Arc<str>>,
-    pub(crate) cluster: Option<ClusterId>,
-}
-
-impl Header {
-    /// Returns the header of something that concerns a whole account.
-    pub(crate) fn of_account(account: AccountId, time: Time) -> Self {
-        Self {
-            time,
-            account,
-            region: None,
-            cluster: None,
-        }
-    }
-}
-
-pub(crate) enum Record {
-    Control(Control),
-    Call(CallRecord),
-    Transition(Transition),
-    Event(Box<Event>),
-    World(Arc<World>),
-    Fact(Box<Fact>),
-    StepRun(Box<StepRun>),
-}
-
-impl From<timeline::Change> for Record {
-    fn from(change: timeline::Change) -> Self {
-        match change {
-            timeline::Change::Transition(transition) => Self::Transition(transition),
-            timeline::Change::Event(event) => Self::Event(event),
-        }
-    }
-}
-
-pub(crate) struct CallRecord {
-    pub(crate) operation: Cow<'static, str>,
-    pub(crate) request: Box<[u8]>,
-    pub(crate) waiter: bool,
-    pub(crate) account_time: Time,
-    pub(crate) reply: Reply,
-}
-
-impl CallRecord {
-    fn to_call(&self, header: &Header) -> Call {
-        let mut request = redacted(&self.request);
-        // SDKs write maps in hash order, which differs from run to run.
-        request.sort_all_objects();
-        let never_arrived = self.reply.fault == Some(FaultKind::DropConnection);
-        Call {
-            operation: self.operation.to_string(),
-            request,
-            status: if never_arrived { 0 } else { self.reply.status },
-            response: redacted(&self.reply.body),
-            rule: self.reply.rule.map(Rule::id),
-            way_out: self.reply.rule.and_then(Rule::way_out),
-            fault: self.reply.fault,
-            waiter: self.waiter,
-            account_time: (self.account_time != header.time).then_some(self.account_time),
-        }
-    }
-}
-
-impl Change {
-    pub(crate) fn of(transition: &Transition) -> Self {
-        Self {
-            resource: transition.resource.kind().to_owned(),
-            id: transition.resource.id(),
-            name: transition.name.as_deref().map(str::to_owned),
-            from: transition.from.map(str::to_owned),
-            to: transition.to.to_owned(),
-            reason: transition.reason.as_deref().map(str::to_owned),
-            rule: transition.rule.map(Rule::id),
-        }
-    }
-}
-
-struct StoredEntry {
-    seq: u64,
-    header: Header,
-    record: Record,
-}
-
-impl StoredEntry {
-    /// Estimates the memory that the entry takes. Its own size counts twice, for its small strings
-    /// and for the spare capacity of the queue.
-    fn estimated_bytes(&self) -> usize {
-        let bodies = match &self.record {
-            Record::Call(call) => call.request.len() + call.reply.body.len(),
-            _ => 0,
-        };
-        2 * size_of::<Self>() + bodies
-    }
-
-    fn to_entry(&self) -> Entry {
-        Entry {
-            seq: self.seq,
-            time: self.header.time,
-            account: self.header.account,
-            region: self.header.region.as_deref().map(str::to_owned),
-            cluster: self.header.cluster.map(|id| id.to_string()),
-            what: match &self.record {
-                Record::Call(call) => What::Call(call.to_call(&self.header)),
-                Record::Control(control) => What::Control(control.clone()),
-                Record::Transition(transition) => What::Change(Change::of(transition)),
-                Record::Event(event) => What::Event(event.clone()),
-                Record::World(world) => What::World(Box::new(World::clone(world))),
-                Record::Fact(fact) => What::Fact(fact.clone()),
-                Record::StepRun(run) => What::Run(run.clone()),
-            },
-        }
-    }
+    /// Forgets an account that has been reset or, given `None`, every account.
+    fn forget(&mut self, account: Option<AccountId>);
 }
 
 #[derive(Default)]
@@ -154,6 +35,12 @@ pub(crate) struct Log {
     counters: BTreeMap<AccountId, AccountCounters>,
     bytes: usize,
     max_bytes: usize,
+    next_position: u64,
+    /// Every entry before this position has been dropped.
+    first_kept: u64,
+    reader: Option<Box<dyn Reader>>,
+    /// The reader has been shown every entry before this position.
+    first_unread: u64,
 }
 
 impl Log {
@@ -163,17 +50,23 @@ impl Log {
             counters: BTreeMap::new(),
             bytes: 0,
             max_bytes,
+            next_position: 0,
+            first_kept: 0,
+            reader: None,
+            first_unread: 0,
         }
     }
 
     pub(crate) fn push(&mut self, header: Header, record: Record) {
         let counters = self.counters.entry(header.account).or_default();
         let entry = StoredEntry {
+            position: self.next_position,
             seq: counters.next_seq,
             header,
             record,
         };
         counters.next_seq += 1;
+        self.next_position += 1;
         self.bytes += entry.estimated_bytes();
         self.entries.push_back(entry);
     }
@@ -182,11 +75,15 @@ impl Log {
         while self.bytes > self.max_bytes
             && let Some(oldest) = self.entries.pop_front()
         {
+            if let Some(reader) = &mut self.reader
+                && oldest.position >= self.first_unread
+            {
+                reader.read(&oldest);
+            }
+            self.first_kept = oldest.position + 1;
             self.bytes -= oldest.estimated_bytes();
-            self.counters
-                .entry(oldest.header.account)
-                .or_default()
-                .dropped += 1;
+            let counters = self.counters.entry(oldest.header.account).or_default();
+            counters.dropped += 1;
         }
     }
 
@@ -195,14 +92,27 @@ impl Log {
             .retain(|entry| !selects(account, entry.header.account));
         self.counters.retain(|&id, _| !selects(account, id));
         self.bytes = self.entries.iter().map(StoredEntry::estimated_bytes).sum();
+        if let Some(reader) = &mut self.reader {
+            reader.forget(account);
+        }
     }
 
-    pub(crate) fn entries(&self, account: Option<AccountId>) -> Vec<Entry> {
+    pub(crate) fn entries(&self, account: Option<AccountId>) -> impl Iterator<Item = &StoredEntry> {
+        let entries = self.entries.iter();
+        entries.filter(move |entry| selects(account, entry.header.account))
+    }
+
+    /// Returns the entries from a position on, or `None` if any of them has been dropped.
+    pub(crate) fn entries_from(&self, position: u64) -> Option<vec_deque::Iter<'_, StoredEntry>> {
+        if position < self.first_kept {
+            return None;
+        }
+        Some(self.entries.range(self.index_of(position)..))
+    }
+
+    fn index_of(&self, position: u64) -> usize {
         self.entries
-            .iter()
-            .filter(|entry| selects(account, entry.header.account))
-            .map(StoredEntry::to_entry)
-            .collect()
+            .partition_point(|entry| entry.position < position)
     }
 
     /// Returns how many entries have been dropped because the journal was full.
@@ -214,21 +124,26 @@ impl Log {
             .sum()
     }
 
-    pub(crate) fn next_seq(&self, account: AccountId) -> u64 {
-        self.counters
-            .get(&account)
-            .map_or(0, |counters| counters.next_seq)
+    pub(crate) fn next_position(&self) -> u64 {
+        self.next_position
+    }
+
+    pub(crate) fn set_reader(&mut self, reader: Box<dyn Reader>) {
+        self.reader = Some(reader);
+    }
+
+    /// Returns the reader, once it has been shown every entry.
+    pub(crate) fn reader(&mut self) -> Option<&mut dyn Reader> {
+        let first_unread = self.index_of(self.first_unread);
+        let reader = self.reader.as_deref_mut()?;
+        for entry in self.entries.range(first_unread..) {
+            reader.read(entry);
+        }
+        self.first_unread = self.next_position;
+        Some(reader)
     }
 }
 
 fn selects(selection: Option<AccountId>, account: AccountId) -> bool {
     selection.is_none_or(|selected| selected == account)
-}
-
-/// Returns a body as JSON with its secrets masked. Other text could hold anything, so it becomes
-/// null.
-fn redacted(body: &[u8]) -> Value {
-    let mut value = serde_json::from_slice(body).unwrap_or_default();
-    mask_secrets(&mut value);
-    value
 }

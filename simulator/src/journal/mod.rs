@@ -2,12 +2,20 @@
 
 mod event_entry;
 mod log;
+mod recording;
+mod stored;
 
-pub(crate) use log::{CallRecord, Header, Log, Record};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 
+pub(crate) use self::{
+    log::Log,
+    stored::{CallRecord, Header, Record},
+};
+#[doc(hidden)]
+pub use self::{log::Reader, recording::Recording, stored::StoredEntry};
 use crate::{
     facts::Fact,
     id::AccountId,
@@ -46,6 +54,13 @@ pub struct Journal {
     /// The launches and steps that will fail if nobody does anything more.
     #[serde(default, skip_serializing_if = "is_default")]
     pub foreseen: Vec<Change>,
+    /// The state of each cluster that nothing will end, by id. A journal of the first release does
+    /// not say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub endless: Option<BTreeMap<String, String>>,
+    /// The ids of the steps whose end cannot be foreseen, because a step has yet to really run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undecided: Vec<String>,
 }
 
 impl Journal {
@@ -116,6 +131,18 @@ pub enum What {
     Run(Box<StepRun>),
     /// A test worked the simulator's controls.
     Control(Control),
+    /// EventBridge events about failures were handed to someone who listens for them.
+    Heard(Heard),
+}
+
+/// The failures that some EventBridge events told of.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Heard {
+    /// The ids of the clusters and steps that had failed.
+    pub about: Vec<String>,
+    /// Whether the events went to a rule of the companion. If not, the control API gave them out.
+    pub by_rule: bool,
 }
 
 /// The uses of the controls that a replay must repeat. A fault shows on the calls that it hit.

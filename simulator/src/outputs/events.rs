@@ -1,5 +1,6 @@
 //! The events that EMR sends to EventBridge. `docs/pipelines.md` says which words are AWS's.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -73,6 +74,23 @@ impl BusEvent {
             detail: detail.to_string().into(),
             serial,
         })
+    }
+
+    /// Returns the id of the step or cluster, if the event says that one has failed.
+    pub(crate) fn failed_resource(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Detail {
+            state: String,
+            cluster_id: String,
+            step_id: Option<String>,
+        }
+        let detail: Detail = serde_json::from_str(&self.detail).ok()?;
+        match detail.state.as_str() {
+            "FAILED" => detail.step_id,
+            "TERMINATED_WITH_ERRORS" => Some(detail.cluster_id),
+            _ => None,
+        }
     }
 
     /// Returns the event as a rule's target gets it.

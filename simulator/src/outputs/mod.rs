@@ -52,6 +52,8 @@ pub(crate) struct Reporter {
     quiet_before: Time,
     kept_events: VecDeque<BusEvent>,
     event_count: u64,
+    /// How many events had been sent when the control API last gave them out.
+    events_read: u64,
     unsent_events: Vec<BusEvent>,
     /// When each group or fleet began the resize or reconfiguration that it is in.
     change_starts: HashMap<NodeSetId, Time>,
@@ -76,6 +78,16 @@ impl Reporter {
 
     pub(crate) fn events(&self) -> impl Iterator<Item = &BusEvent> {
         self.kept_events.iter()
+    }
+
+    /// Notes that the kept events have been given out. Returns the ids of the steps and clusters
+    /// whose failures were news.
+    pub(crate) fn note_events_read(&mut self) -> Vec<String> {
+        let unread = (self.event_count - self.events_read) as usize;
+        self.events_read = self.event_count;
+        let first_unread = self.kept_events.len().saturating_sub(unread);
+        let news = self.kept_events.range(first_unread..);
+        news.filter_map(BusEvent::failed_resource).collect()
     }
 
     /// Looks at a cluster just after it has changed. Returns the URLs that its steps have written.

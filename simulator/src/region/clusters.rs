@@ -120,11 +120,6 @@ impl Clusters {
         self.queue.first().copied()
     }
 
-    /// Returns the clusters that have a timer, the one that is due soonest first.
-    pub(super) fn with_timers(&self) -> impl Iterator<Item = ClusterIndex> {
-        self.queue.iter().map(|due| due.cluster)
-    }
-
     pub(crate) fn pending_changes(&self) -> usize {
         self.changes.len()
     }

@@ -1,6 +1,7 @@
 //! Everything that one account has in one region.
 
 mod clusters;
+mod outlook;
 mod security;
 mod studios;
 mod system_tables;
@@ -24,7 +25,6 @@ use crate::{
     public_access::PublicAccess,
     rate_limits::RateLimits,
     time::Time,
-    timeline::{Change, Transition},
     world::World,
 };
 
@@ -201,27 +201,5 @@ impl Region {
                 self.change_cluster(index, now, world, &mut change);
             }
         }
-    }
-
-    /// Returns the failures that lie ahead of the work under way, if nobody does anything more.
-    /// They are found by running copies of the clusters.
-    pub(crate) fn predict_failures(&self, world: &World) -> Vec<Transition> {
-        let mut failures = Vec::new();
-        for index in self.clusters.with_timers() {
-            let env = self.environment(index, world);
-            let mut future = self.clusters[index].clone();
-            future.cancel_scheduled_events();
-            while let Some(time) = future.next_time_while_working() {
-                future.jump_to(time, &env);
-                for timed in future.take_changes() {
-                    if let Change::Transition(transition) = timed.change
-                        && transition.is_failure()
-                    {
-                        failures.push(transition);
-                    }
-                }
-            }
-        }
-        failures
     }
 }

@@ -39,6 +39,19 @@ pub(super) async fn deliver(
     Ok(())
 }
 
+/// Returns whether anyone listens to the account's events. A companion that will not say has no
+/// listener.
+pub(super) async fn has_event_rule(
+    companion: &Companion,
+    scope: &Scope,
+) -> Result<bool, CompanionError> {
+    let answer = companion
+        .json(scope, "events", "AWSEvents.ListRules", "{}".to_owned())
+        .await?;
+    let listed: Value = serde_json::from_str(answer.text()).unwrap_or_default();
+    Ok(listed["Rules"].get(0).is_some())
+}
+
 async fn put_object(
     companion: &Companion,
     scope: &Scope,

@@ -23,8 +23,14 @@ pub use self::{
     steps::{RunStep, StepFuture},
 };
 use crate::{
-    environment::StepRunner, facts::Question, id::Scope, message::Request, outputs::Output,
-    shared::Shared, simulator::Recheck, world::World,
+    environment::StepRunner,
+    facts::Question,
+    id::Scope,
+    message::Request,
+    outputs::{BusEvent, Output},
+    shared::Shared,
+    simulator::Recheck,
+    world::World,
 };
 
 /// Outputs are also delivered this often, because time passes when no request comes.
@@ -203,11 +209,34 @@ impl Shell {
                 self.steps().start(step, self.simulator(), self.companion());
             } else if is_reachable
                 && let Some(companion) = self.companion()
-                && let Err(error) = delivery::deliver(companion, &scope, output).await
+                && let Err(error) = self.deliver_one(companion, &scope, output).await
             {
                 is_reachable = self.report(error).is_ok();
             }
         }
+    }
+
+    /// Delivers an output. The journal notes the failures that reach a rule of EventBridge, since
+    /// a client can learn of them that way.
+    async fn deliver_one(
+        &self,
+        companion: &Companion,
+        scope: &Scope,
+        output: Output,
+    ) -> Result<(), CompanionError> {
+        let failed: Vec<String> = match &output {
+            Output::Events(events) => events
+                .iter()
+                .filter_map(BusEvent::failed_resource)
+                .collect(),
+            _ => Vec::new(),
+        };
+        if !failed.is_empty() && delivery::has_event_rule(companion, scope).await? {
+            self.simulator()
+                .lock()
+                .note_heard_by_rule(scope.account, failed);
+        }
+        delivery::deliver(companion, scope, output).await
     }
 
     async fn answer(&self, questions: Vec<(Scope, Question)>) -> Result<(), String> {

@@ -1,7 +1,5 @@
 //! Launches the clusters that a world has from the start, and checks that they can be launched.
 
-use std::sync::Arc;
-
 use emr_sim_document::{Error, Path, Source};
 
 use crate::{
@@ -41,10 +39,7 @@ impl World {
             return Ok(());
         }
         // The launches are tried in an account that is then thrown away.
-        let active = ActiveWorld {
-            world: Arc::new(self.clone()),
-            since: Time::DEFAULT_START,
-        };
+        let active = ActiveWorld::new(self.clone(), Time::DEFAULT_START);
         let mut account = Account::new(AccountId::default(), 0, active, Time::DEFAULT_START);
         for (index, cluster) in self.clusters.iter().enumerate() {
             let path = Path::from("clusters").join(index);
@@ -101,7 +96,7 @@ fn launch(
 ) -> Result<(), Refusal> {
     let operation = Operation::RunJobFlow;
     let input = protocol::decode(operation, cluster.request().to_string().as_bytes())?;
-    let ActiveWorld { world, since } = account.active.clone();
+    let ActiveWorld { world, since, .. } = account.active.clone();
     let scheduled_events = account.scheduled_events.clone();
     let region = account.region(region);
     region.reporter.send_no_events_before(since);

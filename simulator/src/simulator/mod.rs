@@ -3,6 +3,7 @@
 mod existing;
 mod outside;
 mod pipeline;
+mod records;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -11,7 +12,7 @@ use crate::{
     account::{Account, ActiveWorld, EventResult, ShellSettings},
     clock::{Clock, WallClock},
     id::AccountId,
-    journal::{Change, Control, Header, Journal, Log, Record},
+    journal::{Control, Header, Log, Record},
     time::Time,
     world::{Event, Fault, Mistake, World},
 };
@@ -114,10 +115,7 @@ impl ResourceCounts {
 impl Simulator {
     /// Makes a simulator with no accounts. An account comes into being when it is first used.
     pub fn new(config: Config) -> Self {
-        let world = ActiveWorld {
-            world: Arc::new(config.world),
-            since: config.start,
-        };
+        let world = ActiveWorld::new(config.world, config.start);
         Self {
             seed: config.seed,
             clock: config.clock,
@@ -259,22 +257,19 @@ impl Simulator {
     /// waiting.
     pub fn set_world(&mut self, account: Option<AccountId>, world: World) -> Result<(), Mistake> {
         world.check()?;
-        let world = Arc::new(world);
+        let active = ActiveWorld::new(world, self.shared_now());
         let ids = match account {
             Some(id) => vec![id],
             None => self.existing_accounts(None),
         };
         for id in ids {
             self.with_account(id, |account, log, now| {
-                log.push(Header::of_account(id, now), Record::World(world.clone()));
-                account.set_world(world.clone(), now);
+                log.push(Header::of_account(id, now), active.record());
+                account.set_world(active.clone(), now);
             });
         }
         if account.is_none() {
-            self.shared_world = ActiveWorld {
-                world,
-                since: self.shared_now(),
-            };
+            self.shared_world = active;
             if self.accounts.is_empty() {
                 self.first_world = self.shared_world.clone();
             }
@@ -334,43 +329,6 @@ impl Simulator {
     }
 }
 
-/// The journal.
-impl Simulator {
-    /// Returns what has happened so far in an account.
-    pub fn journal(&mut self, account: Option<AccountId>) -> Journal {
-        let mut foreseen = Vec::new();
-        for id in self.existing_accounts(account) {
-            self.with_account(id, |account, _, _| {
-                for region in account.regions.values() {
-                    let failures = region.predict_failures(&account.active.world);
-                    foreseen.extend(failures.iter().map(Change::of));
-                }
-            });
-        }
-        let entries = self.log.entries(account);
-        let now = account.map_or(self.shared_now(), |id| self.now(id));
-        Journal {
-            format: Journal::FORMAT,
-            name: None,
-            seed: self.seed,
-            clock: self.clock.to_string(),
-            start: self.start,
-            end: entries.iter().map(|entry| entry.time).fold(now, Time::max),
-            world: World::clone(&self.first_world.world),
-            world_since: Some(self.first_world.since),
-            dropped: self.log.dropped(account),
-            entries,
-            foreseen,
-        }
-    }
-
-    /// Returns the number that an account's next journal entry will have.
-    #[doc(hidden)]
-    pub fn journal_position(&mut self, account: AccountId) -> u64 {
-        self.with_account(account, |account, log, _| log.next_seq(account.id))
-    }
-}
-
 /// Reaching accounts.
 impl Simulator {
     pub(crate) fn has_room_for(&self, account: AccountId) -> bool {
@@ -401,10 +359,10 @@ impl Simulator {
     ) -> R {
         let now = self.now(id);
         let account = self.accounts.entry(id).or_insert_with(|| {
-            let ActiveWorld { world, since } = &self.shared_world;
-            if !Arc::ptr_eq(world, &self.first_world.world) {
-                self.log
-                    .push(Header::of_account(id, *since), Record::World(world.clone()));
+            let shared = &self.shared_world;
+            if !Arc::ptr_eq(&shared.world, &self.first_world.world) {
+                let header = Header::of_account(id, shared.since);
+                self.log.push(header, shared.record());
             }
             let mut account = Account::new(id, self.seed, self.shared_world.clone(), now);
             account.apply(self.settings);

@@ -11,7 +11,7 @@ use crate::{
     environment::StepRunner,
     facts::{Fact, Question, Subject},
     id::{AccountId, Scope},
-    journal::{Header, Record, StepRun},
+    journal::{Header, Heard, Record, StepRun},
     message::Request,
     outputs::{Output, RealStep},
     questions,
@@ -135,13 +135,34 @@ impl Simulator {
         all
     }
 
-    /// Returns the EventBridge events that an account has sent, oldest first.
+    /// Journals that the events about these failed steps and clusters have gone to a rule.
+    pub(crate) fn note_heard_by_rule(&mut self, account: AccountId, about: Vec<String>) {
+        if self.accounts.contains_key(&account) {
+            let header = Header::of_account(account, self.now(account));
+            let heard = Heard {
+                about,
+                by_rule: true,
+            };
+            self.log.push(header, Record::Heard(heard));
+        }
+    }
+
+    /// Returns the EventBridge events that an account has sent, oldest first. The journal notes
+    /// the failures that they make known.
     pub(crate) fn eventbridge_events(&mut self, account: Option<AccountId>) -> Vec<Value> {
         let seed = self.seed;
         let mut events = Vec::new();
         for id in self.existing_accounts(account) {
-            self.with_account(id, |account, _, _| {
-                for region in account.regions.values() {
+            self.with_account(id, |account, log, now| {
+                for region in account.regions.values_mut() {
+                    let failed = region.reporter.note_events_read();
+                    if !failed.is_empty() {
+                        let heard = Heard {
+                            about: failed,
+                            by_rule: false,
+                        };
+                        log.push(Header::of_account(id, now), Record::Heard(heard));
+                    }
                     let sent = region.reporter.events();
                     events.extend(
                         sent.map(|event| (event.time, event.envelope(&region.scope, seed))),

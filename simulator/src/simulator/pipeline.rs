@@ -8,6 +8,8 @@
 
 use std::{borrow::Cow, time::Duration};
 
+use axum::body::Bytes;
+
 use super::{ResourceCounts, Simulator, existing};
 use crate::{
     account::Account,
@@ -87,7 +89,7 @@ impl Simulator {
             };
             let record = CallRecord {
                 operation: handled.operation,
-                request: body.into(),
+                request: Bytes::copy_from_slice(body),
                 waiter: request.is_from_waiter(),
                 account_time: now,
                 reply: handled.reply.clone(),
@@ -98,8 +100,7 @@ impl Simulator {
         })
     }
 
-    /// Opens the caller's account for a request that goes to the companion, so that what the
-    /// account has to deliver can be delivered first.
+    /// Makes an account if there is room for it, and brings it up to its present.
     pub(crate) fn open_account(&mut self, account: AccountId) {
         if self.has_room_for(account) {
             self.with_account(account, |_, _, _| {});
@@ -128,7 +129,7 @@ impl Simulator {
             reply.status = status;
             let record = CallRecord {
                 operation: operation.into(),
-                request: Box::default(),
+                request: Bytes::new(),
                 waiter: false,
                 account_time: now,
                 reply,

@@ -67,6 +67,12 @@ impl Transition {
     pub(crate) fn is_failure(&self) -> bool {
         self.rule.is_some() || self.to == "FAILED"
     }
+
+    /// Returns the length of the text that the transition holds.
+    pub(crate) fn text_bytes(&self) -> usize {
+        let texts = self.name.iter().chain(&self.reason);
+        texts.map(|text| text.len()).sum()
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -185,6 +185,26 @@ impl World {
         }
     }
 
+    /// Returns the same world with the secrets masked in its launches, commands and messages.
+    pub(crate) fn masked(&self) -> Self {
+        const KEYS_WITH_FREE_TEXT: [&str; 7] = [
+            "launches",
+            "failing_configurations",
+            "steps",
+            "bootstrap_actions",
+            "clusters",
+            "faults",
+            "events",
+        ];
+        let mut value = serde_json::json!(self);
+        for key in KEYS_WITH_FREE_TEXT {
+            if let Some(part) = value.get_mut(key) {
+                emr_sim_document::secrets::mask_secrets(part);
+            }
+        }
+        serde_json::from_value(value).unwrap_or_default()
+    }
+
     /// Finds the first value that cannot work, apart from the launches of `clusters`.
     pub(crate) fn check_values(&self) -> Result<(), Mistake> {
         self.check_overrides()?;

@@ -1,0 +1,214 @@
+//! Shows each entry of a journal to every check, and gathers what they find.
+
+use std::collections::BTreeMap;
+
+use emr_sim_simulator::{
+    AccountId, Config, Journal, Shared, Simulator,
+    journal::{Call, Change, Entry, Reader, StoredEntry, What},
+};
+
+use super::{
+    CHECKS, Finding, Violation, Watcher,
+    call::ClientCall,
+    evidence::{Evidence, KnownWrite, Outlook, is_gone},
+    first_release, not_checked,
+};
+
+/// The checks of one account stop once they remember this many things.
+const MAX_REMEMBERED: usize = 1_000_000;
+
+/// Makes a simulator whose every call is checked, however little of the journal is kept.
+pub fn checked_simulator(config: Config) -> Shared {
+    let simulator = Shared::new(config);
+    start_checking(&mut simulator.lock());
+    simulator
+}
+
+/// Does for a new simulator what [`checked_simulator`] does.
+pub fn start_checking(simulator: &mut Simulator) {
+    simulator.set_reader(Checker::default());
+}
+
+/// Returns what the checks of a [`checked_simulator`] would say if the client exited now.
+pub fn findings_so_far(simulator: &mut Simulator, account: Option<AccountId>) -> Vec<Finding> {
+    let head = simulator.journal_head(account);
+    let endless = head.endless.clone().unwrap_or_default();
+    Checker::of(simulator).findings(&Outlook::new(&head, &endless), account)
+}
+
+/// Tells the checks of a [`checked_simulator`] that the client has just ended with an error.
+pub fn note_client_failure(simulator: &mut Simulator) {
+    for account in Checker::of(simulator).accounts.values_mut() {
+        for watcher in &mut account.watchers {
+            watcher.see_client_fail();
+        }
+    }
+}
+
+/// Sets whether the calls from now on are a client's. A scenario's own are often wrong on purpose.
+pub(crate) fn check_calls(simulator: &mut Simulator, are_checked: bool) {
+    Checker::of(simulator).ignores_calls = !are_checked;
+}
+
+/// Runs every check, as if the client had exited where the journal ends.
+///
+/// If the journal has dropped entries, one of the findings is `not-checked`.
+pub fn findings(journal: &Journal) -> Vec<Finding> {
+    let mut checker = Checker {
+        has_gap: journal.dropped > 0,
+        ..Checker::default()
+    };
+    for entry in &journal.entries {
+        let (request, response) = match &entry.what {
+            What::Call(call) => (call.request.to_string(), call.response.to_string()),
+            _ => Default::default(),
+        };
+        checker.see(entry, request.as_bytes(), response.as_bytes());
+    }
+    let endless = journal.endless.clone();
+    let endless = endless.unwrap_or_else(|| first_release::endless_clusters(journal));
+    let mut findings = checker.findings(&Outlook::new(journal, &endless), None);
+    if journal.dropped > 0 {
+        let account = journal.entries.first().map(|entry| entry.account);
+        let gap = not_checked::dropped_entries(journal.dropped);
+        findings.push(Finding::not_checked(account.unwrap_or_default(), gap));
+    }
+    findings
+}
+
+#[derive(Default)]
+struct Checker {
+    accounts: BTreeMap<AccountId, AccountChecks>,
+    ignores_calls: bool,
+    /// Whether there were entries before the first that the checker was shown.
+    has_gap: bool,
+}
+
+impl Reader for Checker {
+    fn read(&mut self, entry: &StoredEntry) {
+        if !entry.is_about_an_instance() {
+            let (request, response) = entry.raw_bodies();
+            self.see(&entry.without_bodies(), request, response);
+        }
+    }
+
+    fn forget(&mut self, account: Option<AccountId>) {
+        match account {
+            Some(id) => drop(self.accounts.remove(&id)),
+            None => self.accounts.clear(),
+        }
+    }
+}
+
+impl Checker {
+    fn of(simulator: &mut Simulator) -> &mut Self {
+        let checker = simulator.reader();
+        checker.expect("the simulator was made with a checker")
+    }
+
+    fn see(&mut self, entry: &Entry, request: &[u8], response: &[u8]) {
+        let account = self.accounts.entry(entry.account);
+        let account = account.or_insert_with(|| AccountChecks::new(self.has_gap));
+        if account.is_full() {
+            return;
+        }
+        match &entry.what {
+            What::Call(_) if self.ignores_calls => account.evidence.cause = None,
+            What::Call(call) => account.see_call(entry, call, request, response),
+            What::Change(change) => account.see_change(entry, change),
+            What::Heard(heard) => {
+                for watcher in &mut account.watchers {
+                    watcher.see_events(heard);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn findings(&self, outlook: &Outlook, only: Option<AccountId>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (&id, account) in &self.accounts {
+            if only.is_none_or(|only| only == id) {
+                findings.extend(account.findings(id, outlook));
+            }
+        }
+        findings
+    }
+}
+
+struct AccountChecks {
+    evidence: Evidence,
+    /// There is one for each of [`CHECKS`].
+    watchers: [Box<dyn Watcher>; CHECKS.len()],
+}
+
+impl AccountChecks {
+    fn new(has_gap: bool) -> Self {
+        Self {
+            evidence: Evidence {
+                has_gap,
+                ..Evidence::default()
+            },
+            watchers: CHECKS.map(|check| (check.start)()),
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        let sizes = self.watchers.iter().map(|watcher| watcher.size());
+        sizes.sum::<usize>() >= MAX_REMEMBERED
+    }
+
+    fn see_call(&mut self, entry: &Entry, call: &Call, request: &[u8], response: &[u8]) {
+        let call = ClientCall::new(entry, call, request, response);
+        for watcher in &mut self.watchers {
+            watcher.see_call(&call, &self.evidence);
+        }
+        self.evidence.cause = match call.cluster {
+            Some(cluster) if call.is_known_write() => Some(KnownWrite {
+                call: call.reference(),
+                cluster: cluster.to_owned(),
+            }),
+            _ => None,
+        };
+    }
+
+    fn see_change(&mut self, entry: &Entry, change: &Change) {
+        // A scaling policy has the id of its group, and would be taken for it.
+        if change.resource == "policy" {
+            return;
+        }
+        if change.resource == "cluster" && is_gone(&change.to) {
+            let end_states = &mut self.evidence.end_states;
+            end_states.insert(change.id.clone(), change.to.clone());
+        }
+        // What a write makes comes straight after it, so a change elsewhere has another cause.
+        self.evidence
+            .cause
+            .take_if(|write| entry.cluster.as_ref() != Some(&write.cluster));
+        for watcher in &mut self.watchers {
+            watcher.see_change(change, &self.evidence);
+        }
+    }
+
+    fn findings(&self, id: AccountId, outlook: &Outlook) -> Vec<Finding> {
+        if self.is_full() {
+            let gap = not_checked::too_much_to_remember(MAX_REMEMBERED);
+            return vec![Finding::not_checked(id, gap)];
+        }
+        let mut findings = Vec::new();
+        for (check, watcher) in CHECKS.iter().zip(&self.watchers) {
+            let mut violations = watcher.violations(outlook);
+            violations.sort_by(Violation::compare);
+            findings.extend(
+                violations
+                    .into_iter()
+                    .map(|violation| Finding::new(check, id, violation)),
+            );
+        }
+        for watcher in &self.watchers {
+            let unknowns = watcher.unknowns(outlook).into_iter();
+            findings.extend(unknowns.map(|unknown| Finding::not_checked(id, unknown)));
+        }
+        findings
+    }
+}

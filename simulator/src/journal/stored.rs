@@ -1,0 +1,214 @@
+//! An entry as it is kept in memory. Its bodies stay bytes until someone asks for them.
+
+use std::{borrow::Cow, sync::Arc};
+
+use axum::body::Bytes;
+use emr_sim_document::secrets::{mask_secrets, mask_text};
+use serde_json::Value;
+
+use super::{Call, Change, Control, Entry, Heard, StepRun, What};
+use crate::{
+    facts::Fact,
+    id::{AccountId, ClusterId},
+    message::Reply,
+    rules::Rule,
+    size,
+    time::Time,
+    timeline::{self, Resource, Transition},
+    world::{Event, FaultKind, World},
+};
+
+/// When and where something happened.
+#[derive(Debug, Clone)]
+pub(crate) struct Header {
+    pub(crate) time: Time,
+    pub(crate) account: AccountId,
+    pub(crate) region: Option<Arc<str>>,
+    pub(crate) cluster: Option<ClusterId>,
+}
+
+impl Header {
+    /// Returns the header of something that concerns a whole account.
+    pub(crate) fn of_account(account: AccountId, time: Time) -> Self {
+        Self {
+            time,
+            account,
+            region: None,
+            cluster: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Record {
+    Control(Control),
+    Call(CallRecord),
+    Transition(Transition),
+    Event(Box<Event>),
+    World { world: Arc<World>, bytes: usize },
+    Fact(Box<Fact>),
+    StepRun(Box<StepRun>),
+    Heard(Heard),
+}
+
+impl From<timeline::Change> for Record {
+    fn from(change: timeline::Change) -> Self {
+        match change {
+            timeline::Change::Transition(transition) => Self::Transition(transition),
+            timeline::Change::Event(event) => Self::Event(event),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct CallRecord {
+    pub(crate) operation: Cow<'static, str>,
+    pub(crate) request: Bytes,
+    pub(crate) waiter: bool,
+    pub(crate) account_time: Time,
+    pub(crate) reply: Reply,
+}
+
+impl CallRecord {
+    fn without_bodies(&self, header: &Header) -> Call {
+        let never_arrived = self.reply.fault == Some(FaultKind::DropConnection);
+        Call {
+            operation: self.operation.to_string(),
+            request: Value::Null,
+            status: if never_arrived { 0 } else { self.reply.status },
+            response: Value::Null,
+            rule: self.reply.rule.map(Rule::id),
+            way_out: self.reply.rule.and_then(Rule::way_out),
+            fault: self.reply.fault,
+            waiter: self.waiter,
+            account_time: (self.account_time != header.time).then_some(self.account_time),
+        }
+    }
+}
+
+impl Change {
+    pub(crate) fn of(transition: &Transition) -> Self {
+        Self {
+            resource: transition.resource.kind().to_owned(),
+            id: transition.resource.id(),
+            name: transition.name.as_deref().map(str::to_owned),
+            from: transition.from.map(str::to_owned),
+            to: transition.to.to_owned(),
+            reason: transition.reason.as_deref().map(masked),
+            rule: transition.rule.map(Rule::id),
+        }
+    }
+}
+
+/// One entry of the journal, in the form that takes little memory.
+#[derive(Debug, Clone)]
+pub struct StoredEntry {
+    pub(super) position: u64,
+    pub(super) seq: u64,
+    pub(super) header: Header,
+    pub(super) record: Record,
+}
+
+impl StoredEntry {
+    /// Returns the entry's place among those of all accounts.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// Returns the operation's name, if the entry is a call.
+    pub fn operation(&self) -> Option<&str> {
+        match &self.record {
+            Record::Call(call) => Some(&call.operation),
+            _ => None,
+        }
+    }
+
+    /// Returns whether this is an instance's change of state. Most entries are.
+    pub fn is_about_an_instance(&self) -> bool {
+        let Record::Transition(transition) = &self.record else {
+            return false;
+        };
+        matches!(transition.resource, Resource::Instance(_))
+    }
+
+    /// Returns a call's request and response, with no secret masked. Other entries have none.
+    pub fn raw_bodies(&self) -> (&[u8], &[u8]) {
+        match &self.record {
+            Record::Call(call) => (&call.request, &call.reply.body),
+            _ => (&[], &[]),
+        }
+    }
+
+    /// Returns the entry with null for a call's request and response, which is far quicker than
+    /// [`StoredEntry::to_entry`].
+    pub fn without_bodies(&self) -> Entry {
+        let what = match &self.record {
+            Record::Call(call) => What::Call(call.without_bodies(&self.header)),
+            Record::Control(Control::AddEvent { event }) => What::Control(Control::AddEvent {
+                event: masked_event(event),
+            }),
+            Record::Control(control) => What::Control(control.clone()),
+            Record::Transition(transition) => What::Change(Change::of(transition)),
+            Record::Event(event) => What::Event(masked_event(event)),
+            Record::World { world, .. } => What::World(Box::new(world.masked())),
+            Record::Fact(fact) => What::Fact(fact.clone()),
+            Record::StepRun(run) => What::Run(run.clone()),
+            Record::Heard(heard) => What::Heard(heard.clone()),
+        };
+        Entry {
+            seq: self.seq,
+            time: self.header.time,
+            account: self.header.account,
+            region: self.header.region.as_deref().map(str::to_owned),
+            cluster: self.header.cluster.map(|id| id.to_string()),
+            what,
+        }
+    }
+
+    /// Returns the whole entry, with its secrets masked.
+    pub fn to_entry(&self) -> Entry {
+        let mut entry = self.without_bodies();
+        if let What::Call(call) = &mut entry.what {
+            let (request, response) = self.raw_bodies();
+            call.request = masked_body(request);
+            // SDKs write maps in hash order, which differs from run to run.
+            call.request.sort_all_objects();
+            call.response = masked_body(response);
+        }
+        entry
+    }
+
+    /// Estimates the memory that the entry takes. Its own size counts twice, for its small strings
+    /// and for the spare capacity of the queue.
+    pub(super) fn estimated_bytes(&self) -> usize {
+        let content = match &self.record {
+            Record::Call(call) => call.request.len() + call.reply.body.len(),
+            Record::Transition(transition) => transition.text_bytes(),
+            Record::World { bytes, .. } => *bytes,
+            Record::Control(control) => size::of(control),
+            Record::Event(event) => size::of(event),
+            Record::Fact(fact) => size::of(fact),
+            Record::StepRun(run) => size::of(run),
+            Record::Heard(heard) => size::of(heard),
+        };
+        2 * size_of::<Self>() + content
+    }
+}
+
+fn masked(text: &str) -> String {
+    mask_text(text).into_owned()
+}
+
+fn masked_event(event: &Event) -> Box<Event> {
+    let mut event = event.clone();
+    event.message = event.message.as_deref().map(masked);
+    Box::new(event)
+}
+
+/// Returns a body as JSON with its secrets masked. Other text could hold anything, so it becomes
+/// null.
+fn masked_body(body: &[u8]) -> Value {
+    let mut value = serde_json::from_slice(body).unwrap_or_default();
+    mask_secrets(&mut value);
+    value
+}
