@@ -8,7 +8,7 @@ use emr_sim_scenarios::{
     Finding, Outcome, Verdict,
     internal::{
         CompanionLease, Program, Session, SessionOptions, check_id, checked_simulator,
-        findings_so_far, note_client_failure, text,
+        findings_so_far, never_happened, note_client_failure, text,
     },
 };
 use emr_sim_simulator::{
@@ -91,6 +91,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     }
     let recording = simulator.lock().recording(None);
     let mut findings = findings_so_far(&mut simulator.lock(), None);
+    findings.extend(never_happened(&mut simulator.lock()));
     findings.retain(|finding| !args.allow.contains(&finding.check));
     print_summary(&recording, &findings);
     if clock == Clock::Auto

@@ -7,7 +7,7 @@ With pytest, ask for the fixture `emr_sim`. Anywhere else:
 """
 
 from ._callback import Step
-from ._server import SimulatorError
+from ._server import SimulatorError, SimulatorWarning
 from ._simulator import EmrSim, Finding
 
-__all__ = ["EmrSim", "Finding", "SimulatorError", "Step"]
+__all__ = ["EmrSim", "Finding", "SimulatorError", "SimulatorWarning", "Step"]

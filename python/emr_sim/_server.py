@@ -20,6 +20,10 @@ class SimulatorError(Exception):
     """The simulator could not start, refused a world, a fault or an event, or lost its companion."""
 
 
+class SimulatorWarning(UserWarning):
+    """A test may not have tested what it meant to: a fault never fired, for example."""
+
+
 def _binary() -> str:
     """The wheel's own, whether or not its environment is on the path."""
     return next(str(file.locate()) for file in metadata.files("emr-sim") or [] if file.name == "emr-sim")
@@ -50,7 +54,7 @@ class Server:
     def _pass_on_warnings(self) -> None:
         assert self._process.stderr
         for line in self._process.stderr:
-            warnings.warn(line.strip(), stacklevel=1)
+            warnings.warn(line.strip(), SimulatorWarning, stacklevel=1)
 
     def control(self, method: str, route: str, body: bytes | None = None) -> Any:
         request = urllib.request.Request(f"{self.url}/_sim/{route}", body, method=method)

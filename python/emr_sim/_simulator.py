@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ._botocore import redirected_to
 from ._callback import Callback, StepFunction
 from ._clock import on_shared_clock
 from ._environment import pointed_at
-from ._server import Server, SimulatorError
+from ._server import Server, SimulatorError, SimulatorWarning
 
 _FIRST_ACCOUNT = 100_000_000_001
 _ACCOUNTS_FOR_A_WORKER = 1_000_000
@@ -33,7 +34,12 @@ class Finding:
     calls: list[tuple[int, str]]
 
     def __str__(self) -> str:
-        return f"{self.check}: {self.message}\n  why: {self.why}\n  fix: {self.advice}"
+        return f"{self.check}: {_printable(self.message)}\n  why: {self.why}\n  fix: {self.advice}"
+
+
+def _printable(text: str) -> str:
+    """Spells out control characters, so that a name cannot drive a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _new_account() -> str:
@@ -64,7 +70,12 @@ def _describe(call: Mapping[str, Any]) -> str:
     notes = "".join(f" [{key}: {call[key]}]" for key in ("rule", "fault") if key in call)
     if "way_out" in call:
         notes += f" ({call['way_out']})"
-    return " ".join(filter(None, [call["operation"], call.get("cluster"), f"-> {call['status']}{error}{notes}"]))
+    words = [call["operation"], call.get("cluster"), f"-> {call['status']}{error}{notes}"]
+    return _printable(" ".join(filter(None, words)))
+
+
+def _calls_in(journal: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [entry for entry in journal["entries"] if entry["kind"] == "call"]
 
 
 class EmrSim:
@@ -117,13 +128,19 @@ class EmrSim:
 
     def __exit__(self, exception: object, *_: object) -> None:
         try:
-            # A test that has passed without its companion has not tested what it meant to.
-            if exception is None and (problem := self._control("GET", "health").get("problem")):
-                raise SimulatorError(problem)
+            if exception is None:
+                self._report_what_was_not_tested()
         finally:
             self._stack.close()
             self._server = None
             self._callback = None
+
+    def _report_what_was_not_tested(self) -> None:
+        """A test that has passed without its companion, or without its faults, has not tested what it meant to."""
+        if problem := self._control("GET", "health").get("problem"):
+            raise SimulatorError(problem)
+        for unused in self._control("GET", "unused"):
+            warnings.warn(f"emr-sim: {_printable(unused)}", SimulatorWarning, stacklevel=3)
 
     def _running_server(self) -> Server:
         if not self._server:
@@ -180,9 +197,12 @@ class EmrSim:
         return dict(self._control("GET", "journal"))
 
     def calls(self, operation: str | None = None) -> list[dict[str, Any]]:
-        """The journal's calls, or those of one operation."""
-        calls = (entry for entry in self.journal()["entries"] if entry["kind"] == "call")
-        return [call for call in calls if operation in (None, call["operation"])]
+        """The journal's calls, or those of one operation. It warns if the journal was too full to keep them all."""
+        journal = self.journal()
+        if journal["dropped"]:
+            message = "emr-sim: the journal keeps 8 MiB and has dropped its oldest entries, so calls may be missing"
+            warnings.warn(message, SimulatorWarning, stacklevel=2)
+        return [call for call in _calls_in(journal) if operation in (None, call["operation"])]
 
     def findings(self) -> list[Finding]:
         """What the client checks would say if the client exited now."""
@@ -205,5 +225,6 @@ class EmrSim:
 
     def last_calls(self, count: int = 12) -> str:
         """A line for each, with repeats folded, and with the rule behind any refusal."""
-        runs = [(line, len(list(same))) for line, same in itertools.groupby(map(_describe, self.calls()))]
+        lines = map(_describe, _calls_in(self.journal()))
+        runs = [(line, len(list(same))) for line, same in itertools.groupby(lines)]
         return "\n".join(line + (f" (x{times})" if times > 1 else "") for line, times in runs[-count:])

@@ -87,6 +87,10 @@ pub(crate) struct Account {
     /// The events that have a time. They are kept for the clusters that are launched later.
     pub(crate) scheduled_events: Vec<ScheduledEvent>,
     waiting_events: Vec<WaitingEvent>,
+    /// The events whose call came when no live cluster matched them.
+    pub(crate) missed_events: Vec<Event>,
+    /// Describes what had had no effect by the time that a new world replaced it.
+    pub(crate) unused_in_earlier_worlds: Vec<String>,
     shell: ShellSettings,
     /// Whether the world's `clusters` have yet to be launched.
     pub(crate) awaits_existing_clusters: bool,
@@ -107,6 +111,8 @@ impl Account {
             launch_scripts: LaunchScripts::default(),
             scheduled_events: Vec::new(),
             waiting_events: Vec::new(),
+            missed_events: Vec::new(),
+            unused_in_earlier_worlds: Vec::new(),
             shell: ShellSettings::default(),
             awaits_existing_clusters: false,
             problems: Vec::new(),
@@ -190,8 +196,10 @@ impl Account {
         self.faults.clear();
         self.launch_scripts = LaunchScripts::default();
         self.waiting_events.clear();
+        self.missed_events.clear();
         self.scheduled_events.clear();
         for region in self.regions.values_mut() {
+            region.forget_timed_events();
             region.change_live_clusters(now, &self.active.world, |cluster, _| {
                 cluster.cancel_scheduled_events();
             });
@@ -252,8 +260,8 @@ impl Account {
             } else if waiting.calls_to_skip > 0 {
                 waiting.calls_to_skip -= 1;
                 self.waiting_events.push(waiting);
-            } else {
-                self.cause(waiting.event, now);
+            } else if self.cause(waiting.event.clone(), now) == EventResult::Missed {
+                self.missed_events.push(waiting.event);
             }
         }
     }

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import boto3
 import pytest
 from botocore.exceptions import ClientError
-from emr_sim import EmrSim, SimulatorError
+from emr_sim import EmrSim, SimulatorError, SimulatorWarning
 from jobkit import cluster_request
 
 
@@ -62,6 +62,27 @@ def test_boto3_retries_a_lost_launch(emr_sim):
     emr_sim.fault("lose-response", operation="RunJobFlow", times=1)
     launch()
     assert "duplicate-after-lost-response" in [finding.check for finding in emr_sim.findings()]
+
+
+def test_what_never_happened_is_a_warning_even_if_a_new_world_replaced_it():
+    with pytest.warns(SimulatorWarning) as caught, EmrSim() as sim:
+        sim.fault("throttle", operation="AddTags")
+        sim.set_world({"launches": [{"name": name, "code": "INTERNAL_ERROR"} for name in ("etl", "elt")]})
+        launch()
+    launch_entry, fault = (str(warning.message) for warning in caught)
+    assert "`launches` never matched" in launch_entry and "elt" in launch_entry
+    assert "fault never fired" in fault and "AddTags" in fault
+
+
+def test_a_full_journal_hides_no_finding_and_calls_says_that_it_is_full(emr_sim):
+    launch()
+    for _ in range(2):
+        with pytest.raises(ClientError):
+            boto3.client("emr").describe_cluster(ClusterId="j" * 5_000_000)
+    with pytest.raises(AssertionError, match="left-running"):
+        emr_sim.assert_no_findings()
+    with pytest.warns(SimulatorWarning, match="dropped"):
+        assert emr_sim.calls("RunJobFlow") == []
 
 
 def test_a_mistake_in_a_world_file_is_named_at_its_line(emr_sim, tmp_path):

@@ -7,7 +7,7 @@ use emr_sim_scenarios::{
 use emr_sim_simulator::{AccountId, Event, EventKind, Simulator};
 use serde_json::{Value, json};
 
-use crate::support::{Core, Served, group, launch_request, manual, step};
+use crate::support::{Core, Folder, Served, group, items, launch_request, manual, step};
 
 /// Returns a simulator that checks every call, and keeps none in its journal.
 fn with_no_journal() -> Core {
@@ -304,4 +304,51 @@ fn a_real_step_that_nobody_waits_for_is_not_checked() {
         server.control("GET /_sim/findings", "").1[0]["check"],
         "not-checked"
     );
+}
+
+#[test]
+fn what_a_world_sets_up_is_unused_until_it_has_an_effect_in_some_account() {
+    let server = Served::new(&["--clock=manual"]);
+    let world = |name: &str, operation: &str| {
+        json!({
+            "steps": [{"name": name}],
+            "bootstrap_actions": [{"name": name}],
+            "launches": [{"name": format!("{name}-2"), "code": "INTERNAL_ERROR"}],
+            "faults": [{"fault": "delay", "by": "1ms", "operation": operation}],
+            "events": [
+                {"event": "fail-step", "cluster": name, "at": "1m"},
+                {"event": "fail-step", "cluster": name, "before": "ListClusters"},
+            ],
+        })
+    };
+    let unused_with = |world: Value| {
+        server.control("POST /_sim/reset", "");
+        server.control("PUT /_sim/world", &world.to_string());
+        server
+            .call_as("222222222222", "ListStudios", &json!({}))
+            .unwrap();
+        let mut request = launch_request("load");
+        request["Steps"] = json!([step("load", "CONTINUE")]);
+        request["BootstrapActions"] =
+            json!([{"Name": "load", "ScriptBootstrapAction": {"Path": "s3://a/b"}}]);
+        server.call("RunJobFlow", &request);
+        server.call("RunJobFlow", &launch_request("load-2"));
+        server.call("ListClusters", &json!({}));
+        server.control("POST /_sim/advance", "by: 2m");
+        server.control("GET /_sim/unused", "").1
+    };
+
+    assert_eq!(unused_with(world("load", "ListClusters")), json!([]));
+    assert_eq!(items(&unused_with(world("laod", "ListSteps"))).len(), 6);
+}
+
+#[test]
+fn exec_reports_what_never_happened_and_fails_on_it_if_strict() {
+    let folder = Folder::new().with("world.yaml", "steps: [{name: laod, exit_code: 1}]");
+    let exec =
+        |flags: &[&str]| folder.run(&[&["exec", "--world=world.yaml"], flags, &["true"]].concat());
+
+    exec(&[]).shows(0, &["never-happened", "laod"]);
+    exec(&["--strict"]).shows(1, &["laod"]);
+    exec(&["--strict", "--allow=never-happened"]).shows(0, &["0 findings"]);
 }

@@ -13,6 +13,7 @@ mod first_release;
 mod group_not_running;
 mod ignored_marker;
 mod left_running;
+mod never_happened;
 mod not_checked;
 mod polled_after_end;
 mod repeated_refusal;
@@ -34,6 +35,7 @@ use serde::Serialize;
 pub use self::checker::{
     checked_simulator, findings, findings_so_far, note_client_failure, start_checking,
 };
+pub use self::never_happened::never_happened;
 pub(crate) use self::{answer::Answer, checker::check_calls};
 use self::{
     call::{CallRef, ClientCall},
@@ -166,7 +168,7 @@ impl fmt::Display for Finding {
 /// Looks up the id of a check. The error says what was probably meant.
 pub fn check_id(id: &str) -> Result<&'static str, String> {
     let mut ids = CHECKS.map(|check| check.id).to_vec();
-    ids.push(not_checked::ID);
+    ids.extend([not_checked::ID, never_happened::ID]);
     match ids.iter().find(|known| **known == id) {
         Some(known) => Ok(known),
         None => Err(emr_sim_document::unknown("check", id, ids)),

@@ -40,6 +40,7 @@ pub(super) fn routes(views: &[View]) -> Router<Arc<Server>> {
         .route("/_sim/events", post(add_event))
         .route("/_sim/faults", post(add_fault))
         .route("/_sim/eventbridge", get(eventbridge))
+        .route("/_sim/unused", get(unused))
         .route("/_sim/companion", put(attach_companion))
         .merge(callback::routes());
     for &view in views.iter().chain([&JOURNAL]) {
@@ -174,6 +175,11 @@ async fn eventbridge(State(server): ServerState, request: ControlRequest) -> Ans
         .lock()
         .eventbridge_events(request.account);
     json_answer(events.into())
+}
+
+async fn unused(State(server): ServerState, request: ControlRequest) -> Answer {
+    let unused = server.shell.simulator().lock().unused(request.account);
+    json_answer(unused.into())
 }
 
 #[derive(Deserialize)]

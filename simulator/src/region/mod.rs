@@ -6,7 +6,9 @@ mod security;
 mod studios;
 mod system_tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
 
 pub(crate) use self::{
     clusters::Clusters,
@@ -25,7 +27,8 @@ use crate::{
     public_access::PublicAccess,
     rate_limits::RateLimits,
     time::Time,
-    world::World,
+    timeline::Change,
+    world::{Event, World},
 };
 
 /// Where something is that has an id of its own, but lives inside a cluster.
@@ -65,6 +68,8 @@ pub(crate) struct Region {
     pub(crate) reporter: Reporter,
     /// The clusters that a write or an outside event has changed since the region last caught up.
     changed_clusters: Vec<ClusterIndex>,
+    /// The events with a time that have reached a cluster, each as JSON.
+    timed_events: BTreeSet<String>,
 }
 
 impl Region {
@@ -88,6 +93,7 @@ impl Region {
             outside: Outside::default(),
             reporter: Reporter::default(),
             changed_clusters: Vec::new(),
+            timed_events: BTreeSet::new(),
         }
     }
 
@@ -126,6 +132,13 @@ impl Region {
 
         let changes = self.clusters.changes_after(earlier_changes).iter();
         let changes = changes.map(|change| &change.timed);
+        for timed in changes.clone() {
+            if let Change::Event(event) = &timed.change
+                && event.at.is_some()
+            {
+                self.timed_events.insert(json!(event).to_string());
+            }
+        }
         let written = self
             .reporter
             .observe(index, &self.clusters[index], changes, &env);
@@ -134,6 +147,15 @@ impl Region {
             self.outside.facts.forget_object(&url);
         }
         result
+    }
+
+    /// Returns whether an event that has a time has reached one of the region's clusters.
+    pub(crate) fn was_reached_by(&self, event: &Event) -> bool {
+        self.timed_events.contains(&json!(event).to_string())
+    }
+
+    pub(crate) fn forget_timed_events(&mut self) {
+        self.timed_events.clear();
     }
 
     /// Takes a fact, and returns whether it changes what was believed.

@@ -4,6 +4,7 @@ mod existing;
 mod outside;
 mod pipeline;
 mod records;
+mod unused;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -19,6 +20,9 @@ use crate::{
 
 /// The most accounts, and also the most pairs of account and region.
 const MAX_SCOPES: usize = 10_000;
+
+/// An account remembers this many things that its earlier worlds never used.
+const MAX_UNUSED_KEPT: usize = 100;
 
 const DEFAULT_JOURNAL_BYTES: usize = 8 * 1024 * 1024;
 
@@ -265,6 +269,9 @@ impl Simulator {
         for id in ids {
             self.with_account(id, |account, log, now| {
                 log.push(Header::of_account(id, now), active.record());
+                let unused = unused::unused_in(account);
+                account.unused_in_earlier_worlds.extend(unused);
+                account.unused_in_earlier_worlds.truncate(MAX_UNUSED_KEPT);
                 account.set_world(active.clone(), now);
             });
         }
@@ -318,14 +325,6 @@ impl Simulator {
             );
             account.drop_faults_and_events(now)
         });
-    }
-
-    /// Returns the faults that have never fired, and the events whose call has not come.
-    #[doc(hidden)]
-    pub fn unfired(&mut self, account: AccountId) -> (Vec<Fault>, Vec<Event>) {
-        self.with_account(account, |account, _, _| {
-            (account.faults.unfired(), account.waiting_events())
-        })
     }
 }
 

@@ -143,6 +143,12 @@ impl LaunchScripts {
         Self(scripts.iter().map(arm).collect())
     }
 
+    /// Returns the entries that have failed no launch.
+    pub(crate) fn unused(&self) -> impl Iterator<Item = &LaunchScript> {
+        let unused = self.0.iter().filter(|armed| armed.uses == 0);
+        unused.map(|armed| &armed.script)
+    }
+
     /// Returns how the launch of a cluster with this name fails, if it does, and counts that.
     pub(crate) fn take_failure(&mut self, cluster_name: &str) -> Option<LaunchFailure> {
         for armed in &mut self.0 {

@@ -106,10 +106,10 @@ pub struct World {
     pub(crate) failing_configurations: Vec<String>,
     /// How steps turn out. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
-    steps: Vec<Script>,
+    pub(crate) steps: Vec<Script>,
     /// How bootstrap actions turn out. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
-    bootstrap_actions: Vec<Script>,
+    pub(crate) bootstrap_actions: Vec<Script>,
     /// Clusters that exist already.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) clusters: Vec<ExistingCluster>,

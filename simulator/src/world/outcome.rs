@@ -23,7 +23,7 @@ const LONGEST_SLEEP_SECONDS: f64 = 315e6;
 /// do.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Script {
+pub(crate) struct Script {
     /// Text that the name holds.
     #[serde(skip_serializing_if = "is_default")]
     name: Option<String>,
@@ -159,6 +159,11 @@ impl Script {
         Ok(())
     }
 
+    /// Returns whether the entry's `name` and `args` fit a command.
+    pub(crate) fn names(&self, command: &Command) -> bool {
+        self.matches(&command.name, &command_line(command), NodeOrigin::Added)
+    }
+
     fn matches(&self, name: &str, command_line: &str, nodes: NodeOrigin) -> bool {
         let name_matches = self.name.as_ref().is_none_or(|part| name.contains(part));
         let args_match = self
@@ -236,7 +241,7 @@ impl Outcome {
             exit_code: command.exit_code().into(),
             ..Self::default()
         };
-        let command_line = format!("{} {arguments}", command.program);
+        let command_line = command_line(command);
         for (index, script) in scripts.iter().enumerate() {
             let is_used_up = script.times.is_some_and(|times| uses(index) >= times);
             if !is_used_up && script.matches(&command.name, &command_line, nodes) {
@@ -247,6 +252,11 @@ impl Outcome {
         }
         outcome
     }
+}
+
+/// Returns the text in which an entry's `args` is looked for.
+fn command_line(command: &Command) -> String {
+    format!("{} {}", command.program, command.args.join(" "))
 }
 
 /// Adds up each `sleep N`. Returns `None` if there is none.
