@@ -91,6 +91,10 @@ pub(crate) struct Account {
     pub(crate) missed_events: Vec<Event>,
     /// Describes what had had no effect by the time that a new world replaced it.
     pub(crate) unused_in_earlier_worlds: Vec<String>,
+    /// An estimate of the memory that accepted requests keep.
+    pub(crate) request_bytes: usize,
+    /// The same for the faults and events that have been added since the world was set.
+    pub(crate) added_bytes: usize,
     shell: ShellSettings,
     /// Whether the world's `clusters` have yet to be launched.
     pub(crate) awaits_existing_clusters: bool,
@@ -113,12 +117,19 @@ impl Account {
             waiting_events: Vec::new(),
             missed_events: Vec::new(),
             unused_in_earlier_worlds: Vec::new(),
+            request_bytes: 0,
+            added_bytes: 0,
             shell: ShellSettings::default(),
             awaits_existing_clusters: false,
             problems: Vec::new(),
         };
         account.arm_world(now);
         account
+    }
+
+    /// Estimates the memory that the account keeps because of what it was sent.
+    pub(crate) fn kept_bytes(&self) -> usize {
+        self.request_bytes + self.active.bytes + self.added_bytes
     }
 
     /// Returns a region, which is made on first use.
@@ -193,6 +204,7 @@ impl Account {
     }
 
     pub(crate) fn drop_faults_and_events(&mut self, now: Time) {
+        self.added_bytes = 0;
         self.faults.clear();
         self.launch_scripts = LaunchScripts::default();
         self.waiting_events.clear();
@@ -264,6 +276,12 @@ impl Account {
                 self.missed_events.push(waiting.event);
             }
         }
+    }
+
+    /// Returns how many faults and events the account holds for later.
+    pub(crate) fn count_waiting(&self) -> usize {
+        let events = self.waiting_events.len() + self.scheduled_events.len();
+        self.faults.count() + events
     }
 
     /// Returns the events whose call has not come.

@@ -9,13 +9,15 @@ struct ArmedFault {
 }
 
 impl ArmedFault {
-    /// Returns whether enough calls have passed, and the fault has firings left.
+    /// Returns whether enough calls have passed.
     fn is_due(&self) -> bool {
         self.calls_seen > self.fault.after
-            && self
-                .fault
-                .times
-                .is_none_or(|times| self.times_fired < times)
+    }
+
+    fn is_spent(&self) -> bool {
+        self.fault
+            .times
+            .is_some_and(|times| self.times_fired >= times)
     }
 }
 
@@ -39,6 +41,10 @@ impl Faults {
             calls_seen: 0,
             times_fired: 0,
         });
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.armed.len()
     }
 
     pub(crate) fn clear(&mut self) {
@@ -81,6 +87,7 @@ impl Faults {
             armed.times_fired = armed.times_fired.saturating_add(1);
             fired = Some(armed.fault.clone());
         }
+        self.armed.retain(|armed| !armed.is_spent());
         fired
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use emr_sim_simulator::Request;
+use emr_sim_simulator::{AccountId, Event, Fault, FaultKind, Operation, Request, World};
 use serde_json::{Value, json};
 
 use crate::support::{Core, Ran, Served, fleet, group, launch_request, signature, step};
@@ -121,7 +121,11 @@ fn a_request_that_is_too_large_or_too_deep() {
             .unwrap()
     };
     assert!(send(" ".repeat((8 << 20) + 1)).1.contains("8 MiB"));
-    assert_eq!(send(r#"{"a":"#.repeat(100_000)).0, 400);
+    assert!(
+        send(r#"{"a":"#.repeat(100_000))
+            .1
+            .contains("127 levels of nesting")
+    );
     assert_eq!(
         server
             .control("PUT /_sim/world", &" ".repeat((8 << 20) + 1))
@@ -192,4 +196,63 @@ fn too_many_clusters() {
         count == 100_000 && refusal.to_string().contains("100,000 clusters"),
         "{count} {refusal}"
     );
+}
+
+/// The simulator counts a member that it ignores, so this test keeps little itself.
+#[test]
+fn too_much_in_accepted_requests_until_a_reset() {
+    let mut request = launch_request("large");
+    request["Ignored"] = vec![0; 1_000_000].into();
+    let mut core = Core::new();
+    let mut launch = || core.call("RunJobFlow", &request);
+    let ids: Vec<Value> = (0..10).map(|_| launch()["JobFlowId"].clone()).collect();
+    assert!(launch().to_string().contains("1 GiB"));
+
+    assert_eq!(
+        core.send(
+            "TerminateJobFlows",
+            json!({"JobFlowIds": ids}).to_string().as_bytes()
+        )
+        .0,
+        200
+    );
+    core.0.reset(None);
+    assert!(core.call("RunJobFlow", &request)["JobFlowId"].is_string());
+}
+
+#[test]
+fn too_many_faults_wait_until_one_is_spent() {
+    let mut core = Core::new();
+    let add = |core: &mut Core| {
+        let fault = Fault::once(Operation::ListClusters, FaultKind::Throttle);
+        core.0.add_fault(AccountId::default(), fault)
+    };
+    for _ in 0..10_000 {
+        add(&mut core).unwrap();
+    }
+    assert!(add(&mut core).unwrap_err().1.contains("10,000"));
+
+    core.call("ListClusters", &json!({}));
+    add(&mut core).unwrap();
+}
+
+#[test]
+fn an_event_with_too_long_a_message() {
+    let event =
+        json!({"event": "terminate", "code": "INTERNAL_ERROR", "message": "x".repeat(16_385)});
+    let event: Event = serde_json::from_value(event).unwrap();
+    assert!(event.check().unwrap_err().1.contains("16 KiB"));
+}
+
+#[test]
+fn large_worlds_fill_the_journal_as_calls_do() {
+    let world = json!({"steps": [{"stdout": "x".repeat(1_000_000)}]});
+    let world: World = serde_json::from_value(world).unwrap();
+    let mut core = Core::new();
+    for _ in 0..20 {
+        core.0
+            .set_world(Some(AccountId::default()), world.clone())
+            .unwrap();
+    }
+    assert_eq!(core.0.journal(None).entries.len(), 8);
 }

@@ -146,7 +146,7 @@ fn bootstrap_logs(
         );
         logs.push(log(&folder, "controller", controller));
         logs.push(log(&folder, "stderr", stderr_of(&outcome)));
-        logs.push(log(&folder, "stdout", outcome.stdout.clone()));
+        logs.push(log(&folder, "stdout", outcome.stdout.to_string()));
         if outcome.exit_code != 0 {
             break;
         }
@@ -156,7 +156,7 @@ fn bootstrap_logs(
 
 /// Returns what a command wrote to standard error. A failure that was only simulated says so.
 fn stderr_of(outcome: &Outcome) -> String {
-    let mut text = outcome.stderr.clone();
+    let mut text = outcome.stderr.to_string();
     if text.is_empty() && outcome.exit_code != 0 && outcome.cause != Cause::RealRun {
         let message = outcome
             .details
@@ -190,7 +190,7 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
     }
 
     let command = step.command();
-    let mut stdout = ended.outcome.stdout.clone();
+    let mut stdout = ended.outcome.stdout.to_string();
     let mut stderr = String::new();
     let has_application = command.uses_spark() && ended.outcome.cause != Cause::MissingScript;
     if has_application && let Some(root) = cluster_folder(cluster) {
@@ -243,7 +243,8 @@ impl<'a> EndedStep<'a> {
         if outcome.cause == Cause::MissingScript {
             let script = step.command().script().unwrap_or_default();
             outcome.stderr =
-                format!("java.io.FileNotFoundException: No such file or directory '{script}'");
+                format!("java.io.FileNotFoundException: No such file or directory '{script}'")
+                    .into();
         }
         Self {
             step,

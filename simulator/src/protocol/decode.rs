@@ -32,6 +32,10 @@ fn parse_object(body: &[u8]) -> Result<Value, Refusal> {
     }
     match serde_json::from_slice(text) {
         Ok(object @ Value::Object(_)) => Ok(object),
+        // serde_json has no other way to tell this error from the rest.
+        Err(error) if error.to_string().starts_with("recursion limit") => {
+            Err(rules::SIMULATOR_LIMIT.refuse_with([&"127 levels of nesting in one request"]))
+        }
         _ => Err(rules::BODY_NOT_JSON.refuse()),
     }
 }

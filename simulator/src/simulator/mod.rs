@@ -8,14 +8,18 @@ mod unused;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use emr_sim_document::Path;
+
 pub(crate) use self::outside::Recheck;
 use crate::{
     account::{Account, ActiveWorld, EventResult, ShellSettings},
     clock::{Clock, WallClock},
     id::AccountId,
     journal::{Control, Header, Log, Record},
+    limits::{KEPT_BYTES_LIMIT, MAX_KEPT_BYTES, MAX_WAITING},
+    size,
     time::Time,
-    world::{Event, Fault, Mistake, World},
+    world::{Event, EventKind, Fault, Mistake, World},
 };
 
 /// The most accounts, and also the most pairs of account and region.
@@ -94,11 +98,15 @@ struct ResourceCounts {
     regions: usize,
     clusters: usize,
     instances: u64,
+    kept_bytes: usize,
 }
 
 impl ResourceCounts {
     fn of(account: &Account) -> Self {
-        let mut counts = Self::default();
+        let mut counts = Self {
+            kept_bytes: account.kept_bytes(),
+            ..Self::default()
+        };
         for region in account.regions.values() {
             counts.regions += 1;
             counts.clusters += region.clusters.count();
@@ -112,6 +120,11 @@ impl ResourceCounts {
         self.regions = self.regions - old.regions + new.regions;
         self.clusters = self.clusters - old.clusters + new.clusters;
         self.instances = self.instances - old.instances + new.instances;
+        self.kept_bytes = self.kept_bytes - old.kept_bytes + new.kept_bytes;
+    }
+
+    fn has_room_for_bytes(self, bytes: usize) -> bool {
+        bytes == 0 || self.kept_bytes.saturating_add(bytes) <= MAX_KEPT_BYTES
     }
 }
 
@@ -266,6 +279,13 @@ impl Simulator {
             Some(id) => vec![id],
             None => self.existing_accounts(None),
         };
+        let growth = |id: &AccountId| match self.accounts.get(id) {
+            Some(account) => active.bytes.saturating_sub(account.active.bytes),
+            None => active.bytes,
+        };
+        if !self.counts.has_room_for_bytes(ids.iter().map(growth).sum()) {
+            return Err(past_limit(KEPT_BYTES_LIMIT));
+        }
         for id in ids {
             self.with_account(id, |account, log, now| {
                 log.push(Header::of_account(id, now), active.record());
@@ -287,6 +307,7 @@ impl Simulator {
     /// Arms a fault for an account's later calls.
     pub fn add_fault(&mut self, account: AccountId, fault: Fault) -> Result<(), Mistake> {
         fault.check()?;
+        self.make_room_to_wait(account, size::of(&fault))?;
         self.with_account(account, |account, _, _| account.faults.add(fault));
         Ok(())
     }
@@ -296,6 +317,9 @@ impl Simulator {
     /// An immediate event is an error if no live cluster matches it.
     pub fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
         event.check()?;
+        if event.at.is_some() || event.before.is_some() || event.event == EventKind::SpotPrice {
+            self.make_room_to_wait(account, size::of(&event))?;
+        }
         let result = self.with_account(account, |account, log, now| {
             let result = account.add_event(event.clone(), now, now);
             if result != EventResult::Missed {
@@ -313,6 +337,22 @@ impl Simulator {
         Ok(())
     }
 
+    /// Counts a fault or an event that an account is to keep, or refuses it.
+    fn make_room_to_wait(&mut self, id: AccountId, bytes: usize) -> Result<(), Mistake> {
+        if !self.counts.has_room_for_bytes(bytes) {
+            return Err(past_limit(KEPT_BYTES_LIMIT));
+        }
+        self.with_account(id, |account, _, _| {
+            if account.count_waiting() >= MAX_WAITING {
+                let limit =
+                    "10,000 waiting faults and events in an account; a new world drops them";
+                return Err(past_limit(limit));
+            }
+            account.added_bytes += bytes;
+            Ok(())
+        })
+    }
+
     /// Stops things going wrong in an account, by dropping every fault and event that is waiting,
     /// and its world's `launches`.
     ///
@@ -326,6 +366,10 @@ impl Simulator {
             account.drop_faults_and_events(now)
         });
     }
+}
+
+fn past_limit(limit: &str) -> Mistake {
+    (Path::default(), format!("emr-sim takes at most {limit}"))
 }
 
 /// Reaching accounts.
@@ -365,6 +409,7 @@ impl Simulator {
             }
             let mut account = Account::new(id, self.seed, self.shared_world.clone(), now);
             account.apply(self.settings);
+            self.counts.kept_bytes += account.kept_bytes();
             account
         });
         let counts_before = ResourceCounts::of(account);

@@ -17,9 +17,11 @@ use crate::{
     clock::{Clock, Reader},
     id::{AccountId, Scope, digest},
     journal::{CallRecord, Header, Log, Record},
+    limits::KEPT_BYTES_LIMIT,
     message::{Caller, Reply, Request},
     protocol::{self, other_services},
     rules::{self, Refusal},
+    size,
     time::Time,
     timekeeper::Timekeeper,
     wire::Operation,
@@ -277,6 +279,13 @@ impl Handler<'_> {
             Err(refusal) => return refusal.into(),
         };
 
+        let kept_bytes = size::kept_by(operation, &input);
+        if !self.counts.has_room_for_bytes(kept_bytes) {
+            return rules::SIMULATOR_LIMIT
+                .refuse_with([&KEPT_BYTES_LIMIT])
+                .into();
+        }
+
         let region = account.regions.get_mut(self.caller.region);
         let mut call = Call {
             operation,
@@ -303,6 +312,9 @@ impl Handler<'_> {
             subject: None,
         };
         let result = api::perform(&mut call, input);
+        if result.is_ok() {
+            account.request_bytes += kept_bytes;
+        }
         Performed {
             result,
             subject: call.subject,

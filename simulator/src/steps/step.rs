@@ -236,7 +236,7 @@ impl Step {
         let scripted = self
             .outcome
             .as_ref()
-            .and_then(|outcome| outcome.details.clone());
+            .and_then(|outcome| outcome.details.as_deref().cloned());
         let scripted = scripted.unwrap_or_default();
         let file_name = if scripted.reason.is_some() {
             "stderr.gz"

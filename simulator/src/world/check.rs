@@ -2,7 +2,10 @@
 
 use emr_sim_document::{Path, unknown};
 
-use crate::catalogue::{self, InstanceType};
+use crate::{
+    catalogue::{self, InstanceType},
+    limits::MAX_MESSAGE_BYTES,
+};
 
 const MAX_PRICE_DOLLARS: f64 = 1e6;
 
@@ -50,6 +53,13 @@ pub(super) fn check_zone_name(name: &str, path: Path) -> Result<(), Mistake> {
             path,
             unknown("zone", name, zones.iter().map(String::as_str)),
         );
+    }
+    Ok(())
+}
+
+pub(super) fn check_length(key: &str, text: Option<&str>) -> Result<(), Mistake> {
+    if text.is_some_and(|text| text.len() > MAX_MESSAGE_BYTES) {
+        return mistake(key, format!("`{key}` is longer than the limit of 16 KiB"));
     }
     Ok(())
 }

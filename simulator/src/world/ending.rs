@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    check::{Mistake, mistake},
+    check::{Mistake, check_length, mistake},
     is_default,
 };
 use crate::{
@@ -30,6 +30,7 @@ impl Ending {
         code: Option<&str>,
         message: Option<&str>,
     ) -> Result<Option<Self>, Mistake> {
+        check_length("message", message)?;
         let message = message.map(str::to_owned);
         let invalid = |key: &str, why: String| (Path::from(key), why);
         match (failure, code) {

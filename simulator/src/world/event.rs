@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    check::{Mistake, check_instance_type, check_price, mistake},
+    check::{Mistake, check_instance_type, check_length, check_price, mistake},
     ending::Ending,
     is_default,
 };
@@ -134,6 +134,7 @@ impl Event {
         self.check_key("failure", &self.failure)?;
         self.check_key("code", &self.code)?;
         self.check_key("message", &self.message)?;
+        check_length("name", self.name.as_deref())?;
         self.ending()?;
         self.check_values()?;
         self.check_timing()

@@ -3,7 +3,7 @@
 //! A script of the world decides, or else the command's arguments do. A step may also really run,
 //! outside the core, which then hands in a [`StepResult`].
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use emr_sim_document::{Path, Span};
 use schemars::JsonSchema;
@@ -38,19 +38,19 @@ pub(crate) struct Script {
     exit_code: Option<u8>,
     /// What it prints to standard output.
     #[serde(skip_serializing_if = "is_default")]
-    stdout: String,
+    stdout: Arc<str>,
     /// What it prints to standard error.
     #[serde(skip_serializing_if = "is_default")]
-    stderr: String,
+    stderr: Arc<str>,
     /// For a step: the objects that it writes to S3 by its end, by URL.
     #[serde(skip_serializing_if = "is_default")]
-    outputs: BTreeMap<String, String>,
+    outputs: Arc<BTreeMap<String, String>>,
     /// For a step: the entry applies to this many steps in each region, and is then passed over.
     #[serde(skip_serializing_if = "is_default")]
     times: Option<u32>,
     /// For a step: what EMR makes of its failure. Giving this makes it fail.
     #[serde(skip_serializing_if = "is_default")]
-    failure_details: Option<FailureDetails>,
+    failure_details: Option<Arc<FailureDetails>>,
     /// For a bootstrap action: it matches only on nodes that are added once the cluster is up.
     #[serde(skip_serializing_if = "is_default")]
     added_nodes_only: bool,
@@ -191,16 +191,17 @@ impl Script {
     }
 }
 
+/// Every step that an entry matches shares the entry's texts, which may be long.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Outcome {
     /// `None` stands for the world's usual duration.
     pub(crate) duration: Option<Duration>,
     pub(crate) exit_code: u32,
-    pub(crate) details: Option<FailureDetails>,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
+    pub(crate) details: Option<Arc<FailureDetails>>,
+    pub(crate) stdout: Arc<str>,
+    pub(crate) stderr: Arc<str>,
     /// The objects to write, by URL.
-    pub(crate) outputs: BTreeMap<String, String>,
+    pub(crate) outputs: Arc<BTreeMap<String, String>>,
     pub(crate) cause: Cause,
 }
 
@@ -220,8 +221,8 @@ impl From<StepResult> for Outcome {
     fn from(result: StepResult) -> Self {
         Self {
             exit_code: result.exit_code.into(),
-            stdout: result.stdout,
-            stderr: result.stderr,
+            stdout: result.stdout.into(),
+            stderr: result.stderr.into(),
             cause: Cause::RealRun,
             ..Self::default()
         }
