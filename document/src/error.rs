@@ -4,7 +4,10 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::locate::Position;
+use crate::{
+    locate::Position,
+    secrets::{is_secret, mask_text},
+};
 
 /// How many characters are shown on each side of a mistake, so that a file of one long line gives
 /// a short message.
@@ -28,9 +31,8 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn new(file_text: &str, position: Position) -> Self {
+    fn new(line_text: &str, position: Position) -> Self {
         let line = position.line;
-        let line_text = file_text.lines().nth(line - 1).unwrap_or_default();
         if may_hold_secret(line_text) {
             let text = "(not shown: it may hold a secret)".to_owned();
             return Self {
@@ -65,7 +67,16 @@ impl Excerpt {
 /// Errors end up in reports and CI logs, so a line that may hold a secret is never quoted.
 fn may_hold_secret(line: &str) -> bool {
     let line = line.to_lowercase();
-    line.contains("password") || line.contains("secret")
+    line.contains("password")
+        || line.contains("secret")
+        || mask_text(&line) != line
+        || names_a_secret(&line)
+}
+
+/// Returns whether the line has a key such as `API_KEY`.
+fn names_a_secret(line: &str) -> bool {
+    let mut before_colons = line.split(':').rev().skip(1);
+    before_colons.any(|text| is_secret(text.rsplit([' ', '{']).next().unwrap_or_default()))
 }
 
 impl Error {
@@ -77,9 +88,9 @@ impl Error {
         }
     }
 
-    /// Points the error at a position in the file's text, if the position is known.
-    pub(crate) fn pointing_at(mut self, file_text: &str, position: Option<Position>) -> Self {
-        self.excerpt = position.map(|position| Excerpt::new(file_text, position));
+    /// Points the error at a position in the file. `line_text` is the line that holds it.
+    pub(crate) fn pointing_at(mut self, line_text: &str, position: Position) -> Self {
+        self.excerpt = Some(Excerpt::new(line_text, position));
         self
     }
 
@@ -112,23 +123,3 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-/// Says that `name` is not a known `kind` of thing, and suggests the nearest name that is.
-#[doc(hidden)]
-pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let name: String = name.chars().take(CONTEXT_CHARACTERS).collect();
-    let nearest = known
-        .into_iter()
-        .max_by(|a, b| similarity(&name, a).total_cmp(&similarity(&name, b)));
-    match nearest {
-        Some(nearest) => format!("unknown {kind} `{name}`; did you mean `{nearest}`?"),
-        None => format!("unknown {kind} `{name}`"),
-    }
-}
-
-/// Scores two names, ignoring case. One measure rewards a shared start, and the other few typos.
-fn similarity(typed: &str, known: &str) -> f64 {
-    let typed = typed.to_lowercase();
-    let known = known.to_lowercase();
-    strsim::jaro_winkler(&typed, &known) + strsim::normalized_damerau_levenshtein(&typed, &known)
-}

@@ -18,13 +18,18 @@
 
 mod error;
 mod locate;
+mod parser;
 mod quoted;
 #[doc(hidden)]
 pub mod secrets;
 mod source;
 mod span;
+mod suggest;
+#[doc(hidden)]
+pub mod text;
 
-pub use error::{Error, unknown};
+pub use error::Error;
 pub use locate::Path;
 pub use source::{Source, to_yaml};
 pub use span::Span;
+pub use suggest::unknown;

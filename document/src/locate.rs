@@ -61,12 +61,13 @@ impl Position {
 }
 
 /// A value reduced to the positions of its parts. A scalar has no parts.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Outline {
     parts: Vec<Part>,
 }
 
 /// One member of a map, or one item of a list.
+#[derive(Debug, Clone)]
 struct Part {
     /// The key, or the index as text.
     key: String,

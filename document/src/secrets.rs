@@ -50,7 +50,7 @@ static KNOWN_FORM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Matches Kerberos members, session credentials, and names such as `fs.s3a.secret.key`.
-fn is_secret(name: &str) -> bool {
+pub(crate) fn is_secret(name: &str) -> bool {
     let letters = name.to_lowercase().replace(['.', '_', '-'], "");
     let is_secret = SECRET_WORDS.iter().any(|word| letters.contains(word))
         || SECRET_ENDINGS.iter().any(|word| letters.ends_with(word));

@@ -1,13 +1,14 @@
 //! The text of a file, and the way from that text to a typed value.
 
-use std::{fs::File, io::Read};
+use std::{fs::File, io::Read, ops::Range, sync::OnceLock};
 
 use serde::{Serialize, de::DeserializeOwned};
-use serde_saphyr::{Error as YamlError, Options, UserMessageFormatter};
+use serde_saphyr::Error as YamlError;
 
 use crate::{
-    error::{Error, unknown},
+    error::Error,
     locate::{Outline, Path, Position},
+    parser,
     quoted::MaybeQuoted,
 };
 
@@ -19,6 +20,9 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 pub struct Source {
     name: String,
     text: String,
+    /// These two are worked out for the first error, since a file can have a thousand.
+    outlines: OnceLock<Vec<Outline>>,
+    lines: OnceLock<Vec<Range<usize>>>,
 }
 
 impl Source {
@@ -27,6 +31,8 @@ impl Source {
         Self {
             name: name.into(),
             text: text.trim_start_matches(BYTE_ORDER_MARK).to_owned(),
+            outlines: OnceLock::new(),
+            lines: OnceLock::new(),
         }
     }
 
@@ -81,64 +87,109 @@ impl Source {
 
     /// Parses every document that is not empty.
     pub fn parse_all<T: DeserializeOwned>(&self) -> Result<Vec<T>, Error> {
-        let documents: Vec<MaybeQuoted<T>> =
-            serde_saphyr::from_str_multiple_with_options(&self.text, parser_options())
-                .map_err(|error| self.convert_error(&error))?;
-        Ok(documents.into_iter().map(|document| document.0).collect())
+        parse_documents(&self.text).map_err(|error| {
+            let position = parser::position_of(&error);
+            self.blame_odd_space::<T>(position)
+                .unwrap_or_else(|| self.error_at(position, parser::message_of(&error)))
+        })
     }
 
     /// Makes an error that points at `path` in a document. Documents count from 0.
     pub fn error(&self, document: usize, path: &Path, message: impl Into<String>) -> Error {
-        let outlines: Vec<Outline> = self.parse_all().unwrap_or_default();
+        let outlines = self
+            .outlines
+            .get_or_init(|| parse_documents(&self.text).unwrap_or_default());
         let position = outlines
             .get(document)
             .and_then(|outline| outline.find(path));
-        Error::new(&self.name, message).pointing_at(&self.text, position)
-    }
-
-    fn convert_error(&self, error: &YamlError) -> Error {
-        Error::new(&self.name, message_of(error)).pointing_at(&self.text, position_of(error))
-    }
-}
-
-fn parser_options() -> Options {
-    serde_saphyr::options! {
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        with_snippet: false,
-        // A list of 256 steps is one anchor and 255 aliases, so their ratio is not limited. The
-        // absolute limits still stop an alias bomb.
-        budget: serde_saphyr::budget! {
-            enforce_alias_anchor_ratio: false,
-            max_depth: 64,
-            max_nodes: 250_000
-        },
-    }
-}
-
-/// A mistake that is reached through an alias is shown where the value is written.
-fn position_of(error: &YamlError) -> Option<Position> {
-    let definition = error
-        .locations()
-        .and_then(|locations| Position::from_location(locations.defined_location));
-    definition.or_else(|| Position::from_location(error.location()?))
-}
-
-fn message_of(error: &YamlError) -> String {
-    match error.original_error() {
-        YamlError::SerdeUnknownField {
-            field, expected, ..
-        } => unknown("key", field, expected.iter().copied()),
-        YamlError::SerdeUnknownVariant {
-            variant, expected, ..
-        } => unknown("value", variant, expected.iter().copied()),
-        other => {
-            let text = other.render_with_formatter(&UserMessageFormatter);
-            match text.rsplit_once(" at line ") {
-                Some((cause, _position)) => cause.to_owned(),
-                None => text,
-            }
+        let mut message = message.into();
+        if let Some(odd) = position.and_then(|position| self.odd_space_on(position.line)) {
+            message += &format!(" (this line has {})", odd.name());
         }
+        self.error_at(position, message)
+    }
+
+    fn error_at(&self, position: Option<Position>, message: String) -> Error {
+        let error = Error::new(&self.name, message);
+        match position {
+            Some(position) => error.pointing_at(self.line(position.line), position),
+            None => error,
+        }
+    }
+
+    /// Returns the text of a line. Lines count from 1.
+    fn line(&self, number: usize) -> &str {
+        let lines = self.lines.get_or_init(|| {
+            let mut lines = Vec::new();
+            let mut start = 0;
+            for line in self.text.split_inclusive('\n') {
+                lines.push(start..start + line.trim_end_matches(['\r', '\n']).len());
+                start += line.len();
+            }
+            lines
+        });
+        let range = lines.get(number - 1).cloned();
+        &self.text[range.unwrap_or_default()]
+    }
+
+    fn odd_space_on(&self, line: usize) -> Option<OddSpace> {
+        let mut characters = self.line(line).chars().enumerate();
+        let (index, character) = characters.find(|(_, character)| is_odd_space(*character))?;
+        let position = Position {
+            line,
+            column: index + 1,
+        };
+        Some(OddSpace {
+            character,
+            position,
+        })
+    }
+
+    /// Returns an error about an odd space, if with plain spaces the parser would have got past
+    /// the position at which it stopped. The nearest one is the likely cause.
+    fn blame_odd_space<T: DeserializeOwned>(&self, stopped: Option<Position>) -> Option<Error> {
+        let stopped = stopped?;
+        let mut nearest_first = (1..=stopped.line).rev().chain([stopped.line + 1]);
+        let odd = nearest_first.find_map(|line| self.odd_space_on(line))?;
+        let with_plain_spaces = self.text.replace(is_odd_space, " ");
+        if let Err(error) = parse_documents::<T>(&with_plain_spaces)
+            && parser::position_of(&error).is_none_or(|again| again.line <= stopped.line)
+        {
+            return None;
+        }
+        let message = format!(
+            "this is {}, which looks like a space and is not; type a plain one",
+            odd.name()
+        );
+        Some(self.error_at(Some(odd.position), message))
+    }
+}
+
+fn parse_documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, YamlError> {
+    let documents: Vec<MaybeQuoted<T>> =
+        serde_saphyr::from_str_multiple_with_options(text, parser::options())?;
+    Ok(documents.into_iter().map(|document| document.0).collect())
+}
+
+/// A character that looks like a space or like nothing, and that YAML and JSON take for a letter.
+/// Text that is copied from a web page often has them.
+struct OddSpace {
+    character: char,
+    position: Position,
+}
+
+fn is_odd_space(character: char) -> bool {
+    let has_no_width = matches!(character, '\u{200b}' | '\u{2060}' | BYTE_ORDER_MARK);
+    has_no_width || (character.is_whitespace() && !character.is_ascii())
+}
+
+impl OddSpace {
+    fn name(&self) -> String {
+        let kind = match self.character {
+            '\u{a0}' | '\u{2007}' | '\u{202f}' => "a no-break space",
+            _ => "a special kind of space",
+        };
+        format!("{kind}, U+{:04X}", u32::from(self.character))
     }
 }
 

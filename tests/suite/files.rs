@@ -128,3 +128,27 @@ fn a_spec_that_cannot_work_is_refused_at_its_line_before_any_call() {
         .run(&["apply", "--yes", "a.yaml"])
         .shows(2, &["a.yaml:9", "1 master or 3"]);
 }
+
+#[test]
+fn an_odd_space_is_named_at_its_line_and_is_no_mistake_inside_a_text() {
+    let run = |text: &str| Folder::new().with("a.yaml", text).run(&["run", "a.yaml"]);
+
+    run("name:\u{a0}a\nsteps:\n  - launch: {}\n").shows(2, &["no-break space", "a.yaml:1:"]);
+    run("name: a\nsteps:\n\u{a0}\u{a0}- launch: {}\n").shows(2, &["no-break space", "a.yaml:3:"]);
+    run("{\"name\": \"a\",\u{3000}\"steps\": [{\"launch\": {}}]}").shows(2, &["U+3000"]);
+    run("name: a\nsteps:\n  - call: ListClusters\u{200b}\n").shows(2, &["U+200B", "a.yaml:3:"]);
+    run("name: a\u{a0}b\nsteps:\n  - launch: {}\n").shows(0, &[]);
+    run("name: a\u{a0}b\nstesp: []\n").shows(2, &["did you mean `steps`?"]);
+}
+
+#[test]
+fn the_line_of_a_mistake_is_not_quoted_if_it_may_hold_a_secret() {
+    for line in [
+        "API_KEY: hunter2",
+        "a: {GITHUB_TOKEN: hunter2}",
+        "a: postgres://b:hunter2@c",
+    ] {
+        let ran = Folder::new().with("a.yaml", line).run(&["run", "a.yaml"]);
+        assert!(!ran.shows(2, &["not shown"]).stderr.contains("hunter2"));
+    }
+}

@@ -43,6 +43,12 @@ fn a_file_that_is_too_large_too_deep_or_that_expands_too_far() {
 }
 
 #[test]
+fn too_many_scenarios_in_a_file() {
+    let scenario = "---\nname: a\nsteps: [call: ListClusters]\n";
+    capped(&scenario.repeat(1025), 2, "limit of 1,024 documents");
+}
+
+#[test]
 fn two_billion_instances() {
     let many = 2_000_000_000;
     for nodes in [
