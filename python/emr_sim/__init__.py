@@ -6,8 +6,30 @@ With pytest, ask for the fixture `emr_sim`. Anywhere else:
         emr = boto3.client("emr")
 """
 
-from ._callback import Step
-from ._server import SimulatorError, SimulatorWarning
-from ._simulator import EmrSim, Finding
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._callback import Step
+    from ._server import SimulatorError, SimulatorWarning
+    from ._simulator import EmrSim, Finding
 
 __all__ = ["EmrSim", "Finding", "SimulatorError", "SimulatorWarning", "Step"]
+
+_MODULES = {
+    "EmrSim": "._simulator",
+    "Finding": "._simulator",
+    "SimulatorError": "._server",
+    "SimulatorWarning": "._server",
+    "Step": "._callback",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports a name on first use.
+
+    pytest imports this package in every run. Importing `ssl` that early would break a suite that gevent patches.
+    """
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name], __name__), name)

@@ -36,7 +36,10 @@ class Server:
         command = [_binary(), "serve", "--port=0", "--quiet", "--exit-with-stdin", "--proxy", *flags]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("EMR_SIM_")}
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment)
+        # In a session of its own, the server is spared a terminal's Ctrl-C, and is there for the teardown.
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment, start_new_session=True
+        )
         self.url = self.read_line("listening on ")
         #: The environment variables that lead a process to the server's proxy, and to its clock if that is shared.
         self.variables: dict[str, str] = json.loads(self.read_line("environment: "))
