@@ -1,9 +1,17 @@
 //! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
 
 use std::{
-    collections::BTreeSet, env, ffi::OsString, io, process::ExitCode, sync::Arc, time::Instant,
+    collections::BTreeSet,
+    env,
+    ffi::OsString,
+    io,
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
+use emr_sim_document::text::plain;
 use emr_sim_scenarios::{
     Finding, Outcome, Verdict,
     internal::{
@@ -54,7 +62,6 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
     config.journal_bytes = JOURNAL_BYTES;
     config.region = Some(args.region.clone());
-    args.reports.prepare()?;
     // The arguments could hold a password, so the run is named after the program alone.
     let name = args.program[0].to_string_lossy();
     let clock = config.clock;
@@ -69,16 +76,14 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         region: &args.region,
     };
 
+    let words = args.program.iter().map(PathBuf::from);
+    let inputs: Vec<PathBuf> = words.chain(args.simulation.world.clone()).collect();
+    args.reports.prepare(&inputs)?;
+
     let started = Instant::now();
     let exit_code = match program.exec().await {
         Ok(exit_code) => exit_code,
-        Err(error) => {
-            output::print_error(format_args!("cannot run {name}: {error}"));
-            return Ok(match error.kind() {
-                io::ErrorKind::NotFound => ExitCode::from(NOT_FOUND),
-                _ => ExitCode::from(NOT_RUNNABLE),
-            });
-        }
+        Err(error) => return report_not_run(&args, &name, &simulator, &error),
     };
 
     let run_time = started.elapsed();
@@ -120,6 +125,25 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::from(exit_code as u8))
 }
 
+/// Says that the program could not be started, in the reports too, and returns a shell's status.
+fn report_not_run(
+    args: &Args,
+    name: &str,
+    simulator: &Shared,
+    error: &io::Error,
+) -> anyhow::Result<ExitCode> {
+    let reason = format!("cannot run {name}: {error}");
+    output::print_error(&reason);
+    let recording = simulator.lock().recording(None);
+    let verdict = Verdict::Failed(reason);
+    let outcome = Outcome::of_program(name, recording, Vec::new(), verdict, Duration::ZERO);
+    args.reports.write(&[outcome])?;
+    Ok(match error.kind() {
+        io::ErrorKind::NotFound => ExitCode::from(NOT_FOUND),
+        _ => ExitCode::from(NOT_RUNNABLE),
+    })
+}
+
 /// Serves the simulator on a loopback port, in the background.
 async fn start_serving(
     args: &Args,
@@ -146,7 +170,7 @@ async fn start_serving(
 
 fn print_summary(recording: &Recording, findings: &[Finding]) {
     for finding in findings {
-        let finding = text::plain(&finding.to_string());
+        let finding = plain(&finding.to_string());
         output::print_to_stderr(format_args!("{NOTICE}finding{NOTICE:#} {finding}"));
     }
     let mut rules_told = BTreeSet::new();

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
+use emr_sim_document::text::{one_line, plain};
 use emr_sim_scenarios::{
     Scenario,
     internal::{Discovery, Exploration, Progress, text},
@@ -18,6 +19,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::{
     exit_status,
     output::{self, BAD, GOOD, counted},
+    overwrite,
     selection::Selection,
 };
 
@@ -47,7 +49,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
-    let scenarios = args.selection.scenarios()?;
+    let mut scenarios = args.selection.load()?;
+    // Neither an input nor what this run has found is overwritten.
+    let mut taken: Vec<PathBuf> = scenarios
+        .iter()
+        .flat_map(Scenario::possible_inputs)
+        .collect();
+    args.selection.narrow(&mut scenarios)?;
     let mut failed = 0;
     for scenario in &scenarios {
         let started = Instant::now();
@@ -61,13 +69,17 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         };
         output::print_line(format_args!(
             "{verdict}  {}  {} seeds in {}",
-            text::plain(scenario.name()),
+            one_line(scenario.name()),
             args.seeds,
             text::length(started.elapsed())
         ));
         for discovery in &discoveries {
-            let file = save(discovery, scenario, &args.out)?;
+            let file = free_file(discovery, scenario, &args.out, &taken);
             print_discovery(discovery, &file);
+            fs::create_dir_all(&args.out)
+                .and_then(|()| fs::write(&file, &discovery.yaml))
+                .with_context(|| format!("cannot write {}", file.display()))?;
+            taken.push(file);
         }
     }
     let passed = scenarios.len() - failed;
@@ -100,7 +112,7 @@ struct ProgressDisplay {
 
 impl ProgressDisplay {
     fn new(scenario: &Scenario, total: u64) -> anyhow::Result<Self> {
-        let name = text::plain(scenario.name());
+        let name = one_line(scenario.name());
         let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} seeds, {eta} left")?;
         let bar = ProgressBar::new(total)
             .with_style(style)
@@ -124,7 +136,7 @@ impl ProgressDisplay {
             }
             Progress::Found { seed, explanation } => {
                 let first_line = explanation.lines().next().unwrap_or_default();
-                self.print(format!("seed {seed} found {}", text::plain(first_line)));
+                self.print(format!("seed {seed} found {}", one_line(first_line)));
             }
             Progress::Shrinking(kinds) => {
                 self.print(format!("shrinking {} of failure", counted(kinds, "kind")));
@@ -139,15 +151,22 @@ impl ProgressDisplay {
     }
 }
 
-/// Writes the scenario that replays a discovery, and returns its file.
-fn save(discovery: &Discovery, scenario: &Scenario, folder: &Path) -> anyhow::Result<PathBuf> {
+/// Returns the file for the scenario that replays a discovery, which is none of those `taken`.
+fn free_file(
+    discovery: &Discovery,
+    scenario: &Scenario,
+    folder: &Path,
+    taken: &[PathBuf],
+) -> PathBuf {
     let name: String = scenario.name().chars().take(MAX_NAME_IN_FILE).collect();
     let name = name.replace(|letter: char| !letter.is_alphanumeric(), "-");
-    let file = folder.join(format!("{name}-{}.yaml", discovery.kind));
-    fs::create_dir_all(folder)
-        .and_then(|()| fs::write(&file, &discovery.yaml))
-        .with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(file)
+    let mut file = folder.join(format!("{name}-{}.yaml", discovery.kind));
+    let mut number = 1;
+    while overwrite::is_one_of(&file, taken) {
+        number += 1;
+        file = folder.join(format!("{name}-{}-{number}.yaml", discovery.kind));
+    }
+    file
 }
 
 fn print_discovery(discovery: &Discovery, file: &Path) {
@@ -165,5 +184,5 @@ fn print_discovery(discovery: &Discovery, file: &Path) {
         format!("  caused by: {causes}"),
         format!("  replay:    emr-sim run {} -v", file.display()),
     ];
-    output::print_line(output::indented(&text::plain(&lines.join("\n"))));
+    output::print_line(output::indented(&plain(&lines.join("\n"))));
 }

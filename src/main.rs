@@ -7,6 +7,7 @@ mod exec;
 mod explore;
 mod health;
 mod output;
+mod overwrite;
 mod pauses;
 mod reconcile;
 mod reference;
@@ -15,13 +16,14 @@ mod reports;
 mod run;
 mod selection;
 mod serve;
+mod signals;
 mod simulation;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// The exit status for bad usage or an invalid file.
+/// The exit status for bad usage, an invalid file, or output that cannot be written.
 const BAD_USAGE: u8 = 2;
 
 /// An offline simulator of the Amazon EMR API, and a contract-test harness.
@@ -33,7 +35,8 @@ const BAD_USAGE: u8 = 2;
   emr-sim serve                     an EMR endpoint at http://127.0.0.1:4599
   emr-sim exec -- python job.py     run a program against a private simulator, and check its calls
 
-Exit status: 0 good; 1 a scenario, check or apply failed; 2 bad usage or an invalid file."
+Exit status: 0 good; 1 a scenario, check or apply failed; 2 bad usage, an invalid file, or \
+output that cannot be written."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -116,7 +119,15 @@ fn main() -> ExitCode {
     if let Some(status) = clock_commands::run_if_called_as_one() {
         return status;
     }
-    match run_command(Cli::parse().command) {
+    let result = match Cli::try_parse() {
+        Ok(cli) => run_command(cli.command),
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(help) => {
+            output::note_result(help.print());
+            Ok(ExitCode::SUCCESS)
+        }
+    };
+    match result.and_then(|status| output::check_written().map(|()| status)) {
         Ok(status) => status,
         Err(error) => {
             output::print_error(format!("{error:#}"));

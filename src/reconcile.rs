@@ -12,8 +12,11 @@ use aws_config::{BehaviorVersion, SdkConfig, timeout::TimeoutConfig};
 use aws_credential_types::provider::ProvideCredentials;
 use aws_types::service_config::ServiceConfigKey;
 use emr_sim_client::{Error, Plan, Reconciler, Spec};
-use emr_sim_document::{Source, Span};
-use emr_sim_scenarios::internal::text::{length, plain};
+use emr_sim_document::{
+    Source, Span,
+    text::{one_line, plain_json},
+};
+use emr_sim_scenarios::internal::text::length;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
@@ -81,7 +84,7 @@ pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
         Err(error) => return Ok(report_failure(&error)),
     };
     if args.json {
-        output::print_exactly(format_args!("{:#}\n", serde_json::json!(plan)));
+        output::print_exactly(plain_json(&format!("{:#}\n", serde_json::json!(plan))));
     } else {
         output::print_exactly(&plan);
     }
@@ -99,7 +102,7 @@ pub(crate) async fn import(args: ImportArgs) -> anyhow::Result<ExitCode> {
         Err(error) => return Ok(report_failure(&error)),
     };
     for note in &import.notes {
-        output::print_to_stderr(format_args!("note: {}", plain(note)));
+        output::print_to_stderr(format_args!("note: {}", one_line(note)));
     }
     output::print_exactly(import.spec.to_yaml());
     Ok(ExitCode::SUCCESS)
@@ -137,6 +140,8 @@ async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitCode> {
         Err(error) => return Ok(report_failure(&error)),
     };
     output::print_exactly(&plan);
+    // Nothing is changed by a plan of which no record could be kept.
+    output::check_written()?;
     if plan.check().is_err() {
         output::print_error("the plan has a problem, so nothing was changed");
         return Ok(ExitCode::FAILURE);
@@ -174,7 +179,7 @@ async fn carry_out(
     let paused_for_lines = spinner.clone();
     let reconciler = reconciler.on_progress(move |news| {
         let elapsed = length(started.elapsed());
-        let line = format!("{DIM}{elapsed:>8}{DIM:#}  {}", plain(news));
+        let line = format!("{DIM}{elapsed:>8}{DIM:#}  {}", one_line(news));
         paused_for_lines.suspend(|| output::print_to_stderr(line));
     });
 

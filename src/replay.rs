@@ -8,9 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, ensure};
+use emr_sim_document::text::plain;
 use emr_sim_scenarios::{
     Journal,
-    internal::{Generated, scenario_from, scenario_from_paste, text::plain},
+    internal::{Generated, scenario_from, scenario_from_paste},
 };
 
 use crate::output::{self, NOTICE};

@@ -1,15 +1,18 @@
 //! The files that `run` and `exec` can write.
 
 use std::{
-    fs, io,
+    fs::{self, File},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use emr_sim_scenarios::{
     Outcome,
-    internal::{html, json, junit},
+    internal::{html, journals, json, junit},
 };
+
+use crate::overwrite;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,11 +34,12 @@ pub(crate) struct Args {
 
 /// A report that was asked for.
 struct Report<'a> {
+    flag: &'static str,
     file: &'a Path,
     render: Render,
 }
 
-type Render = fn(&[Outcome]) -> String;
+type Render = fn(&[Outcome], &mut dyn Write) -> io::Result<()>;
 
 impl Args {
     /// Returns whether any report was asked for.
@@ -43,57 +47,109 @@ impl Args {
         !self.reports().is_empty()
     }
 
-    /// Finds out before the run that a file cannot be written. What the file holds is kept for now.
-    pub(crate) fn prepare(&self) -> anyhow::Result<()> {
-        for Report { file, .. } in self.reports() {
-            create_if_missing(file).with_context(|| format!("cannot write {}", file.display()))?;
+    /// Refuses a file that cannot be written, or that must not be. If there is none, it empties the
+    /// files, so that no report of an earlier run is left if this one is killed.
+    pub(crate) fn prepare(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        let mut reports = self.reports();
+        // A pipe or a device holds nothing, and may be opened only once.
+        reports.retain(|report| !is_stream(report.file));
+        for report in &reports {
+            report.check_replaces_nothing(inputs)?;
+        }
+        let mut taken = Vec::new();
+        for report in &reports {
+            report.open(false).with_context(|| report.cannot_write())?;
+            ensure!(
+                !overwrite::is_one_of(report.file, &taken),
+                "two reports would go to {}; give {} a file of its own",
+                report.file.display(),
+                report.flag
+            );
+            taken.push(report.file.to_owned());
+        }
+        for report in &reports {
+            report.open(true).with_context(|| report.cannot_write())?;
         }
         Ok(())
     }
 
+    /// Writes every report that can be written. The error names each of the others.
     pub(crate) fn write(&self, outcomes: &[Outcome]) -> anyhow::Result<()> {
-        for Report { file, render } in self.reports() {
-            fs::write(file, render(outcomes))
-                .with_context(|| format!("cannot write {}", file.display()))?;
+        let mut problems = Vec::new();
+        for report in self.reports() {
+            if let Err(error) = report.write(outcomes) {
+                problems.push(format!("{}: {error}", report.cannot_write()));
+            }
         }
+        ensure!(problems.is_empty(), problems.join("; "));
         Ok(())
     }
 
     fn reports(&self) -> Vec<Report<'_>> {
-        let choices: [(_, Render); 4] = [
-            (&self.journal, journals),
-            (&self.junit, junit),
-            (&self.json, json),
-            (&self.html, html),
+        let choices: [(_, _, Render); 4] = [
+            ("--junit", &self.junit, junit),
+            ("--json", &self.json, json),
+            ("--html", &self.html, html),
+            ("--journal", &self.journal, journals),
         ];
         let mut reports = Vec::new();
-        for (file, render) in choices {
+        for (flag, file, render) in choices {
             if let Some(file) = file {
-                reports.push(Report { file, render });
+                reports.push(Report { flag, file, render });
             }
         }
         reports
     }
 }
 
-fn create_if_missing(file: &Path) -> io::Result<()> {
-    if let Some(folder) = file.parent() {
-        fs::create_dir_all(folder)?;
+impl Report<'_> {
+    fn cannot_write(&self) -> String {
+        format!("cannot write {}", self.file.display())
     }
-    fs::File::options().create(true).append(true).open(file)?;
-    Ok(())
+
+    fn check_replaces_nothing(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        let flag = self.flag;
+        let name = self.file.display();
+        ensure!(
+            !overwrite::is_one_of(self.file, inputs),
+            "{flag} would overwrite {name}, which this run reads; name another file"
+        );
+        ensure!(
+            !overwrite::holds_a_document(self.file),
+            "{flag} would overwrite {name}, which looks like a scenario, a world or a spec; \
+             {flag} takes the name of the report to write"
+        );
+        Ok(())
+    }
+
+    fn open(&self, empties_it: bool) -> io::Result<File> {
+        if let Some(folder) = self.file.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(empties_it)
+            .open(self.file)
+    }
+
+    fn write(&self, outcomes: &[Outcome]) -> io::Result<()> {
+        let file = self.open(true)?;
+        let result = write_buffered(&file, outcomes, self.render);
+        if result.is_err() {
+            // Half a report could pass for a whole one, and the next report may need its room.
+            let _ = file.set_len(0);
+        }
+        result
+    }
 }
 
-/// Renders each run's journal as one line of JSON.
-fn journals(outcomes: &[Outcome]) -> String {
-    let mut lines = String::new();
-    for outcome in outcomes {
-        if let Some(journal) = &outcome.recording
-            && let Ok(line) = serde_json::to_string(journal)
-        {
-            lines.push_str(&line);
-            lines.push('\n');
-        }
-    }
-    lines
+fn write_buffered(file: &File, outcomes: &[Outcome], render: Render) -> io::Result<()> {
+    let mut writer = BufWriter::new(file);
+    render(outcomes, &mut writer)?;
+    writer.flush()
+}
+
+fn is_stream(file: &Path) -> bool {
+    file.exists() && !file.is_file() && !file.is_dir()
 }

@@ -1,27 +1,28 @@
 //! `emr-sim run`: runs scenarios against the simulator, or against another endpoint.
 
-use std::{process::ExitCode, str::FromStr, thread};
+use std::{path::PathBuf, process::ExitCode, str::FromStr};
 
 use anyhow::{Context, ensure};
 use aws_credential_types::{Credentials, provider::ProvideCredentials};
-use emr_sim_document::Span;
+use emr_sim_document::{
+    Span,
+    text::{one_line, plain},
+};
 use emr_sim_scenarios::{
     Outcome, Scenario, Verdict,
     internal::{Remote, in_order, text},
 };
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     block_on, exit_status,
     output::{self, BAD, DIM, GOOD, NOTICE},
     reports,
     selection::Selection,
+    signals::Signals,
 };
 
 /// A longer name does not widen the column of names.
 const MAX_NAME_WIDTH: usize = 70;
-/// A shell exits with this status after Ctrl-C.
-const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -76,7 +77,12 @@ impl FromStr for Shard {
 }
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
-    let mut scenarios = args.selection.scenarios()?;
+    let mut scenarios = args.selection.load()?;
+    let inputs: Vec<PathBuf> = scenarios
+        .iter()
+        .flat_map(Scenario::possible_inputs)
+        .collect();
+    args.selection.narrow(&mut scenarios)?;
     if let Some(shard) = args.shard {
         let from_first = scenarios.into_iter().skip(shard.number - 1);
         scenarios = from_first.step_by(shard.total).collect();
@@ -87,7 +93,6 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    args.reports.prepare()?;
     let mut options = args.selection.options()?;
     options.seed = args.seed;
     options.keep_recording = args.verbose || args.reports.any();
@@ -98,14 +103,27 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         jobs = args.selection.requested_jobs().unwrap_or(1);
     }
 
+    let signals = Signals::watch(match args.endpoint {
+        Some(_) => "interrupted; ending the clusters that were launched",
+        None => "interrupted",
+    })?;
+    options.interrupt = signals.interrupt.clone();
+    args.reports.prepare(&inputs)?;
+
     let mut outcomes = Vec::new();
     let run_scenario = |index: usize| scenarios[index].run(&options);
     in_order(scenarios.len(), jobs, run_scenario, |outcome| {
-        print_outcome(&outcome, name_width, args);
+        // After a signal the rest fail at their first step, which only the reports need to say.
+        if signals.exit_code().is_none() {
+            print_outcome(&outcome, name_width, args);
+        }
         outcomes.push(outcome);
     });
     output::print_line(text::summary(&outcomes));
     args.reports.write(&outcomes)?;
+    if let Some(code) = signals.exit_code() {
+        return Ok(ExitCode::from(code));
+    }
     let has_failed = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Failed(_));
     Ok(exit_status(!outcomes.iter().any(has_failed)))
 }
@@ -118,14 +136,14 @@ fn name_width(scenarios: &[Scenario]) -> usize {
 
 fn print_list(scenarios: &[Scenario], name_width: usize) {
     for scenario in scenarios {
-        let name = text::plain(scenario.name());
-        let about = text::plain(scenario.about().lines().next().unwrap_or_default());
+        let name = one_line(scenario.name());
+        let about = one_line(scenario.about().lines().next().unwrap_or_default());
         output::print_line(format_args!("{name:name_width$}  {DIM}{about}{DIM:#}"));
     }
 }
 
 fn print_outcome(outcome: &Outcome, name_width: usize, args: &Args) {
-    let name = text::plain(&outcome.name);
+    let name = one_line(&outcome.name);
     let real = text::length(outcome.real);
     let simulated = text::length(outcome.simulated);
     let label = match outcome.verdict {
@@ -146,7 +164,7 @@ fn print_outcome(outcome: &Outcome, name_width: usize, args: &Args) {
         output::print_line(text::story(outcome));
     }
     if let Verdict::Failed(explanation) = &outcome.verdict {
-        output::print_line(output::indented(explanation) + "\n");
+        output::print_line(output::indented(&plain(explanation)) + "\n");
     }
 }
 
@@ -163,11 +181,7 @@ fn remote(url: &str, args: &Args) -> anyhow::Result<Remote> {
         default_patience = Span::seconds(30 * 60);
     }
     let patience = args.patience.unwrap_or(default_patience);
-    let remote = Remote::new(url, credentials, patience.0);
-
-    let watched = remote.clone();
-    thread::spawn(move || block_on(handle_interrupts(watched)));
-    Ok(remote)
+    Ok(Remote::new(url, credentials, patience.0))
 }
 
 async fn load_real_credentials() -> anyhow::Result<Credentials> {
@@ -182,18 +196,4 @@ async fn load_real_credentials() -> anyhow::Result<Credentials> {
         .context("no AWS credentials are set up")?;
     let credentials = provider.provide_credentials().await;
     credentials.context("cannot load your AWS credentials")
-}
-
-/// Lets the scenarios end their clusters after the first Ctrl-C, and exits on the second.
-async fn handle_interrupts(remote: Remote) -> anyhow::Result<()> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
-    output::print_to_stderr("interrupted; ending the clusters that were launched");
-    remote.interrupt();
-    interrupt.recv().await;
-    std::process::exit(INTERRUPTED)
 }

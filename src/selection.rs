@@ -32,15 +32,20 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    /// Loads the scenarios that the flags choose.
-    pub(crate) fn scenarios(&self) -> anyhow::Result<Vec<Scenario>> {
-        let mut scenarios = load(&self.paths)?;
+    /// Loads the scenarios at the paths.
+    pub(crate) fn load(&self) -> anyhow::Result<Vec<Scenario>> {
+        let scenarios = load(&self.paths)?;
         ensure!(
             !scenarios.is_empty(),
             "there is no .yaml, .yml or .json file in that folder"
         );
+        Ok(scenarios)
+    }
+
+    /// Keeps the scenarios that `--only` chooses.
+    pub(crate) fn narrow(&self, scenarios: &mut Vec<Scenario>) -> anyhow::Result<()> {
         let Some(wanted) = &self.only else {
-            return Ok(scenarios);
+            return Ok(());
         };
         let names: Vec<&str> = scenarios.iter().map(Scenario::name).collect();
         if names.contains(&wanted.as_str()) {
@@ -52,7 +57,7 @@ impl Selection {
             );
             scenarios.retain(|scenario| scenario.name().contains(wanted));
         }
-        Ok(scenarios)
+        Ok(())
     }
 
     /// Returns the options that the flags give for running a scenario.

@@ -27,7 +27,7 @@ pub(crate) struct Args {
     start_time: Option<Time>,
     /// What the account is like, and what goes wrong
     #[arg(long, env = "EMR_SIM_WORLD", value_name = "FILE")]
-    world: Option<PathBuf>,
+    pub(crate) world: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) companion: companion::Args,
     /// Run command-runner.jar and script-runner.jar steps on this machine

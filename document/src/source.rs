@@ -10,6 +10,7 @@ use crate::{
     locate::{Outline, Path, Position},
     parser,
     quoted::MaybeQuoted,
+    text::{plain, plain_json},
 };
 
 const MAX_BYTES: usize = 8 * 1024 * 1024;
@@ -200,6 +201,11 @@ pub fn to_yaml(value: &impl Serialize) -> String {
         prefer_block_scalars: false,
         compact_list_indent: false
     };
-    serde_saphyr::to_string_with_options(value, options)
-        .expect("plain data with string keys is always YAML")
+    let yaml = serde_saphyr::to_string_with_options(value, options)
+        .expect("plain data with string keys is always YAML");
+    if plain(&yaml) == yaml {
+        return yaml;
+    }
+    // The writer does not escape the characters that turn text around. JSON is YAML too, and can.
+    plain_json(&format!("{:#}\n", serde_json::json!(value)))
 }

@@ -24,7 +24,10 @@ pub struct Generated {
 
 /// Writes a script under some lines of comment, and runs the very text that the user will get.
 pub(crate) fn verified(script: &Script, comments: &[String]) -> Generated {
-    let mut yaml: String = comments.iter().map(|line| format!("# {line}\n")).collect();
+    let mut yaml: String = comments
+        .iter()
+        .map(|line| format!("# {}\n", emr_sim_document::text::one_line(line)))
+        .collect();
     yaml += &emr_sim_document::to_yaml(script);
     let parsed = Source::from_bytes("the scenario", yaml.as_bytes())
         .and_then(|source| Scenario::parse(source, None));

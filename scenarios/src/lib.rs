@@ -20,6 +20,7 @@ mod expression;
 mod format;
 mod generated;
 mod hooks;
+mod interrupt;
 mod outcome;
 mod parallel;
 mod pasted;
@@ -62,11 +63,12 @@ pub mod internal {
         format::{load, parse_clock},
         generated::Generated,
         hooks::{COMMANDS_FOLDER, TIMELINE_VARIABLE},
+        interrupt::Interrupt,
         parallel::in_order,
         pasted::scenario_from_paste,
         program::Program,
         replay::scenario_from,
-        report::{html, json, junit, text},
+        report::{html, journals, json, junit, text},
         rule_examples::rule_example,
         rule_search::rules_for,
         run::Remote,

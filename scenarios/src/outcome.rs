@@ -18,6 +18,17 @@ pub enum Verdict {
     Skipped(String),
 }
 
+impl Verdict {
+    /// Returns the word that reports have for the verdict, and its text if it has one.
+    pub(crate) fn word_and_detail(&self) -> (&'static str, Option<&str>) {
+        match self {
+            Self::Passed => ("passed", None),
+            Self::Failed(text) => ("failed", Some(text)),
+            Self::Skipped(reason) => ("skipped", Some(reason)),
+        }
+    }
+}
+
 /// What a run came to.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

@@ -11,6 +11,7 @@ use std::{
 use emr_sim_simulator::AccountId;
 use rustix::process::{Pid, Signal, getpgrp, kill_process};
 use tokio::{
+    io::{AsyncRead, AsyncReadExt},
     process::Command,
     signal::unix::{SignalKind, signal},
 };
@@ -20,6 +21,12 @@ use crate::{
     sandbox,
     session::Session,
 };
+
+/// A scenario's program may print this much to each of its two streams.
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
+
+/// A program's children get this long, once it has exited, to finish what they are printing.
+const TIME_FOR_CHILDREN: Duration = Duration::from_secs(1);
 
 /// A program, and the simulated account that it is to run in.
 pub struct Program<'a> {
@@ -87,7 +94,7 @@ impl Program<'_> {
         limit: Duration,
     ) -> io::Result<Option<Output>> {
         let group = ProcessGroup::new()?;
-        let child = self
+        let mut child = self
             .command()?
             .current_dir(folder)
             .process_group(group.id())
@@ -95,9 +102,65 @@ impl Program<'_> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
-        let output = tokio::time::timeout(limit, child.wait_with_output()).await;
-        output.ok().transpose()
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        let read_stdout = read_up_to_limit(child.stdout.take(), "output", &mut stdout);
+        let read_stderr = read_up_to_limit(child.stderr.take(), "error", &mut stderr);
+        let reading = async { tokio::try_join!(read_stdout, read_stderr).map(drop) };
+        let exit = async {
+            tokio::time::timeout(limit, child.wait())
+                .await
+                .ok()
+                .transpose()
+        };
+        let status = read_until_exit(reading, exit).await?;
+        Ok(status.map(|status| Output {
+            status,
+            stdout,
+            stderr,
+        }))
     }
+}
+
+/// Waits for a program to exit, and meanwhile reads its output.
+///
+/// The output ends with the program, unless a child in the background still holds it open.
+async fn read_until_exit<T>(
+    reading: impl Future<Output = io::Result<()>>,
+    exit: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    tokio::pin!(reading, exit);
+    tokio::select! {
+        result = &mut reading => {
+            result?;
+            exit.await
+        }
+        status = &mut exit => {
+            tokio::time::timeout(TIME_FOR_CHILDREN, reading).await.unwrap_or(Ok(()))?;
+            status
+        }
+    }
+}
+
+async fn read_up_to_limit(
+    stream: Option<impl AsyncRead + Unpin>,
+    name: &str,
+    bytes: &mut Vec<u8>,
+) -> io::Result<()> {
+    if let Some(stream) = stream {
+        stream
+            .take(MAX_OUTPUT_BYTES as u64 + 1)
+            .read_to_end(bytes)
+            .await?;
+    }
+    if bytes.len() > MAX_OUTPUT_BYTES {
+        let message = format!(
+            "the program printed more than the limit of 16 MiB to standard {name}; send that to a \
+             file instead"
+        );
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(())
 }
 
 fn pid(id: Option<u32>) -> Option<Pid> {

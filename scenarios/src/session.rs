@@ -115,7 +115,7 @@ pub(crate) fn shell_options(companion: Option<&str>) -> Result<ShellOptions, Str
     Ok(ShellOptions {
         companion: companion.map(Companion::new).transpose()?,
         warn: Some(|message| {
-            let message = report::text::plain(message);
+            let message = emr_sim_document::text::plain(message);
             // There is nowhere left to report a failure to print.
             let _ = writeln!(io::stderr(), "emr-sim: {message}");
         }),

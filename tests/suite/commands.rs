@@ -223,20 +223,6 @@ fn exec_fails_on_a_finding_only_if_strict_and_its_journal_replays() {
         .shows(0, &["1 passed"]);
 }
 
-fn reconcile(server: &Served, folder: &Folder, args: &[&str]) -> Ran {
-    let keys = [
-        ("AWS_ACCESS_KEY_ID", "fake"),
-        ("AWS_SECRET_ACCESS_KEY", "fake"),
-        ("AWS_REGION", "us-east-1"),
-    ];
-    Ran::of(
-        folder
-            .command(args)
-            .envs(keys)
-            .env("AWS_ENDPOINT_URL", &server.url),
-    )
-}
-
 #[test]
 fn each_example_is_planned_applied_and_destroyed() {
     for spec in [
@@ -247,7 +233,7 @@ fn each_example_is_planned_applied_and_destroyed() {
         let folder = Folder::new()
             .with("a.yaml", spec)
             .with("b.yaml", spec.replace("emr-7.2.0", "emr-7.3.0"));
-        let run = |args: &[&str]| reconcile(&server, &folder, args);
+        let run = |args: &[&str]| server.reconcile(&folder, args);
 
         run(&["plan", "--check", "a.yaml"]).shows(1, &["create"]);
         run(&["apply", "a.yaml"]).shows(2, &["--yes"]);
@@ -265,15 +251,16 @@ fn the_plan_for_an_import_only_adds_the_tag() {
     let id = server.call("RunJobFlow", &launch_request("theirs"))["JobFlowId"].clone();
     server.control("POST /_sim/advance", "by: 10m");
 
-    let spec = reconcile(&server, &Folder::new(), &["import", id.as_str().unwrap()])
+    let spec = server
+        .reconcile(&Folder::new(), &["import", id.as_str().unwrap()])
         .shows(0, &[])
         .stdout;
-    let plan = reconcile(
-        &server,
-        &Folder::new().with("a.yaml", spec),
-        &["plan", "--json", "a.yaml"],
-    )
-    .shows(0, &["emr-sim:cluster"]);
+    let plan = server
+        .reconcile(
+            &Folder::new().with("a.yaml", spec),
+            &["plan", "--json", "a.yaml"],
+        )
+        .shows(0, &["emr-sim:cluster"]);
 
     let changes = &serde_json::from_str::<Value>(&plan.stdout).unwrap()["changes"];
     assert_eq!(

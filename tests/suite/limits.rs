@@ -49,6 +49,20 @@ fn too_many_scenarios_in_a_file() {
 }
 
 #[test]
+fn a_program_that_prints_for_ever() {
+    capped(
+        "name: a\nsteps: [run: ['yes']]",
+        1,
+        "16 MiB to standard output",
+    );
+    capped(
+        "name: a\nsteps: [run: [sh, -c, 'yes >&2']]",
+        1,
+        "16 MiB to standard error",
+    );
+}
+
+#[test]
 fn two_billion_instances() {
     let many = 2_000_000_000;
     for nodes in [

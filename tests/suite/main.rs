@@ -13,6 +13,7 @@ mod limits;
 mod model;
 mod moves;
 mod mutations;
+mod nothing_lost;
 mod operations;
 mod outputs;
 mod pastes;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Folder;
+use crate::support::{Folder, Served, launch_request};
 
 #[test]
 fn markup_and_escapes_in_a_name_stay_text_in_every_report() {
@@ -106,4 +106,48 @@ fn the_story_has_each_accounts_calls_under_their_own_step() {
         .collect();
     let each_twice = ["ListClusters", "ListStudios", "ListReleaseLabels"].map(|name| [name, name]);
     assert_eq!(told, each_twice.concat());
+}
+
+#[test]
+fn no_command_lets_a_control_character_out() {
+    let name = "a\u{9b}2J\u{7f}\u{202e}\u{ffff}";
+    let escaped = r"a\u009b2J\u007f\u202e\uffff";
+    let spec = include_str!("../../examples/groups.yaml").to_owned()
+        + &format!("additional_info: \"{escaped}\"\n");
+    let scenario = format!(
+        r#"{{"name": "{escaped}", "steps": [{{"launch": {{"Name": "{escaped}"}}, "expect": {{"JobFlowId": "{escaped}"}}}}]}}"#
+    );
+    let paste = format!(
+        "An error occurred (ValidationException) when calling the RunJobFlow operation: {name}"
+    );
+    let folder = Folder::new()
+        .with("spec.yaml", spec)
+        .with("a.json", scenario)
+        .with("paste", paste);
+    let server = Served::new(&[]);
+    let id = server.call("RunJobFlow", &launch_request("a\u{85}\u{202e}"))["JobFlowId"].clone();
+
+    let commands: [&[&str]; 7] = [
+        &["run", "a.json", "-v", "--junit", "a.xml"],
+        &["run", "a.json", "--list"],
+        &["run", "a.json", "--json", "/dev/stdout"],
+        &["to-scenario", "paste"],
+        &["plan", "spec.yaml"],
+        &["plan", "--json", "spec.yaml"],
+        &["import", id.as_str().unwrap()],
+    ];
+    let is_unsafe = |character: char| {
+        character == '\u{85}' || (!character.is_ascii_graphic() && name.contains(character))
+    };
+    for args in commands {
+        let ran = server.reconcile(&folder, args);
+        assert!(
+            ran.stdout.to_lowercase().contains("202e"),
+            "{args:?}: {}{}",
+            ran.stdout,
+            ran.stderr
+        );
+        assert!(!(ran.stdout + &ran.stderr).contains(is_unsafe), "{args:?}");
+    }
+    assert!(!folder.read("a.xml").contains(is_unsafe));
 }

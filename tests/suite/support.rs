@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{BufRead, BufReader, Lines},
+    path::PathBuf,
     process::{Child, ChildStdout, Command, Stdio},
     time::Duration,
 };
@@ -250,6 +251,10 @@ impl Folder {
         self
     }
 
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
@@ -364,6 +369,17 @@ impl Served {
 
     pub(crate) fn call(&self, operation: &str, request: &Value) -> Value {
         self.call_as("AKIAFAKEKEY", operation, request).unwrap()
+    }
+
+    /// Runs a command that is pointed at this server, such as `plan`.
+    pub(crate) fn reconcile(&self, folder: &Folder, args: &[&str]) -> Ran {
+        let settings = [
+            ("AWS_ACCESS_KEY_ID", "fake"),
+            ("AWS_SECRET_ACCESS_KEY", "fake"),
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_ENDPOINT_URL", &self.url),
+        ];
+        Ran::of(folder.command(args).envs(settings))
     }
 
     /// Returns the most resident memory that the server has had. It needs Linux.

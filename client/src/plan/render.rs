@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use emr_sim_document::text::{one_line, plain_json};
 use serde_json::Value;
 
 use super::{ActiveStep, CLUSTER, Change, Plan, Verb, field::Field};
@@ -28,7 +29,7 @@ impl fmt::Display for Plan {
 
 /// A remark can hold names and reasons that others wrote.
 fn on_one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    one_line(&text.replace('\n', " "))
 }
 
 impl Plan {
@@ -103,10 +104,12 @@ fn write_field(f: &mut fmt::Formatter, field: &Field) -> fmt::Result {
     };
     for line in &field.lines {
         let name = line.path.escape_debug();
+        let from = plain_json(&line.from.to_string());
+        let to = plain_json(&line.to.to_string());
         match (&line.from, &line.to) {
-            (Value::Null, to) => writeln!(f, "      + {name} = {to}{note}")?,
-            (from, Value::Null) => writeln!(f, "      - {name} = {from}{note}")?,
-            (from, to) => writeln!(f, "      ~ {name} = {from} -> {to}{note}")?,
+            (Value::Null, _) => writeln!(f, "      + {name} = {to}{note}")?,
+            (_, Value::Null) => writeln!(f, "      - {name} = {from}{note}")?,
+            _ => writeln!(f, "      ~ {name} = {from} -> {to}{note}")?,
         }
     }
     Ok(())

@@ -14,11 +14,12 @@ use std::{
 };
 
 use self::{baseline::Baseline, trial::Trial};
+use emr_sim_document::text::plain;
+
 use crate::{
     format::{Action, Scenario},
     outcome::{Outcome, Verdict},
     parallel::in_order,
-    report::text::plain,
     run::Options,
 };
 

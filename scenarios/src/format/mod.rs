@@ -85,6 +85,19 @@ impl Scenario {
         self.source.name()
     }
 
+    /// Returns the scenario's file, and each word of its `run` steps as the file that it may name.
+    #[doc(hidden)]
+    pub fn possible_inputs(&self) -> Vec<PathBuf> {
+        let mut files = Vec::from_iter(self.file.clone());
+        for step in &self.steps {
+            if let Some(ClientAction::Program { words, dir }) = step.client() {
+                let folder = self.program_folder(dir.as_deref());
+                files.extend(words.iter().map(|word| folder.join(word)));
+            }
+        }
+        files
+    }
+
     /// Returns the JSON Schema of the format.
     pub fn schema() -> Value {
         schemars::schema_for!(Script).into()

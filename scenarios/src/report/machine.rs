@@ -1,75 +1,81 @@
 //! Reports for programs.
 
+use std::io::{self, Write};
+
+use emr_sim_document::text::{one_line, plain, plain_json};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::text::{Counts, counts};
 use crate::outcome::{Outcome, Verdict};
 
-/// Renders outcomes as JSON.
-pub fn json(outcomes: &[Outcome]) -> String {
-    let describe = |outcome: &Outcome| {
-        let (result, detail) = match &outcome.verdict {
-            Verdict::Passed => ("passed", None),
-            Verdict::Failed(text) => ("failed", Some(text)),
-            Verdict::Skipped(reason) => ("skipped", Some(reason)),
-        };
-        json!({
-            "name": outcome.name,
-            "file": outcome.origin,
-            "line": outcome.failure.as_ref().and_then(|failure| failure.error.line()),
-            "result": result,
-            "detail": detail,
-            "seed": outcome.seed,
-            "simulated_seconds": outcome.simulated.as_secs_f64(),
-            "real_seconds": outcome.real.as_secs_f64(),
-            "findings": outcome.findings,
-        })
-    };
+/// Writes each run's journal as one line of JSON.
+pub fn journals(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
+    for recording in outcomes.iter().flat_map(|outcome| &outcome.recording) {
+        serde_json::to_writer(&mut *out, recording)?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// Writes outcomes as JSON.
+pub fn json(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
     let Counts {
         passed,
         failed,
         skipped,
     } = counts(outcomes);
-    let results: Vec<_> = outcomes.iter().map(describe).collect();
-    format!(
-        "{:#}\n",
-        json!({"passed": passed, "failed": failed, "skipped": skipped, "results": results})
-    )
+    let results: Vec<Value> = outcomes.iter().map(result_as_json).collect();
+    let report =
+        json!({"passed": passed, "failed": failed, "skipped": skipped, "results": results});
+    writeln!(out, "{}", plain_json(&format!("{report:#}")))
 }
 
-/// Renders outcomes as JUnit XML, with a suite for each file.
-pub fn junit(outcomes: &[Outcome]) -> String {
-    let case = |outcome: &Outcome| {
-        let (mut status, text) = match &outcome.verdict {
-            Verdict::Passed => (TestCaseStatus::success(), ""),
-            Verdict::Failed(text) => (
-                TestCaseStatus::non_success(NonSuccessKind::Failure),
-                text.as_str(),
-            ),
-            Verdict::Skipped(reason) => (TestCaseStatus::skipped(), reason.as_str()),
-        };
-        status
-            .set_message(text.lines().next().unwrap_or_default())
-            .set_description(text);
-        let mut case = TestCase::new(&outcome.name, status);
-        case.set_classname(&outcome.origin).set_time(outcome.real);
-        if !outcome.findings.is_empty() {
-            case.set_system_out(
-                outcome
-                    .findings
-                    .iter()
-                    .map(|finding| format!("{finding}\n"))
-                    .collect::<String>(),
-            );
-        }
-        case
-    };
+fn result_as_json(outcome: &Outcome) -> Value {
+    let (result, detail) = outcome.verdict.word_and_detail();
+    json!({
+        "name": outcome.name,
+        "file": outcome.origin,
+        "line": outcome.failure.as_ref().and_then(|failure| failure.error.line()),
+        "result": result,
+        "detail": detail,
+        "seed": outcome.seed,
+        "simulated_seconds": outcome.simulated.as_secs_f64(),
+        "real_seconds": outcome.real.as_secs_f64(),
+        "findings": outcome.findings,
+    })
+}
+
+/// Writes outcomes as JUnit XML, with a suite for each file.
+pub fn junit(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
     let mut report = Report::new("emr-sim");
     for file in outcomes.chunk_by(|a, b| a.origin == b.origin) {
-        let mut suite = TestSuite::new(&file[0].origin);
-        suite.add_test_cases(file.iter().map(case));
+        let mut suite = TestSuite::new(one_line(&file[0].origin));
+        suite.add_test_cases(file.iter().map(test_case));
         report.add_test_suite(suite);
     }
-    report.to_string().unwrap_or_default()
+    out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
+}
+
+fn test_case(outcome: &Outcome) -> TestCase {
+    let mut status = match &outcome.verdict {
+        Verdict::Passed => TestCaseStatus::success(),
+        Verdict::Failed(_) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Skipped(_) => TestCaseStatus::skipped(),
+    };
+    let (_, detail) = outcome.verdict.word_and_detail();
+    let text = plain(detail.unwrap_or_default());
+    status
+        .set_message(text.lines().next().unwrap_or_default())
+        .set_description(&text);
+
+    let mut case = TestCase::new(one_line(&outcome.name), status);
+    case.set_classname(one_line(&outcome.origin))
+        .set_time(outcome.real);
+    if !outcome.findings.is_empty() {
+        let findings = outcome.findings.iter();
+        let text: String = findings.map(|finding| format!("{finding}\n")).collect();
+        case.set_system_out(plain(&text));
+    }
+    case
 }

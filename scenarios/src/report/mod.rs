@@ -5,7 +5,7 @@ mod page;
 pub mod text;
 mod timeline;
 
-pub use machine::{json, junit};
+pub use machine::{journals, json, junit};
 pub use page::html;
 pub(crate) use page::live_page;
 pub(crate) use text::{explain, heading, repeat_command};

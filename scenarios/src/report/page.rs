@@ -27,8 +27,8 @@ const CONTENT_SECURITY_POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 /// Renders the report of some runs.
-pub fn html(outcomes: &[Outcome]) -> String {
-    page(outcomes, &summary(outcomes))
+pub fn html(outcomes: &[Outcome], out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    out.write_all(page(outcomes, &summary(outcomes)).as_bytes())
 }
 
 /// Renders the page that a running server shows.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use emr_sim_document::text::{one_line, plain};
 use emr_sim_simulator::{
     Clock,
     journal::{Call, Recording, StoredEntry, What},
@@ -16,19 +17,6 @@ use crate::{
 
 const MAX_STATES_IN_GIST: usize = 9;
 const MAX_CALLS_IN_FAILURE: usize = 6;
-
-/// Spells out the control characters in users' text, so that it cannot drive a terminal.
-pub fn plain(text: &str) -> String {
-    let mut plain = String::new();
-    for character in text.chars() {
-        if character.is_control() && character != '\n' {
-            plain.extend(character.escape_default());
-        } else {
-            plain.push(character);
-        }
-    }
-    plain
-}
 
 /// Writes a length of time in its two largest units.
 pub fn length(time: Duration) -> String {
@@ -154,7 +142,7 @@ fn lines<'a>(recording: &Recording, entries: impl Iterator<Item = &'a StoredEntr
         let entry = stored.without_bodies();
         let time = length(entry.time.since(recording.head.start));
         let number = format!("#{}", entry.seq);
-        let text = plain(text).replace('\n', " ");
+        let text = one_line(&text.replace('\n', " "));
         let mut line = format!("  {time:>8}  {number:<5} {text}");
         if repeats.len() > 1 {
             line += &format!(" (x{})", repeats.len());

@@ -114,12 +114,14 @@ impl Runner<'_> {
         let message = match result {
             Ok(Some(output)) => return Ok(program_answer(&output)),
             Ok(None) => format!("the program had not ended after {timeout}"),
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => error.to_string(),
             Err(error) => format!("cannot run {:?}: {error}", words[0]),
         };
         Err(StepFailure::new(message).at(&["run"]))
     }
 
-    /// Serves the simulator on a loopback port for as long as a program runs.
+    /// Serves the simulator on a loopback port for as long as a program runs. Returns `None` if the
+    /// program did not end in time.
     async fn serve_and_capture(
         &self,
         step: &Step,

@@ -31,6 +31,7 @@ use crate::{
     companion::{CompanionLease, CompanionSource},
     expression,
     format::{Action, Control, Scenario, Step},
+    interrupt::Interrupt,
     outcome::{Failure, Outcome, StepRun, Verdict},
     report,
     session::shell_options,
@@ -65,6 +66,9 @@ pub struct Options {
     /// The emulator of the other services.
     #[doc(hidden)]
     pub companion: Option<CompanionSource>,
+    /// Stops the run from another thread.
+    #[doc(hidden)]
+    pub interrupt: Interrupt,
 }
 
 impl Options {
@@ -197,10 +201,11 @@ impl<'a> Runner<'a> {
             }
             let result = tokio::select! {
                 biased;
-                () = remote::interrupted(self.options.remote.as_ref()) => {
-                    Err(StepFailure::new("the run was interrupted"))
-                }
-                result = Box::pin(self.run_step(step)) => result,
+                () = self.options.interrupt.wait() => None,
+                result = Box::pin(self.run_step(step)) => Some(result),
+            };
+            let Some(result) = result else {
+                return Err(self.failure_at(index, StepFailure::new("the run was interrupted")));
             };
             self.shell.deliver().await;
             // No step may fail for a reason that is the simulator's own.
@@ -210,15 +215,19 @@ impl<'a> Runner<'a> {
             if may_fail {
                 last_optional_step_failed = result.is_err();
             } else if let Err(failure) = result {
-                let path = Path::from("steps").join(index).extend(&failure.path);
-                return Err(Failure {
-                    step: Some(index),
-                    error: self.scenario.error(&path, &failure.message),
-                    comparison: failure.comparison.map(Box::new),
-                });
+                return Err(self.failure_at(index, failure));
             }
         }
         self.check_everything_fired()
+    }
+
+    fn failure_at(&self, index: usize, failure: StepFailure) -> Failure {
+        let path = Path::from("steps").join(index).extend(&failure.path);
+        Failure {
+            step: Some(index),
+            error: self.scenario.error(&path, &failure.message),
+            comparison: failure.comparison.map(Box::new),
+        }
     }
 
     fn note_start_of(&mut self, index: usize) {

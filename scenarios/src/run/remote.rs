@@ -1,10 +1,7 @@
 //! Any other EMR as the endpoint: another mock, a served simulator, or AWS.
 
 use std::{
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -38,7 +35,6 @@ pub struct Remote {
     credentials: Credentials,
     /// The longest that one `poll` or `wait` goes on.
     patience: Duration,
-    interrupted: Arc<AtomicBool>,
 }
 
 impl Remote {
@@ -51,26 +47,11 @@ impl Remote {
             url: url.trim_end_matches('/').to_owned(),
             credentials,
             patience,
-            interrupted: Arc::default(),
         }
-    }
-
-    /// Makes the scenarios that are running stop, and end their clusters.
-    pub fn interrupt(&self) {
-        self.interrupted.store(true, Ordering::Relaxed);
     }
 
     pub(super) fn url(&self) -> &str {
         &self.url
-    }
-}
-
-pub(super) async fn interrupted(remote: Option<&Remote>) {
-    let Some(remote) = remote else {
-        return std::future::pending().await;
-    };
-    while !remote.interrupted.load(Ordering::Relaxed) {
-        tokio::time::sleep(Duration::from_millis(100)).await;
     }
 }
 

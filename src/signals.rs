@@ -1,0 +1,58 @@
+//! Ctrl-C and SIGTERM, for a command that has work to finish before it exits.
+
+use std::{
+    io, process,
+    sync::{Arc, OnceLock},
+    thread,
+};
+
+use emr_sim_scenarios::internal::Interrupt;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::output;
+
+/// A shell exits with these after Ctrl-C and after SIGTERM.
+const INTERRUPTED: u8 = 130;
+const TERMINATED: u8 = 143;
+
+/// Sets an [`Interrupt`] on the first signal, and exits at once on the second.
+#[derive(Clone, Default)]
+pub(crate) struct Signals {
+    pub(crate) interrupt: Interrupt,
+    exit_code: Arc<OnceLock<u8>>,
+}
+
+impl Signals {
+    /// Starts to watch. `notice` is printed on the first signal.
+    pub(crate) fn watch(notice: &'static str) -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let context = runtime.enter();
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        drop(context);
+        let mut next_exit_code = async move || {
+            tokio::select! {
+                _ = interrupt.recv() => INTERRUPTED,
+                _ = terminate.recv() => TERMINATED,
+            }
+        };
+
+        let signals = Self::default();
+        let watched = signals.clone();
+        thread::spawn(move || {
+            let first = runtime.block_on(next_exit_code());
+            watched.exit_code.get_or_init(|| first);
+            watched.interrupt.set();
+            output::print_to_stderr(notice);
+            process::exit(runtime.block_on(next_exit_code()).into());
+        });
+        Ok(signals)
+    }
+
+    /// Returns the status to exit with, if a signal has come.
+    pub(crate) fn exit_code(&self) -> Option<u8> {
+        self.exit_code.get().copied()
+    }
+}
