@@ -44,6 +44,19 @@ pub fn plain_json(json: &str) -> String {
     safe
 }
 
+/// Returns at most `max_bytes` of the end of a text. It starts with a whole line if it can, so that
+/// no secret is parted from the name by which it is masked.
+pub fn last_lines(text: &str, max_bytes: usize) -> &str {
+    if text.len() <= max_bytes {
+        return text;
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - max_bytes)..];
+    match end.split_once('\n') {
+        Some((_, whole_lines)) if !whole_lines.is_empty() => whole_lines,
+        _ => end,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -59,6 +72,13 @@ mod tests {
             "a\\u{1b}[2J\\u{9b}\\u{7f}\\r\\u{202e}\\u{ffff}\né"
         );
         assert!(one_line(HOSTILE).ends_with("\\né"));
+    }
+
+    #[test]
+    fn the_end_of_a_text_starts_at_a_line_or_at_least_at_a_character() {
+        assert_eq!(last_lines("one\ntwo\nthree\n", 8), "three\n");
+        assert_eq!(last_lines("ééé", 3), "é");
+        assert_eq!(last_lines("one\ntwo", 7), "one\ntwo");
     }
 
     #[test]

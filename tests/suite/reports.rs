@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Served, launch_request};
+use crate::support::{Folder, Served, items, launch_request, step};
 
 #[test]
 fn markup_and_escapes_in_a_name_stay_text_in_every_report() {
@@ -150,4 +150,45 @@ fn no_command_lets_a_control_character_out() {
         assert!(!(ran.stdout + &ran.stderr).contains(is_unsafe), "{args:?}");
     }
     assert!(!folder.read("a.xml").contains(is_unsafe));
+}
+
+#[test]
+fn the_journal_says_why_a_step_or_a_cluster_ended() {
+    let server = Served::new(&["--clock=manual"]);
+    let world = "steps: [{exit_code: 3, failure_details: {reason: No table., message: orders}}]\n\
+                 bootstrap_actions: [{exit_code: 4}]";
+    server.control("PUT /_sim/world", world);
+    let mut request = launch_request("etl");
+    request["LogUri"] = "s3://logs".into();
+    request["Steps"] = json!([step("load", "TERMINATE_CLUSTER")]);
+    server.call("RunJobFlow", &request);
+    server.control("POST /_sim/advance", "by: 1h");
+    request["BootstrapActions"] =
+        json!([{"Name": "a", "ScriptBootstrapAction": {"Path": "s3://a/b"}}]);
+    server.call("RunJobFlow", &request);
+    server.control("POST /_sim/advance", "by: 1h");
+
+    let journal = server.control("GET /_sim/journal", "").1;
+    let is_failure =
+        |entry: &&Value| entry["to"] == "FAILED" || entry["to"] == "TERMINATED_WITH_ERRORS";
+    let failures: Vec<&Value> = items(&journal["entries"])
+        .iter()
+        .filter(is_failure)
+        .collect();
+    let [step, by_step, by_action] = failures[..] else {
+        panic!("{failures:?}");
+    };
+    assert_eq!(step["reason"], "No table. orders");
+    assert_eq!(step["exit_code"], 3);
+    assert!(step["log"].as_str().unwrap().contains("/steps/s-"));
+    assert_eq!(by_step["code"], "STEP_FAILURE");
+    assert_eq!(by_step["reason"], "Shut down as step failed");
+    assert_eq!(by_action["code"], "BOOTSTRAP_FAILURE");
+    assert_eq!(by_action["exit_code"], 4);
+    assert!(
+        by_action["log"]
+            .as_str()
+            .unwrap()
+            .ends_with("/bootstrap-actions/1/")
+    );
 }

@@ -9,6 +9,7 @@
 //! So no operation needs to know what else its change sets off.
 
 mod commands;
+mod details;
 mod ending;
 mod events;
 mod launch;

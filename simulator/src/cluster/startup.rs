@@ -79,6 +79,7 @@ impl Cluster {
             .master()
             .map(|master| master.id().ec2_id())
             .unwrap_or_default();
+        let details = self.details_of_action(&action, &master, env);
         let rule = match action.problem {
             Problem::Exited(_) => &rules::BOOTSTRAP_ACTION_FAILED,
             Problem::TimedOut => &rules::BOOTSTRAP_ACTION_TIMED_OUT,
@@ -93,6 +94,7 @@ impl Cluster {
             failure = failure.with_data("return-code", exit_code);
         }
         self.fail(failure, env);
+        self.reason.bootstrap_action = Some(Box::new(details));
     }
 
     pub(super) fn become_ready(&mut self, env: &Environment) {

@@ -6,6 +6,7 @@ use crate::{
     machine::{Machine, triggers},
     nodes::Phase,
     rules::Failure,
+    timeline::Details,
     wire::{ClusterState, ClusterStateChangeReasonCode},
 };
 
@@ -60,6 +61,8 @@ pub(super) struct Reason {
     pub(super) message: Option<Cow<'static, str>>,
     /// The failure that ended the cluster, if one did.
     pub(super) failure: Option<Box<Failure>>,
+    /// How the bootstrap action behind that failure ended, if one is.
+    pub(super) bootstrap_action: Option<Box<Details>>,
 }
 
 impl Reason {
@@ -70,7 +73,7 @@ impl Reason {
         Self {
             code: Some(code),
             message: Some(message.into()),
-            failure: None,
+            ..Self::default()
         }
     }
 
@@ -79,6 +82,7 @@ impl Reason {
             code: Some(code),
             message: Some(failure.message.clone().into()),
             failure: Some(Box::new(failure)),
+            bootstrap_action: None,
         }
     }
 }

@@ -15,7 +15,11 @@ pub(crate) use self::{
     stored::{CallRecord, Header, Record},
 };
 #[doc(hidden)]
-pub use self::{log::Reader, recording::Recording, stored::StoredEntry};
+pub use self::{
+    log::Reader,
+    recording::{ClusterOverview, Recording, SentEvent},
+    stored::StoredEntry,
+};
 use crate::{
     facts::Fact,
     id::AccountId,
@@ -249,6 +253,15 @@ pub struct Change {
     /// The reason that EMR gives for the move.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: Option<String>,
+    /// The code of that reason, when a cluster ends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Option<String>,
+    /// The exit code of a step that has ended, or of the bootstrap action that ended a cluster.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exit_code: Option<u32>,
+    /// The URL of the folder with the logs of a cluster or step that has ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub log: Option<String>,
     /// The id of the rule behind a failure.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rule: Option<String>,

@@ -16,13 +16,53 @@ pub struct Recording {
     pub head: Journal,
     /// The entries, oldest first.
     pub entries: Vec<StoredEntry>,
+    /// Every cluster as it then was, whatever the journal had dropped.
+    pub clusters: Vec<ClusterOverview>,
+    /// The EventBridge events that had been sent.
+    pub events: Vec<SentEvent>,
+}
+
+/// A cluster at one moment.
+#[derive(Debug, Clone)]
+pub struct ClusterOverview {
+    /// When it was launched.
+    pub created: Time,
+    /// Its own time.
+    pub now: Time,
+    /// The state of the cluster, and then of each group, fleet and step. Each is told as a change
+    /// that has the resource's name.
+    pub states: Vec<StoredEntry>,
+    /// The id and role of each group or fleet.
+    pub roles: Vec<(String, &'static str)>,
+}
+
+/// An EventBridge event, and the change that it told of.
+#[derive(Debug, Clone)]
+pub struct SentEvent {
+    /// The kind of resource that changed.
+    pub resource: &'static str,
+    /// That resource's id.
+    pub id: String,
+    /// The state that it entered.
+    pub state: &'static str,
+    /// When it did.
+    pub time: Time,
+    /// The event's `detail-type`.
+    pub detail_type: &'static str,
+    /// The event's `detail`, as JSON.
+    pub detail: Box<str>,
 }
 
 impl Recording {
     pub(crate) fn new(mut head: Journal, entries: Vec<StoredEntry>) -> Self {
         let times = entries.iter().map(|entry| entry.header.time);
         head.end = times.fold(head.end, Time::max);
-        Self { head, entries }
+        Self {
+            head,
+            entries,
+            clusters: Vec::new(),
+            events: Vec::new(),
+        }
     }
 
     /// Returns the entries that are calls.

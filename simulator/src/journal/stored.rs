@@ -88,6 +88,7 @@ impl CallRecord {
 
 impl Change {
     pub(crate) fn of(transition: &Transition) -> Self {
+        let details = transition.details.as_deref();
         Self {
             resource: transition.resource.kind().to_owned(),
             id: transition.resource.id(),
@@ -95,6 +96,9 @@ impl Change {
             from: transition.from.map(str::to_owned),
             to: transition.to.to_owned(),
             reason: transition.reason.as_deref().map(masked),
+            code: details.and_then(|details| details.code).map(str::to_owned),
+            exit_code: details.and_then(|details| details.exit_code),
+            log: details.and_then(|details| details.log.clone()),
             rule: transition.rule.map(Rule::id),
         }
     }
@@ -110,6 +114,16 @@ pub struct StoredEntry {
 }
 
 impl StoredEntry {
+    /// Makes an entry that is in no journal, and so has no position.
+    pub(crate) fn outside_journal(header: Header, transition: Transition) -> Self {
+        Self {
+            position: 0,
+            seq: 0,
+            header,
+            record: Record::Transition(transition),
+        }
+    }
+
     /// Returns the entry's place among those of all accounts.
     pub fn position(&self) -> u64 {
         self.position
@@ -136,6 +150,18 @@ impl StoredEntry {
         match &self.record {
             Record::Call(call) => (&call.request, &call.reply.body),
             _ => (&[], &[]),
+        }
+    }
+
+    /// Returns the end of what a step or a bootstrap action printed to standard output and to
+    /// standard error, with no secret masked. The journal's own format has neither.
+    pub fn raw_output(&self) -> (&str, &str) {
+        match &self.record {
+            Record::Transition(Transition {
+                details: Some(details),
+                ..
+            }) => (&details.stdout, &details.stderr),
+            _ => ("", ""),
         }
     }
 

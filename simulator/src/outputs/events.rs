@@ -1,6 +1,5 @@
 //! The events that EMR sends to EventBridge. `docs/pipelines.md` says which words are AWS's.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -20,6 +19,9 @@ const NAME_IN_MESSAGE: usize = 27;
 #[derive(Debug, Clone)]
 pub(crate) struct BusEvent {
     pub(crate) time: Time,
+    /// What the event is about, and the state that this has entered.
+    pub(crate) resource: Resource,
+    pub(crate) state: &'static str,
     pub(crate) detail_type: &'static str,
     /// This is JSON, which is how PutEvents takes it.
     pub(crate) detail: Box<str>,
@@ -70,6 +72,8 @@ impl BusEvent {
         };
         Some(Self {
             time,
+            resource: transition.resource.clone(),
+            state: transition.to,
             detail_type,
             detail: detail.to_string().into(),
             serial,
@@ -78,17 +82,10 @@ impl BusEvent {
 
     /// Returns the id of the step or cluster, if the event says that one has failed.
     pub(crate) fn failed_resource(&self) -> Option<String> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Detail {
-            state: String,
-            cluster_id: String,
-            step_id: Option<String>,
-        }
-        let detail: Detail = serde_json::from_str(&self.detail).ok()?;
-        match detail.state.as_str() {
-            "FAILED" => detail.step_id,
-            "TERMINATED_WITH_ERRORS" => Some(detail.cluster_id),
+        match (&self.resource, self.state) {
+            (Resource::Step(_), "FAILED") | (Resource::Cluster(_), "TERMINATED_WITH_ERRORS") => {
+                Some(self.resource.id())
+            }
             _ => None,
         }
     }

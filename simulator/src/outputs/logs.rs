@@ -109,12 +109,6 @@ fn is_among_first_nodes(cluster: &Cluster, id: InstanceId) -> bool {
     first_nodes.any(|instance| instance.id() == id)
 }
 
-/// Returns the URL of the cluster's own folder of logs, with a slash at its end.
-fn cluster_folder(cluster: &Cluster) -> Option<String> {
-    let root = s3_path(cluster.launch.log_uri.as_deref()?)?.trim_end_matches('/');
-    Some(format!("s3://{root}/{}/", cluster.id))
-}
-
 /// Returns the logs of one node's bootstrap actions, up to the first that fails.
 fn bootstrap_logs(
     cluster: &Cluster,
@@ -123,7 +117,7 @@ fn bootstrap_logs(
     env: &Environment,
 ) -> Vec<Object> {
     let mut logs = Vec::new();
-    let Some(root) = cluster_folder(cluster) else {
+    let Some(root) = cluster.log_folder() else {
         return logs;
     };
     for (index, action) in cluster.launch.bootstrap_actions.iter().enumerate() {
@@ -193,7 +187,7 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
     let mut stdout = ended.outcome.stdout.to_string();
     let mut stderr = String::new();
     let has_application = command.uses_spark() && ended.outcome.cause != Cause::MissingScript;
-    if has_application && let Some(root) = cluster_folder(cluster) {
+    if has_application && let Some(root) = cluster.log_folder() {
         let id = format!("{}_{:04}", cluster.created().millis(), step.serial() + 1);
         let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");
         stderr =

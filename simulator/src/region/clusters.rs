@@ -10,7 +10,7 @@ use crate::{
     id::{ClusterId, NodeSetId},
     index::ClusterIndex,
     time::Time,
-    timeline::TimedChange,
+    timeline::{Change, TimedChange},
 };
 
 /// What one cluster takes up, or all of a region's together.
@@ -211,7 +211,10 @@ impl Clusters {
 
     fn collect_changes(&mut self, index: ClusterIndex) {
         let cluster = &mut self.slots[index].cluster;
-        for timed in cluster.take_changes() {
+        for mut timed in cluster.take_changes() {
+            if let Change::Transition(transition) = &mut timed.change {
+                cluster.explain(transition);
+            }
             self.changes.push(ClusterChange {
                 cluster: cluster.id,
                 timed,

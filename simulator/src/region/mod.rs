@@ -2,6 +2,7 @@
 
 mod clusters;
 mod outlook;
+mod overview;
 mod security;
 mod studios;
 mod system_tables;

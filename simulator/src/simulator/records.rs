@@ -18,7 +18,14 @@ impl Simulator {
     #[doc(hidden)]
     pub fn recording(&mut self, account: Option<AccountId>) -> Recording {
         let head = self.journal_head(account);
-        Recording::new(head, self.log.entries(account).cloned().collect())
+        let mut recording = Recording::new(head, self.log.entries(account).cloned().collect());
+        for id in self.existing_accounts(account) {
+            for region in self.accounts[&id].regions.values() {
+                recording.clusters.extend(region.overview(self.now(id)));
+                recording.events.extend(region.sent_events());
+            }
+        }
+        recording
     }
 
     /// Returns the journal with no entries. What is left says what lies ahead.

@@ -134,7 +134,7 @@ impl Step {
         self.action_on_failure
     }
 
-    pub(super) fn changed(&self) -> Time {
+    pub(crate) fn changed(&self) -> Time {
         self.status.changed()
     }
 
@@ -200,6 +200,16 @@ impl Step {
             encryption_key_arn: step.encryption_key_arn,
             additional_info: step.additional_info,
         }
+    }
+
+    /// Returns what reads give as the reason for the step's state, if they give one.
+    pub(crate) fn reason(&self, logs: ClusterLogs) -> Option<String> {
+        let status = self.status_view(logs);
+        let Some(failure) = status.failure_details else {
+            return status.state_change_reason?.message;
+        };
+        let parts: Vec<String> = failure.reason.into_iter().chain(failure.message).collect();
+        Some(parts.join(" "))
     }
 
     fn config_view(&self) -> wire::HadoopStepConfig {

@@ -60,9 +60,34 @@ pub(crate) struct Transition {
     pub(crate) reason: Option<Box<str>>,
     /// The rule behind a failure.
     pub(crate) rule: Option<&'static Rule>,
+    pub(crate) details: Option<Box<Details>>,
+}
+
+/// How a cluster or a step ended.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Details {
+    /// The code of a cluster's reason.
+    pub(crate) code: Option<&'static str>,
+    /// The URL of the folder of logs.
+    pub(crate) log: Option<String>,
+    /// This and the two that follow are a step's, or those of a bootstrap action that failed.
+    pub(crate) exit_code: Option<u32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
 }
 
 impl Transition {
+    pub(crate) fn creation(resource: Resource, name: Option<&str>, state: &'static str) -> Self {
+        Self {
+            resource,
+            name: name.map(Box::from),
+            from: None,
+            to: state,
+            reason: None,
+            rule: None,
+            details: None,
+        }
+    }
     /// A step that fails has no rule behind it, so its state is looked at too.
     pub(crate) fn is_failure(&self) -> bool {
         self.rule.is_some() || self.to == "FAILED"
@@ -71,7 +96,11 @@ impl Transition {
     /// Returns the length of the text that the transition holds.
     pub(crate) fn text_bytes(&self) -> usize {
         let texts = self.name.iter().chain(&self.reason);
-        texts.map(|text| text.len()).sum()
+        let details = self.details.iter().map(|details| {
+            let log = details.log.as_ref().map_or(0, String::len);
+            size_of::<Details>() + log + details.stdout.len() + details.stderr.len()
+        });
+        texts.map(|text| text.len()).chain(details).sum()
     }
 }
 

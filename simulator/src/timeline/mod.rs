@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use self::{changes::ChangeLog, timer::TimerQueue};
 pub(crate) use self::{
-    changes::{Change, Resource, TimedChange, Transition},
+    changes::{Change, Details, Resource, TimedChange, Transition},
     timer::{ScheduledTimer, Timer},
 };
 use crate::{
@@ -118,14 +118,7 @@ impl Timeline {
         resource: Resource,
         name: Option<&str>,
     ) -> Status<S> {
-        let transition = Transition {
-            resource,
-            name: name.map(Box::from),
-            from: None,
-            to: S::START.name(),
-            reason: None,
-            rule: None,
-        };
+        let transition = Transition::creation(resource, name, S::START.name());
         self.changes.push(self.now, Change::Transition(transition));
         Status::new(self.now)
     }
@@ -141,12 +134,8 @@ impl Timeline {
             return false;
         };
         let transition = Transition {
-            resource,
-            name: None,
             from: Some(from.name()),
-            to: status.state().name(),
-            reason: None,
-            rule: None,
+            ..Transition::creation(resource, None, status.state().name())
         };
         self.changes.push(self.now, Change::Transition(transition));
         true

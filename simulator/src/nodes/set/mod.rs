@@ -173,6 +173,11 @@ impl NodeSet {
         self.status.created()
     }
 
+    /// Returns when the set entered its present state.
+    pub(crate) fn changed(&self) -> Time {
+        self.status.changed()
+    }
+
     /// Returns a group's only type, or the first of a fleet's.
     pub(crate) fn first_type(&self) -> &NodeType {
         &self.types()[0]

@@ -1,0 +1,117 @@
+//! What the journal says of a change beyond its states: why it came, and where the logs are.
+
+use emr_sim_document::text::last_lines;
+
+use super::Cluster;
+use crate::{
+    bootstrap::{FailedAction, Problem},
+    environment::Environment,
+    steps::Step,
+    time::Time,
+    timeline::{Details, Resource, Transition},
+    wire::{Named, StepState},
+    world::{NodeOrigin, Outcome, s3_path},
+};
+
+/// The journal keeps this much of the end of each thing that a step printed.
+const MAX_OUTPUT_BYTES: usize = 4096;
+
+impl Cluster {
+    /// Returns the URL of the cluster's own folder of logs, with a slash at its end.
+    pub(crate) fn log_folder(&self) -> Option<String> {
+        let root = s3_path(self.launch.log_uri.as_deref()?)?.trim_end_matches('/');
+        Some(format!("s3://{root}/{}/", self.id))
+    }
+
+    /// Adds the reason and the details to the end of the cluster, or of one of its steps.
+    pub(crate) fn explain(&self, transition: &mut Transition) {
+        match transition.resource {
+            Resource::Cluster(_) if transition.to.starts_with("TERMINAT") => {
+                let details = match &self.reason.bootstrap_action {
+                    Some(action) => Details::clone(action),
+                    None => Details {
+                        log: self.log_folder(),
+                        ..Details::default()
+                    },
+                };
+                let code = self.reason.code.map(Named::name);
+                transition.reason = self.reason_message().map(Box::from);
+                transition.details = Some(Box::new(Details { code, ..details }));
+            }
+            Resource::Step(id) if matches!(transition.to, "COMPLETED" | "FAILED" | "CANCELLED") => {
+                if let Some(step) = self.steps.get(id) {
+                    transition.reason = step.reason(self.logs()).map(Box::from);
+                    transition.details = self.details_of_step(step).map(Box::new);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn details_of_step(&self, step: &Step) -> Option<Details> {
+        step.started()?;
+        let log = step.log_folder(self.logs());
+        let has_failed = step.state() == StepState::Failed;
+        // A step that was cancelled, or failed from outside, never reached its own end.
+        let outcome = step.outcome().filter(|outcome| {
+            step.state() != StepState::Cancelled && has_failed == (outcome.exit_code != 0)
+        });
+        Some(Details {
+            log,
+            ..outcome.map(details_of).unwrap_or_default()
+        })
+    }
+
+    pub(super) fn details_of_action(
+        &self,
+        failed: &FailedAction,
+        master: &str,
+        env: &Environment,
+    ) -> Details {
+        let folder = format!("node/{master}/bootstrap-actions/{}/", failed.number);
+        let mut details = Details::default();
+        if let Problem::Exited(_) = failed.problem {
+            let action = &self.launch.bootstrap_actions[failed.number - 1];
+            details = details_of(&env.world.bootstrap_outcome(action, NodeOrigin::Launch));
+        }
+        details.log = self.log_folder().map(|root| root + &folder);
+        details
+    }
+
+    /// Tells the present state of the cluster, and then of each group, fleet and step, as if it had
+    /// been made in that state. Each comes with the time at which it entered the state.
+    pub(crate) fn present_states(&self) -> Vec<(Time, Transition)> {
+        let name = Some(self.launch.name.as_str());
+        let mut own = Transition::creation(Resource::Cluster(self.id), name, self.state().name());
+        own.reason = self.reason_message().map(Box::from);
+        own.rule = self.reason.failure.as_ref().map(|failure| failure.rule);
+        let mut states = vec![(self.status.changed(), own)];
+        for set in self.nodes.iter() {
+            let mut state =
+                Transition::creation(Resource::NodeSet(set.id()), set.name(), set.state().name());
+            state.reason = set.suspension_message().map(Box::from);
+            states.push((set.changed(), state));
+        }
+        for step in self.steps.iter() {
+            let state = Transition::creation(
+                Resource::Step(step.id()),
+                Some(step.name()),
+                step.state().name(),
+            );
+            states.push((step.changed(), state));
+        }
+        for (_, state) in &mut states {
+            self.explain(state);
+        }
+        states
+    }
+}
+
+fn details_of(outcome: &Outcome) -> Details {
+    Details {
+        exit_code: Some(outcome.exit_code),
+        stdout: last_lines(&outcome.stdout, MAX_OUTPUT_BYTES).to_owned(),
+        stderr: last_lines(&outcome.stderr, MAX_OUTPUT_BYTES).to_owned(),
+        ..Details::default()
+    }
+}
