@@ -65,10 +65,14 @@ def test_boto3_retries_a_lost_launch(emr_sim):
 
 
 def test_what_never_happened_is_a_warning_even_if_a_new_world_replaced_it():
-    with pytest.warns(SimulatorWarning) as caught, EmrSim() as sim:
-        sim.fault("throttle", operation="AddTags")
-        sim.set_world({"launches": [{"name": name, "code": "INTERNAL_ERROR"} for name in ("etl", "elt")]})
-        launch()
+    def run():
+        with EmrSim() as sim:
+            sim.fault("throttle", operation="AddTags")
+            sim.set_world({"launches": [{"name": name, "code": "INTERNAL_ERROR"} for name in ("etl", "elt")]})
+            launch()
+
+    with pytest.warns(SimulatorWarning) as caught:
+        run()
     launch_entry, fault = (str(warning.message) for warning in caught)
     assert "`launches` never matched" in launch_entry and "elt" in launch_entry
     assert "fault never fired" in fault and "AddTags" in fault
