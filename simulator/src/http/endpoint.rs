@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     body::{Body, Bytes},
     extract::{Request as HttpRequest, State},
-    http::{Method, StatusCode, request::Parts},
-    response::Response,
+    http::{Method, StatusCode, header::LOCATION, request::Parts},
+    response::{IntoResponse, Response},
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::time::{Instant, timeout_at};
@@ -34,6 +34,9 @@ pub(super) async fn answer(
         return forward::forward(&server, companion, destination, head, body).await;
     }
     if !is_for_aws(&head) {
+        if server.has_page() && ["/", "/_sim"].contains(&head.uri.path()) {
+            return Ok(redirect_to_page(&head));
+        }
         let hint = "there is no such route. EMR is `POST /`, and `GET /_sim/` shows what has \
                     happened";
         return Err(Problem::new(StatusCode::NOT_FOUND, hint));
@@ -62,6 +65,16 @@ pub(super) async fn answer(
         tokio::time::sleep(reply.delay).await;
     }
     Ok(respond(reply))
+}
+
+/// Sends a browser on from the server's own address to the page.
+fn redirect_to_page(head: &Parts) -> Response {
+    let location = match head.uri.query() {
+        Some(query) => format!("/_sim/?{query}"),
+        None => "/_sim/".to_owned(),
+    };
+    let text = "This is emr-sim. EMR is `POST /`, and `GET /_sim/` shows what has happened.\n";
+    (StatusCode::TEMPORARY_REDIRECT, [(LOCATION, location)], text).into_response()
 }
 
 /// Has the core handle a request, with the look-ups before it and the deliveries after it.

@@ -105,6 +105,10 @@ impl Server {
         self
     }
 
+    fn has_page(&self) -> bool {
+        self.views.iter().any(|view| view.path.is_empty())
+    }
+
     /// Refuses a request from a web page of another origin or, if steps can start programs, from
     /// any.
     fn check_origin(&self, headers: &HeaderMap) -> Result<(), Problem> {
