@@ -81,8 +81,14 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     args.reports.prepare(&inputs)?;
 
     let started = Instant::now();
-    let exit_code = match program.exec().await {
-        Ok(exit_code) => exit_code,
+    let ended = if args.reports.has_page() {
+        program.exec_and_listen().await
+    } else {
+        let exit_code = program.exec().await;
+        exit_code.map(|exit_code| (exit_code, String::new()))
+    };
+    let (exit_code, printed) = match ended {
+        Ok(ended) => ended,
         Err(error) => return report_not_run(&args, &name, &simulator, &error),
     };
 
@@ -117,7 +123,8 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let fatal_findings = if args.strict { findings.len() } else { 0 };
     let has_own_failure = fatal_findings > 0 || (failure.is_some() && exit_code == 0);
     let verdict = verdict(exit_code, fatal_findings, failure);
-    let outcome = Outcome::of_program(&name, recording, findings, verdict, run_time);
+    let mut outcome = Outcome::of_program(&name, recording, findings, verdict, run_time);
+    outcome.output = anstream::adapter::strip_str(&printed).to_string();
     args.reports.write(&[outcome])?;
     if has_own_failure {
         return Ok(ExitCode::FAILURE);

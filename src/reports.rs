@@ -47,6 +47,11 @@ impl Args {
         !self.reports().is_empty()
     }
 
+    /// Returns whether the page was asked for.
+    pub(crate) fn has_page(&self) -> bool {
+        self.html.is_some()
+    }
+
     /// Refuses a file that cannot be written, or that must not be. If there is none, it empties the
     /// files, so that no report of an earlier run is left if this one is killed.
     pub(crate) fn prepare(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {

@@ -35,8 +35,10 @@ mod rule_search;
 mod run;
 mod sandbox;
 mod session;
+mod signals;
 mod squeezed;
 mod testing;
+mod transcript;
 mod transport;
 mod variables;
 

@@ -52,6 +52,9 @@ pub struct Outcome {
     /// The journal in the form that reports are written from, if either was asked for.
     #[doc(hidden)]
     pub recording: Option<Recording>,
+    /// The end of what a program printed, if the page was asked for.
+    #[doc(hidden)]
+    pub output: String,
     /// The steps that ran, if the journal was asked for.
     pub(crate) steps: Vec<StepRun>,
     /// The parts of a scenario's failure, from which the verdict's text is rendered.
@@ -107,6 +110,7 @@ impl Outcome {
             journal: None,
             recording: None,
             findings: Vec::new(),
+            output: String::new(),
             steps: Vec::new(),
             failure: None,
         }

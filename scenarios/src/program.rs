@@ -9,17 +9,14 @@ use std::{
 };
 
 use emr_sim_simulator::AccountId;
-use rustix::process::{Pid, Signal, getpgrp, kill_process};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::Command,
-    signal::unix::{SignalKind, signal},
 };
 
 use crate::{
-    process_group::{ProcessGroup, exit_code},
-    sandbox,
-    session::Session,
+    process_group::ProcessGroup, sandbox, session::Session, signals::Signals,
+    transcript::Transcript,
 };
 
 /// A scenario's program may print this much to each of its two streams.
@@ -63,27 +60,30 @@ impl Program<'_> {
     /// Runs the program with this process's streams, passes signals on to it, and returns its exit
     /// code.
     pub async fn exec(&self) -> io::Result<i32> {
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut hangup = signal(SignalKind::hangup())?;
-        let mut quit = signal(SignalKind::quit())?;
-        let mut child = self.command()?.spawn()?;
-        loop {
-            let signal = tokio::select! {
-                status = child.wait() => return status.map(exit_code),
-                _ = interrupt.recv() => Signal::INT,
-                _ = quit.recv() => Signal::QUIT,
-                _ = terminate.recv() => Signal::TERM,
-                _ = hangup.recv() => Signal::HUP,
-            };
-            // The terminal has sent Ctrl-C to the program too, and Terraform takes a second one as
-            // "stop at once".
-            let typed = [Signal::INT, Signal::QUIT].contains(&signal)
-                && rustix::termios::tcgetpgrp(io::stdin()) == Ok(getpgrp());
-            if !typed && let Some(pid) = pid(child.id()) {
-                let _ = kill_process(pid, signal);
-            }
-        }
+        let signals = Signals::catch()?;
+        let child = self.command()?.spawn()?;
+        signals.pass_on_until_exit(child).await
+    }
+
+    /// Does what [`Program::exec`] does, and also returns the end of what the program printed. The
+    /// program then writes to pipes, and not to a terminal.
+    pub async fn exec_and_listen(&self) -> io::Result<(i32, String)> {
+        let signals = Signals::catch()?;
+        let mut command = self.command()?;
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let transcript = Transcript::default();
+        let copy_stdout = transcript.copy(child.stdout.take(), tokio::io::stdout());
+        let copy_stderr = transcript.copy(child.stderr.take(), tokio::io::stderr());
+        let exit = async {
+            let exit_code = signals.pass_on_until_exit(child).await;
+            transcript.stop_after(TIME_FOR_CHILDREN);
+            exit_code
+        };
+        let (exit_code, (), ()) = tokio::join!(exit, copy_stdout, copy_stderr);
+        Ok((exit_code?, transcript.into_text()))
     }
 
     /// Runs the program for a scenario, in `folder`, and keeps its output. Returns `None` if it did
@@ -161,8 +161,4 @@ async fn read_up_to_limit(
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     Ok(())
-}
-
-fn pid(id: Option<u32>) -> Option<Pid> {
-    Pid::from_raw(id?.try_into().ok()?)
 }

@@ -88,6 +88,7 @@ impl Session {
     pub fn server(&self) -> Server {
         let server = Server::with_shell(self.shell.clone())
             .view("", "text/html; charset=utf-8", report::live_page)
+            .view("timeline", "application/json", report::live_data)
             .view("findings", "application/json", |simulator, account| {
                 let findings = findings_so_far(&mut simulator.lock(), account);
                 serde_json::to_string(&findings).unwrap_or_default()

@@ -1,10 +1,11 @@
-//! Every journal becomes a scenario that passes, and gives the same findings however it is kept.
+//! Every journal becomes a scenario that passes and a page that is whole, and gives the same
+//! findings however it is kept.
 
 use std::time::Duration;
 
 use emr_sim_scenarios::{
-    findings,
-    internal::{findings_so_far, scenario_from, start_checking},
+    Outcome, Verdict, findings,
+    internal::{findings_so_far, html, scenario_from, start_checking},
 };
 use emr_sim_simulator::{AccountId, Clock, Journal, Request, Simulator, journal::What};
 use proptest::{prelude::*, sample::select};
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     moves::{Move, moves},
-    support::{Core, Folder, config_with, every_clock, launch_request, seeded, signature},
+    support::{Core, Folder, config_with, every_clock, items, launch_request, seeded, signature},
 };
 
 /// Something that a test does to the simulator, between the moves of a client.
@@ -108,6 +109,62 @@ fn play(core: &mut Core, moves: &[Move], controls: &[(usize, Control)]) {
             apply(control, &mut core.0);
         }
         Move::play_as_client(next, core);
+    }
+}
+
+/// Returns the data that the page would be drawn from now.
+fn page_data(simulator: &mut Simulator) -> Value {
+    let findings = findings_so_far(simulator, None);
+    let recording = simulator.recording(None);
+    let outcome = Outcome::of_program("a", recording, findings, Verdict::Passed, Duration::ZERO);
+    let mut page = Vec::new();
+    html(&[outcome], &mut page).unwrap();
+    let page = String::from_utf8(page).unwrap();
+    let (_, data) = page
+        .split_once(r#"<script type="application/json">"#)
+        .unwrap();
+    serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn the_page_has_every_cluster_and_write_and_looking_at_it_changes_nothing(
+        clock in every_clock(),
+        world in select(worlds()),
+        moves in moves(),
+        journal_bytes in prop_oneof![0..50_000usize, Just(usize::MAX)],
+    ) {
+        let mut config = config_with(clock);
+        config.world = parsed(world);
+        config.journal_bytes = journal_bytes;
+        let [mut watched, mut unwatched] = [(); 2].map(|()| Core(Simulator::new(config.clone())));
+        start_checking(&mut watched.0);
+        start_checking(&mut unwatched.0);
+        for next in &moves {
+            Move::play_as_client(next, &mut unwatched);
+            Move::play_as_client(next, &mut watched);
+            page_data(&mut watched.0);
+        }
+
+        let journal = watched.0.journal(None);
+        prop_assert_eq!(&journal, &unwatched.0.journal(None));
+        let data = page_data(&mut watched.0);
+        prop_assert_eq!(&data, &page_data(&mut unwatched.0));
+
+        let rows = items(&data["rows"]);
+        for (entry, _) in journal.calls().filter(|(_, call)| call.is_write()) {
+            let mut marks = rows.iter().flat_map(|row| items(&row["items"]));
+            let key = format!("#{}", entry.seq);
+            prop_assert!(marks.any(|mark| mark["key"] == key));
+        }
+        let clusters = watched.without_polling(|core| core.list("ListClusters", json!({})));
+        for cluster in clusters {
+            let row = rows.iter().find(|row| row["lanes"][0]["id"] == cluster["Id"]).unwrap();
+            let state = items(&row["items"]).iter().rfind(|item| item["lane"] == 0).unwrap();
+            prop_assert_eq!(&state["title"], &cluster["Status"]["State"]);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What `run` writes. `tests/python/test_page.py` opens the page in a browser.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::support::{Folder, Served, items, launch_request, step};
@@ -191,4 +193,35 @@ fn the_journal_says_why_a_step_or_a_cluster_ended() {
             .unwrap()
             .ends_with("/bootstrap-actions/1/")
     );
+}
+
+#[test]
+fn the_servers_own_address_leads_to_the_page() {
+    let server = Served::new(&[]);
+    for address in ["/", "/_sim", "/?account=111122223333"] {
+        let mut answer = ureq::get(format!("{}{address}", server.url))
+            .call()
+            .unwrap();
+        let page = answer.body_mut().read_to_string().unwrap();
+        assert!(page.contains("<title>emr-sim: live</title>"), "{page}");
+    }
+}
+
+#[test]
+fn a_page_keeps_the_end_of_a_programs_output_and_passes_all_of_it_on() {
+    let folder = Folder::new();
+    let script = "seq 100000; echo last >&2; sleep 600 & echo $! > child";
+    let ran = folder
+        .run(&["exec", "--html", "a.html", "sh", "-c", script])
+        .shows(0, &["last"]);
+    let stop_child = format!("kill {}", folder.read("child"));
+    Command::new("sh")
+        .args(["-c", &stop_child])
+        .status()
+        .unwrap();
+
+    assert_eq!(ran.stdout.lines().count(), 100_000);
+    let page = folder.read("a.html");
+    assert!(page.contains("only the last 256 KiB") && page.contains(r"\n100000\n"));
+    assert!(!page.contains(r"\n1000\n"));
 }

@@ -18,6 +18,7 @@ pub(super) const CHECK: Check = Check {
           step, and nobody knows of the first.",
     advice: "Turn retries off for these calls. After a network error, look for what you asked \
              for, by tag or name, before you ask again.",
+    depends_on_exit: false,
     start: || Box::new(LostAnswers::default()),
 };
 

@@ -16,6 +16,7 @@ pub(super) const CHECK: Check = Check {
           https://github.com/hashicorp/terraform-provider-aws/pull/11688",
     advice: "Poll ListInstanceGroups or ListInstanceFleets until it is RUNNING with its count, \
              and stop if it is SUSPENDED.",
+    depends_on_exit: true,
     start: || Box::new(AddedGroups::default()),
 };
 

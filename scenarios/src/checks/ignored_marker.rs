@@ -15,6 +15,7 @@ pub(super) const CHECK: Check = Check {
     why: "Lists come 50 to a page. Code that reads one page works until the account grows, and \
           then misses clusters, steps or instances.",
     advice: "Follow Marker or NextToken until it is absent, or use the SDK's paginator.",
+    depends_on_exit: true,
     start: || Box::new(Markers::default()),
 };
 

@@ -15,6 +15,7 @@ pub(super) const CHECK: Check = Check {
     why: "A cluster that is kept alive runs, and is billed, until someone ends it.",
     advice: "Terminate it on every path, errors included, or launch it with an \
              AutoTerminationPolicy or without KeepJobFlowAliveWhenNoSteps.",
+    depends_on_exit: true,
     start: || Box::new(Launches::default()),
 };
 

@@ -49,6 +49,8 @@ struct Check {
     why: &'static str,
     /// How to avoid the mistake.
     advice: &'static str,
+    /// Whether the client can still put the mistake right, as long as it is running.
+    depends_on_exit: bool,
     /// Makes the check's watcher for one account.
     start: fn() -> Box<dyn Watcher>,
 }
@@ -133,6 +135,13 @@ impl Finding {
             advice: check.advice,
             ..Self::not_checked(account, violation)
         }
+    }
+
+    /// Returns whether this is a mistake already, whatever the client does next.
+    pub(crate) fn stands_before_exit(&self) -> bool {
+        CHECKS
+            .iter()
+            .any(|check| check.id == self.check && !check.depends_on_exit)
     }
 
     fn not_checked(account: AccountId, violation: Violation) -> Self {

@@ -15,6 +15,7 @@ pub(super) const CHECK: Check = Check {
           its timeout, or for ever.",
     advice: "Stop on every final state: TERMINATED and TERMINATED_WITH_ERRORS, and for a step \
              COMPLETED, FAILED, CANCELLED and INTERRUPTED.",
+    depends_on_exit: false,
     start: || Box::new(Polls::default()),
 };
 

@@ -16,6 +16,7 @@ pub(super) const CHECK: Check = Check {
           limit that the whole account shares.",
     advice: "Retry throttling, 5xx and network errors. Report any other refusal, or change the \
              request.",
+    depends_on_exit: false,
     start: || Box::new(Refusals::default()),
 };
 

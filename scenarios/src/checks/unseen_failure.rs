@@ -21,6 +21,7 @@ pub(super) const CHECK: Check = Check {
           later. The job looks like a success.",
     advice: "Wait for the cluster to be ready and for each step to end, and report \
              StateChangeReason or FailureDetails.",
+    depends_on_exit: true,
     start: || Box::new(Work::default()),
 };
 

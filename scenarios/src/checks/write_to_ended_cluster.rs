@@ -23,6 +23,7 @@ pub(super) const CHECK: Check = Check {
           destroy: https://github.com/hashicorp/terraform-provider-aws/issues/9400",
     advice: "Read the cluster just before changing it, and take TERMINATING and TERMINATED to \
              mean that it and its groups are gone.",
+    depends_on_exit: false,
     start: || Box::new(Writes::default()),
 };
 

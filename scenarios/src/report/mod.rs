@@ -3,9 +3,8 @@
 mod machine;
 mod page;
 pub mod text;
-mod timeline;
 
 pub use machine::{journals, json, junit};
 pub use page::html;
-pub(crate) use page::live_page;
+pub(crate) use page::{live_data, live_page};
 pub(crate) use text::{explain, heading, repeat_command};

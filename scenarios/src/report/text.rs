@@ -63,7 +63,7 @@ pub fn summary(outcomes: &[Outcome]) -> String {
 }
 
 /// Says in a few words what came of a call, and which rule and fault were behind it.
-pub(super) fn gist(stored: &StoredEntry, call: &Call) -> String {
+fn gist(stored: &StoredEntry, call: &Call) -> String {
     let mut gist = result_of(stored, call);
     if let Some(rule) = &call.rule {
         gist += &format!(" [{rule}]");
@@ -74,7 +74,8 @@ pub(super) fn gist(stored: &StoredEntry, call: &Call) -> String {
     gist
 }
 
-fn result_of(stored: &StoredEntry, call: &Call) -> String {
+/// Says in a few words what came of a call.
+pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
     // Only an error's words can hold a secret, so only its body is read and masked in full.
     if !call.succeeded()
         && let What::Call(whole) = stored.to_entry().what

@@ -18,7 +18,7 @@ pub(crate) use self::{
 pub use self::{
     log::Reader,
     recording::{ClusterOverview, Recording, SentEvent},
-    stored::StoredEntry,
+    stored::{StoredEntry, masked_body, masked_request},
 };
 use crate::{
     facts::Fact,

@@ -196,9 +196,7 @@ impl StoredEntry {
         let mut entry = self.without_bodies();
         if let What::Call(call) = &mut entry.what {
             let (request, response) = self.raw_bodies();
-            call.request = masked_body(request);
-            // SDKs write maps in hash order, which differs from run to run.
-            call.request.sort_all_objects();
+            call.request = masked_request(request);
             call.response = masked_body(response);
         }
         entry
@@ -233,8 +231,16 @@ fn masked_event(event: &Event) -> Box<Event> {
 
 /// Returns a body as JSON with its secrets masked. Other text could hold anything, so it becomes
 /// null.
-fn masked_body(body: &[u8]) -> Value {
+pub fn masked_body(body: &[u8]) -> Value {
     let mut value = serde_json::from_slice(body).unwrap_or_default();
     mask_secrets(&mut value);
+    value
+}
+
+/// Does what [`masked_body`] does, and sorts the members. SDKs write maps in hash order, which
+/// differs from run to run.
+pub fn masked_request(body: &[u8]) -> Value {
+    let mut value = masked_body(body);
+    value.sort_all_objects();
     value
 }

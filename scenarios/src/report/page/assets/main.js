@@ -1,0 +1,153 @@
+// Starts the page, and answers the mouse and the keyboard.
+
+/** If a search leaves at most this many runs, they open by themselves. */
+const MOST_OPEN_RUNS = 3;
+
+const searchBox = /** @type {HTMLInputElement} */ (fixedElement("#search"));
+const onlyProblemsBox = /** @type {HTMLInputElement} */ (fixedElement("#only-problems"));
+
+/** Brings every open run and the panel up to date. */
+function render() {
+  for (const run of view.runs) {
+    const data = run.element.open && !run.element.hidden && dataOf(run);
+    const content = data && run.element.querySelector(".content");
+    if (data && content) patchChildren(content, runContent(run, data));
+  }
+  const place = selectedPlace();
+  document.body.classList.toggle("has-selection", place !== undefined);
+  patchChildren(fixedElement("#panel"), panelContent(place));
+}
+
+function applyFilters() {
+  view.query = searchBox.value.trim().toLowerCase();
+  view.onlyProblems = onlyProblemsBox.checked;
+  for (const run of view.runs) run.element.hidden = !isRunShown(run);
+  const shown = view.runs.filter((run) => !run.element.hidden);
+  if (shown.length <= MOST_OPEN_RUNS) {
+    for (const run of shown) run.element.open = true;
+  }
+  fixedElement("#nothing-found").hidden = shown.length > 0;
+  announce("");
+  render();
+}
+
+function clearFilters() {
+  searchBox.value = "";
+  onlyProblemsBox.checked = false;
+  applyFilters();
+}
+
+/**
+ * @param {Element} inner
+ * @returns {Run | undefined}
+ */
+function runAround(inner) {
+  const runElement = inner.closest(".run");
+  return view.runs.find((run) => run.element === runElement);
+}
+
+/**
+ * Returns the item that a button stands for.
+ * @param {HTMLElement} button
+ * @returns {Place | undefined}
+ */
+function placeOf(button) {
+  const run = runAround(button);
+  const row = run && dataOf(run)?.rows.find((candidate) => candidate.key === button.dataset.row);
+  const item = row?.items.find((candidate) => candidate.key === button.dataset.item);
+  return run && row && item && { run, row, item };
+}
+
+/**
+ * @param {HTMLElement} button
+ * @returns {string}
+ */
+function groupOf(button) {
+  return button.closest(".lines") ? ".lines" : ".timeline";
+}
+
+/** @param {MouseEvent} event */
+function onClick(event) {
+  const button = event.target instanceof Element && event.target.closest("[data-action]");
+  if (!(button instanceof HTMLElement)) return;
+  const { action, row, start } = button.dataset;
+  const run = runAround(button);
+  const place = placeOf(button);
+  if (action === "next-problem") {
+    goToProblem(1);
+  } else if (action === "previous-problem") {
+    goToProblem(-1);
+  } else if (action === "close") {
+    closeDetails();
+  } else if (action === "select" && place) {
+    select(place, groupOf(button));
+  } else if (action === "more-rows" && run) {
+    run.rowLimit += ROWS_AT_A_TIME;
+    render();
+  } else if (action === "move-window" && run && row) {
+    moveWindow(run, row, Number(start));
+  }
+}
+
+/**
+ * Shows a row from an item on. A row that is moved to its end follows new items again.
+ * @param {Run} run
+ * @param {string} rowKey
+ * @param {number} start
+ */
+function moveWindow(run, rowKey, start) {
+  const itemCount = dataOf(run)?.rows.find((row) => row.key === rowKey)?.items.length ?? 0;
+  if (start + ITEMS_AT_A_TIME >= itemCount) run.windows.delete(rowKey);
+  else run.windows.set(rowKey, start);
+  render();
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const target = event.target;
+  if (!(target instanceof HTMLElement) || target === searchBox) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const place = placeOf(target);
+  if (event.key === "n") {
+    goToProblem(1);
+  } else if (event.key === "p") {
+    goToProblem(-1);
+  } else if (event.key === "/") {
+    searchBox.focus();
+  } else if (event.key === "d") {
+    fixedElement("#panel").focus();
+  } else if (event.key === "Escape" && target.closest("#panel")) {
+    focusSelection();
+  } else if (event.key === "Escape") {
+    closeDetails();
+  } else if (place && ["ArrowLeft", "ArrowUp"].includes(event.key)) {
+    goToNeighbour(place, -1, groupOf(target));
+  } else if (place && ["ArrowRight", "ArrowDown"].includes(event.key)) {
+    goToNeighbour(place, 1, groupOf(target));
+  } else {
+    return;
+  }
+  event.preventDefault();
+}
+
+/** @param {Event} event */
+function onToggle(event) {
+  const details = event.target;
+  if (!(details instanceof HTMLDetailsElement)) return;
+  const run = runAround(details);
+  const key = details.dataset.key;
+  if (!run) return;
+  // A fold that the script has opened itself is already drawn.
+  if (key && (run.folds.get(key) ?? false) === details.open) return;
+  if (key) run.folds.set(key, details.open);
+  render();
+}
+
+view.runs = [...document.querySelectorAll("details")].map(newRun);
+document.addEventListener("click", onClick);
+document.addEventListener("keydown", onKey);
+document.addEventListener("toggle", onToggle, { capture: true });
+searchBox.addEventListener("input", applyFilters);
+onlyProblemsBox.addEventListener("change", applyFilters);
+render();
+view.runs.filter((run) => run.isLive).forEach(watch);
