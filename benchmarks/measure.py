@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 
@@ -82,9 +81,7 @@ def crowded_once() -> list[float]:
         for more in (500, 8000):
             server.repeat("RunJobFlow", LAUNCH, more)
             costs += [server.cost("RunJobFlow", LAUNCH, 1000), server.cost("ListClusters", {}, 1000)]
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            f"http://127.0.0.1:{server.port}/_sim/advance", b"by: 10m"
-        ).close()
+        server.control("POST", "advance", b"by: 10m")
         server.repeat("ListClusters", {}, 1)
         return [server.memory() - idle, *costs]
 

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +52,16 @@ class Server:
         for connection in pool:
             connection.close()
         return answer
+
+    def control(self, method: str, route: str, body: bytes | None = None) -> None:
+        """Calls the control API, and drops the answer as it arrives."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request(method, f"/_sim/{route}", body)
+            response = connection.getresponse()
+            if response.status != 200:
+                raise RuntimeError(f"{route}: {response.status} {response.read()[:200]!r}")
+            while response.read(1 << 20):
+                pass
 
     def flood(self, operation: str, request: object, seconds: int = 1) -> tuple[int, float]:
         """Calls as fast as the server answers. Gives how many calls that was, and the CPU microseconds of each."""
