@@ -1,6 +1,6 @@
 //! The reconciler's commands.
 
-use std::{env, sync::Arc, time::Duration};
+use std::{env, pin::Pin, sync::Arc, time::Duration};
 
 use aws_sdk_emr::{Client, config::retry::RetryConfig};
 
@@ -16,6 +16,12 @@ use crate::{
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90 * 60);
+
+/// A command that is under way.
+///
+/// An `async fn` is compiled again, with all that it awaits, in every crate that calls it. Behind
+/// this box, the reconciler and the SDK's calls are compiled once.
+type Work<'a, T> = Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>;
 
 /// Brings clusters to their specs.
 #[derive(Clone)]
@@ -69,53 +75,35 @@ impl Reconciler {
 
     /// Returns what [`Reconciler::apply`] would do. It only reads.
     pub async fn plan(&self, spec: &Spec) -> Result<Plan, Error> {
-        let spec = &with_secrets(spec)?;
-        let mut observer = self.observer();
-        let mut backoff = Backoff::default();
-        loop {
-            let mut owned = observer.find(spec, Search::Known).await?;
-            if let Some(cluster) = &mut owned.current
-                && observer.inspect(cluster, &spec.steps).await? == Inspection::ClusterGone
-            {
-                observer.run.pause(backoff.next()).await?;
-                continue;
-            }
-            let mut reviewer = Reviewer::default();
-            let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
-            Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
-            plan.hide_secrets_in_remarks(&spec.secret_values);
-            return Ok(plan);
-        }
+        self.start_plan(spec).await
     }
 
     /// Returns what [`Reconciler::destroy`] would do. It only reads.
     pub async fn plan_destroy(&self, spec: &Spec) -> Result<Plan, Error> {
-        let mut observer = self.observer();
-        let owned = observer.find(spec, Search::Known).await?;
-        review::plan_destroy(&mut observer, spec, &owned).await
+        self.start_plan_destroy(spec).await
     }
 
     /// Brings the cluster to its spec. It returns when the plan is empty and every group or fleet
     /// has its count. It terminates only the clusters that its first look gave it reason to.
     pub async fn apply(&self, spec: &Spec) -> Result<Outcome, Error> {
-        self.reconcile(spec, None).await
+        self.start_apply(spec, None).await
     }
 
     /// As [`Reconciler::apply`], but stops with [`Error::NotApproved`] before it launches,
     /// terminates, cancels or removes anything that `plan` did not show.
     pub async fn apply_approved(&self, spec: &Spec, plan: &Plan) -> Result<Outcome, Error> {
-        self.reconcile(spec, Some(plan)).await
+        self.start_apply(spec, Some(plan)).await
     }
 
     /// Terminates the spec's cluster, and returns when it has ended.
     pub async fn destroy(&self, spec: &Spec) -> Result<Outcome, Error> {
-        Box::pin(Reconciliation::new(self.observer(), spec, None).destroy()).await
+        self.start_destroy(spec, None).await
     }
 
     /// As [`Reconciler::destroy`], but stops with [`Error::NotApproved`] before it terminates or
     /// cancels anything that `plan` did not show.
     pub async fn destroy_approved(&self, spec: &Spec, plan: &Plan) -> Result<Outcome, Error> {
-        Box::pin(Reconciliation::new(self.observer(), spec, Some(plan)).destroy()).await
+        self.start_destroy(spec, Some(plan)).await
     }
 
     /// Returns a spec for a cluster that exists or has ended. Applying it to one that is live only
@@ -126,18 +114,58 @@ impl Reconciler {
 
     /// As [`Reconciler::import`], and says what the spec could not keep.
     pub async fn import_with_notes(&self, cluster_id: &str) -> Result<Import, Error> {
-        Box::pin(import::import(self.observer(), cluster_id)).await
+        self.start_import(cluster_id).await
     }
 
-    async fn reconcile(&self, spec: &Spec, shown: Option<&Plan>) -> Result<Outcome, Error> {
-        let spec = with_secrets(spec)?;
-        let run = Reconciliation::new(self.observer(), &spec, shown);
-        let mut result = Box::pin(run.apply(self.waits_for_steps)).await;
-        // EMR repeats a value that it refuses.
-        if let Err(Error::Refused { message, .. } | Error::Forbidden(message)) = &mut result {
-            *message = spec.secret_values.hide(message);
-        }
-        result
+    fn start_plan<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
+        Box::pin(async move {
+            let spec = &with_secrets(spec)?;
+            let mut observer = self.observer();
+            let mut backoff = Backoff::default();
+            loop {
+                let mut owned = observer.find(spec, Search::Known).await?;
+                if let Some(cluster) = &mut owned.current
+                    && observer.inspect(cluster, &spec.steps).await? == Inspection::ClusterGone
+                {
+                    observer.run.pause(backoff.next()).await?;
+                    continue;
+                }
+                let mut reviewer = Reviewer::default();
+                let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
+                Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
+                plan.hide_secrets_in_remarks(&spec.secret_values);
+                return Ok(plan);
+            }
+        })
+    }
+
+    fn start_plan_destroy<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
+        Box::pin(async move {
+            let mut observer = self.observer();
+            let owned = observer.find(spec, Search::Known).await?;
+            review::plan_destroy(&mut observer, spec, &owned).await
+        })
+    }
+
+    fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
+        Box::pin(async move {
+            let spec = with_secrets(spec)?;
+            let run = Reconciliation::new(self.observer(), &spec, shown);
+            let mut result = run.apply(self.waits_for_steps).await;
+            // EMR repeats a value that it refuses.
+            if let Err(Error::Refused { message, .. } | Error::Forbidden(message)) = &mut result {
+                *message = spec.secret_values.hide(message);
+            }
+            result
+        })
+    }
+
+    fn start_destroy<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
+        Box::pin(Reconciliation::new(self.observer(), spec, shown).destroy())
+    }
+
+    fn start_import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {
+        Box::pin(import::import(self.observer(), cluster_id))
     }
 
     fn observer(&self) -> Observer<'_> {

@@ -7,8 +7,8 @@ use std::{
 
 use aws_sdk_emr::{
     Client,
-    config::AsyncSleep,
-    error::{DisplayErrorContext, ProvideErrorMetadata, SdkError},
+    config::{AsyncSleep, http::HttpResponse},
+    error::{DisplayErrorContext, ErrorMetadata, ProvideErrorMetadata, SdkError},
 };
 use emr_sim_document::Span;
 
@@ -65,6 +65,13 @@ impl Backoff {
             self.current = Duration::ZERO;
         }
     }
+}
+
+/// How often one read has been tried again.
+#[derive(Default)]
+struct Retries {
+    count: u32,
+    backoff: Backoff,
 }
 
 /// How one call went wrong.
@@ -150,6 +157,9 @@ impl<'a> Run<'a> {
     }
 
     /// Sends a call once.
+    ///
+    /// This and [`Run::read`] are compiled again for every operation, so they do as little as they
+    /// can, and leave the rest to functions that are not generic.
     pub(crate) async fn send<T, E>(
         &mut self,
         operation: &'static str,
@@ -158,32 +168,52 @@ impl<'a> Run<'a> {
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
-        if !self.pace.current.is_zero() {
-            self.pause(self.pace.current)
-                .await
-                .map_err(CallFailure::Refused)?;
-        }
+        self.keep_pace().await?;
         match Box::pin(call).await {
             Ok(output) => {
-                self.has_been_answered = true;
-                self.obstacle = None;
-                self.pace.fade();
+                self.note_success();
                 Ok(output)
             }
             Err(error) => {
-                self.has_been_answered |= error.raw_response().is_some();
-                let failure = classify(operation, &error);
-                self.obstacle = match &failure {
-                    CallFailure::Throttled => {
-                        self.pace.next();
-                        Some(format!("EMR to stop throttling {operation}"))
-                    }
-                    CallFailure::Unsure(error) => Some(format!("EMR to answer ({error})")),
-                    CallFailure::Refused(_) => None,
-                };
-                Err(failure)
+                let response = error.raw_response();
+                Err(self.note_failure(operation, response, error.meta(), &error))
             }
         }
+    }
+
+    async fn keep_pace(&self) -> Result<(), CallFailure> {
+        if self.pace.current.is_zero() {
+            return Ok(());
+        }
+        let paused = self.pause(self.pace.current).await;
+        paused.map_err(CallFailure::Refused)
+    }
+
+    fn note_success(&mut self) {
+        self.has_been_answered = true;
+        self.obstacle = None;
+        self.pace.fade();
+    }
+
+    fn note_failure(
+        &mut self,
+        operation: &'static str,
+        response: Option<&HttpResponse>,
+        details: &ErrorMetadata,
+        error: &dyn std::error::Error,
+    ) -> CallFailure {
+        self.has_been_answered |= response.is_some();
+        let status = response.map(|response| response.status().as_u16());
+        let failure = classify(operation, status, details, error);
+        self.obstacle = match &failure {
+            CallFailure::Throttled => {
+                self.pace.next();
+                Some(format!("EMR to stop throttling {operation}"))
+            }
+            CallFailure::Unsure(error) => Some(format!("EMR to answer ({error})")),
+            CallFailure::Refused(_) => None,
+        };
+        failure
     }
 
     /// Sends a read until it is answered.
@@ -196,19 +226,29 @@ impl<'a> Run<'a> {
         E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E>>>,
     {
-        let mut backoff = Backoff::default();
-        let mut retries = 0;
+        let mut retries = Retries::default();
         loop {
             match self.send(operation, call(self.emr())).await {
                 Ok(output) => return Ok(output),
-                // The next call waits by itself, since the pace has slowed.
-                Err(CallFailure::Throttled) => {}
-                Err(failure) if retries < self.max_read_retries(&failure) => {
-                    retries += 1;
-                    self.pause(backoff.next()).await?;
-                }
-                Err(CallFailure::Unsure(error) | CallFailure::Refused(error)) => return Err(error),
+                Err(failure) => self.wait_to_retry(failure, &mut retries).await?,
             }
+        }
+    }
+
+    /// Waits until a read may be tried again, or returns its error if it may not.
+    async fn wait_to_retry(
+        &self,
+        failure: CallFailure,
+        retries: &mut Retries,
+    ) -> Result<(), Error> {
+        match failure {
+            // The next call waits by itself, since the pace has slowed.
+            CallFailure::Throttled => Ok(()),
+            failure if retries.count < self.max_read_retries(&failure) => {
+                retries.count += 1;
+                self.pause(retries.backoff.next()).await
+            }
+            CallFailure::Unsure(error) | CallFailure::Refused(error) => Err(error),
         }
     }
 
@@ -255,21 +295,20 @@ fn now(emr: &Client) -> SystemTime {
     emr.config().time_source().unwrap_or_default().now()
 }
 
-fn classify<E>(operation: &'static str, error: &SdkError<E>) -> CallFailure
-where
-    E: ProvideErrorMetadata + std::error::Error + 'static,
-{
-    let status = error
-        .raw_response()
-        .map(|response| response.status().as_u16());
-    let code = error.code().unwrap_or("an error").to_owned();
+fn classify(
+    operation: &'static str,
+    status: Option<u16>,
+    details: &ErrorMetadata,
+    error: &dyn std::error::Error,
+) -> CallFailure {
+    let code = details.code().unwrap_or("an error").to_owned();
     if status == Some(429) || code.starts_with("Throttl") || code == "RequestLimitExceeded" {
         return CallFailure::Throttled;
     }
     let cause = match status {
         Some(status @ (REQUEST_TIMEOUT | 500..)) => format!("{status} {code}"),
         Some(400..=499) => {
-            let message = error.message().unwrap_or_default().to_owned();
+            let message = details.message().unwrap_or_default().to_owned();
             return CallFailure::Refused(Error::Refused {
                 operation,
                 code,
@@ -283,7 +322,7 @@ where
 }
 
 /// Returns the SDK's chain of causes, without the dump of its types that follows.
-fn chain_of_causes(error: &(impl std::error::Error + 'static)) -> String {
+fn chain_of_causes(error: &dyn std::error::Error) -> String {
     let text = DisplayErrorContext(error).to_string();
     let dump_starts = [
         " (DispatchFailure",

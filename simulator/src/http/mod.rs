@@ -21,7 +21,7 @@ use crate::{
     rules::Rule,
     shared::Shared,
     shared_clock::{ClockHandle, ClockServer},
-    shell::{Shell, ShellOptions},
+    shell::{BoxFuture, Shell, ShellOptions},
     wire::Operation,
 };
 
@@ -145,6 +145,10 @@ impl Server {
 
     /// Serves until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> io::Result<()> {
+        self.serve_boxed(listener).await
+    }
+
+    fn serve_boxed(self, listener: TcpListener) -> BoxFuture<'static, io::Result<()>> {
         let shell = self.shell.clone();
         let routes = control::routes(&self.views).fallback(endpoint::answer);
         let router: Router = routes.with_state(Arc::new(self));
@@ -152,10 +156,12 @@ impl Server {
             // A connection on which this fails is only slower.
             let _ = connection.set_nodelay(true);
         });
-        tokio::select! {
-            result = axum::serve(listener, router.into_make_service()) => result,
-            () = shell.keep_delivering() => Ok(()),
-        }
+        Box::pin(async move {
+            tokio::select! {
+                result = axum::serve(listener, router.into_make_service()) => result,
+                () = shell.keep_delivering() => Ok(()),
+            }
+        })
     }
 }
 

@@ -9,12 +9,15 @@ mod steps;
 
 use std::{
     collections::BTreeSet,
+    pin::Pin,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
 };
+
+use tokio::task::JoinHandle;
 
 pub(crate) use self::companion::CompanionError;
 use self::steps::RealSteps;
@@ -32,6 +35,10 @@ use crate::{
     simulator::Recheck,
     world::World,
 };
+
+/// An `async fn` is compiled again, with all that it awaits, in every crate that calls it. Behind
+/// this box, the HTTP server and client are compiled once.
+pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Outputs are also delivered this often, because time passes when no request comes.
 const DELIVERY_INTERVAL: Duration = Duration::from_millis(200);
@@ -168,8 +175,12 @@ impl Shell {
             return;
         }
         // A task of its own finishes the delivery even if the client that waits for it hangs up.
+        let _ = self.spawn_delivery().await;
+    }
+
+    fn spawn_delivery(&self) -> JoinHandle<()> {
         let shell = self.clone();
-        let _ = tokio::spawn(async move { shell.deliver_now().await }).await;
+        tokio::spawn(async move { shell.deliver_now().await })
     }
 
     /// Makes the last deliveries, and ends the steps that are still running.
@@ -239,24 +250,26 @@ impl Shell {
         delivery::deliver(companion, scope, output).await
     }
 
-    async fn answer(&self, questions: Vec<(Scope, Question)>) -> Result<(), String> {
-        let Some(companion) = self.companion() else {
-            return Ok(());
-        };
-        for (scope, question) in questions {
-            let fact = match lookup::answer(companion, &scope, &question).await {
-                Ok(fact) => fact,
-                Err(error) => {
-                    self.report(error)?;
-                    // What the companion will not speak of is taken to exist.
-                    question.found()
-                }
+    fn answer(&self, questions: Vec<(Scope, Question)>) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(async move {
+            let Some(companion) = self.companion() else {
+                return Ok(());
             };
-            self.simulator()
-                .lock()
-                .add_fact(scope.account, &scope.region, fact);
-        }
-        Ok(())
+            for (scope, question) in questions {
+                let fact = match lookup::answer(companion, &scope, &question).await {
+                    Ok(fact) => fact,
+                    Err(error) => {
+                        self.report(error)?;
+                        // What the companion will not speak of is taken to exist.
+                        question.found()
+                    }
+                };
+                self.simulator()
+                    .lock()
+                    .add_fact(scope.account, &scope.region, fact);
+            }
+            Ok(())
+        })
     }
 
     /// Tells the user of an error. It is passed on if the companion cannot be reached at all.
