@@ -5,11 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use emr_sim_scenarios::internal::processor_time_of_children;
 use emr_sim_simulator::Operation;
-use nix::sys::{
-    resource::{UsageWho, getrusage},
-    time::TimeValLike,
-};
 
 /// A run with less sleep than this is quick enough as it is.
 const WORTH_SAVING: Duration = Duration::from_secs(2);
@@ -44,10 +41,4 @@ impl Pauses {
         let asleep = tally.before_reads.min(idle);
         (asleep >= WORTH_SAVING && asleep > run / 2).then_some(asleep)
     }
-}
-
-fn processor_time_of_children() -> Option<Duration> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).ok()?;
-    let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
-    Some(Duration::from_micros(microseconds.try_into().ok()?))
 }

@@ -3,14 +3,12 @@
 use std::{env, io, process::ExitCode, thread};
 
 use anyhow::{Context, bail};
-use emr_sim_scenarios::internal::{CompanionLease, Session, SessionOptions, checked_simulator};
+use emr_sim_scenarios::internal::{
+    CompanionLease, Session, SessionOptions, StopSignals, checked_simulator,
+};
 use emr_sim_simulator::AccountId;
 use serde_json::Value;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-    sync::oneshot,
-};
+use tokio::{net::TcpListener, sync::oneshot};
 
 use crate::{call_log::CallLog, output, simulation};
 
@@ -55,8 +53,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     config.account = args.fixture.account.unwrap_or_default();
     config.region = args.fixture.region.clone();
     let listener = listen(&args.host, args.port).await?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let mut stops = StopSignals::catch()?;
     let companion = args.simulation.companion.lease()?;
     let executable = env::current_exe().ok();
     let options = SessionOptions {
@@ -82,8 +79,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     }
     tokio::select! {
         result = server.serve(listener) => result?,
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
+        _ = stops.next() => {}
         () = stdin_closed(), if args.exit_with_stdin => {}
     }
     log.finish();

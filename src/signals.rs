@@ -6,8 +6,7 @@ use std::{
     thread,
 };
 
-use emr_sim_scenarios::internal::Interrupt;
-use tokio::signal::unix::{SignalKind, signal};
+use emr_sim_scenarios::internal::{Interrupt, Stop, StopSignals};
 
 use crate::output;
 
@@ -29,14 +28,11 @@ impl Signals {
             .enable_all()
             .build()?;
         let context = runtime.enter();
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
+        let mut stops = StopSignals::catch()?;
         drop(context);
-        let mut next_exit_code = async move || {
-            tokio::select! {
-                _ = interrupt.recv() => INTERRUPTED,
-                _ = terminate.recv() => TERMINATED,
-            }
+        let mut next_exit_code = async move || match stops.next().await {
+            Stop::Interrupt => INTERRUPTED,
+            Stop::Terminate => TERMINATED,
         };
 
         let signals = Self::default();

@@ -26,7 +26,8 @@ class SimulatorWarning(UserWarning):
 
 def _binary() -> str:
     """The wheel's own, whether or not its environment is on the path."""
-    return next(str(file.locate()) for file in metadata.files("emr-sim") or [] if file.name == "emr-sim")
+    files = metadata.files("emr-sim") or []
+    return next(str(file.locate()) for file in files if file.name in ("emr-sim", "emr-sim.exe"))
 
 
 class Server:

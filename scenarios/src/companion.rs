@@ -5,7 +5,6 @@ use std::{
     env,
     io::{self, BufRead, BufReader, Read, Write},
     net::TcpStream,
-    os::unix::process::CommandExt,
     path::PathBuf,
     process::{Child, Command, Stdio},
     str::FromStr,
@@ -16,7 +15,7 @@ use std::{
 
 use emr_sim_simulator::Companion;
 
-use crate::{process_group::ProcessGroup, sandbox};
+use crate::{platform::ProcessGroup, sandbox};
 
 const MOTO_START_LIMIT: Duration = Duration::from_secs(60);
 /// This many of moto's last lines are kept, to explain a failure.
@@ -163,14 +162,13 @@ impl Moto {
         if env::var_os("MOTO_IAM_LOAD_MANAGED_POLICIES").is_none() {
             command.env("MOTO_IAM_LOAD_MANAGED_POLICIES", "true");
         }
-        let child = command
+        command
             .args(["--host", "127.0.0.1", "--port", "0"])
             .env_remove("MOTO_PORT")
-            .process_group(group.id())
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()?;
+            .stderr(writer);
+        let child = group.spawn(&mut command)?;
 
         let moto = Self {
             url: String::new(),
@@ -210,7 +208,8 @@ impl Drop for Moto {
 
 /// Prefers the moto that was installed into the same Python environment as this binary.
 fn moto_server() -> PathBuf {
-    let beside = env::current_exe().map(|binary| binary.with_file_name("moto_server"));
+    let name = format!("moto_server{}", env::consts::EXE_SUFFIX);
+    let beside = env::current_exe().map(|binary| binary.with_file_name(name));
     match beside {
         Ok(file) if file.is_file() => file,
         _ => "moto_server".into(),

@@ -8,13 +8,14 @@ use std::{
     ffi::OsString,
     fs,
     io::{self, Write},
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
     sync::Once,
 };
 
 use emr_sim_simulator::{ClockServer, Server, Shell};
 use tempfile::TempDir;
+
+use crate::platform::{PATH_SEPARATOR, link_command};
 
 /// The variable that names the clock's file.
 pub const TIMELINE_VARIABLE: &str = "EMR_SIM_TIMELINE";
@@ -81,10 +82,13 @@ impl SharedClock {
         let path = |name: &str| self.folder.path().join(name);
         [
             (TIMELINE_VARIABLE, path("timeline").into()),
-            ("PATH", prefixed("PATH", path(COMMANDS_FOLDER).into(), ":")),
+            (
+                "PATH",
+                prefixed("PATH", path(COMMANDS_FOLDER).into(), PATH_SEPARATOR),
+            ),
             (
                 "PYTHONPATH",
-                prefixed("PYTHONPATH", path("python").into(), ":"),
+                prefixed("PYTHONPATH", path("python").into(), PATH_SEPARATOR),
             ),
             (
                 "NODE_OPTIONS",
@@ -103,7 +107,7 @@ fn write_hooks(folder: &Path, executable: Option<&Path>) -> io::Result<()> {
     }
     if let Some(executable) = executable {
         for command in ["sleep", "date"] {
-            symlink(executable, folder.join(COMMANDS_FOLDER).join(command))?;
+            link_command(executable, &folder.join(COMMANDS_FOLDER).join(command))?;
         }
     }
     Ok(())

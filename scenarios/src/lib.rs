@@ -24,7 +24,7 @@ mod interrupt;
 mod outcome;
 mod parallel;
 mod pasted;
-mod process_group;
+mod platform;
 mod program;
 mod proxy;
 mod real_steps;
@@ -35,7 +35,6 @@ mod rule_search;
 mod run;
 mod sandbox;
 mod session;
-mod signals;
 mod squeezed;
 mod testing;
 mod transcript;
@@ -44,8 +43,10 @@ mod variables;
 
 pub use aws_sdk_emr;
 pub use checks::{Finding, findings};
+pub use emr_sim_document::Error as ParseError;
 pub use emr_sim_simulator::{
-    Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Operation, World,
+    AccountId, Clock, Config, Event, EventKind, Fault, FaultKind, Journal, Operation, Time, World,
+    journal::Call,
 };
 pub use format::Scenario;
 pub use outcome::{Outcome, Verdict};
@@ -68,6 +69,10 @@ pub mod internal {
         interrupt::Interrupt,
         parallel::in_order,
         pasted::scenario_from_paste,
+        platform::{
+            Stop, StopSignals, parent_id, processor_time_of_children, replace_process,
+            set_program_name,
+        },
         program::Program,
         replay::scenario_from,
         report::{html, journals, json, junit, text},

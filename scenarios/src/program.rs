@@ -15,7 +15,9 @@ use tokio::{
 };
 
 use crate::{
-    process_group::ProcessGroup, sandbox, session::Session, signals::Signals,
+    platform::{ProcessGroup, SignalRelay},
+    sandbox,
+    session::Session,
     transcript::Transcript,
 };
 
@@ -60,15 +62,15 @@ impl Program<'_> {
     /// Runs the program with this process's streams, passes signals on to it, and returns its exit
     /// code.
     pub async fn exec(&self) -> io::Result<i32> {
-        let signals = Signals::catch()?;
+        let signals = SignalRelay::new()?;
         let child = self.command()?.spawn()?;
-        signals.pass_on_until_exit(child).await
+        signals.wait_for(child).await
     }
 
     /// Does what [`Program::exec`] does, and also returns the end of what the program printed. The
     /// program then writes to pipes, and not to a terminal.
     pub async fn exec_and_listen(&self) -> io::Result<(i32, String)> {
-        let signals = Signals::catch()?;
+        let signals = SignalRelay::new()?;
         let mut command = self.command()?;
         let mut child = command
             .stdout(Stdio::piped())
@@ -78,7 +80,7 @@ impl Program<'_> {
         let copy_stdout = transcript.copy(child.stdout.take(), tokio::io::stdout());
         let copy_stderr = transcript.copy(child.stderr.take(), tokio::io::stderr());
         let exit = async {
-            let exit_code = signals.pass_on_until_exit(child).await;
+            let exit_code = signals.wait_for(child).await;
             transcript.stop_after(TIME_FOR_CHILDREN);
             exit_code
         };
@@ -94,14 +96,13 @@ impl Program<'_> {
         limit: Duration,
     ) -> io::Result<Option<Output>> {
         let group = ProcessGroup::new()?;
-        let mut child = self
-            .command()?
+        let mut command = self.command()?;
+        command
             .current_dir(folder)
-            .process_group(group.id())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+            .stderr(Stdio::piped());
+        let mut child = group.spawn_async(&mut command)?;
         let mut stdout = Vec::new();
         let mut stderr = Vec::new();
         let read_stdout = read_up_to_limit(child.stdout.take(), "output", &mut stdout);

@@ -4,8 +4,7 @@ use std::{
     env,
     ffi::OsString,
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom, Write},
-    os::unix::fs::OpenOptionsExt,
+    io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
@@ -16,7 +15,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use crate::{
-    process_group::{ProcessGroup, exit_code},
+    platform::{PATH_SEPARATOR, ProcessGroup, exit_code, write_executable},
     sandbox::{self, Variables},
 };
 
@@ -64,14 +63,12 @@ impl StepProcess {
         let mut stdout = tempfile::tempfile()?;
         let mut stderr = tempfile::tempfile()?;
         let group = ProcessGroup::new()?;
-        let status = command
-            .process_group(group.id())
+        command
             .kill_on_drop(true)
             .stdin(Stdio::null())
             .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?)
-            .status()
-            .await?;
+            .stderr(stderr.try_clone()?);
+        let status = group.spawn_async(&mut command)?.wait().await?;
         drop(group);
         Ok(StepResult {
             exit_code: exit_code(status) as u8,
@@ -130,7 +127,7 @@ impl StepProcess {
         fs::write(&no_settings, "")?;
         command.env("AWS_CONFIG_FILE", no_settings);
         let mut path = OsString::from(commands);
-        path.push(":");
+        path.push(PATH_SEPARATOR);
         path.push(env::var_os("PATH").unwrap_or_default());
         command
             .envs(self.variables.clone())
@@ -173,12 +170,6 @@ impl StepProcess {
         lines.push("spark.ui.enabled=false".to_owned());
         lines.join("\n")
     }
-}
-
-fn write_executable(file: &Path, content: &[u8]) -> io::Result<()> {
-    let mut options = File::options();
-    options.write(true).create_new(true).mode(0o700);
-    options.open(file)?.write_all(content)
 }
 
 fn read_end(file: &mut File) -> io::Result<String> {

@@ -4,6 +4,8 @@ use std::{env, ffi::OsString, process::Command};
 
 use emr_sim_simulator::AccountId;
 
+use crate::platform::NULL_DEVICE;
+
 /// These hosts are never reached through a proxy.
 const LOOPBACK: &str = "127.0.0.1,localhost";
 
@@ -18,9 +20,9 @@ pub(crate) fn hide_aws_settings(command: &mut Command) {
         }
     }
     command.envs([
-        ("AWS_CONFIG_FILE", "/dev/null"),
-        ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
-        ("BOTO_CONFIG", "/dev/null"),
+        ("AWS_CONFIG_FILE", NULL_DEVICE),
+        ("AWS_SHARED_CREDENTIALS_FILE", NULL_DEVICE),
+        ("BOTO_CONFIG", NULL_DEVICE),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ]);
 }

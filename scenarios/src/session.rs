@@ -10,8 +10,8 @@ use emr_sim_simulator::{Clock, Companion, Server, Shared, Shell, ShellOptions};
 use tokio::net::TcpListener;
 
 use crate::{
-    checks::findings_so_far, hooks::SharedClock, proxy::Proxy, real_steps, report,
-    sandbox::Variables,
+    checks::findings_so_far, hooks::SharedClock, platform::HAS_POSIX_SHELL, proxy::Proxy,
+    real_steps, report, sandbox::Variables,
 };
 
 /// What a session is to have.
@@ -48,6 +48,12 @@ impl Session {
         options: SessionOptions<'_>,
     ) -> io::Result<Self> {
         let mut address = listener.local_addr()?;
+        if options.runs_steps && !HAS_POSIX_SHELL {
+            return Err(io::Error::other(
+                "`--run-steps` needs a POSIX shell, as EMR's nodes have; on Windows, use WSL or \
+                 the fixture's `on_step`",
+            ));
+        }
         if options.runs_steps && !address.ip().is_loopback() {
             return Err(io::Error::other(format!(
                 "`--run-steps` lets every client run programs here, so it needs a server that \

@@ -10,12 +10,13 @@ use std::{
     env,
     ffi::OsString,
     io,
-    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
 
-use emr_sim_scenarios::internal::{COMMANDS_FOLDER, TIMELINE_VARIABLE};
+use emr_sim_scenarios::internal::{
+    COMMANDS_FOLDER, TIMELINE_VARIABLE, replace_process, set_program_name,
+};
 
 use crate::output;
 
@@ -46,14 +47,14 @@ fn system_command(name: &str) -> io::Result<Command> {
         .find(|file| Path::is_file(file))
         .ok_or(io::ErrorKind::NotFound)?;
     let mut command = Command::new(file);
-    command.arg0(name);
+    set_program_name(&mut command, name);
     Ok(command)
 }
 
 /// Replaces this process with the system's command. It returns only if that cannot be run.
 fn hand_over(name: &str, arguments: &[OsString]) -> ExitCode {
     let error = match system_command(name) {
-        Ok(mut command) => command.args(arguments).exec(),
+        Ok(mut command) => replace_process(command.args(arguments)),
         Err(error) => error,
     };
     output::print_error(format_args!("cannot run the system's {name}: {error}"));

@@ -4,13 +4,13 @@ use std::{
     ffi::OsString,
     io::{self, Read, Write},
     net::{Ipv4Addr, TcpStream},
-    os::unix::process::parent_id,
     path::Path,
     process::ExitCode,
     thread,
     time::{Duration, Instant},
 };
 
+use emr_sim_scenarios::internal::parent_id;
 use emr_sim_simulator::ClockReading;
 
 use super::hand_over;

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     companion::CompanionLease,
     format::{ClientAction, Reconcile, Step},
-    process_group::exit_code,
+    platform::exit_code,
     program::Program,
     session::{Session, SessionOptions},
 };

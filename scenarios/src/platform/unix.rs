@@ -1,0 +1,176 @@
+//! Linux and macOS.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::unix::{
+        fs::{OpenOptionsExt, symlink},
+        process::{CommandExt, ExitStatusExt},
+    },
+    path::Path,
+    process::{Child, Command, ExitStatus, Stdio},
+    time::Duration,
+};
+
+use nix::sys::{
+    resource::{UsageWho, getrusage},
+    time::TimeValLike,
+};
+use rustix::process::{Pid, Signal, getpgrp, kill_process, kill_process_group};
+use tokio::signal::unix::{self, SignalKind, signal};
+
+use super::Stop;
+
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
+pub(crate) const PATH_SEPARATOR: &str = ":";
+pub(crate) const HAS_POSIX_SHELL: bool = true;
+
+/// Returns the exit code as a shell gives it.
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    let for_signal = status.signal().map(|signal| 128 + signal);
+    status.code().or(for_signal).unwrap_or(1)
+}
+
+/// Makes `link` a command that runs `executable`.
+pub(crate) fn link_command(executable: &Path, link: &Path) -> io::Result<()> {
+    symlink(executable, link)
+}
+
+pub(crate) fn write_executable(file: &Path, content: &[u8]) -> io::Result<()> {
+    let mut options = File::options();
+    options.write(true).create_new(true).mode(0o700);
+    options.open(file)?.write_all(content)
+}
+
+/// Returns the id of this process's parent.
+pub fn parent_id() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
+/// Sets the name under which a program sees itself started.
+pub fn set_program_name(command: &mut Command, name: &str) {
+    command.arg0(name);
+}
+
+/// Runs a command in this process's place. It returns only if that fails.
+pub fn replace_process(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+/// Returns the processor time of the children that have ended.
+pub fn processor_time_of_children() -> Option<Duration> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).ok()?;
+    let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
+    Some(Duration::from_micros(microseconds.try_into().ok()?))
+}
+
+/// A group of processes that cannot outlive this one. Dropping it kills them all.
+///
+/// The group's leader is a shell that waits for its input to close, and then kills the group. So
+/// the group also ends if this process is killed, and has no chance to drop anything.
+pub(crate) struct ProcessGroup {
+    leader: Child,
+}
+
+impl ProcessGroup {
+    pub(crate) fn new() -> io::Result<Self> {
+        let leader = Command::new("/bin/sh")
+            .args(["-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0"])
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(Self { leader })
+    }
+
+    pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        command.process_group(self.id().as_raw_pid()).spawn()
+    }
+
+    pub(crate) fn spawn_async(
+        &self,
+        command: &mut tokio::process::Command,
+    ) -> io::Result<tokio::process::Child> {
+        command.process_group(self.id().as_raw_pid()).spawn()
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_child(&self.leader)
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        // Neither call can fail in a way that leaves anything to do.
+        let _ = kill_process_group(self.id(), Signal::KILL);
+        let _ = self.leader.wait();
+    }
+}
+
+/// The signals that ask this process to stop. Once they are caught, they no longer end it.
+pub struct StopSignals {
+    interrupt: unix::Signal,
+    terminate: unix::Signal,
+}
+
+impl StopSignals {
+    /// Starts to catch them. It needs a Tokio runtime.
+    pub fn catch() -> io::Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+        })
+    }
+
+    /// Waits for the next one.
+    pub async fn next(&mut self) -> Stop {
+        tokio::select! {
+            _ = self.interrupt.recv() => Stop::Interrupt,
+            _ = self.terminate.recv() => Stop::Terminate,
+        }
+    }
+}
+
+/// Catches the signals that are meant for a program which this process runs.
+pub(crate) struct SignalRelay {
+    stops: StopSignals,
+    hangup: unix::Signal,
+    quit: unix::Signal,
+}
+
+impl SignalRelay {
+    pub(crate) fn new() -> io::Result<Self> {
+        Ok(Self {
+            stops: StopSignals::catch()?,
+            hangup: signal(SignalKind::hangup())?,
+            quit: signal(SignalKind::quit())?,
+        })
+    }
+
+    /// Passes each signal on to a child, and returns the child's exit code.
+    pub(crate) async fn wait_for(mut self, mut child: tokio::process::Child) -> io::Result<i32> {
+        loop {
+            let signal = tokio::select! {
+                status = child.wait() => return status.map(exit_code),
+                stop = self.stops.next() => match stop {
+                    Stop::Interrupt => Signal::INT,
+                    Stop::Terminate => Signal::TERM,
+                },
+                _ = self.quit.recv() => Signal::QUIT,
+                _ = self.hangup.recv() => Signal::HUP,
+            };
+            // The terminal has sent Ctrl-C to the program too, and Terraform takes a second one as
+            // "stop at once".
+            let typed = [Signal::INT, Signal::QUIT].contains(&signal)
+                && rustix::termios::tcgetpgrp(io::stdin()) == Ok(getpgrp());
+            if !typed && let Some(pid) = pid_of(&child) {
+                let _ = kill_process(pid, signal);
+            }
+        }
+    }
+}
+
+fn pid_of(child: &tokio::process::Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.try_into().ok()?)
+}
