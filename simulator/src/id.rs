@@ -173,11 +173,14 @@ fn base_36_digit(number: u64) -> char {
 }
 
 fn format_id(f: &mut fmt::Formatter, prefix: &str, number: u64) -> fmt::Result {
-    let mut digits = String::with_capacity(ID_LENGTH as usize);
-    for place in (0..ID_LENGTH).rev() {
-        digits.push(base_36_digit(number / 36u64.pow(place)));
+    let mut digits = [0; ID_LENGTH as usize];
+    let mut rest = number;
+    for digit in digits.iter_mut().rev() {
+        *digit = BASE_36_DIGITS[(rest % 36) as usize];
+        rest /= 36;
     }
-    write!(f, "{prefix}{digits}")
+    f.write_str(prefix)?;
+    f.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
 }
 
 fn parse_id(prefix: &str, text: &str) -> Option<u64> {

@@ -39,6 +39,10 @@ impl BusEvent {
         change_start: Option<Time>,
         serial: u64,
     ) -> Option<Self> {
+        // A group or fleet that has just been made sends nothing, so no message is prepared.
+        if matches!(transition.resource, Resource::NodeSet(_)) && transition.from.is_none() {
+            return None;
+        }
         let moment = Moment {
             cluster,
             transition,
