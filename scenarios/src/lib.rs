@@ -36,6 +36,7 @@ mod run;
 mod sandbox;
 mod session;
 mod squeezed;
+mod step_callback;
 mod testing;
 mod transcript;
 mod transport;
@@ -51,6 +52,7 @@ pub use emr_sim_simulator::{
 pub use format::Scenario;
 pub use outcome::{Outcome, Verdict};
 pub use run::Options;
+pub use step_callback::StartedStep;
 pub use testing::TestEmr;
 
 /// What the `emr-sim` binary is made of. It is no promise to anyone else.

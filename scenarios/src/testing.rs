@@ -3,10 +3,15 @@
 use std::time::Duration;
 
 use aws_sdk_emr::Client;
-use emr_sim_simulator::{Config, Event, Fault, Journal, Mistake, Time, World};
+use emr_sim_simulator::{
+    AccountId, Config, Event, Fault, Journal, Mistake, Operation, Time, World, journal::Call,
+};
+use serde_json::Value;
 
 use crate::{
-    checks::{Finding, checked_simulator, findings_so_far},
+    checks::{Finding, check_id, checked_simulator, findings_so_far},
+    report::text::last_calls,
+    step_callback::{StartedStep, StepCallback},
     transport::InProcessTransport,
 };
 
@@ -45,6 +50,7 @@ impl TestEmr {
             simulator: checked_simulator(config),
             account,
             shell: None,
+            callback: StepCallback::default(),
         };
         Self {
             client: transport.client(region, seed),
@@ -57,6 +63,16 @@ impl TestEmr {
         &self.client
     }
 
+    /// Returns the account that the client is in.
+    pub fn account(&self) -> AccountId {
+        self.transport.account
+    }
+
+    /// Returns the client's region.
+    pub fn region(&self) -> &str {
+        self.client.config().region().map_or("", AsRef::as_ref)
+    }
+
     /// Returns the simulated time.
     pub fn now(&self) -> Time {
         self.transport.simulator.lock().now(self.transport.account)
@@ -64,7 +80,7 @@ impl TestEmr {
 
     /// Moves simulated time on.
     pub fn advance(&self, by: Duration) {
-        self.transport.simulator.lock().advance(None, by);
+        self.transport.advance(by);
     }
 
     /// Replaces the world, which drops the faults and events that are waiting.
@@ -101,6 +117,38 @@ impl TestEmr {
         self.transport.simulator.lock().calm(self.transport.account);
     }
 
+    /// Calls `function` when a step starts, unless an entry of the world matches that step. The
+    /// step ends at once, with the exit code that the function returns.
+    ///
+    /// The function runs inside a call of the client or inside [`TestEmr::advance`], so it must
+    /// use neither.
+    pub fn on_step(&self, function: impl FnMut(&StartedStep) -> u8 + Send + 'static) {
+        let transport = &self.transport;
+        transport
+            .callback
+            .set(&transport.simulator, Box::new(function));
+    }
+
+    /// Returns the events that EMR has sent to EventBridge, oldest first.
+    pub fn eventbridge_events(&self) -> Vec<Value> {
+        self.transport.simulator.lock().eventbridge_events(None)
+    }
+
+    /// Returns the calls of one operation that the journal still has, oldest first.
+    pub fn calls(&self, operation: Operation) -> Vec<Call> {
+        let journal = self.journal();
+        let calls = journal.calls().map(|(_, call)| call);
+        calls
+            .filter(|call| call.operation == operation.name())
+            .cloned()
+            .collect()
+    }
+
+    /// Returns a line for each of the last few calls, for the message of a failed assertion.
+    pub fn last_calls(&self) -> String {
+        last_calls(&self.transport.simulator.lock().recording(None))
+    }
+
     /// Returns the calls and state changes so far.
     pub fn journal(&self) -> Journal {
         self.transport.simulator.lock().journal(None)
@@ -109,6 +157,25 @@ impl TestEmr {
     /// Returns what the client checks would say if the client exited now.
     pub fn findings(&self) -> Vec<Finding> {
         findings_so_far(&mut self.transport.simulator.lock(), None)
+    }
+
+    /// Panics if a client check finds anything, apart from the checks whose ids are in `allow`.
+    #[track_caller]
+    pub fn assert_no_findings(&self, allow: &[&str]) {
+        for id in allow {
+            if let Err(message) = check_id(id) {
+                panic!("{message}");
+            }
+        }
+        let mut findings = self.findings();
+        findings.retain(|finding| !allow.contains(&finding.check));
+        let texts: Vec<String> = findings.iter().map(Finding::to_string).collect();
+        assert!(texts.is_empty(), "{}", texts.join("\n"));
+    }
+
+    /// Returns a sentence on each fault, event and entry of a world that has had no effect.
+    pub fn never_happened(&self) -> Vec<String> {
+        self.transport.simulator.lock().unused(None)
     }
 }
 

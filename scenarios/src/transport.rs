@@ -25,6 +25,8 @@ use aws_smithy_runtime_api::client::http::{
 use emr_sim_simulator::{AccountId, Event, Fault, Reply, Request, Shared, Shell};
 use serde_json::json;
 
+use crate::step_callback::StepCallback;
+
 /// One account's way into a simulator. It is the SDK's connector, its timer and its clock.
 #[derive(Clone)]
 pub(crate) struct InProcessTransport {
@@ -32,6 +34,7 @@ pub(crate) struct InProcessTransport {
     pub(crate) account: AccountId,
     /// The same simulator with its companion, if it has one.
     pub(crate) shell: Option<Shell>,
+    pub(crate) callback: StepCallback,
 }
 
 impl std::fmt::Debug for InProcessTransport {
@@ -73,8 +76,9 @@ impl InProcessTransport {
             shell.prepare_for(request).await?;
         }
         let reply = self.simulator.lock().handle(request);
+        self.callback.run_started_steps(&self.simulator);
         if !reply.delay.is_zero() {
-            self.simulator.lock().advance(None, reply.delay);
+            self.advance(reply.delay);
         }
         if let Some(shell) = &self.shell {
             shell.deliver().await;
@@ -83,6 +87,21 @@ impl InProcessTransport {
             return Err("the connection dropped".to_owned());
         }
         Ok(reply)
+    }
+
+    /// Moves time on. With a callback it goes timer by timer, so that each step runs in its turn.
+    pub(crate) fn advance(&self, by: Duration) {
+        let mut left = by;
+        while self.callback.is_set() {
+            self.callback.run_started_steps(&self.simulator);
+            let next_due = self.simulator.lock().next_due(self.account);
+            let Some(delay) = next_due.filter(|delay| !delay.is_zero() && *delay <= left) else {
+                break;
+            };
+            self.simulator.lock().advance(None, delay);
+            left -= delay;
+        }
+        self.simulator.lock().advance(None, left);
     }
 
     pub(crate) fn client(&self, region: &str, seed: u64) -> Client {
@@ -136,13 +155,9 @@ fn http_response(reply: Reply) -> Option<HttpResponse> {
 
 impl AsyncSleep for InProcessTransport {
     fn sleep(&self, duration: Duration) -> Sleep {
-        let simulator = self.simulator.clone();
+        let transport = self.clone();
         // Simulated time is in whole milliseconds, and a sleep must move it.
-        Sleep::new(async move {
-            simulator
-                .lock()
-                .advance(None, duration + Duration::from_nanos(999_999))
-        })
+        Sleep::new(async move { transport.advance(duration + Duration::from_nanos(999_999)) })
     }
 }
 

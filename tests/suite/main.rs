@@ -27,3 +27,4 @@ mod reports;
 mod server;
 mod shared_clock;
 mod support;
+mod test_emr;

@@ -215,6 +215,12 @@ pub(crate) fn repeat_command(
     command + " -v"
 }
 
+/// Returns a line for each of the last few calls.
+pub(crate) fn last_calls(recording: &Recording) -> String {
+    let calls = lines(recording, recording.calls());
+    calls[calls.len().saturating_sub(MAX_CALLS_IN_FAILURE)..].join("\n")
+}
+
 /// Explains a failure: its line, expected and actual, the last few calls, and how to see it again.
 pub(crate) fn explain(failure: &Failure, recording: Option<&Recording>, command: &str) -> String {
     let mut text = format!("{}\n", failure.error);
@@ -222,12 +228,9 @@ pub(crate) fn explain(failure: &Failure, recording: Option<&Recording>, command:
         text += &format!("expected: {}\n", comparison.expected);
         text += &format!("actual:   {}\n", comparison.actual);
     }
-    if let Some(recording) = recording {
-        let calls = lines(recording, recording.calls());
-        let last_calls = &calls[calls.len().saturating_sub(MAX_CALLS_IN_FAILURE)..];
-        if !last_calls.is_empty() {
-            text += &format!("last calls:\n{}\n", last_calls.join("\n"));
-        }
+    let calls = recording.map(last_calls).unwrap_or_default();
+    if !calls.is_empty() {
+        text += &format!("last calls:\n{calls}\n");
     }
     plain(&format!("{text}to repeat: {command}"))
 }

@@ -35,6 +35,7 @@ use crate::{
     outcome::{Failure, Outcome, StepRun, Verdict},
     report,
     session::shell_options,
+    step_callback::StepCallback,
     transport::{InProcessTransport, Unfired},
     variables::{self, Variables},
 };
@@ -305,6 +306,7 @@ impl<'a> Runner<'a> {
             simulator: self.simulator.clone(),
             account: account.unwrap_or_default(),
             shell: self.shell.is_active().then(|| self.shell.clone()),
+            callback: StepCallback::default(),
         }
     }
 

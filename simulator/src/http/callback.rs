@@ -37,11 +37,11 @@ async fn next_step(State(server): ServerState, _: ControlRequest) -> Answer {
         return json_answer(json!(null));
     };
     json_answer(json!({
-        "id": step.id.to_string(),
-        "name": step.command.name,
-        "jar": step.command.program,
-        "args": step.command.args,
-        "cluster_id": step.cluster.to_string(),
+        "id": step.id(),
+        "name": step.name(),
+        "jar": step.jar(),
+        "args": step.args(),
+        "cluster_id": step.cluster_id(),
         "environment": step.environment,
     }))
 }

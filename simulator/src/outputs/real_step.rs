@@ -43,6 +43,26 @@ impl RealStep {
         }
     }
 
+    /// Returns the step's id.
+    pub fn id(&self) -> String {
+        self.id.to_string()
+    }
+
+    /// Returns the step's name.
+    pub fn name(&self) -> &str {
+        &self.command.name
+    }
+
+    /// Returns the step's jar.
+    pub fn jar(&self) -> &str {
+        &self.command.program
+    }
+
+    /// Returns the id of the step's cluster.
+    pub fn cluster_id(&self) -> String {
+        self.cluster.to_string()
+    }
+
     /// Returns the account that the step runs in.
     pub fn account(&self) -> AccountId {
         self.scope.account

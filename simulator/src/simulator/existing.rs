@@ -1,6 +1,6 @@
 //! Launches the clusters that a world has from the start, and checks that they can be launched.
 
-use emr_sim_document::{Error, Path, Source};
+use emr_sim_document::Path;
 
 use crate::{
     account::{Account, ActiveWorld},
@@ -20,15 +20,6 @@ use crate::{
 const DEFAULT_REGION: &str = "us-east-1";
 
 impl World {
-    /// Reads a world. One that cannot work is refused at the line of its mistake.
-    pub fn parse(source: &Source) -> Result<Self, Error> {
-        let world: Self = source.parse()?;
-        world
-            .check()
-            .map_err(|(path, message)| source.error(0, &path, message))?;
-        Ok(world)
-    }
-
     /// Finds the first value that cannot work.
     ///
     /// [`World::parse`] does this already. Call it for a world that was deserialised as part of

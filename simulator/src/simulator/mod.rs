@@ -1,6 +1,8 @@
 //! The simulator's state and its controls. The way of a request through it is in `pipeline`.
 
+mod config;
 mod existing;
+mod from_text;
 mod outside;
 mod pipeline;
 mod records;
@@ -10,6 +12,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use emr_sim_document::Path;
 
+pub use self::config::Config;
 pub(crate) use self::outside::Recheck;
 use crate::{
     account::{Account, ActiveWorld, EventResult, ShellSettings},
@@ -27,47 +30,6 @@ const MAX_SCOPES: usize = 10_000;
 
 /// An account remembers this many things that its earlier worlds never used.
 const MAX_UNUSED_KEPT: usize = 100;
-
-const DEFAULT_JOURNAL_BYTES: usize = 8 * 1024 * 1024;
-
-/// How a simulator starts.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Config {
-    /// Decides every id and every chance.
-    pub seed: u64,
-    /// How simulated time moves.
-    pub clock: Clock,
-    /// The simulated time at the start.
-    pub start: Time,
-    /// Whether the `auto`, `instant` and `shared` clocks also move with the wall clock. A run that
-    /// does cannot be repeated.
-    pub follow_wall_clock: bool,
-    /// The world that every account starts with.
-    pub world: World,
-    /// Past this size the journal drops its oldest entries, and says so.
-    pub journal_bytes: usize,
-    /// The account of every access key that is not 12 digits.
-    pub account: AccountId,
-    /// The region of a world's `clusters` that name none. Without this, it is the first region that
-    /// an account calls EMR in.
-    pub region: Option<String>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            seed: 0,
-            clock: Clock::Auto,
-            start: Time::DEFAULT_START,
-            follow_wall_clock: false,
-            world: World::default(),
-            journal_bytes: DEFAULT_JOURNAL_BYTES,
-            account: AccountId::default(),
-            region: None,
-        }
-    }
-}
 
 /// A simulated EMR. It does no I/O and reads no clock, so the same calls give the same bytes.
 ///

@@ -149,7 +149,8 @@ impl Simulator {
 
     /// Returns the EventBridge events that an account has sent, oldest first. The journal notes
     /// the failures that they make known.
-    pub(crate) fn eventbridge_events(&mut self, account: Option<AccountId>) -> Vec<Value> {
+    #[doc(hidden)]
+    pub fn eventbridge_events(&mut self, account: Option<AccountId>) -> Vec<Value> {
         let seed = self.seed;
         let mut events = Vec::new();
         for id in self.existing_accounts(account) {
@@ -185,8 +186,34 @@ impl Simulator {
 
 /// Steps that really run.
 impl Simulator {
+    /// From now on, a step that no entry of the world matches runs until it is given a result.
+    #[doc(hidden)]
+    pub fn leave_steps_to_callback(&mut self) {
+        self.set_step_runner(StepRunner::Callback);
+    }
+
+    /// Hands over the steps that wait to be run. This is for a simulator that has no shell, since
+    /// every other output is dropped.
+    #[doc(hidden)]
+    pub fn take_started_steps(&mut self) -> Vec<RealStep> {
+        let mut steps = Vec::new();
+        for (_, output) in self.take_outputs() {
+            let Output::RunStep(step) = output else {
+                continue;
+            };
+            // The step may have been cancelled in the same jump that started it.
+            if self.is_running(&step) {
+                steps.push(step);
+            } else {
+                self.note_end_of_run(&step, None);
+            }
+        }
+        steps
+    }
+
     /// Ends a step that was run outside. It does nothing if the step has ended meanwhile.
-    pub(crate) fn finish_real_step(&mut self, step: &RealStep, result: StepResult) {
+    #[doc(hidden)]
+    pub fn finish_real_step(&mut self, step: &RealStep, result: StepResult) {
         if !self.accounts.contains_key(&step.scope.account) {
             return;
         }
