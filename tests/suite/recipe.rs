@@ -1,12 +1,15 @@
-//! The Rust recipe of `docs/testing-your-client.md`.
+//! The recipe of `docs/recipes/rust.md`.
 
 use emr_sim_scenarios::aws_sdk_emr::types::JobFlowInstancesConfig;
-use emr_sim_scenarios::{Fault, FaultKind, Operation, TestEmr};
+use emr_sim_scenarios::{Clock, Config, TestEmr};
 
 #[tokio::test]
 async fn the_sdk_retries_a_lost_launch_and_makes_two_clusters() {
-    let emr = TestEmr::new();
-    emr.fault(Fault::once(Operation::RunJobFlow, FaultKind::LoseResponse));
+    let config = Config::default()
+        .with_clock(Clock::Manual)
+        .with_world("quotas: {vcpus: 64}".parse().unwrap());
+    let emr = TestEmr::with(config, "eu-west-1");
+    emr.fault("{fault: lose-response, times: 1}".parse().unwrap());
     let nodes = JobFlowInstancesConfig::builder()
         .master_instance_type("m5.xlarge")
         .instance_count(1)

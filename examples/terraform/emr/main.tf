@@ -1,12 +1,8 @@
-# A network, roles, a bucket and a cluster, with no `endpoints` block: `emr-sim exec --companion moto` serves them all.
+# A module that makes a network, two roles, a bucket and a cluster. `docs/recipes/terraform.md` shows how to test it.
 
 variable "instance_profile" {
   description = "A name in place of the profile that is made here"
   default     = ""
-}
-
-provider "aws" {
-  region = "us-east-2"
 }
 
 resource "aws_vpc" "main" {
@@ -62,5 +58,9 @@ resource "aws_emr_cluster" "etl" {
 
   master_instance_group {
     instance_type = "m5.xlarge"
+  }
+
+  lifecycle {
+    ignore_changes = [os_release_label]
   }
 }
