@@ -27,10 +27,16 @@ const SECRET_ENDINGS: [&str; 4] = ["token", "pwd", "credential", "signature"];
 const PLAIN_TOKENS: [&str; 2] = ["NextToken", "ClientRequestToken"];
 
 /// A name and its value inside a text: `name=value`, `"name": "value"`, or `--name value`.
+///
+/// Neither pattern uses `\w`, whose Unicode tables take milliseconds and megabytes to compile.
 static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?xi)
         (?<before>
-            (?<name> [\w.-]* (?:pass|secret|key|token|pwd|credential|signature) [\w.-]* )
+            (?<name>
+                [[:word:][:^ascii:].-]*
+                (?:pass|secret|key|token|pwd|credential|signature)
+                [[:word:][:^ascii:].-]*
+            )
             (?<joint> \s*=\s* | \\?["']\s*:\s* | :\s? | \s+ )
         )
         (?<value> \\?"[^"]*" | '[^']*' | [^\s"'&;]+ )"#;
@@ -41,10 +47,10 @@ static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 static KNOWN_FORM: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)
         (://[^\s/:@]+:) [^\s@]+ (?<after>@)
-        | (jdbc:oracle:\w+:\w+/) [^\s@]+ (?<after_oracle>@)
-        | (\b(?:Bearer|Basic)\s) [\w.~+/=-]{16,}
+        | (jdbc:oracle:[[:word:]]+:[[:word:]]+/) [^\s@]+ (?<after_oracle>@)
+        | ((?-u:\b)(?:Bearer|Basic)\s) [[:word:].~+/=-]{16,}
         | (?:AKIA|ASIA)[A-Z0-9]{16}
-        | (?:gh[pousr]|github_pat)_\w{20,}
+        | (?:gh[pousr]|github_pat)_[[:word:]]{20,}
         | -----BEGIN[A-Z\ ]*PRIVATE\ KEY-----[^-]*";
     Regex::new(pattern).expect("the pattern is valid")
 });

@@ -1,24 +1,22 @@
 //! The few members of an answer that the checks read.
 
-use std::borrow::Cow;
-
 use serde::Deserialize;
 
 /// An answer has at most one of each member, under one of its names.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Answer<'a> {
-    #[serde(borrow, rename = "Cluster", alias = "Step")]
-    described: Option<Shown<'a>>,
-    #[serde(borrow, rename = "Clusters", alias = "Steps", alias = "Instances")]
+pub(crate) struct Answer {
+    #[serde(rename = "Cluster", alias = "Step")]
+    described: Option<Shown>,
+    #[serde(rename = "Clusters", alias = "Steps", alias = "Instances")]
     #[serde(alias = "InstanceGroups", alias = "InstanceFleets")]
-    listed: Vec<Shown<'a>>,
+    listed: Vec<Shown>,
     #[serde(rename = "JobFlowId")]
-    cluster_id: Option<&'a str>,
+    cluster_id: Option<String>,
     #[serde(rename = "InstanceFleetId")]
-    fleet_id: Option<&'a str>,
-    #[serde(borrow, rename = "StepIds", alias = "InstanceGroupIds")]
-    step_or_group_ids: Vec<&'a str>,
+    fleet_id: Option<String>,
+    #[serde(rename = "StepIds", alias = "InstanceGroupIds")]
+    step_or_group_ids: Vec<String>,
     #[serde(rename = "Marker", alias = "NextToken")]
     pub(super) marker: Option<String>,
 }
@@ -26,37 +24,34 @@ pub(crate) struct Answer<'a> {
 /// A cluster, group, fleet, instance or step, as an answer showed it.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(crate) struct Shown<'a> {
-    pub(super) id: &'a str,
-    #[serde(borrow)]
-    status: Status<'a>,
+pub(crate) struct Shown {
+    pub(super) id: String,
+    status: Status,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Status<'a> {
-    state: &'a str,
-    #[serde(borrow, default)]
-    state_change_reason: Reason<'a>,
+struct Status {
+    state: String,
+    #[serde(default)]
+    state_change_reason: Reason,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct Reason<'a> {
-    #[serde(borrow)]
-    pub(super) code: Cow<'a, str>,
-    #[serde(borrow)]
-    pub(super) message: Cow<'a, str>,
+pub(super) struct Reason {
+    pub(super) code: String,
+    pub(super) message: String,
 }
 
-impl<'a> Answer<'a> {
+impl Answer {
     /// A body of any other form has none of the members.
-    pub(crate) fn parse(body: &'a [u8]) -> Self {
+    pub(crate) fn parse(body: &[u8]) -> Self {
         serde_json::from_slice(body).unwrap_or_default()
     }
 
     /// Returns the resources whose state the answer shows.
-    pub(crate) fn shown(&self) -> &[Shown<'a>] {
+    pub(crate) fn shown(&self) -> &[Shown] {
         match &self.described {
             Some(described) => std::slice::from_ref(described),
             None => &self.listed,
@@ -64,20 +59,37 @@ impl<'a> Answer<'a> {
     }
 
     /// Returns the ids of the steps, groups, fleet or cluster that the call made.
-    pub(crate) fn created_ids(&self) -> Vec<&'a str> {
+    pub(crate) fn created_ids(&self) -> Vec<&str> {
         if self.step_or_group_ids.is_empty() {
-            return Vec::from_iter(self.fleet_id.or(self.cluster_id));
+            return Vec::from_iter(self.fleet_id.as_deref().or(self.cluster_id.as_deref()));
         }
-        self.step_or_group_ids.clone()
+        self.step_or_group_ids.iter().map(String::as_str).collect()
     }
 }
 
-impl<'a> Shown<'a> {
-    pub(crate) fn state(&self) -> &'a str {
-        self.status.state
+impl Shown {
+    pub(crate) fn state(&self) -> &str {
+        &self.status.state
     }
 
-    pub(super) fn reason(&self) -> &Reason<'a> {
+    pub(super) fn reason(&self) -> &Reason {
         &self.status.state_change_reason
+    }
+}
+
+/// The last answer that was read. A client that polls gets the same one again and again.
+#[derive(Default)]
+pub(super) struct LastAnswer {
+    body: Vec<u8>,
+    answer: Answer,
+}
+
+impl LastAnswer {
+    pub(super) fn read(&mut self, body: &[u8]) -> &Answer {
+        if self.body != body {
+            body.clone_into(&mut self.body);
+            self.answer = Answer::parse(body);
+        }
+        &self.answer
     }
 }

@@ -21,7 +21,7 @@ pub(super) struct ClientCall<'a> {
     /// The call's bodies are left out here. `request` and `answer` stand for them.
     pub(super) call: &'a Call,
     pub(super) is_write: bool,
-    pub(super) answer: Answer<'a>,
+    pub(super) answer: &'a Answer,
     operation: Option<Operation>,
     request: &'a [u8],
 }
@@ -42,7 +42,7 @@ impl<'a> ClientCall<'a> {
         entry: &'a Entry,
         call: &'a Call,
         request: &'a [u8],
-        response: &'a [u8],
+        answer: &'a Answer,
     ) -> Self {
         let operation = Operation::named(&call.operation);
         Self {
@@ -51,7 +51,7 @@ impl<'a> ClientCall<'a> {
             cluster: entry.cluster.as_deref(),
             call,
             is_write: operation.is_some_and(|operation| !operation.is_read()),
-            answer: Answer::parse(response),
+            answer,
             operation,
             request,
         }
@@ -99,7 +99,7 @@ impl<'a> ClientCall<'a> {
     }
 
     /// Returns the resources whose state the client was shown. A lost answer shows none.
-    pub(super) fn shown(&self) -> &[Shown<'a>] {
+    pub(super) fn shown(&self) -> &[Shown] {
         if self.call.was_answered() {
             self.answer.shown()
         } else {

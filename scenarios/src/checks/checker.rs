@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use emr_sim_simulator::{
     AccountId, Config, Journal, Shared, Simulator,
-    journal::{Call, Change, Entry, Reader, StoredEntry, What},
+    journal::{Change, Entry, Reader, StoredEntry, What},
 };
 
 use super::{
     CHECKS, Finding, Violation, Watcher,
+    answer::LastAnswer,
     call::ClientCall,
     evidence::{Evidence, KnownWrite, Outlook, is_gone},
     first_release, not_checked,
@@ -80,6 +81,7 @@ pub fn findings(journal: &Journal) -> Vec<Finding> {
 struct Checker {
     accounts: BTreeMap<AccountId, AccountChecks>,
     ignores_calls: bool,
+    last_answer: LastAnswer,
     /// Whether there were entries before the first that the checker was shown.
     has_gap: bool,
 }
@@ -114,7 +116,10 @@ impl Checker {
         }
         match &entry.what {
             What::Call(_) if self.ignores_calls => account.evidence.cause = None,
-            What::Call(call) => account.see_call(entry, call, request, response),
+            What::Call(call) => {
+                let answer = self.last_answer.read(response);
+                account.see_call(&ClientCall::new(entry, call, request, answer));
+            }
             What::Change(change) => account.see_change(entry, change),
             What::Heard(heard) => {
                 for watcher in &mut account.watchers {
@@ -158,10 +163,9 @@ impl AccountChecks {
         sizes.sum::<usize>() >= MAX_REMEMBERED
     }
 
-    fn see_call(&mut self, entry: &Entry, call: &Call, request: &[u8], response: &[u8]) {
-        let call = ClientCall::new(entry, call, request, response);
+    fn see_call(&mut self, call: &ClientCall) {
         for watcher in &mut self.watchers {
-            watcher.see_call(&call, &self.evidence);
+            watcher.see_call(call, &self.evidence);
         }
         self.evidence.cause = match call.cluster {
             Some(cluster) if call.is_known_write() => Some(KnownWrite {

@@ -65,7 +65,7 @@ impl Watcher for LostAnswers {
             return;
         }
         for shown in call.shown() {
-            self.unknown.remove(shown.id);
+            self.unknown.remove(&shown.id);
         }
         let created = call.answer.created_ids();
         let Some(&id) = created.first() else { return };

@@ -42,7 +42,7 @@ impl Watcher for AddedGroups {
         }
         for shown in call.shown() {
             if shown.state() == "SUSPENDED" {
-                self.0.remove(shown.id);
+                self.0.remove(&shown.id);
             }
         }
     }

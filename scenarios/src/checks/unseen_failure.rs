@@ -152,13 +152,13 @@ impl Work {
 
     fn see_state(&mut self, shown: &Shown) {
         if shown.state() == "FAILED" {
-            self.watched.remove(shown.id);
+            self.watched.remove(&shown.id);
         } else if is_gone(shown.state()) && shown.id.starts_with("j-") {
-            self.watched.remove(shown.id);
+            self.watched.remove(&shown.id);
             if shown.reason().code == "STEP_FAILURE" {
-                self.known_to_have_failed.insert(shown.id.to_owned());
+                self.known_to_have_failed.insert(shown.id.clone());
             } else if shown.reason().message == "Steps completed with errors" {
-                self.ended_with_hint.insert(shown.id.to_owned());
+                self.ended_with_hint.insert(shown.id.clone());
             }
         }
     }

@@ -79,7 +79,7 @@ impl Writes {
         for shown in call.shown() {
             // The state of a group or a fleet also tells whether its cluster has ended.
             let cluster = match shown.id.split_once('-') {
-                Some(("j", _)) => Some(shown.id),
+                Some(("j", _)) => Some(shown.id.as_str()),
                 Some(("ig" | "if", _)) => call.cluster,
                 _ => None,
             };

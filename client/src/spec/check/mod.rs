@@ -366,6 +366,9 @@ impl Spec {
 
     /// Each ignored field must be one that the spec has, or a tag.
     fn check_ignored_fields(&self) -> Checked {
+        if self.lifecycle.ignore_changes.is_empty() {
+            return Ok(());
+        }
         let known = self.field_names();
         let known: Vec<&str> = known.iter().map(String::as_str).collect();
         for (index, field) in self.lifecycle.ignore_changes.iter().enumerate() {
