@@ -1,5 +1,7 @@
 //! One field that is to change, in the form in which a plan shows it: without its secrets.
 
+use std::collections::{HashMap, HashSet};
+
 use emr_sim_document::secrets::{MASK, mask_secrets};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -48,7 +50,7 @@ impl Field {
         // Where a secret goes, the value before it was a secret too.
         let holds_secret = |line: &&Line| secrets.are_in(&line.to);
         let replaced = lines.iter().filter(holds_secret);
-        let former_secrets: Vec<Value> = replaced.map(|line| line.from.clone()).collect();
+        let former_secrets: HashSet<Value> = replaced.map(|line| line.from.clone()).collect();
         let hide = |line: Line| line.without_secrets(secrets, &former_secrets);
         let Line { from, to, .. } = hide(whole);
         Self {
@@ -79,23 +81,24 @@ impl Line {
             }
             return;
         };
-        let value_at = |parts: &[Part], step: &str| {
-            let found = parts.iter().find(|part| part.step == step);
-            found.map_or(Value::Null, |part| part.value.clone())
+        let old_values = values_by_step(&old);
+        let new_values = values_by_step(&new);
+        let value_at = |values: &HashMap<&str, &Value>, step: &str| {
+            values.get(step).map_or(Value::Null, |&value| value.clone())
         };
-        let is_added = |part: &&Part| old.iter().all(|other| other.step != part.step);
+        let is_added = |part: &&Part| !old_values.contains_key(part.step.as_str());
         for part in old.iter().chain(new.iter().filter(is_added)) {
             let line = Self {
                 path: format!("{}{}", self.path, part.step),
                 key: part.key.clone(),
-                from: value_at(&old, &part.step),
-                to: value_at(&new, &part.step),
+                from: value_at(&old_values, &part.step),
+                to: value_at(&new_values, &part.step),
             };
             line.split_into(lines);
         }
     }
 
-    fn without_secrets(mut self, secrets: &Secrets, former_secrets: &[Value]) -> Self {
+    fn without_secrets(mut self, secrets: &Secrets, former_secrets: &HashSet<Value>) -> Self {
         mask_each(&mut self.from, former_secrets);
         for value in [&mut self.from, &mut self.to] {
             let mut member = json!({&self.key: value});
@@ -113,6 +116,11 @@ struct Part {
     step: String,
     key: String,
     value: Value,
+}
+
+fn values_by_step(parts: &[Part]) -> HashMap<&str, &Value> {
+    let pairs = parts.iter().map(|part| (part.step.as_str(), &part.value));
+    pairs.collect()
 }
 
 /// Returns the parts of a value, or `None` if it is shown whole.
@@ -134,19 +142,21 @@ fn parts(value: &Value) -> Option<Vec<Part>> {
 
 /// Labels each item by its own name, which then needs no line. Without one, its position serves.
 fn labelled(items: &[Value]) -> Vec<Part> {
-    let mut parts: Vec<Part> = Vec::new();
+    let mut parts = Vec::new();
+    let mut taken_steps = HashSet::new();
     for (position, item) in items.iter().enumerate() {
         let mut value = item.clone();
         let mut step = format!("[{position}]");
         if let Some(key) = LABELS.into_iter().find(|&key| item[key].is_string()) {
             let named = format!("[{}]", item[key].as_str().unwrap_or_default());
-            if parts.iter().all(|earlier| earlier.step != named) {
+            if !taken_steps.contains(&named) {
                 step = named;
                 if let Some(members) = value.as_object_mut().filter(|members| members.len() > 1) {
                     members.shift_remove(key);
                 }
             }
         }
+        taken_steps.insert(step.clone());
         let key = String::new();
         parts.push(Part { step, key, value });
     }
@@ -154,7 +164,7 @@ fn labelled(items: &[Value]) -> Vec<Part> {
 }
 
 /// Masks every part of a value that is one of these.
-fn mask_each(value: &mut Value, hidden: &[Value]) {
+fn mask_each(value: &mut Value, hidden: &HashSet<Value>) {
     match value {
         Value::Null => {}
         _ if hidden.contains(value) => *value = MASK.into(),
