@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::{
     checks::{Finding, check_id, checked_simulator, findings_so_far},
+    format::DEFAULT_REGION,
     report::text::last_calls,
     step_callback::{StartedStep, StepCallback},
     transport::InProcessTransport,
@@ -37,7 +38,7 @@ fn accept(result: Result<(), Mistake>) {
 impl TestEmr {
     /// Makes a simulator with seed 0 and the `auto` clock, and a client in us-east-1.
     pub fn new() -> Self {
-        Self::with(Config::default(), "us-east-1")
+        Self::with(Config::default(), DEFAULT_REGION)
     }
 
     /// Makes a simulator from `config`, and a client in `region`.

@@ -14,7 +14,7 @@ use crate::{
 
 /// What `X-Amz-Target` starts with in a request to EMR.
 const EMR_TARGET_PREFIX: &str = "ElasticMapReduce";
-const DEFAULT_REGION: &str = "us-east-1";
+pub(crate) const DEFAULT_REGION: &str = "us-east-1";
 
 /// The parts of an HTTP request that the simulator looks at.
 #[derive(Debug, Clone, Copy, Default)]

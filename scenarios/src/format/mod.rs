@@ -19,6 +19,9 @@ pub(crate) use self::{
     written::{Calls, Names, Script, WantedError, WrittenStep},
 };
 
+/// The region of a scenario that names none.
+pub(crate) const DEFAULT_REGION: &str = "us-east-1";
+
 /// A scenario that has been read and checked.
 #[derive(Debug, Clone)]
 pub struct Scenario {

@@ -14,7 +14,7 @@ use emr_sim_simulator::{Journal, World, journal::What};
 
 use self::writer::{Style, Writer};
 use crate::{
-    format::Script,
+    format::{DEFAULT_REGION, Script},
     generated::{self, Generated},
 };
 
@@ -56,7 +56,7 @@ fn possible_first_worlds(journal: &Journal) -> Vec<World> {
 fn script(journal: &Journal, first_world: &World, style: Style) -> Result<Script, String> {
     let mut writer = Writer::new(journal, style);
     let world = writer.world_for_replay(first_world, &journal.entries);
-    let region = writer.region().filter(|region| region != "us-east-1");
+    let region = writer.region().filter(|region| region != DEFAULT_REGION);
     for (index, entry) in journal.entries.iter().enumerate() {
         writer.add_entry(entry, &journal.entries[index + 1..]);
     }

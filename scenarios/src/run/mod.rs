@@ -30,7 +30,7 @@ use crate::{
     checks::{check_calls, checked_simulator, note_client_failure},
     companion::{CompanionLease, CompanionSource},
     expression,
-    format::{Action, Control, Scenario, Step},
+    format::{Action, Control, DEFAULT_REGION, Scenario, Step},
     interrupt::Interrupt,
     outcome::{Failure, Outcome, StepRun, Verdict},
     report,
@@ -39,8 +39,6 @@ use crate::{
     transport::{InProcessTransport, Unfired},
     variables::{self, Variables},
 };
-
-const DEFAULT_REGION: &str = "us-east-1";
 
 /// A scenario asserts on its journal, so it may keep far more than a server does.
 const JOURNAL_BYTES: usize = 256 * 1024 * 1024;
@@ -142,18 +140,12 @@ impl<'a> Runner<'a> {
             .clock
             .as_deref()
             .and_then(|clock| clock.parse().ok());
-        let mut config = Config::default();
-        config.seed = seed;
-        config.clock = options.clock.or(clock).unwrap_or(Clock::Manual);
-        config.world = scenario.script.world.clone();
-        config.journal_bytes = JOURNAL_BYTES;
-        config.region = Some(
-            scenario
-                .script
-                .region
-                .clone()
-                .unwrap_or(DEFAULT_REGION.into()),
-        );
+        let config = Config::default()
+            .with_seed(seed)
+            .with_clock(options.clock.or(clock).unwrap_or(Clock::Manual))
+            .with_world(scenario.script.world.clone())
+            .with_journal_bytes(JOURNAL_BYTES)
+            .with_region(scenario.script.region.as_deref().unwrap_or(DEFAULT_REGION));
         let companion = options
             .companion
             .as_ref()

@@ -12,7 +12,7 @@ use crate::{
     id::{AccountId, Scope},
     limits::MAX_BODY_BYTES,
     message::Request,
-    protocol::other_services,
+    protocol::other_services::{self, form_value},
     shell::{Companion, CompanionError},
 };
 
@@ -158,13 +158,6 @@ fn is_form(head: &Parts) -> bool {
 
 fn query_value(head: &Parts, name: &str) -> Option<String> {
     form_value(head.uri.query()?.as_bytes(), name)
-}
-
-fn form_value(form: &[u8], name: &str) -> Option<String> {
-    let mut pairs = form_urlencoded::parse(form);
-    pairs
-        .find(|(key, _)| key == name)
-        .map(|(_, value)| value.into_owned())
 }
 
 /// Returns the operation's name or, where the protocol does not carry one, the HTTP method.

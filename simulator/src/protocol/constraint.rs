@@ -69,7 +69,7 @@ impl Checker {
             (Kind::Structure(members), Value::Object(object)) => {
                 for member in *members {
                     self.path.push(PathPart::Member(member.name));
-                    // A request gives few of a shape's members, so a search beats hashing each name.
+                    // A request gives few members, so a search beats hashing each name.
                     match object.iter().find(|(name, _)| *name == member.name) {
                         Some((_, inner)) => self.visit(member.shape, inner),
                         None if member.required => self.report(&Value::Null, "not be null"),

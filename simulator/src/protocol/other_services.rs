@@ -77,7 +77,7 @@ pub(crate) fn answer(
 }
 
 /// Returns a member of a request in AWS's query protocol, whose body is a form.
-fn form_value(body: &[u8], name: &str) -> Option<String> {
+pub(crate) fn form_value(body: &[u8], name: &str) -> Option<String> {
     let mut pairs = form_urlencoded::parse(body);
     pairs
         .find(|(key, _)| key == name)

@@ -8,7 +8,7 @@ use crate::{
     clock::{Clock, Reader},
     id::AccountId,
     journal::Log,
-    message::is_plain_name,
+    message::{DEFAULT_REGION, is_plain_name},
     protocol,
     rules::Refusal,
     time::Time,
@@ -16,8 +16,6 @@ use crate::{
     wire::Operation,
     world::{ExistingCluster, LaunchScripts, Mistake, World},
 };
-
-const DEFAULT_REGION: &str = "us-east-1";
 
 impl World {
     /// Finds the first value that cannot work.

@@ -4,11 +4,9 @@ use emr_sim_simulator::{Journal, journal::Call};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    format::{Scenario, Script},
+    format::{DEFAULT_REGION, Scenario, Script},
     run::Options,
 };
-
-const DEFAULT_REGION: &str = "us-east-1";
 
 #[derive(Clone, Default)]
 pub(super) struct Draft {

@@ -182,7 +182,8 @@ fn toolbar(status: &str) -> Markup {
                 span #announcement .muted role="status" {}
                 button.action data-action="next-problem" { "Next problem " kbd { "n" } }
                 button.action data-action="previous-problem" { "Previous " kbd { "p" } }
-                input #search type="search" aria-label="Search" placeholder="Search: name, id, state";
+                input #search type="search" aria-label="Search"
+                    placeholder="Search: name, id, state";
                 label { input #only-problems type="checkbox"; " Only problems" }
 
             }

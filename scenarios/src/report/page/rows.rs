@@ -123,7 +123,7 @@ impl<'a> Rows<'a> {
                 }
                 return self.add_call(&entry, call, &item);
             }
-            // An event that happens at once has an entry of its own, on the cluster that it reached.
+            // An immediate event has an entry of its own, on the cluster that it reached.
             What::Control(Control::AddEvent { event })
                 if event.at.is_none() && event.before.is_none() =>
             {
