@@ -28,13 +28,14 @@ const PLAIN_TOKENS: [&str; 2] = ["NextToken", "ClientRequestToken"];
 
 /// A name and its value inside a text: `name=value`, `"name": "value"`, or `--name value`.
 ///
-/// Neither pattern uses `\w`, whose Unicode tables take milliseconds and megabytes to compile.
+/// Neither pattern uses `\w`, or ignores case in a class. Unicode's tables for those take
+/// milliseconds and megabytes to compile.
 static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?xi)
+    let pattern = r#"(?x)
         (?<before>
             (?<name>
                 [[:word:][:^ascii:].-]*
-                (?:pass|secret|key|token|pwd|credential|signature)
+                (?i:pass|secret|key|token|pwd|credential|signature)
                 [[:word:][:^ascii:].-]*
             )
             (?<joint> \s*=\s* | \\?["']\s*:\s* | :\s? | \s+ )
