@@ -33,8 +33,8 @@ use crate::{
     wire::Operation,
 };
 
-/// Most answers fit in a buffer of this size, which then never has to grow.
-const USUAL_BODY_BYTES: usize = 2048;
+/// Most answers, and a full page of clusters, fit in a buffer of this size without its growing.
+const USUAL_BODY_BYTES: usize = 16 << 10;
 
 type Answer<T> = Result<T, Refusal>;
 
