@@ -38,8 +38,9 @@ def added_start(*program: str) -> float:
 def main() -> None:
     auto = launcher("auto")
     shared = median(lambda: launcher("shared"))
-    print("\n| the `shared` clock | |\n|---|--:|")
-    print(f"| the launcher under `auto` and `shared` | {auto:.0f} s, {shared:.2f} s: {auto / shared:.0f} × |")
+    print("\n| measure | result |\n|---|--:|")
+    print(f"| the launcher under the `auto` clock | {auto:.0f} s |")
+    print(f"| the launcher under the `shared` clock | {shared:.2f} s |")
     print(f"| `explore`, 100 seeds of the launcher, on two cores | {explore():.0f} s |")
     print(f"| added to Python's start | {added_start(sys.executable, '-c', 'import datetime'):.0f} ms |")
     print(f"| added to Node's start | {added_start('node', '-e', ''):.0f} ms |")

@@ -52,7 +52,7 @@ def main() -> None:
         before = server.memory()
         put(forwarded, (bytes(MIB) for _ in range(UPLOAD_MIB)), UPLOAD_MIB * MIB)
         grown = server.memory("VmHWM") - before
-    print("\n| with a companion | |\n|---|--:|")
+    print("\n| measure | result |\n|---|--:|")
     print(f"| added to a forwarded call | {added:.2f} ms |")
     print(f"| added to peak memory by an upload of 1 GiB | {grown:.1f} MiB |")
 

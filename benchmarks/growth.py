@@ -132,19 +132,22 @@ def served_clusters(count: int) -> Cost:
 
 
 JOBS: list[tuple[str, int, Callable[[int], Cost]]] = [
-    ("`serve`: launches, and then the page, the journal and the findings", 1000, served_clusters),
-    ("`run`: failing scenarios in one file, with every report", 100, failing_scenarios),
-    ("`run`: `calls` steps", 1000, partial(long_scenario, counted_calls)),
-    ("`run`: variables", 1000, partial(long_scenario, saved_variables)),
-    ("`exec`: reads of 50 steps, with every report", 500, partial(program, "reads")),
-    ("`exec`: added steps, the same", 500, partial(program, "steps")),
-    ("`exec`: clusters left running, the same", 1000, partial(program, "launches")),
-    ("`exec`: megabytes of output, the same", 50, partial(program, "output")),
-    ("`explore`: seeds", 20, explored_seeds),
-    ("`to-scenario`: added steps in a journal", 500, replayed_journal),
-    ("`to-scenario`: megabytes of log", 10, pasted_log),
-    ("`rules`: pairs of words in a message", 1000, searched_rules),
-    *[(f"`{name}`: other clusters", 200, partial(reconciler, name)) for name in ("plan", "apply", "import", "destroy")],
+    ("`serve`: N launches, and then the page, the journal and the findings", 1000, served_clusters),
+    ("`run`: N failing scenarios in one file", 100, failing_scenarios),
+    ("`run`: N `calls` steps", 1000, partial(long_scenario, counted_calls)),
+    ("`run`: N variables", 1000, partial(long_scenario, saved_variables)),
+    ("`exec`: N reads of 50 steps", 500, partial(program, "reads")),
+    ("`exec`: N added steps", 500, partial(program, "steps")),
+    ("`exec`: N clusters left running", 1000, partial(program, "launches")),
+    ("`exec`: N megabytes of output", 50, partial(program, "output")),
+    ("`explore`: N seeds", 20, explored_seeds),
+    ("`to-scenario`: a journal of N added steps", 500, replayed_journal),
+    ("`to-scenario`: N megabytes of log", 10, pasted_log),
+    ("`rules`: a message with N pairs of words", 1000, searched_rules),
+    *[
+        (f"`{name}`: N other clusters, and ten properties in the spec for each", 200, partial(reconciler, name))
+        for name in ("plan", "apply", "import", "destroy")
+    ],
 ]
 
 
@@ -154,7 +157,7 @@ def median_cost(job: Callable[[int], Cost], size: int) -> Cost:
 
 
 def main() -> None:
-    print("\n| job | usual size | CPU seconds | at ten times | peak MiB | at ten times |\n|---|--:|--:|--:|--:|--:|")
+    print("\n| job | N | CPU seconds for N | for 10 × N | peak MiB for N | for 10 × N |\n|---|--:|--:|--:|--:|--:|")
     largest_growth = 0.0
     for title, size, job in JOBS:
         usual, large = median_cost(job, size), median_cost(job, 10 * size)

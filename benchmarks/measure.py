@@ -91,20 +91,22 @@ def crowded() -> list[str]:
     grown, launch, page, late_launch, late_page = map(statistics.median, zip(*runs, strict=True))
     return [
         f"| added memory for 10,000 clusters of 3 running nodes | {grown:.0f} MiB |",
-        f"| a launch at 1,000 and at 10,000 clusters | {launch:.0f} µs, {late_launch:.0f} µs |",
-        f"| a page of ListClusters, the same | {page:.0f} µs, {late_page:.0f} µs |",
+        f"| CPU for a launch, among 1,000 clusters | {launch:.0f} µs |",
+        f"| CPU for a launch, among 10,000 clusters | {late_launch:.0f} µs |",
+        f"| CPU for a page of ListClusters, among 1,000 clusters | {page:.0f} µs |",
+        f"| CPU for a page of ListClusters, among 10,000 clusters | {late_page:.0f} µs |",
     ]
 
 
-def endurance() -> str:
+def endurance() -> list[str]:
     with started(SERVE) as server:
-        cluster, sizes = one_cluster(server), []
+        cluster, rows = one_cluster(server), []
         reads = 0
         for goal in (200_000, 2_000_000):
             while reads < goal:
                 reads += server.flood("DescribeCluster", cluster)[0]
-            sizes.append(server.memory())
-    return f"| memory after 200,000 reads and after 2,000,000 | {sizes[0]:.0f} MiB, {sizes[1]:.0f} MiB |"
+            rows.append(f"| memory after {goal:,} reads | {server.memory():.0f} MiB |")
+    return rows
 
 
 def seconds(*arguments: str) -> float:
@@ -119,21 +121,22 @@ def harness() -> list[str]:
         explore = ["explore", "examples/reconciler-life.yaml", "--seeds", "100", "--out", out]
         one, two = median(lambda: seconds(*explore, "-j1"), 3), median(lambda: seconds(*explore, "-j2"), 3)
     return [
-        f"| the provider's seven acceptance tests | {tests * 1000:.0f} ms, {SECONDS_ON_AWS / tests:,.0f} × AWS's speed |",
-        f"| `explore`, 100 seeds, on one core and on two | {one:.1f} s, {two:.1f} s: {one / two:.2f} × |",
+        f"| seven acceptance tests that took {SECONDS_ON_AWS:,} s on AWS | {tests * 1000:.0f} ms |",
+        f"| `explore`, 100 seeds on one core | {one:.1f} s |",
+        f"| `explore`, 100 seeds on two cores | {two:.1f} s |",
     ]
 
 
 def main() -> None:
     others = peers(Path(sys.argv[1]).resolve())
     columns = [basics(SERVE, 2000), basics(others["ministack"], 200), basics(others["moto"], 40)]
-    floors = [f"{floor('DescribeCluster'):.1f}", f"{floor('RunJobFlow'):.1f}", "", ""]
+    floors = [f"{floor('DescribeCluster'):.1f}", f"{floor('RunJobFlow'):.1f}", *["not measured"] * 2]
     titles = ["CPU for DescribeCluster, µs", "CPU for RunJobFlow, µs", "start to first answer, ms", "idle memory, MiB"]
-    print("| | emr-sim | ministack 1.5.33 | moto 5.2.7 | bare axum |\n|---|--:|--:|--:|--:|")
+    print("| measure | emr-sim | ministack 1.5.33 | moto 5.2.7 | bare axum |\n|---|--:|--:|--:|--:|")
     for row, title in enumerate(titles):
         print(f"| {title} | {' | '.join(f'{column[row]:,.1f}' for column in columns)} | {floors[row]} |", flush=True)
-    print("\n| emr-sim alone | |\n|---|--:|", *crowded(), *harness(), sep="\n", flush=True)
-    print(endurance())
+    print("\n| measure | result |\n|---|--:|", *crowded(), *harness(), sep="\n", flush=True)
+    print(*endurance(), sep="\n")
 
 
 if __name__ == "__main__":
