@@ -116,9 +116,9 @@ fn no_command_lets_a_control_character_out() {
     let escaped = r"a\u009b2J\u007f\u202e\uffff";
     let spec = include_str!("../../examples/groups.yaml").to_owned()
         + &format!("additional_info: \"{escaped}\"\n");
-    let scenario = format!(
-        r#"{{"name": "{escaped}", "steps": [{{"launch": {{"Name": "{escaped}"}}, "expect": {{"JobFlowId": "{escaped}"}}}}]}}"#
-    );
+    let step = json!({"launch": {"Name": "NAME"}, "expect": {"JobFlowId": "NAME"}});
+    let scenario = json!({"name": "NAME", "steps": [step]}).to_string();
+    let scenario = scenario.replace("NAME", escaped);
     let paste = format!(
         "An error occurred (ValidationException) when calling the RunJobFlow operation: {name}"
     );

@@ -48,9 +48,7 @@ pub(crate) fn every_clock() -> impl Strategy<Value = Clock> {
 }
 
 pub(crate) fn config_with(clock: Clock) -> Config {
-    let mut config = Config::default();
-    config.clock = clock;
-    config
+    Config::default().with_clock(clock)
 }
 
 pub(crate) fn manual() -> Config {
@@ -382,7 +380,8 @@ impl Served {
         Ran::of(folder.command(args).envs(settings))
     }
 
-    /// Returns the most resident memory that the server has had. It needs Linux.
+    /// Returns the most resident memory that the server has had.
+    #[cfg(target_os = "linux")]
     pub(crate) fn peak_memory_mib(&self) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
         let line = status.lines().find(|line| line.starts_with("VmHWM"));

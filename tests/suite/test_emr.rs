@@ -16,7 +16,7 @@ use emr_sim_scenarios::{
     },
 };
 
-use crate::support::{block_on, every_clock, seeded};
+use crate::support::{block_on, config_with, every_clock, seeded};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -61,7 +61,7 @@ proptest::proptest! {
 
     #[test]
     fn a_callback_decides_each_step_under_every_clock(clock in every_clock(), waits: bool) {
-        let emr = TestEmr::with(Config::default().with_clock(clock), "us-east-1");
+        let emr = TestEmr::with(config_with(clock), "us-east-1");
         let (sender, seen) = mpsc::channel();
         emr.on_step(move |step| {
             sender.send((step.name.clone(), step.args.clone())).unwrap();
