@@ -222,6 +222,28 @@ fn a_refusal_is_reproduced_for_the_operation_that_it_names() {
 }
 
 #[test]
+fn a_denial_with_no_code_around_it_is_read_only_if_it_is_from_emr() {
+    let denial = "User: arn:aws:iam::111122223333:user/audit is not authorized to perform: \
+                  elasticmapreduce:ListSteps";
+    for line in [
+        "{}",
+        "2024-03-01 09:00:00 WARNING scan failed - {}\n2024-03-01 09:00:01 INFO next account",
+        "The console says `{}` whenever I open a cluster.",
+    ] {
+        let made = Made::from(&line.replace("{}", denial));
+        let step = made.last_step();
+        assert_eq!(step["call"], "ListSteps", "{}", made.yaml);
+        assert_eq!(step["error"]["code"], "AccessDeniedException");
+        let fault = &made.script["steps"][1]["fault"];
+        assert_eq!(fault["caller"], "arn:aws:iam::111122223333:user/audit");
+        assert!(!made.yaml.contains("next account"), "{}", made.yaml);
+    }
+
+    let from_s3 = denial.replace("elasticmapreduce:ListSteps", "s3:GetObject");
+    assert!(scenario_from_paste(from_s3.as_bytes()).is_err());
+}
+
+#[test]
 fn a_botocore_log_gives_its_launch_and_its_failed_step_but_no_secret() {
     let made = Made::from(BOTOCORE_LOG);
 

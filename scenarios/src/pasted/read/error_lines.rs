@@ -95,6 +95,10 @@ static OTHER_SERVICE: LazyLock<Regex> = LazyLock::new(|| {
 static NAMED_OPERATION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"elasticmapreduce[/:]([A-Z][A-Za-z]+)"));
 
+static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"User:\s+\S+\s+is\s+not\s+authorized\s+to\s+perform:\s+elasticmapreduce:")
+});
+
 /// What stands just before a message in the output of Java, CloudFormation and Step Functions.
 static BEFORE_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -290,6 +294,23 @@ pub(super) fn read_failed_waiter(text: &str, state: &mut State) {
         let message = "The report does not show why this cluster ended.";
         let call = SeenCall::cluster_ended("INTERNAL_ERROR", message);
         state.calls.add(call, 0);
+    }
+}
+
+/// IAM's words for a denial name the service and the operation, so they need no code around them.
+pub(super) fn read_bare_denial(text: &str, state: &mut State) {
+    let Some(found) = DENIAL.find(text) else {
+        return;
+    };
+    let (before, denial) = text.split_at(found.start());
+    let lead = tail(before, CONTEXT_BYTES).rsplit('\n').next();
+    let error = SeenError {
+        status: None,
+        code: "AccessDeniedException".to_owned(),
+        message: message::read(lead.unwrap_or_default(), denial).text,
+    };
+    if let Some(operation) = operation_in(&error.message) {
+        add_refusal(Some(operation), error, state);
     }
 }
 

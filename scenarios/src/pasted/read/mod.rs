@@ -72,6 +72,9 @@ pub(super) fn read(mut input: impl BufRead) -> io::Result<Seen> {
     }
     debug_logs::end_exchange(&mut state);
     if state.calls.is_empty() {
+        error_lines::read_bare_denial(&window, &mut state);
+    }
+    if state.calls.is_empty() {
         error_lines::read_bare_message(&window, &mut state);
     }
     if state.calls.is_empty() {
