@@ -40,7 +40,7 @@ fn the_reconciler_page_names_every_field_of_the_spec() {
     let page = fs::read_to_string("docs/reconciler.md").unwrap();
     let fields = [&schema, &schema["$defs"]["Nodes"]]
         .into_iter()
-        .flat_map(|it| it["properties"].as_object().unwrap().keys());
+        .flat_map(|schema| schema["properties"].as_object().unwrap().keys());
     assert_eq!(
         fields
             .filter(|field| !page.contains(&format!("`{field}`")))

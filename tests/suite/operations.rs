@@ -213,7 +213,8 @@ async fn groups(emr: &TestEmr, id: &str) -> Done {
 }
 
 async fn fleets(emr: &TestEmr) -> Done {
-    let (sdk, (id, _)) = (emr.client(), &launch(emr, "emr-7.2.0", true).await?);
+    let sdk = emr.client();
+    let (id, _) = &launch(emr, "emr-7.2.0", true).await?;
     let added = sdk
         .add_instance_fleet()
         .cluster_id(id)
@@ -277,7 +278,8 @@ async fn interactive(emr: &TestEmr) -> Done {
         .security_configuration(roles.to_string())
         .send()
         .await?;
-    let (sdk, (id, arn)) = (emr.client(), &launch(emr, "emr-spark-8.0.0", false).await?);
+    let sdk = emr.client();
+    let (id, arn) = &launch(emr, "emr-spark-8.0.0", false).await?;
     let session = &sdk
         .start_session()
         .cluster_id(id)
@@ -445,7 +447,8 @@ async fn account(sdk: &Client) -> Done {
 pub(crate) fn tour() -> [Journal; 2] {
     let emr = TestEmr::with(manual(), "us-east-1");
     let done: Done = block_on(async {
-        let (sdk, (id, _)) = (emr.client(), &launch(&emr, "emr-7.2.0", false).await?);
+        let sdk = emr.client();
+        let (id, _) = &launch(&emr, "emr-7.2.0", false).await?;
         Box::pin(settings(sdk, id)).await?;
         Box::pin(steps(sdk, id)).await?;
         Box::pin(groups(&emr, id)).await?;

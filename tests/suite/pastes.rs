@@ -83,7 +83,11 @@ fn wrapped(text: &str, width: usize, cuts_words: bool, prefix: &str) -> String {
     let mut lines = Vec::new();
     for mut rest in text.lines() {
         while rest.len() > width {
-            let space = rest[..width].rfind(' ').filter(|_| !cuts_words);
+            let space = if cuts_words {
+                None
+            } else {
+                rest[..width].rfind(' ')
+            };
             lines.push(&rest[..space.unwrap_or(width)]);
             rest = &rest[space.map_or(width, |space| space + 1)..];
         }

@@ -151,7 +151,9 @@ fn labelled(items: &[Value]) -> Vec<Part> {
             let named = format!("[{}]", item[key].as_str().unwrap_or_default());
             if !taken_steps.contains(&named) {
                 step = named;
-                if let Some(members) = value.as_object_mut().filter(|members| members.len() > 1) {
+                if let Some(members) = value.as_object_mut()
+                    && members.len() > 1
+                {
                     members.shift_remove(key);
                 }
             }
@@ -168,10 +170,16 @@ fn mask_each(value: &mut Value, hidden: &HashSet<Value>) {
     match value {
         Value::Null => {}
         _ if hidden.contains(value) => *value = MASK.into(),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_each(item, hidden)),
-        Value::Object(members) => members
-            .values_mut()
-            .for_each(|member| mask_each(member, hidden)),
+        Value::Array(items) => {
+            for item in items {
+                mask_each(item, hidden);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                mask_each(member, hidden);
+            }
+        }
         _ => {}
     }
 }

@@ -105,10 +105,12 @@ fn types_as_asked(have: &Nodes, want: &Nodes) -> Vec<FleetType> {
         config.ebs_optimized = asked
             .ebs_optimized
             .and(config.ebs_optimized.or(Some(false)));
-        config
-            .custom_ami_id
-            .take_if(|_| asked.custom_ami_id.is_none());
-        config.priority.take_if(|_| asked.priority.is_none());
+        if asked.custom_ami_id.is_none() {
+            config.custom_ami_id = None;
+        }
+        if asked.priority.is_none() {
+            config.priority = None;
+        }
     }
     types
 }
@@ -329,10 +331,13 @@ impl NodePlanner<'_> {
 /// Returns the call that changes how a fleet resizes, if one is needed.
 fn fleet_settings(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> Option<Action> {
     let present = set.nodes.resize_specifications.clone().unwrap_or_default();
-    let given = want.resize_specifications.as_ref();
-    let resize = given
-        .map(|given| given.completed_from(&present))
-        .filter(|wanted| diff.mutable("resize_specifications", &present, wanted));
+    let mut resize = None;
+    if let Some(given) = &want.resize_specifications {
+        let wanted = given.completed_from(&present);
+        if diff.mutable("resize_specifications", &present, &wanted) {
+            resize = Some(wanted);
+        }
+    }
     let mut context = None;
     if want.context.is_some() && diff.mutable("context", &set.nodes.context, &want.context) {
         context.clone_from(&want.context);

@@ -132,7 +132,7 @@ fn body_after(record: &str, key: &str) -> Value {
 fn botocore_request(hit: &Hit, state: &mut State) -> usize {
     let record = record(hit);
     let is_emr = record.contains("ElasticMapReduce.");
-    let operation = hit.operation().filter(|_| is_emr);
+    let operation = if is_emr { hit.operation() } else { None };
     start_exchange(
         state,
         operation,

@@ -326,7 +326,10 @@ pub(super) fn read_bare_message(text: &str, state: &mut State) {
                 .values
                 .iter()
                 .all(|value| value.len() <= MAX_VALUE_BYTES);
-        let Some(code) = found.rule.code().filter(|_| is_plausible) else {
+        if !is_plausible {
+            continue;
+        }
+        let Some(code) = found.rule.code() else {
             continue;
         };
         let message = found
@@ -338,17 +341,12 @@ pub(super) fn read_bare_message(text: &str, state: &mut State) {
         if found.rule.ends_cluster() {
             state.calls.add(SeenCall::cluster_ended(code, &message), 0);
         } else {
-            let code = code.to_owned();
-            let status = None;
-            add_refusal(
-                None,
-                SeenError {
-                    status,
-                    code,
-                    message,
-                },
-                state,
-            );
+            let error = SeenError {
+                status: None,
+                code: code.to_owned(),
+                message,
+            };
+            add_refusal(None, error, state);
         }
         return;
     }
