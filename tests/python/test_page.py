@@ -361,10 +361,11 @@ def test_a_report_opens_on_its_failure_and_can_be_searched(open_page, tmp_path):
 PROGRAM = """
 import boto3, sys
 from jobkit import cluster_request
+# Two pipes have no order between them, so the calls come between the two lines.
+print("\\x1b[32mlaunched <b>all</b>\\x1b[0m", flush=True)
 for number in range(44):
     boto3.client("emr").run_job_flow(**cluster_request(f"job-{number}"))
 boto3.client("s3").list_buckets()
-print("\\x1b[32mlaunched <b>all</b>\\x1b[0m", flush=True)
 print("API_KEY=hunter2", file=sys.stderr)
 """
 
