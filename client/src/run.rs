@@ -18,6 +18,14 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const REQUEST_TIMEOUT: u16 = 408;
 
+/// These are EMR's own failures, whatever their status. Its API reference gives the first as 400.
+const SERVER_ERRORS: [&str; 4] = [
+    "InternalServerError",
+    "InternalServerException",
+    "InternalFailure",
+    "ServiceUnavailable",
+];
+
 /// How often a read is tried again when it gets no answer.
 const READ_RETRIES: u32 = 14;
 
@@ -307,6 +315,7 @@ fn classify(
     }
     let cause = match status {
         Some(status @ (REQUEST_TIMEOUT | 500..)) => format!("{status} {code}"),
+        Some(status) if SERVER_ERRORS.contains(&code.as_str()) => format!("{status} {code}"),
         Some(400..=499) => {
             let message = details.message().unwrap_or_default().to_owned();
             return CallFailure::Refused(Error::Refused {
@@ -315,7 +324,6 @@ fn classify(
                 message,
             });
         }
-
         _ => chain_of_causes(error),
     };
     CallFailure::Unsure(Error::Unanswered { operation, cause })

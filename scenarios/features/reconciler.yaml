@@ -413,3 +413,17 @@ steps:
       master: {instance_type: m5.xlarge}
     error: {message_has: Failed to start the job flow}
   - checks: []
+---
+name: reconciler-retries-a-server-error-whatever-its-status
+basis: documented
+source: https://docs.aws.amazon.com/emr/latest/APIReference/API_TerminateJobFlows.html
+steps:
+  - fault: {operation: ListClusters, fault: error, status: 400, code: InternalServerException, message: Sorry., times: 1}
+  - fault: {operation: RunJobFlow, fault: error, status: 400, code: InternalServerError, message: Sorry., times: 2}
+  - apply:
+      name: etl
+      release_label: emr-7.2.0
+      service_role: EMR_DefaultRole
+      instance_profile: EMR_EC2_DefaultRole
+      master: {instance_type: m5.xlarge}
+  - calls: {writes: [RunJobFlow, RunJobFlow, RunJobFlow]}
