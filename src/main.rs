@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, and the work is done in the crates.
 
+mod aws_settings;
 mod call_log;
 mod clock_commands;
 mod companion;
@@ -36,7 +37,7 @@ const BAD_USAGE: u8 = 2;
   emr-sim exec -- python job.py     run a program against a private simulator, and check its calls
 
 Exit status: 0 good; 1 a scenario, check or apply failed; 2 bad usage, an invalid file, or \
-output that cannot be written."
+output that cannot be written; 3 `plan --check` could not look."
 )]
 struct Cli {
     #[command(subcommand)]

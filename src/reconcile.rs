@@ -7,10 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
-use aws_config::{BehaviorVersion, SdkConfig, timeout::TimeoutConfig};
-use aws_credential_types::provider::ProvideCredentials;
-use aws_types::service_config::ServiceConfigKey;
+use anyhow::ensure;
+use aws_config::SdkConfig;
 use emr_sim_client::{Error, Plan, Reconciler, Spec};
 use emr_sim_document::{
     Source, Span,
@@ -20,17 +18,17 @@ use emr_sim_scenarios::internal::text::length;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
-    exit_status,
+    aws_settings, exit_status,
     output::{self, DIM, GOOD},
 };
 
-const NO_CREDENTIALS: &str = "no AWS credentials were found; for the simulator, set \
-                              AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to anything";
+/// The exit status of `plan --check` when it cannot tell whether there is drift.
+const COULD_NOT_LOOK: u8 = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct PlanArgs {
     spec: PathBuf,
-    /// Exit with 1 if there are changes
+    /// Exit with 1 if there are changes, and with 3 if it could not look
     #[arg(long)]
     check: bool,
     /// Print the plan as JSON
@@ -78,9 +76,16 @@ enum Goal {
 
 pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
     let spec = Spec::parse(&Source::read(&args.spec)?)?;
-    let config = load_aws_config().await?;
-    let plan = match reconciler(&config).plan(&spec).await {
+    let destination = Destination::load().await?;
+    if !args.json {
+        destination.print();
+    }
+    let plan = match destination.reconciler().plan(&spec).await {
         Ok(plan) => plan,
+        Err(error) if args.check && error.could_not_look() => {
+            output::print_error(error);
+            return Ok(ExitCode::from(COULD_NOT_LOOK));
+        }
         Err(error) => return Ok(report_failure(&error)),
     };
     if args.json {
@@ -88,16 +93,17 @@ pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
     } else {
         output::print_exactly(&plan);
     }
+    if args.check && plan.could_not_look() {
+        return Ok(ExitCode::from(COULD_NOT_LOOK));
+    }
     let has_unwanted_changes = args.check && !plan.is_empty();
     Ok(exit_status(plan.check().is_ok() && !has_unwanted_changes))
 }
 
 pub(crate) async fn import(args: ImportArgs) -> anyhow::Result<ExitCode> {
-    let config = load_aws_config().await?;
-    let import = match reconciler(&config)
-        .import_with_notes(&args.cluster_id)
-        .await
-    {
+    let config = aws_settings::load_checked().await?;
+    let reconciler = Reconciler::new(&aws_sdk_emr::Client::new(&config));
+    let import = match reconciler.import_with_notes(&args.cluster_id).await {
         Ok(import) => import,
         Err(error) => return Ok(report_failure(&error)),
     };
@@ -127,9 +133,9 @@ async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitCode> {
         args.yes || io::stdin().is_terminal(),
         "there is no terminal to ask on; pass --yes to go ahead without asking"
     );
-    let config = load_aws_config().await?;
-    print_destination(&config)?;
-    let reconciler = reconciler(&config).timeout(args.timeout.0);
+    let destination = Destination::load().await?;
+    destination.print();
+    let reconciler = destination.reconciler().timeout(args.timeout.0);
 
     let plan = match goal {
         Goal::Apply { .. } => reconciler.plan(&spec).await,
@@ -207,44 +213,42 @@ async fn carry_out(
     Ok(ExitCode::SUCCESS)
 }
 
-/// Loads the user's AWS settings, and checks that they have a region and credentials.
-async fn load_aws_config() -> anyhow::Result<SdkConfig> {
-    let timeouts = TimeoutConfig::builder()
-        .connect_timeout(Duration::from_secs(5))
-        .operation_attempt_timeout(Duration::from_secs(60));
-    let config = aws_config::defaults(BehaviorVersion::latest())
-        .timeout_config(timeouts.build())
-        .load()
-        .await;
-    ensure!(
-        config.region().is_some(),
-        "no region is set; set AWS_REGION, or use a profile that has one"
-    );
-    let provider = config.credentials_provider().context(NO_CREDENTIALS)?;
-    ensure!(provider.provide_credentials().await.is_ok(), NO_CREDENTIALS);
-    Ok(config)
+/// Where the calls will go.
+struct Destination {
+    config: SdkConfig,
+    account: anyhow::Result<String>,
 }
 
-fn reconciler(config: &SdkConfig) -> Reconciler {
-    Reconciler::new(&aws_sdk_emr::Client::new(config))
-}
-
-/// Says where the calls will go, so that nobody changes AWS while meaning the simulator.
-fn print_destination(config: &SdkConfig) -> anyhow::Result<()> {
-    let key = ServiceConfigKey::builder()
-        .service_id("EMR")
-        .env("AWS_ENDPOINT_URL")
-        .profile("endpoint_url")
-        .build()?;
-    let services = config.service_config();
-    let endpoint_for_emr = services.and_then(|services| services.load_config(key));
-    let endpoint = endpoint_for_emr.as_deref().or(config.endpoint_url());
-    let endpoint = endpoint.unwrap_or("Amazon EMR on AWS, where clusters cost money");
-    output::print_line(format_args!("Endpoint: {endpoint}"));
-    if let Some(region) = config.region() {
-        output::print_line(format_args!("Region:   {region}\n"));
+impl Destination {
+    async fn load() -> anyhow::Result<Self> {
+        let config = aws_settings::load_checked().await?;
+        let account = aws_settings::ask_for_account(&config).await;
+        Ok(Self { config, account })
     }
-    Ok(())
+
+    fn reconciler(&self) -> Reconciler {
+        let reconciler = Reconciler::new(&aws_sdk_emr::Client::new(&self.config));
+        match &self.account {
+            Ok(account) => reconciler.account(account),
+            Err(_) => reconciler,
+        }
+    }
+
+    /// Says where that is, so that nobody changes production while meaning somewhere else.
+    fn print(&self) {
+        let endpoint = aws_settings::endpoint_of(&self.config, "EMR");
+        let endpoint = endpoint.as_deref();
+        let endpoint = endpoint.unwrap_or("Amazon EMR on AWS, where clusters cost money");
+        output::print_line(format_args!("Endpoint: {endpoint}"));
+        let account = match &self.account {
+            Ok(account) => account.clone(),
+            Err(error) => format!("not known (STS: {})", error.root_cause()),
+        };
+        output::print_line(format_args!("Account:  {}", one_line(&account)));
+        if let Some(region) = self.config.region() {
+            output::print_line(format_args!("Region:   {region}\n"));
+        }
+    }
 }
 
 fn ask_for_approval() -> bool {

@@ -14,7 +14,7 @@ use emr_sim_scenarios::{
 };
 
 use crate::{
-    block_on, exit_status,
+    aws_settings, block_on, exit_status,
     output::{self, BAD, DIM, GOOD, NOTICE},
     reports,
     selection::Selection,
@@ -181,7 +181,8 @@ fn remote(url: &str, args: &Args) -> anyhow::Result<Remote> {
         default_patience = Span::seconds(30 * 60);
     }
     let patience = args.patience.unwrap_or(default_patience);
-    Ok(Remote::new(url, credentials, patience.0))
+    let tls = aws_settings::tls_from_environment()?;
+    Ok(Remote::new(url, credentials, patience.0, tls))
 }
 
 async fn load_real_credentials() -> anyhow::Result<Credentials> {
@@ -190,7 +191,7 @@ async fn load_real_credentials() -> anyhow::Result<Credentials> {
          launch clusters that cost money, and change account settings. Each cluster is terminated \
          when its scenario ends."
     ));
-    let config = aws_config::load_defaults(aws_config::BehaviorVersion::latest()).await;
+    let config = aws_settings::load().await?;
     let provider = config
         .credentials_provider()
         .context("no AWS credentials are set up")?;

@@ -55,6 +55,22 @@ pub enum Error {
         /// A description of each cluster that could be meant.
         clusters: Vec<String>,
     },
+    /// The spec pins an account or a region, and the calls are not known to go there.
+    #[error(
+        "the spec is for the {field} {pinned}, and this run's is {}. Nothing was changed",
+        .actual.as_deref().unwrap_or("not known")
+    )]
+    WrongDestination {
+        /// `account` or `region`.
+        field: &'static str,
+        /// What the spec says.
+        pinned: String,
+        /// Where the calls go, if that is known.
+        actual: Option<String>,
+    },
+    /// The environment variable of this name is one of the spec's secrets, and is not set.
+    #[error("the spec needs the secret {0}, and that environment variable is not set")]
+    MissingSecret(String),
     /// The spec, or the cluster's protection, forbids what would be needed.
     #[error("{0}")]
     Forbidden(String),
@@ -67,6 +83,14 @@ pub enum Error {
          the plan, so the run has stopped; run it again to see the new plan"
     )]
     NotApproved(String),
+}
+
+impl Error {
+    /// For the error of a plan, returns whether it came before the cluster could be compared with
+    /// its spec. Any other such error says that the two differ in a way that cannot be mended.
+    pub fn could_not_look(&self) -> bool {
+        !matches!(self, Self::Ambiguous { .. } | Self::Forbidden(_))
+    }
 }
 
 /// EMR tells some refusals apart only by their words.

@@ -22,6 +22,7 @@
 
 mod act;
 mod apply;
+mod destination;
 mod error;
 mod import;
 mod observe;

@@ -6,6 +6,7 @@ use aws_sdk_emr::{Client, config::retry::RetryConfig};
 
 use crate::{
     apply::{Outcome, Reconciliation},
+    destination::Destination,
     error::Error,
     import::{self, Import},
     observe::{Inspection, Observer, Search},
@@ -27,6 +28,7 @@ type Work<'a, T> = Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>;
 #[derive(Clone)]
 pub struct Reconciler {
     settings: Settings,
+    destination: Destination,
     waits_for_steps: bool,
 }
 
@@ -46,10 +48,23 @@ impl Reconciler {
             timeout: DEFAULT_TIMEOUT,
             progress: Arc::new(|_| {}),
         };
+        let destination = Destination {
+            account: None,
+            region: emr.config().region().map(ToString::to_string),
+        };
         Self {
             settings,
+            destination,
             waits_for_steps: false,
         }
+    }
+
+    /// Says which account the client's credentials belong to, as STS gives it. Without this, a
+    /// spec that pins its `account` is refused.
+    #[must_use]
+    pub fn account(mut self, id: impl Into<String>) -> Self {
+        self.destination.account = Some(id.into());
+        self
     }
 
     /// Sets the timeout of one whole command. The default is 90 minutes.
@@ -119,6 +134,7 @@ impl Reconciler {
 
     fn start_plan<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
         Box::pin(async move {
+            self.destination.admit(spec)?;
             let spec = &with_secrets(spec)?;
             let mut observer = self.observer();
             let mut backoff = Backoff::default();
@@ -134,6 +150,7 @@ impl Reconciler {
                 let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
                 Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
                 plan.hide_secrets_in_remarks(&spec.secret_values);
+                plan.destination = self.destination.clone();
                 return Ok(plan);
             }
         })
@@ -141,14 +158,18 @@ impl Reconciler {
 
     fn start_plan_destroy<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
         Box::pin(async move {
+            self.destination.admit(spec)?;
             let mut observer = self.observer();
             let owned = observer.find(spec, Search::Known).await?;
-            review::plan_destroy(&mut observer, spec, &owned).await
+            let mut plan = review::plan_destroy(&mut observer, spec, &owned).await?;
+            plan.destination = self.destination.clone();
+            Ok(plan)
         })
     }
 
     fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
         Box::pin(async move {
+            self.destination.admit(spec)?;
             let spec = with_secrets(spec)?;
             let run = Reconciliation::new(self.observer(), &spec, shown);
             let mut result = run.apply(self.waits_for_steps).await;
@@ -161,7 +182,11 @@ impl Reconciler {
     }
 
     fn start_destroy<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
-        Box::pin(Reconciliation::new(self.observer(), spec, shown).destroy())
+        Box::pin(async move {
+            self.destination.admit(spec)?;
+            let run = Reconciliation::new(self.observer(), spec, shown);
+            run.destroy().await
+        })
     }
 
     fn start_import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {

@@ -427,3 +427,24 @@ steps:
       instance_profile: EMR_EC2_DefaultRole
       master: {instance_type: m5.xlarge}
   - calls: {writes: [RunJobFlow, RunJobFlow, RunJobFlow]}
+---
+name: reconciler-runs-only-where-the-spec-says
+about: A spec for staging has the name of the production cluster, and is run with production's settings.
+steps:
+  - apply: &production
+      name: etl
+      account: 123456789012
+      region: us-east-1
+      release_label: emr-7.2.0
+      service_role: EMR_DefaultRole
+      instance_profile: EMR_EC2_DefaultRole
+      master: {instance_type: m5.xlarge}
+  - plan: *production
+    expect: {account: "123456789012", region: us-east-1, changes: []}
+  - apply: &staging {<<: *production, account: 012345678901, key_name: staging}
+    error: &wrong_account {message_has: "for the account 012345678901, and this run's is 123456789012"}
+  - {plan: *staging, error: *wrong_account}
+  - {destroy: *staging, error: *wrong_account}
+  - {apply: *production, region: eu-west-1, error: {message_has: "for the region us-east-1, and this run's is eu-west-1"}}
+  - calls: {since_start: true, writes: [RunJobFlow]}
+  - {apply: *staging, account: "012345678901"}

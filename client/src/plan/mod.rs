@@ -18,6 +18,7 @@ pub(crate) use self::action::Action;
 use self::{diff::Diff, field::Field};
 use crate::{
     OWNER_TAG,
+    destination::Destination,
     error::Error,
     observed::{Cluster, OwnedClusters, StepRun},
     spec::{Secrets, Spec},
@@ -62,6 +63,8 @@ pub(crate) struct ActiveStep {
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Plan {
     name: String,
+    #[serde(flatten)]
+    pub(crate) destination: Destination,
     cluster_id: Option<String>,
     changes: Vec<Change>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -77,6 +80,8 @@ pub struct Plan {
     create_before_destroy: bool,
     #[serde(skip)]
     waits_for_steps: bool,
+    #[serde(skip)]
+    could_not_look: bool,
     /// The ids of the groups and fleets that lose nodes.
     #[serde(skip)]
     pub(crate) shrunk_sets: Vec<String>,
@@ -109,6 +114,12 @@ impl Plan {
     /// Returns whether applying the plan would terminate a cluster.
     pub fn terminates_cluster(&self) -> bool {
         !self.terminated_clusters().is_empty()
+    }
+
+    /// Returns whether the plan rests on a guess, because a cluster that may be the spec's could
+    /// not be read. Such a plan has a problem.
+    pub fn could_not_look(&self) -> bool {
+        self.could_not_look
     }
 
     /// Returns the error with which applying the plan would stop before its first write, if it
@@ -272,6 +283,8 @@ pub(crate) fn to_destroy(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Err
 
 fn create(spec: &Spec, plan: &mut Plan) {
     let shown = Spec {
+        account: None,
+        region: None,
         cluster_id: None,
         secrets: Vec::new(),
         ..spec.clone()

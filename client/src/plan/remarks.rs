@@ -92,6 +92,7 @@ fn about_strangers(spec: &Spec, owned: &OwnedClusters, relies_on_absence: bool, 
         );
         if relies_on_absence {
             plan.problems.push(remark);
+            plan.could_not_look = true;
         } else {
             plan.notes.push(remark);
         }

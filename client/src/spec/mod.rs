@@ -34,6 +34,11 @@ pub(crate) const DEFAULT_JAR: &str = "command-runner.jar";
 pub struct Spec {
     /// The cluster's name, and its identity: one name is one cluster in an account and region.
     pub(crate) name: String,
+    /// The 12 digits of the only account in which the spec may be used.
+    #[schemars(with = "Option<Scalar>")]
+    pub(crate) account: Option<String>,
+    /// The only region in which the spec may be used.
+    pub(crate) region: Option<String>,
     /// An existing cluster to take over, by tagging it. Once that cluster has ended this has no
     /// effect.
     pub(crate) cluster_id: Option<String>,

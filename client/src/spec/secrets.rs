@@ -46,9 +46,7 @@ impl Spec {
         let mut placeholders = Vec::new();
         for name in &self.secrets {
             let Some(value) = look_up(name).filter(|value| !value.is_empty()) else {
-                return Err(Error::Forbidden(format!(
-                    "the spec needs the secret {name}, and that environment variable is not set"
-                )));
+                return Err(Error::MissingSecret(name.clone()));
             };
             placeholders.push((placeholder(name), value));
         }

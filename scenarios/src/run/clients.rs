@@ -69,7 +69,14 @@ impl Runner<'_> {
                 Some(remote) => remote.client(&region),
                 None => transport.client(&region, self.seed),
             });
-        let reconciler = Reconciler::new(client);
+        let mut reconciler = Reconciler::new(client);
+        let account = match &self.remote {
+            Some(remote) => remote.account(),
+            None => Some(transport.account.to_string()),
+        };
+        if let Some(account) = account {
+            reconciler = reconciler.account(account);
+        }
         match (timeout, &self.remote) {
             (Some(timeout), _) => reconciler.timeout(timeout.0),
             (None, Some(remote)) => reconciler.timeout(remote.reconciler_timeout()),

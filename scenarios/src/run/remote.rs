@@ -35,11 +35,17 @@ pub struct Remote {
     credentials: Credentials,
     /// The longest that one `poll` or `wait` goes on.
     patience: Duration,
+    tls: tls::TlsContext,
 }
 
 impl Remote {
     /// With no credentials it signs with fake ones.
-    pub fn new(url: &str, credentials: Option<Credentials>, patience: Duration) -> Self {
+    pub fn new(
+        url: &str,
+        credentials: Option<Credentials>,
+        patience: Duration,
+        tls: tls::TlsContext,
+    ) -> Self {
         let credentials = credentials.unwrap_or_else(|| {
             Credentials::new("AKIAIOSFODNN7EXAMPLE", "fake", None, None, "emr-sim")
         });
@@ -47,6 +53,7 @@ impl Remote {
             url: url.trim_end_matches('/').to_owned(),
             credentials,
             patience,
+            tls,
         }
     }
 
@@ -117,6 +124,7 @@ impl<'a> Session<'a> {
                 .tls_provider(tls::Provider::Rustls(
                     tls::rustls_provider::CryptoMode::AwsLc,
                 ))
+                .tls_context(remote.tls.clone())
                 .build()
         } else {
             Connector::builder().build_http()

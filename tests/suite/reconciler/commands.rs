@@ -1,10 +1,10 @@
 //! The flags and the secrets of `plan`, `apply` and `import`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Folder, Ran, Served};
 
-const SPEC: &str = "
+pub(super) const SPEC: &str = "
 name: etl
 release_label: emr-7.2.0
 service_role: role
@@ -72,6 +72,52 @@ fn a_plan_with_a_problem_exits_with_1() {
             .run(command, "applications: [Sparc]")
             .shows(1, &["Problem:", "did you mean `Spark`?"]);
     }
+}
+
+#[test]
+fn plan_check_tells_drift_from_a_failure_to_look() {
+    let account = Account::new();
+    let check = ["plan", "--check"];
+    account.run(&["apply", "--yes"], "").shows(0, &[]);
+
+    account.run(&check, "").shows(0, &[]);
+    account.run(&check, "tags: {a: b}").shows(1, &[]);
+    let forbidden = "key_name: new\nlifecycle: {prevent_destroy: true}";
+    account
+        .run(&check, forbidden)
+        .shows(1, &["prevent_destroy"]);
+
+    let secret = "secrets: [UNSET]\nkey_name: ${UNSET}";
+    account.run(&check, secret).shows(3, &["is not set"]);
+    account.run(&check, "region: eu-west-1").shows(3, &[]);
+    for operation in ["ListClusters", "DescribeCluster", "ListInstanceGroups"] {
+        let fault = json!({"operation": operation, "fault": "access-denied", "times": 1});
+        account.0.control("POST /_sim/faults", &fault.to_string());
+        account.run(&check, "").shows(3, &[operation]);
+    }
+}
+
+#[test]
+fn the_account_and_the_region_are_shown_and_can_be_pinned() {
+    let account = Account::new();
+    let pinned = "account: 123456789012\nregion: us-east-1";
+    let shown = ["Account:  123456789012\n", "Region:   us-east-1\n"];
+    account.run(&["plan"], pinned).shows(0, &shown);
+    account.run(&["apply", "--yes"], pinned).shows(0, &shown);
+    let printed = account.run(&["plan", "--json"], "").stdout;
+    let plan: Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!(plan["account"], "123456789012");
+    assert_eq!(plan["region"], "us-east-1");
+
+    for command in ["apply", "destroy"] {
+        account
+            .run(&[command, "--yes"], "account: 000000000007\nkey_name: new")
+            .shows(1, &["for the account 000000000007"]);
+    }
+    account.run(&["plan", "--check"], "").shows(0, &[]);
+    account
+        .run(&["plan"], "account: 1234-5678-9012")
+        .shows(2, &["12 digits"]);
 }
 
 #[test]

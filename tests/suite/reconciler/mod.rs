@@ -3,6 +3,7 @@
 mod commands;
 mod imports;
 mod safety;
+mod settings;
 mod specs;
 
 use std::{

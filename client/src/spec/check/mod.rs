@@ -72,6 +72,7 @@ impl Spec {
     /// something else.
     pub fn check(&self) -> Result<(), (Path, String)> {
         self.check_required_fields()?;
+        self.check_account()?;
         nodes::check_all(self)?;
         self.check_settings()?;
         self.check_machine_image()?;
@@ -115,6 +116,18 @@ impl Spec {
             )?;
         }
         Ok(())
+    }
+
+    fn check_account(&self) -> Checked {
+        let Some(account) = &self.account else {
+            return Ok(());
+        };
+        let is_digits = account.bytes().all(|byte| byte.is_ascii_digit());
+        require(
+            is_digits && account.len() == 12,
+            "account",
+            "an account is 12 digits, with any leading zeros and no hyphens",
+        )
     }
 
     fn check_settings(&self) -> Checked {
