@@ -166,10 +166,11 @@ pub(crate) async fn send(
             fleet,
             types,
             target,
+            cleared,
             ..
         } => {
             let change = fleet_change(fleet, *target)
-                .set_instance_type_configs(request::fleet_types(types))
+                .set_instance_type_configs(request::changed_fleet_types(types, cleared))
                 .build();
             let call = emr
                 .modify_instance_fleet()

@@ -58,6 +58,15 @@ impl NodeSet {
         )
     }
 
+    /// Returns whether the set runs at least what it was asked for, and what its policy will ask for.
+    pub(crate) fn has_its_nodes(&self) -> bool {
+        let policy = self.nodes.autoscaling_policy.as_ref();
+        let least = policy.map_or(0, |policy| policy.min_capacity);
+        let wanted = self.nodes.size().max(least);
+        let running = self.running.total();
+        wanted == 0 || running > wanted || (running == wanted && self.state == "RUNNING")
+    }
+
     /// Returns whether a fleet has more than it would if it had only the types that it now lists.
     pub(crate) fn is_over_target(&self) -> bool {
         let target = self.nodes.target();

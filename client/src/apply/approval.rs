@@ -53,10 +53,20 @@ fn unapproved_change(approved: &Plan, plan: &Plan, launched: Option<&str>) -> Op
     if approved.cluster_id() != Some(cluster) && !approved.shows(cluster) {
         return Some(format!("change {cluster}, which is another cluster"));
     }
-    if let Some(set) = plan.shrunk_sets.iter().find(|set| !approved.shows(set)) {
+    if let Some(set) = plan
+        .shrunk_sets
+        .iter()
+        .find(|set| !may_shrink(approved, plan, set))
+    {
         return Some(format!("remove nodes from {set}"));
     }
     let lets_it_end = |plan: &Plan| plan.actions.contains(&Action::KeepAlive(false));
     (lets_it_end(plan) && !lets_it_end(approved))
         .then(|| format!("let {cluster} end when it has no steps"))
+}
+
+/// If another run has added the same group at the same time, one of the two must go.
+fn may_shrink(approved: &Plan, plan: &Plan, set_id: &str) -> bool {
+    let doubled_entry = plan.twin_sets.get(set_id);
+    approved.shows(set_id) || doubled_entry.is_some_and(|key| approved.adds_task(key))
 }

@@ -271,12 +271,18 @@ impl<'a> Reconciliation<'a> {
                 self.await_cluster_change(cluster).await?;
                 return Ok(Progress::Continue);
             }
-            if self.must_await_nodes(cluster, &plan) {
-                self.await_node_change(cluster).await?;
+            let awaited = self.awaited_sets(cluster, &plan);
+            if !awaited.is_empty() {
+                self.await_node_change(cluster, &awaited).await?;
                 return Ok(Progress::Continue);
             }
-            if let Some(action) = plan.actions.first() {
-                self.check_not_reverted(cluster, action)?;
+            if let Some(action) = plan.actions.first()
+                && let Err(reverted) = self.check_not_reverted(cluster, action)
+            {
+                let reworded = action.with_blank_configurations().ok_or(reverted)?;
+                self.check_not_reverted(cluster, &reworded)?;
+                self.act(&plan, &reworded).await?;
+                return Ok(Progress::Continue);
             }
         }
         let now = self.observer.run.elapsed();
@@ -294,16 +300,19 @@ impl<'a> Reconciliation<'a> {
         Ok(Progress::Continue)
     }
 
-    fn must_await_nodes(&self, cluster: &Cluster, plan: &Plan) -> bool {
-        match plan.actions.first() {
-            None => self.unsettled_sets(cluster).next().is_some(),
+    /// Returns the groups or fleets that the plan's next write, or the end of the run, waits for.
+    fn awaited_sets<'c>(&self, cluster: &'c Cluster, plan: &Plan) -> Vec<&'c NodeSet> {
+        let is_awaited = |set: &&NodeSet| {
+            let Some(action) = plan.actions.first() else {
+                return !health::is_settled(set, &self.attempts);
+            };
+            // Any set that stays may be the successor of one that is drained.
+            let is_successor = plan.is_drain(action) && !plan.drained_sets.contains(&set.id);
             // New configurations may be what lets nodes go, as a lower dfs.replication does.
-            Some(Action::Resize { set, .. }) if plan.shrunk_sets.contains(set) => {
-                let is_applying = |set: &NodeSet| set.is_reconfiguring && !set.is_suspended();
-                cluster.sets.iter().any(is_applying)
-            }
-            Some(_) => false,
-        }
+            let is_reconfiguring = set.is_reconfiguring && !set.is_suspended();
+            (is_successor && !set.has_its_nodes()) || (plan.is_shrink(action) && is_reconfiguring)
+        };
+        cluster.sets.iter().filter(is_awaited).collect()
     }
 
     /// Stops the run unless the whole plan can be carried out, and was approved.
@@ -410,12 +419,5 @@ impl<'a> Reconciliation<'a> {
         self.backoff = Backoff::default();
         self.observer.run.has_written = true;
         Ok(())
-    }
-
-    fn unsettled_sets<'c>(&self, cluster: &'c Cluster) -> impl Iterator<Item = &'c NodeSet> {
-        cluster
-            .sets
-            .iter()
-            .filter(|set| !health::is_settled(set, &self.attempts))
     }
 }

@@ -84,8 +84,13 @@ impl Reconciliation<'_> {
         }
     }
 
-    pub(super) async fn await_node_change(&mut self, cluster: &Cluster) -> Result<(), Error> {
-        let statuses: Vec<String> = self.unsettled_sets(cluster).map(NodeSet::status).collect();
+    /// Returns once any of a cluster's sets has changed. `awaited` are those that a person is told of.
+    pub(super) async fn await_node_change(
+        &mut self,
+        cluster: &Cluster,
+        awaited: &[&NodeSet],
+    ) -> Result<(), Error> {
+        let statuses: Vec<String> = awaited.iter().map(|set| set.status()).collect();
         self.observer.run.set_waiting_for(statuses.join("; "));
         let mut backoff = Backoff::default();
         loop {

@@ -43,6 +43,8 @@ pub(crate) enum Action {
         target: Capacity,
         /// Whether the configurations of a type change, which EMR may revert.
         reconfigures: bool,
+        /// The types that are to have no configuration, each with the classifications that it has.
+        cleared: BTreeMap<String, Vec<String>>,
     },
     FleetSettings {
         fleet: String,
@@ -84,6 +86,27 @@ impl Action {
             } => Some(fleet),
             _ => None,
         }
+    }
+
+    /// For a change that takes a type's last configuration away, returns another way to ask for it.
+    ///
+    /// By one reading of AWS's guide, a type that is sent with no configuration keeps what it has.
+    /// So this sends each of its classifications, with no properties.
+    pub(crate) fn with_blank_configurations(&self) -> Option<Self> {
+        let mut action = self.clone();
+        let Self::Retype { types, cleared, .. } = &mut action else {
+            return None;
+        };
+        if cleared.is_empty() {
+            return None;
+        }
+        for config in types {
+            if let Some(classifications) = cleared.remove(&config.instance_type) {
+                let blanks = classifications.into_iter().map(spec::Configuration::blank);
+                config.configurations = blanks.collect();
+            }
+        }
+        Some(action)
     }
 
     /// Returns whether doing it twice is the same as doing it once. EMR has no idempotency token

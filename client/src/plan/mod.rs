@@ -6,11 +6,14 @@ mod action;
 mod cluster;
 mod diff;
 mod field;
+mod fit;
 mod nodes;
 mod remarks;
 mod render;
 #[cfg(test)]
 mod tests;
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -85,6 +88,12 @@ pub struct Plan {
     /// The ids of the groups and fleets that lose nodes.
     #[serde(skip)]
     pub(crate) shrunk_sets: Vec<String>,
+    /// Of those, the ones that have nodes running and are to have none.
+    #[serde(skip)]
+    pub(crate) drained_sets: Vec<String>,
+    /// Of those, the ones that are a second group for one task entry, each with that entry's key.
+    #[serde(skip)]
+    pub(crate) twin_sets: BTreeMap<String, String>,
     /// The writes to make, in order.
     #[serde(skip)]
     pub(crate) actions: Vec<Action>,
@@ -151,6 +160,29 @@ impl Plan {
     pub(crate) fn shows(&self, id: &str) -> bool {
         let mut changes = self.changes.iter();
         changes.any(|change| change.id.as_deref() == Some(id))
+    }
+
+    /// Returns whether a write takes nodes from a set.
+    pub(crate) fn is_shrink(&self, action: &Action) -> bool {
+        matches!(action, Action::Resize { set, .. } if self.shrunk_sets.contains(set))
+    }
+
+    /// Returns whether a write is part of taking the last running nodes from a set.
+    pub(crate) fn is_drain(&self, action: &Action) -> bool {
+        match action {
+            Action::Resize { set, .. }
+            | Action::Policy {
+                group: set,
+                to: None,
+            } => self.drained_sets.contains(set),
+            _ => false,
+        }
+    }
+
+    /// Returns whether the plan adds a group or fleet for the task entry with this key.
+    pub(crate) fn adds_task(&self, key: &str) -> bool {
+        let mut actions = self.actions.iter();
+        actions.any(|action| matches!(action, Action::AddNodes { name, .. } if name == key))
     }
 
     /// Returns the size that a group is resized to, if it is.
@@ -238,7 +270,7 @@ fn change(
 
     let mut fixed = Diff::of_cluster(spec);
     cluster::compare_fixed(spec, cluster, &mut fixed);
-    nodes::compare_fixed(spec, cluster, &mut fixed);
+    fit::compare_fixed(spec, cluster, &mut fixed);
     if fixed.fields.is_empty() {
         update_in_place(spec, cluster, plan);
     } else {

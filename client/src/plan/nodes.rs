@@ -1,176 +1,18 @@
-//! Groups and fleets: which existing one serves each of the spec's, and what must be done to it.
+//! The calls that bring the groups or fleets of a cluster that stays to their spec.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{collections::BTreeMap, mem};
 
-use super::{Plan, Verb, action::Action, diff::Diff, field::Field};
+use super::{
+    Plan, Verb,
+    action::Action,
+    diff::Diff,
+    field::Field,
+    fit::{is_matched, match_tasks, misfits, task_address, types_as_asked},
+};
 use crate::{
     observed::{Cluster, NodeSet, Role},
-    spec::{Capacity, FleetType, MAX_TASK_GROUPS, Nodes, ReleaseNumber, Spec, could_be_same},
+    spec::{Capacity, Nodes, Spec, could_be_same},
 };
-
-/// Compares what only a new cluster can change about its nodes.
-pub(super) fn compare_fixed(spec: &Spec, cluster: &Cluster, diff: &mut Diff) {
-    match (cluster.uses_fleets, spec.uses_fleets()) {
-        (true, false) => return diff.record_replacement("master", &"fleets", &"groups"),
-        (false, true) => return diff.record_replacement("master", &"groups", &"fleets"),
-        _ => {}
-    }
-    let master = cluster.sets_with_role(Role::Master).next();
-    compare_fixed_set(spec, "master", master, Some(&spec.master), diff);
-    let core = cluster.sets_with_role(Role::Core).next();
-    compare_fixed_set(spec, "core", core, spec.core.as_ref(), diff);
-
-    let present = cluster.sets_with_role(Role::Task).count();
-    let needed = present + spec.task.len() - match_tasks(spec, cluster).len();
-    if needed > MAX_TASK_GROUPS {
-        let too_many = format!("{needed} groups, and EMR allows {MAX_TASK_GROUPS}");
-        diff.fixed("task", &format!("{present} groups"), &too_many);
-    }
-}
-
-/// Compares the master or core set. Neither can be added, removed or replaced on its own.
-fn compare_fixed_set(
-    spec: &Spec,
-    address: &str,
-    set: Option<&NodeSet>,
-    given: Option<&Nodes>,
-    diff: &mut Diff,
-) {
-    let want = given.map(Nodes::canonical);
-    let (Some(set), Some(want)) = (set, &want) else {
-        diff.fixed(address, &set.map(|set| &set.nodes), &want.as_ref());
-        return;
-    };
-    diff.fields.extend(misfits(spec, address, set, want));
-    if set.role != Role::Master {
-        return;
-    }
-    let have = set.nodes.target();
-    let target = want.target();
-    if want.is_fleet() {
-        diff.fixed(
-            "master.target_on_demand_capacity",
-            &have.on_demand,
-            &target.on_demand,
-        );
-        diff.fixed("master.target_spot_capacity", &have.spot, &target.spot);
-    } else {
-        diff.fixed("master.instance_count", &have.total(), &target.total());
-    }
-}
-
-/// Returns the fields in which a set differs from `want`, and which no call can change.
-fn misfits(spec: &Spec, address: &str, set: &NodeSet, want: &Nodes) -> Vec<Field> {
-    let mut diff = Diff::of_nodes(spec, address);
-    let have = &set.nodes;
-    if want.is_fleet() {
-        if set.role == Role::Master {
-            diff.fixed(
-                "instance_type_configs",
-                &types_as_asked(have, want),
-                &want.instance_type_configs,
-            );
-        }
-        return diff.fields;
-    }
-    diff.fixed("instance_type", &have.instance_type, &want.instance_type);
-    // A bid implies the market, so with a bid on either side that alone is compared.
-    if have.is_spot() != want.is_spot() && have.bid_price.is_none() && want.bid_price.is_none() {
-        diff.fixed("market", &have.market, &want.market);
-    }
-    diff.fixed("bid_price", &have.bid_price, &want.bid_price);
-    diff.fixed_if_given("ebs_config", &have.ebs_config, &want.ebs_config);
-    diff.fixed_if_given(
-        "ebs_optimized",
-        &have.ebs_optimized.or(Some(false)),
-        &want.ebs_optimized,
-    );
-    diff.fixed_if_given("custom_ami_id", &have.custom_ami_id, &want.custom_ami_id);
-    if !spec.is_at_least(ReleaseNumber::RECONFIGURATION) {
-        diff.fixed("configurations", &have.configurations, &want.configurations);
-    }
-    diff.fields
-}
-
-/// Returns a fleet's types, without the settings on which the spec is silent.
-fn types_as_asked(have: &Nodes, want: &Nodes) -> Vec<FleetType> {
-    let mut types = have.instance_type_configs.clone();
-    for config in &mut types {
-        let Some(asked) = want.fleet_type(&config.instance_type) else {
-            continue;
-        };
-        if asked.ebs_config.is_empty() {
-            config.ebs_config.clear();
-        }
-        config.ebs_optimized = asked
-            .ebs_optimized
-            .and(config.ebs_optimized.or(Some(false)));
-        if asked.custom_ami_id.is_none() {
-            config.custom_ami_id = None;
-        }
-        if asked.priority.is_none() {
-            config.priority = None;
-        }
-    }
-    types
-}
-
-/// How well an existing set suits a task entry. Fits compare field by field, and the greatest wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
-    same_name: bool,
-    same_configurations: bool,
-    same_policy: bool,
-    same_target: bool,
-    has_nodes: bool,
-}
-
-struct Pairing<'a> {
-    name: &'a str,
-    set: &'a NodeSet,
-    fit: Fit,
-}
-
-/// Gives each task entry an existing set that can serve it, if there is one.
-///
-/// No call deletes or renames a group, so a drained one serves again, even under another name.
-fn match_tasks<'a>(spec: &'a Spec, cluster: &'a Cluster) -> BTreeMap<&'a str, &'a NodeSet> {
-    let mut pairings = Vec::new();
-    for (name, given) in &spec.task {
-        let want = given.canonical();
-        for set in cluster.sets_with_role(Role::Task) {
-            if !misfits(spec, &task_address(name), set, &want).is_empty() {
-                continue;
-            }
-            let have = &set.nodes;
-            let fit = Fit {
-                same_name: set.name == given.name_or(name),
-                same_configurations: could_be_same(&have.configurations, &want.configurations),
-                same_policy: have.autoscaling_policy == want.autoscaling_policy,
-                same_target: have.target() == want.target(),
-                has_nodes: have.size() > 0,
-            };
-            pairings.push(Pairing { name, set, fit });
-        }
-    }
-    pairings.sort_by_key(|pairing| Reverse(pairing.fit));
-
-    let mut matched = BTreeMap::new();
-    for Pairing { name, set, .. } in pairings {
-        if !matched.contains_key(name) && !is_matched(&matched, set) {
-            matched.insert(name, set);
-        }
-    }
-    matched
-}
-
-fn is_matched(matched: &BTreeMap<&str, &NodeSet>, set: &NodeSet) -> bool {
-    matched.values().any(|taken| taken.id == set.id)
-}
-
-fn task_address(name: &str) -> String {
-    format!("task.{name}")
-}
 
 /// Plans every change to the nodes of a cluster that stays.
 pub(super) fn update(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
@@ -208,7 +50,7 @@ struct NodePlanner<'a> {
 }
 
 impl NodePlanner<'_> {
-    /// New sets are added before old ones are drained, so that capacity is never missing.
+    /// Drains come last, so that they can wait until the other sets have their nodes.
     fn update_tasks(&self, cluster: &Cluster, plan: &mut Plan) {
         let spec = self.spec;
         let matched = match_tasks(spec, cluster);
@@ -257,6 +99,9 @@ impl NodePlanner<'_> {
             drain(set, plan);
         }
         for set in strays {
+            if let Some(name) = self.entry_served_twice(set) {
+                plan.twin_sets.insert(set.id.clone(), name.clone());
+            }
             plan.show(
                 Verb::Destroy,
                 &task_address(&set.name),
@@ -265,6 +110,17 @@ impl NodePlanner<'_> {
             );
             drain(set, plan);
         }
+        let mut actions = mem::take(&mut plan.actions);
+        actions.sort_by_key(|action| plan.is_drain(action));
+        plan.actions = actions;
+    }
+
+    /// Returns the task entry that a stray is named for and fits, although another set serves it.
+    fn entry_served_twice(&self, stray: &NodeSet) -> Option<&String> {
+        let mut entries = self.spec.task.iter();
+        let (name, given) = entries.find(|(name, given)| stray.name == given.name_or(name))?;
+        let fits = misfits(self.spec, &task_address(name), stray, &given.canonical()).is_empty();
+        fits.then_some(name)
     }
 
     /// Managed scaling adds task groups of its own, and may grow any other. So under it, having
@@ -305,7 +161,7 @@ impl NodePlanner<'_> {
             new_target(have, &want, &mut diff)
         };
         if target.on_demand < have.target().on_demand || target.spot < have.target().spot {
-            plan.shrunk_sets.push(set.id.clone());
+            note_shrink(set, target, plan);
         }
         if diff.mutable(
             "instance_type_configs",
@@ -317,6 +173,7 @@ impl NodePlanner<'_> {
                 types: given.types_completed_from(have),
                 target,
                 reconfigures: changes_configurations(have, &want),
+                cleared: cleared_configurations(have, &want),
             });
         } else if target != have.target() || must_resume(set, &mut diff) {
             plan.actions.push(Action::Resize {
@@ -357,6 +214,22 @@ fn changes_configurations(have: &Nodes, want: &Nodes) -> bool {
     })
 }
 
+/// Returns the classifications of each type that is to have none.
+fn cleared_configurations(have: &Nodes, want: &Nodes) -> BTreeMap<String, Vec<String>> {
+    let mut cleared: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for asked in &want.instance_type_configs {
+        if asked.configurations.is_empty()
+            && let Some(present) = have.fleet_type(&asked.instance_type)
+        {
+            for configuration in &present.configurations {
+                let classifications = cleared.entry(asked.instance_type.clone()).or_default();
+                classifications.push(configuration.classification.clone());
+            }
+        }
+    }
+    cleared
+}
+
 /// A policy is put if it differs, and is put again if it has failed.
 fn must_put_policy(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> bool {
     if diff.mutable(
@@ -393,10 +266,17 @@ fn new_target(have: &Nodes, want: &Nodes, diff: &mut Diff) -> Capacity {
     target
 }
 
+fn note_shrink(set: &NodeSet, to: Capacity, plan: &mut Plan) {
+    plan.shrunk_sets.push(set.id.clone());
+    if to.total() == 0 && set.running.total() > 0 {
+        plan.drained_sets.push(set.id.clone());
+    }
+}
+
 /// EMR cannot delete a group or fleet, so it is emptied. A policy would fill it again, so that goes
 /// first.
 fn drain(set: &NodeSet, plan: &mut Plan) {
-    plan.shrunk_sets.push(set.id.clone());
+    note_shrink(set, Capacity::default(), plan);
     if set.nodes.autoscaling_policy.is_some() {
         plan.actions.push(Action::Policy {
             group: set.id.clone(),

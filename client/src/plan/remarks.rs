@@ -1,5 +1,7 @@
 //! What a plan says besides its changes: the problems that stop it, and notes for a person.
 
+use std::collections::BTreeSet;
+
 use super::{Action, Plan};
 use crate::{
     OWNER_TAG,
@@ -32,6 +34,7 @@ pub(super) fn for_apply(spec: &Spec, owned: &OwnedClusters, plan: &mut Plan) {
         plan.notes.extend(settings_left_behind(spec, cluster));
         return;
     }
+    refuse_second_ami(cluster, plan);
     for set in &cluster.sets {
         if set.running.total() < set.nodes.size() {
             let name = &set.name;
@@ -71,6 +74,33 @@ fn refuse_masked_values(spec: &Spec, plan: &mut Plan) {
         plan.problems.push(format!(
             "{field} is `********`, which is only how EMR shows a secret. Give the value itself, \
              or a name from `secrets`."
+        ));
+    }
+}
+
+/// AWS's guide says that a cluster which was launched with one AMI for all its nodes takes no other.
+fn refuse_second_ami(cluster: &Cluster, plan: &mut Plan) {
+    let Some(only) = &cluster.spec.custom_ami_id else {
+        return;
+    };
+    let mut amis = BTreeSet::new();
+    for action in &plan.actions {
+        let types = match action {
+            Action::AddNodes { nodes, .. } => {
+                amis.extend(&nodes.custom_ami_id);
+                &nodes.instance_type_configs
+            }
+            Action::Retype { types, .. } => types,
+            _ => continue,
+        };
+        amis.extend(types.iter().flat_map(|config| &config.custom_ami_id));
+    }
+    amis.remove(only);
+    for ami in amis {
+        plan.problems.push(format!(
+            "The cluster has {only} for all its nodes, so none can have {ami}. To mix AMIs, move \
+             `custom_ami_id` from the top of the spec to each group or type. That makes a new \
+             cluster."
         ));
     }
 }

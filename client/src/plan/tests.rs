@@ -132,6 +132,13 @@ const CASES: &[Case] = &[
         calls: &[r#"add the task nodes "a""#, "resize ig-a to 0"],
     },
     Case {
+        fact: "a group that is emptied comes after one that grows, whatever their names",
+        have: "task: {a: {instance_type: m5.xlarge}, b: {instance_type: r5.xlarge}}",
+        want: "task: {a: {instance_type: m5.xlarge, instance_count: 0}, \
+               b: {instance_type: r5.xlarge, instance_count: 2}}",
+        calls: &["resize ig-b to 2", "resize ig-a to 0"],
+    },
+    Case {
         fact: "a drained group serves again under another name",
         have: "task: {old: {instance_type: m5.xlarge, instance_count: 0}}",
         want: "task: {new: {instance_type: m5.xlarge, instance_count: 2}}",

@@ -139,7 +139,7 @@ pub(crate) fn group(role: InstanceRoleType, key: &str, nodes: &Nodes) -> Instanc
         .build()
 }
 
-pub(crate) fn fleet_types(types: &[spec::FleetType]) -> Option<Vec<InstanceTypeConfig>> {
+fn fleet_types(types: &[spec::FleetType]) -> Option<Vec<InstanceTypeConfig>> {
     non_empty_list(types, |config| {
         InstanceTypeConfig::builder()
             .instance_type(&config.instance_type)
@@ -154,6 +154,20 @@ pub(crate) fn fleet_types(types: &[spec::FleetType]) -> Option<Vec<InstanceTypeC
             .set_configurations(non_empty_list(&config.configurations, configuration))
             .build()
     })
+}
+
+/// A type that is to lose its configurations says so with an empty list.
+pub(crate) fn changed_fleet_types(
+    types: &[spec::FleetType],
+    cleared: &BTreeMap<String, Vec<String>>,
+) -> Option<Vec<InstanceTypeConfig>> {
+    let mut configs = fleet_types(types)?;
+    for (config, given) in configs.iter_mut().zip(types) {
+        if cleared.contains_key(&given.instance_type) {
+            config.configurations = Some(Vec::new());
+        }
+    }
+    Some(configs)
 }
 
 fn reservations(

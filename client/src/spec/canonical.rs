@@ -176,6 +176,7 @@ fn normalise_fleet_type(config: &mut FleetType) {
     );
     normalise_bid(&mut config.bid_price);
     config.ebs_config = merged_volumes(&config.ebs_config);
+    config.configurations.retain(|given| !given.is_blank());
     sort_configurations(&mut config.configurations);
 }
 

@@ -190,6 +190,21 @@ pub(crate) struct Configuration {
     pub(crate) configurations: Vec<Configuration>,
 }
 
+impl Configuration {
+    /// Returns a classification that sets nothing.
+    pub(crate) fn blank(classification: String) -> Self {
+        Self {
+            classification,
+            properties: BTreeMap::new(),
+            configurations: Vec::new(),
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.properties.is_empty() && self.configurations.is_empty()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BootstrapAction {

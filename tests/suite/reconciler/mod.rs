@@ -1,6 +1,7 @@
 //! The reconciler's promises, over generated specs and under interruption.
 
 mod commands;
+mod fleets;
 mod imports;
 mod safety;
 mod settings;
