@@ -19,4 +19,3 @@ task:
     instance_type_configs: [{instance_type: r5.xlarge}, {instance_type: m5.xlarge}]
     launch_specifications:
       spot_specification: {timeout_action: SWITCH_TO_ON_DEMAND, timeout_duration_minutes: 10}
-lifecycle: {create_before_destroy: true}

@@ -17,5 +17,5 @@ steps:
       steps: [{name: load, args: [sleep, 600]}]
       tags: {team: data}
   - apply: {<<: *grown, task: {workers: {instance_type: m5.2xlarge, instance_count: 1}}}
-  - apply: &upgraded {<<: *etl, release_label: emr-7.3.0, lifecycle: {create_before_destroy: true}}
+  - apply: &upgraded {<<: *etl, release_label: emr-7.3.0}
   - destroy: *upgraded

@@ -34,6 +34,9 @@ pub(crate) struct PlanArgs {
     /// Print the plan as JSON
     #[arg(long)]
     json: bool,
+    /// Show what `apply --cancel-steps` would do
+    #[arg(long)]
+    cancel_steps: bool,
 }
 
 #[derive(clap::Args)]
@@ -42,7 +45,10 @@ pub(crate) struct ChangeArgs {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
-    /// Give up after this long. Running the command again carries on
+    /// Do not wait for the steps of a cluster that is terminated
+    #[arg(long)]
+    cancel_steps: bool,
+    /// Give up after this long. It is safe to run the command again
     #[arg(long, default_value = "90m", value_name = "TIME")]
     timeout: Span,
 }
@@ -54,7 +60,7 @@ pub(crate) struct ApplyArgs {
     /// Change nothing, and exit with 1, if the cluster would have to be replaced
     #[arg(long)]
     no_replace: bool,
-    /// Wait for the spec's steps too, and exit with 1 if one does not complete
+    /// Wait for the spec's steps too. If one does not complete, keep any old cluster and exit with 1
     #[arg(long)]
     wait_for_steps: bool,
 }
@@ -80,7 +86,8 @@ pub(crate) async fn plan(args: PlanArgs) -> anyhow::Result<ExitCode> {
     if !args.json {
         destination.print();
     }
-    let plan = match destination.reconciler().plan(&spec).await {
+    let reconciler = destination.reconciler().cancel_steps(args.cancel_steps);
+    let plan = match reconciler.plan(&spec).await {
         Ok(plan) => plan,
         Err(error) if args.check && error.could_not_look() => {
             output::print_error(error);
@@ -135,7 +142,10 @@ async fn change(args: ChangeArgs, goal: Goal) -> anyhow::Result<ExitCode> {
     );
     let destination = Destination::load().await?;
     destination.print();
-    let reconciler = destination.reconciler().timeout(args.timeout.0);
+    let reconciler = destination
+        .reconciler()
+        .cancel_steps(args.cancel_steps)
+        .timeout(args.timeout.0);
 
     let plan = match goal {
         Goal::Apply { .. } => reconciler.plan(&spec).await,

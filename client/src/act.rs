@@ -1,5 +1,7 @@
 //! Sends each action of a plan as its one call.
 
+use std::collections::BTreeMap;
+
 use aws_sdk_emr::types::{
     InstanceFleetModifyConfig, InstanceFleetType, InstanceGroupModifyConfig, InstanceRoleType,
     builders::InstanceFleetModifyConfigBuilder,
@@ -10,18 +12,25 @@ use crate::{
     plan::Action,
     run::{CallFailure, Run},
     sdk::request,
-    spec::{Capacity, Spec},
+    spec::{Capacity, MAX_TAGS, Spec},
+    step_record::StepRecord,
 };
 
-/// Sends an action to `cluster_id`, unless it names its own cluster. A launch returns the id of the
-/// new cluster.
+/// The ids of what a write made.
+pub(crate) enum Made {
+    Nothing,
+    Cluster(String),
+    Steps(Vec<String>),
+}
+
+/// Sends an action to `cluster_id`, unless it names its own cluster.
 pub(crate) async fn send(
     run: &mut Run<'_>,
     spec: &Spec,
     cluster_id: &str,
     action: &Action,
     subnet_index: usize,
-) -> Result<Option<String>, CallFailure> {
+) -> Result<Made, CallFailure> {
     let emr = run.emr();
     // Each call is boxed, or this function's future would be as large as all of them together.
     macro_rules! send {
@@ -31,16 +40,13 @@ pub(crate) async fn send(
     }
     match action {
         Action::Launch { replaces } => {
-            let mut tags = spec.tags.clone();
-            tags.insert(OWNER_TAG.to_owned(), spec.owner_tag_value());
-            if let Some(old) = replaces {
-                tags.insert(REPLACES_TAG.to_owned(), old.clone());
-            }
+            let spec = &spec.at_launch();
+            let tags = launch_tags(spec, replaces.as_ref());
             let output = send!(
                 "RunJobFlow",
                 request::launch(emr, spec, subnet_index, &tags)
             );
-            return Ok(output.job_flow_id);
+            return Ok(output.job_flow_id.map_or(Made::Nothing, Made::Cluster));
         }
         Action::Terminate { cluster } => {
             send!(
@@ -119,13 +125,21 @@ pub(crate) async fn send(
             let call = emr.remove_managed_scaling_policy().cluster_id(cluster_id);
             send!("RemoveManagedScalingPolicy", call);
         }
-        Action::AddSteps(steps) => {
+        Action::AddSteps { steps, .. } => {
             let call = emr
                 .add_job_flow_steps()
                 .job_flow_id(cluster_id)
                 .set_execution_role_arn(spec.step_execution_role_arn.clone())
                 .set_steps(request::steps(steps));
-            send!("AddJobFlowSteps", call);
+            let output = send!("AddJobFlowSteps", call);
+            return Ok(output.step_ids.map_or(Made::Nothing, Made::Steps));
+        }
+        Action::CancelSteps(ids) => {
+            let call = emr
+                .cancel_steps()
+                .cluster_id(cluster_id)
+                .set_step_ids(Some(ids.clone()));
+            send!("CancelSteps", call);
         }
         Action::AddNodes { name, nodes } if nodes.is_fleet() => {
             let fleet = request::fleet(InstanceFleetType::Task, name, nodes);
@@ -223,7 +237,19 @@ pub(crate) async fn send(
             send!("RemoveAutoScalingPolicy", call);
         }
     }
-    Ok(None)
+    Ok(Made::Nothing)
+}
+
+/// Returns the spec's tags and the reconciler's own.
+fn launch_tags(spec: &Spec, replaces: Option<&String>) -> BTreeMap<String, String> {
+    let mut tags = spec.tags.clone();
+    tags.insert(OWNER_TAG.to_owned(), spec.owner_tag_value());
+    if let Some(old) = replaces {
+        tags.insert(REPLACES_TAG.to_owned(), old.clone());
+    }
+    let room = MAX_TAGS.saturating_sub(tags.len());
+    tags.extend(StepRecord::default().tags_with(&spec.steps, &spec.secret_values, room));
+    tags
 }
 
 /// EMR wants both targets in every change of a fleet's size.

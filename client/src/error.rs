@@ -44,7 +44,7 @@ pub enum Error {
     },
     /// It is not clear which cluster is the spec's.
     #[error(
-        "cannot tell which cluster is `{name}`, so nothing was changed: {}. End the wrong one, or \
+        "cannot tell which cluster is `{name}`, so the run has stopped: {}. End the wrong one, or \
          take its `{}` tag off",
         .clusters.join(", "),
         crate::OWNER_TAG

@@ -25,7 +25,8 @@ pub(crate) async fn import(mut observer: Observer<'_>, cluster_id: &str) -> Resu
     let Some(mut cluster) = observer.describe(cluster_id).await? else {
         return Err(refusal("this account and region have no such cluster"));
     };
-    if observer.inspect(&mut cluster, &[]).await? == Inspection::ClusterGone && !cluster.is_gone() {
+    let inspection = observer.inspect(&mut cluster, &Spec::default()).await?;
+    if inspection == Inspection::ClusterGone && !cluster.is_gone() {
         return Err(refusal("it started to end while it was read; try again"));
     }
     let step_count = observer.read_steps(cluster_id).await?.len();

@@ -33,6 +33,7 @@ mod review;
 mod run;
 mod sdk;
 mod spec;
+mod step_record;
 
 pub use apply::Outcome;
 pub use error::Error;
@@ -45,6 +46,6 @@ pub use spec::Spec;
 /// any symbol that a tag cannot hold.
 pub const OWNER_TAG: &str = "emr-sim:cluster";
 
-/// The tag of a cluster that was launched under `create_before_destroy`. Its value is the id of the
-/// cluster that it replaces.
+/// The tag of a cluster that was launched beside the one that it replaces. Its value is that
+/// cluster's id.
 pub const REPLACES_TAG: &str = "emr-sim:replaces";

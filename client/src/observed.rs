@@ -103,6 +103,7 @@ pub(crate) struct StepRun {
     pub(crate) id: String,
     pub(crate) state: String,
     pub(crate) reason: String,
+    pub(crate) has_started: bool,
     pub(crate) definition: Step,
 }
 
@@ -110,6 +111,11 @@ impl StepRun {
     /// Returns whether the step has ended without completing.
     pub(crate) fn has_failed(&self) -> bool {
         matches!(self.state.as_str(), "FAILED" | "CANCELLED" | "INTERRUPTED")
+    }
+
+    /// Returns whether the step was cancelled while it was still pending.
+    pub(crate) fn is_withdrawn(&self) -> bool {
+        !self.has_started && matches!(self.state.as_str(), "CANCEL_PENDING" | "CANCELLED")
     }
 
     pub(crate) fn reason_or_default(&self) -> String {
@@ -133,11 +139,14 @@ pub(crate) struct Cluster {
     /// The reason's code and message, joined by a colon.
     pub(crate) reason: String,
     pub(crate) uses_fleets: bool,
+    pub(crate) created: Option<DateTime>,
     /// When it first came up.
     pub(crate) ready: Option<DateTime>,
     /// Everything but the nodes, in the terms of a spec.
     pub(crate) spec: Spec,
     pub(crate) sets: Vec<NodeSet>,
+    /// Whether it has had so many steps that EMR may have dropped some from its list.
+    pub(crate) may_have_lost_steps: bool,
     /// What it has that no spec can ask for.
     pub(crate) unsupported_settings: Vec<String>,
 }
@@ -165,6 +174,18 @@ impl Cluster {
         self.spec.tags.get(REPLACES_TAG)
     }
 
+    pub(crate) fn is_protected(&self) -> bool {
+        self.spec.termination_protection == Some(true)
+    }
+
+    pub(crate) fn hbase_roots(&self) -> BTreeSet<String> {
+        let mut roots = self.spec.hbase_roots();
+        for set in &self.sets {
+            roots.extend(set.nodes.hbase_roots());
+        }
+        roots
+    }
+
     pub(crate) fn sets_with_role(&self, role: Role) -> impl Iterator<Item = &NodeSet> {
         self.sets.iter().filter(move |set| set.role == role)
     }
@@ -186,9 +207,19 @@ pub(crate) struct OwnedClusters {
     pub(crate) current: Option<Cluster>,
     /// The live cluster that `current` was launched to replace.
     pub(crate) retired: Option<Cluster>,
-    /// The clusters that this look found to be terminating or ended.
+    /// The live clusters that never took over, and must go: the losers of a race between two runs,
+    /// and a replacement that no longer fits the spec.
+    pub(crate) spares: Vec<Cluster>,
+    /// The clusters that this run has found to be terminating or ended.
     pub(crate) gone: Vec<Cluster>,
     pub(crate) strangers: Strangers,
+}
+
+impl OwnedClusters {
+    pub(crate) fn live(&self) -> impl Iterator<Item = &Cluster> {
+        let kept = self.current.iter().chain(&self.retired);
+        kept.chain(&self.spares)
+    }
 }
 
 /// The ids of live clusters that have the spec's name, and are not known to be its own.

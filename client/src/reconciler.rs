@@ -30,6 +30,7 @@ pub struct Reconciler {
     settings: Settings,
     destination: Destination,
     waits_for_steps: bool,
+    cancels_steps: bool,
 }
 
 impl Reconciler {
@@ -56,6 +57,7 @@ impl Reconciler {
             settings,
             destination,
             waits_for_steps: false,
+            cancels_steps: false,
         }
     }
 
@@ -88,6 +90,13 @@ impl Reconciler {
         self
     }
 
+    /// Lets a cluster be terminated while it has steps, as `wait_for_steps: false` in a spec does.
+    #[must_use]
+    pub fn cancel_steps(mut self, cancel: bool) -> Self {
+        self.cancels_steps = cancel;
+        self
+    }
+
     /// Returns what [`Reconciler::apply`] would do. It only reads.
     pub async fn plan(&self, spec: &Spec) -> Result<Plan, Error> {
         self.start_plan(spec).await
@@ -99,7 +108,8 @@ impl Reconciler {
     }
 
     /// Brings the cluster to its spec. It returns when the plan is empty and every group or fleet
-    /// has its count. It terminates only the clusters that its first look gave it reason to.
+    /// has its count. It terminates only the clusters that its first look gave it reason to, a
+    /// replacement that fails, and the loser of a race with another run.
     pub async fn apply(&self, spec: &Spec) -> Result<Outcome, Error> {
         self.start_apply(spec, None).await
     }
@@ -134,14 +144,13 @@ impl Reconciler {
 
     fn start_plan<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
         Box::pin(async move {
-            self.destination.admit(spec)?;
-            let spec = &with_secrets(spec)?;
+            let spec = &with_secrets(&self.admit(spec)?)?;
             let mut observer = self.observer();
             let mut backoff = Backoff::default();
             loop {
                 let mut owned = observer.find(spec, Search::Known).await?;
-                if let Some(cluster) = &mut owned.current
-                    && observer.inspect(cluster, &spec.steps).await? == Inspection::ClusterGone
+                if review::inspect(&mut observer, spec, &mut owned).await?
+                    == Inspection::ClusterGone
                 {
                     observer.run.pause(backoff.next()).await?;
                     continue;
@@ -149,7 +158,7 @@ impl Reconciler {
                 let mut reviewer = Reviewer::default();
                 let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
                 Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
-                plan.hide_secrets_in_remarks(&spec.secret_values);
+                plan.hide_secrets(&spec.secret_values);
                 plan.destination = self.destination.clone();
                 return Ok(plan);
             }
@@ -158,7 +167,7 @@ impl Reconciler {
 
     fn start_plan_destroy<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
         Box::pin(async move {
-            self.destination.admit(spec)?;
+            let spec = &self.admit(spec)?;
             let mut observer = self.observer();
             let owned = observer.find(spec, Search::Known).await?;
             let mut plan = review::plan_destroy(&mut observer, spec, &owned).await?;
@@ -169,8 +178,7 @@ impl Reconciler {
 
     fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
         Box::pin(async move {
-            self.destination.admit(spec)?;
-            let spec = with_secrets(spec)?;
+            let spec = with_secrets(&self.admit(spec)?)?;
             let run = Reconciliation::new(self.observer(), &spec, shown);
             let mut result = run.apply(self.waits_for_steps).await;
             // EMR repeats a value that it refuses.
@@ -183,7 +191,7 @@ impl Reconciler {
 
     fn start_destroy<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
         Box::pin(async move {
-            self.destination.admit(spec)?;
+            let spec = &self.admit(spec)?;
             let run = Reconciliation::new(self.observer(), spec, shown);
             run.destroy().await
         })
@@ -191,6 +199,16 @@ impl Reconciler {
 
     fn start_import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {
         Box::pin(import::import(self.observer(), cluster_id))
+    }
+
+    /// Returns the spec as this reconciler carries it out, unless it is for another place.
+    fn admit(&self, spec: &Spec) -> Result<Spec, Error> {
+        self.destination.admit(spec)?;
+        let mut spec = spec.clone();
+        if self.cancels_steps {
+            spec.lifecycle.wait_for_steps = Some(false);
+        }
+        Ok(spec)
     }
 
     fn observer(&self) -> Observer<'_> {

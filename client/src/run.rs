@@ -94,6 +94,8 @@ pub(crate) enum CallFailure {
 pub(crate) struct Run<'a> {
     settings: &'a Settings,
     started: SystemTime,
+    /// When every wait ends, from the start.
+    deadline: Duration,
     /// The pause before each call. It is zero until EMR throttles, and then fades again.
     pace: Backoff,
     has_been_answered: bool,
@@ -109,6 +111,7 @@ impl<'a> Run<'a> {
         Self {
             settings,
             started: now(&settings.emr),
+            deadline: settings.timeout,
             pace: Backoff::default(),
             has_been_answered: false,
             has_written: false,
@@ -121,14 +124,15 @@ impl<'a> Run<'a> {
         &self.settings.emr
     }
 
-    pub(crate) fn region(&self) -> Option<&'a str> {
-        self.emr().config().region().map(AsRef::as_ref)
-    }
-
     pub(crate) fn elapsed(&self) -> Duration {
         now(self.emr())
             .duration_since(self.started)
             .unwrap_or_default()
+    }
+
+    /// Puts the deadline off, if less than `time` is left.
+    pub(crate) fn allow_at_least(&mut self, time: Duration) {
+        self.deadline = self.deadline.max(self.elapsed() + time);
     }
 
     pub(crate) fn report(&self, news: &str) {
@@ -151,7 +155,7 @@ impl<'a> Run<'a> {
 
     /// Sleeps. Every wait goes through here, so every wait ends at the deadline.
     pub(crate) async fn pause(&self, length: Duration) -> Result<(), Error> {
-        let time_left = self.settings.timeout.saturating_sub(self.elapsed());
+        let time_left = self.deadline.saturating_sub(self.elapsed());
         if time_left.is_zero() {
             return Err(Error::TimedOut {
                 after: Span(self.settings.timeout),

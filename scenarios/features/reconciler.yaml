@@ -119,36 +119,6 @@ steps:
       core: {instance_type: m5.xlarge, instance_count: 4}
     expect: {changes: []}
 ---
-name: reconciler-lists-the-steps-that-a-replacement-cancels
-steps:
-  - apply: &spec
-      name: etl
-      release_label: emr-7.2.0
-      service_role: EMR_DefaultRole
-      instance_profile: EMR_EC2_DefaultRole
-      master: {instance_type: m5.xlarge}
-      configurations: [{classification: spark-defaults, properties: {spark.executor.memory: 4g, spark.driver.cores: 1}}]
-    save: {old: cluster_id}
-  - call: AddJobFlowSteps
-    with: {JobFlowId: "${old}", Steps: [{Name: six hours, HadoopJarStep: {Jar: job.jar, Args: [sleep, "21600"]}}]}
-  - advance: 5m
-  - plan: &edited
-      <<: *spec
-      configurations: [{classification: spark-defaults, properties: {spark.executor.memory: 8g, spark.driver.cores: 1}}]
-    expect:
-      text:
-        matches: >-
-          (?m)replaced\n +~ configurations\[spark-defaults\]\.properties\.spark\.executor\.memory = "4g" -> "8g".*\n
-          +! step "six hours" \(s-\w+\) is RUNNING, and will be cancelled
-  - note: With wait_for_steps, a run that times out has harmed nothing, and says what it is waiting for.
-    apply: &patient {<<: *edited, lifecycle: {wait_for_steps: true}}
-    error: {message_has: 'waiting for step "six hours"'}
-  - calls: {writes: []}
-  - {apply: *patient, timeout: 7h}
-  - call: ListSteps
-    with: {ClusterId: "${old}"}
-    expect: {"Steps[].Status.State": [COMPLETED]}
----
 name: reconciler-shows-which-way-a-replacement-goes
 steps:
   - apply: &spec
@@ -160,9 +130,9 @@ steps:
       ebs_root_volume_iops: 4000
   - plan: {<<: *spec, key_name: new, ebs_root_volume_iops: null}
     expect:
-      text: {matches: '(?s)^-/\+ cluster.*will not have them: ebs_root_volume_iops.*was checked with EMR'}
-  - plan: {<<: *spec, key_name: new, lifecycle: {create_before_destroy: true}}
-    expect: {text: {matches: '^\+/- cluster'}}
+      text: {matches: '(?s)^\+/- cluster.*both will run for a while.*will not have them: ebs_root_volume_iops.*was checked with EMR'}
+  - plan: {<<: *spec, key_name: new, lifecycle: {create_before_destroy: false}}
+    expect: {text: {matches: '(?s)^-/\+ cluster.*The old cluster is terminated first'}}
 ---
 name: reconciler-replaces-even-if-it-may-not-check-the-launch
 steps:

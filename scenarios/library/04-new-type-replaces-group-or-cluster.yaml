@@ -42,4 +42,4 @@ steps:
       changes[0].fields[?forces_replacement].field: [core.instance_type]
   - apply: *new_core
     expect: {"cluster_id == '${first}'": false}
-  - calls: {writes: [TerminateJobFlows, RunJobFlow]}
+  - calls: {writes: [RunJobFlow, TerminateJobFlows]}

@@ -22,7 +22,6 @@ steps:
             max_capacity: 3
             rules:
               - {name: grow, metric_name: YARNMemoryAvailablePercentage, comparison_operator: LESS_THAN, threshold: 15, scaling_adjustment: 1}
-      lifecycle: {create_before_destroy: true}
 
   - note: "The trap: the count, the volumes, the security groups and the log URI all read back differently."
     call: ListInstanceGroups

@@ -30,13 +30,13 @@ steps:
       <<: *etl
       task: {workers: {instance_type: m5.xlarge, instance_count: 1}}
       steps: [{name: once, args: [echo, done]}]
-  - calls: {writes: [AddInstanceGroups, AddJobFlowSteps]}
+  - calls: {writes: [AddInstanceGroups, AddJobFlowSteps, AddTags]}
   - calm: true
 
   - note: A call that never arrived is sent again, once the reconciler has looked for long enough.
     fault: {operation: AddJobFlowSteps, fault: drop-connection, times: 1}
   - apply: {<<: *more, steps: [{name: once, args: [echo, done]}, {name: later, args: [echo, done]}]}
-  - calls: {writes: [AddJobFlowSteps, AddJobFlowSteps]}
+  - calls: {writes: [AddJobFlowSteps, AddJobFlowSteps, AddTags]}
   - call: ListSteps
     with: {ClusterId: "${cluster}"}
     expect: {"Steps[].Name": [later, once]}

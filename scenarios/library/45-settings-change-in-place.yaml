@@ -30,7 +30,7 @@ steps:
     with: {ClusterId: "${cluster}"}
     expect:
       Cluster.[TerminationProtected, UnhealthyNodeReplacement, StepConcurrencyLevel]: [true, false, 3]
-      Cluster.Tags[].[Key, Value]: [[cost, "10.50"], ["emr-sim:cluster", etl], [stage, two]]
+      "Cluster.Tags[?Key!='emr-sim:steps'].[Key, Value]": [[cost, "10.50"], ["emr-sim:cluster", etl], [stage, two]]
   - plan: *changed
     expect: {changes: []}
   - destroy: {<<: *changed, termination_protection: false}

@@ -3,6 +3,7 @@
 //! The reconciler plans again after every write, and someone else may have changed the cluster
 //! meanwhile. What is then needed can be more than anyone agreed to.
 
+use super::launch::Launch;
 use crate::{
     error::Error,
     plan::{Action, Plan},
@@ -16,14 +17,20 @@ pub(super) enum Approval {
 }
 
 impl Approval {
+    pub(super) fn plan(&self) -> &Plan {
+        match self {
+            Self::FirstPlan(plan) | Self::Shown(plan) => plan,
+        }
+    }
+
     /// Refuses a later plan that would launch, end or remove anything that the approved one did
-    /// not. `launched` is the run's own new cluster, to which anything may be done.
-    pub(super) fn check(&self, plan: &Plan, launched: Option<&str>) -> Result<(), Error> {
+    /// not. Anything may be done to the run's own `launch`.
+    pub(super) fn check(&self, plan: &Plan, launch: Option<&Launch>) -> Result<(), Error> {
         let excess = match self {
             Self::FirstPlan(approved) => unapproved_termination(approved, plan),
             Self::Shown(approved) => unapproved_termination(approved, plan)
                 .or_else(|| unapproved_loss_of_steps(approved, plan))
-                .or_else(|| unapproved_change(approved, plan, launched)),
+                .or_else(|| unapproved_change(approved, plan, launch)),
         };
         excess.map_or(Ok(()), |what| Err(Error::NotApproved(what)))
     }
@@ -42,15 +49,18 @@ fn unapproved_loss_of_steps(approved: &Plan, plan: &Plan) -> Option<String> {
     Some(format!("cancel the step {:?} ({})", step.name, step.id))
 }
 
-fn unapproved_change(approved: &Plan, plan: &Plan, launched: Option<&str>) -> Option<String> {
+fn unapproved_change(approved: &Plan, plan: &Plan, launch: Option<&Launch>) -> Option<String> {
     if plan.launches_cluster() {
         return (!approved.launches_cluster()).then(|| "launch a cluster".to_owned());
     }
     let cluster = plan.cluster_id()?;
-    if plan.actions.is_empty() || launched == Some(cluster) {
+    let launch = launch.filter(|launch| launch.cluster_id == cluster);
+    if plan.actions.is_empty() || launch.is_some_and(|launch| launch.is_own) {
         return None;
     }
-    if approved.cluster_id() != Some(cluster) && !approved.shows(cluster) {
+    // Another run's launch stands in for the one that was approved.
+    let is_stand_in = launch.is_some() && approved.launches_cluster();
+    if !approved.knows_cluster(cluster) && !is_stand_in {
         return Some(format!("change {cluster}, which is another cluster"));
     }
     if let Some(set) = plan

@@ -1,10 +1,12 @@
 //! The waits of a run. Each says what it waits for, so that a timeout gives the present reason.
 
+use std::time::Duration;
+
 use super::Reconciliation;
 use crate::{
     error::Error,
-    observed::{Cluster, NodeSet, OwnedClusters},
-    plan::Action,
+    observed::{Cluster, NodeSet},
+    plan::HOW_TO_CANCEL,
     run::Backoff,
 };
 
@@ -19,7 +21,8 @@ impl Reconciliation<'_> {
         let Some(oldest) = steps.first() else {
             return Ok(());
         };
-        let what = format!("{}, before {cluster_id} is terminated", oldest.status());
+        let status = oldest.status();
+        let what = format!("{status}, before {cluster_id} can go. {HOW_TO_CANCEL}");
         self.observer.run.set_waiting_for(what);
         let mut backoff = Backoff::default();
         loop {
@@ -30,47 +33,22 @@ impl Reconciliation<'_> {
         }
     }
 
-    /// What this run terminated must end before its successor starts, as both count towards a
-    /// quota.
-    pub(super) async fn await_own_terminations(
-        &mut self,
-        owned: &OwnedClusters,
-    ) -> Result<(), Error> {
-        for cluster in &owned.gone {
-            if self.attempts.contains(&Action::Terminate {
-                cluster: cluster.id.clone(),
-            }) {
-                self.await_end(cluster.clone()).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// An earlier run may have been killed between terminating the old cluster and seeing it end.
-    pub(super) async fn await_predecessor(&mut self, cluster: &Cluster) -> Result<(), Error> {
-        if let Some(id) = cluster.predecessor()
-            && let Some(old) = self.observer.describe(id).await?
-            && old.is_gone()
-        {
-            self.await_end(old).await?;
-        }
-        Ok(())
-    }
-
     pub(super) async fn await_end(&mut self, mut cluster: Cluster) -> Result<(), Error> {
         while !cluster.has_ended() {
-            cluster = self.await_cluster_change(&cluster).await?;
+            cluster = self.await_cluster_change(&cluster, None).await?;
         }
         self.observer
             .run
             .report(&format!("cluster {} is {}", cluster.id, cluster.state));
+        self.observer.note_end(cluster);
         Ok(())
     }
 
-    /// Returns the cluster once its state or its reason has changed.
+    /// Returns the cluster once its state or its reason has changed, or the run is `until` old.
     pub(super) async fn await_cluster_change(
         &mut self,
         cluster: &Cluster,
+        until: Option<Duration>,
     ) -> Result<Cluster, Error> {
         self.observer.run.set_waiting_for(cluster.status());
         let mut backoff = Backoff::default();
@@ -80,6 +58,9 @@ impl Reconciliation<'_> {
                 && latest.status() != cluster.status()
             {
                 return Ok(latest);
+            }
+            if until.is_some_and(|until| self.observer.run.elapsed() >= until) {
+                return Ok(cluster.clone());
             }
         }
     }

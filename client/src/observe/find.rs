@@ -5,7 +5,10 @@ use aws_sdk_emr::{
     types::{ClusterState, ClusterSummary},
 };
 
-use super::Observer;
+use super::{
+    Observer,
+    identify::{belongs_to, identify},
+};
 use crate::{
     error::Error,
     observed::{Cluster, OwnedClusters},
@@ -20,10 +23,8 @@ const MAX_PAGES_OF_HISTORY: usize = 10;
 pub(crate) enum Search {
     /// Read the clusters that are known to be the spec's. List the account only if there is none.
     Known,
-    /// List the account in any case, since it may hold a launch whose answer was lost.
+    /// List the account in any case. It may hold a launch whose answer was lost, or another run's.
     WholeAccount,
-    /// As `Known`, but a listing also finds clusters that are terminating.
-    KnownOrTerminating,
 }
 
 impl Observer<'_> {
@@ -35,7 +36,7 @@ impl Observer<'_> {
     ) -> Result<OwnedClusters, Error> {
         let mut listed = Vec::new();
         if search == Search::WholeAccount || self.owned.is_empty() {
-            listed = self.list_new_clusters(search).await?;
+            listed = self.list_new_clusters(spec).await?;
         }
         let mut clusters = Vec::new();
         for id in self.owned.clone() {
@@ -47,7 +48,6 @@ impl Observer<'_> {
         clusters.sort_by(|a, b| a.id.cmp(&b.id));
 
         let mut live = Vec::new();
-        let mut gone = Vec::new();
         for cluster in clusters {
             let id = cluster.id.clone();
             if !belongs_to(&cluster, spec)? {
@@ -57,29 +57,25 @@ impl Observer<'_> {
                 self.dismiss(id);
             } else if cluster.is_gone() {
                 self.read_steps(&id).await?;
-                gone.push(cluster);
+                self.gone.push(cluster);
                 self.dismiss(id);
             } else {
                 live.push(cluster);
                 self.owned.insert(id);
             }
         }
-        let (current, retired) = identify(spec, live)?;
         Ok(OwnedClusters {
-            current,
-            retired,
-            gone,
+            gone: self.gone.clone(),
             strangers: self.strangers.clone(),
+            ..identify(spec, live, &self.launched)?
         })
     }
 
-    /// Lists the clusters that are not yet known to be the spec's, or someone else's.
-    async fn list_new_clusters(&mut self, search: Search) -> Result<Vec<ClusterSummary>, Error> {
+    /// Lists the clusters that are not yet known to be the spec's, or someone else's. One that is
+    /// terminating matters only if it has the spec's name.
+    async fn list_new_clusters(&mut self, spec: &Spec) -> Result<Vec<ClusterSummary>, Error> {
         use ClusterState::*;
-        let mut states = vec![Starting, Bootstrapping, Running, Waiting];
-        if search == Search::KnownOrTerminating {
-            states.push(Terminating);
-        }
+        let states = vec![Starting, Bootstrapping, Running, Waiting, Terminating];
         let list = |emr: &Client, marker| {
             emr.list_clusters()
                 .set_cluster_states(Some(states.clone()))
@@ -92,7 +88,8 @@ impl Observer<'_> {
             .await?;
         summaries.retain(|summary| {
             let id = summary.id().unwrap_or_default();
-            !self.dismissed.contains(id) && !self.owned.contains(id)
+            let is_new = !self.dismissed.contains(id) && !self.owned.contains(id);
+            is_new && (!is_terminating(summary) || summary.name() == Some(&spec.name))
         });
         summaries.sort_by(|a, b| a.id.cmp(&b.id));
         summaries.dedup_by(|a, b| a.id == b.id);
@@ -110,7 +107,7 @@ impl Observer<'_> {
         let id = summary.id().unwrap_or_default();
         match self.describe(id).await {
             Err(error) if error.is_access_denied() && spec.cluster_id.as_deref() != Some(id) => {
-                if summary.name() == Some(&spec.name) {
+                if summary.name() == Some(&spec.name) && !is_terminating(summary) {
                     self.strangers.hidden_namesakes.insert(id.to_owned());
                 } else {
                     self.dismiss(id.to_owned());
@@ -162,67 +159,7 @@ impl Observer<'_> {
     }
 }
 
-/// A cluster is the spec's if it has the spec's tag, or has no owner and is the one to adopt. It is
-/// an error if `cluster_id` names a live cluster that cannot be the spec's.
-fn belongs_to(cluster: &Cluster, spec: &Spec) -> Result<bool, Error> {
-    let has_our_tag = cluster.owner() == Some(&spec.owner_tag_value());
-    if has_our_tag || spec.cluster_id.as_ref() != Some(&cluster.id) {
-        return Ok(has_our_tag);
-    }
-    let obstacle = match cluster.owner() {
-        Some(owner) => format!("the spec `{owner}` owns"),
-        None if cluster.spec.name != spec.name => format!("is named `{}`", cluster.spec.name),
-        None => return Ok(true),
-    };
-    if cluster.is_gone() {
-        return Ok(false);
-    }
-    Err(wrong_cluster_id(spec, cluster, &obstacle))
-}
-
-fn wrong_cluster_id(spec: &Spec, named: &Cluster, obstacle: &str) -> Error {
-    Error::Forbidden(format!(
-        "the `cluster_id` of `{}` is {}, which {obstacle}. Nothing was changed: correct \
-         `cluster_id`, or take it out",
-        spec.name, named.id
-    ))
-}
-
-/// Returns the current cluster, and the one that it replaces. Any other pair, or a renamed copy, is
-/// not guessed at.
-fn identify(spec: &Spec, live: Vec<Cluster>) -> Result<(Option<Cluster>, Option<Cluster>), Error> {
-    let replaces = |new: &Cluster, old: &Cluster| new.predecessor() == Some(&old.id);
-    let mut oldest_first = live;
-    if let [first, second] = &oldest_first[..]
-        && replaces(first, second)
-    {
-        oldest_first.reverse();
-    }
-    let is_explained = match &oldest_first[..] {
-        [] | [_] => true,
-        [old, new] => replaces(new, old),
-        _ => false,
-    };
-    let has_our_name = |cluster: &Cluster| cluster.spec.name == spec.name;
-    if is_explained && oldest_first.iter().all(has_our_name) {
-        let current = oldest_first.pop();
-        let retired = oldest_first.pop();
-        return Ok((current, retired));
-    }
-
-    let is_untagged = |cluster: &&Cluster| cluster.owner().is_none();
-    if let Some(named) = oldest_first.iter().find(is_untagged) {
-        let obstacle = "is not the cluster that this spec already has";
-        return Err(wrong_cluster_id(spec, named, obstacle));
-    }
-    let describe = |cluster: &Cluster| {
-        format!(
-            "{} (named `{}`, {})",
-            cluster.id, cluster.spec.name, cluster.state
-        )
-    };
-    Err(Error::Ambiguous {
-        name: spec.name.clone(),
-        clusters: oldest_first.iter().map(describe).collect(),
-    })
+fn is_terminating(summary: &ClusterSummary) -> bool {
+    let state = summary.status().and_then(|status| status.state());
+    state == Some(&ClusterState::Terminating)
 }

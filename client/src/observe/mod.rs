@@ -1,21 +1,24 @@
 //! Finds a spec's clusters, and reads what they are like.
 
 mod find;
+mod identify;
+mod steps;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_emr::{
     Client,
-    types::{Instance, InstanceState, MarketType, StepState},
+    types::{Instance, InstanceState, MarketType},
 };
 
 pub(crate) use self::find::Search;
+use self::steps::StepHistory;
 use crate::{
     error::Error,
-    observed::{Cluster, NodeSet, StepRun, Strangers},
+    observed::{Cluster, NodeSet, Strangers},
     run::Run,
     sdk::response,
-    spec::{AutoTermination, BootstrapAction, Capacity, ReleaseNumber, Step, missing_steps},
+    spec::{AutoTermination, BootstrapAction, Capacity, ReleaseNumber, Spec},
 };
 
 /// What came of reading a cluster in full.
@@ -34,9 +37,13 @@ pub(crate) struct Observer<'a> {
     owned: BTreeSet<String>,
     /// The clusters that are someone else's, or gone.
     dismissed: BTreeSet<String>,
+    /// The spec's clusters that are gone, each as it was last read.
+    gone: Vec<Cluster>,
+    /// The clusters that this run is known to have launched.
+    launched: BTreeSet<String>,
     strangers: Strangers,
     bootstrap_actions: BTreeMap<String, Vec<BootstrapAction>>,
-    steps: BTreeMap<String, Vec<Step>>,
+    steps: BTreeMap<String, StepHistory>,
 }
 
 impl<'a> Observer<'a> {
@@ -45,6 +52,8 @@ impl<'a> Observer<'a> {
             run,
             owned: BTreeSet::new(),
             dismissed: BTreeSet::new(),
+            gone: Vec::new(),
+            launched: BTreeSet::new(),
             strangers: Strangers::default(),
             bootstrap_actions: BTreeMap::new(),
             steps: BTreeMap::new(),
@@ -53,6 +62,19 @@ impl<'a> Observer<'a> {
 
     pub(crate) fn note_launch(&mut self, id: &str) {
         self.owned.insert(id.to_owned());
+        self.launched.insert(id.to_owned());
+    }
+
+    /// Returns the spec's clusters that were terminating when they were last read.
+    pub(crate) fn terminating(&self) -> Vec<Cluster> {
+        let unfinished = self.gone.iter().filter(|cluster| !cluster.has_ended());
+        unfinished.cloned().collect()
+    }
+
+    pub(crate) fn note_end(&mut self, ended: Cluster) {
+        if let Some(known) = self.gone.iter_mut().find(|known| known.id == ended.id) {
+            *known = ended;
+        }
     }
 
     /// Returns `None` if EMR does not know the cluster. Just after a launch, that means not yet.
@@ -65,54 +87,16 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// Returns a cluster's steps, the newest first: all, or those in some states.
-    pub(crate) async fn list_steps(
-        &mut self,
-        id: &str,
-        states: Option<Vec<StepState>>,
-    ) -> Result<Vec<StepRun>, Error> {
-        let list = |emr: &Client, marker| {
-            emr.list_steps()
-                .cluster_id(id)
-                .set_step_states(states.clone())
-                .set_marker(marker)
-                .send()
-        };
-        let steps = self
-            .run
-            .read_all("ListSteps", list, |page| (page.steps, page.marker))
-            .await?;
-        Ok(steps.iter().map(response::step).collect())
-    }
-
-    /// Returns the steps that are running or pending, the oldest first.
-    pub(crate) async fn active_steps(&mut self, id: &str) -> Result<Vec<StepRun>, Error> {
-        let states = vec![StepState::Pending, StepState::Running];
-        let mut steps = self.list_steps(id, Some(states)).await?;
-        steps.reverse();
-        Ok(steps)
-    }
-
-    /// Reads a cluster's steps, and reports any that have failed.
-    pub(crate) async fn read_steps(&mut self, id: &str) -> Result<Vec<Step>, Error> {
-        let steps = self.list_steps(id, None).await?;
-        for step in steps.iter().filter(|step| step.state == "FAILED") {
-            let name = &step.definition.name;
-            self.run
-                .report(&format!("step {name:?} of cluster {id} has FAILED"));
-        }
-        Ok(steps.into_iter().map(|step| step.definition).collect())
-    }
-
     /// Fills in what DescribeCluster does not show: bootstrap actions, steps, policies and nodes.
+    /// The steps are read only if `spec` has some.
     pub(crate) async fn inspect(
         &mut self,
         cluster: &mut Cluster,
-        wanted_steps: &[Step],
+        spec: &Spec,
     ) -> Result<Inspection, Error> {
         let id = cluster.id.clone();
         cluster.spec.bootstrap_actions = self.bootstrap_actions(&id).await?;
-        cluster.spec.steps = self.steps_covering(&id, wanted_steps).await?;
+        self.fill_in_steps(cluster, spec).await?;
         cluster.spec.auto_termination_policy = self.auto_termination(&id).await?;
         if cluster.spec.is_at_least(ReleaseNumber::MANAGED_SCALING) {
             let get = |emr: &Client| emr.get_managed_scaling_policy().cluster_id(&id).send();
@@ -155,18 +139,6 @@ impl<'a> Observer<'a> {
         self.bootstrap_actions
             .insert(id.to_owned(), actions.clone());
         Ok(actions)
-    }
-
-    /// Returns a cluster's steps. They are read again only while some wanted step has not been
-    /// seen.
-    async fn steps_covering(&mut self, id: &str, wanted: &[Step]) -> Result<Vec<Step>, Error> {
-        let known = self.steps.get(id).cloned().unwrap_or_default();
-        if missing_steps(wanted, &known).is_empty() {
-            return Ok(known);
-        }
-        let steps = self.read_steps(id).await?;
-        self.steps.insert(id.to_owned(), steps.clone());
-        Ok(steps)
     }
 
     async fn auto_termination(&mut self, id: &str) -> Result<Option<AutoTermination>, Error> {

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use crate::spec::{self, Capacity, Nodes};
+use crate::{
+    observed::Cluster,
+    spec::{self, Capacity, Nodes},
+};
 
 /// One write. Unless it names a cluster, it is to the plan's.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,7 +29,13 @@ pub(crate) enum Action {
     Concurrency(i32),
     IdleTimeout(Option<spec::AutoTermination>),
     ManagedScaling(Option<spec::ManagedScaling>),
-    AddSteps(Vec<spec::Step>),
+    AddSteps {
+        steps: Vec<spec::Step>,
+        /// How many more are left for later calls. It tells two batches of the same steps apart.
+        left: usize,
+    },
+    /// Cancel the steps with these ids.
+    CancelSteps(Vec<String>),
     /// Add a task group or a task fleet.
     AddNodes {
         name: String,
@@ -63,6 +72,21 @@ pub(crate) enum Action {
 }
 
 impl Action {
+    /// Returns the calls that end a cluster, with its protection lifted first.
+    pub(crate) fn to_terminate(cluster: &Cluster) -> Vec<Self> {
+        let mut actions = Vec::new();
+        if cluster.is_protected() {
+            actions.push(Self::Protect {
+                cluster: cluster.id.clone(),
+                on: false,
+            });
+        }
+        actions.push(Self::Terminate {
+            cluster: cluster.id.clone(),
+        });
+        actions
+    }
+
     pub(crate) fn is_launch(&self) -> bool {
         matches!(self, Self::Launch { .. })
     }
@@ -71,6 +95,14 @@ impl Action {
     pub(crate) fn endangered_cluster(&self) -> Option<&str> {
         match self {
             Self::Terminate { cluster } | Self::Protect { cluster, on: false } => Some(cluster),
+            _ => None,
+        }
+    }
+
+    /// Returns the live cluster whose successor this launches.
+    pub(crate) fn replaced_cluster(&self) -> Option<&str> {
+        match self {
+            Self::Launch { replaces } => replaces.as_deref(),
             _ => None,
         }
     }
@@ -114,7 +146,7 @@ impl Action {
     pub(crate) fn is_idempotent(&self) -> bool {
         !matches!(
             self,
-            Self::Launch { .. } | Self::AddNodes { .. } | Self::AddSteps(_)
+            Self::Launch { .. } | Self::AddNodes { .. } | Self::AddSteps { .. }
         )
     }
 }
@@ -141,9 +173,15 @@ impl fmt::Display for Action {
             Self::IdleTimeout(None) => write!(f, "remove the idle timeout"),
             Self::ManagedScaling(Some(_)) => write!(f, "set managed scaling"),
             Self::ManagedScaling(None) => write!(f, "remove managed scaling"),
-            Self::AddSteps(steps) => {
+            Self::AddSteps { steps, .. } => {
                 let names: Vec<&String> = steps.iter().map(|step| &step.name).collect();
                 write!(f, "add the steps {names:?}")
+            }
+            Self::CancelSteps(ids) => {
+                write!(
+                    f,
+                    "cancel {ids:?}, which repeat steps that another run has added"
+                )
             }
             Self::AddNodes { name, .. } => write!(f, "add the task nodes {name:?}"),
             Self::Resize { set, to } if to.spot == 0 => write!(f, "resize {set} to {}", to.total()),

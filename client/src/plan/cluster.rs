@@ -1,11 +1,9 @@
 //! The cluster's own fields: which need a new cluster, and which change in place.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{action::Action, diff::Diff};
 use crate::{
     observed::Cluster,
-    spec::{GP3_BASELINE_IOPS, GP3_BASELINE_THROUGHPUT, Spec, is_reserved_tag, missing_steps},
+    spec::{GP3_BASELINE_IOPS, GP3_BASELINE_THROUGHPUT, MAX_STEPS_IN_REQUEST, Spec, missing_steps},
 };
 
 /// Compares the fields that only a new cluster can change.
@@ -89,11 +87,11 @@ pub(super) struct Updates {
     pub(super) after_nodes: Vec<Action>,
 }
 
-/// Compares the fields that change in place.
+/// Compares the fields that change in place, apart from the tags.
 pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates {
     let have = cluster.spec.canonical();
     let want = spec.canonical();
-    let mut before_nodes = update_tags(&have.tags, &want.tags, diff);
+    let mut before_nodes = Vec::new();
     let mut after_nodes = Vec::new();
 
     if let Some(on) = changed_flag(
@@ -159,7 +157,14 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
     }
     let steps = missing_steps(&spec.steps, &have.steps);
     if diff.mutable("steps", &Vec::new(), &steps) {
-        after_nodes.push(Action::AddSteps(steps));
+        let mut left = steps.len();
+        for batch in steps.chunks(MAX_STEPS_IN_REQUEST) {
+            left -= batch.len();
+            after_nodes.push(Action::AddSteps {
+                steps: batch.to_vec(),
+                left,
+            });
+        }
     }
     // Once it is not kept alive the cluster may end at any time, so this comes last of all.
     if keep_alive == Some(false) {
@@ -180,35 +185,4 @@ fn changed_flag(
 ) -> Option<bool> {
     let on = want?;
     diff.mutable(field, &have, &want).then_some(on)
-}
-
-fn update_tags(
-    have: &BTreeMap<String, String>,
-    want: &BTreeMap<String, String>,
-    diff: &mut Diff,
-) -> Vec<Action> {
-    let mut to_set = BTreeMap::new();
-    let mut to_remove = Vec::new();
-    let keys: BTreeSet<&String> = have.keys().chain(want.keys()).collect();
-    for key in keys {
-        if is_reserved_tag(key)
-            || !diff.mutable(&format!("tags.{key}"), &have.get(key), &want.get(key))
-        {
-            continue;
-        }
-        if let Some(value) = want.get(key) {
-            to_set.insert(key.clone(), value.clone());
-        } else {
-            to_remove.push(key.clone());
-        }
-    }
-    // Removing comes first, so that the cluster never passes its limit of tags.
-    let mut actions = Vec::new();
-    if !to_remove.is_empty() {
-        actions.push(Action::Untag(to_remove));
-    }
-    if !to_set.is_empty() {
-        actions.push(Action::Tag(to_set));
-    }
-    actions
 }

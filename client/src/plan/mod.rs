@@ -5,11 +5,13 @@
 mod action;
 mod cluster;
 mod diff;
+mod fates;
 mod field;
 mod fit;
 mod nodes;
 mod remarks;
 mod render;
+mod tags;
 #[cfg(test)]
 mod tests;
 
@@ -17,15 +19,20 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-pub(crate) use self::action::Action;
-use self::{diff::Diff, field::Field};
+use self::field::Field;
+pub(crate) use self::{
+    action::Action,
+    fates::{can_keep, to_apply, to_destroy},
+};
 use crate::{
-    OWNER_TAG,
     destination::Destination,
     error::Error,
     observed::{Cluster, OwnedClusters, StepRun},
     spec::{Secrets, Spec},
 };
+
+/// How to go ahead without waiting for a cluster's steps.
+pub(crate) const HOW_TO_CANCEL: &str = "To cancel steps instead, pass --cancel-steps, or say `wait_for_steps: false` under `lifecycle`";
 
 /// The address of the cluster itself, as against one of its groups or fleets.
 const CLUSTER: &str = "cluster";
@@ -47,6 +54,12 @@ struct Change {
     address: String,
     id: Option<String>,
     fields: Vec<Field>,
+}
+
+impl Change {
+    fn launches_cluster(&self) -> bool {
+        self.address == CLUSTER && matches!(self.action, Verb::Create | Verb::Replace)
+    }
 }
 
 /// A running or pending step of a cluster that the plan terminates.
@@ -72,6 +85,9 @@ pub struct Plan {
     changes: Vec<Change>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) active_steps: Vec<ActiveStep>,
+    /// The names of the steps that a new cluster will run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps_to_run: Vec<String>,
     /// A sentence for each reason that the plan cannot be applied.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) problems: Vec<String>,
@@ -115,9 +131,7 @@ impl Plan {
 
     /// Returns whether applying the plan would end with another cluster than [`Plan::cluster_id`].
     pub fn launches_cluster(&self) -> bool {
-        self.changes.iter().any(|change| {
-            change.address == CLUSTER && matches!(change.action, Verb::Create | Verb::Replace)
-        })
+        self.changes.iter().any(Change::launches_cluster)
     }
 
     /// Returns whether applying the plan would terminate a cluster.
@@ -151,15 +165,26 @@ impl Plan {
         ending.filter_map(|change| change.id.clone()).collect()
     }
 
-    /// Returns whether a cluster would be gone before EMR has seen the launch of its successor.
-    pub(crate) fn terminates_before_launch(&self) -> bool {
-        self.launches_cluster() && self.cluster_id.is_some() && !self.create_before_destroy
+    /// Returns whether a live cluster gives way to a new one.
+    pub(crate) fn replaces_cluster(&self) -> bool {
+        self.launches_cluster() && self.cluster_id.is_some()
     }
 
     /// Returns whether the plan shows a change to the cluster, group or fleet with this id.
     pub(crate) fn shows(&self, id: &str) -> bool {
         let mut changes = self.changes.iter();
         changes.any(|change| change.id.as_deref() == Some(id))
+    }
+
+    /// Returns whether a cluster stays, and no other has to end first.
+    pub(crate) fn works_on(&self, cluster: &Cluster) -> bool {
+        let first_to_end = self.actions.first().and_then(Action::endangered_cluster);
+        !self.launches_cluster() && first_to_end.is_none_or(|id| id == cluster.id)
+    }
+
+    /// Returns whether the cluster with this id was there when the plan was made.
+    pub(crate) fn knows_cluster(&self, id: &str) -> bool {
+        self.cluster_id() == Some(id) || self.shows(id)
     }
 
     /// Returns whether a write takes nodes from a set.
@@ -193,22 +218,29 @@ impl Plan {
         })
     }
 
-    pub(crate) fn hide_secrets_in_remarks(&mut self, secrets: &Secrets) {
-        for remark in self.problems.iter_mut().chain(&mut self.notes) {
-            *remark = secrets.hide(remark);
+    /// Masks the remarks and the names of steps. Fields are masked as they are made.
+    pub(crate) fn hide_secrets(&mut self, secrets: &Secrets) {
+        let remarks = self.problems.iter_mut().chain(&mut self.notes);
+        let active = self.active_steps.iter_mut().map(|step| &mut step.name);
+        for text in remarks.chain(active).chain(&mut self.steps_to_run) {
+            *text = secrets.hide(text);
         }
     }
 
-    pub(crate) fn add_active_steps(&mut self, cluster_id: &str, steps: &[StepRun]) {
-        for step in steps {
-            self.active_steps.push(ActiveStep {
-                cluster_id: cluster_id.to_owned(),
-                id: step.id.clone(),
-                name: step.definition.name.clone(),
-                state: step.state.clone(),
-                will_be_cancelled: !self.waits_for_steps,
-            });
+    /// Takes the running and pending steps of each cluster that the plan terminates, by its id.
+    pub(crate) fn set_active_steps(&mut self, clusters: BTreeMap<String, Vec<StepRun>>) {
+        for (cluster_id, steps) in clusters {
+            for step in steps {
+                self.active_steps.push(ActiveStep {
+                    cluster_id: cluster_id.clone(),
+                    id: step.id,
+                    name: step.definition.name,
+                    state: step.state,
+                    will_be_cancelled: !self.waits_for_steps,
+                });
+            }
         }
+        remarks::about_active_steps(self);
     }
 
     pub(crate) fn cancelled_steps(&self) -> impl Iterator<Item = &ActiveStep> {
@@ -216,7 +248,7 @@ impl Plan {
         steps.filter(|step| step.will_be_cancelled)
     }
 
-    /// Returns whether a cluster's termination must wait for its steps.
+    /// Returns whether a cluster's termination, or its successor's launch, must wait for its steps.
     pub(crate) fn awaits_steps_of(&self, cluster_id: &str) -> bool {
         let mut steps = self.active_steps.iter();
         self.waits_for_steps && steps.any(|step| step.cluster_id == cluster_id)
@@ -227,7 +259,7 @@ impl Plan {
         Self {
             name: spec.name.clone(),
             cluster_id,
-            waits_for_steps: spec.lifecycle.wait_for_steps == Some(true),
+            waits_for_steps: spec.lifecycle.waits_for_steps(),
             ..Self::default()
         }
     }
@@ -244,129 +276,4 @@ impl Plan {
             fields,
         });
     }
-}
-
-pub(crate) fn to_apply(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error> {
-    let mut plan = Plan::new(spec, owned);
-    match &owned.current {
-        None => create(spec, &mut plan),
-        Some(cluster) => change(spec, cluster, owned.retired.as_ref(), &mut plan)?,
-    }
-    remarks::for_apply(spec, owned, &mut plan);
-    Ok(plan)
-}
-
-/// Plans for a live cluster. `retired` is the live cluster that it was launched to replace.
-fn change(
-    spec: &Spec,
-    cluster: &Cluster,
-    retired: Option<&Cluster>,
-    plan: &mut Plan,
-) -> Result<(), Error> {
-    if cluster.owner().is_none() {
-        let owner_tag = (OWNER_TAG.to_owned(), spec.owner_tag_value());
-        plan.actions.push(Action::Tag([owner_tag].into()));
-    }
-
-    let mut fixed = Diff::of_cluster(spec);
-    cluster::compare_fixed(spec, cluster, &mut fixed);
-    fit::compare_fixed(spec, cluster, &mut fixed);
-    if fixed.fields.is_empty() {
-        update_in_place(spec, cluster, plan);
-    } else {
-        let names: Vec<&str> = fixed
-            .fields
-            .iter()
-            .map(|field| field.field.as_str())
-            .collect();
-        let ending = termination(spec, cluster, &format!(" to change {}", names.join(", ")))?;
-        // An unfinished replacement that no longer fits just goes, since the cluster before it is
-        // still there.
-        if spec.lifecycle.create_before_destroy == Some(true) && retired.is_none() {
-            plan.create_before_destroy = true;
-            plan.actions.push(Action::Launch {
-                replaces: Some(cluster.id.clone()),
-            });
-        } else {
-            plan.actions.extend(ending);
-        }
-        plan.show(Verb::Replace, CLUSTER, Some(&cluster.id), fixed.fields);
-    }
-
-    if let Some(old) = retired {
-        plan.afterwards = termination(spec, old, " now that it has been replaced")?;
-        plan.show(Verb::Destroy, CLUSTER, Some(&old.id), Vec::new());
-    }
-    Ok(())
-}
-
-pub(crate) fn to_destroy(spec: &Spec, owned: &OwnedClusters) -> Result<Plan, Error> {
-    let mut plan = Plan::new(spec, owned);
-    for cluster in owned.current.iter().chain(&owned.retired) {
-        // A cluster that `cluster_id` names, but that has no tag yet, is not ours to end.
-        if cluster.owner().is_some() {
-            plan.actions.extend(termination(spec, cluster, "")?);
-            plan.show(Verb::Destroy, CLUSTER, Some(&cluster.id), Vec::new());
-        }
-    }
-    remarks::for_destroy(spec, owned, &mut plan);
-    Ok(plan)
-}
-
-fn create(spec: &Spec, plan: &mut Plan) {
-    let shown = Spec {
-        account: None,
-        region: None,
-        cluster_id: None,
-        secrets: Vec::new(),
-        ..spec.clone()
-    };
-    let fields = Field::all_new(&shown, &spec.secret_values);
-    plan.show(Verb::Create, CLUSTER, None, fields);
-    plan.actions.push(Action::Launch { replaces: None });
-}
-
-fn update_in_place(spec: &Spec, cluster: &Cluster, plan: &mut Plan) {
-    let mut diff = Diff::of_cluster(spec);
-    if cluster.owner().is_none() {
-        diff.record_update(
-            &format!("tags.{OWNER_TAG}"),
-            &None,
-            &Some(spec.owner_tag_value()),
-        );
-    }
-    let updates = cluster::update(spec, cluster, &mut diff);
-    plan.show(Verb::Update, CLUSTER, Some(&cluster.id), diff.fields);
-    plan.actions.extend(updates.before_nodes);
-    nodes::update(spec, cluster, plan);
-    plan.actions.extend(updates.after_nodes);
-}
-
-/// Returns the calls that end a cluster, if the spec allows that. `why` goes into the error.
-fn termination(spec: &Spec, cluster: &Cluster, why: &str) -> Result<Vec<Action>, Error> {
-    let id = &cluster.id;
-    let forbidden = |obstacle: &str| {
-        Err(Error::Forbidden(format!(
-            "cluster {id} would be terminated{why}, but {obstacle}"
-        )))
-    };
-    if spec.lifecycle.prevent_destroy == Some(true) {
-        return forbidden("the spec says `prevent_destroy`");
-    }
-    let mut actions = Vec::new();
-    if cluster.spec.termination_protection == Some(true) {
-        if spec.termination_protection != Some(false) {
-            return forbidden(
-                "it is protected; to allow that, say `termination_protection: false`",
-            );
-        }
-        actions.push(Action::Protect {
-            cluster: id.clone(),
-            on: false,
-        });
-    }
-    actions.push(Action::Terminate {
-        cluster: id.clone(),
-    });
-    Ok(actions)
 }

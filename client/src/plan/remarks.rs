@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, Plan};
+use super::{Action, HOW_TO_CANCEL, Plan};
 use crate::{
     OWNER_TAG,
     observed::{Cluster, OwnedClusters, Role},
     spec::{Nodes, Spec, masked_fields, without_empty_members},
+    step_record::STEPS_TAG,
 };
 
 /// Settings that a cluster has only because someone asked, and that a spec may leave out.
@@ -30,11 +31,14 @@ pub(super) fn for_apply(spec: &Spec, owned: &OwnedClusters, plan: &mut Plan) {
     let Some(cluster) = &owned.current else {
         return;
     };
+    about_unfinished_runs(owned, cluster, plan);
     if plan.launches_cluster() {
+        about_order_of_replacement(spec, cluster, plan);
         plan.notes.extend(settings_left_behind(spec, cluster));
         return;
     }
     refuse_second_ami(cluster, plan);
+    about_step_record(cluster, plan);
     for set in &cluster.sets {
         if set.running.total() < set.nodes.size() {
             let name = &set.name;
@@ -55,6 +59,74 @@ pub(super) fn for_destroy(spec: &Spec, owned: &OwnedClusters, plan: &mut Plan) {
     about_strangers(spec, owned, has_found_nothing, plan);
 }
 
+pub(super) fn about_active_steps(plan: &mut Plan) {
+    if plan.waits_for_steps && !plan.active_steps.is_empty() {
+        let note = format!("The run waits for those steps, until its timeout. {HOW_TO_CANCEL}.");
+        plan.notes.push(note);
+    }
+}
+
+fn about_unfinished_runs(owned: &OwnedClusters, current: &Cluster, plan: &mut Plan) {
+    let id = &current.id;
+    for spare in &owned.spares {
+        plan.notes.push(format!(
+            "Cluster {} is left over from another run, and never took over from {id}.",
+            spare.id
+        ));
+    }
+    if let Some(old) = &owned.retired {
+        plan.notes.push(format!(
+            "Cluster {id} was launched to replace {}, which ends once {id} is ready. If {id} \
+             fails, or time runs out, it is terminated instead.",
+            old.id
+        ));
+    }
+}
+
+fn about_order_of_replacement(spec: &Spec, old: &Cluster, plan: &mut Plan) {
+    if !spec.lifecycle.creates_first() {
+        let note = "The old cluster is terminated first. If the launch then fails, there is none.";
+        plan.notes.push(note.to_owned());
+    } else if let Some(root) = spec.hbase_roots().intersection(&old.hbase_roots()).next() {
+        plan.problems.push(format!(
+            "The old cluster and the new one would both use the HBase root {root}, which only one \
+             may do at a time. To terminate the old one first, say `create_before_destroy: false` \
+             under `lifecycle`."
+        ));
+    } else {
+        let note = "The new cluster is launched first, so both will run for a while. If it fails, \
+                    the old one stays.";
+        plan.notes.push(note.to_owned());
+    }
+}
+
+/// With no record, a step that EMR does not list may be new, or may have run long ago.
+fn about_step_record(cluster: &Cluster, plan: &mut Plan) {
+    let writes_record =
+        |action: &Action| matches!(action, Action::Tag(tags) if tags.contains_key(STEPS_TAG));
+    if plan.is_empty() && plan.actions.iter().any(writes_record) {
+        plan.notes.push(format!(
+            "`apply` will record the cluster's steps in its tag `{STEPS_TAG}`."
+        ));
+    }
+    if !cluster.may_have_lost_steps || cluster.spec.tags.contains_key(STEPS_TAG) {
+        return;
+    }
+    let mut names = Vec::new();
+    for action in &plan.actions {
+        if let Action::AddSteps { steps, .. } = action {
+            names.extend(steps.iter().map(|step| &step.name));
+        }
+    }
+    if !names.is_empty() {
+        plan.problems.push(format!(
+            "The steps {names:?} may have run already: EMR no longer lists all of the cluster's \
+             steps, and the cluster has no record of them. Take those that have run out of the \
+             spec. To run the rest, give the cluster the tag `{STEPS_TAG}`, with no value."
+        ));
+    }
+}
+
 /// EMR would take the stars for the password itself.
 fn refuse_masked_values(spec: &Spec, plan: &mut Plan) {
     let mut fields = Vec::new();
@@ -64,7 +136,7 @@ fn refuse_masked_values(spec: &Spec, plan: &mut Plan) {
     for action in &plan.actions {
         fields.extend(match action {
             Action::AddNodes { nodes, .. } => masked_fields(nodes),
-            Action::AddSteps(steps) => masked_fields(steps),
+            Action::AddSteps { steps, .. } => masked_fields(steps),
             Action::Reconfigure { to, .. } => masked_fields(to),
             Action::Retype { types, .. } => masked_fields(types),
             _ => continue,

@@ -58,6 +58,11 @@ impl Plan {
                 write_field(f, field)?;
             }
             self.write_active_steps(f, change)?;
+            if change.launches_cluster() {
+                for name in &self.steps_to_run {
+                    writeln!(f, "      > step {name:?} will run on the new cluster")?;
+                }
+            }
             writeln!(f)?;
         }
         let count = |verb| {
@@ -81,7 +86,7 @@ fn write_heading(f: &mut fmt::Formatter, change: &Change, plan: &Plan) -> fmt::R
     let (sign, fate) = match change.action {
         Verb::Create => ("+", "will be created"),
         Verb::Update => ("~", "will be updated in place"),
-        Verb::Replace if plan.create_before_destroy => ("+/-", "must be replaced"),
+        Verb::Replace if plan.create_before_destroy || !is_cluster => ("+/-", "must be replaced"),
         Verb::Replace => ("-/+", "must be replaced"),
         Verb::Destroy if is_cluster => ("-", "will be terminated"),
         Verb::Destroy => ("-", "will be drained"),

@@ -2,8 +2,10 @@
 
 use super::*;
 use crate::{
-    observed::{NodeSet, Role},
+    OWNER_TAG,
+    observed::{Cluster, NodeSet, Role},
     spec::Nodes,
+    step_record::StepRecord,
 };
 
 const COMMON: &str = "
@@ -54,15 +56,19 @@ fn cluster_of(mut spec: Spec) -> OwnedClusters {
     );
     spec.tags
         .insert(OWNER_TAG.to_owned(), spec.owner_tag_value());
+    let record = StepRecord::default().tags_with(&spec.steps, &spec.secret_values, 1);
+    spec.tags.extend(record);
     spec.keep_job_flow_alive_when_no_steps.get_or_insert(true);
     let cluster = Cluster {
         id: "j-1".to_owned(),
         state: "WAITING".to_owned(),
         reason: String::new(),
         uses_fleets: false,
+        created: None,
         ready: None,
         spec,
         sets,
+        may_have_lost_steps: false,
         unsupported_settings: Vec::new(),
     };
     OwnedClusters {
@@ -111,18 +117,18 @@ const CASES: &[Case] = &[
         fact: "another core type needs a new cluster",
         have: "",
         want: "core: {instance_type: r5.xlarge}",
-        calls: &["terminate j-1"],
+        calls: &["launch the cluster"],
     },
     Case {
-        fact: "create_before_destroy launches first",
+        fact: "the old cluster goes first only if the spec says so",
         have: "",
-        want: "key_name: new\nlifecycle: {create_before_destroy: true}",
-        calls: &["launch the cluster"],
+        want: "key_name: new\nlifecycle: {create_before_destroy: false}",
+        calls: &["terminate j-1"],
     },
     Case {
         fact: "protection is lifted if the spec says so",
         have: "termination_protection: true",
-        want: "key_name: new\ntermination_protection: false",
+        want: "key_name: new\ntermination_protection: false\nlifecycle: {create_before_destroy: false}",
         calls: &["remove the termination protection of j-1", "terminate j-1"],
     },
     Case {

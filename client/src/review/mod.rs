@@ -3,10 +3,12 @@
 mod launch;
 mod replication;
 
+use std::collections::BTreeMap;
+
 use self::launch::LaunchCheck;
 use crate::{
     error::Error,
-    observe::Observer,
+    observe::{Inspection, Observer},
     observed::OwnedClusters,
     plan::{self, Plan},
     spec::Spec,
@@ -27,15 +29,16 @@ impl Reviewer {
         owned: &OwnedClusters,
     ) -> Result<Plan, Error> {
         let mut plan = plan::to_apply(spec, owned)?;
-        add_active_steps(observer, &mut plan).await?;
         if let Some(cluster) = &owned.current {
             plan.problems
                 .extend(replication::problem(observer, spec, cluster, &plan).await?);
         }
-        if plan.terminates_before_launch() {
+        if is_launch_check_binding(spec, &plan) {
             let check = self.check_launch(observer, spec, owned).await?;
             plan.problems.extend(check.mistakes.iter().cloned());
         }
+        // This read comes last, so that a step has the least time to arrive unseen.
+        add_active_steps(observer, &mut plan).await?;
         Ok(plan)
     }
 
@@ -53,7 +56,7 @@ impl Reviewer {
         if plan.launches_cluster() {
             let check = self.check_launch(observer, spec, owned).await?;
             plan.notes
-                .extend(check.notes(plan.terminates_before_launch()));
+                .extend(check.notes(is_launch_check_binding(spec, plan)));
         }
         Ok(())
     }
@@ -72,6 +75,32 @@ impl Reviewer {
     }
 }
 
+/// A replacement may wait hours for steps, or end the old cluster, before EMR sees its launch. So a
+/// mistake that EMR's reads show stops it at once.
+fn is_launch_check_binding(spec: &Spec, plan: &Plan) -> bool {
+    plan.replaces_cluster() && !spec.lifecycle.leaves_launch_to_emr()
+}
+
+/// Reads the current cluster in full. If that is an unfinished replacement which no longer fits the
+/// spec, it becomes a spare, and the cluster before it is current again.
+pub(crate) async fn inspect(
+    observer: &mut Observer<'_>,
+    spec: &Spec,
+    owned: &mut OwnedClusters,
+) -> Result<Inspection, Error> {
+    while let Some(cluster) = &mut owned.current {
+        if observer.inspect(cluster, spec).await? == Inspection::ClusterGone {
+            return Ok(Inspection::ClusterGone);
+        }
+        if owned.retired.is_none() || plan::can_keep(spec, cluster) {
+            break;
+        }
+        owned.spares.extend(owned.current.take());
+        owned.current = owned.retired.take();
+    }
+    Ok(Inspection::Complete)
+}
+
 /// Returns the plan that ends the spec's clusters.
 pub(crate) async fn plan_destroy(
     observer: &mut Observer<'_>,
@@ -85,10 +114,12 @@ pub(crate) async fn plan_destroy(
 
 /// Lists the steps of each cluster that the plan terminates.
 async fn add_active_steps(observer: &mut Observer<'_>, plan: &mut Plan) -> Result<(), Error> {
+    let mut clusters = BTreeMap::new();
     for cluster_id in plan.terminated_clusters() {
         let steps = observer.active_steps(&cluster_id).await?;
-        plan.add_active_steps(&cluster_id, &steps);
+        clusters.insert(cluster_id, steps);
     }
+    plan.set_active_steps(clusters);
     Ok(())
 }
 

@@ -131,11 +131,15 @@ pub(crate) fn cluster(cluster: &Cluster) -> observed::Cluster {
         ),
         uses_fleets: cluster.instance_collection_type()
             == Some(&InstanceCollectionType::InstanceFleet),
+        created: cluster
+            .status()
+            .and_then(|status| status.timeline()?.creation_date_time),
         ready: cluster
             .status()
             .and_then(|status| status.timeline()?.ready_date_time),
         spec,
         sets: Vec::new(),
+        may_have_lost_steps: false,
         unsupported_settings: unsupported_settings(cluster),
     }
 }
@@ -362,6 +366,7 @@ pub(crate) fn step(step: &StepSummary) -> StepRun {
     };
     let details = step.status().and_then(StepStatus::failure_details);
     let why = step.status().and_then(StepStatus::state_change_reason);
+    let timeline = step.status().and_then(StepStatus::timeline);
     StepRun {
         id: or_empty(step.id()),
         state: enum_name(step.status().and_then(StepStatus::state)).unwrap_or_default(),
@@ -371,6 +376,7 @@ pub(crate) fn step(step: &StepSummary) -> StepRun {
                 .and_then(FailureDetails::message)
                 .or(why.and_then(|why| why.message())),
         ),
+        has_started: timeline.is_some_and(|timeline| timeline.start_date_time.is_some()),
         definition,
     }
 }

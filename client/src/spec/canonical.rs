@@ -72,7 +72,7 @@ impl Step {
 
     /// Keeps what makes it the same step. What it does on failure and where it logs cannot be
     /// changed, and are no reason to run it again.
-    fn canonical(&self) -> Self {
+    pub(crate) fn canonical(&self) -> Self {
         let mut jar = self.jar.as_deref().map(s3_url);
         drop_default(&mut jar, DEFAULT_JAR);
         Self {
@@ -112,7 +112,7 @@ fn iam_name(name_or_arn: &str) -> String {
         .to_lowercase()
 }
 
-fn s3_url(url: &str) -> String {
+pub(super) fn s3_url(url: &str) -> String {
     match url.strip_prefix("s3n://").or(url.strip_prefix("s3a://")) {
         Some(path) => format!("s3://{path}"),
         None => url.to_owned(),

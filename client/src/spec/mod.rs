@@ -3,6 +3,7 @@
 
 mod canonical;
 mod check;
+mod hbase;
 mod monitoring;
 mod nodes;
 mod secrets;
@@ -23,6 +24,12 @@ pub(crate) use self::{
 
 /// The most task groups that EMR allows in one cluster, drained ones included.
 pub(crate) const MAX_TASK_GROUPS: usize = 48;
+
+/// The most tags that EMR allows on one cluster.
+pub(crate) const MAX_TAGS: usize = 50;
+
+/// The most steps that one request may add or cancel, from emr-7.14.0 on.
+pub(crate) const MAX_STEPS_IN_REQUEST: usize = 100;
 
 /// The jar of a step that names none.
 pub(crate) const DEFAULT_JAR: &str = "command-runner.jar";
@@ -110,7 +117,7 @@ pub struct Spec {
     pub(crate) configurations: Vec<Configuration>,
     #[serde(default)]
     pub(crate) bootstrap_actions: Vec<BootstrapAction>,
-    /// Each is added once. Removing one from the spec does nothing.
+    /// Each runs once on a cluster. Removing one from the spec does nothing.
     #[serde(default)]
     pub(crate) steps: Vec<Step>,
     /// The runtime role of the steps. A change counts for the steps that are added later.
@@ -136,15 +143,31 @@ struct Scalar;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Lifecycle {
-    /// A replacement is ready before the old cluster is terminated.
+    /// Unless this is `false`, a replacement is ready before the old cluster is terminated. `true`
+    /// also leaves the launch to EMR: no check stops it, and no timeout ends it while it starts.
     pub(crate) create_before_destroy: Option<bool>,
     /// Refuse any plan that would terminate the cluster.
     pub(crate) prevent_destroy: Option<bool>,
-    /// The cluster is terminated only once its running and pending steps have ended.
+    /// Unless this is `false`, the cluster is replaced or terminated only once its running and
+    /// pending steps have ended.
     pub(crate) wait_for_steps: Option<bool>,
     /// Fields that count only at creation, such as `tags.owner` or `core.instance_count`.
     #[serde(default)]
     pub(crate) ignore_changes: Vec<String>,
+}
+
+impl Lifecycle {
+    pub(crate) fn creates_first(&self) -> bool {
+        self.create_before_destroy != Some(false)
+    }
+
+    pub(crate) fn leaves_launch_to_emr(&self) -> bool {
+        self.create_before_destroy == Some(true)
+    }
+
+    pub(crate) fn waits_for_steps(&self) -> bool {
+        self.wait_for_steps != Some(false)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -236,6 +259,13 @@ pub(crate) struct Step {
     pub(crate) encryption_key_arn: Option<String>,
 }
 
+impl Step {
+    pub(crate) fn can_end_cluster(&self) -> bool {
+        let action = self.action_on_failure.as_deref();
+        matches!(action, Some("TERMINATE_CLUSTER" | "TERMINATE_JOB_FLOW"))
+    }
+}
+
 /// The major and minor numbers of a release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ReleaseNumber {
@@ -249,7 +279,7 @@ impl ReleaseNumber {
     const THREE_MASTERS: Self = Self::new(5, 23);
     pub(crate) const MANAGED_SCALING: Self = Self::new(5, 30);
 
-    pub(crate) const fn new(major: u32, minor: u32) -> Self {
+    const fn new(major: u32, minor: u32) -> Self {
         Self { major, minor }
     }
 }
@@ -280,6 +310,38 @@ impl Spec {
 
     pub(crate) fn uses_fleets(&self) -> bool {
         self.master.is_fleet()
+    }
+
+    /// Returns whether the cluster ends by itself once it has run its steps.
+    pub(crate) fn is_transient(&self) -> bool {
+        self.keep_job_flow_alive_when_no_steps == Some(false)
+    }
+
+    /// Returns whether some steps must be added after the launch.
+    pub(crate) fn has_more_steps_than_a_launch(&self) -> bool {
+        self.steps.len() > MAX_STEPS_IN_REQUEST
+    }
+
+    /// Returns what one RunJobFlow can ask for. A cluster with steps still to come is kept alive.
+    pub(crate) fn at_launch(&self) -> Self {
+        let mut spec = self.clone();
+        if self.has_more_steps_than_a_launch() {
+            spec.steps.truncate(MAX_STEPS_IN_REQUEST);
+            spec.keep_job_flow_alive_when_no_steps = None;
+        }
+        spec
+    }
+
+    /// Returns the spec for a cluster that has just been launched. It does not ignore what
+    /// [`Spec::at_launch`] has put off.
+    pub(crate) fn after_launch(&self) -> Self {
+        let put_off = ["steps", "keep_job_flow_alive_when_no_steps"];
+        let mut spec = self.clone();
+        if self.has_more_steps_than_a_launch() {
+            let ignored = &mut spec.lifecycle.ignore_changes;
+            ignored.retain(|field| !put_off.contains(&field.as_str()));
+        }
+        spec
     }
 
     /// Reads a label such as `emr-7.2.0` or `emr-spark-8.0.0`.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Ran, Served};
+use crate::support::{Folder, Ran, Served, items, launch_request, step};
 
 pub(super) const SPEC: &str = "
 name: etl
@@ -18,6 +18,13 @@ struct Account(Served);
 impl Account {
     fn new() -> Self {
         Self(Served::new(&["--clock", "instant"]))
+    }
+
+    fn live_clusters(&self) -> Vec<Value> {
+        let live = json!({"ClusterStates": ["STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING"]});
+        let listed = self.0.call("ListClusters", &live);
+        let clusters = items(&listed["Clusters"]).iter();
+        clusters.map(|cluster| cluster["Id"].clone()).collect()
     }
 
     /// Runs a command on the common spec with more lines.
@@ -64,6 +71,68 @@ fn wait_for_steps_exits_with_1_if_a_step_fails() {
 }
 
 #[test]
+fn under_wait_for_steps_a_replacement_whose_step_fails_is_ended_and_the_old_cluster_stays() {
+    let account = Account::new();
+    let apply = ["apply", "--yes", "--wait-for-steps"];
+    account.run(&apply, "").shows(0, &[]);
+    let old = account.live_clusters();
+
+    for action in ["CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER"] {
+        let smoke = format!("{{name: smoke, args: ['false'], action_on_failure: {action}}}");
+        account
+            .run(&apply, &format!("key_name: new\nsteps: [{smoke}]"))
+            .shows(1, &["step \"smoke\"", "has not taken over"]);
+        assert_eq!(account.live_clusters(), old, "{action}");
+    }
+}
+
+#[test]
+fn steps_are_cancelled_only_with_the_flag() {
+    let account = Account(Served::new(&["--clock", "manual"]));
+    let mut launch = launch_request("etl");
+    launch["Tags"] = json!([{"Key": "emr-sim:cluster", "Value": "etl"}]);
+    launch["Steps"] = json!([step("sleep 36000", "CONTINUE")]);
+    let cluster = account.0.call("RunJobFlow", &launch)["JobFlowId"].clone();
+    account.0.control("POST /_sim/advance", "by: 10m");
+
+    for command in ["apply", "destroy"] {
+        let ran = account.run(&[command, "--yes", "--timeout", "1s"], "");
+        let ran = ran.shows(1, &["will be waited for", "timed out"]);
+        let first_line = ran.stderr.lines().next().unwrap();
+        assert!(
+            first_line.contains("waiting for step \"sleep 36000\""),
+            "{first_line}"
+        );
+        assert!(first_line.contains("--cancel-steps"), "{first_line}");
+        assert_eq!(account.live_clusters(), std::slice::from_ref(&cluster));
+    }
+
+    let cancelled = ["is RUNNING, and will be cancelled"];
+    account
+        .run(&["plan", "--cancel-steps"], "")
+        .shows(0, &cancelled);
+    // On this clock the cluster never gets past TERMINATING.
+    let destroy = ["destroy", "--yes", "--cancel-steps", "--timeout", "1s"];
+    account.run(&destroy, "").shows(1, &cancelled);
+    assert_eq!(account.live_clusters(), [""; 0]);
+}
+
+#[test]
+fn a_step_runs_again_with_another_secret() {
+    let account = Account::new();
+    for name in ["OLD_KEY", "NEW_KEY"] {
+        let lines = format!("secrets: [{name}]\nsteps: [{{name: load, args: ['${{{name}}}']}}]");
+        account.run(&["apply", "--yes"], &lines).shows(0, &[]);
+    }
+
+    let cluster = json!({"ClusterId": account.live_clusters()[0]});
+    assert_eq!(
+        items(&account.0.call("ListSteps", &cluster)["Steps"]).len(),
+        2
+    );
+}
+
+#[test]
 fn a_plan_with_a_problem_exits_with_1() {
     let account = Account::new();
     account.run(&["apply", "--yes"], "").shows(0, &[]);
@@ -72,6 +141,10 @@ fn a_plan_with_a_problem_exits_with_1() {
             .run(command, "applications: [Sparc]")
             .shows(1, &["Problem:", "did you mean `Spark`?"]);
     }
+    let insisting = "applications: [Sparc]\nlifecycle: {create_before_destroy: true}";
+    account
+        .run(&["apply", "--yes"], insisting)
+        .shows(1, &["likely to be refused", "RunJobFlow was refused"]);
 }
 
 #[test]

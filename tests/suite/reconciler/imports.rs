@@ -41,7 +41,8 @@ fn without_own_members(value: &mut Value) {
             members.values_mut().for_each(without_own_members);
         }
         Value::Array(list) => {
-            list.retain(|item| item["Key"] != emr_sim_client::OWNER_TAG);
+            let is_reconcilers = |key: &str| key.starts_with("emr-sim:");
+            list.retain(|item| !item["Key"].as_str().is_some_and(is_reconcilers));
             list.iter_mut().for_each(without_own_members);
         }
         _ => {}

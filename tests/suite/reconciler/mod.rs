@@ -3,9 +3,12 @@
 mod commands;
 mod fleets;
 mod imports;
+mod interleaving;
+mod races;
 mod safety;
 mod settings;
 mod specs;
+mod steps;
 
 use std::{
     collections::BTreeSet,
@@ -27,7 +30,7 @@ use emr_sim_scenarios::{
     aws_sdk_emr::{
         Client,
         config::{HttpClient, RuntimeComponents, SharedHttpClient, http::HttpRequest},
-        types::ClusterState,
+        types::{ActionOnFailure, ClusterState, HadoopJarStepConfig, StepConfig},
     },
 };
 use proptest::prelude::*;
@@ -49,6 +52,36 @@ async fn alive(emr: &TestEmr) -> Vec<String> {
     clusters
         .filter(|cluster| !ended.contains(cluster.status().unwrap().state().unwrap()))
         .map(|cluster| cluster.id.unwrap())
+        .collect()
+}
+
+/// Adds steps as someone else would: `count` of one name, each of which runs for `seconds`.
+/// Returns whether EMR took them.
+async fn add_steps(emr: &TestEmr, cluster: &str, name: &str, seconds: u32, count: usize) -> bool {
+    let jar = HadoopJarStepConfig::builder()
+        .jar("job.jar")
+        .args("sleep")
+        .args(seconds.to_string());
+    let step = StepConfig::builder()
+        .name(name)
+        .action_on_failure(ActionOnFailure::Continue)
+        .hadoop_jar_step(jar.build());
+    let call = emr.client().add_job_flow_steps().job_flow_id(cluster);
+    let call = call.set_steps(Some(vec![step.build(); count]));
+    call.send().await.is_ok()
+}
+
+/// Returns the state of each of a cluster's steps of one name, the oldest first.
+async fn step_states(emr: &TestEmr, cluster: &str, name: &str) -> Vec<String> {
+    let pages = emr
+        .client()
+        .list_steps()
+        .cluster_id(cluster)
+        .into_paginator();
+    let steps = pages.items().send().try_collect().await.unwrap();
+    let named = steps.iter().rev().filter(|step| step.name() == Some(name));
+    named
+        .map(|step| step.status().unwrap().state().unwrap().to_string())
         .collect()
 }
 
@@ -193,6 +226,8 @@ fn a_replacement_can_be_killed_at_any_call() {
 }
 
 #[test]
-fn a_replacement_that_creates_first_can_be_killed_at_any_call() {
-    survives_being_killed_at_any_call(Some(FLEETS), &FLEETS.replace("emr-7.2.0", "emr-7.3.0"));
+fn a_replacement_that_destroys_first_can_be_killed_at_any_call() {
+    let newer = FLEETS.replace("emr-7.2.0", "emr-7.3.0");
+    let newer = newer + "lifecycle: {create_before_destroy: false}";
+    survives_being_killed_at_any_call(Some(FLEETS), &newer);
 }

@@ -3,17 +3,15 @@
 use std::time::Duration;
 
 use emr_sim_client::{Error, Plan, Reconciler, Spec};
-use emr_sim_scenarios::{
-    Fault, FaultKind, Operation, TestEmr,
-    aws_sdk_emr::types::{HadoopJarStepConfig, StepConfig},
-};
+use emr_sim_scenarios::{Fault, FaultKind, Operation, TestEmr};
 use emr_sim_simulator::journal::Call;
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::{
-    alive,
-    specs::{Layout, merged, pair, spec},
+    add_steps, alive,
+    specs::{Layout, edited, pair, spec},
+    step_states,
 };
 use crate::support::{block_on, config_with, every_clock, items, manual, seeded};
 
@@ -52,23 +50,13 @@ async fn meddle(emr: &TestEmr, cluster: &str, meddling: &Meddling) {
             other.destroy(spec).await.unwrap();
             other.apply(spec).await.unwrap();
         }
-        Meddling::AddStep => {
-            let jar = HadoopJarStepConfig::builder()
-                .jar("long.jar")
-                .args("sleep")
-                .args("99999");
-            let step = StepConfig::builder()
-                .name("long")
-                .hadoop_jar_step(jar.build());
-            let call = emr.client().add_job_flow_steps().job_flow_id(cluster);
-            call.steps(step.build()).send().await.unwrap();
-        }
+        Meddling::AddStep => assert!(add_steps(emr, cluster, "long", 99_999, 1).await),
     }
     // A read can be stale for 10 s.
     emr.advance(Duration::from_secs(11));
 }
 
-fn faults(kinds: &'static [FaultKind]) -> impl Strategy<Value = Vec<Fault>> {
+pub(super) fn faults(kinds: &'static [FaultKind]) -> impl Strategy<Value = Vec<Fault>> {
     let fault = (select(kinds), 0..25u32, 1..4u32).prop_map(|(kind, after, times)| {
         let mut fault = Fault::once(Operation::ListClusters, kind);
         fault.operation = None;
@@ -80,7 +68,7 @@ fn faults(kinds: &'static [FaultKind]) -> impl Strategy<Value = Vec<Fault>> {
 }
 
 /// The last of these can hide a mistake from the check of a launch.
-const FAULTS: [FaultKind; 7] = [
+pub(super) const FAULTS: [FaultKind; 7] = [
     FaultKind::Throttle,
     FaultKind::InternalError,
     FaultKind::DropConnection,
@@ -154,7 +142,7 @@ proptest! {
         let emr = TestEmr::with(config_with(clock), "us-east-1");
         let reconciler = Reconciler::new(emr.client());
         let edit = if forces_replacement { json!({"key_name": "new"}) } else { json!({}) };
-        let new: Spec = merged(&[new.to_json(), edit]).to_string().parse().unwrap();
+        let new = edited(&new, edit);
         block_on(async {
             let cluster = reconciler.apply(&old).await.unwrap().cluster_id.unwrap();
             let plan = reconciler.plan(&new).await.unwrap();
@@ -169,10 +157,9 @@ proptest! {
             emr.calm();
             let calls = calls_after(&emr, earlier_calls);
             calls.iter().for_each(|call| assert_was_approved(call, &plan));
-            // The `instant` clock has run the other person's step to its end.
-            if matches!(meddling, Meddling::AddStep) && clock.to_string() != "instant" {
-                assert!(alive(&emr).await.contains(&cluster), "{result:?}\n{plan}");
-            }
+            let states = step_states(&emr, &cluster, "long").await;
+            let is_cancelled = states.iter().any(|state| state.starts_with("CANCEL"));
+            assert!(!is_cancelled, "{result:?}\n{plan}");
         });
     }
 
@@ -185,12 +172,12 @@ proptest! {
     ) {
         let emr = TestEmr::with(manual(), "us-east-1");
         let reconciler = Reconciler::new(emr.client());
-        let new: Spec = merged(&[new.to_json(), mistake]).to_string().parse().unwrap();
+        let new = edited(&new, mistake);
         block_on(async {
             let cluster = reconciler.apply(&old).await.unwrap().cluster_id.unwrap();
             emr.advance(Duration::from_secs(11));
             let plan = reconciler.plan(&new).await.unwrap();
-            assert!(plan.check().is_err() || plan.to_string().contains("be refused"), "{plan}");
+            assert!(plan.check().is_err(), "{plan}");
             faults.into_iter().for_each(|fault| emr.fault(fault));
 
             let error = reconciler.apply(&new).await.unwrap_err();
@@ -206,62 +193,6 @@ proptest! {
             assert!(!calls_after(&emr, 0).iter().any(is_termination), "{error}");
             assert_eq!(alive(&emr).await, [cluster]);
         });
-    }
-}
-
-/// Each edit is stopped in advance, and is one that the simulator does refuse.
-#[test]
-fn a_launch_that_the_guides_rule_out_is_stopped_before_the_termination() {
-    let three_masters = json!({"instance_type": "m5.xlarge", "instance_count": 3});
-    let prioritized = json!({
-        "instance_type_configs": [{"instance_type": "m5.xlarge"}],
-        "launch_specifications": {
-            "on_demand_specification": {"allocation_strategy": "prioritized"},
-        },
-    });
-    let own_bucket_only = json!({"log_type_upload_policy": {"system-logs": "on-customer-s3only"}});
-    let edits = [
-        json!({"applications": ["Spark", "Iceberg"]}),
-        json!({"applications": ["Presto", "Trino"]}),
-        json!({"applications": ["Hive"], "master": three_masters}),
-        json!({"master": merged(&[three_masters.clone(), json!({"market": "SPOT"})])}),
-        json!({"master": prioritized, "core": null}),
-        json!({"ebs_root_volume_iops": 16000}),
-        json!({"ebs_root_volume_throughput": 1000}),
-        json!({"ebs_root_volume_iops": 4000, "release_label": "emr-6.9.0"}),
-        json!({"monitoring_configuration": own_bucket_only}),
-        json!({"monitoring_configuration": {"cloud_watch_log_configuration": {"enabled": true}}}),
-        json!({"bootstrap_actions": [{"name": "a", "path": "setup.sh"}]}),
-        json!({"subnet_id": "0a1b2c3d"}),
-        json!({"availability_zone": "us-west-2a"}),
-    ];
-    let base = json!({
-        "name": "etl",
-        "release_label": "emr-7.2.0",
-        "service_role": "service",
-        "instance_profile": "profile",
-        "master": {"instance_type": "m5.xlarge"},
-        "core": {"instance_type": "m5.xlarge"},
-    });
-    let parse = |spec: Value| spec.to_string().parse::<Spec>().unwrap();
-    let emr = TestEmr::with(manual(), "us-east-1");
-    let reconciler = Reconciler::new(emr.client());
-    block_on(reconciler.apply(&parse(base.clone()))).unwrap();
-
-    for edit in edits {
-        let replacement = merged(&[base.clone(), edit.clone()]);
-        let stopped = block_on(reconciler.apply(&parse(replacement.clone())));
-        assert!(
-            matches!(stopped, Err(Error::Forbidden(_))),
-            "{edit}: {stopped:?}"
-        );
-
-        let another = parse(merged(&[replacement, json!({"name": "another"})]));
-        let refused = block_on(reconciler.apply(&another));
-        assert!(
-            matches!(refused, Err(Error::Refused { .. })),
-            "{edit}: {refused:?}"
-        );
     }
 }
 

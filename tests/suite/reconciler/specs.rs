@@ -13,6 +13,11 @@ fn rarely(usual: Value, other: Value) -> impl Strategy<Value = Value> {
     prop_oneof![9 => Just(usual), 1 => Just(other)]
 }
 
+/// Returns a spec with the members of `edit` in place of its own.
+pub(super) fn edited(spec: &Spec, edit: Value) -> Spec {
+    merged(&[spec.to_json(), edit]).to_string().parse().unwrap()
+}
+
 pub(super) fn merged(parts: &[Value]) -> Value {
     Value::Object(
         parts
@@ -96,7 +101,7 @@ fn settings() -> impl Strategy<Value = Vec<Value>> {
         json!({"auto_termination_policy": {"idle_timeout": 86400}}),
         json!({"unhealthy_node_replacement": false}),
         json!({"steps": [{"name": "load", "args": ["sleep", 60]}]}),
-        json!({"lifecycle": {"create_before_destroy": true}}),
+        json!({"lifecycle": {"create_before_destroy": false, "wait_for_steps": false}}),
         json!({"extended_support": true, "visible_to_all_users": false}),
     ];
     prop::sample::subsequence(all, 0..4)

@@ -10,7 +10,8 @@ use emr_sim_document::{Path, unknown};
 use serde_json::Value;
 
 use super::{
-    ReleaseNumber, Spec, fits_a_tag, is_reserved_tag, secrets::placeholder, without_empty_members,
+    MAX_TAGS, ReleaseNumber, Spec, fits_a_tag, is_reserved_tag, secrets::placeholder,
+    without_empty_members,
 };
 
 /// An error is the path to a mistake, and a message about it.
@@ -352,7 +353,7 @@ impl Spec {
 
     fn check_tags(&self) -> Checked {
         require(
-            self.tags.len() <= 48,
+            self.tags.len() <= MAX_TAGS - 2,
             "tags",
             "a cluster has at most 50 tags, and the reconciler needs two",
         )?;

@@ -1,7 +1,5 @@
 //! Checks a launch before it is made. EMR has no dry run, so this uses its read-only calls.
 
-mod known_refusals;
-
 use aws_sdk_emr::{Client, types::SupportedInstanceType};
 use emr_sim_document::unknown;
 
@@ -24,10 +22,7 @@ pub(super) async fn check(
     spec: &Spec,
     live: Option<&Cluster>,
 ) -> Result<LaunchCheck, Error> {
-    let mut check = LaunchCheck {
-        mistakes: known_refusals::in_spec(spec, run.region()),
-        ..LaunchCheck::default()
-    };
+    let mut check = LaunchCheck::default();
     let proven = live.filter(|cluster| cluster.spec.release_label == spec.release_label);
     if check.release(run, spec, proven).await? {
         check.instance_types(run, spec, proven).await?;
@@ -37,26 +32,22 @@ pub(super) async fn check(
 }
 
 impl LaunchCheck {
-    /// Returns the result for a plan to show. If the plan terminates first, the mistakes are among
-    /// its problems instead.
-    pub(super) fn notes(&self, terminates_first: bool) -> Vec<String> {
+    /// Returns the result for a plan to show. `is_binding` says that any mistakes are among its
+    /// problems already.
+    pub(super) fn notes(&self, is_binding: bool) -> Vec<String> {
         let mut notes = Vec::new();
-        if !terminates_first {
+        if !is_binding {
             let warn = |mistake| format!("The launch is likely to be refused. {mistake}");
             notes.extend(self.mistakes.iter().map(warn));
+        } else if !self.mistakes.is_empty() {
+            let way_past = "To try the launch even so, say `create_before_destroy: true`.";
+            notes.push(way_past.to_owned());
         }
         if self.mistakes.is_empty() && !self.checked.is_empty() {
             let checked = self.checked.join(", ");
             notes.push(format!("The launch was checked with EMR: {checked}."));
         }
         notes.extend(self.doubts.iter().cloned());
-        if terminates_first && self.mistakes.is_empty() {
-            let limits = [
-                "Roles, networks, keys, scripts, classifications and capacity cannot be checked.",
-                "With `create_before_destroy`, the old cluster stays until the new one is up.",
-            ];
-            notes.extend(limits.map(str::to_owned));
-        }
         notes
     }
 
