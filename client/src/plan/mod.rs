@@ -32,7 +32,8 @@ use crate::{
 };
 
 /// How to go ahead without waiting for a cluster's steps.
-pub(crate) const HOW_TO_CANCEL: &str = "To cancel steps instead, pass --cancel-steps, or say `wait_for_steps: false` under `lifecycle`";
+pub(crate) const HOW_TO_CANCEL: &str = "To cancel steps instead, pass --cancel-steps, or say \
+    `wait_for_steps: false` under `lifecycle`";
 
 /// The address of the cluster itself, as against one of its groups or fleets.
 const CLUSTER: &str = "cluster";
