@@ -118,6 +118,12 @@ impl StepRun {
         !self.has_started && matches!(self.state.as_str(), "CANCEL_PENDING" | "CANCELLED")
     }
 
+    /// A step that has just failed counts, since its cluster may not show the effect yet.
+    pub(crate) fn may_yet_end_cluster(&self) -> bool {
+        let has_failed_or_may = matches!(self.state.as_str(), "PENDING" | "RUNNING" | "FAILED");
+        has_failed_or_may && self.definition.can_end_cluster()
+    }
+
     pub(crate) fn reason_or_default(&self) -> String {
         match self.reason.as_str() {
             "" => "EMR gives no reason".to_owned(),

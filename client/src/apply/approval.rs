@@ -58,10 +58,17 @@ fn unapproved_change(approved: &Plan, plan: &Plan, launch: Option<&Launch>) -> O
     if plan.actions.is_empty() || launch.is_some_and(|launch| launch.is_own) {
         return None;
     }
-    // Another run's launch stands in for the one that was approved.
-    let is_stand_in = launch.is_some() && approved.launches_cluster();
-    if !approved.knows_cluster(cluster) && !is_stand_in {
-        return Some(format!("change {cluster}, which is another cluster"));
+    if !approved.knows_cluster(cluster) {
+        // Another run's launch stands in for the one that was approved.
+        let is_stand_in = launch.is_some() && approved.launches_cluster();
+        if !is_stand_in {
+            return Some(format!("change {cluster}, which is another cluster"));
+        }
+        // That run may end the old cluster at any moment, so this one cannot keep it as it planned.
+        if let Some(step) = plan.added_steps().find(|step| step.can_end_cluster()) {
+            let name = &step.name;
+            return Some(format!("add the step {name:?}, which can end {cluster}"));
+        }
     }
     if let Some(set) = plan
         .shrunk_sets

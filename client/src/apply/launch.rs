@@ -79,13 +79,14 @@ impl Reconciliation<'_> {
         });
     }
 
-    /// Takes up a replacement that another run has begun, and that fits the spec.
-    pub(super) fn follow_unfinished_replacement(&mut self, owned: &OwnedClusters) {
-        if self.launch.is_none()
-            && owned.retired.is_some()
-            && let Some(successor) = &owned.current
-        {
-            self.follow(successor);
+    /// Takes up what another run has begun: a replacement, or a launch since this run's first plan.
+    pub(super) fn follow_unfinished_launch(&mut self, owned: &OwnedClusters) {
+        let (None, Some(cluster)) = (&self.launch, &owned.current) else {
+            return;
+        };
+        let has_just_begun = self.is_newcomer(cluster) && !cluster.is_up();
+        if owned.retired.is_some() || has_just_begun {
+            self.follow(cluster);
         }
     }
 

@@ -157,7 +157,7 @@ impl<'a> Reconciliation<'a> {
 
     /// Returns the plan, if all of it can be carried out and was approved.
     async fn plan(&mut self, owned: &OwnedClusters) -> Result<Plan, Error> {
-        self.follow_unfinished_replacement(owned);
+        self.follow_unfinished_launch(owned);
         let own_launch = self.own_launch().map(str::to_owned);
         let spec = match own_launch {
             Some(_) => &self.spec.after_launch(),
@@ -214,8 +214,8 @@ impl<'a> Reconciliation<'a> {
         plan: &Plan,
         action: &Action,
     ) -> Result<(), Error> {
-        let steps = self.steps_before_handover();
-        if steps.is_empty() || self.is_proven(&new.id) {
+        let steps = self.steps_before_handover(new).await?;
+        if steps.is_empty() {
             return self.act(plan, action).await;
         }
         // This can take hours, so both clusters are read again before the old one ends.

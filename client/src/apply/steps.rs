@@ -1,7 +1,13 @@
 //! The spec's own steps: that each runs once, and whether they succeed.
 
 use super::Reconciliation;
-use crate::{error::Error, observed::StepRun, plan::Action, run::Backoff, spec::Step};
+use crate::{
+    error::Error,
+    observed::{Cluster, StepRun},
+    plan::Action,
+    run::Backoff,
+    spec::Step,
+};
 
 impl Reconciliation<'_> {
     /// Two runs at once can both add a step. The one that came second cancels its own, while that is
@@ -28,17 +34,34 @@ impl Reconciliation<'_> {
             .await
     }
 
-    /// Returns the steps that a new cluster must complete before the old one ends. Those whose
+    /// Returns the steps that a new cluster must still complete before the old one ends. Those whose
     /// failure would end it are always among them, or there might be no cluster left.
-    pub(super) fn steps_before_handover(&self) -> Vec<Step> {
+    pub(super) async fn steps_before_handover(
+        &mut self,
+        new: &Cluster,
+    ) -> Result<Vec<Step>, Error> {
+        if self.is_proven(&new.id) {
+            return Ok(Vec::new());
+        }
+        let is_meant_to_stay = !self.spec.is_transient();
         let mut steps = self.spec.steps.clone();
         if !self.needs_steps_to_complete {
-            steps.retain(|step| step.can_end_cluster() && !self.spec.is_transient());
+            steps.retain(|step| step.can_end_cluster() && is_meant_to_stay);
         }
-        steps
+        if !is_meant_to_stay || new.is_protected() {
+            return Ok(steps);
+        }
+        // Another run's launch can bring steps that this spec does not have.
+        for run in self.observer.all_steps(&new.id).await? {
+            let is_awaited = steps.iter().any(|step| step.is_shown_as(&run.definition));
+            if run.may_yet_end_cluster() && !is_awaited {
+                steps.push(run.definition);
+            }
+        }
+        Ok(steps)
     }
 
-    pub(super) fn is_proven(&self, cluster_id: &str) -> bool {
+    fn is_proven(&self, cluster_id: &str) -> bool {
         self.proven_cluster.as_deref() == Some(cluster_id)
     }
 

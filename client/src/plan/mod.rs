@@ -28,7 +28,7 @@ use crate::{
     destination::Destination,
     error::Error,
     observed::{Cluster, OwnedClusters, StepRun},
-    spec::{Secrets, Spec},
+    spec::{Secrets, Spec, Step},
 };
 
 /// How to go ahead without waiting for a cluster's steps.
@@ -209,6 +209,13 @@ impl Plan {
     pub(crate) fn adds_task(&self, key: &str) -> bool {
         let mut actions = self.actions.iter();
         actions.any(|action| matches!(action, Action::AddNodes { name, .. } if name == key))
+    }
+
+    pub(crate) fn added_steps(&self) -> impl Iterator<Item = &Step> {
+        self.actions.iter().flat_map(|action| match action {
+            Action::AddSteps { steps, .. } => steps.as_slice(),
+            _ => &[],
+        })
     }
 
     /// Returns the size that a group is resized to, if it is.

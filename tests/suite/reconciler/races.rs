@@ -45,6 +45,15 @@ fn run<'a>(emr: &TestEmr, spec: &'a Spec) -> Run<'a> {
     Process::new(emr, |client| plan_and_apply(client, spec, false))
 }
 
+/// Plans now, and has that plan approved a minute later.
+fn run_approved_late<'a>(emr: &TestEmr, spec: &'a Spec) -> Run<'a> {
+    let plan = block_on(Reconciler::new(emr.client()).plan(spec)).unwrap();
+    let process = Process::new(emr, |client| async move {
+        Reconciler::new(&client).apply_approved(spec, &plan).await
+    });
+    process.started_after(Duration::from_secs(60))
+}
+
 fn create(emr: &TestEmr, spec: &Spec) -> String {
     let outcome = block_on(Reconciler::new(emr.client()).apply(spec));
     outcome.unwrap().cluster_id.unwrap()
@@ -119,6 +128,13 @@ fn account() -> TestEmr {
     TestEmr::with(config, "us-east-1")
 }
 
+/// An edit that gives a spec a step which fails, and so ends its cluster.
+fn fatal_step() -> Value {
+    let step =
+        json!({"name": "smoke", "args": ["false"], "action_on_failure": "TERMINATE_CLUSTER"});
+    json!({"steps": [step], "step_concurrency_level": 1})
+}
+
 /// Edits with which a replacement cannot succeed, by how they come to light.
 fn mistakes() -> Vec<Value> {
     let groups = |core: Value, task: Value| {
@@ -134,8 +150,9 @@ fn mistakes() -> Vec<Value> {
     // The steps of a cluster that never starts are pending for ever, and no later run may end it.
     let mut never_starts = groups(outbid.clone(), json!({}));
     never_starts["steps"] = json!([]);
-    let fatal_step =
-        json!({"name": "smoke", "args": ["false"], "action_on_failure": "TERMINATE_CLUSTER"});
+    // Only on a new cluster is the step a mistake. Added in place, it ends the cluster as it is told to.
+    let mut ends_itself = fatal_step();
+    ends_itself["log_uri"] = json!("s3://logs/smoke");
     vec![
         // A read shows it.
         json!({"release_label": "emr-7.20.0"}),
@@ -161,7 +178,7 @@ fn mistakes() -> Vec<Value> {
         groups(sound, json!({"cheap": outbid})),
         // It comes up, and then fails.
         unscalable,
-        json!({"steps": [fatal_step], "step_concurrency_level": 1}),
+        ends_itself,
     ]
 }
 
@@ -315,11 +332,14 @@ proptest! {
         emr.calm();
         let live = live_clusters(&emr);
         prop_assert_eq!(live.len(), 1, "{:?}", results);
-        for result in results {
-            let cluster = result.unwrap().unwrap().cluster_id.unwrap();
-            // Under these, a run can be over before a launch of the same millisecond shows.
-            let launches_are_quick = matches!(clock, Clock::Auto | Clock::Instant);
-            prop_assert!(cluster == live[0] || launches_are_quick);
+        // Under these, one run's cluster can be up before the other run has looked at it.
+        let launches_are_quick = matches!(clock, Clock::Auto | Clock::Instant);
+        for result in results.into_iter().flatten() {
+            match result {
+                Ok(done) => prop_assert!(done.cluster_id.as_ref() == live.first() || launches_are_quick),
+                Err(Error::NotApproved(_)) if launches_are_quick => {}
+                Err(error) => prop_assert!(false, "{}", error),
+            }
         }
     }
 }
@@ -374,6 +394,44 @@ fn a_run_whose_spec_loses_a_race_says_so_and_leaves_the_winner_alone() {
         [Err(Error::NotApproved(format!("terminate {winner}")))]
     );
     assert_eq!(live_clusters(&emr), [winner]);
+}
+
+#[test]
+fn a_step_that_only_one_of_two_runs_has_cannot_leave_them_with_no_cluster() {
+    let sound = edited(&groups(), json!({"key_name": "new", "steps": []}));
+    let fatal = edited(&sound, fatal_step());
+    for (specs, old_stays) in [([&sound, &fatal], false), ([&fatal, &sound], true)] {
+        let emr = TestEmr::with(manual(), "us-east-1");
+        let old = create(&emr, &groups());
+        emr.advance(Duration::from_secs(600));
+
+        let processes = vec![run(&emr, specs[0]), run_approved_late(&emr, specs[1])];
+        let results = interleave(&emr, processes, &IN_TURN);
+
+        emr.advance(Duration::from_secs(3600));
+        let live = live_clusters(&emr);
+        assert_eq!(live.len(), 1, "{results:?}");
+        assert_eq!(live[0] == old, old_stays, "{results:?}");
+    }
+}
+
+#[test]
+fn a_run_that_finds_its_cluster_starting_goes_on_with_it() {
+    let emr = TestEmr::with(manual(), "us-east-1");
+    // A group with no nodes is added after the launch.
+    let empty = json!({"instance_type": "m5.xlarge", "instance_count": 0});
+    let spec = edited(&groups(), json!({"task": {"spare": empty}}));
+
+    let processes = vec![run(&emr, &spec), run_approved_late(&emr, &spec)];
+    let results = interleave(&emr, processes, &IN_TURN);
+
+    assert_eq!(emr.calls(Operation::RunJobFlow).len(), 1);
+    for result in results {
+        assert_eq!(
+            result.unwrap().unwrap().cluster_id,
+            live_clusters(&emr).pop()
+        );
+    }
 }
 
 #[test]
