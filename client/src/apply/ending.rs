@@ -99,6 +99,10 @@ impl Reconciliation<'_> {
             if new.is_gone() {
                 return Ok(Left::Old);
             }
+            // The run that has just launched it may be about to end the old cluster.
+            if !launch.is_own && self.is_newcomer(&new) {
+                return Ok(Left::Both);
+            }
             // A termination may take effect although no read has shown it yet.
             if self.has_terminated(old_id) || !self.must_give_up(&new, error).await? {
                 return Ok(Left::Both);

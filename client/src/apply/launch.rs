@@ -107,6 +107,24 @@ impl Reconciliation<'_> {
         Some(&launch.cluster_id)
     }
 
+    /// Checks that this run's launch is what it asked for. If not, and the launch's answer was lost,
+    /// then the cluster is another run's.
+    pub(super) fn check_own_launch(&mut self, plan: &Plan) -> Result<(), Error> {
+        let Some(launch) = self.launch.as_mut().filter(|launch| launch.is_own) else {
+            return Ok(());
+        };
+        let fits = !plan.terminated_clusters().contains(&launch.cluster_id);
+        if !self.observer.has_launched(&launch.cluster_id) {
+            let has_its_steps =
+                plan.added_steps().next().is_none() || self.spec.has_more_steps_than_a_launch();
+            launch.is_own = fits && has_its_steps;
+        } else if !fits {
+            let what = format!("launch a cluster that fits the spec:\n{plan}");
+            return Err(Error::NoEffect(what));
+        }
+        Ok(())
+    }
+
     /// Returns whether a cluster is this run's launch, and has no use for a plan until it is up.
     pub(super) fn can_only_wait_for(&self, cluster: &Cluster) -> bool {
         let can_add_steps = self.spec.has_more_steps_than_a_launch() && self.next_look().is_none();

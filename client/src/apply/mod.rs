@@ -158,17 +158,12 @@ impl<'a> Reconciliation<'a> {
     /// Returns the plan, if all of it can be carried out and was approved.
     async fn plan(&mut self, owned: &OwnedClusters) -> Result<Plan, Error> {
         self.follow_unfinished_launch(owned);
-        let own_launch = self.own_launch().map(str::to_owned);
-        let spec = match own_launch {
+        let spec = match self.own_launch() {
             Some(_) => &self.spec.after_launch(),
             None => self.spec,
         };
         let plan = self.reviewer.plan(&mut self.observer, spec, owned).await?;
-        if own_launch.is_some_and(|id| plan.terminated_clusters().contains(&id)) {
-            return Err(Error::NoEffect(format!(
-                "launch a cluster that fits the spec:\n{plan}"
-            )));
-        }
+        self.check_own_launch(&plan)?;
         self.authorize(&plan)?;
         Ok(plan)
     }

@@ -65,6 +65,11 @@ impl<'a> Observer<'a> {
         self.launched.insert(id.to_owned());
     }
 
+    /// Returns whether EMR has answered one of this run's launches with this id.
+    pub(crate) fn has_launched(&self, id: &str) -> bool {
+        self.launched.contains(id)
+    }
+
     /// Returns the spec's clusters that were terminating when they were last read.
     pub(crate) fn terminating(&self) -> Vec<Cluster> {
         let unfinished = self.gone.iter().filter(|cluster| !cluster.has_ended());

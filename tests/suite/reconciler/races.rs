@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use emr_sim_client::{Error, Outcome, Reconciler, Spec};
 use emr_sim_scenarios::{
-    Clock, Fault, Operation, TestEmr,
+    Clock, Fault, FaultKind, Operation, TestEmr,
     aws_sdk_emr::{
         Client,
         types::{ClusterState, InstanceState, StepState},
@@ -92,13 +92,22 @@ fn steps_in(emr: &TestEmr, clusters: &[String], states: &[StepState]) -> Vec<Str
     ids
 }
 
+fn has_ended_by_itself(emr: &TestEmr, cluster: &str) -> bool {
+    let described = block_on(emr.client().describe_cluster().cluster_id(cluster).send());
+    let status = described.unwrap().cluster.unwrap().status.unwrap();
+    let code = status.state_change_reason.and_then(|reason| reason.code);
+    code.is_some_and(|code| code.as_str() != "USER_REQUEST")
+}
+
 /// Calls `action`, and asserts that it cancels none of the steps that were there before.
 fn without_cancelling<T>(emr: &TestEmr, action: impl FnOnce() -> T) -> T {
-    let clusters = live_clusters(emr);
+    let mut clusters = live_clusters(emr);
     let active = steps_in(emr, &clusters, &[StepState::Pending, StepState::Running]);
     let result = action();
     emr.calm();
     emr.advance(SETTLING);
+    // A killed run can leave a launch that is bound to fail. It is EMR that cancels those steps.
+    clusters.retain(|cluster| !has_ended_by_itself(emr, cluster));
     let states = [
         StepState::CancelPending,
         StepState::Cancelled,
@@ -192,9 +201,13 @@ struct Deployer {
 }
 
 impl Deployer {
+    fn sound_spec(&self, base: &Spec) -> Spec {
+        edited(base, json!({"key_name": self.key_name}))
+    }
+
     fn spec(&self, base: &Spec) -> Spec {
-        let sound = edited(base, json!({"key_name": self.key_name}));
-        edited(&sound, self.mistake.clone().unwrap_or(json!({})))
+        let mistake = self.mistake.clone().unwrap_or(json!({}));
+        edited(&self.sound_spec(base), mistake)
     }
 }
 
@@ -301,8 +314,12 @@ proptest! {
         let late = block_on(step_states(&emr, &old, "late"));
         prop_assert!(!late.iter().any(|state| state.starts_with("CANCEL")), "{:?}", results);
 
+        // A plan with a problem changes nothing, so its mistake is mended first.
+        let plan = block_on(Reconciler::new(emr.client()).plan(&specs[0])).unwrap();
+        let mended = deployers[0].sound_spec(&new);
+        let spec = if plan.check().is_ok() { &specs[0] } else { &mended };
         let last = without_cancelling(&emr, || {
-            block_on(plan_and_apply(emr.client().clone(), &specs[0], false))
+            block_on(plan_and_apply(emr.client().clone(), spec, false))
         });
         prop_assert_eq!(live_clusters(&emr).len(), 1, "{:?}, and then {:?}", results, last);
     }
@@ -332,13 +349,13 @@ proptest! {
         emr.calm();
         let live = live_clusters(&emr);
         prop_assert_eq!(live.len(), 1, "{:?}", results);
-        // Under these, one run's cluster can be up before the other run has looked at it.
-        let launches_are_quick = matches!(clock, Clock::Auto | Clock::Instant);
-        for result in results.into_iter().flatten() {
-            match result {
-                Ok(done) => prop_assert!(done.cluster_id.as_ref() == live.first() || launches_are_quick),
-                Err(Error::NotApproved(_)) if launches_are_quick => {}
-                Err(error) => prop_assert!(false, "{}", error),
+        let results = Vec::from_iter(results.into_iter().flatten());
+        // Under these, a run can bring its cluster up and change it before the other's launch shows.
+        if matches!(clock, Clock::Auto | Clock::Instant) {
+            prop_assert!(results.iter().any(Result::is_ok), "{:?}", results);
+        } else {
+            for result in results {
+                prop_assert_eq!(result.unwrap().cluster_id, live.first().cloned());
             }
         }
     }
@@ -412,6 +429,33 @@ fn a_step_that_only_one_of_two_runs_has_cannot_leave_them_with_no_cluster() {
         let live = live_clusters(&emr);
         assert_eq!(live.len(), 1, "{results:?}");
         assert_eq!(live[0] == old, old_stays, "{results:?}");
+    }
+}
+
+#[test]
+fn a_run_with_a_mistake_does_not_end_the_launch_of_another() {
+    let sound = edited(&groups(), json!({"key_name": "one"}));
+    let unfit = edited(&sound, json!({"key_name": "two"}));
+    let failing = edited(
+        &sound,
+        json!({"steps": [{"name": "smoke", "args": ["false"]}]}),
+    );
+    for spec in [&unfit, &failing] {
+        let emr = TestEmr::with(manual(), "us-east-1");
+        create(&emr, &groups());
+        emr.advance(Duration::from_secs(600));
+        // The first run cannot tell whether the cluster that appears is its own.
+        emr.fault(Fault::once(Operation::RunJobFlow, FaultKind::InternalError));
+        let mistaken = Process::new(&emr, |client| plan_and_apply(client, spec, true));
+        // This one is killed once it has launched, so its cluster is still beside the old one.
+        let other = run(&emr, &sound).started_after(Duration::from_secs(1));
+        let other = other.killed_after(Some(50));
+
+        let results = interleave(&emr, vec![mistaken, other], &IN_TURN);
+
+        assert!(matches!(results[..], [Some(Err(_)), None]), "{results:?}");
+        assert_eq!(emr.calls(Operation::RunJobFlow).len(), 3);
+        assert_eq!(emr.calls(Operation::TerminateJobFlows).len(), 0);
     }
 }
 
