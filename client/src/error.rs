@@ -96,7 +96,21 @@ impl Error {
 /// EMR tells some refusals apart only by their words.
 impl Error {
     pub(crate) fn says_cluster_is_unknown(&self) -> bool {
-        self.has_code("InvalidRequestException") && self.is_refusal_with(&["is not valid"])
+        let names_for_id = ["Cluster id", "clusterId", "Job flow id", "jobFlowId"];
+        self.is_refusal_with(&names_for_id) && self.is_refusal_with(&["is not valid"])
+    }
+
+    /// Any other read of a cluster comes after DescribeCluster has shown it, so it is stale if it
+    /// does not know the cluster.
+    pub(crate) fn is_stale_read(&self) -> bool {
+        let is_first_read = matches!(
+            self,
+            Self::Refused {
+                operation: "DescribeCluster",
+                ..
+            }
+        );
+        self.says_cluster_is_unknown() && !is_first_read
     }
 
     pub(crate) fn is_invalid_request(&self) -> bool {

@@ -36,6 +36,9 @@ const READ_RETRIES_BEFORE_FIRST_ANSWER: u32 = 5;
 /// can be renewed and IAM can lag, and to stop then would leave a change with nobody watching it.
 const READ_RETRIES_WHEN_UNAUTHORIZED: u32 = 6;
 
+/// The same, for a read that does not know of a new cluster yet. The pauses add up to over 12 s.
+const READ_RETRIES_WHEN_STALE: u32 = 7;
+
 /// What every run of one reconciler shares.
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -269,6 +272,7 @@ impl<'a> Run<'a> {
             CallFailure::Refused(error) if self.has_written && error.is_unauthorized() => {
                 READ_RETRIES_WHEN_UNAUTHORIZED
             }
+            CallFailure::Refused(error) if error.is_stale_read() => READ_RETRIES_WHEN_STALE,
             CallFailure::Refused(_) => 0,
             _ if self.has_been_answered => READ_RETRIES,
             _ => READ_RETRIES_BEFORE_FIRST_ANSWER,

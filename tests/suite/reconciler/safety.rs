@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emr_sim_client::{Error, Plan, Reconciler, Spec};
-use emr_sim_scenarios::{Fault, FaultKind, Operation, TestEmr};
+use emr_sim_scenarios::{Clock, Fault, FaultKind, Operation, TestEmr};
 use emr_sim_simulator::journal::Call;
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
@@ -228,4 +228,29 @@ fn nodes_that_were_added_after_the_plan_are_not_removed() {
             "{error}"
         );
     });
+}
+
+#[test]
+fn a_stale_read_of_the_new_cluster_does_not_stop_a_replacement() {
+    let spec: Spec = super::GROUPS.parse().unwrap();
+    let newer = edited(&spec, json!({"key_name": "new"}));
+    for operation in [
+        Operation::ListBootstrapActions,
+        Operation::ListSteps,
+        Operation::GetManagedScalingPolicy,
+        Operation::ListInstanceGroups,
+    ] {
+        // The cluster is up at once, so it is read within moments of its launch.
+        let emr = TestEmr::with(config_with(Clock::Instant), "us-east-1");
+        let reconciler = Reconciler::new(emr.client());
+        block_on(reconciler.apply(&spec)).unwrap();
+        emr.advance(Duration::from_secs(11));
+        let mut fault = Fault::once(operation, FaultKind::StaleRead);
+        fault.times = None;
+        emr.fault(fault);
+
+        let result = block_on(reconciler.apply(&newer));
+
+        assert!(result.is_ok(), "{result:?}");
+    }
 }
