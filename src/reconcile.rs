@@ -75,7 +75,7 @@ pub(crate) struct ImportArgs {
 enum Goal {
     Apply {
         may_replace: bool,
-        waits_for_steps: bool,
+        needs_steps_to_complete: bool,
     },
     Destroy,
 }
@@ -124,7 +124,7 @@ pub(crate) async fn import(args: ImportArgs) -> anyhow::Result<ExitCode> {
 pub(crate) async fn apply(args: ApplyArgs) -> anyhow::Result<ExitCode> {
     let goal = Goal::Apply {
         may_replace: !args.no_replace,
-        waits_for_steps: args.wait_for_steps,
+        needs_steps_to_complete: args.wait_for_steps,
     };
     change(args.change, goal).await
 }
@@ -201,9 +201,10 @@ async fn carry_out(
 
     let result = match goal {
         Goal::Apply {
-            waits_for_steps, ..
+            needs_steps_to_complete,
+            ..
         } => {
-            let reconciler = reconciler.wait_for_steps(waits_for_steps);
+            let reconciler = reconciler.wait_for_steps(needs_steps_to_complete);
             reconciler.apply_approved(spec, plan).await
         }
         Goal::Destroy => reconciler.destroy_approved(spec, plan).await,

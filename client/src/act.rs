@@ -1,7 +1,5 @@
 //! Sends each action of a plan as its one call.
 
-use std::collections::BTreeMap;
-
 use aws_sdk_emr::types::{
     InstanceFleetModifyConfig, InstanceFleetType, InstanceGroupModifyConfig, InstanceRoleType,
     builders::InstanceFleetModifyConfigBuilder,
@@ -12,7 +10,7 @@ use crate::{
     plan::Action,
     run::{CallFailure, Run},
     sdk::request,
-    spec::{Capacity, MAX_TAGS, Spec},
+    spec::{Capacity, MAX_TAGS, Spec, Tags},
     step_record::StepRecord,
 };
 
@@ -241,7 +239,7 @@ pub(crate) async fn send(
 }
 
 /// Returns the spec's tags and the reconciler's own.
-fn launch_tags(spec: &Spec, replaces: Option<&String>) -> BTreeMap<String, String> {
+fn launch_tags(spec: &Spec, replaces: Option<&String>) -> Tags {
     let mut tags = spec.tags.clone();
     tags.insert(OWNER_TAG.to_owned(), spec.owner_tag_value());
     if let Some(old) = replaces {

@@ -100,8 +100,8 @@ impl Error {
         self.is_refusal_with(&names_for_id) && self.is_refusal_with(&["is not valid"])
     }
 
-    /// Any other read of a cluster comes after DescribeCluster has shown it, so it is stale if it
-    /// does not know the cluster.
+    /// DescribeCluster is always the first read of a cluster. So a later read that does not know the
+    /// cluster is stale.
     pub(crate) fn is_stale_read(&self) -> bool {
         let is_first_read = matches!(
             self,

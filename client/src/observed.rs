@@ -152,7 +152,7 @@ pub(crate) struct Cluster {
     pub(crate) spec: Spec,
     pub(crate) sets: Vec<NodeSet>,
     /// Whether it has had so many steps that EMR may have dropped some from its list.
-    pub(crate) may_have_lost_steps: bool,
+    pub(crate) may_have_dropped_steps: bool,
     /// What it has that no spec can ask for.
     pub(crate) unsupported_settings: Vec<String>,
 }

@@ -29,7 +29,7 @@ type Work<'a, T> = Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>;
 pub struct Reconciler {
     settings: Settings,
     destination: Destination,
-    waits_for_steps: bool,
+    needs_steps_to_complete: bool,
     cancels_steps: bool,
 }
 
@@ -56,7 +56,7 @@ impl Reconciler {
         Self {
             settings,
             destination,
-            waits_for_steps: false,
+            needs_steps_to_complete: false,
             cancels_steps: false,
         }
     }
@@ -86,7 +86,7 @@ impl Reconciler {
     /// Makes `apply` also wait for the spec's steps, and fail unless each of them completes.
     #[must_use]
     pub fn wait_for_steps(mut self, wait: bool) -> Self {
-        self.waits_for_steps = wait;
+        self.needs_steps_to_complete = wait;
         self
     }
 
@@ -180,7 +180,7 @@ impl Reconciler {
         Box::pin(async move {
             let spec = with_secrets(&self.admit(spec)?)?;
             let run = Reconciliation::new(self.observer(), &spec, shown);
-            let mut result = run.apply(self.waits_for_steps).await;
+            let mut result = run.apply(self.needs_steps_to_complete).await;
             // EMR repeats a value that it refuses.
             if let Err(Error::Refused { message, .. } | Error::Forbidden(message)) = &mut result {
                 *message = spec.secret_values.hide(message);

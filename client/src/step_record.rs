@@ -6,11 +6,11 @@
 //!
 //! Clusters outlive releases of emr-sim, so a step's digest must never change.
 
-use std::{collections::BTreeMap, hash::Hasher};
+use std::hash::Hasher;
 
 use fnv::FnvHasher;
 
-use crate::spec::{Secrets, Spec, Step, without_empty_members};
+use crate::spec::{Secrets, Spec, Step, Tags, without_empty_members};
 
 pub(crate) const STEPS_TAG: &str = "emr-sim:steps";
 
@@ -19,8 +19,6 @@ const DIGESTS_IN_TAG: usize = 32;
 
 /// These hold the 256 steps that a spec may have.
 const MAX_TAGS_IN_RECORD: usize = 8;
-
-type Tags = BTreeMap<String, String>;
 
 /// The digests, the oldest first. A step that has run twice is there twice.
 #[derive(Debug, Default)]
@@ -65,13 +63,13 @@ impl StepRecord {
             return Tags::new();
         }
         let mut unrecorded: Vec<String> = steps.iter().map(|step| digest(step, secrets)).collect();
-        let mut spare_places = capacity - steps.len();
+        let mut free_places = capacity - steps.len();
         let mut digests = Vec::new();
         for recorded in self.0.iter().rev() {
             if claim(&mut unrecorded, recorded) {
                 digests.push(recorded.clone());
-            } else if spare_places > 0 {
-                spare_places -= 1;
+            } else if free_places > 0 {
+                free_places -= 1;
                 digests.push(recorded.clone());
             }
         }

@@ -72,9 +72,11 @@ impl Reconciliation<'_> {
         let new = &launch.cluster_id;
         self.observer.run.allow_at_least(TIME_TO_UNDO);
         let news = match self.undo(&launch, old, error).await {
-            Ok(Left::New) => return,
-            Ok(Left::Old) => format!("{new} has not taken over, and the old cluster {old} stays"),
-            Ok(Left::Both) => {
+            Ok(StillLive::New) => return,
+            Ok(StillLive::Old) => {
+                format!("{new} has not taken over, and the old cluster {old} stays")
+            }
+            Ok(StillLive::Both) => {
                 format!("{old} and {new} are both running. Run `apply` again to finish")
             }
             Err(obstacle) => {
@@ -86,7 +88,12 @@ impl Reconciliation<'_> {
         self.observer.run.report(&news);
     }
 
-    async fn undo(&mut self, launch: &Launch, old_id: &str, error: &Error) -> Result<Left, Error> {
+    async fn undo(
+        &mut self,
+        launch: &Launch,
+        old_id: &str,
+        error: &Error,
+    ) -> Result<StillLive, Error> {
         loop {
             let Some(new) = self.observer.describe(&launch.cluster_id).await? else {
                 self.back_off("the new cluster to show".to_owned()).await?;
@@ -94,18 +101,18 @@ impl Reconciliation<'_> {
             };
             let old = self.observer.describe(old_id).await?;
             if old.is_none_or(|old| old.is_gone()) {
-                return Ok(Left::New);
+                return Ok(StillLive::New);
             }
             if new.is_gone() {
-                return Ok(Left::Old);
+                return Ok(StillLive::Old);
             }
             // The run that has just launched it may be about to end the old cluster.
             if !launch.is_own && self.is_newcomer(&new) {
-                return Ok(Left::Both);
+                return Ok(StillLive::Both);
             }
             // A termination may take effect although no read has shown it yet.
             if self.has_terminated(old_id) || !self.must_give_up(&new, error).await? {
-                return Ok(Left::Both);
+                return Ok(StillLive::Both);
             }
             self.end_spare(&new).await?;
         }
@@ -127,7 +134,7 @@ impl Reconciliation<'_> {
 }
 
 /// Which clusters are live after a replacement has stopped.
-enum Left {
+enum StillLive {
     Old,
     New,
     Both,

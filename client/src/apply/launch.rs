@@ -16,14 +16,15 @@ const ZONE_FAILURES: [&str; 2] = [
     "out of capacity",
 ];
 
+/// A new cluster that a run is seeing through.
 #[derive(Clone)]
 pub(super) struct Launch {
     pub(super) cluster_id: String,
     /// The cluster that it is to take over from.
     pub(super) replaces: Option<String>,
-    /// If not, another run launched it, and this one only follows.
+    /// Whether this run launched it. If another run did, this one only follows.
     pub(super) is_own: bool,
-    /// When reads will show any launch that came just before it, from the start of the run.
+    /// From this time in the run, no stale read can hide a launch that came just before this one.
     settles_at: Duration,
 }
 
@@ -161,7 +162,7 @@ impl Reconciliation<'_> {
     }
 
     /// Finds out why a launch is not the current cluster, and goes on if the run can.
-    pub(super) async fn account_for(
+    pub(super) async fn resolve_missing_launch(
         &mut self,
         launch: &Launch,
         owned: &OwnedClusters,

@@ -125,7 +125,7 @@ impl<'a> Reconciliation<'a> {
             return Ok(Progress::Continue);
         }
         if let Some(launch) = self.missing_launch(&owned) {
-            return self.account_for(&launch, &owned).await;
+            return self.resolve_missing_launch(&launch, &owned).await;
         }
         if let Some(cluster) = &owned.current {
             if self.can_only_wait_for(cluster) {

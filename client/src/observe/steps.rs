@@ -92,7 +92,7 @@ impl Observer<'_> {
             history.dropped = Some(history.recorded_but_unseen(cluster, spec));
         }
         cluster.spec.steps = history.definitions();
-        cluster.may_have_lost_steps = history.seen.len() >= STEPS_ALWAYS_LISTED;
+        cluster.may_have_dropped_steps = history.seen.len() >= STEPS_ALWAYS_LISTED;
         Ok(())
     }
 

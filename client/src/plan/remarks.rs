@@ -109,15 +109,10 @@ fn about_step_record(cluster: &Cluster, plan: &mut Plan) {
             "`apply` will record the cluster's steps in its tag `{STEPS_TAG}`."
         ));
     }
-    if !cluster.may_have_lost_steps || cluster.spec.tags.contains_key(STEPS_TAG) {
+    if !cluster.may_have_dropped_steps || cluster.spec.tags.contains_key(STEPS_TAG) {
         return;
     }
-    let mut names = Vec::new();
-    for action in &plan.actions {
-        if let Action::AddSteps { steps, .. } = action {
-            names.extend(steps.iter().map(|step| &step.name));
-        }
-    }
+    let names: Vec<&String> = plan.added_steps().map(|step| &step.name).collect();
     if !names.is_empty() {
         plan.problems.push(format!(
             "The steps {names:?} may have run already: EMR no longer lists all of the cluster's \

@@ -1,16 +1,14 @@
 //! A cluster's tags: the spec's, and those in which the reconciler keeps what it must remember.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{action::Action, diff::Diff};
 use crate::{
     OWNER_TAG, REPLACES_TAG,
     observed::Cluster,
-    spec::{MAX_TAGS, Spec, is_reserved_tag, missing_steps},
+    spec::{MAX_TAGS, Spec, Tags, is_reserved_tag, missing_steps},
     step_record::{STEPS_TAG, StepRecord},
 };
-
-type Tags = BTreeMap<String, String>;
 
 /// Returns the call that takes a cluster over. Its record of the spec's steps starts here.
 pub(super) fn adoption(spec: &Spec, cluster: &Cluster) -> Action {

@@ -68,7 +68,7 @@ fn cluster_of(mut spec: Spec) -> OwnedClusters {
         ready: None,
         spec,
         sets,
-        may_have_lost_steps: false,
+        may_have_dropped_steps: false,
         unsupported_settings: Vec::new(),
     };
     OwnedClusters {

@@ -139,7 +139,7 @@ pub(crate) fn cluster(cluster: &Cluster) -> observed::Cluster {
             .and_then(|status| status.timeline()?.ready_date_time),
         spec,
         sets: Vec::new(),
-        may_have_lost_steps: false,
+        may_have_dropped_steps: false,
         unsupported_settings: unsupported_settings(cluster),
     }
 }

@@ -25,6 +25,8 @@ pub(crate) use self::{
 /// The most task groups that EMR allows in one cluster, drained ones included.
 pub(crate) const MAX_TASK_GROUPS: usize = 48;
 
+pub(crate) type Tags = BTreeMap<String, String>;
+
 /// The most tags that EMR allows on one cluster.
 pub(crate) const MAX_TAGS: usize = 50;
 
@@ -124,7 +126,7 @@ pub struct Spec {
     pub(crate) step_execution_role_arn: Option<String>,
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Scalar>")]
-    pub(crate) tags: BTreeMap<String, String>,
+    pub(crate) tags: Tags,
     #[serde(default)]
     pub(crate) lifecycle: Lifecycle,
     /// Environment variables. `${NAME}` stands for one of these in any value of the spec.
