@@ -1,10 +1,12 @@
 //! The reconciler's promises, over generated specs and under interruption.
 
 mod commands;
+mod defaults;
 mod fleets;
 mod imports;
 mod interleaving;
 mod races;
+mod runs;
 mod safety;
 mod settings;
 mod specs;
@@ -19,6 +21,7 @@ use std::{
         atomic::{AtomicUsize, Ordering},
     },
     task::{Context, Waker},
+    time::Duration,
 };
 
 use aws_smithy_runtime_api::client::http::{
@@ -37,6 +40,9 @@ use proptest::prelude::*;
 
 use self::specs::pair;
 use crate::support::{block_on, config_with, every_clock, manual, seeded};
+
+/// A read can be stale for 10 s.
+const PAST_STALE_READS: Duration = Duration::from_secs(11);
 
 async fn alive(emr: &TestEmr) -> Vec<String> {
     let clusters = emr

@@ -1,7 +1,5 @@
 //! The reconciler destroys nothing that it was not asked to, whatever else goes on.
 
-use std::time::Duration;
-
 use emr_sim_client::{Error, Plan, Reconciler, Spec};
 use emr_sim_scenarios::{Clock, Fault, FaultKind, Operation, TestEmr};
 use emr_sim_simulator::journal::Call;
@@ -9,7 +7,7 @@ use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::{
-    add_steps, alive,
+    PAST_STALE_READS, add_steps, alive,
     specs::{Layout, edited, pair, spec},
     step_states,
 };
@@ -52,8 +50,7 @@ async fn meddle(emr: &TestEmr, cluster: &str, meddling: &Meddling) {
         }
         Meddling::AddStep => assert!(add_steps(emr, cluster, "long", 99_999, 1).await),
     }
-    // A read can be stale for 10 s.
-    emr.advance(Duration::from_secs(11));
+    emr.advance(PAST_STALE_READS);
 }
 
 pub(super) fn faults(kinds: &'static [FaultKind]) -> impl Strategy<Value = Vec<Fault>> {
@@ -175,7 +172,7 @@ proptest! {
         let new = edited(&new, mistake);
         block_on(async {
             let cluster = reconciler.apply(&old).await.unwrap().cluster_id.unwrap();
-            emr.advance(Duration::from_secs(11));
+            emr.advance(PAST_STALE_READS);
             let plan = reconciler.plan(&new).await.unwrap();
             assert!(plan.check().is_err(), "{plan}");
             faults.into_iter().for_each(|fault| emr.fault(fault));
@@ -244,7 +241,7 @@ fn a_stale_read_of_the_new_cluster_does_not_stop_a_replacement() {
         let emr = TestEmr::with(config_with(Clock::Instant), "us-east-1");
         let reconciler = Reconciler::new(emr.client());
         block_on(reconciler.apply(&spec)).unwrap();
-        emr.advance(Duration::from_secs(11));
+        emr.advance(PAST_STALE_READS);
         let mut fault = Fault::once(operation, FaultKind::StaleRead);
         fault.times = None;
         emr.fault(fault);
