@@ -11,19 +11,8 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
-#: The same list is in the simulator's `shell/companion.rs`.
-_AWS_DOMAINS = (
-    ".amazonaws.com",
-    ".amazonaws.com.cn",
-    ".amazonaws.eu",
-    ".amazonwebservices.com.cn",
-    ".api.aws",
-    ".c2s.ic.gov",
-    ".cloud.adc-e.uk",
-    ".csp.hci.ic.gov",
-    ".on.aws",
-    ".sc2s.sgov.gov",
-)
+from ._domains import AWS_DOMAINS
+
 #: An endpoint that was made for a simulator has this attribute, which names that simulator's account.
 _MADE_FOR = "_emr_sim_account"
 
@@ -40,7 +29,8 @@ _ended_accounts: set[str] = set()
 
 
 def is_aws_host(host: str) -> bool:
-    return f".{host.partition(':')[0].lower()}".endswith(_AWS_DOMAINS)
+    name = host.partition(":")[0].rstrip(".").lower()
+    return any(f".{name}".endswith(f".{domain}") for domain in AWS_DOMAINS)
 
 
 @contextmanager

@@ -74,7 +74,8 @@ pub use wire::Operation;
 pub use world::{Event, EventKind, Fault, FaultKind, Mistake, World};
 #[doc(hidden)]
 pub use {
+    catalogue::is_aws_host,
     outputs::RealStep,
-    shell::{Companion, RunStep, Shell, ShellOptions, StepFuture, is_aws_host},
+    shell::{Companion, RunStep, Shell, ShellOptions, StepFuture},
     world::{StepResult, launch_request},
 };

@@ -100,3 +100,45 @@ fn another_host_is_reached_through_the_users_own_proxy() {
     drop(onward);
     assert_eq!(read_all(client), "HTTP/1.1 200 Mine\r\n\r\n");
 }
+
+#[test]
+fn the_hosts_of_every_partition_are_caught() {
+    let users_proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", users_proxy.local_addr().unwrap());
+    // A host that is passed on then gets a 502, and nothing is looked up.
+    drop(users_proxy);
+    let proxied = Proxied::new(&[("HTTPS_PROXY", &url)]);
+    let status_for = |host: &str| {
+        let client = proxied.send(&format!("CONNECT {host}:443 HTTP/1.1\r\n\r\n"));
+        let first_line = BufReader::new(client).lines().next().unwrap().unwrap();
+        first_line.split(' ').nth(1).unwrap().to_owned()
+    };
+
+    for domain in [
+        "us-east-1.amazonaws.com",
+        "us-east-1.api.aws",
+        "us-east-1.on.aws",
+        "cn-north-1.api.amazonwebservices.com.cn",
+        "eusc-de-east-1.api.amazonwebservices.eu",
+        "us-iso-east-1.api.aws.ic.gov",
+        "us-isob-east-1.api.aws.scloud",
+        "eu-isoe-west-1.api.cloud-aws.adc-e.uk",
+        "us-isof-east-1.api.aws.hci.ic.gov",
+    ] {
+        let host = format!("elasticmapreduce.{domain}");
+        assert_eq!(status_for(&host), "200", "{host}");
+    }
+    assert_eq!(status_for("notamazonaws.com"), "502");
+}
+
+#[test]
+fn a_head_past_the_limit_is_refused_by_name() {
+    let proxied = Proxied::new(&[]);
+    for length in [64 << 10, 4 << 20] {
+        let header = "a".repeat(length);
+        let client = proxied.send(&format!("GET http://a/ HTTP/1.1\r\nX: {header}\r\n\r\n"));
+        let answer = read_all(client);
+        assert!(answer.starts_with("HTTP/1.1 431"), "{answer}");
+        assert!(answer.contains("64 KiB"), "{answer}");
+    }
+}

@@ -1,7 +1,5 @@
 //! The head of a client's request to the proxy.
 
-use std::io;
-
 use http::Uri;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
@@ -16,29 +14,41 @@ pub(super) struct Head {
     headers: Vec<String>,
 }
 
+/// Why the proxy does not take a request.
+pub(super) enum BadHead {
+    TooLarge,
+    /// It is neither a CONNECT nor a request for an `http://` URL.
+    NotForAProxy,
+}
+
 impl Head {
-    /// Returns `None` for anything but a CONNECT or a request for an `http://` URL.
-    pub(super) async fn read(client: impl AsyncBufRead + Unpin) -> io::Result<Option<Self>> {
+    pub(super) async fn read(client: impl AsyncBufRead + Unpin) -> Result<Self, BadHead> {
         let mut lines = client.take(MAX_HEAD_BYTES).lines();
-        let first = lines.next_line().await?.unwrap_or_default();
-        let mut headers = Vec::new();
-        loop {
-            match lines.next_line().await? {
-                Some(header) if header.is_empty() => break,
-                Some(header) => headers.push(header),
-                None => return Ok(None),
+        let mut head = Vec::new();
+        while let Ok(Some(line)) = lines.next_line().await {
+            if line.is_empty() {
+                return Self::parse(&head).ok_or(BadHead::NotForAProxy);
             }
+            head.push(line);
         }
+        Err(match lines.into_inner().limit() {
+            0 => BadHead::TooLarge,
+            _ => BadHead::NotForAProxy,
+        })
+    }
+
+    fn parse(lines: &[String]) -> Option<Self> {
+        let (first, headers) = lines.split_first()?;
         let (method, url) = match first.split(' ').collect::<Vec<_>>()[..] {
             ["CONNECT", authority, _version] => ("CONNECT", format!("https://{authority}")),
             [method, url, _version] if url.starts_with("http://") => (method, url.to_owned()),
-            _ => return Ok(None),
+            _ => return None,
         };
-        Ok(url.parse().ok().map(|target| Self {
+        Some(Self {
             method: method.to_owned(),
-            target,
-            headers,
-        }))
+            target: url.parse().ok()?,
+            headers: headers.to_vec(),
+        })
     }
 
     pub(super) fn is_tunnel(&self) -> bool {

@@ -22,11 +22,12 @@ use tokio::{
     io::{AsyncWriteExt, BufReader, copy_bidirectional},
     net::{TcpListener, TcpStream, ToSocketAddrs},
     task::JoinSet,
+    time::timeout,
 };
 
 use self::{
     authority::Authority,
-    head::{Head, host_and_port},
+    head::{BadHead, Head, host_and_port},
 };
 use crate::sandbox::Variables;
 
@@ -35,6 +36,7 @@ use crate::sandbox::Variables;
 const PREFIXED_ENDPOINT: &str = ".127.0.0.1";
 /// After a failure to accept, such as when too many files are open, the proxy waits this long.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
+const TIME_TO_READ_REFUSAL: Duration = Duration::from_secs(5);
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 
 type Client = BufReader<TcpStream>;
@@ -119,8 +121,15 @@ async fn accept(listener: TcpListener, routes: Arc<Routes>) {
 
 async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
     client.get_ref().set_nodelay(true)?;
-    let Some(head) = Head::read(&mut client).await? else {
-        return refuse(client, "400 Bad Request", "this port is only a proxy").await;
+    let head = match Head::read(&mut client).await {
+        Ok(head) => head,
+        Err(BadHead::TooLarge) => {
+            let reason = "the head of a request to the proxy is at most 64 KiB";
+            return refuse(client, "431 Request Header Fields Too Large", reason).await;
+        }
+        Err(BadHead::NotForAProxy) => {
+            return refuse(client, "400 Bad Request", "this port is only a proxy").await;
+        }
     };
     let host = head.target.host().unwrap_or_default();
     let is_for_simulator = is_aws_host(host) || host.ends_with(PREFIXED_ENDPOINT);
@@ -140,7 +149,12 @@ async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
 
 async fn refuse(mut client: Client, status: &str, reason: &str) -> io::Result<()> {
     let response = format!("HTTP/1.1 {status}\r\nconnection: close\r\n\r\nemr-sim: {reason}\n");
-    client.write_all(response.as_bytes()).await
+    client.write_all(response.as_bytes()).await?;
+    client.shutdown().await?;
+    // Closing with unread bytes would reset the connection, and the client would lose the reason.
+    let mut nowhere = tokio::io::sink();
+    let read_rest = tokio::io::copy(&mut client, &mut nowhere);
+    timeout(TIME_TO_READ_REFUSAL, read_rest).await?.map(drop)
 }
 
 /// Acts as the AWS host, and passes the plain requests to the simulator.

@@ -3,6 +3,7 @@
 //! Where nothing was recorded for a region or a zone, it is taken to offer everything.
 
 use super::{
+    domains::DOMAINS,
     facts,
     types::{InstanceType, NamedType, RegionFacts, Release, Zone},
 };
@@ -173,4 +174,13 @@ pub(crate) fn region_offers(region: &str, instance_type: &InstanceType) -> bool 
         has_recording = true;
     }
     !has_recording
+}
+
+/// Returns whether a host's name is under one of AWS's domains.
+pub fn is_aws_host(host: &str) -> bool {
+    let host = format!(".{}", host.trim_end_matches('.').to_ascii_lowercase());
+    DOMAINS.iter().any(|domain| {
+        host.strip_suffix(domain)
+            .is_some_and(|rest| rest.ends_with('.'))
+    })
 }

@@ -1,14 +1,18 @@
 //! What AWS offers: releases and their applications, instance types, regions and zones.
 //!
-//! `types` declares the rows of the tables, `facts` holds the generated tables, and `lookup`
-//! answers questions from them.
+//! `types` declares the rows of the tables, `facts` and `domains` hold the generated tables, and
+//! `lookup` answers questions from them.
 
+#[rustfmt::skip]
+#[path = "generated/domains.rs"]
+mod domains;
 #[rustfmt::skip]
 #[path = "generated/facts.rs"]
 mod facts;
 mod lookup;
 mod types;
 
+pub use lookup::is_aws_host;
 pub(crate) use lookup::{
     has_zone, partition, region_of_zone, region_offers, zone_id, zone_names, zone_offers,
 };

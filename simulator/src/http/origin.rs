@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use axum::http::{HeaderMap, StatusCode, uri::Authority};
 
 use super::{header, problem::Problem};
-use crate::shell::is_aws_host;
+use crate::catalogue::is_aws_host;
 
 const LOCAL_SUFFIXES: [&str; 4] = [".localhost", ".local", ".internal", ".test"];
 

@@ -12,21 +12,7 @@ use hyper_util::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{id::Scope, world::s3_path};
-
-/// The domains under which AWS has its endpoints, in every partition.
-const AWS_DOMAINS: [&str; 10] = [
-    "amazonaws.com",
-    "amazonaws.com.cn",
-    "amazonaws.eu",
-    "amazonwebservices.com.cn",
-    "api.aws",
-    "c2s.ic.gov",
-    "cloud.adc-e.uk",
-    "csp.hci.ic.gov",
-    "on.aws",
-    "sc2s.sgov.gov",
-];
+use crate::{catalogue::is_aws_host, id::Scope, world::s3_path};
 
 /// The simulator's own calls give up after this long. A forwarded one has its client's limit.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,15 +25,6 @@ const ESCAPED_IN_KEY: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'.')
     .remove(b'~');
-
-/// Returns whether a host's name is under one of AWS's domains.
-pub fn is_aws_host(host: &str) -> bool {
-    let host = format!(".{}", host.trim_end_matches('.').to_ascii_lowercase());
-    AWS_DOMAINS.iter().any(|domain| {
-        host.strip_suffix(domain)
-            .is_some_and(|rest| rest.ends_with('.'))
-    })
-}
 
 /// Why a call to the companion did not work. Each message is ready for the user.
 pub(crate) enum CompanionError {

@@ -22,7 +22,7 @@ use tokio::task::JoinHandle;
 pub(crate) use self::companion::CompanionError;
 use self::steps::RealSteps;
 pub use self::{
-    companion::{Companion, is_aws_host},
+    companion::Companion,
     steps::{RunStep, StepFuture},
 };
 use crate::{
