@@ -126,7 +126,7 @@ impl Program<'_> {
 /// Waits for a program to exit, and meanwhile reads its output.
 ///
 /// The output ends with the program, unless a child in the background still holds it open.
-async fn read_until_exit<T>(
+pub(crate) async fn read_until_exit<T>(
     reading: impl Future<Output = io::Result<()>>,
     exit: impl Future<Output = io::Result<T>>,
 ) -> io::Result<T> {

@@ -61,6 +61,14 @@ impl Session {
                 address.ip()
             )));
         }
+        let mut shell_options = shell_options(options.companion).map_err(io::Error::other)?;
+        if let Some(companion) = &shell_options.companion
+            && companion.is_at(address).await
+        {
+            return Err(io::Error::other(
+                "`--companion` names this server itself; give the URL of another emulator",
+            ));
+        }
         if address.ip().is_unspecified() {
             address = SocketAddr::from((Ipv4Addr::LOCALHOST, address.port()));
         }
@@ -70,7 +78,6 @@ impl Session {
         if options.has_proxy || options.runs_steps {
             proxy = Some(Proxy::start(address).await?);
         }
-        let mut shell_options = shell_options(options.companion).map_err(io::Error::other)?;
         shell_options.starts_detached = options.starts_detached;
         if options.runs_steps {
             let variables = proxy.as_ref().map(Proxy::variables).unwrap_or_default();

@@ -9,6 +9,7 @@ use crate::{
     faults::Faults,
     id::{AccountId, IdGenerator, Scope},
     journal::{Log, Record},
+    limits::ResourceCounts,
     region::Region,
     size,
     time::Time,
@@ -24,11 +25,14 @@ pub(crate) struct ActiveWorld {
     pub(crate) since: Time,
     /// An estimate of the memory that the world takes.
     pub(crate) bytes: usize,
+    /// What its `clusters` take up, in each account that launches them.
+    pub(crate) existing: ResourceCounts,
 }
 
 impl ActiveWorld {
-    pub(crate) fn new(world: World, since: Time) -> Self {
+    pub(crate) fn new(world: World, existing: ResourceCounts, since: Time) -> Self {
         Self {
+            existing,
             bytes: size::of(&world),
             world: Arc::new(world),
             since,
@@ -52,9 +56,14 @@ pub(crate) struct ShellSettings {
 }
 
 impl ShellSettings {
+    /// Returns whether anyone takes the core's outputs.
+    pub(crate) fn takes_outputs(self) -> bool {
+        self.has_companion || self.step_runner != StepRunner::Simulated
+    }
+
     fn apply_to(self, region: &mut Region) {
         region.outside.step_runner = self.step_runner;
-        region.reporter.set_has_companion(self.has_companion);
+        region.set_has_companion(self.has_companion);
     }
 }
 
@@ -91,7 +100,7 @@ pub(crate) struct Account {
     pub(crate) missed_events: Vec<Event>,
     /// Describes what had had no effect by the time that a new world replaced it.
     pub(crate) unused_in_earlier_worlds: Vec<String>,
-    /// An estimate of the memory that accepted requests keep.
+    /// An estimate of the memory that accepted requests keep, with their facts and their output.
     pub(crate) request_bytes: usize,
     /// The same for the faults and events that have been added since the world was set.
     pub(crate) added_bytes: usize,
@@ -127,9 +136,18 @@ impl Account {
         account
     }
 
-    /// Estimates the memory that the account keeps because of what it was sent.
-    pub(crate) fn kept_bytes(&self) -> usize {
-        self.request_bytes + self.active.bytes + self.added_bytes
+    /// Returns how much the account holds of what the simulator limits.
+    pub(crate) fn counts(&self) -> ResourceCounts {
+        let mut counts = ResourceCounts {
+            kept_bytes: self.request_bytes + self.active.bytes + self.added_bytes,
+            ..ResourceCounts::default()
+        };
+        for region in self.regions.values() {
+            counts.regions += 1;
+            counts.clusters += region.clusters.count();
+            counts.instances += region.clusters.usage().instances;
+        }
+        counts
     }
 
     /// Returns a region, which is made on first use.
@@ -167,6 +185,12 @@ impl Account {
             timekeeper.catch_up(region);
         }
         log.drop_oldest_if_full();
+    }
+
+    /// Returns when a timer or an output is next due, by the time that all accounts share.
+    pub(crate) fn next_work(&self) -> Option<Time> {
+        let next = self.regions.values().filter_map(Region::next_work).min()?;
+        Some(next - self.advanced)
     }
 
     pub(crate) fn move_changes_to(&mut self, log: &mut Log) {

@@ -130,12 +130,16 @@ impl Facts {
         self.0.remove(&(subject, subject.canonical(url)));
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn says_missing(&self, subject: Subject, name: &str) -> bool {
         self.get(subject, name).is_some_and(|fact| fact.missing)
     }
 
     fn get(&self, subject: Subject, name: &str) -> Option<&Fact> {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return None;
         }
         self.0.get(&(subject, subject.canonical(name)))

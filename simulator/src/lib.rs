@@ -16,6 +16,7 @@
 //! ```
 
 mod account;
+mod agenda;
 mod api;
 mod bootstrap;
 mod catalogue;

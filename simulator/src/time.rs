@@ -18,6 +18,9 @@ impl Time {
     /// The last moment that every SDK can show: the end of the year 9999.
     const LAST_MILLIS: i64 = 253_402_300_799_000;
 
+    /// This is before every other time, so whatever is due then is due at once.
+    pub(crate) const EARLIEST: Self = Self(-Self::LAST_MILLIS);
+
     /// Takes milliseconds since the epoch. A time past the year 9999 becomes the end of that year.
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(-Self::LAST_MILLIS, Self::LAST_MILLIS))

@@ -60,6 +60,11 @@ impl Clock {
         }
     }
 
+    /// Returns whether a read can move a cluster on.
+    pub(crate) fn jumps_for_reads(self) -> bool {
+        self == Self::Auto
+    }
+
     /// Returns whether a waiter's read is held back while its step really runs. Under `shared` the
     /// waiter's own sleep waits for the step.
     pub(crate) fn holds_waiters_for_real_steps(self) -> bool {

@@ -1,7 +1,5 @@
 //! What the journal says of a change beyond its states: why it came, and where the logs are.
 
-use emr_sim_document::text::last_lines;
-
 use super::Cluster;
 use crate::{
     bootstrap::{FailedAction, Problem},
@@ -10,11 +8,8 @@ use crate::{
     time::Time,
     timeline::{Details, Resource, Transition},
     wire::{Named, StepState},
-    world::{NodeOrigin, Outcome, s3_path},
+    world::{NodeOrigin, Outcome, end_of_output, s3_path},
 };
-
-/// The journal keeps this much of the end of each thing that a step printed.
-const MAX_OUTPUT_BYTES: usize = 4096;
 
 impl Cluster {
     /// Returns the URL of the cluster's own folder of logs, with a slash at its end.
@@ -110,8 +105,8 @@ impl Cluster {
 fn details_of(outcome: &Outcome) -> Details {
     Details {
         exit_code: Some(outcome.exit_code),
-        stdout: last_lines(&outcome.stdout, MAX_OUTPUT_BYTES).to_owned(),
-        stderr: last_lines(&outcome.stderr, MAX_OUTPUT_BYTES).to_owned(),
+        stdout: end_of_output(&outcome.stdout).to_owned(),
+        stderr: end_of_output(&outcome.stderr).to_owned(),
         ..Details::default()
     }
 }

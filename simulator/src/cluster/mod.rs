@@ -42,7 +42,7 @@ use crate::{
     steps::{Consequence, StepQueue},
     time::Time,
     timeline::{Resource, ScheduledTimer, TimedChange, Timeline, Timer},
-    wire::{ClusterState, ClusterStateChangeReasonCode, StepState},
+    wire::{ClusterState, ClusterStateChangeReasonCode},
     world::{Ending, Event, NodeOrigin, Timings},
 };
 
@@ -130,8 +130,9 @@ impl Cluster {
         self.ready
     }
 
-    /// Returns the objects in S3 that a bootstrap action or a step has yet to fetch.
-    pub(crate) fn objects_still_needed(&self) -> Vec<&str> {
+    /// Returns the objects in S3 that the bootstrap actions, and the first `step_count` of the
+    /// pending steps, have yet to fetch.
+    pub(crate) fn objects_still_needed(&self, step_count: usize) -> Vec<&str> {
         let mut urls = Vec::new();
         if self.state().is_gone() {
             return urls;
@@ -140,10 +141,8 @@ impl Cluster {
             let actions = self.launch.bootstrap_actions.iter();
             urls.extend(actions.map(|action| action.program.as_str()));
         }
-        for step in self.steps.iter() {
-            if step.state() == StepState::Pending {
-                urls.extend(step.command().needed_objects());
-            }
+        for step in self.steps.pending().take(step_count) {
+            urls.extend(step.command().needed_objects());
         }
         urls
     }
@@ -205,6 +204,11 @@ impl Cluster {
         self.now().max(account_time + self.lead)
     }
 
+    /// Returns what the account's time is when the cluster's is `own_time`.
+    pub(crate) fn account_time_at(&self, own_time: Time) -> Time {
+        own_time - self.lead
+    }
+
     /// Returns whether a step is really running. No clock may then jump this cluster.
     pub(crate) fn is_held(&self) -> bool {
         self.steps.has_held()
@@ -222,7 +226,7 @@ impl Cluster {
 
     /// Returns the account's time at which the next timer is due.
     pub(crate) fn next_due_for_account(&self) -> Option<Time> {
-        Some(self.next_timer()?.time - self.lead)
+        Some(self.account_time_at(self.next_timer()?.time))
     }
 
     /// Returns the time of the next timer, for as long as anything that a caller asked for is under

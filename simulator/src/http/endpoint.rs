@@ -3,17 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    body::{Body, Bytes},
     extract::{Request as HttpRequest, State},
     http::{Method, StatusCode, header::LOCATION, request::Parts},
     response::{IntoResponse, Response},
 };
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Server, forward, header, problem::Problem, response::respond};
+use super::{Server, forward, header, origin, problem::Problem, read_body, response::respond};
 use crate::{
-    limits::MAX_BODY_BYTES,
     message::{Reply, Request},
     protocol::other_services,
 };
@@ -31,6 +28,7 @@ pub(super) async fn answer(
     if let Some(companion) = server.shell.companion()
         && let Some(destination) = forward::destination(&head, server.default_account)
     {
+        origin::check_host_for_sdk(&head.headers)?;
         return forward::forward(&server, companion, destination, head, body).await;
     }
     if !is_for_aws(&head) {
@@ -42,6 +40,10 @@ pub(super) async fn answer(
         return Err(Problem::new(StatusCode::NOT_FOUND, hint));
     }
 
+    // A browser names its origin on every POST, and on no GET of its own origin.
+    if head.method != Method::POST {
+        origin::check_host_for_sdk(&head.headers)?;
+    }
     let body = read_body(body).await?;
     let mut request = Request::new(
         |name| header(&head.headers, name),
@@ -81,7 +83,7 @@ fn redirect_to_page(head: &Parts) -> Response {
 async fn handle(server: &Server, request: &Request<'_>) -> Reply {
     let shell = &server.shell;
     if let Err(problem) = shell.prepare_for(request).await {
-        return other_services::companion_unreachable("elasticmapreduce", &[], &problem);
+        return other_services::companion_failed("elasticmapreduce", &[], &problem);
     }
     let log = |header: &_, call: &_| server.log_call(header, call);
     let reply = shell.simulator().lock().handle_observed(request, log);
@@ -93,18 +95,6 @@ async fn handle(server: &Server, request: &Request<'_>) -> Reply {
 fn is_for_aws(head: &Parts) -> bool {
     let is_from_sdk = head.method == Method::POST || head.headers.contains_key("authorization");
     is_from_sdk && !head.uri.path().starts_with("/_sim")
-}
-
-/// Returns `None` for a body that is past the limit, which the simulator refuses in EMR's format.
-async fn read_body(body: Body) -> Result<Option<Bytes>, Problem> {
-    match Limited::new(body, MAX_BODY_BYTES).collect().await {
-        Ok(body) => Ok(Some(body.to_bytes())),
-        Err(error) if error.is::<LengthLimitError>() => Ok(None),
-        Err(_) => Err(Problem::new(
-            StatusCode::BAD_REQUEST,
-            "the body was cut short",
-        )),
-    }
 }
 
 fn tell_observers(server: &Server, request: &Request) {

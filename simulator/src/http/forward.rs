@@ -1,16 +1,15 @@
 //! Streams the requests that are not for EMR to the companion.
 
 use axum::{
-    body::{Body, Bytes, to_bytes},
+    body::{Body, Bytes},
     extract::Request as HttpRequest,
-    http::{HeaderMap, HeaderValue, Method, StatusCode, request::Parts},
+    http::{HeaderMap, HeaderValue, StatusCode, request::Parts},
     response::Response,
 };
 
-use super::{Server, header, origin, problem::Problem, response::respond};
+use super::{Server, header, problem::Problem, query_value, read_body, response::respond, s3};
 use crate::{
     id::{AccountId, Scope},
-    limits::MAX_BODY_BYTES,
     message::Request,
     protocol::other_services::{self, form_value},
     shell::{Companion, CompanionError},
@@ -76,24 +75,26 @@ pub(super) async fn forward(
     mut body: Body,
 ) -> Result<Response, Problem> {
     let Destination { scope, service } = destination;
-    // A web page can send a GET with no Origin, but not one with a signature in its headers.
-    if !head.headers.contains_key("authorization") {
-        origin::check_host_or_aws(&head.headers)?;
+    let shell = &server.shell;
+    if companion.has_sent(&head.headers) {
+        let message = "the companion's URL leads back to this server; name another emulator";
+        shell.problems().fail(message);
+        return Err(Problem::new(StatusCode::LOOP_DETECTED, message));
     }
-    // A form names its operation in its body. Every other body is streamed.
-    let mut form = Bytes::new();
-    if is_form(&head) && service != "s3" {
-        form = to_bytes(body, MAX_BODY_BYTES)
-            .await
-            .map_err(|_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "a form is at most 8 MiB"))?;
-        body = form.clone().into();
+    // A body is streamed, unless it must be read to know what the request does.
+    let mut content = Bytes::new();
+    if is_read_first(&head, &service) {
+        content = read_body(body).await?.ok_or_else(|| {
+            let message = "a request of this kind for the companion is at most 8 MiB";
+            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+        })?;
+        body = content.clone().into();
     }
-    let operation = format!("{service}:{}", operation_name(&head, &service, &form));
-    let may_change_s3 = service == "s3" && !head.method.is_safe();
+    let operation = operation_name(&head, &service, &content);
+    let s3_change = s3::change(&head, &content).filter(|_| service == "s3");
 
     // Whatever EMR has written by now must be there for this request to see.
-    let shell = &server.shell;
-    shell.simulator().lock().open_account(scope.account);
+    shell.simulator().lock().add_account(scope.account);
     shell.deliver().await;
 
     remove_hop_headers(&mut head.headers);
@@ -106,30 +107,41 @@ pub(super) async fn forward(
         Err(CompanionError::Refused(message)) => {
             return Err(Problem::new(StatusCode::BAD_REQUEST, message));
         }
-        Err(unreachable) => {
-            let message = shell.report(unreachable).err().unwrap_or_default();
-            respond(other_services::companion_unreachable(
-                &service, &form, &message,
+        Err(error) => {
+            let message = error.into_message();
+            shell.problems().fail(&message);
+            respond(other_services::companion_failed(
+                &service, &content, &message,
             ))
         }
     };
-    if may_change_s3 {
-        shell.note_s3_write();
+    if let Some(change) = s3_change {
+        shell.follow_s3(&change).await;
     }
     let status = response.status().as_u16();
     let log = |header: &_, call: &_| server.log_call(header, call);
     shell
         .simulator()
         .lock()
-        .note_forwarded(&scope, operation, status, log);
+        .note_forwarded(&scope, format!("{service}:{operation}"), status, log);
 
     remove_hop_headers(response.headers_mut());
     // A page that is stored in S3 must not act with this server's origin.
+    let headers = response.headers_mut();
     let sandbox = HeaderValue::from_static("sandbox");
-    response
-        .headers_mut()
-        .insert("content-security-policy", sandbox);
+    headers.insert("content-security-policy", sandbox);
+    // Nor may another site's page take an object in, as a script or an image.
+    let same_origin = HeaderValue::from_static("same-origin");
+    headers.insert("cross-origin-resource-policy", same_origin);
     Ok(response)
+}
+
+/// Returns whether it takes the body to know what a request does. A form names its operation there.
+fn is_read_first(head: &Parts, service: &str) -> bool {
+    match service {
+        "s3" => s3::deletes_many(head),
+        _ => is_form(head),
+    }
 }
 
 fn remove_hop_headers(headers: &mut HeaderMap) {
@@ -156,10 +168,6 @@ fn is_form(head: &Parts) -> bool {
     content_type.starts_with("application/x-www-form-urlencoded")
 }
 
-fn query_value(head: &Parts, name: &str) -> Option<String> {
-    form_value(head.uri.query()?.as_bytes(), name)
-}
-
 /// Returns the operation's name or, where the protocol does not carry one, the HTTP method.
 fn operation_name(head: &Parts, service: &str, form: &[u8]) -> String {
     let from_target =
@@ -170,7 +178,7 @@ fn operation_name(head: &Parts, service: &str, form: &[u8]) -> String {
         .split_once("/operation/")
         .map(|(_, name)| name);
     let name = if service == "s3" {
-        s3_operation(head)
+        s3::operation(head)
     } else {
         let named = from_target.or(from_path).map(str::to_owned);
         named.or_else(|| form_value(form, "Action"))
@@ -178,39 +186,4 @@ fn operation_name(head: &Parts, service: &str, form: &[u8]) -> String {
     let name = name.unwrap_or_else(|| head.method.to_string());
     let letters = name.chars().filter(char::is_ascii_alphanumeric);
     letters.take(MAX_OPERATION_NAME).collect()
-}
-
-/// Names the usual operations of S3, which only their method, path and query tell apart.
-fn s3_operation(head: &Parts) -> Option<String> {
-    let has = |name: &str| query_value(head, name).is_some();
-    let path = head.uri.path().trim_matches('/');
-    let has_bucket_in_host = header(&head.headers, "host").is_some_and(|host| host.contains(".s3"));
-    let is_object = path.contains('/') || (has_bucket_in_host && !path.is_empty());
-    let is_bucket = !is_object && (has_bucket_in_host || !path.is_empty());
-    let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    // A parameter with no value, such as `?tagging`, names another part of the object or bucket.
-    let is_plain = query
-        .into_iter()
-        .all(|(key, value)| !value.is_empty() || key == "prefix");
-
-    let name = match head.method {
-        Method::POST if has("delete") => "DeleteObjects",
-        Method::POST if has("uploads") => "CreateMultipartUpload",
-        Method::POST if has("uploadId") => "CompleteMultipartUpload",
-        Method::PUT if has("uploadId") => "UploadPart",
-        Method::GET if has("list-type") => "ListObjectsV2",
-        _ if !is_plain || has("uploadId") => return None,
-        Method::PUT if head.headers.contains_key("x-amz-copy-source") => "CopyObject",
-        Method::GET if is_object => "GetObject",
-        Method::HEAD if is_object => "HeadObject",
-        Method::PUT if is_object => "PutObject",
-        Method::DELETE if is_object => "DeleteObject",
-        Method::GET if is_bucket => "ListObjects",
-        Method::HEAD if is_bucket => "HeadBucket",
-        Method::PUT if is_bucket => "CreateBucket",
-        Method::DELETE if is_bucket => "DeleteBucket",
-        Method::GET => "ListBuckets",
-        _ => return None,
-    };
-    Some(name.to_owned())
 }

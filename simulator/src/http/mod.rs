@@ -8,16 +8,25 @@ mod forward;
 mod origin;
 mod problem;
 mod response;
+mod s3;
 
 use std::{io, sync::Arc};
 
-use axum::{Router, http::HeaderMap, serve::ListenerExt};
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    http::{HeaderMap, StatusCode, request::Parts},
+    serve::ListenerExt,
+};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::net::TcpListener;
 
 use self::problem::Problem;
 use crate::{
     id::AccountId,
     journal::{CallRecord, Header},
+    limits::MAX_BODY_BYTES,
+    protocol::other_services::form_value,
     rules::Rule,
     shared::Shared,
     shared_clock::{ClockHandle, ClockServer},
@@ -168,4 +177,20 @@ impl Server {
 /// Returns a header's value, if it is there and is text.
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
+}
+
+fn query_value(head: &Parts, name: &str) -> Option<String> {
+    form_value(head.uri.query()?.as_bytes(), name)
+}
+
+/// Returns a request's body, or `None` if it is past the limit.
+async fn read_body(body: Body) -> Result<Option<Bytes>, Problem> {
+    match Limited::new(body, MAX_BODY_BYTES).collect().await {
+        Ok(body) => Ok(Some(body.to_bytes())),
+        Err(error) if error.is::<LengthLimitError>() => Ok(None),
+        Err(_) => Err(Problem::new(
+            StatusCode::BAD_REQUEST,
+            "the body was cut short",
+        )),
+    }
 }

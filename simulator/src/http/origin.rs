@@ -33,13 +33,24 @@ pub(super) fn check_no_origin(headers: &HeaderMap) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Like [`check_host`], but lets through the AWS hosts of the requests that the proxy has caught.
-pub(super) fn check_host_or_aws(headers: &HeaderMap) -> Result<(), Problem> {
+/// Like [`check_host`], but lets an SDK use any name. It also lets through the AWS hosts of the
+/// requests that the proxy has caught.
+pub(super) fn check_host_for_sdk(headers: &HeaderMap) -> Result<(), Problem> {
     let authority = header(headers, "host").and_then(|host| host.parse::<Authority>().ok());
-    if authority.is_some_and(|authority| is_aws_host(authority.host())) {
+    let is_caught = authority.is_some_and(|authority| is_aws_host(authority.host()));
+    let is_signed = header(headers, "authorization").is_some_and(|value| value.starts_with("AWS"));
+    if is_caught || (is_signed && !is_from_browser(headers)) {
         return Ok(());
     }
     check_host(headers)
+}
+
+/// A page can sign a request, but cannot keep its browser from adding `Accept-Language`. The other
+/// signs are not always there. No SDK sends any of them.
+fn is_from_browser(headers: &HeaderMap) -> bool {
+    let agent = header(headers, "user-agent").unwrap_or_default();
+    let signs = ["accept-language", "referer", "sec-fetch-site"];
+    agent.starts_with("Mozilla/") || signs.iter().any(|name| headers.contains_key(*name))
 }
 
 /// Refuses a request that reaches the server by a public name. Whoever owns such a name can point

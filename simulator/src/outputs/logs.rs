@@ -2,7 +2,7 @@
 //!
 //! `docs/pipelines.md` says which keys and lines are AWS's.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     cluster::Cluster,
@@ -25,15 +25,23 @@ const NODES_WITH_LOGS: usize = 10;
 /// An object for S3.
 pub(crate) struct Object {
     pub(crate) url: String,
-    pub(crate) text: String,
+    /// The text, in pieces. What a step printed may be long, so it is shared and never copied.
+    pub(crate) parts: Vec<Arc<str>>,
     /// A log is compressed, and is left out in silence if its bucket is missing.
     pub(crate) is_log: bool,
 }
 
-fn log(folder: &str, name: &str, text: String) -> Object {
+impl Object {
+    /// Returns the length of the text, in bytes.
+    pub(crate) fn len(&self) -> usize {
+        self.parts.iter().map(|part| part.len()).sum()
+    }
+}
+
+fn log(folder: &str, name: &str, parts: Vec<Arc<str>>) -> Object {
     Object {
         url: format!("{folder}{name}.gz"),
-        text,
+        parts,
         is_log: true,
     }
 }
@@ -63,9 +71,9 @@ pub(super) fn step_outputs(cluster: &Cluster, transition: &Transition) -> Vec<Ob
     if transition.to != planned_end {
         return Vec::new();
     }
-    let to_object = |(url, text): (&String, &String)| Object {
+    let to_object = |(url, text): (&String, &Arc<str>)| Object {
         url: url.clone(),
-        text: text.clone(),
+        parts: vec![text.clone()],
         is_log: false,
     };
     outcome.outputs.iter().map(to_object).collect()
@@ -128,7 +136,7 @@ fn bootstrap_logs(
         );
         if !env.surroundings().has(Subject::S3Object, &action.program) {
             let controller = format!("INFO Failed to download: {}\n", action.program);
-            logs.push(log(&folder, "controller", controller));
+            logs.push(log(&folder, "controller", vec![controller.into()]));
             break;
         }
         let outcome = env.world.bootstrap_outcome(action, origin);
@@ -138,9 +146,9 @@ fn bootstrap_logs(
             action.args.join(" "),
             outcome.exit_code
         );
-        logs.push(log(&folder, "controller", controller));
+        logs.push(log(&folder, "controller", vec![controller.into()]));
         logs.push(log(&folder, "stderr", stderr_of(&outcome)));
-        logs.push(log(&folder, "stdout", outcome.stdout.to_string()));
+        logs.push(log(&folder, "stdout", vec![outcome.stdout.clone()]));
         if outcome.exit_code != 0 {
             break;
         }
@@ -149,20 +157,20 @@ fn bootstrap_logs(
 }
 
 /// Returns what a command wrote to standard error. A failure that was only simulated says so.
-fn stderr_of(outcome: &Outcome) -> String {
-    let mut text = outcome.stderr.to_string();
+fn stderr_of(outcome: &Outcome) -> Vec<Arc<str>> {
+    let mut text = outcome.stderr.clone();
     if text.is_empty() && outcome.exit_code != 0 && outcome.cause != Cause::RealRun {
-        let message = outcome
-            .details
-            .as_ref()
-            .and_then(|details| details.message.clone());
+        let details = outcome.details.as_ref();
+        let message = details.and_then(|details| details.message.as_deref());
         text = message
-            .unwrap_or("emr-sim did not run this command, and simulates its failure.".into());
+            .unwrap_or("emr-sim did not run this command, and simulates its failure.")
+            .into();
     }
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
+    if text.is_empty() || text.ends_with('\n') {
+        vec![text]
+    } else {
+        vec![text, "\n".into()]
     }
-    text
 }
 
 /// A step that has ended, as its logs tell it.
@@ -178,22 +186,23 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
         return Vec::new();
     };
     let ended = EndedStep::new(step, state, time);
-    let mut logs = vec![log(&folder, "controller", ended.controller())];
+    let mut logs = vec![log(&folder, "controller", vec![ended.controller().into()])];
     if ended.outcome.cause == Cause::MissingJar {
         return logs;
     }
 
     let command = step.command();
-    let mut stdout = ended.outcome.stdout.to_string();
-    let mut stderr = String::new();
+    let mut stdout = vec![ended.outcome.stdout.clone()];
+    let mut stderr = Vec::new();
     let has_application = command.uses_spark() && ended.outcome.cause != Cause::MissingScript;
     if has_application && let Some(root) = cluster.log_folder() {
         let id = format!("{}_{:04}", cluster.created().millis(), step.serial() + 1);
         let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");
-        stderr =
+        let submission =
             format!("INFO Client: Submitting application application_{id} to ResourceManager\n");
-        let mut driver_stdout = String::new();
-        let mut driver_stderr = String::new();
+        stderr.push(submission.into());
+        let mut driver_stdout = Vec::new();
+        let mut driver_stderr = Vec::new();
         if command.is_in_cluster_mode() {
             driver_stdout.clone_from(&stdout);
             driver_stderr = stderr_of(&ended.outcome);
@@ -205,8 +214,8 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
         logs.push(log(&container, "stdout", driver_stdout));
         logs.push(log(&container, "stderr", driver_stderr));
     }
-    stderr += &stderr_of(&ended.outcome);
-    stderr += &format!("Command exiting with ret '{}'\n", ended.outcome.exit_code);
+    stderr.extend(stderr_of(&ended.outcome));
+    stderr.push(format!("Command exiting with ret '{}'\n", ended.outcome.exit_code).into());
     logs.push(log(&folder, "stderr", stderr));
     logs.push(log(&folder, "stdout", stdout));
 
@@ -215,7 +224,7 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
         None | Some("hadoop" | "hadoop-streaming" | "s3-dist-cp")
     );
     if is_hadoop_job {
-        logs.push(log(&folder, "syslog", String::new()));
+        logs.push(log(&folder, "syslog", Vec::new()));
     }
     logs
 }

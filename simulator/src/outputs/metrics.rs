@@ -87,7 +87,7 @@ impl MetricTrack {
 }
 
 /// Returns the first whole five minutes after a time.
-fn next_mark(time: Time) -> Time {
+pub(super) fn next_mark(time: Time) -> Time {
     let period = PERIOD.as_millis() as i64;
     Time::from_millis((time.millis().div_euclid(period) + 1) * period)
 }

@@ -9,12 +9,16 @@ mod logs;
 mod metrics;
 mod real_step;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    ops::Index,
+};
 
 use self::metrics::MetricTrack;
 pub use self::real_step::RealStep;
 pub(crate) use self::{events::BusEvent, logs::Object, metrics::DataPoint};
 use crate::{
+    agenda::Agenda,
     cluster::Cluster,
     environment::Environment,
     id::{ClusterId, NodeSetId, StepId},
@@ -25,6 +29,9 @@ use crate::{
 
 /// A region keeps this many of its latest events for `GET /_sim/eventbridge`.
 const MAX_KEPT_EVENTS: usize = 5000;
+
+/// Once the logs that wait out a `log_delay` take this much memory, they are written early.
+const MAX_DELAYED_BYTES: usize = 256 << 20;
 
 /// Something for the shell to do.
 pub(crate) enum Output {
@@ -58,17 +65,31 @@ pub(crate) struct Reporter {
     /// When each group or fleet began the resize or reconfiguration that it is in.
     change_starts: HashMap<NodeSetId, Time>,
     objects: BTreeMap<ClusterIndex, Vec<DelayedObject>>,
+    /// The size of all those objects.
+    object_bytes: usize,
     metrics: BTreeMap<ClusterIndex, MetricTrack>,
+    /// When each cluster may next have an object or a data point, by the account's time.
+    agenda: Agenda<ClusterIndex>,
     steps_to_run: Vec<RealStep>,
 }
 
 impl Reporter {
-    pub(crate) fn set_has_companion(&mut self, has_companion: bool) {
+    pub(crate) fn set_has_companion(
+        &mut self,
+        has_companion: bool,
+        live_clusters: impl Iterator<Item = ClusterIndex>,
+    ) {
         self.has_companion = has_companion;
-        if !has_companion {
+        if has_companion {
+            for index in live_clusters {
+                self.agenda.set(index, Some(Time::EARLIEST));
+            }
+        } else {
             self.unsent_events.clear();
             self.objects.clear();
+            self.object_bytes = 0;
             self.metrics.clear();
+            self.agenda = Agenda::default();
         }
     }
 
@@ -118,6 +139,7 @@ impl Reporter {
         if self.has_companion {
             let track = self.metrics.entry(index).or_default();
             track.record(cluster, cluster.now());
+            self.agenda.set(index, Some(Time::EARLIEST));
         }
         written
     }
@@ -165,24 +187,38 @@ impl Reporter {
 
     fn write_at(&mut self, index: ClusterIndex, due: Time, objects: Vec<Object>) {
         for object in objects {
+            self.object_bytes += object.len();
             let waiting = self.objects.entry(index).or_default();
             waiting.push(DelayedObject { due, object });
+        }
+    }
+
+    /// Returns the account's time at which there may next be something to hand over.
+    pub(crate) fn next_due(&self) -> Option<Time> {
+        if self.unsent_events.is_empty() && self.steps_to_run.is_empty() {
+            self.agenda.first_time()
+        } else {
+            Some(Time::EARLIEST)
         }
     }
 
     /// Hands over what is due by the account's time `now`.
     ///
     /// Objects come first, so that whoever an event wakes finds the logs in place.
-    pub(crate) fn take_outputs<'a>(
+    pub(crate) fn take_outputs(
         &mut self,
-        clusters: impl Iterator<Item = &'a Cluster>,
+        clusters: &impl Index<ClusterIndex, Output = Cluster>,
         now: Time,
     ) -> Vec<Output> {
         let mut outputs = Vec::new();
-        if self.has_companion {
-            for (position, cluster) in clusters.enumerate() {
-                self.take_for_cluster(position.into(), cluster, cluster.time_at(now), &mut outputs);
-            }
+        for index in self.agenda.due_by(now) {
+            let cluster = &clusters[index];
+            let time = cluster.time_at(now);
+            let next_object = self.take_objects(index, time, &mut outputs);
+            let next_point = self.take_points(index, cluster, time, &mut outputs);
+            let next = next_object.into_iter().chain(next_point).min();
+            self.agenda
+                .set(index, next.map(|time| cluster.account_time_at(time)));
         }
         if !self.unsent_events.is_empty() {
             outputs.push(Output::Events(std::mem::take(&mut self.unsent_events)));
@@ -191,24 +227,32 @@ impl Reporter {
         outputs
     }
 
-    fn take_for_cluster(
+    /// Adds the objects that are due by the cluster's `time`, and returns when the next one is.
+    fn take_objects(
+        &mut self,
+        index: ClusterIndex,
+        time: Time,
+        outputs: &mut Vec<Output>,
+    ) -> Option<Time> {
+        let mut waiting = self.objects.remove(&index)?;
+        let is_full = self.object_bytes > MAX_DELAYED_BYTES;
+        for delayed in waiting.extract_if(.., |delayed| delayed.due <= time || is_full) {
+            self.object_bytes -= delayed.object.len();
+            outputs.push(Output::Object(delayed.object));
+        }
+        let next = waiting.iter().map(|delayed| delayed.due).min()?;
+        self.objects.insert(index, waiting);
+        Some(next)
+    }
+
+    /// Adds the data points that are due by the cluster's `time`, and returns when the next are.
+    fn take_points(
         &mut self,
         index: ClusterIndex,
         cluster: &Cluster,
         time: Time,
         outputs: &mut Vec<Output>,
-    ) {
-        if let Some(waiting) = self.objects.get_mut(&index) {
-            let due = waiting.extract_if(.., |delayed| delayed.due <= time);
-            outputs.extend(due.map(|delayed| Output::Object(delayed.object)));
-            if waiting.is_empty() {
-                self.objects.remove(&index);
-            }
-        }
-
-        if !cluster.state().is_up() && !self.metrics.contains_key(&index) {
-            return;
-        }
+    ) -> Option<Time> {
         let track = self.metrics.entry(index).or_default();
         let points = track.take_points(cluster, time);
         if !points.is_empty() {
@@ -216,6 +260,8 @@ impl Reporter {
         }
         if !cluster.state().is_up() {
             self.metrics.remove(&index);
+            return None;
         }
+        Some(metrics::next_mark(time))
     }
 }

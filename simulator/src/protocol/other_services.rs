@@ -19,7 +19,7 @@ const GET_CALLER_IDENTITY: &str = "GetCallerIdentity";
 const ASSUME_ROLE: &str = "AssumeRole";
 const DEFAULT_SESSION_SECONDS: u64 = 3600;
 /// This is "Failed Dependency", which no SDK retries.
-const COMPANION_UNREACHABLE_STATUS: u16 = 424;
+const COMPANION_FAILED_STATUS: u16 = 424;
 
 /// The reply to a request for another service.
 pub(crate) struct Answered {
@@ -135,16 +135,16 @@ fn refuse(request: &Request, service: &str, request_id: String) -> Reply {
     }
 }
 
-/// Returns the error for a request that needs a companion which does not answer. `form` is the
+/// Returns the error for a request that needs a companion which has failed. `form` is the
 /// request's body, if that is a form.
-pub(crate) fn companion_unreachable(service: &str, form: &[u8], problem: &str) -> Reply {
-    let code = "CompanionUnreachable";
+pub(crate) fn companion_failed(service: &str, form: &[u8], problem: &str) -> Reply {
+    let code = "CompanionFailed";
     let message = format!("emr-sim: {problem}");
     let mut reply = xml_error(service, form, code, &message, "").unwrap_or_else(|| {
         let body = json!({"__type": code, "message": message});
         Reply::json(String::new(), body.to_string().into())
     });
-    reply.status = COMPANION_UNREACHABLE_STATUS;
+    reply.status = COMPANION_FAILED_STATUS;
     reply
 }
 

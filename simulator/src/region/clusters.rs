@@ -68,6 +68,8 @@ struct Slot {
     usage: Usage,
     /// How many of the cluster's groups or fleets are in the index by node set.
     indexed_sets: usize,
+    /// The version of the facts that the forecasts in `polls` rest on.
+    facts_version: u64,
 }
 
 #[derive(Default)]
@@ -76,6 +78,10 @@ pub(crate) struct Clusters {
     slots: TiVec<ClusterIndex, Slot>,
     by_id: HashMap<ClusterId, ClusterIndex>,
     by_node_set: HashMap<NodeSetId, ClusterIndex>,
+    /// The clusters that are neither terminating nor ended.
+    live: BTreeSet<ClusterIndex>,
+    /// This rises whenever the region learns something about the outside.
+    facts_version: u64,
     /// There is one entry for each cluster that has a timer.
     queue: BTreeSet<Due>,
     usage: Usage,
@@ -98,6 +104,17 @@ impl Clusters {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Cluster> {
         self.slots.iter().map(|slot| &slot.cluster)
+    }
+
+    /// Returns the clusters that are neither terminating nor ended, oldest first.
+    pub(crate) fn live(&self) -> impl Iterator<Item = ClusterIndex> {
+        self.live.iter().copied()
+    }
+
+    /// Returns the clusters that have a timer which is due by the account's time `now`.
+    pub(crate) fn due_by(&self, now: Time) -> impl Iterator<Item = Due> {
+        let queue = self.queue.iter().copied();
+        queue.take_while(move |due| due.time <= now)
     }
 
     pub(crate) fn find(&self, id: &str) -> Option<ClusterIndex> {
@@ -136,6 +153,7 @@ impl Clusters {
             queued: None,
             usage: Usage::default(),
             indexed_sets: 0,
+            facts_version: self.facts_version,
         })
     }
 
@@ -145,7 +163,7 @@ impl Clusters {
     }
 
     pub(crate) fn polls_mut(&mut self, index: ClusterIndex) -> &mut PollHistory {
-        &mut self.slots[index].polls
+        self.with_polls(index).1
     }
 
     /// Returns the changes that are waiting for the journal, but for the first `skipped`.
@@ -153,14 +171,17 @@ impl Clusters {
         &self.changes[skipped..]
     }
 
+    /// Has each cluster forget its forecasts before they are next used.
     pub(super) fn forget_forecasts(&mut self) {
-        for slot in &mut self.slots {
-            slot.polls.forget_forecasts();
-        }
+        self.facts_version += 1;
     }
 
     pub(super) fn with_polls(&mut self, index: ClusterIndex) -> (&Cluster, &mut PollHistory) {
         let slot = &mut self.slots[index];
+        if slot.facts_version != self.facts_version {
+            slot.facts_version = self.facts_version;
+            slot.polls.forget_forecasts();
+        }
         (&slot.cluster, &mut slot.polls)
     }
 
@@ -170,6 +191,11 @@ impl Clusters {
         change: impl FnOnce(&mut Cluster) -> R,
     ) -> R {
         let result = change(&mut self.slots[index].cluster);
+        if self[index].state().is_gone() {
+            self.live.remove(&index);
+        } else {
+            self.live.insert(index);
+        }
         self.requeue(index);
         self.recount_usage(index);
         self.index_new_node_sets(index);

@@ -170,7 +170,19 @@ impl Region {
 
     /// Hands over what is to be done outside by the account's time `now`.
     pub(crate) fn take_outputs(&mut self, now: Time) -> Vec<Output> {
-        self.reporter.take_outputs(self.clusters.iter(), now)
+        self.reporter.take_outputs(&self.clusters, now)
+    }
+
+    /// Returns the account's time at which a timer or an output is next due.
+    pub(crate) fn next_work(&self) -> Option<Time> {
+        let next_timer = self.clusters.next_due().map(|due| due.time);
+        next_timer.into_iter().chain(self.reporter.next_due()).min()
+    }
+
+    /// Sets whether log files, data points and events are made for a companion.
+    pub(crate) fn set_has_companion(&mut self, has_companion: bool) {
+        self.reporter
+            .set_has_companion(has_companion, self.clusters.live());
     }
 
     /// Lets `look` at a cluster and at the reads that it has answered.
@@ -219,10 +231,8 @@ impl Region {
         world: &World,
         mut change: impl FnMut(&mut Cluster, &Environment),
     ) {
-        for index in (0..self.clusters.count()).map(ClusterIndex::from) {
-            if !self.clusters[index].state().is_gone() {
-                self.change_cluster(index, now, world, &mut change);
-            }
+        for index in Vec::from_iter(self.clusters.live()) {
+            self.change_cluster(index, now, world, &mut change);
         }
     }
 }

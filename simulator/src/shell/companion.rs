@@ -1,37 +1,55 @@
 //! The connection to another local AWS emulator.
 
-use std::{error::Error, time::Duration};
+use std::{
+    error::Error,
+    hash::{BuildHasher, RandomState},
+    net::SocketAddr,
+    time::Duration,
+};
 
 use axum::{
     body::{Body, Bytes, to_bytes},
-    http::{HeaderValue, Method, Request, Response, StatusCode, Uri, request, uri::Authority},
+    http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri, request, uri::Authority},
 };
+use http_body_util::LengthLimitError;
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::TokioExecutor,
 };
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{catalogue::is_aws_host, id::Scope, world::s3_path};
+use crate::{catalogue::is_aws_host, id::Scope};
 
 /// The simulator's own calls give up after this long. A forwarded one has its client's limit.
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
-/// The characters that S3 wants escaped in a key.
-const ESCAPED_IN_KEY: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'.')
-    .remove(b'~');
+/// Each simulator that passes a request on adds its own mark under this header.
+const VIA: &str = "x-emr-sim-via";
 
 /// Why a call to the companion did not work. Each message is ready for the user.
 pub(crate) enum CompanionError {
     /// No answer came.
     Unreachable(String),
-    /// The answer was an error that the simulator did not expect.
+    /// The companion is broken, so what EMR would have done cannot be known.
+    Broken(String),
+    /// The companion will not do this, for example because it lacks the service.
     Refused(String),
+}
+
+impl CompanionError {
+    pub(crate) fn into_message(self) -> String {
+        match self {
+            Self::Unreachable(message) | Self::Broken(message) | Self::Refused(message) => message,
+        }
+    }
+
+    /// Returns the same error for a call that a run can do without.
+    pub(super) fn tolerated(self) -> Self {
+        match self {
+            Self::Broken(message) => Self::Refused(message),
+            other => other,
+        }
+    }
 }
 
 /// Another local AWS emulator, which serves everything but EMR.
@@ -39,6 +57,8 @@ pub(crate) enum CompanionError {
 pub struct Companion {
     authority: Authority,
     client: Client<HttpConnector, Body>,
+    /// This tells the requests that were sent from here from all others.
+    mark: HeaderValue,
 }
 
 /// The companion's answer to one of the simulator's own calls.
@@ -52,19 +72,27 @@ impl Answer {
         str::from_utf8(&self.body).unwrap_or_default()
     }
 
-    /// Returns an error unless the call succeeded. `consequence` says what the user loses by that.
+    /// Returns an error unless the call succeeded. `consequence` says what the user loses if the
+    /// companion has refused it.
     pub(super) fn expect_success(
         self,
         call: &str,
         consequence: &str,
     ) -> Result<Self, CompanionError> {
-        if self.status.is_success() {
+        let status = self.status;
+        if status.is_success() {
             return Ok(self);
         }
-        Err(CompanionError::Refused(format!(
-            "the companion answered {call} with {}, so {consequence}",
-            self.status
-        )))
+        let answered = format!("the companion answered {call} with {status}");
+        if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED {
+            Err(CompanionError::Broken(format!(
+                "{answered}. Its log should say why"
+            )))
+        } else {
+            Err(CompanionError::Refused(format!(
+                "{answered}, so {consequence}"
+            )))
+        }
     }
 }
 
@@ -84,10 +112,33 @@ impl Companion {
         let authority = uri.authority().ok_or(advice)?;
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
+        // A connection that is kept alive may be closed just as it is used again, and a body that
+        // is streamed cannot be sent twice. So each request has a connection of its own.
+        let client = Client::builder(TokioExecutor::new())
+            .pool_max_idle_per_host(0)
+            .build(connector);
         Ok(Self {
             authority: authority.clone(),
-            client: Client::builder(TokioExecutor::new()).build(connector),
+            client,
+            mark: RandomState::new().hash_one(url).into(),
         })
+    }
+
+    /// Returns whether the companion's URL leads to a server that listens at `address`.
+    pub async fn is_at(&self, address: SocketAddr) -> bool {
+        if self.authority.port_u16() != Some(address.port()) {
+            return false;
+        }
+        let Ok(mut found) = tokio::net::lookup_host(self.authority.as_str()).await else {
+            return false;
+        };
+        let is_everywhere = address.ip().is_unspecified();
+        found.any(|other| other == address || (is_everywhere && other.ip().is_loopback()))
+    }
+
+    /// Returns whether a request with these headers was sent from here, and has come back.
+    pub(crate) fn has_sent(&self, headers: &HeaderMap) -> bool {
+        headers.get_all(VIA).iter().any(|mark| *mark == self.mark)
     }
 
     /// Sends a request on in the caller's account, and streams both bodies.
@@ -108,6 +159,7 @@ impl Companion {
         if let Ok(account) = HeaderValue::try_from(scope.account.to_string()) {
             request.headers_mut().insert("x-moto-account-id", account);
         }
+        request.headers_mut().append(VIA, self.mark.clone());
         match self.client.request(request).await {
             Ok(response) => Ok(response.map(Body::new)),
             // The client's own body broke off, which is no fault of the companion's.
@@ -147,12 +199,6 @@ impl Companion {
         self.call(scope, service, request, body.into()).await
     }
 
-    /// Starts a request for the bucket or object at an `s3://` URL.
-    pub(super) fn s3_request(method: Method, url: &str) -> request::Builder {
-        let path = utf8_percent_encode(s3_path(url).unwrap_or(url), ESCAPED_IN_KEY);
-        Request::builder().method(method).uri(format!("/{path}"))
-    }
-
     /// Makes a call. Emulators read the account, region and service from a signature and do not
     /// verify it, so it has only those.
     pub(super) async fn call(
@@ -167,7 +213,10 @@ impl Companion {
             "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request, \
              SignedHeaders=host, Signature=0"
         );
+        // An emulator takes the first word of a name with a dot in it for a bucket.
+        let host = format!("localhost:{}", self.authority.port_u16().unwrap_or(80));
         let request = request
+            .header("host", host)
             .header("authorization", signature)
             .header("content-length", body.len())
             .body(Body::from(body))
@@ -178,13 +227,17 @@ impl Companion {
             let response = self.forward(request, scope).await?;
             let status = response.status();
             let body = to_bytes(response.into_body(), MAX_ANSWER_BYTES).await;
-            let body = body.map_err(|error| {
-                CompanionError::Refused(format!("{service}'s answer was cut short: {error}"))
-            })?;
+            let body = body.map_err(|error| unreadable(service, &error))?;
             Ok(Answer { status, body })
         };
         let answer = tokio::time::timeout(TIMEOUT, exchange).await;
-        answer.unwrap_or_else(|elapsed| Err(self.unreachable(&elapsed)))
+        answer.unwrap_or_else(|_| {
+            Err(CompanionError::Unreachable(format!(
+                "the companion at http://{} did not answer a call to {service} within the limit \
+                 of 60 s",
+                self.authority
+            )))
+        })
     }
 
     fn unreachable(&self, error: &(dyn Error + 'static)) -> CompanionError {
@@ -195,6 +248,18 @@ impl Companion {
             self.authority
         ))
     }
+}
+
+/// Explains why the body of an answer could not be read.
+fn unreadable(service: &str, error: &(dyn Error + 'static)) -> CompanionError {
+    let answer = format!("the answer of the companion's {service}");
+    CompanionError::Broken(
+        if causes(error).any(|cause| cause.is::<LengthLimitError>()) {
+            format!("{answer} is larger than the limit of 64 MiB")
+        } else {
+            format!("{answer} was cut short: {error}")
+        },
+    )
 }
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {

@@ -1,43 +1,22 @@
 //! Sends the core's outputs to the companion's S3, CloudWatch and EventBridge.
 
-use std::io::Write;
+use std::{io::Write, sync::Arc};
 
 use axum::http::{Method, StatusCode};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
-use super::companion::{Companion, CompanionError};
+use super::{
+    companion::{Companion, CompanionError},
+    s3,
+};
 use crate::{
     id::{ClusterId, Scope},
-    outputs::{BusEvent, DataPoint, Object, Output},
+    outputs::{BusEvent, DataPoint, Object},
 };
 
-/// PutEvents takes at most this many.
-const EVENTS_IN_A_CALL: usize = 10;
 /// PutMetricData takes 1,000, but an emulator's limit on the size of a form may be lower.
 const POINTS_IN_A_CALL: usize = 500;
-
-pub(super) async fn deliver(
-    companion: &Companion,
-    scope: &Scope,
-    output: Output,
-) -> Result<(), CompanionError> {
-    match output {
-        Output::Object(object) => put_object(companion, scope, object).await?,
-        Output::Metrics(cluster, points) => {
-            for batch in points.chunks(POINTS_IN_A_CALL) {
-                put_metric_data(companion, scope, cluster, batch).await?;
-            }
-        }
-        Output::Events(events) => {
-            for batch in events.chunks(EVENTS_IN_A_CALL) {
-                put_events(companion, scope, batch).await?;
-            }
-        }
-        Output::RunStep(_) => {}
-    }
-    Ok(())
-}
 
 /// Returns whether anyone listens to the account's events. A companion that will not say has no
 /// listener.
@@ -52,40 +31,61 @@ pub(super) async fn has_event_rule(
     Ok(listed["Rules"].get(0).is_some())
 }
 
-async fn put_object(
+pub(super) async fn put_object(
     companion: &Companion,
     scope: &Scope,
     object: Object,
 ) -> Result<(), CompanionError> {
-    let request = Companion::s3_request(Method::PUT, &object.url);
+    let request = s3::request(Method::PUT, &object.url);
     if !object.is_log {
         let request = request.header("content-type", "application/octet-stream");
         let answer = companion
-            .call(scope, "s3", request, object.text.into())
+            .call(scope, "s3", request, object.parts.concat().into())
             .await?;
         let consequence = format!("a step's output {} was not written", object.url);
-        return answer.expect_success("PutObject", &consequence).map(drop);
+        let call = "the PutObject of a step's output";
+        return answer.expect_success(call, &consequence).map(drop);
     }
 
     let request = request.header("content-type", "application/x-gzip");
     let answer = companion
-        .call(scope, "s3", request, gzip(&object.text))
+        .call(scope, "s3", request, gzip(&object.parts))
         .await?;
     // On AWS, a missing or forbidden log bucket fails nothing.
     if matches!(answer.status, StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) {
         return Ok(());
     }
     answer
-        .expect_success("PutObject", "a log was not written")
+        .expect_success("the PutObject of a log", "it was not written")
         .map(drop)
 }
 
-fn gzip(text: &str) -> Vec<u8> {
+fn gzip(parts: &[Arc<str>]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    let written = encoder.write_all(text.as_bytes());
+    let written = parts
+        .iter()
+        .try_for_each(|part| encoder.write_all(part.as_bytes()));
     written
         .and_then(|()| encoder.finish())
         .expect("writing to memory cannot fail")
+}
+
+/// Sends a cluster's data points. A batch that is refused does not keep the others back.
+pub(super) async fn put_points(
+    companion: &Companion,
+    scope: &Scope,
+    cluster: ClusterId,
+    points: &[DataPoint],
+) -> Result<(), CompanionError> {
+    let mut result = Ok(());
+    for batch in points.chunks(POINTS_IN_A_CALL) {
+        match put_metric_data(companion, scope, cluster, batch).await {
+            Ok(()) => {}
+            Err(error @ CompanionError::Unreachable(_)) => return Err(error),
+            Err(error) => result = Err(error.tolerated()),
+        }
+    }
+    result
 }
 
 async fn put_metric_data(
@@ -115,32 +115,30 @@ async fn put_metric_data(
         .map(drop)
 }
 
-async fn put_events(
+/// Sends one event. An emulator may give up on a batch at the first event that it cannot deliver,
+/// and does not say which that was.
+pub(super) async fn put_event(
     companion: &Companion,
     scope: &Scope,
-    events: &[BusEvent],
+    event: &BusEvent,
 ) -> Result<(), CompanionError> {
-    let to_entry = |event: &BusEvent| {
-        json!({
-            "Source": "aws.emr",
-            "DetailType": event.detail_type,
-            "Detail": event.detail,
-            "Time": event.time.millis() / 1000,
-            "Resources": [],
-        })
-    };
-    let entries: Vec<Value> = events.iter().map(to_entry).collect();
-    let body = json!({"Entries": entries}).to_string();
-    let answer = companion
-        .json(scope, "events", "AWSEvents.PutEvents", body)
-        .await?;
-    let consequence = "EventBridge rules get no events from EMR";
-    let answer = answer.expect_success("PutEvents", consequence)?;
+    let entry = json!({
+        "Source": "aws.emr",
+        "DetailType": event.detail_type,
+        "Detail": event.detail,
+        "Time": event.time.millis() / 1000,
+        "Resources": [],
+    });
+    let body = json!({"Entries": [entry]}).to_string();
+    let answer = companion.json(scope, "events", "AWSEvents.PutEvents", body);
+    let answer = answer.await.map_err(CompanionError::tolerated)?;
 
     let result: Value = serde_json::from_str(answer.text()).unwrap_or_default();
-    if result["FailedEntryCount"].as_u64() > Some(0) {
-        let message = format!("the companion refused the entries of PutEvents, so {consequence}");
-        return Err(CompanionError::Refused(message));
+    if answer.status.is_success() && result["FailedEntryCount"].as_u64().unwrap_or(0) == 0 {
+        return Ok(());
     }
-    Ok(())
+    Err(CompanionError::Refused(format!(
+        "the companion refused an event of PutEvents ({}), so a rule may not have got it",
+        answer.status
+    )))
 }

@@ -3,7 +3,10 @@
 use axum::http::{Method, StatusCode};
 use roxmltree::{Document, Node};
 
-use super::companion::{Answer, Companion, CompanionError};
+use super::{
+    companion::{Answer, Companion, CompanionError},
+    s3,
+};
 use crate::{
     facts::{Fact, Question, Subject},
     id::Scope,
@@ -87,7 +90,7 @@ impl Asker<'_> {
     }
 
     async fn s3_has(&self, bucket_or_url: &str) -> Result<bool, CompanionError> {
-        let request = Companion::s3_request(Method::HEAD, bucket_or_url);
+        let request = s3::request(Method::HEAD, bucket_or_url);
         let answer = self
             .companion
             .call(self.scope, "s3", request, Vec::new())

@@ -5,10 +5,12 @@
 mod companion;
 mod delivery;
 mod lookup;
+mod problems;
+mod s3;
 mod steps;
+mod turns;
 
 use std::{
-    collections::BTreeSet,
     pin::Pin,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
@@ -19,20 +21,23 @@ use std::{
 
 use tokio::task::JoinHandle;
 
-pub(crate) use self::companion::CompanionError;
-use self::steps::RealSteps;
 pub use self::{
     companion::Companion,
     steps::{RunStep, StepFuture},
 };
+pub(crate) use self::{companion::CompanionError, s3::S3Address};
+use self::{
+    problems::Problems,
+    steps::RealSteps,
+    turns::{Turn, Turns},
+};
 use crate::{
     environment::StepRunner,
-    facts::Question,
     id::Scope,
     message::Request,
     outputs::{BusEvent, Output},
     shared::Shared,
-    simulator::Recheck,
+    simulator::{Questions, S3Change},
     world::World,
 };
 
@@ -42,8 +47,11 @@ pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Outputs are also delivered this often, because time passes when no request comes.
 const DELIVERY_INTERVAL: Duration = Duration::from_millis(200);
-/// No more than this many different warnings are given.
-const MAX_WARNINGS: usize = 100;
+/// A request waits this long for a write that it may itself be holding up. Going on without it
+/// could hide a log, so a companion that is only slow is given time.
+const PATIENCE_FOR_WRITES: Duration = Duration::from_secs(1);
+/// It waits this long for an event. Those often lead to a handler, and come late on AWS too.
+const PATIENCE_FOR_EVENTS: Duration = Duration::from_millis(200);
 
 /// What a shell is given to work with.
 #[derive(Default)]
@@ -68,20 +76,17 @@ struct Inner {
     is_attached: AtomicBool,
     /// Whether there may be anything to deliver. Without it, a request costs nothing more.
     is_active: AtomicBool,
-    /// Whether S3 may have changed since the objects that steps need were last looked up.
-    has_s3_changed: AtomicBool,
-    /// This is held for the whole of a delivery, so that whoever waits for one sees it finished.
-    delivering: tokio::sync::Mutex<()>,
+    /// Whoever has this turn takes the core's outputs, writes them and starts the steps.
+    writing: Turns,
+    /// Events have turns of their own, so that their handlers can get logs and have steps run.
+    sending: Turns,
+    unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
     steps: RealSteps,
-    warn: Option<fn(&str)>,
-    reported: Mutex<Reported>,
+    problems: Problems,
 }
 
-#[derive(Default)]
-struct Reported {
-    warnings: BTreeSet<String>,
-    /// The first problem that makes the run's result untrustworthy.
-    failure: Option<String>,
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Shell {
@@ -94,11 +99,11 @@ impl Shell {
             companion: options.companion,
             is_attached: AtomicBool::new(false),
             is_active: AtomicBool::new(false),
-            has_s3_changed: AtomicBool::new(false),
-            delivering: tokio::sync::Mutex::default(),
+            writing: Turns::new(PATIENCE_FOR_WRITES),
+            sending: Turns::new(PATIENCE_FOR_EVENTS),
+            unsent_events: Mutex::default(),
             steps: RealSteps::new(options.run_step),
-            warn: options.warn,
-            reported: Mutex::default(),
+            problems: Problems::new(options.warn),
         }));
         if is_attached {
             shell.set_attached(true);
@@ -148,13 +153,29 @@ impl Shell {
         &self.0.steps
     }
 
-    pub(crate) fn note_s3_write(&self) {
-        self.0.has_s3_changed.store(true, Ordering::Relaxed);
+    pub(crate) fn problems(&self) -> &Problems {
+        &self.0.problems
     }
 
+    /// Returns the first problem that makes the run's result untrustworthy, if there has been one.
+    pub fn failure(&self) -> Option<String> {
+        self.collect_problems();
+        self.problems().failure()
+    }
+
+    fn collect_problems(&self) {
+        let problems = self.simulator().lock().take_problems();
+        for problem in problems {
+            self.problems().fail(&problem);
+        }
+    }
+}
+
+/// Look-ups.
+impl Shell {
     /// Gets the core ready for a request: delivers what is due, and answers the core's questions.
     ///
-    /// An error means that the companion cannot be reached, and the request must not be handled.
+    /// An error means that the companion has failed, and the request must not be handled.
     pub async fn prepare_for(&self, request: &Request<'_>) -> Result<(), String> {
         self.deliver().await;
         if !self.knows_a_companion() {
@@ -163,94 +184,20 @@ impl Shell {
         let questions = self.simulator().lock().questions_for(request);
         let needs_answers = questions.iter().any(|(_, question)| question.is_strict);
         if needs_answers && self.companion().is_none() {
-            self.fail(World::NEEDS_COMPANION.to_owned());
+            self.problems().fail(World::NEEDS_COMPANION);
             return Err(World::NEEDS_COMPANION.to_owned());
         }
         self.answer(questions).await
     }
 
-    /// Does everything outside that the core has asked for by now.
-    pub async fn deliver(&self) {
-        if !self.is_active() {
-            return;
-        }
-        // A task of its own finishes the delivery even if the client that waits for it hangs up.
-        let _ = self.spawn_delivery().await;
+    /// Looks again at the scripts that a client's request to S3 may have changed.
+    pub(crate) async fn follow_s3(&self, change: &S3Change) {
+        let questions = self.simulator().lock().questions_after(change);
+        // A failure has been reported, and the client's own request has been answered.
+        let _ = self.answer(questions).await;
     }
 
-    fn spawn_delivery(&self) -> JoinHandle<()> {
-        let shell = self.clone();
-        tokio::spawn(async move { shell.deliver_now().await })
-    }
-
-    /// Makes the last deliveries, and ends the steps that are still running.
-    pub async fn finish(&self) {
-        self.deliver().await;
-        self.steps().stop_all(self.simulator()).await;
-    }
-
-    /// Delivers outputs as time passes, until the future is dropped.
-    pub(crate) async fn keep_delivering(&self) {
-        loop {
-            tokio::time::sleep(DELIVERY_INTERVAL).await;
-            self.deliver().await;
-            self.collect_problems();
-        }
-    }
-
-    async fn deliver_now(&self) {
-        let _delivering = self.0.delivering.lock().await;
-        if self.companion().is_some() {
-            let has_changed = self.0.has_s3_changed.swap(false, Ordering::Relaxed);
-            let recheck = if has_changed {
-                Recheck::All
-            } else {
-                Recheck::Missing
-            };
-            let questions = self.simulator().lock().open_questions(recheck);
-            // A failure has been reported, and the outputs must be taken all the same.
-            let _ = self.answer(questions).await;
-        }
-
-        let outputs = self.simulator().lock().take_outputs();
-        self.steps().stop_unwanted(self.simulator()).await;
-        let mut is_reachable = true;
-        for (scope, output) in outputs {
-            if let Output::RunStep(step) = output {
-                self.steps().start(step, self.simulator(), self.companion());
-            } else if is_reachable
-                && let Some(companion) = self.companion()
-                && let Err(error) = self.deliver_one(companion, &scope, output).await
-            {
-                is_reachable = self.report(error).is_ok();
-            }
-        }
-    }
-
-    /// Delivers an output. The journal notes the failures that reach a rule of EventBridge, since
-    /// a client can learn of them that way.
-    async fn deliver_one(
-        &self,
-        companion: &Companion,
-        scope: &Scope,
-        output: Output,
-    ) -> Result<(), CompanionError> {
-        let failed: Vec<String> = match &output {
-            Output::Events(events) => events
-                .iter()
-                .filter_map(BusEvent::failed_resource)
-                .collect(),
-            _ => Vec::new(),
-        };
-        if !failed.is_empty() && delivery::has_event_rule(companion, scope).await? {
-            self.simulator()
-                .lock()
-                .note_heard_by_rule(scope.account, failed);
-        }
-        delivery::deliver(companion, scope, output).await
-    }
-
-    fn answer(&self, questions: Vec<(Scope, Question)>) -> BoxFuture<'_, Result<(), String>> {
+    fn answer(&self, questions: Questions) -> BoxFuture<'_, Result<(), String>> {
         Box::pin(async move {
             let Some(companion) = self.companion() else {
                 return Ok(());
@@ -259,7 +206,7 @@ impl Shell {
                 let fact = match lookup::answer(companion, &scope, &question).await {
                     Ok(fact) => fact,
                     Err(error) => {
-                        self.report(error)?;
+                        self.problems().report(error)?;
                         // What the companion will not speak of is taken to exist.
                         question.found()
                     }
@@ -271,53 +218,132 @@ impl Shell {
             Ok(())
         })
     }
+}
 
-    /// Tells the user of an error. It is passed on if the companion cannot be reached at all.
-    pub(crate) fn report(&self, error: CompanionError) -> Result<(), String> {
-        match error {
-            CompanionError::Refused(message) => {
-                self.warn(message);
-                Ok(())
+/// Deliveries.
+impl Shell {
+    /// Does everything outside that the core has asked for by now.
+    pub async fn deliver(&self) {
+        if !self.is_active() {
+            return;
+        }
+        // A task of its own finishes the delivery even if the client that waits for it hangs up.
+        let _ = self.spawn_delivery().await;
+    }
+
+    fn spawn_delivery(&self) -> JoinHandle<()> {
+        let shell = self.clone();
+        tokio::spawn(async move {
+            if let Some(turn) = shell.0.writing.wait_unless_stuck().await {
+                shell.write_outputs(turn).await;
             }
-            CompanionError::Unreachable(message) => {
-                self.fail(message.clone());
-                Err(message)
+            if let Some(turn) = shell.0.sending.wait_unless_stuck().await {
+                shell.send_events(turn).await;
+            }
+        })
+    }
+
+    /// Makes the last deliveries, and ends the steps that are still running.
+    pub fn finish(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            if self.is_active() {
+                self.write_outputs(self.0.writing.wait().await).await;
+                self.send_events(self.0.sending.wait().await).await;
+            }
+            self.steps().stop_all(self.simulator()).await;
+        })
+    }
+
+    /// Delivers outputs as time passes, until the future is dropped.
+    pub(crate) async fn keep_delivering(&self) {
+        loop {
+            tokio::time::sleep(DELIVERY_INTERVAL).await;
+            self.deliver().await;
+            self.collect_problems();
+        }
+    }
+
+    /// Takes the core's outputs, and does all but send the events.
+    async fn write_outputs(&self, turn: Turn<'_>) {
+        let questions = self.simulator().lock().questions_for_timers();
+        // A failure has been reported, and the outputs must be taken all the same.
+        let _ = self.answer(questions).await;
+
+        let outputs = self.simulator().lock().take_outputs();
+        self.steps().stop_unwanted(self.simulator()).await;
+        let mut companion = self.companion();
+        for (scope, output) in outputs {
+            let result = match (output, companion) {
+                (Output::RunStep(step), _) => {
+                    self.steps().start(step, self);
+                    Ok(())
+                }
+                (_, None) => Ok(()),
+                (Output::Object(object), Some(companion)) => {
+                    turn.call(delivery::put_object(companion, &scope, object))
+                        .await
+                }
+                (Output::Metrics(cluster, points), Some(companion)) => {
+                    turn.call(delivery::put_points(companion, &scope, cluster, &points))
+                        .await
+                }
+                (Output::Events(events), Some(_)) => {
+                    lock(&self.0.unsent_events).push((scope, events));
+                    Ok(())
+                }
+            };
+            if !self.is_reachable_after(result) {
+                companion = None;
             }
         }
     }
 
-    /// Returns the first problem that makes the run's result untrustworthy, if there has been one.
-    pub fn failure(&self) -> Option<String> {
-        self.collect_problems();
-        self.reported().failure.clone()
-    }
-
-    fn collect_problems(&self) {
-        let problems = self.simulator().lock().take_problems();
-        for problem in problems {
-            self.fail(problem);
+    /// Sends the events that are waiting. Those that their handlers cause wait for the next turn.
+    async fn send_events(&self, turn: Turn<'_>) {
+        let unsent = std::mem::take(&mut *lock(&self.0.unsent_events));
+        let Some(companion) = self.companion() else {
+            return;
+        };
+        for (scope, events) in unsent {
+            let noted = self.note_failures_heard(companion, &scope, &events).await;
+            if !self.is_reachable_after(noted) {
+                return;
+            }
+            for event in &events {
+                let sent = turn.call(delivery::put_event(companion, &scope, event));
+                if !self.is_reachable_after(sent.await) {
+                    return;
+                }
+            }
         }
     }
 
-    fn fail(&self, message: String) {
-        self.reported().failure.get_or_insert(message.clone());
-        self.warn(message);
-    }
-
-    fn warn(&self, message: String) {
-        let warnings = &mut self.reported().warnings;
-        if warnings.len() < MAX_WARNINGS
-            && warnings.insert(message.clone())
-            && let Some(warn) = self.0.warn
-        {
-            warn(&message);
+    /// Journals the failures that will reach a rule of EventBridge, since a client can learn of
+    /// them that way.
+    async fn note_failures_heard(
+        &self,
+        companion: &Companion,
+        scope: &Scope,
+        events: &[BusEvent],
+    ) -> Result<(), CompanionError> {
+        let failed: Vec<String> = events
+            .iter()
+            .filter_map(BusEvent::failed_resource)
+            .collect();
+        if !failed.is_empty() && delivery::has_event_rule(companion, scope).await? {
+            self.simulator()
+                .lock()
+                .note_heard_by_rule(scope.account, failed);
         }
+        Ok(())
     }
 
-    fn reported(&self) -> MutexGuard<'_, Reported> {
-        self.0
-            .reported
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    /// Reports a delivery that did not work, and returns whether the next is worth trying.
+    fn is_reachable_after(&self, result: Result<(), CompanionError>) -> bool {
+        let Err(error) = result else { return true };
+        let is_reachable = !matches!(error, CompanionError::Unreachable(_));
+        // No request waits to be told of this.
+        let _ = self.problems().report(error);
+        is_reachable
     }
 }

@@ -3,14 +3,14 @@
 use std::{
     collections::VecDeque,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use axum::http::Method;
 use tokio::{sync::Notify, task::JoinHandle};
 
-use super::companion::{Companion, CompanionError};
+use super::{Shell, companion::CompanionError, lock, s3};
 use crate::{environment::StepRunner, outputs::RealStep, shared::Shared, world::StepResult};
 
 /// A running step. Dropping the future must end its process.
@@ -36,10 +36,6 @@ pub(crate) struct RealSteps {
     has_unfetched: Notify,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl RealSteps {
     pub(super) fn new(run_step: Option<RunStep>) -> Self {
         Self {
@@ -54,7 +50,8 @@ impl RealSteps {
         self.run_step.is_some()
     }
 
-    pub(super) fn start(&self, step: RealStep, simulator: &Shared, companion: Option<&Companion>) {
+    pub(super) fn start(&self, step: RealStep, shell: &Shell) {
+        let simulator = shell.simulator();
         // The step may have been cancelled, or its cluster ended, in the same jump that started it.
         if !simulator.lock().is_running(&step) {
             simulator.lock().note_end_of_run(&step, None);
@@ -65,13 +62,11 @@ impl RealSteps {
         if runner == StepRunner::Process
             && let Some(run_step) = self.run_step.clone()
         {
-            let run = run_process(
+            task = Some(tokio::spawn(run_process(
                 step.clone(),
                 run_step,
-                simulator.clone(),
-                companion.cloned(),
-            );
-            task = Some(tokio::spawn(run));
+                shell.clone(),
+            )));
         } else {
             lock(&self.unfetched).push_back(step.clone());
             self.has_unfetched.notify_one();
@@ -135,37 +130,40 @@ impl RealSteps {
     }
 }
 
-async fn run_process(
-    step: RealStep,
-    run_step: RunStep,
-    simulator: Shared,
-    companion: Option<Companion>,
-) {
-    let result = match fetch_script(&step, companion).await {
+async fn run_process(step: RealStep, run_step: RunStep, shell: Shell) {
+    let result = match fetch_script(&step, &shell).await {
         Ok(script) => run_step(step.clone(), script).await,
-        Err(message) => StepResult::failed(format!("emr-sim cannot fetch the script: {message}")),
+        Err(CompanionError::Refused(message)) => cannot_fetch(&message),
+        Err(error) => {
+            // The step has not failed for a reason of its own, so a test must not pass on that.
+            let message = error.into_message();
+            shell.problems().fail(&message);
+            cannot_fetch(&message)
+        }
     };
-    simulator.lock().finish_real_step(&step, result);
+    shell.simulator().lock().finish_real_step(&step, result);
+}
+
+fn cannot_fetch(reason: &str) -> StepResult {
+    StepResult::failed(format!("emr-sim cannot fetch the script: {reason}"))
 }
 
 /// Fetches what `script-runner.jar` is to run. Spark fetches its own application.
-async fn fetch_script(
-    step: &RealStep,
-    companion: Option<Companion>,
-) -> Result<Option<Vec<u8>>, String> {
+async fn fetch_script(step: &RealStep, shell: &Shell) -> Result<Option<Vec<u8>>, CompanionError> {
     if !step.command.is_script_runner() {
         return Ok(None);
     }
     let Some(url) = step.command.script() else {
         return Ok(None);
     };
-    let companion = companion.ok_or("there is no S3 without `--companion`")?;
-    let request = Companion::s3_request(Method::GET, url);
-    let answer = companion.call(&step.scope, "s3", request, Vec::new()).await;
-    match answer.and_then(|answer| answer.expect_success("GetObject", "the step cannot run")) {
-        Ok(answer) => Ok(Some(answer.body.into())),
-        Err(CompanionError::Refused(message) | CompanionError::Unreachable(message)) => {
-            Err(message)
-        }
-    }
+    let Some(companion) = shell.companion() else {
+        let reason = "there is no S3 without `--companion`";
+        return Err(CompanionError::Refused(reason.to_owned()));
+    };
+    let request = s3::request(Method::GET, url);
+    let answer = companion
+        .call(&step.scope, "s3", request, Vec::new())
+        .await?;
+    let answer = answer.expect_success("GetObject", "the step cannot run")?;
+    Ok(Some(answer.body.into()))
 }

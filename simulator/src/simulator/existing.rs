@@ -1,5 +1,7 @@
 //! Launches the clusters that a world has from the start, and checks that they can be launched.
 
+use std::collections::BTreeSet;
+
 use emr_sim_document::Path;
 
 use crate::{
@@ -8,13 +10,15 @@ use crate::{
     clock::{Clock, Reader},
     id::AccountId,
     journal::Log,
+    limits::ResourceCounts,
     message::{DEFAULT_REGION, is_plain_name},
     protocol,
     rules::Refusal,
+    size,
     time::Time,
     timekeeper::Timekeeper,
     wire::Operation,
-    world::{ExistingCluster, LaunchScripts, Mistake, World},
+    world::{ExistingCluster, LaunchScripts, Mistake, World, past_limit},
 };
 
 impl World {
@@ -24,12 +28,29 @@ impl World {
     /// something else.
     pub fn check(&self) -> Result<(), Mistake> {
         self.check_values()?;
+        self.try_clusters().map(drop)
+    }
+
+    /// Launches the world's `clusters` in an account that is then thrown away, and returns what
+    /// they take up.
+    pub(super) fn try_clusters(&self) -> Result<ResourceCounts, Mistake> {
         if self.clusters.is_empty() {
-            return Ok(());
+            return Ok(ResourceCounts::default());
         }
-        // The launches are tried in an account that is then thrown away.
-        let active = ActiveWorld::new(self.clone(), Time::DEFAULT_START);
-        let mut account = Account::new(AccountId::default(), 0, active, Time::DEFAULT_START);
+        let within_limits = |counts| {
+            let total = ResourceCounts::default().plus(counts);
+            total.map_err(|limit| (Path::from("clusters"), past_limit(limit).1))
+        };
+        let regions = BTreeSet::from_iter(self.clusters.iter().map(|cluster| &cluster.region));
+        let mut counts = within_limits(ResourceCounts {
+            regions: regions.len(),
+            clusters: self.clusters.len(),
+            ..ResourceCounts::default()
+        })?;
+
+        let start = Time::DEFAULT_START;
+        let active = ActiveWorld::new(self.clone(), counts, start);
+        let mut account = Account::new(AccountId::default(), 0, active, start);
         for (index, cluster) in self.clusters.iter().enumerate() {
             let path = Path::from("clusters").join(index);
             let region = cluster.region.as_deref().unwrap_or(DEFAULT_REGION);
@@ -49,16 +70,29 @@ impl World {
                 ));
             }
         }
-        Ok(())
+        counts.instances = account.counts().instances;
+        counts.kept_bytes = account.request_bytes;
+        within_limits(counts)
     }
 }
 
 /// Launches the clusters of an account's world, unless that has been done. `home` is the region for
 /// those that name none.
-pub(super) fn launch_all(account: &mut Account, home: &str, seed: u64, log: &mut Log) {
-    if !std::mem::take(&mut account.awaits_existing_clusters) {
-        return;
+///
+/// `in_use` is what all accounts hold. If there is no room for every cluster, none is launched, and
+/// the error names the limit.
+pub(super) fn launch_all(
+    account: &mut Account,
+    home: &str,
+    seed: u64,
+    in_use: ResourceCounts,
+    log: &mut Log,
+) -> Result<(), &'static str> {
+    if !account.awaits_existing_clusters {
+        return Ok(());
     }
+    in_use.plus(account.active.existing)?;
+    account.awaits_existing_clusters = false;
     let world = account.active.world.clone();
     let mut oldest_first: Vec<&ExistingCluster> = world.clusters.iter().collect();
     oldest_first.sort_by_key(|cluster| std::cmp::Reverse(cluster.age));
@@ -73,6 +107,7 @@ pub(super) fn launch_all(account: &mut Account, home: &str, seed: u64, log: &mut
             account.problems.push(problem);
         }
     }
+    Ok(())
 }
 
 /// Launches one cluster in the past. Its timers bring it up to the present.
@@ -85,6 +120,7 @@ fn launch(
 ) -> Result<(), Refusal> {
     let operation = Operation::RunJobFlow;
     let input = protocol::decode(operation, cluster.request().to_string().as_bytes())?;
+    let kept_bytes = size::kept_by(operation, &input);
     let ActiveWorld { world, since, .. } = account.active.clone();
     let scheduled_events = account.scheduled_events.clone();
     let region = account.region(region);
@@ -114,5 +150,6 @@ fn launch(
     // The launch is no client's write, so neither a stale read nor the `instant` clock may see it.
     call.region.last_write = None;
     call.region.take_changed_clusters();
+    account.request_bytes += kept_bytes;
     Ok(())
 }

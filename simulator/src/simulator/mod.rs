@@ -3,6 +3,7 @@
 mod config;
 mod existing;
 mod from_text;
+mod lookups;
 mod outside;
 mod pipeline;
 mod records;
@@ -10,23 +11,19 @@ mod unused;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use emr_sim_document::Path;
-
 pub use self::config::Config;
-pub(crate) use self::outside::Recheck;
+pub(crate) use self::lookups::{Questions, S3Change};
 use crate::{
     account::{Account, ActiveWorld, EventResult, ShellSettings},
+    agenda::Agenda,
     clock::{Clock, WallClock},
     id::AccountId,
     journal::{Control, Header, Log, Record},
-    limits::{KEPT_BYTES_LIMIT, MAX_KEPT_BYTES, MAX_WAITING},
+    limits::{KEPT_BYTES_LIMIT, MAX_SCOPES, MAX_WAITING, ResourceCounts},
     size,
     time::Time,
-    world::{Event, EventKind, Fault, Mistake, World},
+    world::{Event, EventKind, Fault, Mistake, World, past_limit},
 };
-
-/// The most accounts, and also the most pairs of account and region.
-const MAX_SCOPES: usize = 10_000;
 
 /// An account remembers this many things that its earlier worlds never used.
 const MAX_UNUSED_KEPT: usize = 100;
@@ -47,6 +44,8 @@ pub struct Simulator {
     /// The world that the journal starts from. An account that gets another has an entry for it.
     first_world: ActiveWorld,
     accounts: BTreeMap<AccountId, Account>,
+    /// When each account next has a timer or an output, while anyone takes outputs.
+    agenda: Agenda<AccountId>,
     log: Log,
     /// Totals over every account, for the simulator's own limits.
     counts: ResourceCounts,
@@ -55,46 +54,13 @@ pub struct Simulator {
     settings: ShellSettings,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-struct ResourceCounts {
-    regions: usize,
-    clusters: usize,
-    instances: u64,
-    kept_bytes: usize,
-}
-
-impl ResourceCounts {
-    fn of(account: &Account) -> Self {
-        let mut counts = Self {
-            kept_bytes: account.kept_bytes(),
-            ..Self::default()
-        };
-        for region in account.regions.values() {
-            counts.regions += 1;
-            counts.clusters += region.clusters.count();
-            counts.instances += region.clusters.usage().instances;
-        }
-        counts
-    }
-
-    /// Updates a total when one account's share goes from `old` to `new`.
-    fn replace(&mut self, old: Self, new: Self) {
-        self.regions = self.regions - old.regions + new.regions;
-        self.clusters = self.clusters - old.clusters + new.clusters;
-        self.instances = self.instances - old.instances + new.instances;
-        self.kept_bytes = self.kept_bytes - old.kept_bytes + new.kept_bytes;
-    }
-
-    fn has_room_for_bytes(self, bytes: usize) -> bool {
-        bytes == 0 || self.kept_bytes.saturating_add(bytes) <= MAX_KEPT_BYTES
-    }
-}
-
 /// Starting, and starting again.
 impl Simulator {
     /// Makes a simulator with no accounts. An account comes into being when it is first used.
     pub fn new(config: Config) -> Self {
-        let world = ActiveWorld::new(config.world, config.start);
+        // The world's mistakes are for whoever made it to report.
+        let existing = config.world.try_clusters().unwrap_or_default();
+        let world = ActiveWorld::new(config.world, existing, config.start);
         Self {
             seed: config.seed,
             clock: config.clock,
@@ -107,6 +73,7 @@ impl Simulator {
             shared_world: world.clone(),
             first_world: world,
             accounts: BTreeMap::new(),
+            agenda: Agenda::default(),
             log: Log::new(config.journal_bytes),
             counts: ResourceCounts::default(),
             default_account: config.account,
@@ -124,9 +91,10 @@ impl Simulator {
     /// When every account is reset, the shared world's timed events count from now.
     pub fn reset(&mut self, account: Option<AccountId>) {
         for id in self.existing_accounts(account) {
+            self.agenda.set(id, None);
             if let Some(removed) = self.accounts.remove(&id) {
                 self.counts
-                    .replace(ResourceCounts::of(&removed), ResourceCounts::default());
+                    .replace(removed.counts(), ResourceCounts::default());
             }
         }
         self.log.forget(account);
@@ -235,18 +203,19 @@ impl Simulator {
     /// Gives an account a new world. Its faults and events take the place of those that were
     /// waiting.
     pub fn set_world(&mut self, account: Option<AccountId>, world: World) -> Result<(), Mistake> {
-        world.check()?;
-        let active = ActiveWorld::new(world, self.shared_now());
+        world.check_values()?;
+        let existing = world.try_clusters()?;
+        let active = ActiveWorld::new(world, existing, self.shared_now());
         let ids = match account {
             Some(id) => vec![id],
             None => self.existing_accounts(None),
         };
-        let growth = |id: &AccountId| match self.accounts.get(id) {
-            Some(account) => active.bytes.saturating_sub(account.active.bytes),
-            None => active.bytes,
-        };
-        if !self.counts.has_room_for_bytes(ids.iter().map(growth).sum()) {
-            return Err(past_limit(KEPT_BYTES_LIMIT));
+        let mut counts = self.counts;
+        for id in &ids {
+            let old_bytes = self.accounts.get(id).map_or(0, |old| old.active.bytes);
+            let mut growth = existing;
+            growth.kept_bytes += active.bytes.saturating_sub(old_bytes);
+            counts = counts.plus(growth).map_err(past_limit)?;
         }
         for id in ids {
             self.with_account(id, |account, log, now| {
@@ -330,10 +299,6 @@ impl Simulator {
     }
 }
 
-fn past_limit(limit: &str) -> Mistake {
-    (Path::default(), format!("emr-sim takes at most {limit}"))
-}
-
 /// Reaching accounts.
 impl Simulator {
     pub(crate) fn has_room_for(&self, account: AccountId) -> bool {
@@ -371,12 +336,13 @@ impl Simulator {
             }
             let mut account = Account::new(id, self.seed, self.shared_world.clone(), now);
             account.apply(self.settings);
-            self.counts.kept_bytes += account.kept_bytes();
+            self.counts.kept_bytes += account.counts().kept_bytes;
             account
         });
-        let counts_before = ResourceCounts::of(account);
+        let counts_before = account.counts();
         if let Some(home) = &self.home_region {
-            existing::launch_all(account, home, self.seed, &mut self.log);
+            // If there is no room for the clusters, the account's calls to EMR are refused.
+            let _ = existing::launch_all(account, home, self.seed, self.counts, &mut self.log);
         }
 
         account.catch_up(self.clock, now, &mut self.log);
@@ -384,8 +350,12 @@ impl Simulator {
         // What `act` did may have set timers that are due at once.
         account.catch_up(self.clock, now, &mut self.log);
 
-        self.counts
-            .replace(counts_before, ResourceCounts::of(account));
+        self.counts.replace(counts_before, account.counts());
+        if self.settings.takes_outputs() {
+            let can_launch = account.awaits_existing_clusters && self.home_region.is_some();
+            let next_work = can_launch.then_some(Time::EARLIEST).or(account.next_work());
+            self.agenda.set(id, next_work);
+        }
         result
     }
 }

@@ -1,101 +1,18 @@
-//! How things outside the core come in and go out: questions and facts, outputs, and real steps.
-
-use std::collections::BTreeSet;
+//! What the core has done outside itself: its outputs, and the steps that really run.
 
 use serde_json::Value;
 
 use super::Simulator;
 use crate::{
-    account::Account,
     cluster::Cluster,
     environment::StepRunner,
-    facts::{Fact, Question, Subject},
     id::{AccountId, Scope},
     journal::{Header, Heard, Record, StepRun},
-    message::Request,
     outputs::{Output, RealStep},
-    questions,
+    region::Region,
     time::Time,
     world::StepResult,
 };
-
-/// Which objects to ask about again, of those that unstarted steps and bootstrap actions need.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Recheck {
-    /// Only those that were missing, which may have been uploaded since.
-    Missing,
-    All,
-}
-
-/// Questions and facts. Nothing here moves a cluster on, so a fact is in place before it is needed.
-impl Simulator {
-    /// Returns what the core would like to know before it handles a request.
-    pub(crate) fn questions_for(&self, request: &Request) -> Vec<(Scope, Question)> {
-        let caller = request.caller(self.default_account);
-        let world = match self.accounts.get(&caller.account) {
-            Some(account) => &account.active.world,
-            None => &self.shared_world.world,
-        };
-        let scope = Scope {
-            account: caller.account,
-            region: caller.region.into(),
-        };
-        let questions = questions::for_request(request, world).into_iter();
-        questions
-            .map(|question| (scope.clone(), question))
-            .collect()
-    }
-
-    /// Returns the questions whose answers may have changed since they were asked.
-    pub(crate) fn open_questions(&self, recheck: Recheck) -> Vec<(Scope, Question)> {
-        let mut all = Vec::new();
-        for account in self.accounts.values() {
-            for region in account.regions.values() {
-                let clusters = region.clusters.iter();
-                let urls: BTreeSet<&str> = clusters
-                    .flat_map(|cluster| cluster.objects_still_needed())
-                    .collect();
-                for url in urls {
-                    let was_missing = region.outside.facts.says_missing(Subject::S3Object, url);
-                    if (was_missing || recheck == Recheck::All)
-                        && let Some(question) = questions::for_object(url, &account.active.world)
-                    {
-                        all.push((region.scope.clone(), question));
-                    }
-                }
-            }
-        }
-        all
-    }
-
-    /// Tells a region what is so about something outside EMR. The journal notes it if it is news.
-    #[doc(hidden)]
-    pub fn add_fact(&mut self, account: AccountId, region: &str, fact: Fact) {
-        let is_known = |known: &Account| known.regions.contains_key(region);
-        if !self.accounts.get(&account).is_some_and(is_known) {
-            if !self.has_room_for_scope(account, region) {
-                return;
-            }
-            self.with_account(account, |account, _, _| {
-                account.region(region);
-            });
-        }
-        let time = self.now(account);
-        let Some(known) = self.accounts.get_mut(&account) else {
-            return;
-        };
-        let region = known.region(region);
-        if region.learn(&fact) {
-            let header = Header {
-                time,
-                account,
-                region: Some(region.scope.region.clone()),
-                cluster: None,
-            };
-            self.log.push(header, Record::Fact(Box::new(fact)));
-        }
-    }
-}
 
 /// Outputs.
 impl Simulator {
@@ -121,10 +38,10 @@ impl Simulator {
         }
     }
 
-    /// Brings every account up to the present, and hands over all that is to be done outside.
+    /// Hands over all that is to be done outside by now.
     pub(crate) fn take_outputs(&mut self) -> Vec<(Scope, Output)> {
         let mut all = Vec::new();
-        for id in self.existing_accounts(None) {
+        for id in self.agenda.due_by(self.shared_now()) {
             self.with_account(id, |account, _, now| {
                 for region in account.regions.values_mut() {
                     let outputs = region.take_outputs(now).into_iter();
@@ -223,14 +140,23 @@ impl Simulator {
             return;
         }
         self.note_end_of_run(step, Some(result.exit_code));
-        self.with_account(step.scope.account, |account, _, now| {
+        let clock = self.clock;
+        self.with_account(step.scope.account, |account, log, now| {
             let world = account.active.world.clone();
             let region = account.region(&step.scope.region);
-            if let Some(index) = region.clusters.find(&step.cluster.to_string()) {
-                region.change_cluster(index, now, &world, |cluster, _| {
-                    cluster.finish_real_step(step.id, result);
-                });
-            }
+            let Some(index) = region.clusters.find(&step.cluster.to_string()) else {
+                return;
+            };
+            region.change_cluster(index, now, &world, |cluster, _| {
+                cluster.finish_real_step(step.id, result);
+            });
+            // This ends the step, which makes its logs.
+            account.catch_up(clock, now, log);
+            let region = account.region(&step.scope.region);
+            let kept_bytes = region.update_cluster(index, now, &world, |cluster, _| {
+                cluster.steps.shorten_output(step.id)
+            });
+            account.request_bytes += kept_bytes;
         });
     }
 
@@ -289,9 +215,10 @@ impl Simulator {
             if let Some(delay) = self.next_due(id) {
                 limit = limit.min(self.shared_now() + delay);
             }
-            let mut regions = self.accounts[&id].regions.values();
-            if regions.any(|region| region.clusters.iter().any(|cluster| cluster.is_held())) {
-                return None;
+            for Region { clusters, .. } in self.accounts[&id].regions.values() {
+                if clusters.live().any(|index| clusters[index].is_held()) {
+                    return None;
+                }
             }
         }
         Some(limit)

@@ -10,14 +10,17 @@ use std::{borrow::Cow, time::Duration};
 
 use axum::body::Bytes;
 
-use super::{ResourceCounts, Simulator, existing};
+use super::{Simulator, existing};
 use crate::{
     account::Account,
     api::{self, Call, Subject},
     clock::{Clock, Reader},
     id::{AccountId, Scope, digest},
     journal::{CallRecord, Header, Log, Record},
-    limits::KEPT_BYTES_LIMIT,
+    limits::{
+        CLUSTERS_LIMIT, INSTANCES_LIMIT, KEPT_BYTES_LIMIT, MAX_CLUSTERS, MAX_INSTANCES,
+        ResourceCounts, SCOPES_LIMIT,
+    },
     message::{Caller, Reply, Request},
     protocol::{self, other_services},
     rules::{self, Refusal},
@@ -27,9 +30,6 @@ use crate::{
     wire::Operation,
     world::{Fault, FaultKind},
 };
-
-const MAX_CLUSTERS: usize = 100_000;
-const MAX_INSTANCES: u64 = 1_000_000;
 
 /// The journal keeps this many characters of an operation's name that EMR does not have.
 const MAX_UNKNOWN_NAME: usize = 64;
@@ -48,24 +48,26 @@ impl Simulator {
     ) -> Reply {
         let caller = request.caller(self.default_account);
         if !self.has_room_for_scope(caller.account, caller.region) {
-            let limit = "10,000 pairs of account and region; reset those that are done with";
             return Reply::json_refusal(
                 String::new(),
-                &rules::SIMULATOR_LIMIT.refuse_with([&limit]),
+                &rules::SIMULATOR_LIMIT.refuse_with([&SCOPES_LIMIT]),
             );
         }
-        let handler = Handler {
+        let mut handler = Handler {
             request,
             operation: request.operation(),
             caller: &caller,
             seed: self.seed,
             clock: self.clock,
             counts: self.counts,
+            limit_passed_by_world: None,
         };
         self.with_account(caller.account, |account, log, now| {
             let region = account.region(caller.region).scope.region.clone();
             if let Some(operation) = handler.operation {
-                existing::launch_all(account, caller.region, handler.seed, log);
+                let launched =
+                    existing::launch_all(account, caller.region, handler.seed, handler.counts, log);
+                handler.limit_passed_by_world = launched.err();
                 account.cause_events_before(operation, now);
                 account.catch_up(handler.clock, now, log);
             }
@@ -106,6 +108,13 @@ impl Simulator {
     pub(crate) fn open_account(&mut self, account: AccountId) {
         if self.has_room_for(account) {
             self.with_account(account, |_, _, _| {});
+        }
+    }
+
+    /// Makes an account if it is new and there is room for it. No cluster of another is moved on.
+    pub(crate) fn add_account(&mut self, account: AccountId) {
+        if !self.accounts.contains_key(&account) {
+            self.open_account(account);
         }
     }
 
@@ -158,6 +167,8 @@ struct Handler<'a> {
     seed: u64,
     clock: Clock,
     counts: ResourceCounts,
+    /// The limit that keeps the account from having its world's clusters, if one does.
+    limit_passed_by_world: Option<&'static str>,
 }
 
 struct Handled {
@@ -350,11 +361,11 @@ impl Handler<'_> {
         if self.request.is_oversized {
             Some("8 MiB in one request")
         } else if can_grow && self.counts.instances > MAX_INSTANCES {
-            Some("1,000,000 instances in all; reset an account")
+            Some(INSTANCES_LIMIT)
         } else if operation == Operation::RunJobFlow && self.counts.clusters >= MAX_CLUSTERS {
-            Some("100,000 clusters in all; reset an account")
+            Some(CLUSTERS_LIMIT)
         } else {
-            None
+            self.limit_passed_by_world
         }
     }
 }

@@ -79,6 +79,18 @@ impl StepQueue {
         self.steps.iter()
     }
 
+    /// Returns the steps that wait to start, in the order in which they will.
+    pub(crate) fn pending(&self) -> impl Iterator<Item = &Step> {
+        self.iter()
+            .filter(|step| step.state() == StepState::Pending)
+    }
+
+    /// Returns the most steps that can start in a stretch of time, however short each is.
+    pub(crate) fn most_starts_in(&self, length: Duration) -> usize {
+        let rounds = length.as_secs() / REACTION_TIME.as_secs() + 1;
+        usize::from(self.concurrency).saturating_mul(rounds as usize)
+    }
+
     /// Callers mostly ask for recent steps, so the search starts from the newest.
     pub(crate) fn get(&self, id: StepId) -> Option<&Step> {
         self.steps.iter().rfind(|step| step.id() == id)
@@ -202,10 +214,7 @@ impl StepQueue {
 impl StepQueue {
     /// Keeps a timer running while a pending step has a slot to start in.
     pub(crate) fn settle(&self, timeline: &mut Timeline) {
-        let has_pending = self
-            .steps
-            .iter()
-            .any(|step| step.state() == StepState::Pending);
+        let has_pending = self.pending().next().is_some();
         let can_start = has_pending && self.free_slots() > 0;
         timeline.run_while(can_start, Timer::StartSteps, REACTION_TIME);
     }
@@ -283,6 +292,13 @@ impl StepQueue {
             step.set_outcome(outcome);
             timeline.schedule_in(Timer::FinishStep(id), Duration::ZERO);
         }
+    }
+
+    /// Lets go of most of what a step printed, once its logs have been made. Returns how many bytes
+    /// are left.
+    pub(crate) fn shorten_output(&mut self, id: StepId) -> usize {
+        let step = self.steps.iter_mut().rfind(|step| step.id() == id);
+        step.map_or(0, Step::shorten_output)
     }
 
     /// Ends a step whose time is up, or whose cancellation is done.

@@ -8,7 +8,7 @@ use crate::{
     time::Time,
     timeline::{Resource, Timeline},
     wire::{self, ActionOnFailure, StepState},
-    world::{Command, Outcome, s3_path},
+    world::{Command, Outcome, end_of_output, s3_path},
 };
 
 triggers!(Start, Succeed, Fail, RequestCancel, Cancel);
@@ -164,6 +164,16 @@ impl Step {
 
     pub(super) fn set_outcome(&mut self, outcome: Outcome) {
         self.outcome = Some(Arc::new(outcome));
+    }
+
+    /// Keeps only the end of what the step printed, and returns how many bytes that is.
+    pub(super) fn shorten_output(&mut self) -> usize {
+        let Some(outcome) = self.outcome.as_mut().map(Arc::make_mut) else {
+            return 0;
+        };
+        outcome.stdout = end_of_output(&outcome.stdout).into();
+        outcome.stderr = end_of_output(&outcome.stderr).into();
+        outcome.stdout.len() + outcome.stderr.len()
     }
 
     pub(super) fn end_with_cluster(&mut self, timeline: &mut Timeline) {

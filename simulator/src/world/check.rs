@@ -70,3 +70,8 @@ pub(super) fn check_price(dollars: f64, path: Path) -> Result<(), Mistake> {
     }
     Ok(())
 }
+
+/// Returns the mistake of something that would pass one of the simulator's own limits.
+pub(crate) fn past_limit(limit: &str) -> Mistake {
+    (Path::default(), format!("emr-sim takes at most {limit}"))
+}

@@ -28,21 +28,22 @@ pub use self::{
     fault::{Fault, FaultKind},
     outcome::StepResult,
 };
+pub(crate) use self::{
+    check::past_limit,
+    command::Command,
+    ending::{Ending, LaunchFailure, LaunchScripts},
+    existing::ExistingCluster,
+    inventory::{Existing, iam_name, s3_path},
+    network::Subnet,
+    outcome::{Cause, NodeOrigin, Outcome, ScriptUses, end_of_output},
+    timings::Timings,
+};
 use self::{
     check::{check_each, check_instance_type, check_price, check_zone_name, mistake},
     ending::LaunchScript,
     inventory::Inventory,
     network::Zone,
     outcome::Script,
-};
-pub(crate) use self::{
-    command::Command,
-    ending::{Ending, LaunchFailure, LaunchScripts},
-    existing::ExistingCluster,
-    inventory::{Existing, iam_name, s3_path},
-    network::Subnet,
-    outcome::{Cause, NodeOrigin, Outcome, ScriptUses},
-    timings::Timings,
 };
 use crate::{
     catalogue::{self, NamedType},

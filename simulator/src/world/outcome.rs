@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use emr_sim_document::{Path, Span};
+use emr_sim_document::{Path, Span, text::last_lines};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ use super::{
 
 /// The length of `sleep infinity`, and of any longer sleep: about ten years.
 const LONGEST_SLEEP_SECONDS: f64 = 315e6;
+
+/// Outside its logs, this much is kept of the end of each thing that a command printed.
+const MAX_OUTPUT_BYTES: usize = 4096;
 
 /// The outcome of the steps or bootstrap actions that match. With neither `name` nor `args`, all
 /// do.
@@ -44,7 +47,7 @@ pub(crate) struct Script {
     stderr: Arc<str>,
     /// For a step: the objects that it writes to S3 by its end, by URL.
     #[serde(skip_serializing_if = "is_default")]
-    outputs: Arc<BTreeMap<String, String>>,
+    outputs: Arc<BTreeMap<String, Arc<str>>>,
     /// For a step: the entry applies to this many steps in each region, and is then passed over.
     #[serde(skip_serializing_if = "is_default")]
     times: Option<u32>,
@@ -201,7 +204,7 @@ pub(crate) struct Outcome {
     pub(crate) stdout: Arc<str>,
     pub(crate) stderr: Arc<str>,
     /// The objects to write, by URL.
-    pub(crate) outputs: Arc<BTreeMap<String, String>>,
+    pub(crate) outputs: Arc<BTreeMap<String, Arc<str>>>,
     pub(crate) cause: Cause,
 }
 
@@ -253,6 +256,11 @@ impl Outcome {
         }
         outcome
     }
+}
+
+/// Returns the part of a command's output that is kept outside its logs.
+pub(crate) fn end_of_output(printed: &str) -> &str {
+    last_lines(printed, MAX_OUTPUT_BYTES)
 }
 
 /// Returns the text in which an entry's `args` is looked for.

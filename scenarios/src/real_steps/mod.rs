@@ -1,10 +1,12 @@
 //! Runs a step as a process on this machine, for `--run-steps`.
 
+mod output;
+mod spark;
+
 use std::{
     env,
     ffi::OsString,
-    fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
+    fs, io,
     path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
@@ -14,17 +16,12 @@ use emr_sim_simulator::{RealStep, RunStep, StepResult};
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use self::output::OutputEnd;
 use crate::{
     platform::{PATH_SEPARATOR, ProcessGroup, exit_code, write_executable},
+    program::read_until_exit,
     sandbox::{self, Variables},
 };
-
-/// A log keeps this much of the end of each stream.
-const MAX_LOG_BYTES: u64 = 16 << 20;
-
-/// These properties of a cluster's `spark-defaults` make sense only on YARN.
-const CLUSTER_ONLY_PROPERTIES: [&str; 3] =
-    ["spark.master", "spark.submit.deployMode", "spark.eventLog."];
 
 /// These variables of `spark-env` name a file on EMR's nodes, and are dropped if it is not here
 /// too.
@@ -60,20 +57,28 @@ impl StepProcess {
     async fn run(&self) -> io::Result<StepResult> {
         let folder = TempDir::with_prefix("emr-sim-step-")?;
         let mut command = self.prepare(folder.path())?;
-        let mut stdout = tempfile::tempfile()?;
-        let mut stderr = tempfile::tempfile()?;
         let group = ProcessGroup::new()?;
         command
             .kill_on_drop(true)
             .stdin(Stdio::null())
-            .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?);
-        let status = group.spawn_async(&mut command)?.wait().await?;
-        drop(group);
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = group.spawn_async(&mut command)?;
+        let mut stdout = OutputEnd::default();
+        let mut stderr = OutputEnd::default();
+        let read_stdout = stdout.read(child.stdout.take());
+        let read_stderr = stderr.read(child.stderr.take());
+        let reading = async { tokio::try_join!(read_stdout, read_stderr).map(drop) };
+        let exit = async move {
+            let status = child.wait().await;
+            drop(group);
+            status
+        };
+        let status = read_until_exit(reading, exit).await?;
         Ok(StepResult {
             exit_code: exit_code(status) as u8,
-            stdout: read_end(&mut stdout)?,
-            stderr: read_end(&mut stderr)?,
+            stdout: stdout.into_text(),
+            stderr: stderr.into_text(),
         })
     }
 
@@ -85,9 +90,9 @@ impl StepProcess {
         }
         write_executable(
             &commands.join("spark-submit"),
-            include_bytes!("../hooks/spark-submit"),
+            include_bytes!("../../hooks/spark-submit"),
         )?;
-        fs::write(spark.join("spark-defaults.conf"), self.spark_defaults())?;
+        spark::write_settings(&spark, &self.step, &self.url)?;
 
         let (first, args) = self
             .step
@@ -136,46 +141,4 @@ impl StepProcess {
             .current_dir(work);
         Ok(command)
     }
-
-    /// Returns the cluster's own Spark properties, and then those for local mode and for S3.
-    fn spark_defaults(&self) -> String {
-        let mut lines = Vec::new();
-        for (name, value) in &self.step.spark_defaults {
-            if !CLUSTER_ONLY_PROPERTIES
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-            {
-                lines.push(format!(
-                    "{name}={}",
-                    value.replace('\\', r"\\").replace('\n', r"\n")
-                ));
-            }
-        }
-        let s3 = [
-            ("s3.impl", "org.apache.hadoop.fs.s3a.S3AFileSystem"),
-            ("s3n.impl", "org.apache.hadoop.fs.s3a.S3AFileSystem"),
-            ("s3a.endpoint", &self.url),
-            ("s3a.endpoint.region", self.step.region()),
-            ("s3a.path.style.access", "true"),
-            (
-                "s3a.aws.credentials.provider",
-                "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-            ),
-            ("s3a.access.key", &self.step.account().to_string()),
-            ("s3a.secret.key", "fake"),
-        ];
-        lines.extend(s3.map(|(name, value)| format!("spark.hadoop.fs.{name}={value}")));
-        lines.push("spark.master=local[*]".to_owned());
-        lines.push("spark.driver.host=127.0.0.1".to_owned());
-        lines.push("spark.ui.enabled=false".to_owned());
-        lines.join("\n")
-    }
-}
-
-fn read_end(file: &mut File) -> io::Result<String> {
-    let start = file.metadata()?.len().saturating_sub(MAX_LOG_BYTES);
-    file.seek(SeekFrom::Start(start))?;
-    let mut bytes = Vec::new();
-    file.take(MAX_LOG_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
