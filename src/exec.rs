@@ -15,8 +15,8 @@ use emr_sim_document::text::plain;
 use emr_sim_scenarios::{
     Finding, Outcome, Verdict,
     internal::{
-        CompanionLease, Program, Session, SessionOptions, check_id, checked_simulator,
-        findings_so_far, never_happened, note_client_failure, text,
+        CompanionLease, Program, Session, SessionOptions, allow, check_id, checked_simulator,
+        final_findings, note_client_failure, text,
     },
 };
 use emr_sim_simulator::{
@@ -28,23 +28,25 @@ use tokio::net::TcpListener;
 use crate::{
     output::{self, NOTICE, counted},
     pauses::Pauses,
-    reports, simulation,
+    reports,
+    signals::Signals,
+    simulation,
 };
 
-/// A report is of the whole run, so the journal is larger than a server's.
-const JOURNAL_BYTES: usize = 256 << 20;
 /// A shell exits with this status when it cannot find a program.
 const NOT_FOUND: u8 = 127;
 /// A shell exits with this status when it finds a program and cannot run it.
 const NOT_RUNNABLE: u8 = 126;
 
+const INTERRUPTED: &str = "the last deliveries to the companion were interrupted";
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Exit with 1 if a client check finds anything
+    /// Also exit with 1 if a client check finds a mistake, or no call arrives
     #[arg(long)]
     strict: bool,
-    /// Turn a client check off. It can be given more than once
-    #[arg(long, value_name = "CHECK", value_parser = check_id, value_delimiter = ',')]
+    /// Turn a finding off. It can be given more than once
+    #[arg(long, value_name = "FINDING", value_parser = check_id, value_delimiter = ',')]
     allow: Vec<&'static str>,
     /// The region that the program is given
     #[arg(long, default_value = "us-east-1")]
@@ -60,12 +62,13 @@ pub(crate) struct Args {
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
-    config.journal_bytes = JOURNAL_BYTES;
+    config.journal_bytes = simulation::WHOLE_RUN_JOURNAL_BYTES;
     config.region = Some(args.region.clone());
     // The arguments could hold a password, so the run is named after the program alone.
     let name = args.program[0].to_string_lossy();
     let clock = config.clock;
     let simulator = checked_simulator(config);
+    allow(&mut simulator.lock(), &args.allow);
     let mut companion = args.simulation.companion.lease()?;
     let pauses = Arc::new(Pauses::default());
     let session = start_serving(&args, &simulator, companion.as_ref(), pauses.clone()).await?;
@@ -93,17 +96,19 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     };
 
     let run_time = started.elapsed();
-    session.shell.finish().await;
+    let signals = Signals::watch("interrupted")?;
+    let interruption = tokio::select! {
+        () = session.shell.finish() => None,
+        () = signals.interrupt.wait() => Some(INTERRUPTED.to_owned()),
+    };
     let obituary = companion.as_mut().and_then(CompanionLease::obituary);
-    let failure = obituary.or(session.shell.failure());
+    let failure = interruption.or(obituary).or(session.shell.failure());
 
     if exit_code != 0 {
         note_client_failure(&mut simulator.lock());
     }
+    let findings = final_findings(&mut simulator.lock());
     let recording = simulator.lock().recording(None);
-    let mut findings = findings_so_far(&mut simulator.lock(), None);
-    findings.extend(never_happened(&mut simulator.lock()));
-    findings.retain(|finding| !args.allow.contains(&finding.check));
     print_summary(&recording, &findings);
     if clock == Clock::Auto
         && let Some(asleep) = pauses.long_sleep(run_time)
@@ -116,20 +121,25 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         ));
     }
 
-    if let Some(failure) = &failure {
-        output::print_error(failure);
+    let mut problems = Vec::from_iter(failure);
+    problems.extend(fatal_findings(&findings, args.strict));
+    if args.strict && has_no_call(&recording) {
+        problems.push("no call arrived".to_owned());
     }
+    for problem in &problems {
+        output::print_error(problem);
+    }
+    let status = match exit_code {
+        _ if args.strict && !findings.is_empty() => 1,
+        0 => u8::from(!problems.is_empty()),
+        _ => exit_code as u8,
+    };
 
-    let fatal_findings = if args.strict { findings.len() } else { 0 };
-    let has_own_failure = fatal_findings > 0 || (failure.is_some() && exit_code == 0);
-    let verdict = verdict(exit_code, fatal_findings, failure);
-    let mut outcome = Outcome::of_program(&name, recording, findings, verdict, run_time);
-    outcome.output = anstream::adapter::strip_str(&printed).to_string();
+    let verdict = verdict(exit_code, problems);
+    let printed = anstream::adapter::strip_str(&printed).to_string();
+    let outcome = Outcome::of_program(&name, recording, findings, verdict, run_time, printed);
     args.reports.write(&[outcome])?;
-    if has_own_failure {
-        return Ok(ExitCode::FAILURE);
-    }
-    Ok(ExitCode::from(exit_code as u8))
+    Ok(ExitCode::from(signals.exit_code().unwrap_or(status)))
 }
 
 /// Says that the program could not be started, in the reports too, and returns a shell's status.
@@ -143,7 +153,14 @@ fn report_not_run(
     output::print_error(&reason);
     let recording = simulator.lock().recording(None);
     let verdict = Verdict::Failed(reason);
-    let outcome = Outcome::of_program(name, recording, Vec::new(), verdict, Duration::ZERO);
+    let outcome = Outcome::of_program(
+        name,
+        recording,
+        Vec::new(),
+        verdict,
+        Duration::ZERO,
+        String::new(),
+    );
     args.reports.write(&[outcome])?;
     Ok(match error.kind() {
         io::ErrorKind::NotFound => ExitCode::from(NOT_FOUND),
@@ -202,15 +219,14 @@ fn print_summary(recording: &Recording, findings: &[Finding]) {
         counted(calls, "call"),
         counted(findings.len(), "finding")
     );
-    let is_whole = recording.head.dropped == 0;
-    if !is_whole {
+    if recording.head.dropped > 0 {
         summary.push_str(
             "; every call was checked, but the journal keeps 256 MiB, so the earliest are in \
              neither these counts nor the reports",
         );
     }
     output::print_to_stderr(summary);
-    if calls == 0 && is_whole {
+    if has_no_call(recording) {
         output::print_to_stderr(format_args!(
             "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls \
              AWS, its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the \
@@ -219,14 +235,28 @@ fn print_summary(recording: &Recording, findings: &[Finding]) {
     }
 }
 
-fn verdict(exit_code: i32, fatal_findings: usize, failure: Option<String>) -> Verdict {
-    let mut problems = Vec::from_iter(failure);
-    if exit_code != 0 {
-        problems.push(format!("the program exited with {exit_code}"));
+fn has_no_call(recording: &Recording) -> bool {
+    recording.calls().next().is_none() && recording.head.dropped == 0
+}
+
+/// Says which findings fail the run, if any do. A gap always does.
+fn fatal_findings(findings: &[Finding], is_strict: bool) -> Option<String> {
+    let is_fatal = |finding: &&Finding| is_strict || finding.is_gap();
+    let fatal = Vec::from_iter(findings.iter().filter(is_fatal));
+    if fatal.is_empty() {
+        return None;
     }
-    if fatal_findings > 0 {
-        let findings = counted(fatal_findings, "finding");
-        problems.push(format!("the client checks made {findings}"));
+    let ids = BTreeSet::from_iter(fatal.iter().map(|finding| finding.check));
+    Some(format!(
+        "the checks made {} ({}); `--allow` turns one off",
+        counted(fatal.len(), "finding"),
+        Vec::from_iter(ids).join(", ")
+    ))
+}
+
+fn verdict(exit_code: i32, mut problems: Vec<String>) -> Verdict {
+    if exit_code != 0 {
+        problems.insert(0, format!("the program exited with {exit_code}"));
     }
     if problems.is_empty() {
         Verdict::Passed

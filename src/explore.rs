@@ -18,9 +18,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     exit_status,
-    output::{self, BAD, GOOD, counted},
+    output::{self, BAD, GOOD, NOTICE, counted},
     overwrite,
     selection::Selection,
+    signals::Signals,
 };
 
 /// A file's name holds at most this many characters of its scenario's name.
@@ -50,56 +51,65 @@ pub(crate) struct Args {
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     let mut scenarios = args.selection.load()?;
-    // Neither an input nor what this run has found is overwritten.
-    let mut taken: Vec<PathBuf> = scenarios
-        .iter()
-        .flat_map(Scenario::possible_inputs)
-        .collect();
     args.selection.narrow(&mut scenarios)?;
+    let signals = Signals::watch("interrupted; saving what has been found")?;
+    let mut passed = 0;
     let mut failed = 0;
     for scenario in &scenarios {
         let started = Instant::now();
-        let discoveries = explore_with_progress(scenario, args)?;
+        let (discoveries, seeds_tried) = explore_with_progress(scenario, args, &signals)?;
 
-        let verdict = if discoveries.is_empty() {
-            format!("{GOOD}ok  {GOOD:#}")
-        } else {
+        let verdict = if !discoveries.is_empty() {
             failed += 1;
             format!("{BAD}FAIL{BAD:#}")
+        } else if signals.exit_code().is_some() {
+            format!("{NOTICE}stop{NOTICE:#}")
+        } else {
+            passed += 1;
+            format!("{GOOD}ok  {GOOD:#}")
         };
         output::print_line(format_args!(
-            "{verdict}  {}  {} seeds in {}",
+            "{verdict}  {}  {seeds_tried} seeds in {}",
             one_line(scenario.name()),
-            args.seeds,
             text::length(started.elapsed())
         ));
         for discovery in &discoveries {
-            let file = free_file(discovery, scenario, &args.out, &taken);
-            print_discovery(discovery, &file);
-            fs::create_dir_all(&args.out)
-                .and_then(|()| fs::write(&file, &discovery.yaml))
-                .with_context(|| format!("cannot write {}", file.display()))?;
-            taken.push(file);
+            print_discovery(discovery);
+            let file = save(discovery, scenario, &args.out)?;
+            let replay = format!("  replay:    emr-sim run {} -v", file.display());
+            output::print_line(output::indented(&plain(&replay)));
+        }
+        if let Some(code) = signals.exit_code() {
+            return Ok(ExitCode::from(code));
         }
     }
-    let passed = scenarios.len() - failed;
     output::print_line(format_args!("{passed} passed, {failed} failed"));
     Ok(exit_status(failed == 0))
 }
 
-fn explore_with_progress(scenario: &Scenario, args: &Args) -> anyhow::Result<Vec<Discovery>> {
+/// Returns what was found, and how many seeds were tried.
+fn explore_with_progress(
+    scenario: &Scenario,
+    args: &Args,
+    signals: &Signals,
+) -> anyhow::Result<(Vec<Discovery>, u64)> {
+    let mut options = args.selection.options()?;
+    options.interrupt = signals.interrupt.clone();
     let first_seed = u64::from(args.seed);
     let total = u64::from(args.seeds);
     let exploration = Exploration {
         seeds: first_seed..first_seed + total,
         jobs: args.selection.jobs(),
         out: &args.out,
-        options: args.selection.options()?,
+        options,
     };
     let display = ProgressDisplay::new(scenario, total)?;
     let result = exploration.explore(scenario, |progress| display.show(progress));
+    let seeds_tried = display.bar.position();
     display.bar.finish_and_clear();
-    result.map_err(|reason| anyhow!("{} cannot be explored, as {reason}", display.name))
+    let discoveries =
+        result.map_err(|reason| anyhow!("{} cannot be explored, as {reason}", display.name))?;
+    Ok((discoveries, seeds_tried))
 }
 
 /// Shows progress on standard error: as a bar on a terminal, and as lines anywhere else.
@@ -151,25 +161,24 @@ impl ProgressDisplay {
     }
 }
 
-/// Returns the file for the scenario that replays a discovery, which is none of those `taken`.
-fn free_file(
-    discovery: &Discovery,
-    scenario: &Scenario,
-    folder: &Path,
-    taken: &[PathBuf],
-) -> PathBuf {
+/// Writes the scenario that replays a discovery, and returns its file. No file is ever replaced: if
+/// one of that name holds anything else, the name gets a number.
+fn save(discovery: &Discovery, scenario: &Scenario, folder: &Path) -> anyhow::Result<PathBuf> {
     let name: String = scenario.name().chars().take(MAX_NAME_IN_FILE).collect();
     let name = name.replace(|letter: char| !letter.is_alphanumeric(), "-");
     let mut file = folder.join(format!("{name}-{}.yaml", discovery.kind));
     let mut number = 1;
-    while overwrite::is_one_of(&file, taken) {
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    while !overwrite::write_unless_taken(&file, &discovery.yaml)
+        .with_context(|| format!("cannot write {}", file.display()))?
+    {
         number += 1;
         file = folder.join(format!("{name}-{}-{number}.yaml", discovery.kind));
     }
-    file
+    Ok(file)
 }
 
-fn print_discovery(discovery: &Discovery, file: &Path) {
+fn print_discovery(discovery: &Discovery) {
     let causes = if discovery.causes.is_empty() {
         "nothing; it happens by itself".to_owned()
     } else {
@@ -182,7 +191,6 @@ fn print_discovery(discovery: &Discovery, file: &Path) {
             discovery.seeds, discovery.first_seed
         ),
         format!("  caused by: {causes}"),
-        format!("  replay:    emr-sim run {} -v", file.display()),
     ];
     output::print_line(output::indented(&plain(&lines.join("\n"))));
 }

@@ -20,9 +20,10 @@ mod serve;
 mod signals;
 mod simulation;
 
-use std::process::ExitCode;
+use std::{env, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use emr_sim_document::secrets;
 
 /// The exit status for bad usage, an invalid file, or output that cannot be written.
 const BAD_USAGE: u8 = 2;
@@ -120,6 +121,7 @@ fn main() -> ExitCode {
     if let Some(status) = clock_commands::run_if_called_as_one() {
         return status;
     }
+    secrets::mask_values_of(env::vars_os());
     let result = match Cli::try_parse() {
         Ok(cli) => run_command(cli.command),
         Err(usage) if usage.use_stderr() => usage.exit(),

@@ -11,7 +11,7 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use anyhow::bail;
-use emr_sim_document::text::plain;
+use emr_sim_document::{secrets::mask_text, text::plain};
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -54,9 +54,9 @@ pub(crate) fn print_to_stderr(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }
 
-/// Prints an error to standard error, without any control characters that it holds.
+/// Prints an error to standard error, without any secrets or control characters that it holds.
 pub(crate) fn print_error(error: impl Display) {
-    let message = plain(&error.to_string());
+    let message = plain(&mask_text(&error.to_string()));
     print_to_stderr(format_args!("{BAD}error{BAD:#}: {message}"));
 }
 

@@ -1,6 +1,10 @@
 //! Tells the files that an output may replace from those that hold the user's work.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use emr_sim_document::Source;
 use emr_sim_simulator::World;
@@ -12,6 +16,17 @@ pub(crate) fn is_one_of(output: &Path, others: &[PathBuf]) -> bool {
         other.is_file() && same_file::is_same_file(output, other).unwrap_or(false)
     };
     output.is_file() && others.iter().any(is_same)
+}
+
+/// Writes a new file, or finds that it holds this very text. Returns false if it holds another.
+pub(crate) fn write_unless_taken(file: &Path, text: &str) -> io::Result<bool> {
+    match File::create_new(file) {
+        Ok(mut new) => new.write_all(text.as_bytes()).map(|()| true),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            Ok(file.is_file() && fs::read(file).is_ok_and(|held| held == text.as_bytes()))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// Returns whether a file holds a scenario, a world or a cluster's spec, even one with a mistake.

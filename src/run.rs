@@ -1,6 +1,6 @@
 //! `emr-sim run`: runs scenarios against the simulator, or against another endpoint.
 
-use std::{path::PathBuf, process::ExitCode, str::FromStr};
+use std::{ops::ControlFlow, path::PathBuf, process::ExitCode, str::FromStr};
 
 use anyhow::{Context, ensure};
 use aws_credential_types::{Credentials, provider::ProvideCredentials};
@@ -118,6 +118,7 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
             print_outcome(&outcome, name_width, args);
         }
         outcomes.push(outcome);
+        ControlFlow::Continue(())
     });
     output::print_line(text::summary(&outcomes));
     args.reports.write(&outcomes)?;

@@ -4,7 +4,7 @@ use std::{env, io, process::ExitCode, thread};
 
 use anyhow::{Context, bail};
 use emr_sim_scenarios::internal::{
-    CompanionLease, Session, SessionOptions, StopSignals, checked_simulator,
+    CompanionLease, Session, SessionOptions, StopSignals, allow, check_id, checked_simulator,
 };
 use emr_sim_simulator::AccountId;
 use serde_json::Value;
@@ -46,12 +46,21 @@ struct FixtureArgs {
     /// Leave the companion alone until a control call attaches it
     #[arg(long, hide = true)]
     companion_detached: bool,
+    /// Keep as large a journal as `exec` does
+    #[arg(long, hide = true)]
+    whole_journal: bool,
+    /// The findings that are turned off
+    #[arg(long, hide = true, value_parser = check_id)]
+    allow: Vec<&'static str>,
 }
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
     config.account = args.fixture.account.unwrap_or_default();
     config.region = args.fixture.region.clone();
+    if args.fixture.whole_journal {
+        config.journal_bytes = simulation::WHOLE_RUN_JOURNAL_BYTES;
+    }
     let listener = listen(&args.host, args.port).await?;
     let mut stops = StopSignals::catch()?;
     let companion = args.simulation.companion.lease()?;
@@ -63,7 +72,9 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         has_proxy: args.fixture.proxy,
         executable: executable.as_deref(),
     };
-    let session = Session::open(checked_simulator(config), &listener, options).await?;
+    let simulator = checked_simulator(config);
+    allow(&mut simulator.lock(), &args.fixture.allow);
+    let session = Session::open(simulator, &listener, options).await?;
     let address = listener.local_addr()?;
     output::print_line(format_args!("listening on http://{address}"));
     print_environment(&session);

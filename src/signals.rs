@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM, for a command that has work to finish before it exits.
+//! Ctrl-C, SIGTERM and SIGHUP, for a command that has work to finish before it exits.
 
 use std::{
     io, process,
@@ -9,10 +9,6 @@ use std::{
 use emr_sim_scenarios::internal::{Interrupt, Stop, StopSignals};
 
 use crate::output;
-
-/// A shell exits with these after Ctrl-C and after SIGTERM.
-const INTERRUPTED: u8 = 130;
-const TERMINATED: u8 = 143;
 
 /// Sets an [`Interrupt`] on the first signal, and exits at once on the second.
 #[derive(Clone, Default)]
@@ -30,19 +26,21 @@ impl Signals {
         let context = runtime.enter();
         let mut stops = StopSignals::catch()?;
         drop(context);
-        let mut next_exit_code = async move || match stops.next().await {
-            Stop::Interrupt => INTERRUPTED,
-            Stop::Terminate => TERMINATED,
-        };
 
         let signals = Self::default();
         let watched = signals.clone();
         thread::spawn(move || {
-            let first = runtime.block_on(next_exit_code());
-            watched.exit_code.get_or_init(|| first);
+            let first = runtime.block_on(stops.next());
+            watched.exit_code.get_or_init(|| first.exit_code());
             watched.interrupt.set();
             output::print_to_stderr(notice);
-            process::exit(runtime.block_on(next_exit_code()).into());
+            // A terminal that closes may send more than one hangup.
+            loop {
+                let next = runtime.block_on(stops.next());
+                if next != Stop::Hangup {
+                    process::exit(next.exit_code().into());
+                }
+            }
         });
         Ok(signals)
     }

@@ -13,7 +13,7 @@ use crate::{
     plan::Plan,
     review::{self, Reviewer},
     run::{Backoff, Run, Settings},
-    spec::Spec,
+    spec::{Secrets, Spec},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90 * 60);
@@ -143,9 +143,9 @@ impl Reconciler {
     }
 
     fn start_plan<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
-        Box::pin(async move {
+        masking_errors(spec, async move {
             let spec = &with_secrets(&self.admit(spec)?)?;
-            let mut observer = self.observer();
+            let mut observer = self.observer(secrets_of(spec));
             let mut backoff = Backoff::default();
             loop {
                 let mut owned = observer.find(spec, Search::Known).await?;
@@ -166,39 +166,38 @@ impl Reconciler {
     }
 
     fn start_plan_destroy<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
-        Box::pin(async move {
+        masking_errors(spec, async move {
             let spec = &self.admit(spec)?;
-            let mut observer = self.observer();
+            let mut observer = self.observer(secrets_of(spec));
             let owned = observer.find(spec, Search::Known).await?;
             let mut plan = review::plan_destroy(&mut observer, spec, &owned).await?;
+            plan.hide_secrets(&secrets_of(spec));
             plan.destination = self.destination.clone();
             Ok(plan)
         })
     }
 
     fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
-        Box::pin(async move {
+        masking_errors(spec, async move {
             let spec = with_secrets(&self.admit(spec)?)?;
-            let run = Reconciliation::new(self.observer(), &spec, shown);
-            let mut result = run.apply(self.needs_steps_to_complete).await;
-            // EMR repeats a value that it refuses.
-            if let Err(Error::Refused { message, .. } | Error::Forbidden(message)) = &mut result {
-                *message = spec.secret_values.hide(message);
-            }
-            result
+            let run = Reconciliation::new(self.observer(secrets_of(&spec)), &spec, shown);
+            run.apply(self.needs_steps_to_complete).await
         })
     }
 
     fn start_destroy<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
-        Box::pin(async move {
+        masking_errors(spec, async move {
             let spec = &self.admit(spec)?;
-            let run = Reconciliation::new(self.observer(), spec, shown);
+            let run = Reconciliation::new(self.observer(secrets_of(spec)), spec, shown);
             run.destroy().await
         })
     }
 
     fn start_import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {
-        Box::pin(import::import(self.observer(), cluster_id))
+        Box::pin(import::import(
+            self.observer(Secrets::default()),
+            cluster_id,
+        ))
     }
 
     /// Returns the spec as this reconciler carries it out, unless it is for another place.
@@ -211,11 +210,27 @@ impl Reconciler {
         Ok(spec)
     }
 
-    fn observer(&self) -> Observer<'_> {
-        Observer::new(Run::new(&self.settings))
+    /// Starts a run whose lines of progress do not show `secrets`.
+    fn observer(&self, secrets: Secrets) -> Observer<'_> {
+        Observer::new(Run::new(&self.settings, secrets))
     }
 }
 
 fn with_secrets(spec: &Spec) -> Result<Spec, Error> {
     spec.resolve_secrets(|name| env::var(name).ok())
+}
+
+fn secrets_of(spec: &Spec) -> Secrets {
+    spec.secrets_that_are_set(|name| env::var(name).ok())
+}
+
+/// Boxes some work on a spec, and masks the secrets in its error.
+fn masking_errors<'a, T>(
+    spec: &'a Spec,
+    work: impl Future<Output = Result<T, Error>> + Send + 'a,
+) -> Work<'a, T> {
+    Box::pin(async move {
+        work.await
+            .map_err(|error| secrets_of(spec).mask_error(error))
+    })
 }

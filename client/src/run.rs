@@ -12,7 +12,7 @@ use aws_sdk_emr::{
 };
 use emr_sim_document::Span;
 
-use crate::error::Error;
+use crate::{error::Error, spec::Secrets};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -96,6 +96,8 @@ pub(crate) enum CallFailure {
 
 pub(crate) struct Run<'a> {
     settings: &'a Settings,
+    /// No line of progress shows these.
+    secrets: Secrets,
     started: SystemTime,
     /// When every wait ends, from the start.
     deadline: Duration,
@@ -110,9 +112,10 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(settings: &'a Settings) -> Self {
+    pub(crate) fn new(settings: &'a Settings, secrets: Secrets) -> Self {
         Self {
             settings,
+            secrets,
             started: now(&settings.emr),
             deadline: settings.timeout,
             pace: Backoff::default(),
@@ -139,7 +142,9 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn report(&self, news: &str) {
-        (self.settings.progress)(news);
+        let mut news = news.to_owned();
+        self.secrets.mask(&mut news);
+        (self.settings.progress)(&news);
     }
 
     /// Reports what the run is waiting for, if that is news. A timeout names it too.

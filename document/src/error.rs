@@ -66,11 +66,11 @@ impl Excerpt {
 
 /// Errors end up in reports and CI logs, so a line that may hold a secret is never quoted.
 fn may_hold_secret(line: &str) -> bool {
-    let line = line.to_lowercase();
-    line.contains("password")
-        || line.contains("secret")
-        || mask_text(&line) != line
-        || names_a_secret(&line)
+    let lower_case = line.to_lowercase();
+    lower_case.contains("password")
+        || lower_case.contains("secret")
+        || mask_text(line) != line
+        || names_a_secret(line)
 }
 
 /// Returns whether the line has a key such as `API_KEY`.
@@ -83,7 +83,7 @@ impl Error {
     pub(crate) fn new(file: &str, message: impl Into<String>) -> Self {
         Self {
             file: file.to_owned(),
-            message: message.into(),
+            message: mask_text(&message.into()).into_owned(),
             excerpt: None,
         }
     }

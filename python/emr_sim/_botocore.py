@@ -1,6 +1,7 @@
 """Redirects the botocore clients that exist already, which the environment cannot reach.
 
-Such a client was made at import, and points at AWS, or in an earlier test, and points at a server that has ended.
+Such a client was made at import, and points at AWS or at another emulator, or in an earlier test, and points at a
+server that has ended.
 """
 
 import importlib.util
@@ -15,6 +16,8 @@ from ._domains import AWS_DOMAINS
 
 #: An endpoint that was made for a simulator has this attribute, which names that simulator's account.
 _MADE_FOR = "_emr_sim_account"
+#: Any endpoint that was made while a simulator was running has this one, in the same way.
+_MADE_DURING = "_emr_sim_running_account"
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ def _patch(stack: ExitStack) -> None:
 
     def init(self: Any, *arguments: Any, **options: Any) -> None:
         real_init(self, *arguments, **options)
+        if _targets:
+            setattr(self, _MADE_DURING, _targets[0].account)
         for target in _targets:
             if self.host.rstrip("/") == target.url:
                 setattr(self, _MADE_FOR, target.account)
@@ -65,7 +70,7 @@ def _patch(stack: ExitStack) -> None:
     def prepare_request(self: Any, request: Any) -> Any:
         prepared = real_prepare(self, request)
         if _targets:
-            _redirect(prepared, has_ended=getattr(self, _MADE_FOR, None) in _ended_accounts)
+            _redirect(prepared, is_stale=_is_stale(self))
         return prepared
 
     def proxy_url_for(self: Any, url: str) -> Any:
@@ -79,12 +84,20 @@ def _patch(stack: ExitStack) -> None:
     stack.enter_context(mock.patch.object(RequestSigner, "_credentials", credentials, create=True))
 
 
-def _redirect(request: Any, *, has_ended: bool) -> None:
+def _is_stale(endpoint: Any) -> bool:
+    """Tells whether an endpoint is a simulator's that has ended, or any EMR's from before the test."""
+    if getattr(endpoint, _MADE_FOR, None) in _ended_accounts:
+        return True
+    is_older = getattr(endpoint, _MADE_DURING, None) != _targets[0].account
+    return is_older and endpoint._endpoint_prefix == "elasticmapreduce"
+
+
+def _redirect(request: Any, *, is_stale: bool) -> None:
     parts = urlsplit(request.url)
     # S3 may have a bucket's name in the host. S3 Control puts the account in front of ours.
     if is_aws_host(parts.netloc) or parts.netloc.endswith(f".{urlsplit(_targets[-1].url).netloc}"):
         request.headers["Host"] = parts.netloc
-    elif not has_ended:
+    elif not is_stale:
         return
     query = f"?{parts.query}" if parts.query else ""
     request.url = f"{_targets[-1].url}{parts.path or '/'}{query}"

@@ -1,6 +1,7 @@
 """Gives each step that starts to a test's function, and tells the simulator how that went."""
 
 import json
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -32,6 +33,8 @@ class Callback:
 
     def __init__(self, server: Server, function: StepFunction) -> None:
         self.function = function
+        #: The assertions that have failed inside the function. Each fails the test.
+        self.failed_assertions: list[BaseException] = []
         self._server = server
         server.control("PUT", "callback")
         threading.Thread(target=self._fetch_steps, daemon=True).start()
@@ -45,6 +48,7 @@ class Callback:
             pass  # The server has ended.
 
     def _run(self, step: Step) -> None:
+        __tracebackhide__ = True
         stderr = ""
         try:
             exit_code = _exit_code(self.function(step))
@@ -52,7 +56,9 @@ class Callback:
             is_number = stop.code is None or isinstance(stop.code, int)
             exit_code = _exit_code(stop.code) if is_number else 1
             stderr = "" if is_number else str(stop.code)
-        except BaseException:  # noqa: BLE001 (pytest.fail raises one of these, and must fail the step too)
+        except BaseException as error:  # noqa: BLE001 (pytest.fail raises one of these, and must fail the step too)
+            if _is_assertion(error):
+                self.failed_assertions.append(error)
             exit_code = 1
             stderr = traceback.format_exc()[-_MAX_TRACEBACK:]
         # JSON cannot carry half of a surrogate pair.
@@ -61,6 +67,12 @@ class Callback:
             self._server.control("POST", f"callback/result/{step.id}", json.dumps(result).encode())
         except SimulatorError:
             pass  # The test has ended before its step did.
+
+
+def _is_assertion(error: BaseException) -> bool:
+    """Tells what a test has checked from what a job has raised. `pytest.fail` and `pytest.raises` count too."""
+    pytest = sys.modules.get("pytest")
+    return isinstance(error, AssertionError) or (pytest is not None and isinstance(error, pytest.fail.Exception))
 
 
 def _exit_code(returned: object) -> int:

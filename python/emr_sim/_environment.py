@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from unittest import mock
 
+#: The variables that simulators which have ended had set or hidden.
+changed_names: set[str] = set()
+
 
 def _forget_boto3_session() -> None:
     """`boto3.client` keeps the keys and the region that it first saw."""
@@ -15,7 +18,8 @@ def _forget_boto3_session() -> None:
 
 @contextmanager
 def pointed_at(url: str, account: str, region: str, variables: Mapping[str, str]) -> Iterator[None]:
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    hidden = {name for name in os.environ if name.startswith("AWS_")}
+    kept = {name: value for name, value in os.environ.items() if name not in hidden}
     # Either spelling may be the one that the user has set, and the one that a client reads.
     exempt = ",".join(filter(None, ["127.0.0.1", "localhost", kept.get("no_proxy") or kept.get("NO_PROXY")]))
     settings = {
@@ -38,4 +42,15 @@ def pointed_at(url: str, account: str, region: str, variables: Mapping[str, str]
         try:
             yield
         finally:
+            changed_names.update(hidden, settings, variables)
             _forget_boto3_session()
+
+
+def restore(before: Mapping[str, str]) -> None:
+    """Gives each variable that a simulator has changed the value that it had `before`."""
+    while changed_names:
+        name = changed_names.pop()
+        if name in before:
+            os.environ[name] = before[name]
+        else:
+            os.environ.pop(name, None)

@@ -38,7 +38,7 @@ def bridge_url() -> str | None:
     """Starts the bridge, once for the process. Returns `None` if there is no moto to lead to."""
     if _models() is None:
         return None
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Bridge)
+    server = _Listener(("127.0.0.1", 0), _Bridge)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"
 
@@ -70,6 +70,11 @@ def following_mocks(account: str, set_attached: Callable[[bool], object]) -> Ite
         _test_accounts.discard(account)
 
 
+class _Listener(ThreadingHTTPServer):
+    #: Each request comes on a connection of its own.
+    request_queue_size = 256
+
+
 class _Bridge(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -78,6 +83,8 @@ class _Bridge(BaseHTTPRequestHandler):
         body = self._read_body()
         try:
             status, headers, content = self._ask_moto(body)
+        except (ImportError, NotImplementedError):  # This moto lacks the service, or a package that it needs.
+            status, headers, content = 501, {}, traceback.format_exc()
         except Exception:  # noqa: BLE001 (whatever moto raises is its answer)
             status, headers, content = 500, {}, traceback.format_exc()
         content = content.encode() if isinstance(content, str) else bytes(content or b"")

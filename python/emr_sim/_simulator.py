@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from ._botocore import redirected_to
 from ._callback import Callback, StepFunction
 from ._clock import on_shared_clock
 from ._environment import pointed_at
-from ._server import Server, SimulatorError, SimulatorWarning
+from ._server import Server, SimulatorError
 
 _FIRST_ACCOUNT = 100_000_000_001
 _ACCOUNTS_FOR_A_WORKER = 1_000_000
@@ -25,7 +24,7 @@ _accounts_used = itertools.count()
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """A mistake that a client check found. Each of `calls` is a journal entry's `seq`, and its operation."""
+    """A client's mistake, or a gap in the test. Each of `calls` is a journal entry's `seq`, and its operation."""
 
     check: str
     message: str
@@ -35,6 +34,20 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.check}: {_printable(self.message)}\n  why: {self.why}\n  fix: {self.advice}"
+
+
+def _finding(members: Mapping[str, Any]) -> Finding:
+    return Finding(
+        check=members["check"],
+        message=members["message"],
+        why=members["why"],
+        advice=members["advice"],
+        calls=[(seq, operation) for seq, operation in members["calls"]],
+    )
+
+
+def _ids(allow: Iterable[str]) -> list[str]:
+    return [allow] if isinstance(allow, str) else list(allow)
 
 
 def _printable(text: str) -> str:
@@ -93,9 +106,11 @@ class EmrSim:
         start_time: str | date | None = None,
         companion: str | None = None,
         run_steps: bool = False,
+        allow: Iterable[str] = (),
     ) -> None:
         self.region = region
         self._flags = [f"--region={region}", f"--clock={clock}", f"--seed={seed}"]
+        self._flags += [f"--allow={check}" for check in _ids(allow)]
         if start_time is not None:
             self._flags.append(f"--start-time={_start_time(start_time)}")
         if run_steps:
@@ -126,21 +141,37 @@ class EmrSim:
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, exception: object, *_: object) -> None:
+    def __exit__(self, _kind: object, exception: BaseException | None, _traceback: object) -> None:
+        __tracebackhide__ = True
         try:
             if exception is None:
-                self._report_what_was_not_tested()
+                self._verify()
+            elif isinstance(exception, Exception):
+                self._raise_failed_assertion()
         finally:
-            self._stack.close()
-            self._server = None
-            self._callback = None
+            self._close()
 
-    def _report_what_was_not_tested(self) -> None:
-        """A test that has passed without its companion, or without its faults, has not tested what it meant to."""
+    def _close(self) -> None:
+        self._stack.close()
+        self._server = None
+        self._callback = None
+
+    def _verify(self) -> None:
+        """Raises an error if a test that has passed so far did not test what it meant to."""
+        __tracebackhide__ = True
+        if self._callback:
+            self._control("POST", "callback/settle")
+        self._raise_failed_assertion()
         if problem := self._control("GET", "health").get("problem"):
             raise SimulatorError(problem)
-        for unused in self._control("GET", "unused"):
-            warnings.warn(f"emr-sim: {_printable(unused)}", SimulatorWarning, stacklevel=3)
+        if gaps := [str(_finding(gap)) for gap in self._control("GET", "gaps")]:
+            raise AssertionError("\n".join(gaps))
+
+    def _raise_failed_assertion(self) -> None:
+        """Raises the first assertion that has failed inside `on_step`, with its own traceback."""
+        __tracebackhide__ = True
+        if self._callback and self._callback.failed_assertions:
+            raise self._callback.failed_assertions[0]
 
     def _running_server(self) -> Server:
         if not self._server:
@@ -180,7 +211,7 @@ class EmrSim:
         """Calls `function(step)` when a step starts, unless an entry of the world matches it.
 
         Returning nothing completes the step, and an integer is its exit code. An exception fails it, with the traceback
-        as its stderr. This also works as a decorator.
+        as its stderr. A failed `assert` also fails the test. This works as a decorator too.
         """
         if self._callback:
             self._callback.function = function
@@ -197,29 +228,19 @@ class EmrSim:
         return dict(self._control("GET", "journal"))
 
     def calls(self, operation: str | None = None) -> list[dict[str, Any]]:
-        """The journal's calls, or those of one operation. It warns if the journal was too full to keep them all."""
+        """The journal's calls, or those of one operation. It is an error if the journal could not keep them all."""
         journal = self.journal()
         if journal["dropped"]:
-            message = "emr-sim: the journal keeps 8 MiB and has dropped its oldest entries, so calls may be missing"
-            warnings.warn(message, SimulatorWarning, stacklevel=2)
+            raise SimulatorError("the journal keeps 256 MiB and has dropped its oldest entries, so calls are missing")
         return [call for call in _calls_in(journal) if operation in (None, call["operation"])]
 
     def findings(self) -> list[Finding]:
         """What the client checks would say if the client exited now."""
-        return [
-            Finding(
-                check=found["check"],
-                message=found["message"],
-                why=found["why"],
-                advice=found["advice"],
-                calls=[(seq, operation) for seq, operation in found["calls"]],
-            )
-            for found in self._control("GET", "findings")
-        ]
+        return [_finding(found) for found in self._control("GET", "findings")]
 
     def assert_no_findings(self, *, allow: Iterable[str] = ()) -> None:
         __tracebackhide__ = True
-        allowed = {allow} if isinstance(allow, str) else set(allow)
+        allowed = _ids(allow)
         if found := [str(finding) for finding in self.findings() if finding.check not in allowed]:
             raise AssertionError("\n".join(found))
 

@@ -150,6 +150,7 @@ steps:
 name: auto-clock-looks-ahead-again-after-an-event-is-armed
 about: The fifth read finds that nothing will change. The event makes that untrue.
 clock: auto
+allow: [never-happened] # The first event only gives the cluster a timer.
 steps:
   - launch: {}
   - advance: 6m

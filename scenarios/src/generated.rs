@@ -18,6 +18,8 @@ pub struct Generated {
     pub yaml: String,
     /// Whether it passed when it was run.
     pub passes: bool,
+    /// Whether every step held, and it failed only for something that never happened.
+    pub(crate) has_gap: bool,
     /// Where the simulator disagrees with what was recorded, and what is only scripted.
     pub warnings: Vec<String>,
 }
@@ -31,16 +33,16 @@ pub(crate) fn verified(script: &Script, comments: &[String]) -> Generated {
     yaml += &emr_sim_document::to_yaml(script);
     let parsed = Source::from_bytes("the scenario", yaml.as_bytes())
         .and_then(|source| Scenario::parse(source, None));
-    let problem = match parsed {
-        Ok(scenarios) => scenarios[0]
-            .run(&Options::default())
-            .failure
-            .map(|failure| failure.summary()),
+    let failure = parsed.map(|scenarios| scenarios[0].run(&Options::default()).failure);
+    let has_gap = matches!(&failure, Ok(Some(failure)) if failure.step.is_none());
+    let problem = match failure {
+        Ok(failure) => failure.map(|failure| failure.summary()),
         Err(error) => Some(error.to_string()),
     };
     Generated {
         yaml,
         passes: problem.is_none(),
+        has_gap,
         warnings: Vec::from_iter(problem.map(|why| format!("the scenario does not pass: {why}"))),
     }
 }

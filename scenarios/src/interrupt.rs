@@ -21,9 +21,13 @@ impl Interrupt {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    pub(crate) fn is_set(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
     /// Waits until the flag is set.
-    pub(crate) async fn wait(&self) {
-        while !self.0.load(Ordering::Relaxed) {
+    pub async fn wait(&self) {
+        while !self.is_set() {
             tokio::time::sleep(TIME_BETWEEN_LOOKS).await;
         }
     }

@@ -60,8 +60,8 @@ pub use testing::TestEmr;
 pub mod internal {
     pub use crate::{
         checks::{
-            check_id, checked_simulator, findings_so_far, never_happened, note_client_failure,
-            start_checking,
+            allow, check_id, checked_simulator, final_findings, findings_so_far,
+            note_client_failure, start_checking,
         },
         companion::{CompanionLease, CompanionSource},
         explore::{Discovery, Exploration, Progress},

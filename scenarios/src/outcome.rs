@@ -1,7 +1,8 @@
-//! What a run came to. Every report is a rendering of this.
+//! What a run came to. Every report is a rendering of this, so its secrets are masked here.
 
 use std::{ops::Range, time::Duration};
 
+use emr_sim_document::secrets::mask_in_place;
 use emr_sim_simulator::{Journal, journal::Recording};
 
 use crate::checks::Finding;
@@ -77,6 +78,8 @@ pub(crate) struct Failure {
     /// The message, and the place in the scenario's file.
     pub(crate) error: emr_sim_document::Error,
     pub(crate) comparison: Option<Box<Comparison>>,
+    /// What to do about it, if it is a finding.
+    pub(crate) advice: Option<&'static str>,
 }
 
 impl Failure {
@@ -116,6 +119,30 @@ impl Outcome {
         }
     }
 
+    /// Masks the secrets in each of its texts. Findings and the journal come masked.
+    pub(crate) fn masked(mut self) -> Self {
+        let mut texts = vec![&mut self.name, &mut self.output];
+        if let Verdict::Failed(text) | Verdict::Skipped(text) = &mut self.verdict {
+            texts.push(text);
+        }
+        texts.extend(self.steps.iter_mut().map(|step| &mut step.heading));
+        if let Some(comparison) = self
+            .failure
+            .as_mut()
+            .and_then(|failure| failure.comparison.as_mut())
+        {
+            texts.extend([&mut comparison.expected, &mut comparison.actual]);
+        }
+        texts.extend(
+            self.recording
+                .iter_mut()
+                .flat_map(|kept| &mut kept.head.name),
+        );
+        texts.extend(self.journal.iter_mut().flat_map(|kept| &mut kept.name));
+        texts.into_iter().for_each(mask_in_place);
+        self
+    }
+
     /// Makes the outcome of a run that was no scenario, such as a program's.
     #[doc(hidden)]
     pub fn of_program(
@@ -124,18 +151,21 @@ impl Outcome {
         findings: Vec<Finding>,
         verdict: Verdict,
         real: Duration,
+        output: String,
     ) -> Self {
         let head = &mut recording.head;
         head.name = Some(name.to_owned());
         let seed = head.seed;
         let simulated = head.end.since(head.start);
-        Self {
+        let outcome = Self {
             verdict,
             real,
             simulated,
             recording: Some(recording),
             findings,
+            output,
             ..Self::new(name, "exec", seed)
-        }
+        };
+        outcome.masked()
     }
 }

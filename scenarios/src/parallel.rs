@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    ops::ControlFlow,
     sync::{
         atomic::{AtomicUsize, Ordering},
         mpsc,
@@ -13,12 +14,12 @@ use std::{
 const STACK_BYTES: usize = 16 * 1024 * 1024;
 
 /// Does `work` for each number below `count` on up to `jobs` threads, and gives the results to
-/// `take` in order.
+/// `take` in order, until that breaks off.
 pub fn in_order<T: Send>(
     count: usize,
     jobs: usize,
     work: impl Fn(usize) -> T + Sync,
-    mut take: impl FnMut(T),
+    mut take: impl FnMut(T) -> ControlFlow<()>,
 ) {
     let next_index = AtomicUsize::new(0);
     let worker = |sender: mpsc::Sender<(usize, T)>| loop {
@@ -41,7 +42,10 @@ pub fn in_order<T: Send>(
         for (index, result) in results {
             finished.insert(index, result);
             while let Some(result) = finished.remove(&wanted) {
-                take(result);
+                if take(result).is_break() {
+                    // With the receiver gone, each worker stops after its present work.
+                    return;
+                }
                 wanted += 1;
             }
         }

@@ -18,14 +18,11 @@ use crate::{
     platform::{ProcessGroup, SignalRelay},
     sandbox,
     session::Session,
-    transcript::Transcript,
+    transcript::{TIME_FOR_CHILDREN, Transcript, read_until_exit},
 };
 
 /// A scenario's program may print this much to each of its two streams.
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
-
-/// A program's children get this long, once it has exited, to finish what they are printing.
-const TIME_FOR_CHILDREN: Duration = Duration::from_secs(1);
 
 /// A program, and the simulated account that it is to run in.
 pub struct Program<'a> {
@@ -120,26 +117,6 @@ impl Program<'_> {
             stdout,
             stderr,
         }))
-    }
-}
-
-/// Waits for a program to exit, and meanwhile reads its output.
-///
-/// The output ends with the program, unless a child in the background still holds it open.
-pub(crate) async fn read_until_exit<T>(
-    reading: impl Future<Output = io::Result<()>>,
-    exit: impl Future<Output = io::Result<T>>,
-) -> io::Result<T> {
-    tokio::pin!(reading, exit);
-    tokio::select! {
-        result = &mut reading => {
-            result?;
-            exit.await
-        }
-        status = &mut exit => {
-            tokio::time::timeout(TIME_FOR_CHILDREN, reading).await.unwrap_or(Ok(()))?;
-            status
-        }
     }
 }
 

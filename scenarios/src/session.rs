@@ -10,8 +10,12 @@ use emr_sim_simulator::{Clock, Companion, Server, Shared, Shell, ShellOptions};
 use tokio::net::TcpListener;
 
 use crate::{
-    checks::findings_so_far, hooks::SharedClock, platform::HAS_POSIX_SHELL, proxy::Proxy,
-    real_steps, report, sandbox::Variables,
+    checks::{Finding, final_findings, findings_so_far},
+    hooks::SharedClock,
+    platform::HAS_POSIX_SHELL,
+    proxy::Proxy,
+    real_steps, report,
+    sandbox::Variables,
 };
 
 /// What a session is to have.
@@ -104,6 +108,11 @@ impl Session {
             .view("timeline", "application/json", report::live_data)
             .view("findings", "application/json", |simulator, account| {
                 let findings = findings_so_far(&mut simulator.lock(), account);
+                serde_json::to_string(&findings).unwrap_or_default()
+            })
+            .view("gaps", "application/json", |simulator, _| {
+                let mut findings = final_findings(&mut simulator.lock());
+                findings.retain(Finding::is_gap);
                 serde_json::to_string(&findings).unwrap_or_default()
             });
         match &self.shared_clock {

@@ -1,15 +1,16 @@
 //! A simulator and an SDK client in one value, for Rust tests.
 
-use std::time::Duration;
+use std::{env, time::Duration};
 
 use aws_sdk_emr::Client;
+use emr_sim_document::secrets;
 use emr_sim_simulator::{
     AccountId, Config, Event, Fault, Journal, Mistake, Operation, Time, World, journal::Call,
 };
 use serde_json::Value;
 
 use crate::{
-    checks::{Finding, check_id, checked_simulator, findings_so_far},
+    checks::{Finding, allow, check_id, checked_simulator, final_findings, findings_so_far},
     format::DEFAULT_REGION,
     report::text::last_calls,
     step_callback::{StartedStep, StepCallback},
@@ -22,7 +23,7 @@ use crate::{
 /// # Panics
 ///
 /// It panics like an assertion on a fault, event or world that cannot work, and when it is dropped
-/// with a fault that never fired.
+/// with a gap: a finding such as `never-happened`, which is about the test.
 pub struct TestEmr {
     transport: InProcessTransport,
     client: Client,
@@ -35,6 +36,21 @@ fn accept(result: Result<(), Mistake>) {
     }
 }
 
+#[track_caller]
+fn accept_check_ids(ids: &[&str]) {
+    for id in ids {
+        if let Err(message) = check_id(id) {
+            panic!("{message}");
+        }
+    }
+}
+
+#[track_caller]
+fn assert_none(findings: &[Finding]) {
+    let texts: Vec<String> = findings.iter().map(Finding::to_string).collect();
+    assert!(texts.is_empty(), "{}", texts.join("\n"));
+}
+
 impl TestEmr {
     /// Makes a simulator with seed 0 and the `auto` clock, and a client in us-east-1.
     pub fn new() -> Self {
@@ -44,6 +60,7 @@ impl TestEmr {
     /// Makes a simulator from `config`, and a client in `region`.
     #[track_caller]
     pub fn with(config: Config, region: &str) -> Self {
+        secrets::mask_values_of(env::vars_os());
         accept(config.world.check());
         let seed = config.seed;
         let account = config.account;
@@ -135,9 +152,15 @@ impl TestEmr {
         self.transport.simulator.lock().eventbridge_events(None)
     }
 
-    /// Returns the calls of one operation that the journal still has, oldest first.
+    /// Returns the calls of one operation, oldest first. It panics if the journal was too full to
+    /// keep them all.
+    #[track_caller]
     pub fn calls(&self, operation: Operation) -> Vec<Call> {
         let journal = self.journal();
+        assert!(
+            journal.dropped == 0,
+            "the journal has dropped its oldest entries; raise its size with `Config::with_journal_bytes`"
+        );
         let calls = journal.calls().map(|(_, call)| call);
         calls
             .filter(|call| call.operation == operation.name())
@@ -163,20 +186,23 @@ impl TestEmr {
     /// Panics if a client check finds anything, apart from the checks whose ids are in `allow`.
     #[track_caller]
     pub fn assert_no_findings(&self, allow: &[&str]) {
-        for id in allow {
-            if let Err(message) = check_id(id) {
-                panic!("{message}");
-            }
-        }
+        accept_check_ids(allow);
         let mut findings = self.findings();
         findings.retain(|finding| !allow.contains(&finding.check));
-        let texts: Vec<String> = findings.iter().map(Finding::to_string).collect();
-        assert!(texts.is_empty(), "{}", texts.join("\n"));
+        assert_none(&findings);
+    }
+
+    /// Turns the findings with these ids off, such as `never-happened`.
+    #[track_caller]
+    pub fn allow(&self, ids: &[&str]) {
+        accept_check_ids(ids);
+        allow(&mut self.transport.simulator.lock(), ids);
     }
 
     /// Returns a sentence on each fault, event and entry of a world that has had no effect.
     pub fn never_happened(&self) -> Vec<String> {
-        self.transport.simulator.lock().unused(None)
+        let unused = self.transport.simulator.lock().unused(None);
+        unused.iter().map(ToString::to_string).collect()
     }
 }
 
@@ -188,10 +214,10 @@ impl Default for TestEmr {
 
 impl Drop for TestEmr {
     fn drop(&mut self) {
-        if !std::thread::panicking()
-            && let Some(unfired) = self.transport.first_unfired()
-        {
-            panic!("{unfired}");
+        if !std::thread::panicking() {
+            let mut findings = final_findings(&mut self.transport.simulator.lock());
+            findings.retain(Finding::is_gap);
+            assert_none(&findings);
         }
     }
 }

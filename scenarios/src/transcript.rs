@@ -1,6 +1,7 @@
-//! Passes a program's output on, and keeps its end for the page.
+//! Reads a program's output for as long as it lasts. It can pass that on, and keep its end for the
+//! page.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, io, time::Duration};
 
 use emr_sim_document::text::last_lines;
 use tokio::{
@@ -8,6 +9,9 @@ use tokio::{
     sync::{Mutex, SetOnce},
     time::{Instant, sleep_until},
 };
+
+/// A program's children get this long, once it has exited, to finish what they are printing.
+pub(crate) const TIME_FOR_CHILDREN: Duration = Duration::from_secs(1);
 
 /// This much of the end of the output is kept.
 const KEPT_BYTES: usize = 256 << 10;
@@ -98,6 +102,26 @@ impl Transcript {
             "(only the last 256 KiB are kept)\n{}",
             last_lines(&text, KEPT_BYTES)
         )
+    }
+}
+
+/// Waits for a program to exit, and meanwhile reads its output.
+///
+/// The output ends with the program, unless a child in the background still holds it open.
+pub(crate) async fn read_until_exit<T>(
+    reading: impl Future<Output = io::Result<()>>,
+    exit: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    tokio::pin!(reading, exit);
+    tokio::select! {
+        result = &mut reading => {
+            result?;
+            exit.await
+        }
+        status = &mut exit => {
+            tokio::time::timeout(TIME_FOR_CHILDREN, reading).await.unwrap_or(Ok(()))?;
+            status
+        }
     }
 }
 

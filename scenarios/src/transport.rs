@@ -22,8 +22,7 @@ use aws_smithy_async::time::TimeSource;
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
-use emr_sim_simulator::{AccountId, Event, Fault, Reply, Request, Shared, Shell};
-use serde_json::json;
+use emr_sim_simulator::{AccountId, Reply, Request, Shared, Shell};
 
 use crate::step_callback::StepCallback;
 
@@ -43,33 +42,7 @@ impl std::fmt::Debug for InProcessTransport {
     }
 }
 
-/// A fault or an event that is still waiting for its call.
-pub(crate) enum Unfired {
-    Fault(Fault),
-    Event(Event),
-}
-
-impl std::fmt::Display for Unfired {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Fault(fault) => write!(f, "this fault never fired: {}", json!(fault)),
-            Self::Event(event) => write!(
-                f,
-                "the call that this event waits for never came: {}",
-                json!(event)
-            ),
-        }
-    }
-}
-
 impl InProcessTransport {
-    pub(crate) fn first_unfired(&self) -> Option<Unfired> {
-        let (faults, events) = self.simulator.lock().unfired(self.account);
-        let faults = faults.into_iter().map(Unfired::Fault);
-        let events = events.into_iter().map(Unfired::Event);
-        faults.chain(events).next()
-    }
-
     /// Returns the reply, or else why there is none.
     pub(crate) async fn send(&self, request: &Request<'_>) -> Result<Reply, String> {
         if let Some(shell) = &self.shell {

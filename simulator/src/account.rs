@@ -9,13 +9,13 @@ use crate::{
     faults::Faults,
     id::{AccountId, IdGenerator, Scope},
     journal::{Log, Record},
-    limits::ResourceCounts,
+    limits::{MAX_UNUSED_KEPT, ResourceCounts},
     region::Region,
     size,
     time::Time,
     timekeeper::{Timekeeper, journal_changes},
     wire::Operation,
-    world::{Event, EventKind, LaunchScripts, ScriptUses, World},
+    world::{Event, EventKind, LaunchScripts, ScriptUses, Unused, World},
 };
 
 /// A world, and when it was set. Its timed events and late profiles count from then.
@@ -79,6 +79,8 @@ pub(crate) enum EventResult {
     /// The event waits for its time or its call.
     Armed,
     Happened,
+    /// The event reached a cluster, which had nothing for it to act on.
+    NoEffect,
     /// The event was for now, and no live cluster matched it.
     Missed,
 }
@@ -96,10 +98,12 @@ pub(crate) struct Account {
     /// The events that have a time. They are kept for the clusters that are launched later.
     pub(crate) scheduled_events: Vec<ScheduledEvent>,
     waiting_events: Vec<WaitingEvent>,
-    /// The events whose call came when no live cluster matched them.
+    /// The first of the events that were for now, or whose call came, and that had no effect.
     pub(crate) missed_events: Vec<Event>,
-    /// Describes what had had no effect by the time that a new world replaced it.
-    pub(crate) unused_in_earlier_worlds: Vec<String>,
+    /// What had had no effect by the time that a new world replaced it.
+    pub(crate) unused_in_earlier_worlds: Vec<Unused>,
+    /// Whether the clusters' metrics have ever gone to a companion, where anyone may read them.
+    pub(crate) has_published_metrics: bool,
     /// An estimate of the memory that accepted requests keep, with their facts and their output.
     pub(crate) request_bytes: usize,
     /// The same for the faults and events that have been added since the world was set.
@@ -126,6 +130,7 @@ impl Account {
             waiting_events: Vec::new(),
             missed_events: Vec::new(),
             unused_in_earlier_worlds: Vec::new(),
+            has_published_metrics: false,
             request_bytes: 0,
             added_bytes: 0,
             shell: ShellSettings::default(),
@@ -168,6 +173,7 @@ impl Account {
 
     pub(crate) fn apply(&mut self, shell: ShellSettings) {
         self.shell = shell;
+        self.has_published_metrics |= shell.has_companion;
         for region in self.regions.values_mut() {
             shell.apply_to(region);
         }
@@ -263,7 +269,17 @@ impl Account {
             });
             EventResult::Armed
         } else {
-            self.cause(event, now)
+            let result = self.cause(event.clone(), now);
+            if result == EventResult::NoEffect {
+                self.note_missed(event);
+            }
+            result
+        }
+    }
+
+    fn note_missed(&mut self, event: Event) {
+        if self.missed_events.len() < MAX_UNUSED_KEPT {
+            self.missed_events.push(event);
         }
     }
 
@@ -271,10 +287,15 @@ impl Account {
         let mut result = EventResult::Missed;
         for region in self.regions.values_mut() {
             region.change_live_clusters(now, &self.active.world, |cluster, env| {
-                if cluster.is_target_of(&event) {
-                    cluster.apply_event(&event, env);
-                    result = EventResult::Happened;
+                if !cluster.is_target_of(&event) {
+                    return;
                 }
+                if cluster.is_affected_by(&event) {
+                    result = EventResult::Happened;
+                } else if result == EventResult::Missed {
+                    result = EventResult::NoEffect;
+                }
+                cluster.apply_event(&event, env);
             });
         }
         // A price also holds for the clusters that are launched later.
@@ -296,8 +317,8 @@ impl Account {
             } else if waiting.calls_to_skip > 0 {
                 waiting.calls_to_skip -= 1;
                 self.waiting_events.push(waiting);
-            } else if self.cause(waiting.event.clone(), now) == EventResult::Missed {
-                self.missed_events.push(waiting.event);
+            } else if self.cause(waiting.event.clone(), now) != EventResult::Happened {
+                self.note_missed(waiting.event);
             }
         }
     }

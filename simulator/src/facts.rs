@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use emr_sim_document::secrets::mask_text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +104,14 @@ pub struct Fact {
 }
 
 impl Fact {
+    /// Returns the same fact with any secret in its name masked, as in a URL with keys.
+    pub(crate) fn masked(&self) -> Self {
+        Self {
+            name: mask_text(&self.name).into_owned(),
+            ..self.clone()
+        }
+    }
+
     /// Returns whether the fact says anything that would not be assumed without it.
     fn is_news(&self) -> bool {
         self.missing || self.subnet.is_some() || !self.open_ports.is_empty()

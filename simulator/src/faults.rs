@@ -51,11 +51,11 @@ impl Faults {
         self.armed.clear();
     }
 
-    /// Returns the faults that have never fired.
+    /// Returns the faults that have never fired, but for those that were left to chance.
     pub(crate) fn unfired(&self) -> Vec<Fault> {
         self.armed
             .iter()
-            .filter(|armed| armed.times_fired == 0)
+            .filter(|armed| armed.times_fired == 0 && armed.fault.chance.is_none())
             .map(|armed| armed.fault.clone())
             .collect()
     }

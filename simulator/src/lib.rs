@@ -78,5 +78,5 @@ pub use {
     catalogue::is_aws_host,
     outputs::RealStep,
     shell::{Companion, RunStep, Shell, ShellOptions, StepFuture},
-    world::{StepResult, launch_request},
+    world::{StepResult, Unused, launch_request},
 };

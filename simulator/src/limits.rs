@@ -15,6 +15,9 @@ pub(crate) const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 /// The most faults and events that one account may have waiting.
 pub(crate) const MAX_WAITING: usize = 10_000;
 
+/// An account remembers this many events that had no effect, and as many parts of earlier worlds.
+pub(crate) const MAX_UNUSED_KEPT: usize = 100;
+
 /// The longest text of an event or of a `launches` entry. Every cluster that it reaches keeps it.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 * 1024;
 

@@ -67,6 +67,28 @@ def test_s3_control_has_the_account_in_its_host(companion):
     assert status == 0 and "5 passed" in output, output
 
 
+def test_the_fixture_catches_an_emr_client_of_another_emulator_from_before_the_test(tmp_path):
+    (tmp_path / "test_other_emulator.py").write_text("""
+import boto3, pytest
+from botocore.config import Config
+from botocore.exceptions import EndpointConnectionError
+
+ONCE = Config(retries={"total_max_attempts": 1})
+FROM_THE_ENVIRONMENT = boto3.Session().client("emr", region_name="us-east-1", config=ONCE)
+
+def test_it_is_caught(emr_sim):
+    FROM_THE_ENVIRONMENT.list_clusters()
+    assert len(emr_sim.calls("ListClusters")) == 1
+
+def test_an_endpoint_that_the_test_chooses_stays(emr_sim):
+    with pytest.raises(EndpointConnectionError):
+        boto3.client("emr", endpoint_url="http://127.0.0.1:4566", config=ONCE).list_clusters()
+""")
+    environment = {**os.environ, "AWS_ENDPOINT_URL": "http://127.0.0.1:4566"}
+    status, output = offline(sys.executable, "-m", "pytest", "-q", cwd=tmp_path, env=environment)
+    assert status == 0 and "2 passed" in output, output
+
+
 def test_one_terraform_configuration_makes_a_whole_account(tmp_path):
     """Provider 2.62.0 knows nothing of AWS_ENDPOINT_URL, so each of its calls goes through the proxy."""
     tools = Path(os.environ["TERRAFORM_TOOLS"])

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import boto3
 import pytest
 from botocore.exceptions import ClientError
-from emr_sim import EmrSim, SimulatorError, SimulatorWarning
+from emr_sim import EmrSim, SimulatorError
 from jobkit import cluster_request
 
 
@@ -64,29 +64,15 @@ def test_boto3_retries_a_lost_launch(emr_sim):
     assert "duplicate-after-lost-response" in [finding.check for finding in emr_sim.findings()]
 
 
-def test_what_never_happened_is_a_warning_even_if_a_new_world_replaced_it():
-    def run():
-        with EmrSim() as sim:
-            sim.fault("throttle", operation="AddTags")
-            sim.set_world({"launches": [{"name": name, "code": "INTERNAL_ERROR"} for name in ("etl", "elt")]})
-            launch()
-
-    with pytest.warns(SimulatorWarning) as caught:
-        run()
-    launch_entry, fault = (str(warning.message) for warning in caught)
-    assert "`launches` never matched" in launch_entry and "elt" in launch_entry
-    assert "fault never fired" in fault and "AddTags" in fault
-
-
-def test_a_full_journal_hides_no_finding_and_calls_says_that_it_is_full(emr_sim):
+def test_a_full_journal_hides_no_finding_and_calls_does_not_pass_for_whole(emr_sim):
     launch()
-    for _ in range(2):
+    for _ in range(20):
         with pytest.raises(ClientError):
-            boto3.client("emr").describe_cluster(ClusterId="j" * 5_000_000)
-    with pytest.raises(AssertionError, match="left-running"):
-        emr_sim.assert_no_findings()
-    with pytest.warns(SimulatorWarning, match="dropped"):
-        assert emr_sim.calls("RunJobFlow") == []
+            boto3.client("emr").describe_cluster(ClusterId="j" * 8_000_000)
+    launch()
+    assert [finding.check for finding in emr_sim.findings()].count("left-running") == 2
+    with pytest.raises(SimulatorError, match="256 MiB"):
+        emr_sim.calls("RunJobFlow")
 
 
 def test_a_mistake_in_a_world_file_is_named_at_its_line(emr_sim, tmp_path):
@@ -105,6 +91,46 @@ def test_the_context_manager_restores_the_environment_and_stops_its_server(monke
     assert has_stopped(sim.url)
     with pytest.raises(SimulatorError, match="clock"), EmrSim(clock="sundial"):
         pass
+
+
+def test_monkeypatch_puts_nothing_of_a_simulator_back_for_later_tests(pytester, monkeypatch):
+    monkeypatch.setenv("AWS_PROFILE", "production")
+    pytester.makepyfile("""
+        import os, time
+        import pytest
+        from emr_sim import EmrSim
+
+        @pytest.fixture(scope="module", autouse=True)
+        def nothing_is_left():
+            os.environ["AWS_REGION"] = "of-the-module"
+            yield {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+
+        @pytest.fixture
+        def early(monkeypatch):
+            monkeypatch.setenv("AWS_ACCESS_KEY_ID", "early")
+
+        def meddle(monkeypatch):
+            monkeypatch.delenv("AWS_ENDPOINT_URL")
+            for name in ("AWS_PROFILE", "AWS_REGION", "AWS_ACCESS_KEY_ID", "HTTPS_PROXY"):
+                monkeypatch.setenv(name, "meddled")
+
+        @pytest.mark.emr_sim(clock="shared")
+        def test_with_the_fixture(early, monkeypatch, emr_sim):
+            meddle(monkeypatch)
+            emr_sim.advance("1d")
+            monkeypatch.setattr(time, "time", lambda: 0)
+
+        def test_with_the_context_manager(monkeypatch):
+            with EmrSim():
+                meddle(monkeypatch)
+
+        def test_later(nothing_is_left):
+            del os.environ["PYTEST_CURRENT_TEST"]
+            assert dict(os.environ) == nothing_is_left
+            os.environ["PYTEST_CURRENT_TEST"] = ""
+            assert abs(time.time() - os.path.getmtime(__file__)) < 3600
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=3)
 
 
 def test_no_server_outlives_a_process_that_is_killed():

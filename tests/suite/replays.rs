@@ -116,7 +116,14 @@ fn play(core: &mut Core, moves: &[Move], controls: &[(usize, Control)]) {
 fn page_data(simulator: &mut Simulator) -> Value {
     let findings = findings_so_far(simulator, None);
     let recording = simulator.recording(None);
-    let outcome = Outcome::of_program("a", recording, findings, Verdict::Passed, Duration::ZERO);
+    let outcome = Outcome::of_program(
+        "a",
+        recording,
+        findings,
+        Verdict::Passed,
+        Duration::ZERO,
+        String::new(),
+    );
     let mut page = Vec::new();
     html(&[outcome], &mut page).unwrap();
     let page = String::from_utf8(page).unwrap();

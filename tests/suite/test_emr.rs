@@ -130,6 +130,13 @@ async fn it_gives_calls_events_findings_and_what_never_happened() {
         panic!("{:?}", emr.never_happened());
     };
     assert!(misspelt.contains("laod"), "{misspelt}");
+    emr.allow(&["never-happened"]);
+}
+
+#[test]
+#[should_panic(expected = "never-happened: this entry of the world's `steps`")]
+fn an_entry_of_the_world_that_never_matched_fails_the_test() {
+    TestEmr::new().set_world("steps: [{name: laod, exit_code: 1}]".parse().unwrap());
 }
 
 #[test]

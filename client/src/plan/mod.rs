@@ -231,7 +231,7 @@ impl Plan {
         let remarks = self.problems.iter_mut().chain(&mut self.notes);
         let active = self.active_steps.iter_mut().map(|step| &mut step.name);
         for text in remarks.chain(active).chain(&mut self.steps_to_run) {
-            *text = secrets.hide(text);
+            secrets.mask(text);
         }
     }
 

@@ -1,6 +1,9 @@
 //! Secrets in a spec: those that come from the environment, and those that EMR hides.
 
-use emr_sim_document::{Path, secrets::MASK};
+use emr_sim_document::{
+    Path,
+    secrets::{MASK, mask_text},
+};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -14,8 +17,35 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
-    /// Returns the text with each secret masked.
-    pub(crate) fn hide(&self, text: &str) -> String {
+    /// Makes a text safe to show, by masking these secrets and the usual forms of any other.
+    pub(crate) fn mask(&self, text: &mut String) {
+        *text = mask_text(&self.hide(text)).into_owned();
+    }
+
+    /// Masks the texts of an error, since EMR repeats a value that it refuses or fails on.
+    pub(crate) fn mask_error(&self, mut error: Error) -> Error {
+        match &mut error {
+            Error::Failed { what, reason, .. } => {
+                self.mask(what);
+                self.mask(reason);
+            }
+            Error::Refused { message: text, .. }
+            | Error::TimedOut {
+                waiting_for: text, ..
+            }
+            | Error::Forbidden(text)
+            | Error::NoEffect(text)
+            | Error::NotApproved(text) => self.mask(text),
+            Error::Unanswered { .. }
+            | Error::Ambiguous { .. }
+            | Error::WrongDestination { .. }
+            | Error::MissingSecret(_) => {}
+        }
+        error
+    }
+
+    /// Returns the text with each of these secrets masked.
+    fn hide(&self, text: &str) -> String {
         let mut hidden = text.to_owned();
         for value in &self.values {
             hidden = hidden.replace(value, MASK);
@@ -59,11 +89,17 @@ impl Spec {
             *text = fill_in(text, &placeholders)
         });
         let mut spec: Self = serde_json::from_value(json).expect("only strings have changed");
-        let mut values: Vec<String> = placeholders.into_iter().map(|(_, value)| value).collect();
+        spec.secret_values = self.secrets_that_are_set(look_up);
+        Ok(spec)
+    }
+
+    /// Returns the values of those of the spec's `secrets` that the environment has.
+    pub(crate) fn secrets_that_are_set(&self, look_up: impl Fn(&str) -> Option<String>) -> Secrets {
+        let found = self.secrets.iter().filter_map(|name| look_up(name));
+        let mut values: Vec<String> = found.filter(|value| !value.is_empty()).collect();
         // One secret may hold another, and would show in part if the shorter were masked first.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        spec.secret_values = Secrets { values };
-        Ok(spec)
+        Secrets { values }
     }
 }
 

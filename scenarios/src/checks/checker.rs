@@ -12,7 +12,7 @@ use super::{
     answer::LastAnswer,
     call::ClientCall,
     evidence::{Evidence, KnownWrite, Outlook, is_gone},
-    first_release, not_checked,
+    first_release, never_happened, not_checked,
 };
 
 /// The checks of one account stop once they remember this many things.
@@ -35,6 +35,21 @@ pub fn findings_so_far(simulator: &mut Simulator, account: Option<AccountId>) ->
     let head = simulator.journal_head(account);
     let endless = head.endless.clone().unwrap_or_default();
     Checker::of(simulator).findings(&Outlook::new(&head, &endless), account)
+}
+
+/// Returns what [`findings_so_far`] does, and also what has never happened. It is for a run's end.
+pub fn final_findings(simulator: &mut Simulator) -> Vec<Finding> {
+    let mut findings = findings_so_far(simulator, None);
+    if !Checker::of(simulator).allows(never_happened::ID) {
+        findings.extend(simulator.unused(None).iter().map(never_happened::finding));
+    }
+    findings
+}
+
+/// Has a [`checked_simulator`] leave out the findings with these ids.
+pub fn allow(simulator: &mut Simulator, ids: &[impl AsRef<str>]) {
+    let ids = ids.iter().map(|id| id.as_ref().to_owned());
+    Checker::of(simulator).allowed.extend(ids);
 }
 
 /// Tells the checks of a [`checked_simulator`] that the client has just ended with an error.
@@ -80,6 +95,8 @@ pub fn findings(journal: &Journal) -> Vec<Finding> {
 #[derive(Default)]
 struct Checker {
     accounts: BTreeMap<AccountId, AccountChecks>,
+    /// The ids of the findings that are left out.
+    allowed: Vec<String>,
     ignores_calls: bool,
     last_answer: LastAnswer,
     /// Whether there were entries before the first that the checker was shown.
@@ -137,7 +154,12 @@ impl Checker {
                 findings.extend(account.findings(id, outlook));
             }
         }
+        findings.retain(|finding| !self.allows(finding.check));
         findings
+    }
+
+    fn allows(&self, id: &str) -> bool {
+        self.allowed.iter().any(|allowed| allowed == id)
     }
 }
 

@@ -15,6 +15,7 @@ mod ignored_marker;
 mod left_running;
 mod never_happened;
 mod not_checked;
+mod not_simulated;
 mod polled_after_end;
 mod repeated_refusal;
 mod unseen_failure;
@@ -26,6 +27,7 @@ use std::{
     panic::{RefUnwindSafe, UnwindSafe},
 };
 
+use emr_sim_document::secrets::mask_text;
 use emr_sim_simulator::{
     AccountId,
     journal::{Change, Heard},
@@ -33,10 +35,10 @@ use emr_sim_simulator::{
 use serde::Serialize;
 
 pub use self::checker::{
-    checked_simulator, findings, findings_so_far, note_client_failure, start_checking,
+    allow, checked_simulator, final_findings, findings, findings_so_far, note_client_failure,
+    start_checking,
 };
-pub use self::never_happened::never_happened;
-pub(crate) use self::{answer::Answer, checker::check_calls};
+pub(crate) use self::{answer::Answer, checker::check_calls, never_happened::ID as NEVER_HAPPENED};
 use self::{
     call::{CallRef, ClientCall},
     evidence::{Evidence, Outlook},
@@ -98,7 +100,7 @@ impl Violation {
     }
 }
 
-const CHECKS: [&Check; 8] = [
+const CHECKS: [&Check; 9] = [
     &write_to_ended_cluster::CHECK,
     &left_running::CHECK,
     &duplicate_after_lost_response::CHECK,
@@ -107,9 +109,10 @@ const CHECKS: [&Check; 8] = [
     &unseen_failure::CHECK,
     &repeated_refusal::CHECK,
     &polled_after_end::CHECK,
+    &not_simulated::CHECK,
 ];
 
-/// A mistake that a client made.
+/// A mistake that a client made, or a gap in what a run has tested.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -137,6 +140,12 @@ impl Finding {
         }
     }
 
+    /// Returns whether this is a gap in what the run has tested, and no mistake of the client's.
+    /// A gap fails a run unless it is allowed.
+    pub fn is_gap(&self) -> bool {
+        [not_simulated::CHECK.id, never_happened::ID, not_checked::ID].contains(&self.check)
+    }
+
     /// Returns whether this is a mistake already, whatever the client does next.
     pub(crate) fn stands_before_exit(&self) -> bool {
         CHECKS
@@ -148,7 +157,7 @@ impl Finding {
         let calls = violation.calls.into_iter();
         Self {
             check: not_checked::ID,
-            message: violation.message,
+            message: mask_text(&violation.message).into_owned(),
             account,
             calls: calls
                 .map(|call| (call.seq, call.operation.into_owned()))

@@ -1,21 +1,20 @@
 //! Finds a fault, an event or an entry of a world that had no effect. It is no mistake of the
 //! client's, and can be judged only once the run is over.
 
-use emr_sim_simulator::{AccountId, Simulator};
+use emr_sim_simulator::{AccountId, Unused};
 
 use super::Finding;
 
-pub(super) const ID: &str = "never-happened";
+pub(crate) const ID: &str = "never-happened";
 
-/// Returns a finding for each thing that was set up and never happened, in any account.
-pub fn never_happened(simulator: &mut Simulator) -> Vec<Finding> {
-    let to_finding = |message| Finding {
+pub(super) fn finding(unused: &Unused) -> Finding {
+    Finding {
         check: ID,
-        message,
+        message: unused.to_string(),
         account: AccountId::default(),
         calls: Vec::new(),
         why: "The run did not test what it was set up to test.",
-        advice: "Check its names against those that the client uses, or remove it.",
-    };
-    simulator.unused(None).into_iter().map(to_finding).collect()
+        advice: "Check its names against those that the client uses, remove it, or allow \
+                 `never-happened`.",
+    }
 }

@@ -9,7 +9,7 @@ mod trial;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
-    ops::Range,
+    ops::{ControlFlow, Range},
     path::Path,
 };
 
@@ -78,13 +78,16 @@ pub struct Exploration<'a> {
 }
 
 impl Exploration<'_> {
-    /// Explores a scenario, or says why it cannot be explored.
+    /// Explores a scenario, or says why it cannot be explored. If it is interrupted, it returns
+    /// what it had found by then, however far that has been shrunk.
     pub fn explore(
         &self,
         scenario: &Scenario,
         report: impl Fn(Progress),
     ) -> Result<Vec<Discovery>, String> {
-        let undisturbed = self.run(scenario);
+        let Some(undisturbed) = self.run(scenario) else {
+            return Ok(Vec::new());
+        };
         if let Verdict::Failed(text) = &undisturbed.verdict {
             return Err(format!(
                 "it fails as it is written, before any fault is added:\n{text}"
@@ -101,6 +104,9 @@ impl Exploration<'_> {
             |index: usize| self.run_trial(scenario, &baseline.trial(seeds.start + index as u64));
         let seed_count = (seeds.end - seeds.start) as usize;
         in_order(seed_count, self.jobs, try_seed, |sightings| {
+            let Some(sightings) = sightings else {
+                return ControlFlow::Break(());
+            };
             for (kind, sighting) in sightings {
                 *seed_counts.entry(kind).or_insert(0) += 1;
                 if let Entry::Vacant(first) = first_sightings.entry(kind) {
@@ -112,10 +118,11 @@ impl Exploration<'_> {
                 }
             }
             report(Progress::SeedTried);
+            ControlFlow::Continue(())
         });
 
         let sightings: Vec<Sighting> = first_sightings.into_values().collect();
-        if !sightings.is_empty() {
+        if !sightings.is_empty() && !self.options.interrupt.is_set() {
             report(Progress::Shrinking(sightings.len()));
         }
         let discover = |index: usize| {
@@ -125,22 +132,33 @@ impl Exploration<'_> {
         };
         let mut discoveries = Vec::new();
         in_order(sightings.len(), self.jobs, discover, |discovery| {
-            discoveries.push(discovery)
+            discoveries.push(discovery);
+            ControlFlow::Continue(())
         });
         Ok(discoveries)
     }
 
-    fn run(&self, scenario: &Scenario) -> Outcome {
-        scenario.run(&Options {
+    /// Returns `None` if the run was interrupted, which is no failure of the client's.
+    fn run(&self, scenario: &Scenario) -> Option<Outcome> {
+        let interrupt = &self.options.interrupt;
+        if interrupt.is_set() {
+            return None;
+        }
+        let outcome = scenario.run(&Options {
             keep_recording: true,
             ..self.options.clone()
-        })
+        });
+        (!interrupt.is_set()).then_some(outcome)
     }
 
-    /// Returns the first failure of each kind that a trial shows.
-    fn run_trial(&self, scenario: &Scenario, trial: &Trial) -> BTreeMap<&'static str, Sighting> {
+    /// Returns the first failure of each kind that a trial shows, or `None` if it was interrupted.
+    fn run_trial(
+        &self,
+        scenario: &Scenario,
+        trial: &Trial,
+    ) -> Option<BTreeMap<&'static str, Sighting>> {
         let derived = scenario.with_script(trial.script(scenario));
-        let outcome = self.run(&derived);
+        let outcome = self.run(&derived)?;
         let mut sightings = BTreeMap::new();
         let mut add = |kind, explanation| {
             sightings.entry(kind).or_insert_with(|| Sighting {
@@ -159,13 +177,13 @@ impl Exploration<'_> {
                 format!("{NO_CONVERGENCE}: {explanation}: {reason}"),
             );
         }
-        sightings
+        Some(sightings)
     }
 
     /// Drops and weakens one cause at a time, for as long as the same kind of failure is left.
     fn shrink(&self, scenario: &Scenario, mut sighting: Sighting) -> Sighting {
         let kind = sighting.kind;
-        let still_fails = |trial: Trial| self.run_trial(scenario, &trial).remove(kind);
+        let still_fails = |trial: Trial| self.run_trial(scenario, &trial)?.remove(kind);
         while let Some(smaller) = sighting.trial.smaller().into_iter().find_map(still_fails) {
             sighting = smaller;
         }

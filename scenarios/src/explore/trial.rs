@@ -1,6 +1,7 @@
 //! What one seed does to a scenario, and the script that this makes.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -9,7 +10,10 @@ use emr_sim_document::Span;
 use emr_sim_simulator::{Event, Fault};
 use serde_json::{Map, json};
 
-use crate::format::{Action, Scenario, Script, WrittenStep};
+use crate::{
+    checks::NEVER_HAPPENED,
+    format::{Action, Scenario, Script, WrittenStep},
+};
 
 const LEFT_RUNNING: &str = "left-running";
 
@@ -163,17 +167,19 @@ impl Trial {
     }
 }
 
-/// The point of `apply` is to leave a cluster running, so a script that ends with one may do so.
+/// Returns the findings that a trial may have. Its trouble can keep the client from a step that the
+/// world has an entry for. And the point of `apply` is to leave a cluster running.
 fn allowed_checks(script: &Script) -> Vec<String> {
     let changes_clusters =
         |step: &&WrittenStep| step.apply.is_some() || step.destroy.is_some() || step.run.is_some();
     let last_change = script.steps.iter().rfind(changes_clusters);
     let ends_with_apply = last_change.is_some_and(|step| step.apply.is_some());
-    let mut allowed = script.allow.clone();
-    if ends_with_apply && !allowed.iter().any(|id| id == LEFT_RUNNING) {
-        allowed.push(LEFT_RUNNING.to_owned());
+    let mut allowed = BTreeSet::from_iter(script.allow.iter().map(String::as_str));
+    allowed.insert(NEVER_HAPPENED);
+    if ends_with_apply {
+        allowed.insert(LEFT_RUNNING);
     }
-    allowed
+    allowed.into_iter().map(str::to_owned).collect()
 }
 
 /// The file is written to another folder, so its programs are told where the original's is.

@@ -52,7 +52,7 @@ optional_keys! {
         /// `manual` unless given, or `auto`, `shared` or `instant`.
         clock: Option<String>,
         world: World,
-        /// Client checks that `checks` steps and `explore` leave out.
+        /// The ids of findings that are turned off, such as `never-happened`.
         allow: Vec<String>,
         steps: Vec<WrittenStep>,
     }

@@ -19,10 +19,23 @@ pub use self::system::{
 };
 
 /// The ways in which this process is asked to stop.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
     /// The user has pressed Ctrl-C.
     Interrupt,
     /// Another program has sent SIGTERM or, on Windows, Ctrl-Break.
     Terminate,
+    /// The terminal has closed.
+    Hangup,
+}
+
+impl Stop {
+    /// Returns the status with which a shell's command exits when it is stopped in this way.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Hangup => 129,
+            Self::Interrupt => 130,
+            Self::Terminate => 143,
+        }
+    }
 }

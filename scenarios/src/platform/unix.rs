@@ -9,6 +9,7 @@ use std::{
     },
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
+    sync::LazyLock,
     time::Duration,
 };
 
@@ -108,26 +109,40 @@ impl Drop for ProcessGroup {
     }
 }
 
+/// Whether this process was started with SIGHUP ignored. Only unsafe code can ask that directly, but
+/// a child inherits it.
+static IGNORES_HANGUP: LazyLock<bool> = LazyLock::new(|| {
+    let mut shell = Command::new("/bin/sh");
+    let status = shell.args(["-c", "kill -s HUP $$"]).status();
+    status.is_ok_and(|status| status.success())
+});
+
 /// The signals that ask this process to stop. Once they are caught, they no longer end it.
 pub struct StopSignals {
     interrupt: unix::Signal,
     terminate: unix::Signal,
+    /// Under `nohup` this stays ignored.
+    hangup: Option<unix::Signal>,
 }
 
 impl StopSignals {
     /// Starts to catch them. It needs a Tokio runtime.
     pub fn catch() -> io::Result<Self> {
+        let hangup = (!*IGNORES_HANGUP).then(|| signal(SignalKind::hangup()));
         Ok(Self {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
+            hangup: hangup.transpose()?,
         })
     }
 
     /// Waits for the next one.
     pub async fn next(&mut self) -> Stop {
+        let hangup = async { self.hangup.as_mut()?.recv().await };
         tokio::select! {
             _ = self.interrupt.recv() => Stop::Interrupt,
             _ = self.terminate.recv() => Stop::Terminate,
+            Some(()) = hangup => Stop::Hangup,
         }
     }
 }
@@ -135,7 +150,6 @@ impl StopSignals {
 /// Catches the signals that are meant for a program which this process runs.
 pub(crate) struct SignalRelay {
     stops: StopSignals,
-    hangup: unix::Signal,
     quit: unix::Signal,
 }
 
@@ -143,7 +157,6 @@ impl SignalRelay {
     pub(crate) fn new() -> io::Result<Self> {
         Ok(Self {
             stops: StopSignals::catch()?,
-            hangup: signal(SignalKind::hangup())?,
             quit: signal(SignalKind::quit())?,
         })
     }
@@ -156,9 +169,9 @@ impl SignalRelay {
                 stop = self.stops.next() => match stop {
                     Stop::Interrupt => Signal::INT,
                     Stop::Terminate => Signal::TERM,
+                    Stop::Hangup => Signal::HUP,
                 },
                 _ = self.quit.recv() => Signal::QUIT,
-                _ = self.hangup.recv() => Signal::HUP,
             };
             // The terminal has sent Ctrl-C to the program too, and Terraform takes a second one as
             // "stop at once".

@@ -19,8 +19,8 @@ use tokio::process::Command;
 use self::output::OutputEnd;
 use crate::{
     platform::{PATH_SEPARATOR, ProcessGroup, exit_code, write_executable},
-    program::read_until_exit,
     sandbox::{self, Variables},
+    transcript::read_until_exit,
 };
 
 /// These variables of `spark-env` name a file on EMR's nodes, and are dropped if it is not here

@@ -14,6 +14,7 @@ use emr_sim_simulator::{Journal, World, journal::What};
 
 use self::writer::{Style, Writer};
 use crate::{
+    checks::NEVER_HAPPENED,
     format::{DEFAULT_REGION, Script},
     generated::{self, Generated},
 };
@@ -30,7 +31,13 @@ pub fn scenario_from(journal: &Journal) -> Result<Generated, String> {
     let mut first_try = None;
     for style in [Style::Folded, Style::Exact] {
         for world in possible_first_worlds(journal) {
-            let scenario = generated::verified(&script(journal, &world, style)?, &[]);
+            let mut script = script(journal, &world, style)?;
+            let mut scenario = generated::verified(&script, &[]);
+            // A replay keeps the run's world whole, with whatever the run never used.
+            if scenario.has_gap {
+                script.allow.push(NEVER_HAPPENED.to_owned());
+                scenario = generated::verified(&script, &[]);
+            }
             if scenario.passes {
                 return Ok(scenario);
             }

@@ -10,7 +10,7 @@ use super::{
     answer::{Answer, StepFailure},
 };
 use crate::{
-    checks::{Finding, findings_so_far},
+    checks::{NEVER_HAPPENED, final_findings, findings_so_far},
     format::{Calls, Step},
 };
 
@@ -18,15 +18,13 @@ const JOURNAL_FULL: &str =
     "the journal keeps 256 MiB, and has dropped some of the calls that this step is about";
 
 impl Runner<'_> {
-    pub(super) fn findings(&self) -> Vec<Finding> {
-        let allowed = &self.scenario.script.allow;
-        let mut findings = findings_so_far(&mut self.simulator.lock(), None);
-        findings.retain(|finding| !allowed.iter().any(|id| id == finding.check));
-        findings
-    }
-
     pub(super) fn assert_findings(&self, wanted: &[String]) -> Result<(), StepFailure> {
-        let findings = self.findings();
+        // What has not happened yet may still come, so it counts only if it is asked for.
+        let findings = if wanted.iter().any(|id| id == NEVER_HAPPENED) {
+            final_findings(&mut self.simulator.lock())
+        } else {
+            findings_so_far(&mut self.simulator.lock(), None)
+        };
         let found_ids: BTreeSet<&str> = findings.iter().map(|finding| finding.check).collect();
         let wanted_ids: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
         if found_ids == wanted_ids {

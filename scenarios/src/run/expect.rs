@@ -1,5 +1,6 @@
 //! Compares what came back with what a step wants.
 
+use emr_sim_document::secrets::mask_named;
 use serde_json::{Map, Value, json};
 
 use super::answer::{Answer, CallError, StepFailure};
@@ -18,15 +19,21 @@ impl Conditions<'_> {
         for (as_written, (text, wanted)) in self.written.keys().zip(&self.filled) {
             let actual = match expression::search(text, result) {
                 Ok(actual) if expression::satisfies(&actual, wanted) => continue,
-                Ok(actual) => actual.to_string(),
+                Ok(actual) => shown(text, actual),
                 Err(error) => format!("no value: {error}"),
             };
             return Err(StepFailure::new(format!("`{text}` is not as expected"))
                 .at(&[self.key, as_written])
-                .comparing(wanted, actual));
+                .comparing(shown(text, wanted.clone()), actual));
         }
         Ok(())
     }
+}
+
+/// Writes the value of an expression, which may be all that tells a secret from another text.
+fn shown(expression: &str, mut value: Value) -> String {
+    mask_named(expression, &mut value);
+    value.to_string()
 }
 
 pub(super) fn check_error(wanted: &WantedError, answer: &Answer) -> Result<(), StepFailure> {

@@ -5,6 +5,7 @@ mod api;
 mod assertions;
 mod clients;
 mod expect;
+mod gaps;
 mod remote;
 
 use std::{
@@ -27,7 +28,9 @@ use self::{
     expect::Conditions,
 };
 use crate::{
-    checks::{check_calls, checked_simulator, note_client_failure},
+    checks::{
+        allow, check_calls, checked_simulator, final_findings, findings_so_far, note_client_failure,
+    },
     companion::{CompanionLease, CompanionSource},
     expression,
     format::{Action, Control, DEFAULT_REGION, Scenario, Step},
@@ -36,7 +39,7 @@ use crate::{
     report,
     session::shell_options,
     step_callback::StepCallback,
-    transport::{InProcessTransport, Unfired},
+    transport::InProcessTransport,
     variables::{self, Variables},
 };
 
@@ -79,6 +82,10 @@ impl Options {
 impl Scenario {
     /// Runs the scenario. It blocks, so do not call it from async code.
     pub fn run(&self, options: &Options) -> Outcome {
+        self.run_unmasked(options).masked()
+    }
+
+    fn run_unmasked(&self, options: &Options) -> Outcome {
         let started = Instant::now();
         let seed = options.seed.or(self.script.seed).unwrap_or(0);
         let mut outcome = Outcome::new(self.name(), self.origin(), seed);
@@ -156,6 +163,7 @@ impl<'a> Runner<'a> {
         }
         let simulator = checked_simulator(config);
         check_calls(&mut simulator.lock(), false);
+        allow(&mut simulator.lock(), &scenario.script.allow);
         let shell_options = shell_options(companion.as_ref().map(CompanionLease::url))?;
 
         // Another endpoint remembers earlier runs, so there the names must be new each time.
@@ -192,15 +200,20 @@ impl<'a> Runner<'a> {
             if self.options.keeps_history() {
                 self.note_start_of(index);
             }
+            let interrupt = &self.options.interrupt;
+            let run_and_deliver = async {
+                let result = self.run_step(step).await;
+                self.shell.deliver().await;
+                result
+            };
             let result = tokio::select! {
                 biased;
-                () = self.options.interrupt.wait() => None,
-                result = Box::pin(self.run_step(step)) => Some(result),
+                () = interrupt.wait() => None,
+                result = Box::pin(run_and_deliver) => Some(result),
             };
             let Some(result) = result else {
                 return Err(self.failure_at(index, StepFailure::new("the run was interrupted")));
             };
-            self.shell.deliver().await;
             // No step may fail for a reason that is the simulator's own.
             let problem = self.shell.failure();
             let may_fail = step.may_fail && problem.is_none();
@@ -211,7 +224,7 @@ impl<'a> Runner<'a> {
                 return Err(self.failure_at(index, failure));
             }
         }
-        self.check_everything_fired()
+        Ok(())
     }
 
     fn failure_at(&self, index: usize, failure: StepFailure) -> Failure {
@@ -220,6 +233,7 @@ impl<'a> Runner<'a> {
             step: Some(index),
             error: self.scenario.error(&path, &failure.message),
             comparison: failure.comparison.map(Box::new),
+            advice: None,
         }
     }
 
@@ -235,38 +249,17 @@ impl<'a> Runner<'a> {
         });
     }
 
-    /// A fault or an event that never happened means that the scenario did not test what it says.
-    fn check_everything_fired(&self) -> Result<(), Failure> {
-        let steps = &self.scenario.steps;
-        let arming_steps = steps.iter().filter(|step| {
-            matches!(
-                step.action,
-                Action::Control(Control::Fault(_) | Control::Event(_))
-            )
-        });
-        let mut accounts = arming_steps.map(|step| step.account).chain([None]);
-        let Some(unfired) = accounts.find_map(|account| self.transport(account).first_unfired())
-        else {
-            return Ok(());
-        };
-        let armed_by = steps
-            .iter()
-            .rposition(|step| match (&step.action, &unfired) {
-                (Action::Control(Control::Fault(armed)), Unfired::Fault(fault)) => armed == fault,
-                (Action::Control(Control::Event(armed)), Unfired::Event(event)) => armed == event,
-                _ => false,
-            });
-        let path = armed_by.map_or("world".into(), |index| Path::from("steps").join(index));
-        Err(Failure {
-            step: None,
-            error: self.scenario.error(&path, &unfired.to_string()),
-            comparison: None,
-        })
-    }
-
     /// Fills in the verdict, the simulated time and, if they were asked for, the journal and the
     /// findings.
     fn complete(mut self, outcome: &mut Outcome) {
+        let findings = if outcome.failure.is_none() {
+            let findings = final_findings(&mut self.simulator.lock());
+            outcome.failure = self.first_gap(&findings);
+            findings
+        } else {
+            // What a scenario never came to is no news.
+            findings_so_far(&mut self.simulator.lock(), None)
+        };
         let keeps_history = self.options.keeps_history();
         let mut recording = None;
         if (keeps_history || outcome.failure.is_some()) && self.remote.is_none() {
@@ -287,7 +280,7 @@ impl<'a> Runner<'a> {
         outcome.steps = std::mem::take(&mut self.step_runs);
         if keeps_history && let Some(mut recording) = recording {
             recording.head.name = Some(self.scenario.name().to_owned());
-            outcome.findings = self.findings();
+            outcome.findings = findings;
             outcome.journal = self.options.keep_journal.then(|| recording.to_journal());
             outcome.recording = Some(recording);
         }
@@ -382,12 +375,11 @@ impl Runner<'_> {
                 return Err(StepFailure::new(World::NEEDS_COMPANION));
             }
             Control::World(world) => {
-                if let Some(unfired) = self.transport(step.account).first_unfired() {
-                    let message = format!("a new world drops what is waiting, and {unfired}");
-                    return Err(StepFailure::new(message));
-                }
                 let world = self.filled(step, &**world).await?;
-                self.simulator.lock().set_world(step.account, world)
+                let mut simulator = self.simulator.lock();
+                // An account that is open keeps track of what the old world never used.
+                simulator.open_account(account);
+                simulator.set_world(step.account, world)
             }
             Control::Calm => {
                 self.simulator.lock().calm(account);

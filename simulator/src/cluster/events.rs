@@ -31,6 +31,16 @@ fn concerns(event: &Event, set: &NodeSet) -> bool {
         || set.id().to_string() == name
 }
 
+/// Returns whether an event that takes nodes away could take this one.
+fn can_take(event: &Event, set: &NodeSet, instance: &Instance) -> bool {
+    match event.event {
+        EventKind::ReclaimSpot => instance.market() == MarketType::Spot && concerns(event, set),
+        EventKind::LoseCoreNode => set.role() == Role::Core,
+        EventKind::LoseMaster => set.role() == Role::Master,
+        _ => false,
+    }
+}
+
 impl Cluster {
     /// Returns whether the event would reach this cluster now.
     pub(crate) fn is_target_of(&self, event: &Event) -> bool {
@@ -40,6 +50,21 @@ impl Cluster {
         };
         let has_the_group = self.nodes.iter().any(|set| concerns(event, set));
         !self.state().is_gone() && names_this_cluster && has_the_group
+    }
+
+    /// Returns whether the cluster has what an event acts on, such as a running step of that name.
+    pub(crate) fn is_affected_by(&self, event: &Event) -> bool {
+        match event.event {
+            EventKind::Resize => self.set_to_resize(event).is_some(),
+            EventKind::FailStep => self.steps.has_running(event.name.as_deref()),
+            EventKind::ReclaimSpot | EventKind::LoseCoreNode | EventKind::LoseMaster => {
+                self.nodes.iter().any(|set| {
+                    let mut instances = set.instances().iter();
+                    instances.any(|one| one.has_machine() && can_take(event, set, one))
+                })
+            }
+            EventKind::Terminate | EventKind::Metric | EventKind::SpotPrice => true,
+        }
     }
 
     /// Sets a timer for an event. It is as far off for this cluster as it is for the account,
@@ -63,7 +88,8 @@ impl Cluster {
         if !self.is_target_of(event) {
             return;
         }
-        self.timeline.record_event(event);
+        self.timeline
+            .record_event(event, self.is_affected_by(event));
         let name = event.name.as_deref();
         let value = event.value.unwrap_or_default();
         let count = event.count.unwrap_or(1);
@@ -73,9 +99,13 @@ impl Cluster {
                 _ => self.terminate(env),
             },
             EventKind::Resize => self.resize_from_outside(event, count),
-            EventKind::ReclaimSpot => self.reclaim_spot_instances(event, env),
-            EventKind::LoseCoreNode => self.lose_nodes(Role::Core, count, env),
-            EventKind::LoseMaster => self.lose_nodes(Role::Master, count, env),
+            EventKind::ReclaimSpot => {
+                let count = event.count.unwrap_or(u32::MAX);
+                self.lose_nodes(event, count, LossCause::SpotReclaim, env);
+            }
+            EventKind::LoseCoreNode | EventKind::LoseMaster => {
+                self.lose_nodes(event, count, LossCause::Failure, env);
+            }
             EventKind::FailStep => {
                 let consequence = self.steps.fail_running(name, &mut self.timeline);
                 if consequence == Consequence::TerminateCluster {
@@ -90,42 +120,24 @@ impl Cluster {
         }
     }
 
-    /// Resizes the first set that the event names. Even an outsider cannot resize the masters, or
-    /// remove the last core node.
+    /// Returns the first set that the event names. Even an outsider cannot resize the masters.
+    fn set_to_resize(&self, event: &Event) -> Option<&NodeSet> {
+        let mut sets = self.nodes.iter();
+        sets.find(|set| set.role() != Role::Master && concerns(event, set))
+    }
+
+    /// Resizes a set for an event, which cannot remove the last core node.
     fn resize_from_outside(&mut self, event: &Event, count: u32) {
-        let named = self
-            .nodes
-            .iter()
-            .find(|set| set.role() != Role::Master && concerns(event, set));
-        if let Some(set) = named {
+        if let Some(set) = self.set_to_resize(event) {
             self.resize_to_count(set.index(), count.max(set.role().fewest_instances()));
         }
     }
 
-    fn reclaim_spot_instances(&mut self, event: &Event, env: &Environment) {
-        let count = event.count.unwrap_or(u32::MAX);
-        let is_chosen = |set: &NodeSet, instance: &Instance| {
-            instance.market() == MarketType::Spot && concerns(event, set)
-        };
-        let result = self.nodes.terminate_instances(
-            count,
-            LossCause::SpotReclaim,
-            is_chosen,
-            &mut self.timeline,
-        );
-        if let Err(failure) = result {
-            self.fail(failure, env);
-        }
-    }
-
-    fn lose_nodes(&mut self, role: Role, count: u32, env: &Environment) {
-        let is_chosen = |set: &NodeSet, _: &Instance| set.role() == role;
-        let result = self.nodes.terminate_instances(
-            count,
-            LossCause::Failure,
-            is_chosen,
-            &mut self.timeline,
-        );
+    fn lose_nodes(&mut self, event: &Event, count: u32, cause: LossCause, env: &Environment) {
+        let is_chosen = |set: &NodeSet, instance: &Instance| can_take(event, set, instance);
+        let result = self
+            .nodes
+            .terminate_instances(count, cause, is_chosen, &mut self.timeline);
         if let Err(failure) = result {
             self.fail(failure, env);
         }

@@ -19,15 +19,33 @@ use crate::environment::StepRunner;
 /// A request for the next step is answered with null after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
+/// At the end of a test, the steps that are under way get this long to end.
+const TIME_TO_SETTLE: Duration = Duration::from_secs(3);
+
 pub(super) fn routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/_sim/callback", put(register))
+        .route("/_sim/callback/settle", post(settle))
         .route("/_sim/callback/next", post(next_step))
         .route("/_sim/callback/result/{step}", post(finish_step))
 }
 
 async fn register(State(server): ServerState, _: ControlRequest) -> Answer {
     server.shell.set_step_runner(StepRunner::Callback);
+    json_answer(json!({}))
+}
+
+/// Waits for the steps that are under way, so that a test's result does not depend on a race.
+async fn settle(State(server): ServerState, _: ControlRequest) -> Answer {
+    let shell = &server.shell;
+    let all_ended = async {
+        while shell.steps().has_running() {
+            shell.steps().one_ended(shell.simulator()).await;
+            shell.deliver().await;
+        }
+    };
+    // A step that is still running then is the finding `not-checked`.
+    let _ = tokio::time::timeout(TIME_TO_SETTLE, all_ended).await;
     json_answer(json!({}))
 }
 

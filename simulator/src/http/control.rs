@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     id::AccountId,
-    world::{Event, Fault, World},
+    world::{Event, Fault, Unused, World},
 };
 
 const JOURNAL: View = View {
@@ -179,7 +179,7 @@ async fn eventbridge(State(server): ServerState, request: ControlRequest) -> Ans
 
 async fn unused(State(server): ServerState, request: ControlRequest) -> Answer {
     let unused = server.shell.simulator().lock().unused(request.account);
-    json_answer(unused.into())
+    json_answer(unused.iter().map(Unused::to_string).collect())
 }
 
 #[derive(Deserialize)]

@@ -12,7 +12,7 @@ use crate::{
     id::{AccountId, Scope},
     message::Request,
     protocol::other_services::{self, form_value},
-    shell::{Companion, CompanionError},
+    shell::{Companion, CompanionError, ForwardedCall},
 };
 
 /// These headers are about one connection, and are not passed on to the next.
@@ -118,12 +118,26 @@ pub(super) async fn forward(
     if let Some(change) = s3_change {
         shell.follow_s3(&change).await;
     }
+    let call = ForwardedCall {
+        companion,
+        scope: &scope,
+        service: &service,
+        operation: &operation,
+        body: &content,
+    };
+    let not_simulated = call.unsimulated_work().await.unwrap_or_else(|error| {
+        shell.problems().fail(&error.into_message());
+        None
+    });
     let status = response.status().as_u16();
     let log = |header: &_, call: &_| server.log_call(header, call);
-    shell
-        .simulator()
-        .lock()
-        .note_forwarded(&scope, format!("{service}:{operation}"), status, log);
+    shell.simulator().lock().note_forwarded(
+        &scope,
+        format!("{service}:{operation}"),
+        status,
+        not_simulated,
+        log,
+    );
 
     remove_hop_headers(response.headers_mut());
     // A page that is stored in S3 must not act with this server's origin.
@@ -140,7 +154,7 @@ pub(super) async fn forward(
 fn is_read_first(head: &Parts, service: &str) -> bool {
     match service {
         "s3" => s3::deletes_many(head),
-        _ => is_form(head),
+        _ => is_form(head) || ForwardedCall::needs_body_for(service),
     }
 }
 

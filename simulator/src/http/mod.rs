@@ -147,8 +147,13 @@ impl Server {
             .unwrap_or_default();
         let way_out = call.reply.rule.and_then(Rule::way_out);
         let way_out = way_out.map(|text| format!(" ({text})")).unwrap_or_default();
+        let unchecked = call
+            .not_simulated
+            .map(|work| format!(" (not simulated: {work})"))
+            .unwrap_or_default();
         log(format_args!(
-            "{time} {account} {region} {operation} {cluster} {status}{rule}{fault}{way_out}"
+            "{time} {account} {region} {operation} {cluster} {status}\
+             {rule}{fault}{way_out}{unchecked}"
         ));
     }
 

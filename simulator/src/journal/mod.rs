@@ -5,7 +5,7 @@ mod log;
 mod recording;
 mod stored;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
@@ -204,6 +204,34 @@ pub struct Call {
     /// The account's time, if the entry's time is that of a cluster which is ahead of it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub account_time: Option<Time>,
+    /// The work for EMR that this call gave to the companion, where no rule applies.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_simulated: Option<UnsimulatedWork>,
+}
+
+/// The ways in which work for EMR can go past the simulator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UnsimulatedWork {
+    /// CloudFormation was given resources of EMR's.
+    Stack,
+    /// Step Functions was given tasks for EMR.
+    StateMachine,
+    /// EMR Serverless was called.
+    Serverless,
+    /// EMR on EKS was called.
+    Eks,
+}
+
+impl fmt::Display for UnsimulatedWork {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stack => "a stack with EMR resources",
+            Self::StateMachine => "a state machine with EMR tasks",
+            Self::Serverless => "a call to EMR Serverless",
+            Self::Eks => "a call to EMR on EKS",
+        })
+    }
 }
 
 impl Call {

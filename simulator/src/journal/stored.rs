@@ -3,10 +3,10 @@
 use std::{borrow::Cow, sync::Arc};
 
 use axum::body::Bytes;
-use emr_sim_document::secrets::{mask_secrets, mask_text};
+use emr_sim_document::secrets::{mask_in_place, mask_secrets, mask_text};
 use serde_json::Value;
 
-use super::{Call, Change, Control, Entry, Heard, StepRun, What};
+use super::{Call, Change, Control, Entry, Heard, StepRun, UnsimulatedWork, What};
 use crate::{
     facts::Fact,
     id::{AccountId, ClusterId},
@@ -55,7 +55,7 @@ impl From<timeline::Change> for Record {
     fn from(change: timeline::Change) -> Self {
         match change {
             timeline::Change::Transition(transition) => Self::Transition(transition),
-            timeline::Change::Event(event) => Self::Event(event),
+            timeline::Change::Event { event, .. } => Self::Event(event),
         }
     }
 }
@@ -67,6 +67,7 @@ pub(crate) struct CallRecord {
     pub(crate) waiter: bool,
     pub(crate) account_time: Time,
     pub(crate) reply: Reply,
+    pub(crate) not_simulated: Option<UnsimulatedWork>,
 }
 
 impl CallRecord {
@@ -82,6 +83,7 @@ impl CallRecord {
             fault: self.reply.fault,
             waiter: self.waiter,
             account_time: (self.account_time != header.time).then_some(self.account_time),
+            not_simulated: self.not_simulated,
         }
     }
 }
@@ -92,13 +94,13 @@ impl Change {
         Self {
             resource: transition.resource.kind().to_owned(),
             id: transition.resource.id(),
-            name: transition.name.as_deref().map(str::to_owned),
+            name: transition.name.as_deref().map(masked),
             from: transition.from.map(str::to_owned),
             to: transition.to.to_owned(),
             reason: transition.reason.as_deref().map(masked),
             code: details.and_then(|details| details.code).map(str::to_owned),
             exit_code: details.and_then(|details| details.exit_code),
-            log: details.and_then(|details| details.log.clone()),
+            log: details.and_then(|details| details.log.as_deref().map(masked)),
             rule: transition.rule.map(Rule::id),
         }
     }
@@ -177,8 +179,11 @@ impl StoredEntry {
             Record::Transition(transition) => What::Change(Change::of(transition)),
             Record::Event(event) => What::Event(masked_event(event)),
             Record::World { world, .. } => What::World(Box::new(world.masked())),
-            Record::Fact(fact) => What::Fact(fact.clone()),
-            Record::StepRun(run) => What::Run(run.clone()),
+            Record::Fact(fact) => What::Fact(Box::new(fact.masked())),
+            Record::StepRun(run) => What::Run(Box::new(StepRun {
+                name: masked(&run.name),
+                ..StepRun::clone(run)
+            })),
             Record::Heard(heard) => What::Heard(heard.clone()),
         };
         Entry {
@@ -225,7 +230,13 @@ fn masked(text: &str) -> String {
 
 fn masked_event(event: &Event) -> Box<Event> {
     let mut event = event.clone();
-    event.message = event.message.as_deref().map(masked);
+    let texts = [
+        &mut event.cluster,
+        &mut event.group,
+        &mut event.name,
+        &mut event.message,
+    ];
+    texts.into_iter().flatten().for_each(mask_in_place);
     Box::new(event)
 }
 

@@ -12,7 +12,7 @@ const IDLE_HISTORY: Duration = Duration::from_secs(24 * 3600);
 const OTHER_HISTORY: Duration = Duration::from_secs(3600);
 
 /// The metrics that the scalers' model of load has. An event can set each of them.
-const LOAD_METRICS: [&str; 5] = [
+pub(crate) const LOAD_METRICS: [&str; 5] = [
     "IsIdle",
     "AppsRunning",
     "AppsPending",

@@ -16,7 +16,11 @@ use std::{
 
 use self::metrics::MetricTrack;
 pub use self::real_step::RealStep;
-pub(crate) use self::{events::BusEvent, logs::Object, metrics::DataPoint};
+pub(crate) use self::{
+    events::BusEvent,
+    logs::Object,
+    metrics::{DataPoint, LOAD_METRICS},
+};
 use crate::{
     agenda::Agenda,
     cluster::Cluster,

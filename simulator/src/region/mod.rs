@@ -69,7 +69,7 @@ pub(crate) struct Region {
     pub(crate) reporter: Reporter,
     /// The clusters that a write or an outside event has changed since the region last caught up.
     changed_clusters: Vec<ClusterIndex>,
-    /// The events with a time that have reached a cluster, each as JSON.
+    /// The events with a time that have had an effect, each as JSON.
     timed_events: BTreeSet<String>,
 }
 
@@ -134,7 +134,8 @@ impl Region {
         let changes = self.clusters.changes_after(earlier_changes).iter();
         let changes = changes.map(|change| &change.timed);
         for timed in changes.clone() {
-            if let Change::Event(event) = &timed.change
+            if let Change::Event { event, has_effect } = &timed.change
+                && *has_effect
                 && event.at.is_some()
             {
                 self.timed_events.insert(json!(event).to_string());
@@ -150,8 +151,8 @@ impl Region {
         result
     }
 
-    /// Returns whether an event that has a time has reached one of the region's clusters.
-    pub(crate) fn was_reached_by(&self, event: &Event) -> bool {
+    /// Returns whether an event that has a time has had an effect on one of the region's clusters.
+    pub(crate) fn was_affected_by(&self, event: &Event) -> bool {
         self.timed_events.contains(&json!(event).to_string())
     }
 

@@ -1,6 +1,9 @@
 //! The CloudWatch metrics that the scalers act on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// This is the one metric that managed scaling reads.
+pub(super) const QUEUED_WORK: &str = "ContainerPending";
 
 /// What a cluster is doing, from which its metrics follow.
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,11 +17,25 @@ pub(crate) struct Load {
 pub(super) struct Metrics {
     /// The values that outside events have set, which go before the model.
     overrides: BTreeMap<String, f64>,
+    /// The names of those that a scaler has watched since.
+    watched: BTreeSet<String>,
 }
 
 impl Metrics {
     pub(super) fn set(&mut self, name: &str, value: f64) {
         self.overrides.insert(name.to_owned(), value);
+    }
+
+    /// Notes which of the metrics that events have set a scaler is watching now.
+    pub(super) fn note_watched(&mut self, is_watched: impl Fn(&str) -> bool) {
+        let names = self.overrides.keys().filter(|name| is_watched(name));
+        self.watched.extend(names.cloned());
+    }
+
+    /// Returns each metric that an event has set, and whether a scaler has watched it since.
+    pub(super) fn set_by_events(&self) -> impl Iterator<Item = (&str, bool)> {
+        let names = self.overrides.keys();
+        names.map(|name| (name.as_str(), self.watched.contains(name)))
     }
 
     /// Returns a metric's value, or `None` if it has no data. No rule fires on such a metric.
@@ -45,7 +62,7 @@ impl Metrics {
     /// Work queues only if an event says so.
     pub(super) fn has_queued_work(&self) -> bool {
         self.overrides
-            .get("ContainerPending")
+            .get(QUEUED_WORK)
             .is_some_and(|&containers| containers > 0.0)
     }
 }

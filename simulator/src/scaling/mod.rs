@@ -9,7 +9,7 @@ mod policy;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use self::metrics::Metrics;
+use self::metrics::{Metrics, QUEUED_WORK};
 pub(crate) use self::{
     managed::{Adjustment, Demand, ManagedPolicy, Unit, WorkerSet},
     metrics::Load,
@@ -50,7 +50,20 @@ impl Scaling {
 
     pub(crate) fn set_metric(&mut self, name: &str, value: f64, timeline: &mut Timeline) {
         self.metrics.set(name, value);
+        self.note_watched_metrics();
         self.restart_load_timer(timeline);
+    }
+
+    /// Returns each metric that an event has set, and whether a scaler has watched it since.
+    pub(crate) fn metrics_set_by_events(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.metrics.set_by_events()
+    }
+
+    fn note_watched_metrics(&mut self) {
+        self.metrics.note_watched(|name| {
+            let is_managed = self.managed.is_some() && name == QUEUED_WORK;
+            is_managed || self.policies.values().any(|policy| policy.watches(name))
+        });
     }
 }
 
@@ -82,6 +95,7 @@ impl Scaling {
             None => Policy::new(group, group_id, definition, timeline),
         };
         self.policies.insert(group, policy);
+        self.note_watched_metrics();
     }
 
     pub(crate) fn remove_policy(&mut self, group: NodeSetIndex, timeline: &mut Timeline) {
@@ -145,6 +159,7 @@ impl Scaling {
         timeline: &mut Timeline,
     ) {
         self.managed = policy.map(Box::new);
+        self.note_watched_metrics();
         self.restart_load_timer(timeline);
     }
 

@@ -211,6 +211,12 @@ impl Policy {
         matches!(self.state(), State::Detaching | State::Detached)
     }
 
+    /// Returns whether one of the policy's rules acts on a metric.
+    pub(super) fn watches(&self, metric: &str) -> bool {
+        let mut rules = self.definition.rules.iter();
+        !self.is_removed() && rules.any(|rule| rule.metric == metric)
+    }
+
     pub(crate) fn is_changing(&self) -> bool {
         !matches!(self.state(), State::Attached | State::Failed)
     }

@@ -161,7 +161,7 @@ fn first_text(answer: &Option<Answer>, element: &str) -> Option<String> {
 }
 
 /// Returns the text of every element of this name under a node.
-fn texts<'a>(node: Node<'a, '_>, element: &str) -> impl Iterator<Item = &'a str> {
+pub(super) fn texts<'a>(node: Node<'a, '_>, element: &str) -> impl Iterator<Item = &'a str> {
     let named = node
         .descendants()
         .filter(move |inner| inner.has_tag_name(element));
@@ -169,7 +169,7 @@ fn texts<'a>(node: Node<'a, '_>, element: &str) -> impl Iterator<Item = &'a str>
 }
 
 /// Returns the items of the first list of this name under a node.
-fn list<'a, 'input>(node: Node<'a, 'input>, name: &str) -> Vec<Node<'a, 'input>> {
+pub(super) fn list<'a, 'input>(node: Node<'a, 'input>, name: &str) -> Vec<Node<'a, 'input>> {
     let found = node.descendants().find(|inner| inner.has_tag_name(name));
     found.map_or(Vec::new(), |found| {
         found.children().filter(Node::is_element).collect()

@@ -9,6 +9,7 @@ mod problems;
 mod s3;
 mod steps;
 mod turns;
+mod unsimulated;
 
 use std::{
     pin::Pin,
@@ -25,7 +26,7 @@ pub use self::{
     companion::Companion,
     steps::{RunStep, StepFuture},
 };
-pub(crate) use self::{companion::CompanionError, s3::S3Address};
+pub(crate) use self::{companion::CompanionError, s3::S3Address, unsimulated::ForwardedCall};
 use self::{
     problems::Problems,
     steps::RealSteps,

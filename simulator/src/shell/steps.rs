@@ -118,6 +118,10 @@ impl RealSteps {
         }
     }
 
+    pub(crate) fn has_running(&self) -> bool {
+        !lock(&self.running).is_empty()
+    }
+
     /// Waits until one of the steps that are running now has ended.
     pub(crate) async fn one_ended(&self, simulator: &Shared) {
         let steps: Vec<RealStep> = lock(&self.running)

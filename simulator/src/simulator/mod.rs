@@ -19,14 +19,11 @@ use crate::{
     clock::{Clock, WallClock},
     id::AccountId,
     journal::{Control, Header, Log, Record},
-    limits::{KEPT_BYTES_LIMIT, MAX_SCOPES, MAX_WAITING, ResourceCounts},
+    limits::{KEPT_BYTES_LIMIT, MAX_SCOPES, MAX_UNUSED_KEPT, MAX_WAITING, ResourceCounts},
     size,
     time::Time,
     world::{Event, EventKind, Fault, Mistake, World, past_limit},
 };
-
-/// An account remembers this many things that its earlier worlds never used.
-const MAX_UNUSED_KEPT: usize = 100;
 
 /// A simulated EMR. It does no I/O and reads no clock, so the same calls give the same bytes.
 ///

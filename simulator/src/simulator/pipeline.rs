@@ -16,7 +16,7 @@ use crate::{
     api::{self, Call, Subject},
     clock::{Clock, Reader},
     id::{AccountId, Scope, digest},
-    journal::{CallRecord, Header, Log, Record},
+    journal::{CallRecord, Header, Log, Record, UnsimulatedWork},
     limits::{
         CLUSTERS_LIMIT, INSTANCES_LIMIT, KEPT_BYTES_LIMIT, MAX_CLUSTERS, MAX_INSTANCES,
         ResourceCounts, SCOPES_LIMIT,
@@ -97,6 +97,7 @@ impl Simulator {
                 waiter: request.is_from_waiter(),
                 account_time: now,
                 reply: handled.reply.clone(),
+                not_simulated: None,
             };
             observe(&header, &record);
             log.push(header, Record::Call(record));
@@ -105,7 +106,8 @@ impl Simulator {
     }
 
     /// Makes an account if there is room for it, and brings it up to its present.
-    pub(crate) fn open_account(&mut self, account: AccountId) {
+    #[doc(hidden)]
+    pub fn open_account(&mut self, account: AccountId) {
         if self.has_room_for(account) {
             self.with_account(account, |_, _, _| {});
         }
@@ -124,6 +126,7 @@ impl Simulator {
         scope: &Scope,
         operation: String,
         status: u16,
+        not_simulated: Option<UnsimulatedWork>,
         observe: impl FnOnce(&Header, &CallRecord),
     ) {
         if !self.has_room_for(scope.account) {
@@ -144,6 +147,7 @@ impl Simulator {
                 waiter: false,
                 account_time: now,
                 reply,
+                not_simulated,
             };
             observe(&header, &record);
             log.push(header, Record::Call(record));

@@ -2,40 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use emr_sim_document::secrets::mask_secrets;
 use serde::Serialize;
-use serde_json::json;
 
 use super::Simulator;
 use crate::{
     account::Account,
     cluster::Cluster,
     id::AccountId,
-    world::{Event, EventKind, Fault, World},
+    outputs::LOAD_METRICS,
+    world::{Event, EventKind, Unused, World},
 };
 
-/// A description quotes at most this many characters.
-const MAX_QUOTED: usize = 300;
-
 const FAULT: &str = "this fault never fired";
-const EVENT: &str = "this event never reached a cluster";
+const EVENT: &str = "this event never had an effect on a cluster";
+const METRIC: &str = "an event set this metric, which no scaling policy or companion read";
 const LAUNCH: &str = "this entry of the world's `launches` never matched a cluster";
 const STEP: &str = "this entry of the world's `steps` never matched a step";
 const BOOTSTRAP_ACTION: &str = "this entry of the world's `bootstrap_actions` never matched one";
+const CONFIGURATION: &str =
+    "this entry of the world's `failing_configurations` never matched a reconfiguration";
 
 impl Simulator {
-    /// Returns the faults that have never fired, and the events whose call has not come.
+    /// Returns each fault, event and entry of a world that has had no effect. Part of a world that
+    /// accounts share counts only if it had none in any of them.
     #[doc(hidden)]
-    pub fn unfired(&mut self, account: AccountId) -> (Vec<Fault>, Vec<Event>) {
-        self.with_account(account, |account, _, _| {
-            (account.faults.unfired(), account.waiting_events())
-        })
-    }
-
-    /// Describes each fault, event and entry of a world that has had no effect. Part of a world
-    /// that accounts share counts only if it had none in any of them.
-    #[doc(hidden)]
-    pub fn unused(&mut self, account: Option<AccountId>) -> Vec<String> {
+    pub fn unused(&mut self, account: Option<AccountId>) -> Vec<Unused> {
         self.open_account(account.unwrap_or(self.default_account));
         let mut unused = BTreeSet::new();
         let mut used = BTreeSet::new();
@@ -46,45 +37,43 @@ impl Simulator {
                 used.extend(parts.difference(&unused_here).cloned());
                 unused.extend(unused_here);
                 unused.extend(account.unused_in_earlier_worlds.iter().cloned());
+                for (name, was_read) in metrics_set_in(account) {
+                    let list = if was_read { &mut used } else { &mut unused };
+                    list.insert(Unused::new(METRIC, &name));
+                }
             });
         }
         unused.difference(&used).cloned().collect()
     }
 }
 
-fn describe(complaint: &str, part: &impl Serialize) -> String {
-    let mut value = json!(part);
-    mask_secrets(&mut value);
-    let quoted: String = value.to_string().chars().take(MAX_QUOTED).collect();
-    format!("{complaint}: {quoted}")
-}
-
-fn describe_all<T: Serialize>(complaint: &str, parts: impl IntoIterator<Item = T>) -> Vec<String> {
+fn describe_all<T: Serialize>(
+    complaint: &'static str,
+    parts: impl IntoIterator<Item = T>,
+) -> impl Iterator<Item = Unused> {
     let parts = parts.into_iter();
-    parts.map(|part| describe(complaint, &part)).collect()
+    parts.map(move |part| Unused::new(complaint, &part))
 }
 
 /// Describes every part of a world that could go unused.
-fn parts_of(world: &World) -> BTreeSet<String> {
+fn parts_of(world: &World) -> BTreeSet<Unused> {
     let mut parts = BTreeSet::new();
     parts.extend(describe_all(FAULT, &world.faults));
     parts.extend(describe_all(EVENT, &world.events));
     parts.extend(describe_all(LAUNCH, &world.launches));
     parts.extend(describe_all(STEP, &world.steps));
     parts.extend(describe_all(BOOTSTRAP_ACTION, &world.bootstrap_actions));
+    parts.extend(describe_all(CONFIGURATION, &world.failing_configurations));
     parts
 }
 
 /// Describes what has had no effect since the account's world was set.
-pub(super) fn unused_in(account: &Account) -> BTreeSet<String> {
+pub(super) fn unused_in(account: &Account) -> BTreeSet<Unused> {
     let mut unused = BTreeSet::new();
     unused.extend(describe_all(FAULT, account.faults.unfired()));
     unused.extend(describe_all(EVENT, account.waiting_events()));
     unused.extend(describe_all(EVENT, &account.missed_events));
-    unused.extend(describe_all(
-        EVENT,
-        timed_events_that_reached_nothing(account),
-    ));
+    unused.extend(describe_all(EVENT, timed_events_without_effect(account)));
     unused.extend(describe_all(LAUNCH, account.launch_scripts.unused()));
 
     let world = &account.active.world;
@@ -93,20 +82,36 @@ pub(super) fn unused_in(account: &Account) -> BTreeSet<String> {
         let has_applied = regions.any(|region| region.outside.script_uses.get(index) > 0);
         // An entry is applied when its step starts, which a client need not wait for.
         let mut steps = clusters_of(account).flat_map(|cluster| cluster.steps.iter());
-        if !has_applied
+        if script.decides_result()
+            && !has_applied
             && !steps.any(|step| step.started().is_none() && script.names(step.command()))
         {
-            unused.insert(describe(STEP, script));
+            unused.insert(Unused::new(STEP, script));
         }
     }
     for script in &world.bootstrap_actions {
         let mut actions =
             clusters_of(account).flat_map(|cluster| &cluster.launch.bootstrap_actions);
-        if !actions.any(|action| script.names(action)) {
-            unused.insert(describe(BOOTSTRAP_ACTION, script));
+        if script.decides_result() && !actions.any(|action| script.names(action)) {
+            unused.insert(Unused::new(BOOTSTRAP_ACTION, script));
+        }
+    }
+    for text in &world.failing_configurations {
+        let mut sets = clusters_of(account).flat_map(|cluster| cluster.nodes.iter());
+        if !sets.any(|set| set.was_reconfigured_with(text)) {
+            unused.insert(Unused::new(CONFIGURATION, text));
         }
     }
     unused
+}
+
+/// Returns each metric that an event has set on a cluster, and whether anything read it there.
+fn metrics_set_in(account: &Account) -> impl Iterator<Item = (&str, bool)> {
+    let metrics = clusters_of(account).flat_map(|cluster| cluster.scaling.metrics_set_by_events());
+    metrics.map(|(name, was_watched)| {
+        let was_published = account.has_published_metrics && LOAD_METRICS.contains(&name);
+        (name, was_watched || was_published)
+    })
 }
 
 fn clusters_of(account: &Account) -> impl Iterator<Item = &Cluster> {
@@ -114,13 +119,14 @@ fn clusters_of(account: &Account) -> impl Iterator<Item = &Cluster> {
     regions.flat_map(|region| region.clusters.iter())
 }
 
-/// A price is left out, since it needs no cluster.
-fn timed_events_that_reached_nothing(account: &Account) -> Vec<&Event> {
+/// Returns the events with a time that have had no effect. A price is left out, since it needs no
+/// cluster.
+fn timed_events_without_effect(account: &Account) -> Vec<&Event> {
     let mut events = Vec::new();
     for scheduled in &account.scheduled_events {
         let mut regions = account.regions.values();
-        let has_reached = regions.any(|region| region.was_reached_by(&scheduled.event));
-        if !has_reached && scheduled.event.event != EventKind::SpotPrice {
+        let had_effect = regions.any(|region| region.was_affected_by(&scheduled.event));
+        if !had_effect && scheduled.event.event != EventKind::SpotPrice {
             events.push(&*scheduled.event);
         }
     }

@@ -121,6 +121,17 @@ impl StepQueue {
         last_run.is_some_and(|step| step.state() == StepState::Failed)
     }
 
+    /// Returns whether a step of this name is running or, given `None`, any step.
+    pub(crate) fn has_running(&self, name: Option<&str>) -> bool {
+        self.position_of_running(name).is_some()
+    }
+
+    fn position_of_running(&self, name: Option<&str>) -> Option<usize> {
+        self.steps.iter().position(|step| {
+            step.state() == StepState::Running && name.is_none_or(|name| name == step.name())
+        })
+    }
+
     fn free_slots(&self) -> usize {
         let taken = self.steps.iter().filter(|step| step.holds_slot()).count();
         usize::from(self.concurrency).saturating_sub(taken)
@@ -192,10 +203,7 @@ impl StepQueue {
         name: Option<&str>,
         timeline: &mut Timeline,
     ) -> Consequence {
-        let position = self.steps.iter().position(|step| {
-            step.state() == StepState::Running && name.is_none_or(|name| name == step.name())
-        });
-        let Some(position) = position else {
+        let Some(position) = self.position_of_running(name) else {
             return Consequence::None;
         };
         timeline.cancel(Timer::FinishStep(self.steps[position].id()));

@@ -108,7 +108,10 @@ impl Transition {
 pub(crate) enum Change {
     Transition(Transition),
     /// An outside event reached the cluster.
-    Event(Box<Event>),
+    Event {
+        event: Box<Event>,
+        has_effect: bool,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -130,7 +133,7 @@ impl ChangeLog {
     pub(super) fn last_transition(&mut self) -> Option<&mut Transition> {
         match &mut self.0.last_mut()?.change {
             Change::Transition(transition) => Some(transition),
-            Change::Event(_) => None,
+            Change::Event { .. } => None,
         }
     }
 

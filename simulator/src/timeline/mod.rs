@@ -156,9 +156,10 @@ impl Timeline {
         }
     }
 
-    pub(crate) fn record_event(&mut self, event: &Event) {
+    pub(crate) fn record_event(&mut self, event: &Event, has_effect: bool) {
+        let event = Box::new(event.clone());
         self.changes
-            .push(self.now, Change::Event(Box::new(event.clone())));
+            .push(self.now, Change::Event { event, has_effect });
     }
 
     /// Hands over what has changed since this was last called, oldest first.

@@ -14,6 +14,7 @@ mod outcome;
 mod overrides;
 mod shell_script;
 mod timings;
+mod unused;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +28,7 @@ pub use self::{
     existing::launch_request,
     fault::{Fault, FaultKind},
     outcome::StepResult,
+    unused::Unused,
 };
 pub(crate) use self::{
     check::past_limit,

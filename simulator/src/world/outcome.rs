@@ -162,6 +162,12 @@ impl Script {
         Ok(())
     }
 
+    /// Returns whether the entry says how a command ends, and not only how long it takes or what it
+    /// puts out.
+    pub(crate) fn decides_result(&self) -> bool {
+        self.exit_code.is_some() || self.failure_details.is_some()
+    }
+
     /// Returns whether the entry's `name` and `args` fit a command.
     pub(crate) fn names(&self, command: &Command) -> bool {
         self.matches(&command.name, &command_line(command), NodeOrigin::Added)

@@ -5,10 +5,7 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use emr_sim_document::{
-    secrets::mask_text,
-    text::{one_line, plain_json},
-};
+use emr_sim_document::text::{one_line, plain_json};
 use emr_sim_simulator::{
     AccountId, Rule, Time,
     journal::{Recording, SentEvent, What},
@@ -43,7 +40,7 @@ struct RunData<'a> {
     texts: Vec<String>,
     rules: BTreeMap<String, Value>,
     findings: Vec<Value>,
-    output: String,
+    output: &'a str,
 }
 
 #[derive(Serialize)]
@@ -149,7 +146,7 @@ impl<'a> Writer<'a> {
             rules: rules_of(&rows),
             rows,
             findings: self.run.findings.iter().map(finding_data).collect(),
-            output: mask_text(self.run.output).into_owned(),
+            output: self.run.output,
         }
     }
 
@@ -194,7 +191,7 @@ impl<'a> Writer<'a> {
             key = format!("#{}", entry.seq);
             findings = self.citations.get(&(entry.account, entry.seq));
             let heading = self.step_at(item.stored.position());
-            description.add_fact("Scenario's step", heading.map(mask_text));
+            description.add_fact("Scenario's step", heading);
         }
         ItemData {
             key,

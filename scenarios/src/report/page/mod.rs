@@ -11,10 +11,7 @@ mod texts;
 
 use std::io::{self, Write};
 
-use emr_sim_document::{
-    secrets::mask_text,
-    text::{one_line, plain},
-};
+use emr_sim_document::text::{one_line, plain};
 use emr_sim_simulator::{AccountId, Shared};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -128,7 +125,7 @@ fn finished_run(outcome: &Outcome) -> Markup {
                 }
             }
         }
-        @if let Some(explanation) = explanation { pre { (plain(&mask_text(explanation))) } }
+        @if let Some(explanation) = explanation { pre { (plain(explanation)) } }
         @if let Some(data) = data { (timeline(&data)) }
     }
 }

@@ -108,6 +108,8 @@ pub(crate) struct NodeSet {
     pub(super) applied: VersionedTypes,
     /// The version that was in force before the latest reconfiguration that failed.
     last_good_version: i64,
+    /// The texts of the world's `failing_configurations` that have failed a reconfiguration.
+    failed_texts: Vec<String>,
 }
 
 /// Reading the set.
@@ -330,6 +332,7 @@ impl NodeSet {
             applying: None,
             applied: types,
             last_good_version: 0,
+            failed_texts: Vec::new(),
         }
     }
 

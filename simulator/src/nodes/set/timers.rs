@@ -83,10 +83,15 @@ impl NodeSet {
         let Some(tried) = self.applying.take() else {
             return;
         };
-        let has_failed = tried.types.iter().any(|node_type| {
-            let mut failing = world.failing_configurations.iter();
-            failing.any(|text| configuration::mentions(&node_type.configurations, text))
-        });
+        let mut has_failed = false;
+        for text in &world.failing_configurations {
+            if tried.mentions(text) {
+                has_failed = true;
+                if !self.failed_texts.contains(text) {
+                    self.failed_texts.push(text.clone());
+                }
+            }
+        }
         if !has_failed {
             self.applied = tried;
             return;
@@ -98,6 +103,13 @@ impl NodeSet {
         if self.requested.version == tried.version {
             self.revert();
         }
+    }
+
+    /// Returns whether a reconfiguration that has failed, or that is still to come, holds a text.
+    pub(crate) fn was_reconfigured_with(&self, text: &str) -> bool {
+        let is_to_come = self.requested.version != self.applied.version;
+        let has_failed = self.failed_texts.iter().any(|failed| failed == text);
+        has_failed || (is_to_come && self.requested.mentions(text))
     }
 
     /// Gives each type the configurations that were last in force, under a new version.
@@ -193,5 +205,12 @@ impl NodeSet {
     /// Makes do with what the set has in a market.
     pub(crate) fn stop_waiting_for(&mut self, market: MarketType) {
         self.goal.subtract(market, self.missing(market));
+    }
+}
+
+impl VersionedTypes {
+    fn mentions(&self, text: &str) -> bool {
+        let mut types = self.types.iter();
+        types.any(|node_type| configuration::mentions(&node_type.configurations, text))
     }
 }

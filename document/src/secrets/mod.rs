@@ -1,0 +1,119 @@
+//! Masks the usual forms of secret, so that journals, reports and plans can be shared.
+//!
+//! A secret is known by its name (`names`, `named_values`), by its own form (`forms`), by the
+//! program whose option it is (`commands`), or by being in the environment (`environment`).
+
+mod commands;
+mod environment;
+mod forms;
+mod named_values;
+mod names;
+#[cfg(test)]
+mod tests;
+
+use std::{borrow::Cow, ops::Range};
+
+use serde_json::{Map, Value};
+
+use self::commands::Arguments;
+pub use self::environment::mask_values_of;
+pub(crate) use self::names::is_secret;
+
+/// What stands in place of a secret, here and in EMR's own answers.
+pub const MASK: &str = "********";
+
+/// Where a secret is in a text, in bytes.
+type Span = Range<usize>;
+
+/// Masks the secrets in a value, at any depth.
+pub fn mask_secrets(value: &mut Value) {
+    match value {
+        Value::Object(members) => mask_members(members),
+        Value::Array(items) => mask_items(items),
+        Value::String(text) => mask_in_place(text),
+        _ => {}
+    }
+}
+
+/// Masks the secrets in a value that goes by a name, such as the end of a path.
+pub fn mask_named(name: &str, value: &mut Value) {
+    if is_secret(name) {
+        mask_whole(value);
+    } else {
+        mask_secrets(value);
+    }
+}
+
+fn mask_members(members: &mut Map<String, Value>) {
+    // A tag, a property or a parameter has its name in one member, and its value in another.
+    let is_secret_pair = members.iter().any(|(member, name)| {
+        names::holds_name_of_pair(member) && name.as_str().is_some_and(is_secret)
+    });
+    for (member, inner) in members.iter_mut() {
+        if is_secret_pair && names::holds_value_of_pair(member) {
+            mask_whole(inner);
+        } else {
+            mask_named(member, inner);
+        }
+    }
+    if members.keys().any(|member| environment::has_any(member)) {
+        let masked = std::mem::take(members).into_iter();
+        members.extend(masked.map(|(member, inner)| (mask_text(&member).into_owned(), inner)));
+    }
+}
+
+/// A list may be a command, in which one word says what the next is.
+fn mask_items(items: &mut [Value]) {
+    let mut arguments = Arguments::default();
+    for item in items {
+        if let Value::String(word) = item
+            && let Some(start) = arguments.start_of_secret(word)
+            && start < word.len()
+        {
+            word.replace_range(start.., MASK);
+        }
+        mask_secrets(item);
+    }
+}
+
+/// Masks the value of a secret member. An object's own members are judged by their own names.
+fn mask_whole(value: &mut Value) {
+    match value {
+        Value::String(text) if text.is_empty() => {}
+        Value::String(_) | Value::Number(_) => *value = MASK.into(),
+        Value::Array(items) => items.iter_mut().for_each(mask_whole),
+        _ => mask_secrets(value),
+    }
+}
+
+/// Does what [`mask_text`] does, to the text itself.
+pub fn mask_in_place(text: &mut String) {
+    if let Cow::Owned(masked) = mask_text(text) {
+        *text = masked;
+    }
+}
+
+/// Masks the secrets inside a text, such as a command line, a log or a JDBC URL.
+pub fn mask_text(text: &str) -> Cow<'_, str> {
+    let mut spans: Vec<Span> = forms::find(text).collect();
+    spans.extend(named_values::find(text));
+    spans.extend(commands::find(text));
+    spans.extend(environment::find(text));
+    spans.retain(|span| !span.is_empty());
+    if spans.is_empty() {
+        return text.into();
+    }
+
+    spans.sort_by_key(|span| span.start);
+    let mut masked = String::new();
+    let mut copied = 0;
+    for (index, span) in spans.into_iter().enumerate() {
+        // Secrets that touch or overlap share one mask.
+        if index == 0 || span.start > copied {
+            masked += &text[copied..span.start];
+            masked += MASK;
+        }
+        copied = copied.max(span.end);
+    }
+    (masked + &text[copied..]).into()
+}
