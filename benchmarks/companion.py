@@ -5,30 +5,16 @@ The companion here is a sink that answers at once, so that its own time does not
 
 import http.client
 import statistics
-import threading
 import time
 from collections.abc import Iterable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from measure import SERVE
-from servers import started
+from servers import sink, started
 
 SIGNATURE = "AWS4-HMAC-SHA256 Credential=fake/20260101/us-east-1/s3/aws4_request, Signature=0"
 CALLS = 2000
 MIB = 1 << 20
 UPLOAD_MIB = 1024
-
-
-class Sink(BaseHTTPRequestHandler):
-    """It closes each connection, as moto does."""
-
-    def do_PUT(self) -> None:
-        left = int(self.headers["content-length"])
-        while left:
-            left -= len(self.rfile.read(min(left, MIB)))
-        self.send_response_only(200)
-        self.send_header("content-length", "0")
-        self.end_headers()
 
 
 def put(connection: http.client.HTTPConnection, body: bytes | Iterable[bytes], length: int) -> float:
@@ -43,10 +29,8 @@ def put(connection: http.client.HTTPConnection, body: bytes | Iterable[bytes], l
 
 
 def main() -> None:
-    sink = ThreadingHTTPServer(("127.0.0.1", 0), Sink)
-    threading.Thread(target=sink.serve_forever, daemon=True).start()
-    with started([*SERVE, f"--companion=http://127.0.0.1:{sink.server_port}"]) as server:
-        direct = http.client.HTTPConnection("127.0.0.1", sink.server_port)
+    with sink() as port, started([*SERVE, f"--companion=http://127.0.0.1:{port}"]) as server:
+        direct = http.client.HTTPConnection("127.0.0.1", port)
         forwarded = http.client.HTTPConnection("127.0.0.1", server.port)
         added = statistics.median(put(forwarded, b"a", 1) - put(direct, b"a", 1) for _ in range(CALLS))
         before = server.memory()

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from measure import EMR_SIM, LAUNCH, ROOT, SERVE
-from servers import started
+from servers import sink, started
 
 CAPPED = ["prlimit", f"--as={4 << 30}"]
 MOST_GROWTH = 15
@@ -82,11 +82,22 @@ def saved_variables(number: int) -> list[object]:
     ]
 
 
-def program(job: str, count: int) -> Cost:
+def program(job: str, count: int, *flags: str) -> Cost:
     """The cost of `exec` with every report, less the CPU of the program itself."""
     client = [sys.executable, str(ROOT / "benchmarks/growth_client.py"), job, str(count)]
-    cost = cost_of("exec", "--clock=instant", *REPORTS, "--", *client)
+    cost = cost_of("exec", *(flags or ["--clock=instant"]), *REPORTS, "--", *client)
     return Cost(cost.seconds - float(Path("client-seconds.txt").read_text()), cost.mib)
+
+
+def with_companion(job: str, count: int) -> Cost:
+    with sink() as port:
+        return program(job, count, f"--companion=http://127.0.0.1:{port}", "--clock=manual")
+
+
+def real_steps(job: str, count: int) -> Cost:
+    """The CPU includes that of the steps' own processes."""
+    with sink() as port:
+        return program(job, count, f"--companion=http://127.0.0.1:{port}", "--clock=instant", "--run-steps")
 
 
 def explored_seeds(count: int) -> Cost:
@@ -140,6 +151,13 @@ JOBS: list[tuple[str, int, Callable[[int], Cost]]] = [
     ("`exec`: N added steps", 500, partial(program, "steps")),
     ("`exec`: N clusters left running", 1000, partial(program, "launches")),
     ("`exec`: N megabytes of output", 50, partial(program, "output")),
+    ("`exec`, with a companion: N uploads, while N steps wait", 200, partial(with_companion, "uploads")),
+    ("`exec`, with a companion: N reads, while N steps lack their scripts", 200, partial(with_companion, "missing")),
+    ("`exec`, with a companion: N clusters that end, and ten reads of each", 200, partial(with_companion, "ended")),
+    ("`exec`, with a companion: N clusters that stay, and ten reads of each", 200, partial(with_companion, "idle")),
+    ("`exec`, with a companion: N accounts, and ten reads in each", 200, partial(with_companion, "accounts")),
+    ("`exec --run-steps`: N steps that each print 1 MB", 25, partial(real_steps, "real_steps")),
+    ("`exec --run-steps`: a step that prints N megabytes", 100, partial(real_steps, "real_output")),
     ("`explore`: N seeds", 20, explored_seeds),
     ("`to-scenario`: a journal of N added steps", 500, replayed_journal),
     ("`to-scenario`: N megabytes of log", 10, pasted_log),

@@ -8,10 +8,12 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 SIGNATURE = "AWS4-HMAC-SHA256 Credential=fake/20260101/us-east-1/elasticmapreduce/aws4_request, Signature=0"
@@ -110,3 +112,26 @@ def started(command: list[str]) -> Iterator[Server]:
         finally:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+
+
+class _Sink(BaseHTTPRequestHandler):
+    """It closes each connection, as moto does."""
+
+    def answer(self) -> None:
+        left = int(self.headers.get("content-length", 0))
+        while left:
+            left -= len(self.rfile.read(min(left, 1 << 20)))
+        self.send_response_only(404 if "missing" in self.path else 200)
+        self.send_header("content-length", "0")
+        self.end_headers()
+
+    do_HEAD = do_POST = do_PUT = answer
+
+
+@contextmanager
+def sink() -> Iterator[int]:
+    """Gives the port of a companion that answers at once. It has every object but those with "missing" in their key."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Sink) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_port
+        server.shutdown()

@@ -33,6 +33,8 @@ use crate::{
     simulation,
 };
 
+/// A report is of the whole run, so the journal is larger than a server's.
+const JOURNAL_BYTES: usize = 256 << 20;
 /// A shell exits with this status when it cannot find a program.
 const NOT_FOUND: u8 = 127;
 /// A shell exits with this status when it finds a program and cannot run it.
@@ -62,7 +64,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
-    config.journal_bytes = simulation::WHOLE_RUN_JOURNAL_BYTES;
+    config.journal_bytes = JOURNAL_BYTES;
     config.region = Some(args.region.clone());
     // The arguments could hold a password, so the run is named after the program alone.
     let name = args.program[0].to_string_lossy();

@@ -46,9 +46,9 @@ struct FixtureArgs {
     /// Leave the companion alone until a control call attaches it
     #[arg(long, hide = true)]
     companion_detached: bool,
-    /// Keep as large a journal as `exec` does
+    /// The size past which the journal drops its oldest entries
     #[arg(long, hide = true)]
-    whole_journal: bool,
+    journal_bytes: Option<usize>,
     /// The findings that are turned off
     #[arg(long, hide = true, value_parser = check_id)]
     allow: Vec<&'static str>,
@@ -58,9 +58,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = args.simulation.config()?;
     config.account = args.fixture.account.unwrap_or_default();
     config.region = args.fixture.region.clone();
-    if args.fixture.whole_journal {
-        config.journal_bytes = simulation::WHOLE_RUN_JOURNAL_BYTES;
-    }
+    config.journal_bytes = args.fixture.journal_bytes.unwrap_or(config.journal_bytes);
     let listener = listen(&args.host, args.port).await?;
     let mut stops = StopSignals::catch()?;
     let companion = args.simulation.companion.lease()?;

@@ -8,9 +8,6 @@ use emr_sim_simulator::{Clock, Config, Time, World};
 
 use crate::companion;
 
-/// A private simulator is asked about its whole run, so its journal is larger than a server's.
-pub(crate) const WHOLE_RUN_JOURNAL_BYTES: usize = 256 << 20;
-
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {

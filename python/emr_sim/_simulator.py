@@ -17,6 +17,8 @@ from ._clock import on_shared_clock
 from ._environment import pointed_at
 from ._server import Server, SimulatorError
 
+#: A test asks about all its calls, so its journal is larger than a server's.
+_JOURNAL_MIB = 256
 _FIRST_ACCOUNT = 100_000_000_001
 _ACCOUNTS_FOR_A_WORKER = 1_000_000
 _accounts_used = itertools.count()
@@ -110,6 +112,7 @@ class EmrSim:
     ) -> None:
         self.region = region
         self._flags = [f"--region={region}", f"--clock={clock}", f"--seed={seed}"]
+        self._flags.append(f"--journal-bytes={_JOURNAL_MIB << 20}")
         self._flags += [f"--allow={check}" for check in _ids(allow)]
         if start_time is not None:
             self._flags.append(f"--start-time={_start_time(start_time)}")
@@ -231,7 +234,7 @@ class EmrSim:
         """The journal's calls, or those of one operation. It is an error if the journal could not keep them all."""
         journal = self.journal()
         if journal["dropped"]:
-            raise SimulatorError("the journal keeps 256 MiB and has dropped its oldest entries, so calls are missing")
+            raise SimulatorError(f"the journal keeps {_JOURNAL_MIB} MiB and has dropped its oldest calls")
         return [call for call in _calls_in(journal) if operation in (None, call["operation"])]
 
     def findings(self) -> list[Finding]:

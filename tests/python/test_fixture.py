@@ -64,14 +64,13 @@ def test_boto3_retries_a_lost_launch(emr_sim):
     assert "duplicate-after-lost-response" in [finding.check for finding in emr_sim.findings()]
 
 
-def test_a_full_journal_hides_no_finding_and_calls_does_not_pass_for_whole(emr_sim):
+def test_a_full_journal_hides_no_finding_and_calls_does_not_pass_for_whole(small_journal, emr_sim):
     launch()
-    for _ in range(20):
-        with pytest.raises(ClientError):
-            boto3.client("emr").describe_cluster(ClusterId="j" * 8_000_000)
-    launch()
-    assert [finding.check for finding in emr_sim.findings()].count("left-running") == 2
-    with pytest.raises(SimulatorError, match="256 MiB"):
+    with pytest.raises(ClientError):
+        boto3.client("emr").describe_cluster(ClusterId="j" * 2**20)
+    with pytest.raises(AssertionError, match="left-running"):
+        emr_sim.assert_no_findings()
+    with pytest.raises(SimulatorError, match="1 MiB and has dropped"):
         emr_sim.calls("RunJobFlow")
 
 

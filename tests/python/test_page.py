@@ -223,12 +223,12 @@ def test_the_live_page_blames_a_client_only_for_what_it_has_already_done(open_pa
     assert "exited" not in page.content()
 
 
-def test_clusters_keep_their_rows_when_the_journal_is_full(open_page, emr_sim, emr):
+def test_clusters_keep_their_rows_when_the_journal_is_full(open_page, small_journal, emr_sim, emr):
     cluster = launch(emr, "etl", Steps=[step("first")])
     emr_sim.advance("1h")
     for _ in range(10):
         with pytest.raises(ClientError):
-            emr.describe_security_configuration(Name="x" * 2**20)
+            emr.describe_security_configuration(Name="x" * 2**17)
     emr.add_job_flow_steps(JobFlowId=cluster, Steps=[step("second")])
     assert all(entry.get("resource") != "cluster" or entry.get("from") for entry in emr_sim.journal()["entries"])
     page = open_page(emr_sim.url)
@@ -388,3 +388,23 @@ def test_the_report_of_a_program_has_its_output_its_forwarded_calls_and_folded_f
     page.locator(".finding > summary").click()
     page.locator(".finding .link").first.click()
     expect(page.locator("#panel")).to_contain_text("left-running")
+
+
+def test_a_page_under_a_public_name_reads_nothing_whatever_headers_it_sets(browser, emr_sim):
+    """Whoever owns a name can point it at this machine once their page has loaded."""
+    rebinding = browser.browser_type.launch(
+        executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
+        args=["--no-proxy-server", "--host-resolver-rules=MAP page.invalid 127.0.0.1"],
+    )
+    script = """() => fetch("/", {referrerPolicy: "no-referrer", headers: {
+        "Authorization": "AWS4-HMAC-SHA256 Credential=a/20260101/us-east-1/elasticmapreduce/aws4_request",
+        "X-Amz-Target": "ElasticMapReduce.ListClusters",
+        "Accept-Language": "",
+    }}).then((answer) => answer.status)"""
+    # Some browsers let a page set its own User-Agent.
+    page = rebinding.new_page(user_agent="Boto3/1.45.8")
+    page.goto(emr_sim.url.replace("127.0.0.1", "page.invalid") + "/nowhere")
+    assert page.evaluate(script) == 403
+    page.goto(emr_sim.url + "/nowhere")
+    assert page.evaluate(script) != 403
+    rebinding.close()

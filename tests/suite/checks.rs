@@ -7,7 +7,7 @@ use emr_sim_scenarios::{
 use emr_sim_simulator::{AccountId, Event, EventKind, Simulator};
 use serde_json::{Value, json};
 
-use crate::support::{Core, Folder, Served, group, items, launch_request, manual, step};
+use crate::support::{Core, Served, group, launch_request, manual, step};
 
 /// Returns a simulator that checks every call, and keeps none in its journal.
 fn with_no_journal() -> Core {

@@ -241,6 +241,41 @@ fn too_much_in_accepted_requests_until_a_reset() {
 }
 
 #[test]
+fn a_worlds_clusters_count_towards_every_limit() {
+    let large = json!({"launch": {"Instances": {"InstanceGroups": [
+        group("MASTER", 1),
+        group("CORE", 1999),
+    ]}}, "age": "0s"});
+    let world = |clusters: Vec<Value>| -> World {
+        serde_json::from_value(json!({"clusters": clusters})).unwrap()
+    };
+    let regions = (0..10_001).map(|number| json!({"region": format!("us-east-{number}")}));
+    for (clusters, limit) in [
+        (vec![large.clone(); 501], "1,000,000 instances"),
+        (vec![json!({}); 100_001], "100,000 clusters"),
+        (regions.collect(), "10,000 pairs"),
+    ] {
+        assert!(world(clusters).check().unwrap_err().1.contains(limit));
+    }
+
+    // A world that fits once is refused the second time, and in a second account.
+    let mut core = Core::new();
+    core.0
+        .set_world(None, world(vec![large.clone(); 300]))
+        .unwrap();
+    assert!(core.call("ListClusters", &json!({}))["Clusters"].is_array());
+    let (_, again) = core.0.set_world(None, world(vec![large; 300])).unwrap_err();
+    assert!(again.contains("1,000,000 instances"));
+    let signature = signature("222222222222", "elasticmapreduce");
+    let header = |name: &str| match name {
+        "authorization" => Some(signature.as_str()),
+        _ => Some("ElasticMapReduce.ListClusters"),
+    };
+    let refusal = core.0.handle(&Request::new(header, b"{}")).body;
+    assert!(String::from_utf8_lossy(&refusal).contains("1,000,000 instances"));
+}
+
+#[test]
 fn too_many_faults_wait_until_one_is_spent() {
     let mut core = Core::new();
     let add = |core: &mut Core| {

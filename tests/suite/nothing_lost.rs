@@ -3,12 +3,20 @@
 
 use std::{
     fs,
-    process::{Command, Stdio},
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
     thread,
-    time::Duration,
 };
 
-use crate::support::{Folder, Ran};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::{
+    stand_in::StandIn,
+    support::{Folder, Ran, eventually},
+};
 
 const SCENARIO: &str = "name: mine\nsteps:\n  - run: [sh, job.sh]\n";
 
@@ -112,23 +120,29 @@ fn a_program_that_cannot_start_leaves_no_earlier_report() {
     assert!(folder.read("a.xml").contains("cannot run no-such-program"));
 }
 
+/// Under `nohup`, a child would inherit that SIGHUP is ignored. It inherits no handler.
+fn let_children_hear_hangups() {
+    let runtime = Builder::new_current_thread().enable_io().build().unwrap();
+    let _context = runtime.enter();
+    drop(signal(SignalKind::hangup()).unwrap());
+}
+
 fn send(signal: &str, process: &str) -> bool {
     let mut kill = Command::new("sh");
     kill.args(["-c", &format!("kill -{signal} {process}")]);
     kill.stderr(Stdio::null()).status().unwrap().success()
 }
 
-/// Waits for a file that the program writes, for as long as that takes.
-fn wait_for(folder: &Folder, name: &str) {
-    while !folder.path(name).exists() {
-        thread::sleep(Duration::from_millis(20));
-    }
-}
-
 /// The program holds a named pipe open, so reading that to its end shows that the program is gone.
 #[test]
 fn a_signal_ends_the_program_and_the_report_says_so() {
-    for (signal, status) in [("INT", Some(130)), ("TERM", Some(143)), ("KILL", None)] {
+    let_children_hear_hangups();
+    for (signal, status) in [
+        ("INT", Some(130)),
+        ("TERM", Some(143)),
+        ("HUP", Some(129)),
+        ("KILL", None),
+    ] {
         let folder = Folder::new()
             .with("mine.yaml", format!("{SCENARIO}    may_fail: true\n"))
             .with("job.sh", "mkfifo alive; exec sleep 100000 >alive")
@@ -139,7 +153,7 @@ fn a_signal_ends_the_program_and_the_report_says_so() {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        wait_for(&folder, "alive");
+        eventually(|| folder.path("alive").exists());
         let alive = fs::File::open(folder.path("alive")).unwrap();
 
         assert!(send(signal, &run.id().to_string()));
@@ -165,4 +179,117 @@ fn a_program_has_ended_even_if_it_leaves_a_child() {
         .with("mine.yaml", scenario)
         .with("job.sh", "sleep 100000 & echo done");
     folder.run(&["run", "mine.yaml"]).shows(0, &["1 passed"]);
+}
+
+fn start_quietly(command: &mut Command) -> Child {
+    let streams = command.stdout(Stdio::null()).stderr(Stdio::null());
+    streams.spawn().unwrap()
+}
+
+#[test]
+fn no_command_leaves_a_temporary_file_when_it_is_stopped() {
+    let_children_hear_hangups();
+    let commands: [&[&str]; 4] = [
+        &["serve", "--port=0", "--clock=shared", "--run-steps"],
+        &["exec", "--clock=shared", "sh", "job.sh"],
+        &["run", "--clock=shared", "mine.yaml"],
+        &["explore", "--clock=shared", "mine.yaml"],
+    ];
+    for args in commands {
+        for signal in ["HUP", "INT", "TERM"] {
+            let folder = Folder::new()
+                .with("mine.yaml", SCENARIO)
+                .with("job.sh", "touch started; exec tail -f /dev/null");
+            let temporary = tempfile::tempdir().unwrap();
+            let count_files = || fs::read_dir(&temporary).unwrap().count();
+            let mut run = start_quietly(folder.command(args).env("TMPDIR", temporary.path()));
+            let has_started = || args[0] == "serve" || folder.path("started").exists();
+            eventually(|| count_files() > 0 && has_started());
+
+            assert!(send(signal, &run.id().to_string()));
+
+            assert!(run.wait().unwrap().code().is_some());
+            assert_eq!(count_files(), 0, "{signal} {args:?}");
+        }
+    }
+}
+
+#[test]
+fn under_nohup_a_hangup_stops_nothing() {
+    let program = "kill -HUP $PPID $$; sleep 0.2; echo survived";
+    let script = r#"trap '' HUP; exec "$0" exec sh -c "$1""#;
+    let binary = env!("CARGO_BIN_EXE_emr-sim");
+    Ran::of(Command::new("sh").args(["-c", script, binary, program])).shows(0, &["survived"]);
+}
+
+#[test]
+fn exec_can_be_stopped_during_its_last_deliveries_and_still_reports() {
+    let_children_hear_hangups();
+    let companion = StandIn::new(|_| {
+        loop {
+            thread::park();
+        }
+    });
+    let folder = Folder::new().with("world.yaml", "clusters: [{}]");
+    let flags = ["--world=world.yaml", "--junit=a.xml", &companion.flag];
+    // The call makes the world's cluster, whose metrics the companion then never takes.
+    let program = r#""$0" import j-1 & until [ -e asked ]; do sleep 0.01; done; kill $!"#;
+    let program = ["sh", "-c", program, env!("CARGO_BIN_EXE_emr-sim")];
+    let mut exec = start_quietly(&mut folder.command(&[&["exec"], &flags[..], &program].concat()));
+    eventually(|| !companion.take().is_empty());
+    let folder = folder.with("asked", "");
+
+    // A signal that comes before the program has ended goes to that, so it is sent until it works.
+    eventually(|| !send("HUP", &exec.id().to_string()) || exec.try_wait().unwrap().is_some());
+
+    assert_eq!(exec.wait().unwrap().code(), Some(129));
+    assert!(folder.read("a.xml").contains("interrupted"));
+}
+
+/// Returns a folder with a scenario whose program leaves its cluster running.
+fn careless_launcher() -> Folder {
+    let spec = "{name: etl, release_label: emr-7.2.0, service_role: a, instance_profile: b, \
+                master: {instance_type: m5.xlarge}}";
+    let program = [env!("CARGO_BIN_EXE_emr-sim"), "apply", "--yes", "spec.yaml"];
+    let steps = serde_json::json!([{"run": program, "timeout": "5m"}]);
+    Folder::new().with("spec.yaml", spec).with(
+        "mine.yaml",
+        format!("name: mine\nclock: instant\nsteps: {steps}"),
+    )
+}
+
+#[test]
+fn explore_replaces_no_file_and_repeats_none() {
+    let folder = careless_launcher();
+    let explore = |folder: &Folder| folder.run(&["explore", "mine.yaml", "--seeds=1"]);
+    let first = "found/mine-left-running.yaml";
+    explore(&folder).shows(1, &[first]);
+    explore(&folder).shows(1, &[first]);
+    let found = folder.read(first);
+
+    let folder = folder.with(first, "# My own notes.");
+    explore(&folder).shows(1, &["found/mine-left-running-2.yaml"]);
+
+    assert_eq!(folder.read(first), "# My own notes.");
+    assert_eq!(folder.read("found/mine-left-running-2.yaml"), found);
+}
+
+#[test]
+fn explore_saves_what_it_has_found_when_it_is_interrupted() {
+    let folder = careless_launcher();
+    let mut command = folder.command(&["explore", "mine.yaml", "--seeds=4000000000", "-j1"]);
+    let mut explore = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut news = BufReader::new(explore.stderr.take().unwrap()).lines();
+    news.find(|line| line.as_ref().unwrap().contains("left-running"));
+
+    assert!(send("INT", &explore.id().to_string()));
+
+    assert_eq!(explore.wait().unwrap().code(), Some(130));
+    assert_eq!(fs::read_dir(folder.path("found")).unwrap().count(), 1);
+    let replay = ["run", "found/mine-left-running.yaml"];
+    folder.run(&replay).shows(1, &["left-running"]);
 }

@@ -1,18 +1,14 @@
 //! `--run-steps`: what may start a program, and that no process outlives its reason.
 
-use std::{fs, path::PathBuf, process::Command, thread, time::Duration};
+use std::{fs, path::PathBuf, process::Command};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Folder, Served, launch_request};
+use crate::support::{Folder, Served, command_step, eventually, launch_request};
 
 fn shell_step(script: &str) -> Value {
-    json!({
-        "Name": "shell",
-        "ActionOnFailure": "CONTINUE",
-        "HadoopJarStep": {"Jar": "command-runner.jar", "Args": ["sh", "-c", script]},
-    })
+    command_step(&["sh", "-c", script])
 }
 
 fn launch_with(script: &str) -> Value {
@@ -23,18 +19,6 @@ fn launch_with(script: &str) -> Value {
 
 fn step_of(server: &Served, cluster: &Value) -> Value {
     server.call("ListSteps", &json!({"ClusterId": cluster}))["Steps"][0].clone()
-}
-
-/// Waits for something that another process does. The limit only keeps a failure from hanging.
-#[track_caller]
-fn eventually(mut is_so: impl FnMut() -> bool) {
-    for _ in 0..3000 {
-        if is_so() {
-            return;
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    panic!("it never happened");
 }
 
 struct Mark {
@@ -187,28 +171,88 @@ fn the_journal_of_real_steps_replays_without_running_them() {
         .shows(0, &["1 passed"]);
 }
 
-#[test]
-fn spark_submit_is_made_to_run_locally_wherever_a_step_calls_it() {
+/// Runs a step's script where `spark-submit` only runs `report`, and returns what that printed.
+fn seen_by_spark(script: &str, report: &str, defaults: Value) -> String {
     let mark = mark();
     let folder = mark.file.parent().unwrap();
     let fake = folder.join("spark-submit");
-    let report = r#"{ printf '%s|' "$@" "$MODE"; cat "$SPARK_CONF_DIR"/*; } > "${0%/*}/mark""#;
-    fs::write(&fake, format!("#!/bin/sh\n{report}")).unwrap();
+    // Unlike some shells, bash passes on a variable whose name has a dot.
+    fs::write(
+        &fake,
+        format!("#!/bin/bash\n{{ {report}; }} > \"${{0%/*}}/mark\""),
+    )
+    .unwrap();
     Command::new("chmod").arg("+x").arg(&fake).status().unwrap();
     let path = format!("{}:/usr/bin:/bin", folder.display());
     let server = Served::with_path(&["--clock=instant", "--run-steps"], &path);
 
-    let script = "spark-submit --deploy-mode cluster --master=yarn -v --conf 'a=b c' \
-                  --conf spark.yarn.appMasterEnv.MODE=test job.py --master mine";
-    let cluster = server.call("RunJobFlow", &launch_with(script))["JobFlowId"].clone();
+    let mut request = launch_with(script);
+    request["Configurations"] =
+        json!([{"Classification": "spark-defaults", "Properties": defaults}]);
+    let cluster = server.call("RunJobFlow", &request)["JobFlowId"].clone();
     eventually(|| step_of(&server, &cluster)["Status"]["State"] == "COMPLETED");
     let seen = fs::read_to_string(&mark.file).unwrap();
+    seen.replace(&server.url, "SIMULATOR")
+}
+
+#[test]
+fn spark_submit_is_made_to_run_locally_wherever_a_step_calls_it() {
+    let script = "spark-submit --deploy-mode cluster --master=yarn -v --conf 'a=b c' \
+                  --conf 'spark.yarn.appMasterEnv.MODE=$(a) b' \
+                  -c spark.yarn.appMasterEnv.app.env=test job.py --master mine";
+    let report = r#"printf '%s|' "$@" "$MODE"; printenv app.env; cat "$SPARK_CONF_DIR"/*"#;
+
+    let seen = seen_by_spark(script, report, json!({"spark.mine": "1"}));
+
     assert!(
-        seen.starts_with("-v|--conf|a=b c|job.py|--master|mine|test|"),
+        seen.starts_with("-v|--conf|a=b c|job.py|--master|mine|$(a) b|test\n"),
         "{seen}"
     );
-    assert!(
-        seen.contains(&format!("fs.s3a.endpoint={}", server.url)),
-        "{seen}"
+    assert!(seen.contains("fs.s3a.endpoint=SIMULATOR"), "{seen}");
+    assert!(seen.contains("spark.mine=1"), "{seen}");
+}
+
+#[test]
+fn no_property_of_a_step_or_its_cluster_leads_spark_past_the_simulator() {
+    let properties = [
+        "spark.yarn.appMasterEnv.AWS_ACCESS_KEY_ID",
+        "spark.yarn.appMasterEnv.AWS_PROFILE",
+        "spark.yarn.appMasterEnv.https_proxy",
+        "spark.executorEnv.AWS_ENDPOINT_URL",
+        "spark.executorEnv.NO_PROXY",
+        "spark.hadoop.fs.s3a.endpoint",
+        "spark.hadoop.fs.s3a.access.key",
+        "spark.hadoop.fs.s3a.bucket.my.data.endpoint",
+    ];
+    let options = properties.map(|name| format!("--conf {name}=the-real-one"));
+    let lines = properties.map(|name| format!("{name} the-real-one"));
+    let script = format!(
+        "echo '{}\nspark.mine 1' > mine.conf; spark-submit --properties-file mine.conf {} job.py",
+        lines.join("\n"),
+        options.join(" ")
     );
+    let report = r#"cat "$2"; echo END; echo "$@"; env; cat "$SPARK_CONF_DIR/spark-defaults.conf""#;
+    let defaults = properties.iter().map(|&name| (name, "the-real-one"));
+
+    let seen = seen_by_spark(&script, report, defaults.collect());
+
+    assert!(!seen.contains("the-real-one"), "{seen}");
+    let own_file = seen.split("END").next().unwrap();
+    assert!(own_file.contains("spark.mine 1") && own_file.contains("s3a.endpoint=SIMULATOR"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_steps_print_takes_no_disk_and_does_not_stay_in_memory() {
+    let server = Served::new(&["--clock=instant", "--run-steps"]);
+    // Output that went to a file would pass the limit on a file's size, which fails the step.
+    let noisy = shell_step("ulimit -f 1000; head -c 20000000 /dev/zero");
+    let mut request = launch_request("etl");
+    request["Steps"] = vec![noisy; 20].into();
+
+    let cluster = server.call("RunJobFlow", &request)["JobFlowId"].clone();
+
+    eventually(|| step_of(&server, &cluster)["Status"]["State"] == "COMPLETED");
+    let peak = server.peak_memory_mib();
+    assert!(peak < 200, "{peak} MiB");
 }

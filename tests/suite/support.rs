@@ -5,6 +5,7 @@ use std::{
     io::{BufRead, BufReader, Lines},
     path::PathBuf,
     process::{Child, ChildStdout, Command, Stdio},
+    thread,
     time::Duration,
 };
 
@@ -35,6 +36,18 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
         .build()
         .unwrap()
         .block_on(future)
+}
+
+/// Waits for something that another process does. The limit only keeps a failure from hanging.
+#[track_caller]
+pub(crate) fn eventually(mut is_so: impl FnMut() -> bool) {
+    for _ in 0..3000 {
+        if is_so() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    panic!("it never happened");
 }
 
 pub(crate) fn every_clock() -> impl Strategy<Value = Clock> {
@@ -73,6 +86,15 @@ pub(crate) fn step(script: &str, on_failure: &str) -> Value {
         "Name": script,
         "ActionOnFailure": on_failure,
         "HadoopJarStep": {"Jar": "job.jar", "Args": ["bash", "-c", script]},
+    })
+}
+
+/// Returns a step for `command-runner.jar`, whose failure ends nothing.
+pub(crate) fn command_step(args: &[&str]) -> Value {
+    json!({
+        "Name": args[0],
+        "ActionOnFailure": "CONTINUE",
+        "HadoopJarStep": {"Jar": "command-runner.jar", "Args": args},
     })
 }
 
@@ -292,8 +314,9 @@ impl Served {
     pub(crate) fn with_path(flags: &[&str], path: &str) -> Self {
         let folder = Folder::new();
         let log = fs::File::create(folder.0.path().join("log")).unwrap();
-        let mut command = folder.command(&["serve", "--port", "0"]);
+        let mut command = folder.command(&["serve"]);
         let mut child = command
+            .env("EMR_SIM_PORT", "0")
             .args(flags)
             .env("PATH", path)
             .stdout(Stdio::piped())

@@ -99,6 +99,7 @@ impl Line {
     }
 
     fn without_secrets(mut self, secrets: &Secrets, former_secrets: &HashSet<Value>) -> Self {
+        secrets.mask(&mut self.path);
         mask_each(&mut self.from, former_secrets);
         for value in [&mut self.from, &mut self.to] {
             let mut member = json!({&self.key: value});
