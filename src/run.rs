@@ -126,6 +126,12 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::from(code));
     }
     let has_failed = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Failed(_));
+    // One shard may well get only scenarios that are skipped.
+    let is_skipped = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Skipped(_));
+    if args.shard.is_none() && outcomes.iter().all(is_skipped) {
+        output::print_error("no scenario ran, so nothing was tested");
+        return Ok(ExitCode::FAILURE);
+    }
     Ok(exit_status(!outcomes.iter().any(has_failed)))
 }
 

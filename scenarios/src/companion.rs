@@ -144,7 +144,8 @@ impl Moto {
             Ok(url) => moto.url = url,
             Err(_) => {
                 return Err(format!(
-                    "moto_server did not start; `{INSTALL_MOTO}` may mend that. It printed:\n{}",
+                    "moto_server did not start, or not within the limit of 60 s; `{INSTALL_MOTO}` \
+                     may mend that. It printed:\n{}",
                     moto.last_lines()
                 ));
             }

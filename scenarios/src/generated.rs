@@ -2,7 +2,8 @@
 
 use emr_sim_document::Source;
 use emr_sim_document::secrets::MASK;
-use serde_json::Value;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
 use crate::{
     format::{Scenario, Script},
@@ -55,4 +56,12 @@ pub(crate) fn replace_masks(value: &mut Value) {
         Value::Object(members) => members.values_mut().for_each(replace_masks),
         _ => {}
     }
+}
+
+/// Does what [`replace_masks`] does to a world, an event or a fact, so that it still matches the
+/// requests.
+pub(crate) fn without_masks<T: Serialize + DeserializeOwned>(part: T) -> T {
+    let mut value = json!(part);
+    replace_masks(&mut value);
+    serde_json::from_value(value).unwrap_or(part)
 }

@@ -34,6 +34,16 @@ impl Subject {
         }
     }
 
+    /// Returns whether the companion can say more of such a thing than that it exists.
+    pub(crate) fn has_details(self) -> bool {
+        matches!(self, Self::Subnet | Self::SecurityGroup)
+    }
+
+    /// Returns whether the world lists the things of this kind that exist.
+    pub(crate) fn is_listed_in(self, world: &World) -> bool {
+        self.list_in(world).is_given()
+    }
+
     fn list_in(self, world: &World) -> &Existing {
         let exists = &world.exists;
         match self {

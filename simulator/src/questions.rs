@@ -44,9 +44,8 @@ pub(crate) fn for_request(request: &Request, world: &World) -> Vec<Question> {
     let body: Value = serde_json::from_slice(request.body).unwrap_or_default();
     let mut questions = BTreeSet::new();
     let mut ask = |subject: Subject, value: &Value| {
-        // Of these two kinds, the companion can only say whether the thing exists.
-        let says_more = matches!(subject, Subject::Subnet | Subject::SecurityGroup);
-        if says_more || world.exists.from_companion {
+        let decides_existence = world.exists.from_companion && !subject.is_listed_in(world);
+        if subject.has_details() || decides_existence {
             questions.extend(texts(value).map(|name| Question::new(subject, name, world)));
         }
     };
@@ -77,11 +76,13 @@ pub(crate) fn for_request(request: &Request, world: &World) -> Vec<Question> {
     questions.into_iter().take(MAX_QUESTIONS).collect()
 }
 
-/// Returns the question for a URL, unless it is not in S3 or is in one of EMR's own buckets.
+/// Returns the question for a URL, unless it is not in S3, it is in one of EMR's own buckets, or
+/// the world lists the objects that exist.
 pub(crate) fn for_object(url: &str, world: &World) -> Option<Question> {
     let bucket = s3_path(url)?.split('/').next()?;
     let is_emrs_own = bucket == "elasticmapreduce" || bucket.ends_with(".elasticmapreduce");
-    (!is_emrs_own).then(|| Question::new(Subject::S3Object, url, world))
+    let is_known = is_emrs_own || Subject::S3Object.is_listed_in(world);
+    (!is_known).then(|| Question::new(Subject::S3Object, url, world))
 }
 
 fn list(value: &Value) -> &[Value] {

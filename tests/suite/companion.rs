@@ -93,6 +93,16 @@ fn a_launch_that_could_not_be_checked_is_not_accepted_and_fails_a_scenario() {
 }
 
 #[test]
+fn the_companion_is_not_asked_what_the_world_says() {
+    let companion = StandIn::new(|_| 500);
+    let server = Served::new(&[&companion.flag]);
+    let lists = "roles: [service, scaling], instance_profiles: [profile], s3_objects: []";
+    let world = format!("exists: {{from_companion: true, {lists}}}");
+    server.control("PUT /_sim/world", &world);
+    assert!(launch(&server, [job(0)])["JobFlowId"].is_string());
+}
+
+#[test]
 fn a_connection_that_the_companion_closes_loses_no_request() {
     let companion = StandIn::new(|_| 200);
     let server = Served::new(&[&companion.flag]);
@@ -237,9 +247,13 @@ fn a_script_counts_as_it_is_when_its_step_starts_however_it_got_there() {
         if clock == "manual" {
             server.control("POST /_sim/advance", "by: 1h");
         }
-        let states = (0..30).map(|_| step_states(&server, &launched)).last();
+        let is_unfinished = |state: &str| ["PENDING", "RUNNING"].contains(&state);
+        while is_unfinished(&step_states(&server, &launched)[5]) {}
         let [failed, done] = ["FAILED", "COMPLETED"];
-        assert_eq!(states.unwrap(), [failed, failed, done, done, failed, done]);
+        assert_eq!(
+            step_states(&server, &launched),
+            [failed, failed, done, done, failed, done]
+        );
     }
 }
 

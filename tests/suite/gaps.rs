@@ -199,3 +199,28 @@ fn the_replay_of_a_run_with_a_gap_allows_it() {
         .run(&["run", "a.yaml"])
         .shows(0, &[]);
 }
+
+#[test]
+fn events_that_were_dropped_before_anyone_read_them_are_not_checked() {
+    let server = Served::new(&["--clock=instant"]);
+    let mut request = launch_request("etl");
+    request["Steps"] = vec![command_step(&["true"]); 250].into();
+    let has_gap_after = |launches: usize| {
+        for _ in 0..launches {
+            server.call("RunJobFlow", &request);
+        }
+        server.control("GET /_sim/eventbridge", "");
+        let findings = server.control("GET /_sim/findings", "").1;
+        findings.to_string().contains("limit of 5,000")
+    };
+    assert!(!has_gap_after(4));
+    assert!(!has_gap_after(4));
+    assert!(has_gap_after(7));
+}
+
+#[test]
+fn a_run_in_which_every_scenario_was_skipped_fails() {
+    let folder = Folder::new().with("a.yaml", "name: a\nsteps: [advance: 1m]");
+    let run = ["run", "a.yaml", "--endpoint=http://127.0.0.1:1"];
+    folder.run(&run).shows(1, &["1 skipped", "no scenario ran"]);
+}

@@ -1,11 +1,18 @@
 //! Input past each stated limit. The binary runs under a cap on memory and processor time.
 
-use std::process::Command;
+use std::{
+    io::{self, Read, Write},
+    net::TcpListener,
+    process::Command,
+    thread,
+};
 
 use emr_sim_simulator::{AccountId, Event, Fault, FaultKind, Operation, Request, World};
 use serde_json::{Value, json};
 
-use crate::support::{Core, Ran, Served, fleet, group, launch_request, signature, step};
+use crate::support::{
+    Core, Ran, Served, eventually, fleet, group, launch_request, signature, step,
+};
 
 #[track_caller]
 fn capped(scenario: &str, status: i32, part: &str) {
@@ -125,6 +132,8 @@ fn one_jump_with_a_million_changes() {
         let peak = server.peak_memory_mib();
         assert!(server.control("GET /_sim/journal", "").1["dropped"].as_u64() > Some(500_000));
         assert!(peak < 120, "{clock}: {peak} MiB");
+        let findings = server.control("GET /_sim/findings", "").1.to_string();
+        assert!(findings.contains("limit of 1,000 activities"), "{findings}");
     }
 }
 
@@ -310,4 +319,45 @@ fn large_worlds_fill_the_journal_as_calls_do() {
             .unwrap();
     }
     assert_eq!(core.0.journal(None).entries.len(), 8);
+}
+
+#[test]
+fn a_price_or_a_script_past_its_limit_is_refused_by_name() {
+    capped(
+        "name: a\nworld: {spot_prices: {m5.xlarge: 1000001}}\nsteps: [advance: 1s]",
+        2,
+        "1,000,000",
+    );
+
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let companion = format!("--companion=http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut connection in listener.incoming().flatten() {
+            let mut request = [0; 4096];
+            let _ = connection.read(&mut request);
+            let length = if request.starts_with(b"GET") {
+                (64 << 20) + 1
+            } else {
+                0
+            };
+            let _ = write!(
+                connection,
+                "HTTP/1.1 200 OK\r\ncontent-length: {length}\r\n\r\n"
+            );
+            let _ = connection.write_all(&vec![b'#'; length]);
+            let _ = io::copy(&mut connection, &mut io::sink());
+        }
+    });
+    let server = Served::new(&["--clock=instant", "--run-steps", &companion]);
+    let mut request = launch_request("etl");
+    let script = json!({"Jar": "script-runner.jar", "Args": ["s3://data/large.sh"]});
+    request["Steps"] = json!([{"Name": "large", "HadoopJarStep": script}]);
+    server.call("RunJobFlow", &request);
+    eventually(|| {
+        server
+            .control("GET /_sim/health", "")
+            .1
+            .to_string()
+            .contains("64 MiB")
+    });
 }

@@ -13,7 +13,10 @@ use serde_json::{Value, json};
 
 use crate::{
     moves::{Move, moves},
-    support::{Core, Folder, config_with, every_clock, items, launch_request, seeded, signature},
+    support::{
+        Core, Folder, command_step, config_with, every_clock, items, launch_request, seeded,
+        signature,
+    },
 };
 
 /// Something that a test does to the simulator, between the moves of a client.
@@ -243,6 +246,22 @@ fn a_masked_secret_is_replayed_as_a_value_that_emr_accepts() {
 
     assert!(scenario.passes, "{:?}", scenario.warnings);
     assert!(!scenario.yaml.contains("hunter2"));
+}
+
+#[test]
+fn an_entry_of_the_world_still_matches_a_step_whose_secret_is_masked() {
+    let mut core = Core::with_clock(Clock::Instant);
+    let world = json!({"steps": [{"args": "--password=hunter2", "exit_code": 1}]});
+    core.0.set_world(None, parsed(world)).unwrap();
+    let mut request = launch_request("etl");
+    request["Steps"] = json!([command_step(&["job", "--password=hunter2"])]);
+    let cluster = core.call("RunJobFlow", &request)["JobFlowId"].clone();
+    core.call("ListSteps", &json!({"ClusterId": cluster}));
+
+    let scenario = scenario_from(&core.0.journal(None)).unwrap();
+
+    assert!(scenario.passes, "{:?}", scenario.warnings);
+    assert!(scenario.yaml.contains("FAILED") && !scenario.yaml.contains("never-happened"));
 }
 
 #[test]

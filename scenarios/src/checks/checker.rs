@@ -34,7 +34,15 @@ pub fn start_checking(simulator: &mut Simulator) {
 pub fn findings_so_far(simulator: &mut Simulator, account: Option<AccountId>) -> Vec<Finding> {
     let head = simulator.journal_head(account);
     let endless = head.endless.clone().unwrap_or_default();
-    Checker::of(simulator).findings(&Outlook::new(&head, &endless), account)
+    let limits_reached = simulator.limits_reached(account);
+    let checker = Checker::of(simulator);
+    let mut findings = checker.findings(&Outlook::new(&head, &endless), account);
+    for (account, message) in limits_reached {
+        let calls = Vec::new();
+        findings.push(Finding::not_checked(account, Violation { message, calls }));
+    }
+    findings.retain(|finding| !checker.allows(finding.check));
+    findings
 }
 
 /// Returns what [`findings_so_far`] does, and also what has never happened. It is for a run's end.
@@ -154,7 +162,6 @@ impl Checker {
                 findings.extend(account.findings(id, outlook));
             }
         }
-        findings.retain(|finding| !self.allows(finding.check));
         findings
     }
 

@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::{calls::RecordedCall, ids::Ids, polls, real_steps};
-use crate::format::WrittenStep;
+use crate::{format::WrittenStep, generated::without_masks};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -65,7 +65,7 @@ impl<'a> Writer<'a> {
         if self.sets_events_up {
             replayed.events.clone_from(&world.events);
         }
-        replayed
+        without_masks(replayed)
     }
 
     pub(super) fn add_entry(&mut self, entry: &'a Entry, later: &[Entry]) {
@@ -97,9 +97,13 @@ impl<'a> Writer<'a> {
         } else {
             step.account = account_key(entry.account);
         }
-        step.event = step.event.map(|event| self.with_variables(event));
+        step.event = step
+            .event
+            .map(|event| self.with_variables(without_masks(event)));
         step.world = step.world.map(|world| self.with_variables(world));
-        step.fact = step.fact.map(|fact| self.with_variables(fact));
+        step.fact = step
+            .fact
+            .map(|fact| self.with_variables(without_masks(fact)));
         self.steps.push(step);
     }
 

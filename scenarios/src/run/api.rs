@@ -206,7 +206,7 @@ impl Runner<'_> {
             return Err("and nothing more will happen".to_owned());
         };
         if progress.reads >= MAX_POLLS {
-            return Err(format!("after {MAX_POLLS} reads"));
+            return Err("after the limit of 20,000 reads".to_owned());
         }
         simulator.advance(None, delay);
         Ok(())

@@ -65,6 +65,8 @@ pub(crate) struct Reporter {
     event_count: u64,
     /// How many events had been sent when the control API last gave them out.
     events_read: u64,
+    /// Whether it has given them out when some had been dropped unread.
+    pub(crate) has_lost_events: bool,
     unsent_events: Vec<BusEvent>,
     /// When each group or fleet began the resize or reconfiguration that it is in.
     change_starts: HashMap<NodeSetId, Time>,
@@ -110,6 +112,7 @@ impl Reporter {
     pub(crate) fn note_events_read(&mut self) -> Vec<String> {
         let unread = (self.event_count - self.events_read) as usize;
         self.events_read = self.event_count;
+        self.has_lost_events |= unread > self.kept_events.len();
         let first_unread = self.kept_events.len().saturating_sub(unread);
         let news = self.kept_events.range(first_unread..);
         news.filter_map(BusEvent::failed_resource).collect()

@@ -42,6 +42,26 @@ impl Region {
         outlook
     }
 
+    /// Says where one of the simulator's own limits has made the region differ from AWS.
+    pub(crate) fn limits_reached(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        for cluster in self.clusters.iter() {
+            if cluster.scaling.has_stopped_policy() {
+                sentences.push(format!(
+                    "a scaling policy of {} reached the limit of 1,000 activities, and stopped",
+                    cluster.id
+                ));
+            }
+        }
+        if self.reporter.has_lost_events {
+            sentences.push(format!(
+                "some EventBridge events of {} were not read before the limit of 5,000 dropped them",
+                self.scope.region
+            ));
+        }
+        sentences
+    }
+
     /// Returns a copy of a cluster that has done the work under way, and adds the failures that it
     /// met to `failures`.
     fn run_ahead(

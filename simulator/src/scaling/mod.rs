@@ -83,6 +83,11 @@ impl Scaling {
         self.policies.values().any(|policy| !policy.is_removed())
     }
 
+    /// Returns whether any policy has made as many changes as the simulator lets it.
+    pub(crate) fn has_stopped_policy(&self) -> bool {
+        self.policies.values().any(Policy::has_stopped)
+    }
+
     pub(crate) fn put_policy(
         &mut self,
         group: NodeSetIndex,

@@ -211,6 +211,11 @@ impl Policy {
         matches!(self.state(), State::Detaching | State::Detached)
     }
 
+    /// Returns whether the policy has made as many changes as the simulator lets it.
+    pub(super) fn has_stopped(&self) -> bool {
+        self.activity_count >= MAX_ACTIVITIES
+    }
+
     /// Returns whether one of the policy's rules acts on a metric.
     pub(super) fn watches(&self, metric: &str) -> bool {
         let mut rules = self.definition.rules.iter();
@@ -277,7 +282,7 @@ impl Policy {
 
     /// Returns the next change that a rule will make. The larger count wins a tie, as on AWS.
     fn next_activity(&self, size: GroupSize) -> Option<Activity> {
-        if self.activity_count >= MAX_ACTIVITIES {
+        if self.has_stopped() {
             return None;
         }
         let mut activities = Vec::new();

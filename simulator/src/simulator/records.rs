@@ -61,6 +61,18 @@ impl Simulator {
         }
     }
 
+    /// Says where one of the simulator's own limits has made an account differ from AWS.
+    #[doc(hidden)]
+    pub fn limits_reached(&self, account: Option<AccountId>) -> Vec<(AccountId, String)> {
+        let mut all = Vec::new();
+        for id in self.existing_accounts(account) {
+            let regions = self.accounts[&id].regions.values();
+            let sentences = regions.flat_map(|region| region.limits_reached());
+            all.extend(sentences.map(|sentence| (id, sentence)));
+        }
+        all
+    }
+
     /// Opens an account, brings every account up to its present, and returns the position that the
     /// next entry of the journal will have.
     #[doc(hidden)]

@@ -65,8 +65,8 @@ pub(super) fn check_length(key: &str, text: Option<&str>) -> Result<(), Mistake>
 }
 
 pub(super) fn check_price(dollars: f64, path: Path) -> Result<(), Mistake> {
-    if !(0.0..MAX_PRICE_DOLLARS).contains(&dollars) {
-        return mistake(path, "a price is in dollars an hour, and is not negative");
+    if !(0.0..=MAX_PRICE_DOLLARS).contains(&dollars) {
+        return mistake(path, "a price is in dollars an hour, from 0 to 1,000,000");
     }
     Ok(())
 }
