@@ -28,7 +28,7 @@ const fn taking(options: &'static [&'static str], names: &'static [&'static str]
 }
 
 /// `login` and `credential` stand for `docker login`, `hadoop credential` and their like.
-const PROGRAMS: [Programs; 9] = [
+const PROGRAMS: [Programs; 10] = [
     taking(
         &["-p"],
         &["7z", "7za", "beeline", "cqlsh", "login", "sshpass"],
@@ -75,6 +75,10 @@ const PROGRAMS: [Programs; 9] = [
         ..taking(&["-u", "-U", "--user", "--proxy-user"], &["curl"])
     },
     Programs {
+        after_user: Some(','),
+        ..taking(&["-u"], &["lftp"])
+    },
+    Programs {
         after_user: Some('%'),
         ..taking(&["-U", "--user"], &["smbclient"])
     },
@@ -119,8 +123,7 @@ impl Programs {
     }
 }
 
-/// Finds the passwords in a text that holds commands. A command has at most one, and ends with its
-/// line.
+/// Finds the passwords in a text that holds commands.
 pub(super) fn find(text: &str) -> Vec<Span> {
     let mut spans = Vec::new();
     if !text.contains('-') {
@@ -141,7 +144,12 @@ pub(super) fn find(text: &str) -> Vec<Span> {
         let value = value_at(text, word.start() + length);
         searched = searched.max(value.end);
         if let Some(start) = found.start_of_password(&text[value.clone()]) {
-            spans.push(value.start + start..value.end);
+            let start = value.start + start;
+            // In `user:'password'`, the quotes are around the password alone.
+            if start > value.start {
+                searched = searched.max(start + length_of_value(&text[start..]));
+            }
+            spans.push(start..searched);
         }
     }
     spans
@@ -167,14 +175,11 @@ fn value_at(text: &str, position: usize) -> Span {
             .trim_start_matches(' '),
     };
     let start = text.len() - value.len();
-    let is_outer_quote = value.len() == rest.len() && length_of_word(value) == 0;
-    start
-        ..start
-            + if is_outer_quote {
-                0
-            } else {
-                length_of_value(value)
-            }
+    // A quote straight after the option may close the whole command, and open no value.
+    if start == position && length_of_word(value) == 0 {
+        return start..start;
+    }
+    start..start + length_of_value(value)
 }
 
 /// Reads a command whose arguments are already apart, as a step's are.
@@ -203,7 +208,7 @@ impl Arguments {
             _ if announces_secret(word) => self.next = Expected::Secret,
             Expected::Secret => return Some(0),
             Expected::ValueFor(program) => return program.start_of_password(word),
-            Expected::Script => {}
+            Expected::Script => self.program = Programs::named(word).or(self.program),
             Expected::Anything => return self.read(word),
         }
         None

@@ -33,6 +33,7 @@ static FORMS: LazyLock<Regex> = LazyLock::new(|| {
         | <(?i-u:password|secret|token)> ([^<]+) </
         | (?-u:\b)(?:echo|printf)\ (?:-[ne]\ )? ([^|;&\n]+?) \ *\|\ *(?:sudo\ )?
             (?:kinit|chpasswd|passwd|[^|;&\n]*--password-stdin)
+        | (?:kinit|--password-stdin) [^|;&\n<]* <<<\ * ([^|;&\n]+)
         "#;
     Regex::new(pattern).expect("the pattern is valid")
 });

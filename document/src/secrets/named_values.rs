@@ -15,7 +15,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?x)
         (?<name>
             [[:word:][:^ascii:].-]*
-            (?i-u:pass|pw|secret|key|token|cred|signature|auth|webhook)
+            (?i-u:pass|pw|secret|key|token|cred|sig|auth|bearer|pat|webhook)
             [[:word:][:^ascii:].-]*
         )
         (?:
@@ -60,8 +60,9 @@ pub(super) fn find(text: &str) -> Vec<Span> {
 
 /// A colon also joins the parts of an ARN, and an error's name to its message.
 fn length_after_colon(before: &str, name: &str, colon: &str, rest: &str) -> Option<usize> {
-    let is_header = name.contains('-') || name == "pass";
-    if heads_a_message(name) || (colon == ":" && !is_header) {
+    let is_header = name.contains('-');
+    let is_password = ["pass", "passwd", "password", "pwd"].contains(&&*name.to_lowercase());
+    if heads_a_message(name) || (colon == ":" && !is_header && !is_password) {
         return None;
     }
     // In YAML, a value that has a line of its own goes on to the end of that.

@@ -1,7 +1,8 @@
 //! Tells the name of a secret from any other, however its words are joined.
 
 /// A name is a secret's if it holds one of these, even inside a word.
-const SURE_SIGNS: [&str; 8] = [
+const SURE_SIGNS: [&str; 9] = [
+    "passcode",
     "password",
     "passwd",
     "passphrase",
@@ -25,6 +26,9 @@ const SECRET_WORDS: [&str; 10] = [
     "creds",
     "signature",
 ];
+
+/// Or if its last word is one of these.
+const SECRET_LAST_WORDS: [&str; 4] = ["auth", "bearer", "pat", "sig"];
 
 /// Or if it ends in one of these.
 const SECRET_ENDINGS: [&str; 8] = [
@@ -98,7 +102,8 @@ pub(crate) fn is_secret(name: &str) -> bool {
     match &words[..] {
         _ if PLAIN_TOKENS.contains(&name) => false,
         [.., last] if DESCRIPTIONS.contains(&last.as_str()) => false,
-        [.., last] if last == "auth" => true,
+        [.., last] if SECRET_LAST_WORDS.contains(&last.as_str()) => true,
+        [only] if only == "authorization" => true,
         [.., kind, last] if last == "key" && is_variable && !PLAIN_KEYS.contains(&&**kind) => true,
         _ => words.iter().any(|word| is_secret_word(word)),
     }
