@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    Span,
+    Place,
     named_values::{length_of_value, length_of_word},
     names::{announces_secret, is_name, is_secret},
 };
@@ -124,10 +124,10 @@ impl Programs {
 }
 
 /// Finds the passwords in a text that holds commands.
-pub(super) fn find(text: &str) -> Vec<Span> {
-    let mut spans = Vec::new();
+pub(super) fn find(text: &str) -> Vec<Place> {
+    let mut places = Vec::new();
     if !text.contains('-') {
-        return spans;
+        return places;
     }
     let mut program = None;
     let mut searched = 0;
@@ -149,10 +149,10 @@ pub(super) fn find(text: &str) -> Vec<Span> {
             if start > value.start {
                 searched = searched.max(start + length_of_value(&text[start..]));
             }
-            spans.push(start..searched);
+            places.push(start..searched);
         }
     }
-    spans
+    places
 }
 
 /// Returns whether a command ends in the gap before a word. A `;` may also be inside an argument,
@@ -164,7 +164,7 @@ fn ends_command(gap: &str, word: &str) -> bool {
 }
 
 /// Returns the value that follows an option which ends at `position`.
-fn value_at(text: &str, position: usize) -> Span {
+fn value_at(text: &str, position: usize) -> Place {
     let rest = &text[position..];
     let closed = rest.trim_start_matches(['\\', '"', '\'']);
     let value = match closed.strip_prefix(',') {

@@ -23,7 +23,7 @@ pub(crate) use self::names::is_secret;
 pub const MASK: &str = "********";
 
 /// Where a secret is in a text, in bytes.
-type Span = Range<usize>;
+type Place = Range<usize>;
 
 /// Masks the secrets in a value, at any depth.
 pub fn mask_secrets(value: &mut Value) {
@@ -95,25 +95,25 @@ pub fn mask_in_place(text: &mut String) {
 
 /// Masks the secrets inside a text, such as a command line, a log or a JDBC URL.
 pub fn mask_text(text: &str) -> Cow<'_, str> {
-    let mut spans: Vec<Span> = forms::find(text).collect();
-    spans.extend(named_values::find(text));
-    spans.extend(commands::find(text));
-    spans.extend(environment::find(text));
-    spans.retain(|span| !span.is_empty());
-    if spans.is_empty() {
+    let mut places: Vec<Place> = forms::find(text).collect();
+    places.extend(named_values::find(text));
+    places.extend(commands::find(text));
+    places.extend(environment::find(text));
+    places.retain(|place| !place.is_empty());
+    if places.is_empty() {
         return text.into();
     }
 
-    spans.sort_by_key(|span| span.start);
+    places.sort_by_key(|place| place.start);
     let mut masked = String::new();
     let mut copied = 0;
-    for (index, span) in spans.into_iter().enumerate() {
+    for (index, place) in places.into_iter().enumerate() {
         // Secrets that touch or overlap share one mask.
-        if index == 0 || span.start > copied {
-            masked += &text[copied..span.start];
+        if index == 0 || place.start > copied {
+            masked += &text[copied..place.start];
             masked += MASK;
         }
-        copied = copied.max(span.end);
+        copied = copied.max(place.end);
     }
     (masked + &text[copied..]).into()
 }

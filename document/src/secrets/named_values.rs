@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    Span,
+    Place,
     names::{announces_secret, heads_a_message, is_in_name, is_secret},
 };
 
@@ -28,8 +28,8 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) fn find(text: &str) -> Vec<Span> {
-    let mut spans = Vec::new();
+pub(super) fn find(text: &str) -> Vec<Place> {
+    let mut places = Vec::new();
     let mut searched = 0;
     while let Some(found) = NAME.captures_at(text, searched) {
         let whole = found.get_match();
@@ -51,11 +51,11 @@ pub(super) fn find(text: &str) -> Vec<Span> {
             Some(length_of_value(rest))
         };
         if let Some(length) = length {
-            spans.push(searched..searched + length);
+            places.push(searched..searched + length);
             searched += length;
         }
     }
-    spans
+    places
 }
 
 /// A colon also joins the parts of an ARN, and an error's name to its message.

@@ -79,7 +79,7 @@ pub(crate) fn check_calls(simulator: &mut Simulator, are_checked: bool) {
 /// If the journal has dropped entries, one of the findings is `not-checked`.
 pub fn findings(journal: &Journal) -> Vec<Finding> {
     let mut checker = Checker {
-        has_gap: journal.dropped > 0,
+        lacks_start: journal.dropped > 0,
         ..Checker::default()
     };
     for entry in &journal.entries {
@@ -94,8 +94,8 @@ pub fn findings(journal: &Journal) -> Vec<Finding> {
     let mut findings = checker.findings(&Outlook::new(journal, &endless), None);
     if journal.dropped > 0 {
         let account = journal.entries.first().map(|entry| entry.account);
-        let gap = not_checked::dropped_entries(journal.dropped);
-        findings.push(Finding::not_checked(account.unwrap_or_default(), gap));
+        let unknown = not_checked::dropped_entries(journal.dropped);
+        findings.push(Finding::not_checked(account.unwrap_or_default(), unknown));
     }
     findings
 }
@@ -108,7 +108,7 @@ struct Checker {
     ignores_calls: bool,
     last_answer: LastAnswer,
     /// Whether there were entries before the first that the checker was shown.
-    has_gap: bool,
+    lacks_start: bool,
 }
 
 impl Reader for Checker {
@@ -135,7 +135,7 @@ impl Checker {
 
     fn see(&mut self, entry: &Entry, request: &[u8], response: &[u8]) {
         let account = self.accounts.entry(entry.account);
-        let account = account.or_insert_with(|| AccountChecks::new(self.has_gap));
+        let account = account.or_insert_with(|| AccountChecks::new(self.lacks_start));
         if account.is_full() {
             return;
         }
@@ -177,10 +177,10 @@ struct AccountChecks {
 }
 
 impl AccountChecks {
-    fn new(has_gap: bool) -> Self {
+    fn new(lacks_start: bool) -> Self {
         Self {
             evidence: Evidence {
-                has_gap,
+                lacks_start,
                 ..Evidence::default()
             },
             watchers: CHECKS.map(|check| (check.start)()),
@@ -225,8 +225,8 @@ impl AccountChecks {
 
     fn findings(&self, id: AccountId, outlook: &Outlook) -> Vec<Finding> {
         if self.is_full() {
-            let gap = not_checked::too_much_to_remember(MAX_REMEMBERED);
-            return vec![Finding::not_checked(id, gap)];
+            let unknown = not_checked::too_much_to_remember(MAX_REMEMBERED);
+            return vec![Finding::not_checked(id, unknown)];
         }
         let mut findings = Vec::new();
         for (check, watcher) in CHECKS.iter().zip(&self.watchers) {

@@ -19,7 +19,7 @@ pub(super) struct Evidence {
     /// The write that the changes which follow come from, if the client knows that it made it.
     pub(super) cause: Option<KnownWrite>,
     /// Whether there were earlier entries that the checks never saw.
-    pub(super) has_gap: bool,
+    pub(super) lacks_start: bool,
 }
 
 pub(super) struct KnownWrite {

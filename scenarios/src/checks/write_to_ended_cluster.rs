@@ -132,7 +132,7 @@ impl Writes {
                 ("had not read it since its last write", Some(earlier))
             }
             // The read may be among the entries that the check never saw.
-            None if evidence.has_gap => return None,
+            None if evidence.lacks_start => return None,
             None => ("had not read it first", None),
         };
         let mut calls = Vec::from_iter(earlier.cloned());

@@ -72,6 +72,18 @@ impl Answer {
         str::from_utf8(&self.body).unwrap_or_default()
     }
 
+    /// Returns an error if the companion broke on the call. A 501 only says that it lacks the
+    /// service.
+    pub(super) fn unless_broken(self, call: &str) -> Result<Self, CompanionError> {
+        let status = self.status;
+        if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED {
+            return Err(CompanionError::Broken(format!(
+                "the companion answered {call} with {status}. Its log should say why"
+            )));
+        }
+        Ok(self)
+    }
+
     /// Returns an error unless the call succeeded. `consequence` says what the user loses if the
     /// companion has refused it.
     pub(super) fn expect_success(
@@ -79,20 +91,14 @@ impl Answer {
         call: &str,
         consequence: &str,
     ) -> Result<Self, CompanionError> {
-        let status = self.status;
-        if status.is_success() {
-            return Ok(self);
+        let answer = self.unless_broken(call)?;
+        if answer.status.is_success() {
+            return Ok(answer);
         }
-        let answered = format!("the companion answered {call} with {status}");
-        if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED {
-            Err(CompanionError::Broken(format!(
-                "{answered}. Its log should say why"
-            )))
-        } else {
-            Err(CompanionError::Refused(format!(
-                "{answered}, so {consequence}"
-            )))
-        }
+        Err(CompanionError::Refused(format!(
+            "the companion answered {call} with {}, so {consequence}",
+            answer.status
+        )))
     }
 }
 

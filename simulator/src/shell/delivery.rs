@@ -1,144 +1,147 @@
-//! Sends the core's outputs to the companion's S3, CloudWatch and EventBridge.
+//! Takes the core's outputs, and does what each asks for.
 
-use std::{io::Write, sync::Arc};
+use std::time::Duration;
 
-use axum::http::{Method, StatusCode};
-use flate2::{Compression, write::GzEncoder};
-use serde_json::{Value, json};
+use tokio::task::JoinHandle;
 
 use super::{
+    BoxFuture, Shell,
     companion::{Companion, CompanionError},
-    s3,
+    lock,
+    turns::Turn,
+    writes,
 };
 use crate::{
-    id::{ClusterId, Scope},
-    outputs::{BusEvent, DataPoint, Object},
+    id::Scope,
+    outputs::{BusEvent, Output},
 };
 
-/// PutMetricData takes 1,000, but an emulator's limit on the size of a form may be lower.
-const POINTS_IN_A_CALL: usize = 500;
+/// Outputs are also delivered this often, because time passes when no request comes.
+const DELIVERY_INTERVAL: Duration = Duration::from_millis(200);
 
-/// Returns whether anyone listens to the account's events. A companion that will not say has no
-/// listener.
-pub(super) async fn has_event_rule(
-    companion: &Companion,
-    scope: &Scope,
-) -> Result<bool, CompanionError> {
-    let answer = companion
-        .json(scope, "events", "AWSEvents.ListRules", "{}".to_owned())
-        .await?;
-    let listed: Value = serde_json::from_str(answer.text()).unwrap_or_default();
-    Ok(listed["Rules"].get(0).is_some())
-}
-
-pub(super) async fn put_object(
-    companion: &Companion,
-    scope: &Scope,
-    object: Object,
-) -> Result<(), CompanionError> {
-    let request = s3::request(Method::PUT, &object.url);
-    if !object.is_log {
-        let request = request.header("content-type", "application/octet-stream");
-        let answer = companion
-            .call(scope, "s3", request, object.parts.concat().into())
-            .await?;
-        let consequence = format!("a step's output {} was not written", object.url);
-        let call = "the PutObject of a step's output";
-        return answer.expect_success(call, &consequence).map(drop);
+impl Shell {
+    /// Does everything outside that the core has asked for by now.
+    pub async fn deliver(&self) {
+        if !self.is_active() {
+            return;
+        }
+        // A task of its own finishes the delivery even if the client that waits for it hangs up.
+        let _ = self.spawn_delivery().await;
     }
 
-    let request = request.header("content-type", "application/x-gzip");
-    let answer = companion
-        .call(scope, "s3", request, gzip(&object.parts))
-        .await?;
-    // On AWS, a missing or forbidden log bucket fails nothing.
-    if matches!(answer.status, StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) {
-        return Ok(());
+    fn spawn_delivery(&self) -> JoinHandle<()> {
+        let shell = self.clone();
+        tokio::spawn(async move {
+            if let Some(turn) = shell.0.writing.wait_unless_stuck().await {
+                shell.write_outputs(turn).await;
+            }
+            if let Some(turn) = shell.0.sending.wait_unless_stuck().await {
+                shell.send_events(turn).await;
+            }
+        })
     }
-    answer
-        .expect_success("the PutObject of a log", "it was not written")
-        .map(drop)
-}
 
-fn gzip(parts: &[Arc<str>]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    let written = parts
-        .iter()
-        .try_for_each(|part| encoder.write_all(part.as_bytes()));
-    written
-        .and_then(|()| encoder.finish())
-        .expect("writing to memory cannot fail")
-}
+    /// Makes the last deliveries, and ends the steps that are still running.
+    pub fn finish(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            if self.is_active() {
+                self.write_outputs(self.0.writing.wait().await).await;
+                self.send_events(self.0.sending.wait().await).await;
+            }
+            self.steps().stop_all(self.simulator()).await;
+        })
+    }
 
-/// Sends a cluster's data points. A batch that is refused does not keep the others back.
-pub(super) async fn put_points(
-    companion: &Companion,
-    scope: &Scope,
-    cluster: ClusterId,
-    points: &[DataPoint],
-) -> Result<(), CompanionError> {
-    let mut result = Ok(());
-    for batch in points.chunks(POINTS_IN_A_CALL) {
-        match put_metric_data(companion, scope, cluster, batch).await {
-            Ok(()) => {}
-            Err(error @ CompanionError::Unreachable(_)) => return Err(error),
-            Err(error) => result = Err(error.tolerated()),
+    /// Delivers outputs as time passes, until the future is dropped.
+    pub(crate) async fn keep_delivering(&self) {
+        loop {
+            tokio::time::sleep(DELIVERY_INTERVAL).await;
+            self.deliver().await;
+            self.collect_problems();
         }
     }
-    result
-}
 
-async fn put_metric_data(
-    companion: &Companion,
-    scope: &Scope,
-    cluster: ClusterId,
-    points: &[DataPoint],
-) -> Result<(), CompanionError> {
-    let mut form = vec![
-        ("Action".to_owned(), "PutMetricData".to_owned()),
-        ("Version".to_owned(), "2010-08-01".to_owned()),
-        ("Namespace".to_owned(), "AWS/ElasticMapReduce".to_owned()),
-    ];
-    for (index, point) in points.iter().enumerate() {
-        let mut add = |member: &str, value: String| {
-            form.push((format!("MetricData.member.{}.{member}", index + 1), value));
+    /// Takes the core's outputs, and does all but send the events.
+    async fn write_outputs(&self, turn: Turn<'_>) {
+        let questions = self.simulator().lock().questions_for_timers();
+        // A failure has been reported, and the outputs must be taken all the same.
+        let _ = self.answer(questions).await;
+
+        let outputs = self.simulator().lock().take_outputs();
+        self.steps().stop_unwanted(self.simulator()).await;
+        let mut companion = self.companion();
+        for (scope, output) in outputs {
+            let result = match (output, companion) {
+                (Output::RunStep(step), _) => {
+                    self.steps().start(step, self);
+                    Ok(())
+                }
+                (_, None) => Ok(()),
+                (Output::Object(object), Some(companion)) => {
+                    turn.call(writes::put_object(companion, &scope, object))
+                        .await
+                }
+                (Output::Metrics(cluster, points), Some(companion)) => {
+                    turn.call(writes::put_points(companion, &scope, cluster, &points))
+                        .await
+                }
+                (Output::Events(events), Some(_)) => {
+                    lock(&self.0.unsent_events).push((scope, events));
+                    Ok(())
+                }
+            };
+            if !self.is_reachable_after(result) {
+                companion = None;
+            }
+        }
+    }
+
+    /// Sends the events that are waiting. Those that their handlers cause wait for the next turn.
+    async fn send_events(&self, turn: Turn<'_>) {
+        let unsent = std::mem::take(&mut *lock(&self.0.unsent_events));
+        let Some(companion) = self.companion() else {
+            return;
         };
-        add("MetricName", point.metric.to_owned());
-        add("Dimensions.member.1.Name", "JobFlowId".to_owned());
-        add("Dimensions.member.1.Value", cluster.to_string());
-        add("Timestamp", point.time.to_string());
-        add("Value", point.value.to_string());
+        for (scope, events) in unsent {
+            let noted = self.note_failures_heard(companion, &scope, &events).await;
+            if !self.is_reachable_after(noted) {
+                return;
+            }
+            for event in &events {
+                let sent = turn.call(writes::put_event(companion, &scope, event));
+                if !self.is_reachable_after(sent.await) {
+                    return;
+                }
+            }
+        }
     }
-    let answer = companion.query(scope, "monitoring", &form).await?;
-    answer
-        .expect_success("PutMetricData", "clusters have no metrics")
-        .map(drop)
-}
 
-/// Sends one event. An emulator may give up on a batch at the first event that it cannot deliver,
-/// and does not say which that was.
-pub(super) async fn put_event(
-    companion: &Companion,
-    scope: &Scope,
-    event: &BusEvent,
-) -> Result<(), CompanionError> {
-    let entry = json!({
-        "Source": "aws.emr",
-        "DetailType": event.detail_type,
-        "Detail": event.detail,
-        "Time": event.time.millis() / 1000,
-        "Resources": [],
-    });
-    let body = json!({"Entries": [entry]}).to_string();
-    let answer = companion.json(scope, "events", "AWSEvents.PutEvents", body);
-    let answer = answer.await.map_err(CompanionError::tolerated)?;
-
-    let result: Value = serde_json::from_str(answer.text()).unwrap_or_default();
-    if answer.status.is_success() && result["FailedEntryCount"].as_u64().unwrap_or(0) == 0 {
-        return Ok(());
+    /// Journals the failures that will reach a rule of EventBridge, since a client can learn of
+    /// them that way.
+    async fn note_failures_heard(
+        &self,
+        companion: &Companion,
+        scope: &Scope,
+        events: &[BusEvent],
+    ) -> Result<(), CompanionError> {
+        let failed: Vec<String> = events
+            .iter()
+            .filter_map(BusEvent::failed_resource)
+            .collect();
+        if !failed.is_empty() && writes::has_event_rule(companion, scope).await? {
+            self.simulator()
+                .lock()
+                .note_heard_by_rule(scope.account, failed);
+        }
+        Ok(())
     }
-    Err(CompanionError::Refused(format!(
-        "the companion refused an event of PutEvents ({}), so a rule may not have got it",
-        answer.status
-    )))
+
+    /// Reports a delivery that did not work, and returns whether the next is worth trying.
+    fn is_reachable_after(&self, result: Result<(), CompanionError>) -> bool {
+        let Err(error) = result else { return true };
+        let is_reachable = !matches!(error, CompanionError::Unreachable(_));
+        // No request waits to be told of this.
+        let _ = self.problems().report(error);
+        is_reachable
+    }
 }

@@ -78,7 +78,8 @@ impl ForwardedCall<'_> {
             let request = json!({"stateMachineArn": machine["stateMachineArn"]}).to_string();
             let target = "AWSStepFunctions.DescribeStateMachine";
             let answer = self.companion.json(self.scope, "states", target, request);
-            machine = serde_json::from_str(answer.await?.text()).unwrap_or_default();
+            let answer = answer.await?.unless_broken("DescribeStateMachine")?;
+            machine = serde_json::from_str(answer.text()).unwrap_or_default();
         }
         let definition = machine["definition"].as_str().unwrap_or_default();
         let has_tasks = EMR_TASK.is_match(definition);
@@ -116,7 +117,8 @@ impl ForwardedCall<'_> {
         let address = S3Address::new(url.host().unwrap_or_default(), url.path());
         let request = s3::request(Method::GET, &address.path());
         let answer = self.companion.call(self.scope, "s3", request, Vec::new());
-        Ok(answer.await?.text().to_owned())
+        let answer = answer.await?.unless_broken("the GetObject of a template")?;
+        Ok(answer.text().to_owned())
     }
 
     async fn template_of_stack(&self, stack: &str) -> Result<String, CompanionError> {
@@ -133,9 +135,8 @@ impl ForwardedCall<'_> {
             ("Version", "2010-05-15"),
             ("StackName", stack),
         ];
-        self.companion
-            .query(self.scope, "cloudformation", &form)
-            .await
+        let answer = self.companion.query(self.scope, "cloudformation", &form);
+        answer.await?.unless_broken(action)
     }
 }
 
