@@ -142,8 +142,26 @@ def served_clusters(count: int) -> Cost:
         return Cost(server.cpu(), server.memory("VmHWM"))
 
 
+def reads_among(state: str, count: int) -> Cost:
+    """The CPU is that of the reads alone, so that the launches do not hide it."""
+    instances = {
+        "MasterInstanceType": "m5.xlarge",
+        "InstanceCount": 1,
+        "KeepJobFlowAliveWhenNoSteps": state == "WAITING",
+    }
+    with sink() as port, started([*CAPPED, *SERVE, "--clock=manual", f"--companion=http://127.0.0.1:{port}"]) as server:
+        cluster = json.loads(server.repeat("RunJobFlow", {**LAUNCH, "Instances": instances}, count))["JobFlowId"]
+        server.control("POST", "advance", b"by: 9m")
+        before = server.cpu()
+        if state.encode() not in server.repeat("DescribeCluster", {"ClusterId": cluster}, 5 * count):
+            raise RuntimeError(f"the clusters are not {state}")
+        return Cost(server.cpu() - before, server.memory("VmHWM"))
+
+
 JOBS: list[tuple[str, int, Callable[[int], Cost]]] = [
     ("`serve`: N launches, and then the page, the journal and the findings", 1000, served_clusters),
+    ("`serve`, with a companion: 5 × N reads, among N clusters that wait", 1000, partial(reads_among, "WAITING")),
+    ("`serve`, with a companion: 5 × N reads, among N that have ended", 1000, partial(reads_among, "TERMINATED")),
     ("`run`: N failing scenarios in one file", 100, failing_scenarios),
     ("`run`: N `calls` steps", 1000, partial(long_scenario, counted_calls)),
     ("`run`: N variables", 1000, partial(long_scenario, saved_variables)),
@@ -153,8 +171,6 @@ JOBS: list[tuple[str, int, Callable[[int], Cost]]] = [
     ("`exec`: N megabytes of output", 50, partial(program, "output")),
     ("`exec`, with a companion: N uploads, while N steps wait", 200, partial(with_companion, "uploads")),
     ("`exec`, with a companion: N reads, while N steps lack their scripts", 200, partial(with_companion, "missing")),
-    ("`exec`, with a companion: N clusters that end, and ten reads of each", 200, partial(with_companion, "ended")),
-    ("`exec`, with a companion: N clusters that stay, and ten reads of each", 200, partial(with_companion, "idle")),
     ("`exec`, with a companion: N accounts, and ten reads in each", 200, partial(with_companion, "accounts")),
     ("`exec --run-steps`: N steps that each print 1 MB", 25, partial(real_steps, "real_steps")),
     ("`exec --run-steps`: a step that prints N megabytes", 100, partial(real_steps, "real_output")),

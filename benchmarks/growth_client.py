@@ -48,11 +48,6 @@ def launch_with_scripts(name: str, count: int) -> str:
     return cluster
 
 
-def read_ten_times(cluster: str, account: str = "fake") -> None:
-    for _ in range(10):
-        call("DescribeCluster", {"ClusterId": cluster}, account)
-
-
 def run_to_end(*steps: object) -> None:
     cluster = launch(*steps)
     while call("DescribeCluster", {"ClusterId": cluster})["Cluster"]["Status"]["State"] != "WAITING":
@@ -88,25 +83,12 @@ def missing(count: int) -> None:
     SERVER.repeat("DescribeCluster", {"ClusterId": cluster}, count)
 
 
-def ended(count: int) -> None:
-    for _ in range(count):
-        cluster = launch()
-        call("TerminateJobFlows", {"JobFlowIds": [cluster]})
-        SERVER.control("POST", "advance", b"by: 2m")
-        read_ten_times(cluster)
-
-
-def idle(count: int) -> None:
-    clusters = [launch() for _ in range(count)]
-    SERVER.control("POST", "advance", b"by: 6m")
-    for cluster in clusters:
-        read_ten_times(cluster)
-
-
 def accounts(count: int) -> None:
     for number in range(count):
         account = f"{number:012}"
-        read_ten_times(launch(account=account), account)
+        cluster = launch(account=account)
+        for _ in range(10):
+            call("DescribeCluster", {"ClusterId": cluster}, account)
 
 
 def real_steps(count: int) -> None:
@@ -118,8 +100,7 @@ def real_output(count: int) -> None:
 
 
 JOBS: dict[str, Callable[[int], None]] = {
-    job.__name__: job
-    for job in (reads, steps, launches, output, uploads, missing, ended, idle, accounts, real_steps, real_output)
+    job.__name__: job for job in (reads, steps, launches, output, uploads, missing, accounts, real_steps, real_output)
 }
 
 if __name__ == "__main__":
