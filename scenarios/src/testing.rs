@@ -159,7 +159,7 @@ impl TestEmr {
         let journal = self.journal();
         assert!(
             journal.dropped == 0,
-            "the journal has dropped its oldest entries; raise its size with `Config::with_journal_bytes`"
+            "the journal has dropped its oldest entries; see `Config::with_journal_bytes`"
         );
         let calls = journal.calls().map(|(_, call)| call);
         calls

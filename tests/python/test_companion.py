@@ -109,6 +109,14 @@ def test_a_script_counts_as_it_is_when_its_step_starts(emr_sim):
 
 
 @with_moto
+def test_a_url_with_no_bucket_fails_its_step_and_not_the_companion(emr_sim):
+    request = cluster_request("etl", LogUri="s3:///logs", Steps=[command("job", "spark-submit", "s3:///job.py")])
+    cluster = boto3.client("emr").run_job_flow(**request)["JobFlowId"]
+    emr_sim.advance("1h")
+    assert step_states(cluster) == ["FAILED"]
+
+
+@with_moto
 def test_what_the_companion_lacks_exists_unless_the_world_says_otherwise(emr_sim):
     ec2 = boto3.client("ec2")
     vpc = ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]

@@ -38,7 +38,10 @@ fn a_failed_scenario_shows_no_secret_anywhere() {
             command_step(&["password=hunter2"]),
         ],
     }});
-    let read = |operation: &str, expression: &str| json!({"call": operation, "with": {"ClusterId": "${cluster}"}, "expect": {expression: 1}});
+    let read = |operation: &str, expression: &str| {
+        let request = json!({"ClusterId": "${cluster}"});
+        json!({"call": operation, "with": request, "expect": {expression: 1}})
+    };
     for failing in [
         json!({"run": ["sh", "-c", "echo DB_PASS=hunter2 \"$DEPLOY_TOKEN\"; exit 1"]}),
         json!({"run": ["no-such-program", "--password", "hunter2"]}),

@@ -109,8 +109,8 @@ impl Drop for ProcessGroup {
     }
 }
 
-/// Whether this process was started with SIGHUP ignored. Only unsafe code can ask that directly, but
-/// a child inherits it.
+/// Whether this process was started with SIGHUP ignored. Only unsafe code can ask that directly,
+/// but a child inherits it.
 static IGNORES_HANGUP: LazyLock<bool> = LazyLock::new(|| {
     let mut shell = Command::new("/bin/sh");
     let status = shell.args(["-c", "kill -s HUP $$"]).status();

@@ -55,7 +55,7 @@ impl Region {
         }
         if self.reporter.has_lost_events {
             sentences.push(format!(
-                "some EventBridge events of {} were not read before the limit of 5,000 dropped them",
+                "the limit of 5,000 dropped EventBridge events of {} before they were read",
                 self.scope.region
             ));
         }

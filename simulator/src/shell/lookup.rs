@@ -10,7 +10,7 @@ use super::{
 use crate::{
     facts::{Fact, Question, Subject},
     id::Scope,
-    world::{Subnet, s3_path},
+    world::Subnet,
 };
 
 const TAKEN_TO_EXIST: &str = "what it was asked about is taken to exist";
@@ -79,12 +79,14 @@ impl Asker<'_> {
     /// An object is missing if the companion has its bucket and not its key.
     async fn object(&self) -> Result<Fact, CompanionError> {
         let url = &self.question.name;
+        let mut fact = self.question.not_found();
+        let Some(bucket) = s3::bucket_of(url) else {
+            fact.missing = true;
+            return Ok(fact);
+        };
         if self.s3_has(url).await? {
             return Ok(self.question.found());
         }
-        let path = s3_path(url).unwrap_or_default();
-        let bucket = path.split('/').next().unwrap_or_default();
-        let mut fact = self.question.not_found();
         fact.missing = fact.missing || self.s3_has(bucket).await?;
         Ok(fact)
     }

@@ -22,6 +22,13 @@ pub(super) fn request(method: Method, url: &str) -> request::Builder {
     Request::builder().method(method).uri(format!("/{path}"))
 }
 
+/// Returns the bucket of an `s3://` URL, unless that was left out, as by a variable that is not
+/// set. An emulator may break on such a URL.
+pub(super) fn bucket_of(url: &str) -> Option<&str> {
+    let bucket = s3_path(url)?.split('/').next();
+    bucket.filter(|bucket| !bucket.is_empty())
+}
+
 /// The bucket and the key that a request is about. Each is empty if the request names none.
 #[derive(Debug, PartialEq)]
 pub(crate) struct S3Address {

@@ -36,6 +36,9 @@ pub(super) async fn put_object(
     scope: &Scope,
     object: Object,
 ) -> Result<(), CompanionError> {
+    if s3::bucket_of(&object.url).is_none() {
+        return Ok(());
+    }
     let request = s3::request(Method::PUT, &object.url);
     if !object.is_log {
         let request = request.header("content-type", "application/octet-stream");

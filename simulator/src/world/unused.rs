@@ -9,7 +9,7 @@ use serde_json::json;
 /// A description quotes at most this many characters.
 const MAX_QUOTED: usize = 300;
 
-/// A fault, an event, a metric or an entry of a world that had no effect. It displays as a sentence.
+/// A fault, an event, a metric or an entry of a world that had no effect.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unused {
     complaint: &'static str,
