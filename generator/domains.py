@@ -6,6 +6,9 @@ from collections.abc import Iterator
 
 from packages import credit, load, path, quoted
 
+#: botocore names only the `api.` part of this domain, but all of it is AWS's.
+CHINA_DOMAIN = "amazonwebservices.com.cn"
+
 
 def of_partitions() -> Iterator[str]:
     for partition in json.loads(path("botocore", "data/partitions.json").read_text())["partitions"]:
@@ -22,7 +25,7 @@ def of_services() -> Iterator[str]:
 
 
 def files() -> dict[str, str]:
-    found = {*of_partitions(), *of_services()}
+    found = {CHINA_DOMAIN, *of_partitions(), *of_services()}
     domains = sorted(domain for domain in found if not any(domain.endswith(f".{other}") for other in found))
     items = "".join(f"    {quoted(domain)},\n" for domain in domains)
     header = credit("botocore")

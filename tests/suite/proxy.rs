@@ -119,6 +119,7 @@ fn the_hosts_of_every_partition_are_caught() {
         "us-east-1.api.aws",
         "us-east-1.on.aws",
         "cn-north-1.api.amazonwebservices.com.cn",
+        "cn-north-1.on.amazonwebservices.com.cn",
         "eusc-de-east-1.api.amazonwebservices.eu",
         "us-iso-east-1.api.aws.ic.gov",
         "us-isob-east-1.api.aws.scloud",

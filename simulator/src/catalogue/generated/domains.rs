@@ -3,7 +3,7 @@ pub(super) static DOMAINS: &[&str] = &[
     "amazonaws.com",
     "amazonaws.com.cn",
     "amazonaws.eu",
-    "api.amazonwebservices.com.cn",
+    "amazonwebservices.com.cn",
     "api.amazonwebservices.eu",
     "api.aws",
     "api.aws.hci.ic.gov",
