@@ -19,8 +19,8 @@ pub struct Generated {
     pub yaml: String,
     /// Whether it passed when it was run.
     pub passes: bool,
-    /// Whether every step held, and it failed only for something that never happened.
-    pub(crate) has_gap: bool,
+    /// The id of the gap for which it failed, if every step held.
+    pub(crate) gap: Option<&'static str>,
     /// Where the simulator disagrees with what was recorded, and what is only scripted.
     pub warnings: Vec<String>,
 }
@@ -35,15 +35,15 @@ pub(crate) fn verified(script: &Script, comments: &[String]) -> Generated {
     let parsed = Source::from_bytes("the scenario", yaml.as_bytes())
         .and_then(|source| Scenario::parse(source, None));
     let failure = parsed.map(|scenarios| scenarios[0].run(&Options::default()).failure);
-    let has_gap = matches!(&failure, Ok(Some(failure)) if failure.step.is_none());
-    let problem = match failure {
-        Ok(failure) => failure.map(|failure| failure.summary()),
-        Err(error) => Some(error.to_string()),
+    let (problem, gap) = match failure {
+        Ok(None) => (None, None),
+        Ok(Some(failure)) => (Some(failure.summary()), failure.gap.map(|gap| gap.check)),
+        Err(error) => (Some(error.to_string()), None),
     };
     Generated {
         yaml,
         passes: problem.is_none(),
-        has_gap,
+        gap,
         warnings: Vec::from_iter(problem.map(|why| format!("the scenario does not pass: {why}"))),
     }
 }

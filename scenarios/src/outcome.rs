@@ -78,8 +78,8 @@ pub(crate) struct Failure {
     /// The message, and the place in the scenario's file.
     pub(crate) error: emr_sim_document::Error,
     pub(crate) comparison: Option<Box<Comparison>>,
-    /// What to do about it, if it is a finding.
-    pub(crate) advice: Option<&'static str>,
+    /// The gap for which the run failed, if every step held.
+    pub(crate) gap: Option<Box<Finding>>,
 }
 
 impl Failure {

@@ -201,6 +201,44 @@ fn the_replay_of_a_run_with_a_gap_allows_it() {
 }
 
 #[test]
+fn the_replay_of_a_run_with_two_kinds_of_gap_allows_both() {
+    let rule = |name: &str, adjustment: i32| {
+        json!({
+            "Name": name,
+            "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": adjustment}},
+            "Trigger": {"CloudWatchAlarmDefinition": {
+                "MetricName": "YARNMemoryAvailablePercentage",
+                "ComparisonOperator": "GREATER_THAN",
+                "Threshold": 15,
+                "Period": 300,
+            }},
+        })
+    };
+    let mut request = launch_request("flapping");
+    request["Steps"] = json!([command_step(&["sleep", "2500000"])]);
+    request["Instances"]["InstanceGroups"][1]["AutoScalingPolicy"] = json!({
+        "Constraints": {"MinCapacity": 2, "MaxCapacity": 3},
+        "Rules": [rule("out", 1), rule("in", -1)],
+    });
+    let server = Served::new(&["--clock=manual"]);
+    server.control("PUT /_sim/world", "steps: [{name: laod, exit_code: 1}]");
+    let cluster = json!({"ClusterId": server.call("RunJobFlow", &request)["JobFlowId"]});
+    server.control("POST /_sim/advance", "by: 30d");
+    server.call("ListSteps", &cluster);
+    let journal = server.http("GET /_sim/journal", &[], "").unwrap().1;
+    let folder = Folder::new().with("run.json", journal);
+
+    let replay = folder
+        .run(&["to-scenario", "run.json"])
+        .shows(0, &["never-happened", "not-checked"]);
+
+    folder
+        .with("a.yaml", replay.stdout)
+        .run(&["run", "a.yaml"])
+        .shows(0, &[]);
+}
+
+#[test]
 fn events_that_were_dropped_before_anyone_read_them_are_not_checked() {
     let server = Served::new(&["--clock=instant"]);
     let mut request = launch_request("etl");

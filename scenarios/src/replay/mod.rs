@@ -14,7 +14,6 @@ use emr_sim_simulator::{Journal, World, journal::What};
 
 use self::writer::{Style, Writer};
 use crate::{
-    checks::NEVER_HAPPENED,
     format::{DEFAULT_REGION, Script},
     generated::{self, Generated},
 };
@@ -33,9 +32,9 @@ pub fn scenario_from(journal: &Journal) -> Result<Generated, String> {
         for world in possible_first_worlds(journal) {
             let mut script = script(journal, &world, style)?;
             let mut scenario = generated::verified(&script, &[]);
-            // A replay keeps the run's world whole, with whatever the run never used.
-            if scenario.has_gap {
-                script.allow.push(NEVER_HAPPENED.to_owned());
+            // A replay has the gaps of its run, such as an entry of the world that was never used.
+            while let Some(gap) = scenario.gap {
+                script.allow.push(gap.to_owned());
                 scenario = generated::verified(&script, &[]);
             }
             if scenario.passes {

@@ -228,8 +228,8 @@ pub(crate) fn explain(failure: &Failure, recording: Option<&Recording>, command:
         text += &format!("expected: {}\n", comparison.expected);
         text += &format!("actual:   {}\n", comparison.actual);
     }
-    if let Some(advice) = failure.advice {
-        text += &format!("fix: {advice}\n");
+    if let Some(gap) = &failure.gap {
+        text += &format!("fix: {}\n", gap.advice);
     }
     let calls = recording.map(last_calls).unwrap_or_default();
     if !calls.is_empty() {

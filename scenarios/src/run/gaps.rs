@@ -32,7 +32,7 @@ impl Runner<'_> {
                 .scenario
                 .error(&place.unwrap_or("steps".into()), &message),
             comparison: None,
-            advice: Some(gap.advice),
+            gap: Some(Box::new(gap.clone())),
         })
     }
 

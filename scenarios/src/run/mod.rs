@@ -233,7 +233,7 @@ impl<'a> Runner<'a> {
             step: Some(index),
             error: self.scenario.error(&path, &failure.message),
             comparison: failure.comparison.map(Box::new),
-            advice: None,
+            gap: None,
         }
     }
 
