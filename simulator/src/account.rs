@@ -98,7 +98,7 @@ pub(crate) struct Account {
     /// The events that have a time. They are kept for the clusters that are launched later.
     pub(crate) scheduled_events: Vec<ScheduledEvent>,
     waiting_events: Vec<WaitingEvent>,
-    /// The first of the events that were for now, or whose call came, and that had no effect.
+    /// Events that found nothing to act on when their time came. Only the earliest are kept.
     pub(crate) missed_events: Vec<Event>,
     /// What had had no effect by the time that a new world replaced it.
     pub(crate) unused_in_earlier_worlds: Vec<Unused>,

@@ -8,7 +8,7 @@ use crate::{
     facts::{Question, Subject},
     message::Request,
     wire::Operation,
-    world::{Command, World, s3_path},
+    world::{Command, World, bucket_in, s3_path},
 };
 
 /// The members of RunJobFlow's `Instances` that name things in EC2.
@@ -79,7 +79,7 @@ pub(crate) fn for_request(request: &Request, world: &World) -> Vec<Question> {
 /// Returns the question for a URL, unless it is not in S3, it is in one of EMR's own buckets, or
 /// the world lists the objects that exist.
 pub(crate) fn for_object(url: &str, world: &World) -> Option<Question> {
-    let bucket = s3_path(url)?.split('/').next()?;
+    let bucket = bucket_in(s3_path(url)?);
     let is_emrs_own = bucket == "elasticmapreduce" || bucket.ends_with(".elasticmapreduce");
     let is_known = is_emrs_own || Subject::S3Object.is_listed_in(world);
     (!is_known).then(|| Question::new(Subject::S3Object, url, world))

@@ -155,12 +155,12 @@ pub(super) fn find(text: &str) -> Vec<Place> {
     places
 }
 
-/// Returns whether a command ends in the gap before a word. A `;` may also be inside an argument,
-/// as in SQL, so it counts only before a program whose `-p` is well known.
-fn ends_command(gap: &str, word: &str) -> bool {
-    let is_new_line = gap.contains('\n') && !gap.contains(['\\', ',']);
+/// Returns whether a command ends in the separator before a word. A `;` may also be inside an
+/// argument, as in SQL, so it counts only before a program whose `-p` is well known.
+fn ends_command(separator: &str, word: &str) -> bool {
+    let is_new_line = separator.contains('\n') && !separator.contains(['\\', ',']);
     let is_other_program = ["cp", "docker", "mkdir", "psql", "scp", "ssh"].contains(&word);
-    is_new_line || (is_other_program && gap.contains([';', '&', '|']))
+    is_new_line || (is_other_program && separator.contains([';', '&', '|']))
 }
 
 /// Returns the value that follows an option which ends at `position`.

@@ -91,7 +91,10 @@ pub(super) async fn forward(
         body = content.clone().into();
     }
     let operation = operation_name(&head, &service, &content);
-    let s3_change = s3::change(&head, &content).filter(|_| service == "s3");
+    let s3_change = match service.as_str() {
+        "s3" => s3::change(&head, &content),
+        _ => None,
+    };
 
     // Whatever EMR has written by now must be there for this request to see.
     shell.simulator().lock().add_account(scope.account);

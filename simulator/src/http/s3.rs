@@ -24,7 +24,7 @@ pub(super) fn operation(head: &Parts) -> Option<String> {
         .all(|(key, value)| !value.is_empty() || key == "prefix");
 
     let name = match head.method {
-        Method::POST if has("delete") => "DeleteObjects",
+        _ if deletes_many(head) => "DeleteObjects",
         Method::POST if has("uploads") => "CreateMultipartUpload",
         Method::POST if has("uploadId") => "CompleteMultipartUpload",
         Method::PUT if has("uploadId") => "UploadPart",

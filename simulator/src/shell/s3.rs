@@ -3,7 +3,7 @@
 use axum::http::{Method, Request, request};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::world::s3_path;
+use crate::world::{bucket_in, s3_path};
 
 /// The characters that S3 wants escaped in a key.
 const ESCAPED_IN_KEY: &AsciiSet = &NON_ALPHANUMERIC
@@ -25,8 +25,7 @@ pub(super) fn request(method: Method, url: &str) -> request::Builder {
 /// Returns the bucket of an `s3://` URL, unless that was left out, as by a variable that is not
 /// set. An emulator may break on such a URL.
 pub(super) fn bucket_of(url: &str) -> Option<&str> {
-    let bucket = s3_path(url)?.split('/').next();
-    bucket.filter(|bucket| !bucket.is_empty())
+    Some(bucket_in(s3_path(url)?)).filter(|bucket| !bucket.is_empty())
 }
 
 /// The bucket and the key that a request is about. Each is empty if the request names none.

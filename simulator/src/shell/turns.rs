@@ -2,7 +2,7 @@
 //!
 //! The companion may hand a call to a user's handler, and wait for it. If that handler calls EMR,
 //! each would wait for the other. Such a request always arrives during the call that caused it. So
-//! a task gives up its turn once a call that was already under way has lasted too long.
+//! a task stops waiting once a call that was already under way has lasted too long.
 
 use std::{future::pending, sync::Mutex, time::Duration};
 

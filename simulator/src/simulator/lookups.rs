@@ -22,7 +22,7 @@ use crate::{
     region::Region,
     size,
     wire::Operation,
-    world::{World, s3_path},
+    world::{World, bucket_in, s3_path},
 };
 
 /// Time goes on between a question and its use, so what is due this soon counts as due.
@@ -100,8 +100,7 @@ impl Simulator {
                         ask_about_needed(|path| paths.contains(path), region, world)
                     }
                     S3Change::Bucket(name) => {
-                        let is_inside = |path: &str| path.split('/').next() == Some(name);
-                        ask_about_needed(is_inside, region, world)
+                        ask_about_needed(|path| bucket_in(path) == name, region, world)
                     }
                 });
             }

@@ -113,7 +113,7 @@ impl Simulator {
         }
     }
 
-    /// Makes an account if it is new and there is room for it. No cluster of another is moved on.
+    /// Does what [`Self::open_account`] does, but leaves an account that exists as it is.
     pub(crate) fn add_account(&mut self, account: AccountId) {
         if !self.accounts.contains_key(&account) {
             self.open_account(account);

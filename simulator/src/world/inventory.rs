@@ -71,3 +71,8 @@ pub(crate) fn s3_path(url: &str) -> Option<&str> {
         .iter()
         .find_map(|scheme| url.strip_prefix(scheme))
 }
+
+/// Returns the bucket of what [`s3_path`] gives.
+pub(crate) fn bucket_in(path: &str) -> &str {
+    path.split_once('/').map_or(path, |(bucket, _)| bucket)
+}

@@ -35,7 +35,7 @@ pub(crate) use self::{
     command::Command,
     ending::{Ending, LaunchFailure, LaunchScripts},
     existing::ExistingCluster,
-    inventory::{Existing, iam_name, s3_path},
+    inventory::{Existing, bucket_in, iam_name, s3_path},
     network::Subnet,
     outcome::{Cause, NodeOrigin, Outcome, ScriptUses, end_of_output},
     timings::Timings,
