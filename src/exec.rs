@@ -21,7 +21,7 @@ use emr_sim_scenarios::{
 };
 use emr_sim_simulator::{
     AccountId, Clock, Shared,
-    journal::{Recording, What},
+    journal::{EntryKind, Recording},
 };
 use tokio::net::TcpListener;
 
@@ -103,8 +103,8 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         () = session.shell.finish() => None,
         () = signals.interrupt.wait() => Some(INTERRUPTED.to_owned()),
     };
-    let obituary = companion.as_mut().and_then(CompanionLease::obituary);
-    let failure = interruption.or(obituary).or(session.shell.failure());
+    let exit_error = companion.as_mut().and_then(CompanionLease::exit_error);
+    let failure = interruption.or(exit_error).or(session.shell.failure());
 
     if exit_code != 0 {
         note_client_failure(&mut simulator.lock());
@@ -204,7 +204,7 @@ fn print_summary(recording: &Recording, findings: &[Finding]) {
     let mut refusals = 0;
     for stored in recording.calls() {
         calls += 1;
-        let What::Call(call) = stored.without_bodies().what else {
+        let EntryKind::Call(call) = stored.without_bodies().kind else {
             continue;
         };
         let Some(rule) = call.rule else { continue };

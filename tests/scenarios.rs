@@ -7,7 +7,7 @@ use emr_sim_scenarios::{
     Options, Scenario, Verdict,
     internal::{load, rule_example},
 };
-use emr_sim_simulator::{Rule, journal::What};
+use emr_sim_simulator::{Rule, journal::EntryKind};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::{Value, json};
 
@@ -27,9 +27,9 @@ fn run_example(text: &str, rule: &Rule) -> Result<(Scenario, bool), Failed> {
     let mut options = Options::default();
     options.keep_journal = true;
     let journal = scenario.run(&options).journal.unwrap();
-    let has_applied = journal.entries.into_iter().any(|entry| match entry.what {
-        What::Call(call) => call.rule == Some(rule.id()),
-        What::Change(change) => change.rule == Some(rule.id()) && !has_blank(change.reason),
+    let has_applied = journal.entries.into_iter().any(|entry| match entry.kind {
+        EntryKind::Call(call) => call.rule == Some(rule.id()),
+        EntryKind::Change(change) => change.rule == Some(rule.id()) && !has_blank(change.reason),
         _ => false,
     });
     Ok((scenario, has_applied))

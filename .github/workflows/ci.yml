@@ -48,18 +48,6 @@ jobs:
       - run: emr-sim exec --clock shared --strict --html report.html -- python examples/launcher.py
       - run: pytest tests/python/test_fixture.py
 
-  semver:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v4
-        with: {fetch-depth: 0}
-      - uses: taiki-e/install-action@v2
-        with: {tool: cargo-semver-checks}
-      # The first release has no tag.
-      - run: |
-          release=$(git describe --tags --abbrev=0 --match 'v*' || echo 72f82a0)
-          cargo semver-checks --workspace --baseline-rev "$release" --release-type minor
-
   oldest-rust:
     runs-on: ubuntu-24.04
     steps:

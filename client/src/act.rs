@@ -7,7 +7,7 @@ use aws_sdk_emr::types::{
 
 use crate::{
     OWNER_TAG, REPLACES_TAG,
-    plan::Action,
+    plan::PlannedWrite,
     run::{CallFailure, Run},
     sdk::request,
     spec::{Capacity, MAX_TAGS, Spec, Tags},
@@ -26,7 +26,7 @@ pub(crate) async fn send(
     run: &mut Run<'_>,
     spec: &Spec,
     cluster_id: &str,
-    action: &Action,
+    action: &PlannedWrite,
     subnet_index: usize,
 ) -> Result<Made, CallFailure> {
     let emr = run.emr();
@@ -37,7 +37,7 @@ pub(crate) async fn send(
         };
     }
     match action {
-        Action::Launch { replaces } => {
+        PlannedWrite::Launch { replaces } => {
             let spec = &spec.at_launch();
             let tags = launch_tags(spec, replaces.as_ref());
             let output = send!(
@@ -46,84 +46,84 @@ pub(crate) async fn send(
             );
             return Ok(output.job_flow_id.map_or(Made::Nothing, Made::Cluster));
         }
-        Action::Terminate { cluster } => {
+        PlannedWrite::Terminate { cluster } => {
             send!(
                 "TerminateJobFlows",
                 emr.terminate_job_flows().job_flow_ids(cluster)
             );
         }
-        Action::Protect { cluster, on } => {
+        PlannedWrite::Protect { cluster, on } => {
             let call = emr
                 .set_termination_protection()
                 .job_flow_ids(cluster)
                 .termination_protected(*on);
             send!("SetTerminationProtection", call);
         }
-        Action::Tag(tags) => {
+        PlannedWrite::Tag(tags) => {
             let call = emr
                 .add_tags()
                 .resource_id(cluster_id)
                 .set_tags(Some(request::tags(tags)));
             send!("AddTags", call);
         }
-        Action::Untag(keys) => {
+        PlannedWrite::Untag(keys) => {
             let call = emr
                 .remove_tags()
                 .resource_id(cluster_id)
                 .set_tag_keys(Some(keys.clone()));
             send!("RemoveTags", call);
         }
-        Action::KeepAlive(on) => {
+        PlannedWrite::KeepAlive(on) => {
             let call = emr
                 .set_keep_job_flow_alive_when_no_steps()
                 .job_flow_ids(cluster_id)
                 .keep_job_flow_alive_when_no_steps(*on);
             send!("SetKeepJobFlowAliveWhenNoSteps", call);
         }
-        Action::ReplaceUnhealthy(on) => {
+        PlannedWrite::ReplaceUnhealthy(on) => {
             let call = emr
                 .set_unhealthy_node_replacement()
                 .job_flow_ids(cluster_id)
                 .unhealthy_node_replacement(*on);
             send!("SetUnhealthyNodeReplacement", call);
         }
-        Action::ExtendedSupport(on) => {
+        PlannedWrite::ExtendedSupport(on) => {
             let call = emr
                 .modify_cluster()
                 .cluster_id(cluster_id)
                 .extended_support(*on);
             send!("ModifyCluster", call);
         }
-        Action::Concurrency(level) => {
+        PlannedWrite::Concurrency(level) => {
             let call = emr
                 .modify_cluster()
                 .cluster_id(cluster_id)
                 .step_concurrency_level(*level);
             send!("ModifyCluster", call);
         }
-        Action::IdleTimeout(Some(policy)) => {
+        PlannedWrite::IdleTimeout(Some(policy)) => {
             let call = emr
                 .put_auto_termination_policy()
                 .cluster_id(cluster_id)
                 .auto_termination_policy(request::idle_timeout(*policy));
             send!("PutAutoTerminationPolicy", call);
         }
-        Action::IdleTimeout(None) => {
+        PlannedWrite::IdleTimeout(None) => {
             let call = emr.remove_auto_termination_policy().cluster_id(cluster_id);
             send!("RemoveAutoTerminationPolicy", call);
         }
-        Action::ManagedScaling(Some(policy)) => {
+        PlannedWrite::ManagedScaling(Some(policy)) => {
             let call = emr
                 .put_managed_scaling_policy()
                 .cluster_id(cluster_id)
                 .managed_scaling_policy(request::managed_scaling(policy, spec));
             send!("PutManagedScalingPolicy", call);
         }
-        Action::ManagedScaling(None) => {
+        PlannedWrite::ManagedScaling(None) => {
             let call = emr.remove_managed_scaling_policy().cluster_id(cluster_id);
             send!("RemoveManagedScalingPolicy", call);
         }
-        Action::AddSteps { steps, .. } => {
+        PlannedWrite::AddSteps { steps, .. } => {
             let call = emr
                 .add_job_flow_steps()
                 .job_flow_id(cluster_id)
@@ -132,14 +132,14 @@ pub(crate) async fn send(
             let output = send!("AddJobFlowSteps", call);
             return Ok(output.step_ids.map_or(Made::Nothing, Made::Steps));
         }
-        Action::CancelSteps(ids) => {
+        PlannedWrite::CancelSteps(ids) => {
             let call = emr
                 .cancel_steps()
                 .cluster_id(cluster_id)
                 .set_step_ids(Some(ids.clone()));
             send!("CancelSteps", call);
         }
-        Action::AddNodes { name, nodes } if nodes.is_fleet() => {
+        PlannedWrite::AddNodes { name, nodes } if nodes.is_fleet() => {
             let fleet = request::fleet(InstanceFleetType::Task, name, nodes);
             let call = emr
                 .add_instance_fleet()
@@ -147,7 +147,7 @@ pub(crate) async fn send(
                 .instance_fleet(fleet);
             send!("AddInstanceFleet", call);
         }
-        Action::AddNodes { name, nodes } => {
+        PlannedWrite::AddNodes { name, nodes } => {
             let group = request::group(InstanceRoleType::Task, name, nodes);
             let call = emr
                 .add_instance_groups()
@@ -155,7 +155,7 @@ pub(crate) async fn send(
                 .instance_groups(group);
             send!("AddInstanceGroups", call);
         }
-        Action::Resize { set, to } if spec.uses_fleets() => {
+        PlannedWrite::Resize { set, to } if spec.uses_fleets() => {
             let change = fleet_change(set, *to).build();
             let call = emr
                 .modify_instance_fleet()
@@ -163,7 +163,7 @@ pub(crate) async fn send(
                 .instance_fleet(change);
             send!("ModifyInstanceFleet", call);
         }
-        Action::Resize { set, to } => {
+        PlannedWrite::Resize { set, to } => {
             let change = InstanceGroupModifyConfig::builder()
                 .instance_group_id(set)
                 .instance_count(to.total())
@@ -174,7 +174,7 @@ pub(crate) async fn send(
                 .instance_groups(change);
             send!("ModifyInstanceGroups", call);
         }
-        Action::Retype {
+        PlannedWrite::Retype {
             fleet,
             types,
             target,
@@ -190,7 +190,7 @@ pub(crate) async fn send(
                 .instance_fleet(change);
             send!("ModifyInstanceFleet", call);
         }
-        Action::FleetSettings {
+        PlannedWrite::FleetSettings {
             fleet,
             resize,
             context,
@@ -205,7 +205,7 @@ pub(crate) async fn send(
                 .instance_fleet(change.build());
             send!("ModifyInstanceFleet", call);
         }
-        Action::Reconfigure { group, to } => {
+        PlannedWrite::Reconfigure { group, to } => {
             let change = InstanceGroupModifyConfig::builder()
                 .instance_group_id(group)
                 .set_configurations(Some(to.iter().map(request::configuration).collect()))
@@ -216,7 +216,7 @@ pub(crate) async fn send(
                 .instance_groups(change);
             send!("ModifyInstanceGroups", call);
         }
-        Action::Policy {
+        PlannedWrite::Policy {
             group,
             to: Some(policy),
         } => {
@@ -227,7 +227,7 @@ pub(crate) async fn send(
                 .auto_scaling_policy(request::scaling_policy(policy));
             send!("PutAutoScalingPolicy", call);
         }
-        Action::Policy { group, to: None } => {
+        PlannedWrite::Policy { group, to: None } => {
             let call = emr
                 .remove_auto_scaling_policy()
                 .cluster_id(cluster_id)

@@ -32,10 +32,8 @@ pub(crate) async fn import(mut observer: Observer<'_>, cluster_id: &str) -> Resu
     let step_count = observer.read_steps(cluster_id).await?.len();
 
     let spec = spec_of(&cluster);
-    if let Err((path, message)) = spec.check() {
-        return Err(refusal(&format!(
-            "a spec cannot describe its {path}: {message}"
-        )));
+    if let Err(mistake) = spec.check() {
+        return Err(refusal(&format!("a spec cannot describe its {mistake}")));
     }
     let notes = notes(&cluster, &spec, step_count);
     Ok(Import { spec, notes })

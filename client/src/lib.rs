@@ -35,7 +35,7 @@ mod sdk;
 mod spec;
 mod step_record;
 
-pub use apply::Outcome;
+pub use apply::Reconciled;
 pub use error::Error;
 pub use import::Import;
 pub use plan::Plan;

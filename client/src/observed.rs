@@ -99,7 +99,7 @@ impl NodeSet {
 
 /// A step that has been added to a cluster.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct StepRun {
+pub(crate) struct AddedStep {
     pub(crate) id: String,
     pub(crate) state: String,
     pub(crate) reason: String,
@@ -107,7 +107,7 @@ pub(crate) struct StepRun {
     pub(crate) definition: Step,
 }
 
-impl StepRun {
+impl AddedStep {
     /// Returns whether the step has ended without completing.
     pub(crate) fn has_failed(&self) -> bool {
         matches!(self.state.as_str(), "FAILED" | "CANCELLED" | "INTERRUPTED")

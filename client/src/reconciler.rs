@@ -5,7 +5,7 @@ use std::{env, pin::Pin, sync::Arc, time::Duration};
 use aws_sdk_emr::{Client, config::retry::RetryConfig};
 
 use crate::{
-    apply::{Outcome, Reconciliation},
+    apply::{Reconciled, Reconciliation},
     destination::Destination,
     error::Error,
     import::{self, Import},
@@ -110,24 +110,24 @@ impl Reconciler {
     /// Brings the cluster to its spec. It returns when the plan is empty and every group or fleet
     /// has its count. It terminates only the clusters that its first look gave it reason to, a
     /// replacement that fails, and the loser of a race with another run.
-    pub async fn apply(&self, spec: &Spec) -> Result<Outcome, Error> {
+    pub async fn apply(&self, spec: &Spec) -> Result<Reconciled, Error> {
         self.start_apply(spec, None).await
     }
 
     /// As [`Reconciler::apply`], but stops with [`Error::NotApproved`] before it launches,
     /// terminates, cancels or removes anything that `plan` did not show.
-    pub async fn apply_approved(&self, spec: &Spec, plan: &Plan) -> Result<Outcome, Error> {
+    pub async fn apply_approved(&self, spec: &Spec, plan: &Plan) -> Result<Reconciled, Error> {
         self.start_apply(spec, Some(plan)).await
     }
 
     /// Terminates the spec's cluster, and returns when it has ended.
-    pub async fn destroy(&self, spec: &Spec) -> Result<Outcome, Error> {
+    pub async fn destroy(&self, spec: &Spec) -> Result<Reconciled, Error> {
         self.start_destroy(spec, None).await
     }
 
     /// As [`Reconciler::destroy`], but stops with [`Error::NotApproved`] before it terminates or
     /// cancels anything that `plan` did not show.
-    pub async fn destroy_approved(&self, spec: &Spec, plan: &Plan) -> Result<Outcome, Error> {
+    pub async fn destroy_approved(&self, spec: &Spec, plan: &Plan) -> Result<Reconciled, Error> {
         self.start_destroy(spec, Some(plan)).await
     }
 
@@ -177,7 +177,7 @@ impl Reconciler {
         })
     }
 
-    fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
+    fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Reconciled> {
         masking_errors(spec, async move {
             let spec = with_secrets(&self.admit(spec)?)?;
             let run = Reconciliation::new(self.observer(secrets_of(&spec)), &spec, shown);
@@ -185,7 +185,11 @@ impl Reconciler {
         })
     }
 
-    fn start_destroy<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Outcome> {
+    fn start_destroy<'a>(
+        &'a self,
+        spec: &'a Spec,
+        shown: Option<&'a Plan>,
+    ) -> Work<'a, Reconciled> {
         masking_errors(spec, async move {
             let spec = &self.admit(spec)?;
             let run = Reconciliation::new(self.observer(secrets_of(spec)), spec, shown);

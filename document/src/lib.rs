@@ -17,7 +17,9 @@
 //! ```
 
 mod error;
+pub mod json;
 mod locate;
+mod mistake;
 mod parser;
 mod quoted;
 #[doc(hidden)]
@@ -30,6 +32,7 @@ pub mod text;
 
 pub use error::Error;
 pub use locate::Path;
+pub use mistake::{Mistake, require};
 pub use source::{Source, to_yaml};
 pub use span::Span;
 pub use suggest::unknown;

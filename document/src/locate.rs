@@ -19,6 +19,12 @@ impl Path {
         Self(parts)
     }
 
+    /// Returns the last part that is not an index.
+    pub fn last_key(&self) -> &str {
+        let key = self.0.iter().rfind(|part| part.parse::<usize>().is_err());
+        key.map_or("", String::as_str)
+    }
+
     /// Returns this path, followed by another.
     #[must_use]
     pub fn extend(&self, rest: &Self) -> Self {

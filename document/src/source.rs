@@ -8,6 +8,7 @@ use serde_saphyr::Error as YamlError;
 use crate::{
     error::Error,
     locate::{Outline, Path, Position},
+    mistake::Mistake,
     parser,
     quoted::MaybeQuoted,
     text::{plain, plain_json},
@@ -81,7 +82,7 @@ impl Source {
             1 => Ok(documents.remove(0)),
             _ => {
                 let message = "a second document starts here, and the file may hold only one";
-                Err(self.error(1, &Path::default(), message))
+                Err(self.error(1, Mistake::new(Path::default(), message)))
             }
         }
     }
@@ -95,15 +96,15 @@ impl Source {
         })
     }
 
-    /// Makes an error that points at `path` in a document. Documents count from 0.
-    pub fn error(&self, document: usize, path: &Path, message: impl Into<String>) -> Error {
+    /// Makes an error that points at a mistake in a document. Documents count from 0.
+    pub fn error(&self, document: usize, mistake: Mistake) -> Error {
+        let Mistake { path, mut message } = mistake;
         let outlines = self
             .outlines
             .get_or_init(|| parse_documents(&self.text).unwrap_or_default());
         let position = outlines
             .get(document)
-            .and_then(|outline| outline.find(path));
-        let mut message = message.into();
+            .and_then(|outline| outline.find(&path));
         if let Some(odd) = position.and_then(|position| self.odd_space_on(position.line)) {
             message += &format!(" (this line has {})", odd.name());
         }

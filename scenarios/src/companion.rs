@@ -89,7 +89,7 @@ impl CompanionLease {
     }
 
     /// Says how the moto server ended, if it has.
-    pub fn obituary(&mut self) -> Option<String> {
+    pub fn exit_error(&mut self) -> Option<String> {
         let moto = self.moto.as_mut()?;
         let status = moto.child.try_wait().ok()??;
         Some(format!(

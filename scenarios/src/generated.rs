@@ -1,12 +1,11 @@
 //! A scenario that the program has written, from a journal or from a pasted report.
 
-use emr_sim_document::Source;
-use emr_sim_document::secrets::MASK;
+use emr_sim_document::{Source, json::for_each_string, secrets::MASK};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    format::{Scenario, Script},
+    format::{Scenario, WrittenScenario},
     run::Options,
 };
 
@@ -26,12 +25,12 @@ pub struct Generated {
 }
 
 /// Writes a script under some lines of comment, and runs the very text that the user will get.
-pub(crate) fn verified(script: &Script, comments: &[String]) -> Generated {
+pub(crate) fn verified(written: &WrittenScenario, comments: &[String]) -> Generated {
     let mut yaml: String = comments
         .iter()
         .map(|line| format!("# {}\n", emr_sim_document::text::one_line(line)))
         .collect();
-    yaml += &emr_sim_document::to_yaml(script);
+    yaml += &emr_sim_document::to_yaml(written);
     let parsed = Source::from_bytes("the scenario", yaml.as_bytes())
         .and_then(|source| Scenario::parse(source, None));
     let failure = parsed.map(|scenarios| scenarios[0].run(&Options::default()).failure);
@@ -50,12 +49,9 @@ pub(crate) fn verified(script: &Script, comments: &[String]) -> Generated {
 
 /// Puts a valid value in the place of each masked secret in a request.
 pub(crate) fn replace_masks(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = text.replace(MASK, STAND_IN_FOR_SECRET),
-        Value::Array(items) => items.iter_mut().for_each(replace_masks),
-        Value::Object(members) => members.values_mut().for_each(replace_masks),
-        _ => {}
-    }
+    for_each_string(value, |_, text| {
+        *text = text.replace(MASK, STAND_IN_FOR_SECRET)
+    });
 }
 
 /// Does what [`replace_masks`] does to a world, an event or a fact, so that it still matches the

@@ -35,11 +35,11 @@ mod rule_search;
 mod run;
 mod sandbox;
 mod session;
-mod squeezed;
 mod step_callback;
 mod testing;
 mod transcript;
 mod transport;
+mod unspaced;
 mod variables;
 
 pub use aws_sdk_emr;

@@ -57,14 +57,14 @@ pub struct Outcome {
     #[doc(hidden)]
     pub output: String,
     /// The steps that ran, if the journal was asked for.
-    pub(crate) steps: Vec<StepRun>,
+    pub(crate) steps: Vec<ScenarioPart>,
     /// The parts of a scenario's failure, from which the verdict's text is rendered.
     pub(crate) failure: Option<Failure>,
 }
 
 /// A step that ran, and its part of the journal.
 #[derive(Debug, Clone)]
-pub(crate) struct StepRun {
+pub(crate) struct ScenarioPart {
     pub(crate) index: usize,
     pub(crate) heading: String,
     /// The positions of its entries. They go on until the next step starts.

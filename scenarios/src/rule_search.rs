@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeSet, sync::LazyLock};
 
 use emr_sim_simulator::Rule;
 
-use crate::squeezed::{Squeezed, squeeze};
+use crate::unspaced::{Unspaced, without_spaces};
 
 /// A message with fewer fixed characters than this could be found in anything.
 const MIN_FIXED_LENGTH: usize = 10;
@@ -80,7 +80,7 @@ impl Match {
 impl Template {
     fn new(rule: &'static Rule, message: &'static str) -> Self {
         let parts = message.trim_end_matches('.').split("{}");
-        let fixed_parts: Vec<String> = parts.map(squeeze).collect();
+        let fixed_parts: Vec<String> = parts.map(without_spaces).collect();
         Self {
             rule,
             message,
@@ -89,21 +89,21 @@ impl Template {
         }
     }
     /// Matches from `start` of the squeezed text. Returns the match, and where it ends.
-    fn match_at(&self, text: &str, squeezed: &Squeezed, start: usize) -> Option<(Match, usize)> {
+    fn match_at(&self, text: &str, unspaced: &Unspaced, start: usize) -> Option<(Match, usize)> {
         let (first, later) = self.fixed_parts.split_first()?;
-        if !squeezed.text[start..].starts_with(first) {
+        if !unspaced.text[start..].starts_with(first) {
             return None;
         }
         let mut position = start + first.len();
         let mut values = Vec::new();
         for part in later {
-            let rest = &squeezed.text[position..];
+            let rest = &unspaced.text[position..];
             let length = match part.as_str() {
                 "" => rest.trim_end_matches('.').len(),
                 part => rest.find(part)?,
             };
             values.push(unwrapped(
-                &text[squeezed.original_range(position, position + length)],
+                &text[unspaced.original_range(position, position + length)],
             ));
             position += length + part.len();
         }
@@ -122,17 +122,17 @@ fn unwrapped(value: &str) -> String {
     if value.contains(' ') {
         value.to_owned()
     } else {
-        squeeze(value)
+        without_spaces(value)
     }
 }
 
 /// Returns the rules whose message is this whole text, the most specific first.
 pub(crate) fn matching(message: &str) -> Vec<Match> {
-    let squeezed = Squeezed::new(message);
+    let unspaced = Unspaced::new(message);
     let mut matches = Vec::new();
     for template in TEMPLATES.iter() {
-        if let Some((found, end)) = template.match_at(message, &squeezed, 0)
-            && matches!(&squeezed.text[end..], "" | ".")
+        if let Some((found, end)) = template.match_at(message, &unspaced, 0)
+            && matches!(&unspaced.text[end..], "" | ".")
         {
             matches.push(found);
         }
@@ -142,10 +142,10 @@ pub(crate) fn matching(message: &str) -> Vec<Match> {
 
 /// Returns the rules whose message is somewhere in the text, the most specific first.
 pub(crate) fn within(text: &str) -> Vec<Match> {
-    let squeezed = Squeezed::new(text);
+    let unspaced = Unspaced::new(text);
     let find = |template: &Template| {
-        let start = squeezed.text.find(&template.fixed_parts[0])?;
-        Some(template.match_at(text, &squeezed, start)?.0)
+        let start = unspaced.text.find(&template.fixed_parts[0])?;
+        Some(template.match_at(text, &unspaced, start)?.0)
     };
     TEMPLATES.iter().filter_map(find).collect()
 }

@@ -3,9 +3,9 @@
 use std::{env, time::Duration};
 
 use aws_sdk_emr::Client;
-use emr_sim_document::secrets;
+use emr_sim_document::{Mistake, secrets};
 use emr_sim_simulator::{
-    AccountId, Config, Event, Fault, Journal, Mistake, Operation, Time, World, journal::Call,
+    AccountId, Config, Event, Fault, Journal, Operation, Time, World, journal::Call,
 };
 use serde_json::Value;
 
@@ -31,8 +31,8 @@ pub struct TestEmr {
 
 #[track_caller]
 fn accept(result: Result<(), Mistake>) {
-    if let Err((at, message)) = result {
-        panic!("{at}: {message}");
+    if let Err(mistake) = result {
+        panic!("{mistake}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
+use emr_sim_document::json;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -36,16 +37,10 @@ pub(crate) fn escape(text: &str) -> String {
 }
 
 /// Escapes every string and key.
-pub(crate) fn escape_all(value: &Value) -> Value {
-    match value {
-        Value::String(text) => escape(text).into(),
-        Value::Array(items) => items.iter().map(escape_all).collect(),
-        Value::Object(members) => members
-            .iter()
-            .map(|(key, member)| (escape(key), escape_all(member)))
-            .collect(),
-        other => other.clone(),
-    }
+pub(crate) fn escape_all(mut value: Value) -> Value {
+    json::rename_keys(&mut value, escape);
+    json::for_each_string(&mut value, |_, text| *text = escape(text));
+    value
 }
 
 pub(crate) fn fill_text(text: &str, variables: &Variables) -> String {
@@ -64,22 +59,17 @@ pub(crate) fn fill_text(text: &str, variables: &Variables) -> String {
 }
 
 /// Fills the variables in every string and key. One that is alone in a string keeps its type.
-pub(crate) fn fill(value: &Value, variables: &Variables) -> Value {
-    match value {
-        Value::String(text) => {
-            let lone_name = text
-                .strip_prefix("${")
-                .and_then(|rest| rest.strip_suffix('}'));
-            match lone_name.and_then(|name| variables.get(name)) {
-                Some(typed) => typed.clone(),
-                None => fill_text(text, variables).into(),
-            }
-        }
-        Value::Array(items) => items.iter().map(|item| fill(item, variables)).collect(),
-        Value::Object(members) => members
-            .iter()
-            .map(|(key, inner)| (fill_text(key, variables), fill(inner, variables)))
-            .collect(),
-        other => other.clone(),
-    }
+pub(crate) fn fill(mut value: Value, variables: &Variables) -> Value {
+    json::rename_keys(&mut value, |key| fill_text(key, variables));
+    json::for_each_scalar(&mut value, |_, scalar| {
+        let Some(text) = scalar.as_str() else { return };
+        let lone_name = text
+            .strip_prefix("${")
+            .and_then(|rest| rest.strip_suffix('}'));
+        *scalar = match lone_name.and_then(|name| variables.get(name)) {
+            Some(typed) => typed.clone(),
+            None => fill_text(text, variables).into(),
+        };
+    });
+    value
 }

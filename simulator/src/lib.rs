@@ -15,64 +15,45 @@
 //! assert_eq!(reply.rule.unwrap().id(), "cluster-unknown");
 //! ```
 
-mod account;
 mod agenda;
 mod api;
-mod bootstrap;
 mod catalogue;
 mod clock;
 mod cluster;
-mod configuration;
-mod copy_on_write;
-mod environment;
-mod facts;
-mod faults;
+mod engine;
 mod http;
 mod id;
-mod index;
-mod interactive;
 pub mod journal;
 mod limits;
-mod machine;
-mod message;
-mod nodes;
 mod outputs;
 mod protocol;
-mod public_access;
-mod questions;
-mod rate_limits;
 #[doc(hidden)]
 pub mod reference;
 mod region;
 mod rules;
-mod scaling;
 mod shared;
 mod shared_clock;
 mod shell;
-mod simulator;
-mod size;
-mod steps;
-mod tags;
 mod time;
-mod timekeeper;
-mod timeline;
 mod wire;
 mod world;
 
 pub use clock::Clock;
-pub use facts::Fact;
+pub use engine::{Config, Simulator};
 pub use http::Server;
 pub use id::AccountId;
 pub use journal::Journal;
-pub use message::{Reply, Request};
+pub use protocol::message::{Reply, Request};
 pub use rules::{Basis, RefusalCause, Rule};
 pub use shared::Shared;
 #[doc(hidden)]
 pub use shared_clock::{ClockReading, ClockServer};
-pub use simulator::{Config, Simulator};
 pub use time::Time;
-pub use wire::Operation;
-pub use world::{Event, EventKind, Fault, FaultKind, Mistake, World};
+pub use wire::{
+    Operation,
+    untyped::{error_code, error_in, named_clusters},
+};
+pub use world::{Event, EventKind, Fault, FaultKind, World, facts::Fact};
 #[doc(hidden)]
 pub use {
     catalogue::is_aws_host,

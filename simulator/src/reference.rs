@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::admission,
-    machine::Machine,
-    nodes,
+    cluster::{machine::Machine, nodes},
     rules::{Basis, Rule, TOPICS},
     wire::{
         AutoScalingPolicyState, ClusterState, InstanceState, Named, NotebookExecutionStatus,
@@ -82,12 +81,12 @@ pub fn state_machines_page() -> String {
         "BOOTSTRAPPING shows only with bootstrap actions. The reason for the end is there from \
          TERMINATING on.",
     );
-    page += &diagram::<nodes::State>(
+    page += &diagram::<nodes::SetState>(
         "Group",
         "A group that is added to a live cluster passes RESIZING. An accepted resize shows after \
          5 s. No call deletes a group.",
     );
-    page += &diagram::<nodes::State>(
+    page += &diagram::<nodes::SetState>(
         "Fleet",
         "The same machine as a group's. A resize that times out settles with its target unmet.",
     );

@@ -5,7 +5,7 @@ use std::{
     time::Instant,
 };
 
-use crate::simulator::{Config, Simulator};
+use crate::engine::{Config, Simulator};
 
 /// A simulator that several tasks can use, and that follows the wall clock where its own clock says
 /// so.

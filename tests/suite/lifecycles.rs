@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use emr_sim_simulator::journal::What;
+use emr_sim_simulator::journal::EntryKind;
 use proptest::prelude::*;
 
 use crate::{
@@ -111,7 +111,7 @@ proptest! {
         }
         let mut states = BTreeMap::new();
         for entry in core.0.journal(None).entries {
-            let What::Change(change) = entry.what else { continue };
+            let EntryKind::Change(change) = entry.kind else { continue };
             let transition = (change.from.as_deref().unwrap_or("[*]"), change.to.as_str());
             prop_assert!(allowed_transitions(&change.resource).contains(&transition), "{change:?}");
 

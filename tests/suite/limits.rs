@@ -264,7 +264,7 @@ fn a_worlds_clusters_count_towards_every_limit() {
         (vec![json!({}); 100_001], "100,000 clusters"),
         (regions.collect(), "10,000 pairs"),
     ] {
-        assert!(world(clusters).check().unwrap_err().1.contains(limit));
+        assert!(world(clusters).check().unwrap_err().message.contains(limit));
     }
 
     // A world that fits once is refused the second time, and in a second account.
@@ -273,7 +273,8 @@ fn a_worlds_clusters_count_towards_every_limit() {
         .set_world(None, world(vec![large.clone(); 300]))
         .unwrap();
     assert!(core.call("ListClusters", &json!({}))["Clusters"].is_array());
-    let (_, again) = core.0.set_world(None, world(vec![large; 300])).unwrap_err();
+    let emr_sim_document::Mistake { message: again, .. } =
+        core.0.set_world(None, world(vec![large; 300])).unwrap_err();
     assert!(again.contains("1,000,000 instances"));
     let signature = signature("222222222222", "elasticmapreduce");
     let header = |name: &str| match name {
@@ -294,7 +295,7 @@ fn too_many_faults_wait_until_one_is_spent() {
     for _ in 0..10_000 {
         add(&mut core).unwrap();
     }
-    assert!(add(&mut core).unwrap_err().1.contains("10,000"));
+    assert!(add(&mut core).unwrap_err().message.contains("10,000"));
 
     core.call("ListClusters", &json!({}));
     add(&mut core).unwrap();
@@ -305,7 +306,7 @@ fn an_event_with_too_long_a_message() {
     let event =
         json!({"event": "terminate", "code": "INTERNAL_ERROR", "message": "x".repeat(16_385)});
     let event: Event = serde_json::from_value(event).unwrap();
-    assert!(event.check().unwrap_err().1.contains("16 KiB"));
+    assert!(event.check().unwrap_err().message.contains("16 KiB"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use emr_sim_scenarios::{
     Outcome, Verdict, findings,
     internal::{findings_so_far, html, scenario_from, start_checking},
 };
-use emr_sim_simulator::{AccountId, Clock, Journal, Request, Simulator, journal::What};
+use emr_sim_simulator::{AccountId, Clock, Journal, Request, Simulator, journal::EntryKind};
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
@@ -275,7 +275,7 @@ fn an_event_of_the_first_release_with_two_clusters_opens_whole_and_replays() {
     journal.world_since = None;
     journal
         .entries
-        .retain(|entry| !matches!(entry.what, What::Control(_)));
+        .retain(|entry| !matches!(entry.kind, EntryKind::Control(_)));
     let text = json!(journal).to_string();
     assert!(text.contains("named_cluster"));
     let old_text = text.replace("named_cluster", "cluster");

@@ -6,7 +6,7 @@
 use super::launch::Launch;
 use crate::{
     error::Error,
-    plan::{Action, Plan},
+    plan::{Plan, PlannedWrite},
 };
 
 pub(super) enum Approval {
@@ -77,7 +77,7 @@ fn unapproved_change(approved: &Plan, plan: &Plan, launch: Option<&Launch>) -> O
     {
         return Some(format!("remove nodes from {set}"));
     }
-    let lets_it_end = |plan: &Plan| plan.actions.contains(&Action::KeepAlive(false));
+    let lets_it_end = |plan: &Plan| plan.actions.contains(&PlannedWrite::KeepAlive(false));
     (lets_it_end(plan) && !lets_it_end(approved))
         .then(|| format!("let {cluster} end when it has no steps"))
 }

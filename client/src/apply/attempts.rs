@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::{error::Error, plan::Action};
+use crate::{error::Error, plan::PlannedWrite};
 
 /// How long a write may take to show in reads. Until then it is not tried again.
 pub(super) const STALE_FOR: Duration = Duration::from_secs(12);
@@ -17,7 +17,7 @@ const MAX_TRIES: u32 = 8;
 
 struct Attempt {
     cluster: String,
-    action: Action,
+    action: PlannedWrite,
     /// When it was last tried, from the start of the run.
     time: Duration,
     /// Why it is not known to have taken effect.
@@ -26,7 +26,7 @@ struct Attempt {
 }
 
 impl Attempt {
-    fn is_same_write(&self, cluster: &str, action: &Action) -> bool {
+    fn is_same_write(&self, cluster: &str, action: &PlannedWrite) -> bool {
         // A launch is the same launch even if the cluster that it was to replace has ended since.
         let both_launch = self.action.is_launch() && action.is_launch();
         both_launch || (self.cluster == cluster && self.action == *action)
@@ -45,7 +45,7 @@ pub(super) enum Advice {
 pub(super) struct Attempts(Vec<Attempt>);
 
 impl Attempts {
-    pub(super) fn advise(&self, cluster: &str, action: &Action, now: Duration) -> Advice {
+    pub(super) fn advise(&self, cluster: &str, action: &PlannedWrite, now: Duration) -> Advice {
         let Some(earlier) = self
             .0
             .iter()
@@ -72,7 +72,7 @@ impl Attempts {
     pub(super) fn record(
         &mut self,
         cluster: &str,
-        action: &Action,
+        action: &PlannedWrite,
         doubt: Option<Error>,
         now: Duration,
     ) {
@@ -93,18 +93,20 @@ impl Attempts {
         });
     }
 
-    pub(super) fn any(&self, is_wanted: impl Fn(&Action) -> bool) -> bool {
+    pub(super) fn any(&self, is_wanted: impl Fn(&PlannedWrite) -> bool) -> bool {
         self.0.iter().any(|attempt| is_wanted(&attempt.action))
     }
 
-    pub(super) fn contains(&self, action: &Action) -> bool {
+    pub(super) fn contains(&self, action: &PlannedWrite) -> bool {
         self.any(|tried| tried == action)
     }
 
     /// Returns whether the run has changed the target or the types of a group or fleet.
     pub(super) fn has_resized(&self, set_id: &str) -> bool {
         self.any(|action| match action {
-            Action::Resize { set, .. } | Action::Retype { fleet: set, .. } => set == set_id,
+            PlannedWrite::Resize { set, .. } | PlannedWrite::Retype { fleet: set, .. } => {
+                set == set_id
+            }
             _ => false,
         })
     }
@@ -113,7 +115,9 @@ impl Attempts {
     pub(super) fn has_retried(&self, set_id: &str, now: Duration) -> bool {
         self.0.iter().any(|attempt| {
             let is_for_set = match &attempt.action {
-                Action::Resize { set, .. } | Action::Policy { group: set, .. } => set == set_id,
+                PlannedWrite::Resize { set, .. } | PlannedWrite::Policy { group: set, .. } => {
+                    set == set_id
+                }
                 _ => false,
             };
             is_for_set && attempt.doubt.is_none() && now >= attempt.time + STALE_FOR
@@ -121,7 +125,11 @@ impl Attempts {
     }
 
     /// Returns how long ago EMR accepted this very write, if it did.
-    pub(super) fn time_since_accepted(&self, action: &Action, now: Duration) -> Option<Duration> {
+    pub(super) fn time_since_accepted(
+        &self,
+        action: &PlannedWrite,
+        now: Duration,
+    ) -> Option<Duration> {
         let is_accepted = |attempt: &&Attempt| attempt.action == *action && attempt.doubt.is_none();
         let attempt = self.0.iter().find(is_accepted)?;
         Some(now.saturating_sub(attempt.time))
@@ -131,7 +139,7 @@ impl Attempts {
     /// new configurations as if they were in force.
     pub(super) fn newly_reconfigured_fleet(&self, now: Duration) -> Option<&str> {
         let is_new = |attempt: &&Attempt| {
-            matches!(attempt.action, Action::Retype { .. }) && now < attempt.time + STALE_FOR
+            matches!(attempt.action, PlannedWrite::Retype { .. }) && now < attempt.time + STALE_FOR
         };
         let mut recent = self.0.iter().filter(is_new);
         recent.find_map(|attempt| attempt.action.reconfigured_set())

@@ -6,8 +6,8 @@ use super::{Reconciliation, launch::Launch};
 use crate::{
     error::Error,
     observe::Search,
-    observed::{Cluster, StepRun},
-    plan::Action,
+    observed::{AddedStep, Cluster},
+    plan::PlannedWrite,
     review,
 };
 
@@ -33,7 +33,7 @@ impl Reconciliation<'_> {
 
     pub(super) fn has_terminated(&self, id: &str) -> bool {
         let cluster = id.to_owned();
-        self.attempts.contains(&Action::Terminate { cluster })
+        self.attempts.contains(&PlannedWrite::Terminate { cluster })
     }
 
     /// Returns whether a cluster was launched after this run's first plan.
@@ -48,13 +48,13 @@ impl Reconciliation<'_> {
         if !steps.iter().all(|step| self.may_cancel(spare, step)) {
             return self.await_step_change(&spare.id).await;
         }
-        let actions = Action::to_terminate(spare);
+        let actions = PlannedWrite::to_terminate(spare);
         self.attempt(&spare.id, &actions[0]).await
     }
 
     /// The steps that a launch has brought during this run go with their cluster. Any other is
     /// someone's work.
-    fn may_cancel(&self, spare: &Cluster, step: &StepRun) -> bool {
+    fn may_cancel(&self, spare: &Cluster, step: &AddedStep) -> bool {
         let mut wanted = self.spec.steps.iter();
         let is_from_spec = wanted.any(|wanted| wanted.is_shown_as(&step.definition));
         (is_from_spec && self.is_newcomer(spare)) || !self.spec.lifecycle.waits_for_steps()
@@ -128,7 +128,7 @@ impl Reconciliation<'_> {
         }
         // A timeout is no verdict on the cluster, so it cuts no work short.
         let steps = self.observer.active_steps(&new.id).await?;
-        let can_go = |step: &StepRun| step.state == "PENDING" && self.may_cancel(new, step);
+        let can_go = |step: &AddedStep| step.state == "PENDING" && self.may_cancel(new, step);
         Ok(steps.iter().all(can_go))
     }
 }

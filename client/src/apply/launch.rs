@@ -7,7 +7,7 @@ use crate::{
     error::Error,
     observe::Search,
     observed::{Cluster, OwnedClusters},
-    plan::{Action, Plan},
+    plan::{Plan, PlannedWrite},
 };
 
 /// A launch that fails with one of these may succeed in another zone.
@@ -34,7 +34,7 @@ impl Reconciliation<'_> {
     /// A cluster that appears after a launch whose answer was lost is taken to be that launch,
     /// unless it is the one that was to be replaced.
     pub(super) async fn observe(&mut self) -> Result<OwnedClusters, Error> {
-        if self.launch.is_none() && !self.attempts.any(Action::is_launch) {
+        if self.launch.is_none() && !self.attempts.any(PlannedWrite::is_launch) {
             return self.observer.find(self.spec, Search::Known).await;
         }
         let owned = self.observer.find(self.spec, Search::WholeAccount).await?;
@@ -134,10 +134,10 @@ impl Reconciliation<'_> {
 
     /// Returns the write that gives this run's launch more of its steps. It is made before the first
     /// step runs, so that a step which fails can cancel all those after it.
-    pub(super) fn steps_left_out_of_launch<'p>(&self, plan: &'p Plan) -> Option<&'p Action> {
+    pub(super) fn steps_left_out_of_launch<'p>(&self, plan: &'p Plan) -> Option<&'p PlannedWrite> {
         self.own_launch()?;
         let mut actions = plan.actions.iter();
-        actions.find(|action| matches!(action, Action::AddSteps { .. }))
+        actions.find(|action| matches!(action, PlannedWrite::AddSteps { .. }))
     }
 
     /// Returns once a cluster that is starting has changed, or it is time to look for a rival.

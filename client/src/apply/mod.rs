@@ -20,7 +20,7 @@ use crate::{
     error::Error,
     observe::{Inspection, Observer},
     observed::{Cluster, OwnedClusters},
-    plan::{Action, Plan},
+    plan::{Plan, PlannedWrite},
     review::{self, Reviewer},
     run::Backoff,
     spec::Spec,
@@ -29,7 +29,7 @@ use crate::{
 /// What `apply` or `destroy` came to.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
-pub struct Outcome {
+pub struct Reconciled {
     /// The cluster's id, or `None` if there was nothing to destroy.
     pub cluster_id: Option<String>,
     /// Whether the reconciler wrote anything.
@@ -91,7 +91,10 @@ impl<'a> Reconciliation<'a> {
         }
     }
 
-    pub(crate) async fn apply(mut self, needs_steps_to_complete: bool) -> Result<Outcome, Error> {
+    pub(crate) async fn apply(
+        mut self,
+        needs_steps_to_complete: bool,
+    ) -> Result<Reconciled, Error> {
         self.needs_steps_to_complete = needs_steps_to_complete;
         loop {
             match self.take_turn().await {
@@ -105,13 +108,13 @@ impl<'a> Reconciliation<'a> {
         }
     }
 
-    pub(crate) async fn destroy(mut self) -> Result<Outcome, Error> {
+    pub(crate) async fn destroy(mut self) -> Result<Reconciled, Error> {
         let ended = self.end_every_cluster().await?;
         Ok(self.outcome(ended.first().map(|cluster| cluster.id.clone())))
     }
 
-    fn outcome(&self, cluster_id: Option<String>) -> Outcome {
-        Outcome {
+    fn outcome(&self, cluster_id: Option<String>) -> Reconciled {
+        Reconciled {
             cluster_id,
             changed: self.observer.run.has_written,
         }
@@ -207,7 +210,7 @@ impl<'a> Reconciliation<'a> {
         &mut self,
         new: &Cluster,
         plan: &Plan,
-        action: &Action,
+        action: &PlannedWrite,
     ) -> Result<(), Error> {
         let steps = self.steps_before_handover(new).await?;
         if steps.is_empty() {

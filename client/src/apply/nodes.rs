@@ -4,7 +4,7 @@ use super::{Reconciliation, attempts::STALE_FOR, health};
 use crate::{
     error::Error,
     observed::{Cluster, NodeSet},
-    plan::{Action, Plan},
+    plan::{Plan, PlannedWrite},
 };
 
 impl Reconciliation<'_> {
@@ -50,8 +50,8 @@ impl Reconciliation<'_> {
     pub(super) fn unless_reverted(
         &mut self,
         cluster: &Cluster,
-        action: &Action,
-    ) -> Result<Action, Error> {
+        action: &PlannedWrite,
+    ) -> Result<PlannedWrite, Error> {
         let Err(reverted) = self.check_not_reverted(cluster, action) else {
             return Ok(action.clone());
         };
@@ -62,7 +62,11 @@ impl Reconciliation<'_> {
 
     /// If configurations fail, EMR goes back to the old ones, and the plan asks for the same write
     /// again. To send it would only restart the applications once more.
-    fn check_not_reverted(&mut self, cluster: &Cluster, action: &Action) -> Result<(), Error> {
+    fn check_not_reverted(
+        &mut self,
+        cluster: &Cluster,
+        action: &PlannedWrite,
+    ) -> Result<(), Error> {
         let is_reconfigured = |set: &&NodeSet| action.reconfigured_set() == Some(&set.id);
         let Some(set) = cluster.sets.iter().find(is_reconfigured) else {
             return Ok(());

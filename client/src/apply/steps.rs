@@ -3,8 +3,8 @@
 use super::Reconciliation;
 use crate::{
     error::Error,
-    observed::{Cluster, StepRun},
-    plan::Action,
+    observed::{AddedStep, Cluster},
+    plan::PlannedWrite,
     run::Backoff,
     spec::Step,
 };
@@ -14,7 +14,7 @@ impl Reconciliation<'_> {
     /// still pending.
     pub(super) async fn withdraw_repeated_steps(&mut self, cluster_id: &str) -> Result<(), Error> {
         let newest_first = self.observer.all_steps(cluster_id).await?;
-        let is_own = |run: &StepRun| self.added_steps[cluster_id].contains(&run.id);
+        let is_own = |run: &AddedStep| self.added_steps[cluster_id].contains(&run.id);
         if !newest_first.iter().any(is_own) {
             let what = "reads to show the steps that were added".to_owned();
             return self.back_off(what).await;
@@ -30,7 +30,7 @@ impl Reconciliation<'_> {
             self.added_steps.remove(cluster_id);
             return Ok(());
         }
-        self.attempt(cluster_id, &Action::CancelSteps(repeats))
+        self.attempt(cluster_id, &PlannedWrite::CancelSteps(repeats))
             .await
     }
 
@@ -101,7 +101,7 @@ impl Reconciliation<'_> {
         }
     }
 
-    fn report_unlisted(&self, wanted: &[Step], runs: &[Option<&StepRun>]) {
+    fn report_unlisted(&self, wanted: &[Step], runs: &[Option<&AddedStep>]) {
         for (Step { name, .. }, run) in wanted.iter().zip(runs) {
             if run.is_none() {
                 let news = format!("EMR does not list step {name:?}, so its result is not known");
@@ -112,7 +112,7 @@ impl Reconciliation<'_> {
 }
 
 /// Returns whether the earlier runs of a step are already as many as the spec wants.
-fn is_repeat(run: &StepRun, earlier: &[StepRun], wanted: &[Step]) -> bool {
+fn is_repeat(run: &AddedStep, earlier: &[AddedStep], wanted: &[Step]) -> bool {
     let same = Vec::from_iter(
         wanted
             .iter()
@@ -129,8 +129,8 @@ fn is_repeat(run: &StepRun, earlier: &[StepRun], wanted: &[Step]) -> bool {
 
 /// Returns the latest run of each step, so that one which someone has run again counts as it is
 /// now. A run that was withdrawn counts only if there is no other.
-fn latest_runs<'a>(wanted: &[Step], newest_first: &'a [StepRun]) -> Vec<Option<&'a StepRun>> {
-    let mut unclaimed: Vec<&StepRun> = newest_first.iter().collect();
+fn latest_runs<'a>(wanted: &[Step], newest_first: &'a [AddedStep]) -> Vec<Option<&'a AddedStep>> {
+    let mut unclaimed: Vec<&AddedStep> = newest_first.iter().collect();
     unclaimed.sort_by_key(|run| run.is_withdrawn());
     let mut runs = Vec::new();
     for step in wanted {

@@ -6,7 +6,7 @@ use super::{Reconciliation, attempts::Advice};
 use crate::{
     act::{self, Made},
     error::Error,
-    plan::{Action, Plan},
+    plan::{Plan, PlannedWrite},
     run::{Backoff, CallFailure},
 };
 
@@ -25,7 +25,7 @@ impl Reconciliation<'_> {
     }
 
     /// Makes one of a plan's writes, unless it ends or replaces a cluster whose steps must end first.
-    pub(super) async fn act(&mut self, plan: &Plan, action: &Action) -> Result<(), Error> {
+    pub(super) async fn act(&mut self, plan: &Plan, action: &PlannedWrite) -> Result<(), Error> {
         let outgoing = action.endangered_cluster().or(action.replaced_cluster());
         if let Some(cluster) = outgoing
             && plan.awaits_steps_of(cluster)
@@ -41,7 +41,11 @@ impl Reconciliation<'_> {
     }
 
     /// Makes one write, unless an earlier try of it may still show.
-    pub(super) async fn attempt(&mut self, cluster: &str, action: &Action) -> Result<(), Error> {
+    pub(super) async fn attempt(
+        &mut self,
+        cluster: &str,
+        action: &PlannedWrite,
+    ) -> Result<(), Error> {
         let run = &mut self.observer.run;
         match self.attempts.advise(cluster, action, run.elapsed()) {
             Advice::Send => {}
@@ -78,7 +82,7 @@ impl Reconciliation<'_> {
         Ok(())
     }
 
-    fn note(&mut self, made: Made, cluster: &str, action: &Action) {
+    fn note(&mut self, made: Made, cluster: &str, action: &PlannedWrite) {
         match made {
             Made::Nothing => {}
             Made::Steps(ids) => {

@@ -7,7 +7,7 @@ use aws_sdk_emr::{Client, types::StepState};
 use super::Observer;
 use crate::{
     error::Error,
-    observed::{Cluster, StepRun},
+    observed::{AddedStep, Cluster},
     sdk::response,
     spec::{Spec, Step, missing_steps, without_empty_members},
     step_record::StepRecord,
@@ -20,7 +20,7 @@ const STEPS_ALWAYS_LISTED: usize = 1000;
 #[derive(Default)]
 pub(super) struct StepHistory {
     /// Every step that a read has shown, as it was last shown, the newest first.
-    seen: Vec<StepRun>,
+    seen: Vec<AddedStep>,
     /// The spec's steps that EMR had dropped by the first read. It is `None` until then.
     dropped: Option<Vec<Step>>,
 }
@@ -47,7 +47,7 @@ impl StepHistory {
 
 impl Observer<'_> {
     /// Returns the steps that are running or pending, the oldest first.
-    pub(crate) async fn active_steps(&mut self, id: &str) -> Result<Vec<StepRun>, Error> {
+    pub(crate) async fn active_steps(&mut self, id: &str) -> Result<Vec<AddedStep>, Error> {
         let states = vec![StepState::Pending, StepState::Running];
         let mut steps = self.list_steps(id, Some(states)).await?;
         steps.reverse();
@@ -55,7 +55,7 @@ impl Observer<'_> {
     }
 
     /// Reads a cluster's steps. It returns all that this run has seen, the newest first.
-    pub(crate) async fn all_steps(&mut self, id: &str) -> Result<Vec<StepRun>, Error> {
+    pub(crate) async fn all_steps(&mut self, id: &str) -> Result<Vec<AddedStep>, Error> {
         let mut steps = self.list_steps(id, None).await?;
         let history = self.history(id);
         let listed: HashSet<&String> = steps.iter().map(|step| &step.id).collect();
@@ -66,7 +66,7 @@ impl Observer<'_> {
     }
 
     /// As [`Observer::all_steps`], and reports any that have failed.
-    pub(crate) async fn read_steps(&mut self, id: &str) -> Result<Vec<StepRun>, Error> {
+    pub(crate) async fn read_steps(&mut self, id: &str) -> Result<Vec<AddedStep>, Error> {
         let steps = self.all_steps(id).await?;
         for step in steps.iter().filter(|step| step.state == "FAILED") {
             let name = &step.definition.name;
@@ -105,7 +105,7 @@ impl Observer<'_> {
         &mut self,
         id: &str,
         states: Option<Vec<StepState>>,
-    ) -> Result<Vec<StepRun>, Error> {
+    ) -> Result<Vec<AddedStep>, Error> {
         let list = |emr: &Client, marker| {
             emr.list_steps()
                 .cluster_id(id)

@@ -9,7 +9,7 @@ use crate::{
 
 /// One write. Unless it names a cluster, it is to the plan's.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Action {
+pub(crate) enum PlannedWrite {
     /// Launch the spec's cluster, perhaps to take the place of one that is still live.
     Launch {
         replaces: Option<String>,
@@ -71,7 +71,7 @@ pub(crate) enum Action {
     },
 }
 
-impl Action {
+impl PlannedWrite {
     /// Returns the calls that end a cluster, with its protection lifted first.
     pub(crate) fn to_terminate(cluster: &Cluster) -> Vec<Self> {
         let mut actions = Vec::new();
@@ -152,7 +152,7 @@ impl Action {
 }
 
 /// The text completes the sentence "asking EMR to …".
-impl fmt::Display for Action {
+impl fmt::Display for PlannedWrite {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Launch { .. } => write!(f, "launch the cluster"),

@@ -1,6 +1,6 @@
 //! The cluster's own fields: which need a new cluster, and which change in place.
 
-use super::{action::Action, diff::Diff};
+use super::{action::PlannedWrite, diff::Diff};
 use crate::{
     observed::Cluster,
     spec::{GP3_BASELINE_IOPS, GP3_BASELINE_THROUGHPUT, MAX_STEPS_IN_REQUEST, Spec, missing_steps},
@@ -83,8 +83,8 @@ fn compare_defaulted(have: &Spec, want: &Spec, diff: &mut Diff) {
 
 /// The calls that change a cluster's own fields, split around those that change its nodes.
 pub(super) struct Updates {
-    pub(super) before_nodes: Vec<Action>,
-    pub(super) after_nodes: Vec<Action>,
+    pub(super) before_nodes: Vec<PlannedWrite>,
+    pub(super) after_nodes: Vec<PlannedWrite>,
 }
 
 /// Compares the fields that change in place, apart from the tags.
@@ -100,7 +100,7 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
         have.termination_protection,
         want.termination_protection,
     ) {
-        before_nodes.push(Action::Protect {
+        before_nodes.push(PlannedWrite::Protect {
             cluster: cluster.id.clone(),
             on,
         });
@@ -111,7 +111,7 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
         have.unhealthy_node_replacement,
         want.unhealthy_node_replacement,
     ) {
-        before_nodes.push(Action::ReplaceUnhealthy(on));
+        before_nodes.push(PlannedWrite::ReplaceUnhealthy(on));
     }
     if let Some(on) = changed_flag(
         diff,
@@ -119,7 +119,7 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
         have.extended_support.or(Some(false)),
         want.extended_support,
     ) {
-        before_nodes.push(Action::ExtendedSupport(on));
+        before_nodes.push(PlannedWrite::ExtendedSupport(on));
     }
     let keep_alive = changed_flag(
         diff,
@@ -128,20 +128,20 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
         want.keep_job_flow_alive_when_no_steps.or(Some(true)),
     );
     if keep_alive == Some(true) {
-        before_nodes.push(Action::KeepAlive(true));
+        before_nodes.push(PlannedWrite::KeepAlive(true));
     }
 
     let old_level = have.step_concurrency_level.unwrap_or(1);
     let level = want.step_concurrency_level.unwrap_or(1);
     if diff.mutable("step_concurrency_level", &old_level, &level) {
-        before_nodes.push(Action::Concurrency(level));
+        before_nodes.push(PlannedWrite::Concurrency(level));
     }
     if diff.mutable(
         "auto_termination_policy",
         &have.auto_termination_policy,
         &want.auto_termination_policy,
     ) {
-        before_nodes.push(Action::IdleTimeout(spec.auto_termination_policy));
+        before_nodes.push(PlannedWrite::IdleTimeout(spec.auto_termination_policy));
     }
     if diff.mutable(
         "managed_scaling_policy",
@@ -151,8 +151,8 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
         // Managed scaling and the groups' own policies exclude each other, so the one goes before
         // the other comes.
         match &spec.managed_scaling_policy {
-            Some(policy) => after_nodes.push(Action::ManagedScaling(Some(policy.clone()))),
-            None => before_nodes.push(Action::ManagedScaling(None)),
+            Some(policy) => after_nodes.push(PlannedWrite::ManagedScaling(Some(policy.clone()))),
+            None => before_nodes.push(PlannedWrite::ManagedScaling(None)),
         }
     }
     let steps = missing_steps(&spec.steps, &have.steps);
@@ -160,7 +160,7 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
         let mut left = steps.len();
         for batch in steps.chunks(MAX_STEPS_IN_REQUEST) {
             left -= batch.len();
-            after_nodes.push(Action::AddSteps {
+            after_nodes.push(PlannedWrite::AddSteps {
                 steps: batch.to_vec(),
                 left,
             });
@@ -168,7 +168,7 @@ pub(super) fn update(spec: &Spec, cluster: &Cluster, diff: &mut Diff) -> Updates
     }
     // Once it is not kept alive the cluster may end at any time, so this comes last of all.
     if keep_alive == Some(false) {
-        after_nodes.push(Action::KeepAlive(false));
+        after_nodes.push(PlannedWrite::KeepAlive(false));
     }
     Updates {
         before_nodes,

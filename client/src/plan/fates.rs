@@ -1,7 +1,7 @@
 //! What becomes of each of a spec's clusters: it is created, changed in place, replaced or ended.
 
 use super::{
-    Action, CLUSTER, Plan, Verb, cluster, diff::Diff, field::Field, fit, nodes, remarks, tags,
+    CLUSTER, Plan, PlannedWrite, Verb, cluster, diff::Diff, field::Field, fit, nodes, remarks, tags,
 };
 use crate::{
     OWNER_TAG,
@@ -66,7 +66,7 @@ fn create(spec: &Spec, plan: &mut Plan) {
     };
     let fields = Field::all_new(&shown, &spec.secret_values);
     plan.show(Verb::Create, CLUSTER, None, fields);
-    plan.actions.push(Action::Launch { replaces: None });
+    plan.actions.push(PlannedWrite::Launch { replaces: None });
 }
 
 /// Plans for a live cluster. `is_replacing` says whether the one that it replaces is still live.
@@ -89,7 +89,7 @@ fn change(
     let ending = termination(spec, cluster, &format!(" to change {}", names.join(", ")))?;
     if spec.lifecycle.creates_first() {
         plan.create_before_destroy = true;
-        plan.actions.push(Action::Launch {
+        plan.actions.push(PlannedWrite::Launch {
             replaces: Some(cluster.id.clone()),
         });
     } else {
@@ -118,13 +118,13 @@ fn update_in_place(spec: &Spec, cluster: &Cluster, is_replacing: bool, plan: &mu
 }
 
 /// Returns the calls that end a cluster, if the spec allows that. `why` goes into the error.
-fn termination(spec: &Spec, cluster: &Cluster, why: &str) -> Result<Vec<Action>, Error> {
+fn termination(spec: &Spec, cluster: &Cluster, why: &str) -> Result<Vec<PlannedWrite>, Error> {
     let obstacle = if spec.lifecycle.prevent_destroy == Some(true) {
         "the spec says `prevent_destroy`"
     } else if cluster.is_protected() && spec.termination_protection != Some(false) {
         "it is protected; to allow that, say `termination_protection: false`"
     } else {
-        return Ok(Action::to_terminate(cluster));
+        return Ok(PlannedWrite::to_terminate(cluster));
     };
     Err(Error::Forbidden(format!(
         "cluster {} would be terminated{why}, but {obstacle}",
@@ -134,7 +134,7 @@ fn termination(spec: &Spec, cluster: &Cluster, why: &str) -> Result<Vec<Action>,
 
 /// A spare may have only the protection that every launch of the spec gets. That is meant for the
 /// cluster that stays, so it is lifted.
-fn termination_of_spare(spec: &Spec, spare: &Cluster) -> Result<Vec<Action>, Error> {
+fn termination_of_spare(spec: &Spec, spare: &Cluster) -> Result<Vec<PlannedWrite>, Error> {
     let has_three_masters = spec.master.size() == 3;
     let mut spec = spec.clone();
     if spec.termination_protection == Some(true) || has_three_masters {

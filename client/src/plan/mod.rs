@@ -21,13 +21,13 @@ use serde::Serialize;
 
 use self::field::Field;
 pub(crate) use self::{
-    action::Action,
+    action::PlannedWrite,
     fates::{can_keep, to_apply, to_destroy},
 };
 use crate::{
     destination::Destination,
     error::Error,
-    observed::{Cluster, OwnedClusters, StepRun},
+    observed::{AddedStep, Cluster, OwnedClusters},
     spec::{Secrets, Spec, Step},
 };
 
@@ -49,7 +49,7 @@ enum Verb {
 
 /// What a plan shows of one resource.
 #[derive(Debug, Clone, Serialize)]
-struct Change {
+struct PlannedChange {
     action: Verb,
     /// `cluster`, `master`, `core` or `task.NAME`.
     address: String,
@@ -57,7 +57,7 @@ struct Change {
     fields: Vec<Field>,
 }
 
-impl Change {
+impl PlannedChange {
     fn launches_cluster(&self) -> bool {
         self.address == CLUSTER && matches!(self.action, Verb::Create | Verb::Replace)
     }
@@ -83,7 +83,7 @@ pub struct Plan {
     #[serde(flatten)]
     pub(crate) destination: Destination,
     cluster_id: Option<String>,
-    changes: Vec<Change>,
+    changes: Vec<PlannedChange>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) active_steps: Vec<ActiveStep>,
     /// The names of the steps that a new cluster will run.
@@ -113,10 +113,10 @@ pub struct Plan {
     pub(crate) twin_sets: BTreeMap<String, String>,
     /// The writes to make, in order.
     #[serde(skip)]
-    pub(crate) actions: Vec<Action>,
+    pub(crate) actions: Vec<PlannedWrite>,
     /// The writes that must wait until the cluster is as its spec says.
     #[serde(skip)]
-    pub(crate) afterwards: Vec<Action>,
+    pub(crate) afterwards: Vec<PlannedWrite>,
 }
 
 impl Plan {
@@ -132,7 +132,7 @@ impl Plan {
 
     /// Returns whether applying the plan would end with another cluster than [`Plan::cluster_id`].
     pub fn launches_cluster(&self) -> bool {
-        self.changes.iter().any(Change::launches_cluster)
+        self.changes.iter().any(PlannedChange::launches_cluster)
     }
 
     /// Returns whether applying the plan would terminate a cluster.
@@ -159,7 +159,7 @@ impl Plan {
     }
 
     pub(crate) fn terminated_clusters(&self) -> Vec<String> {
-        let is_ending = |change: &&Change| {
+        let is_ending = |change: &&PlannedChange| {
             change.address == CLUSTER && matches!(change.action, Verb::Replace | Verb::Destroy)
         };
         let ending = self.changes.iter().filter(is_ending);
@@ -179,7 +179,10 @@ impl Plan {
 
     /// Returns whether a cluster stays, and no other has to end first.
     pub(crate) fn works_on(&self, cluster: &Cluster) -> bool {
-        let first_to_end = self.actions.first().and_then(Action::endangered_cluster);
+        let first_to_end = self
+            .actions
+            .first()
+            .and_then(PlannedWrite::endangered_cluster);
         !self.launches_cluster() && first_to_end.is_none_or(|id| id == cluster.id)
     }
 
@@ -189,15 +192,15 @@ impl Plan {
     }
 
     /// Returns whether a write takes nodes from a set.
-    pub(crate) fn is_shrink(&self, action: &Action) -> bool {
-        matches!(action, Action::Resize { set, .. } if self.shrunk_sets.contains(set))
+    pub(crate) fn is_shrink(&self, action: &PlannedWrite) -> bool {
+        matches!(action, PlannedWrite::Resize { set, .. } if self.shrunk_sets.contains(set))
     }
 
     /// Returns whether a write is part of taking the last running nodes from a set.
-    pub(crate) fn is_drain(&self, action: &Action) -> bool {
+    pub(crate) fn is_drain(&self, action: &PlannedWrite) -> bool {
         match action {
-            Action::Resize { set, .. }
-            | Action::Policy {
+            PlannedWrite::Resize { set, .. }
+            | PlannedWrite::Policy {
                 group: set,
                 to: None,
             } => self.drained_sets.contains(set),
@@ -208,12 +211,12 @@ impl Plan {
     /// Returns whether the plan adds a group or fleet for the task entry with this key.
     pub(crate) fn adds_task(&self, key: &str) -> bool {
         let mut actions = self.actions.iter();
-        actions.any(|action| matches!(action, Action::AddNodes { name, .. } if name == key))
+        actions.any(|action| matches!(action, PlannedWrite::AddNodes { name, .. } if name == key))
     }
 
     pub(crate) fn added_steps(&self) -> impl Iterator<Item = &Step> {
         self.actions.iter().flat_map(|action| match action {
-            Action::AddSteps { steps, .. } => steps.as_slice(),
+            PlannedWrite::AddSteps { steps, .. } => steps.as_slice(),
             _ => &[],
         })
     }
@@ -221,7 +224,7 @@ impl Plan {
     /// Returns the size that a group is resized to, if it is.
     pub(crate) fn new_size_of(&self, group_id: &str) -> Option<i32> {
         self.actions.iter().find_map(|action| match action {
-            Action::Resize { set, to } if set == group_id => Some(to.total()),
+            PlannedWrite::Resize { set, to } if set == group_id => Some(to.total()),
             _ => None,
         })
     }
@@ -236,7 +239,7 @@ impl Plan {
     }
 
     /// Takes the running and pending steps of each cluster that the plan terminates, by its id.
-    pub(crate) fn set_active_steps(&mut self, clusters: BTreeMap<String, Vec<StepRun>>) {
+    pub(crate) fn set_active_steps(&mut self, clusters: BTreeMap<String, Vec<AddedStep>>) {
         for (cluster_id, steps) in clusters {
             for step in steps {
                 self.active_steps.push(ActiveStep {
@@ -277,7 +280,7 @@ impl Plan {
         if verb == Verb::Update && fields.is_empty() {
             return;
         }
-        self.changes.push(Change {
+        self.changes.push(PlannedChange {
             action: verb,
             address: address.to_owned(),
             id: id.map(str::to_owned),

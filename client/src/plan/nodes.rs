@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, mem};
 
 use super::{
     Plan, Verb,
-    action::Action,
+    action::PlannedWrite,
     diff::Diff,
     field::Field,
     fit::{is_matched, match_tasks, misfits, task_address, types_as_asked},
@@ -66,7 +66,7 @@ impl NodePlanner<'_> {
             let mut updated_fields = Vec::new();
             match serving {
                 Some(set) => updated_fields = self.adjust(&address, set, given, plan),
-                None => plan.actions.push(Action::AddNodes {
+                None => plan.actions.push(PlannedWrite::AddNodes {
                     name: name.clone(),
                     nodes: Box::new(given.clone()),
                 }),
@@ -139,13 +139,13 @@ impl NodePlanner<'_> {
         let mut policy = &have.autoscaling_policy;
         if must_put_policy(set, &want, &mut diff) {
             policy = &want.autoscaling_policy;
-            plan.actions.push(Action::Policy {
+            plan.actions.push(PlannedWrite::Policy {
                 group: set.id.clone(),
                 to: given.autoscaling_policy.clone(),
             });
         }
         if diff.mutable("configurations", &have.configurations, &want.configurations) {
-            plan.actions.push(Action::Reconfigure {
+            plan.actions.push(PlannedWrite::Reconfigure {
                 group: set.id.clone(),
                 to: given.configurations.clone(),
             });
@@ -168,7 +168,7 @@ impl NodePlanner<'_> {
             &types_as_asked(have, &want),
             &want.instance_type_configs,
         ) {
-            plan.actions.push(Action::Retype {
+            plan.actions.push(PlannedWrite::Retype {
                 fleet: set.id.clone(),
                 types: given.types_completed_from(have),
                 target,
@@ -176,7 +176,7 @@ impl NodePlanner<'_> {
                 cleared: cleared_configurations(have, &want),
             });
         } else if target != have.target() || must_resume(set, &mut diff) {
-            plan.actions.push(Action::Resize {
+            plan.actions.push(PlannedWrite::Resize {
                 set: set.id.clone(),
                 to: target,
             });
@@ -186,7 +186,7 @@ impl NodePlanner<'_> {
 }
 
 /// Returns the call that changes how a fleet resizes, if one is needed.
-fn fleet_settings(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> Option<Action> {
+fn fleet_settings(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> Option<PlannedWrite> {
     let present = set.nodes.resize_specifications.clone().unwrap_or_default();
     let mut resize = None;
     if let Some(given) = &want.resize_specifications {
@@ -199,7 +199,7 @@ fn fleet_settings(set: &NodeSet, want: &Nodes, diff: &mut Diff) -> Option<Action
     if want.context.is_some() && diff.mutable("context", &set.nodes.context, &want.context) {
         context.clone_from(&want.context);
     }
-    (resize.is_some() || context.is_some()).then(|| Action::FleetSettings {
+    (resize.is_some() || context.is_some()).then(|| PlannedWrite::FleetSettings {
         fleet: set.id.clone(),
         resize,
         context,
@@ -278,13 +278,13 @@ fn note_shrink(set: &NodeSet, to: Capacity, plan: &mut Plan) {
 fn drain(set: &NodeSet, plan: &mut Plan) {
     note_shrink(set, Capacity::default(), plan);
     if set.nodes.autoscaling_policy.is_some() {
-        plan.actions.push(Action::Policy {
+        plan.actions.push(PlannedWrite::Policy {
             group: set.id.clone(),
             to: None,
         });
     }
     if set.nodes.size() > 0 {
-        plan.actions.push(Action::Resize {
+        plan.actions.push(PlannedWrite::Resize {
             set: set.id.clone(),
             to: Capacity::default(),
         });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, HOW_TO_CANCEL, Plan};
+use super::{HOW_TO_CANCEL, Plan, PlannedWrite};
 use crate::{
     OWNER_TAG,
     observed::{Cluster, OwnedClusters, Role},
@@ -102,8 +102,7 @@ fn about_order_of_replacement(spec: &Spec, old: &Cluster, plan: &mut Plan) {
 
 /// With no record, a step that EMR does not list may be new, or may have run long ago.
 fn about_step_record(cluster: &Cluster, plan: &mut Plan) {
-    let writes_record =
-        |action: &Action| matches!(action, Action::Tag(tags) if tags.contains_key(STEPS_TAG));
+    let writes_record = |action: &PlannedWrite| matches!(action, PlannedWrite::Tag(tags) if tags.contains_key(STEPS_TAG));
     if plan.is_empty() && plan.actions.iter().any(writes_record) {
         plan.notes.push(format!(
             "`apply` will record the cluster's steps in its tag `{STEPS_TAG}`."
@@ -130,10 +129,10 @@ fn refuse_masked_values(spec: &Spec, plan: &mut Plan) {
     }
     for action in &plan.actions {
         fields.extend(match action {
-            Action::AddNodes { nodes, .. } => masked_fields(nodes),
-            Action::AddSteps { steps, .. } => masked_fields(steps),
-            Action::Reconfigure { to, .. } => masked_fields(to),
-            Action::Retype { types, .. } => masked_fields(types),
+            PlannedWrite::AddNodes { nodes, .. } => masked_fields(nodes),
+            PlannedWrite::AddSteps { steps, .. } => masked_fields(steps),
+            PlannedWrite::Reconfigure { to, .. } => masked_fields(to),
+            PlannedWrite::Retype { types, .. } => masked_fields(types),
             _ => continue,
         });
     }
@@ -153,11 +152,11 @@ fn refuse_second_ami(cluster: &Cluster, plan: &mut Plan) {
     let mut amis = BTreeSet::new();
     for action in &plan.actions {
         let types = match action {
-            Action::AddNodes { nodes, .. } => {
+            PlannedWrite::AddNodes { nodes, .. } => {
                 amis.extend(&nodes.custom_ami_id);
                 &nodes.instance_type_configs
             }
-            Action::Retype { types, .. } => types,
+            PlannedWrite::Retype { types, .. } => types,
             _ => continue,
         };
         amis.extend(types.iter().flat_map(|config| &config.custom_ami_id));

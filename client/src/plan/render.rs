@@ -5,7 +5,7 @@ use std::fmt;
 use emr_sim_document::text::{one_line, plain_json};
 use serde_json::Value;
 
-use super::{ActiveStep, CLUSTER, Change, Plan, Verb, field::Field};
+use super::{ActiveStep, CLUSTER, Plan, PlannedChange, Verb, field::Field};
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -33,7 +33,7 @@ fn on_one_line(text: &str) -> String {
 }
 
 impl Plan {
-    fn write_active_steps(&self, f: &mut fmt::Formatter, change: &Change) -> fmt::Result {
+    fn write_active_steps(&self, f: &mut fmt::Formatter, change: &PlannedChange) -> fmt::Result {
         for step in &self.active_steps {
             if change.id.as_ref() != Some(&step.cluster_id) {
                 continue;
@@ -81,7 +81,7 @@ impl Plan {
     }
 }
 
-fn write_heading(f: &mut fmt::Formatter, change: &Change, plan: &Plan) -> fmt::Result {
+fn write_heading(f: &mut fmt::Formatter, change: &PlannedChange, plan: &Plan) -> fmt::Result {
     let is_cluster = change.address == CLUSTER;
     let (sign, fate) = match change.action {
         Verb::Create => ("+", "will be created"),

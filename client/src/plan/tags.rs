@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{action::Action, diff::Diff};
+use super::{action::PlannedWrite, diff::Diff};
 use crate::{
     OWNER_TAG, REPLACES_TAG,
     observed::Cluster,
@@ -11,13 +11,13 @@ use crate::{
 };
 
 /// Returns the call that takes a cluster over. Its record of the spec's steps starts here.
-pub(super) fn adoption(spec: &Spec, cluster: &Cluster) -> Action {
+pub(super) fn adoption(spec: &Spec, cluster: &Cluster) -> PlannedWrite {
     let have = &cluster.spec.tags;
     let mut tags = Tags::from([(OWNER_TAG.to_owned(), spec.owner_tag_value())]);
     if !have.contains_key(STEPS_TAG) && have.len() + 2 <= MAX_TAGS {
         tags.insert(STEPS_TAG.to_owned(), String::new());
     }
-    Action::Tag(tags)
+    PlannedWrite::Tag(tags)
 }
 
 /// Returns the calls that bring the tags up to date. `is_replacing` says whether the cluster that
@@ -27,7 +27,7 @@ pub(super) fn update(
     cluster: &Cluster,
     is_replacing: bool,
     diff: &mut Diff,
-) -> Vec<Action> {
+) -> Vec<PlannedWrite> {
     let have = &cluster.spec.tags;
     let mut want = with_tags_of_spec(have, spec, diff);
     let predecessor = if is_replacing {
@@ -51,10 +51,10 @@ pub(super) fn update(
     // Removing comes first, so that the cluster never passes its limit of tags.
     let mut actions = Vec::new();
     if !to_remove.is_empty() {
-        actions.push(Action::Untag(to_remove));
+        actions.push(PlannedWrite::Untag(to_remove));
     }
     if !to_set.is_empty() {
-        actions.push(Action::Tag(to_set));
+        actions.push(PlannedWrite::Tag(to_set));
     }
     actions
 }

@@ -185,7 +185,7 @@ const CASES: &[Case] = &[
 fn each_difference_gets_its_calls() {
     for case in CASES {
         let plan = plan(case.have, case.want).unwrap();
-        let calls: Vec<String> = plan.actions.iter().map(Action::to_string).collect();
+        let calls: Vec<String> = plan.actions.iter().map(PlannedWrite::to_string).collect();
         assert_eq!(calls, case.calls, "{}", case.fact);
         assert_eq!(plan.is_empty(), case.calls.is_empty(), "{}", case.fact);
     }
@@ -207,5 +207,5 @@ fn a_replacement_is_refused_if_the_cluster_may_not_be_terminated() {
 #[test]
 fn with_no_cluster_the_plan_is_a_launch() {
     let plan = to_apply(&spec(""), &OwnedClusters::default()).unwrap();
-    assert_eq!(plan.actions, [Action::Launch { replaces: None }]);
+    assert_eq!(plan.actions, [PlannedWrite::Launch { replaces: None }]);
 }

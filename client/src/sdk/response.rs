@@ -4,7 +4,7 @@ use aws_sdk_emr::types::*;
 use emr_sim_document::secrets::MASK;
 
 use crate::{
-    observed::{self, NodeSet, PolicyStatus, Role, StepRun},
+    observed::{self, AddedStep, NodeSet, PolicyStatus, Role},
     spec::{self, Capacity, Nodes, Spec},
 };
 
@@ -349,7 +349,7 @@ pub(crate) fn bootstrap_action(command: &Command) -> spec::BootstrapAction {
     }
 }
 
-pub(crate) fn step(step: &StepSummary) -> StepRun {
+pub(crate) fn step(step: &StepSummary) -> AddedStep {
     let jar = step
         .config
         .clone()
@@ -367,7 +367,7 @@ pub(crate) fn step(step: &StepSummary) -> StepRun {
     let details = step.status().and_then(StepStatus::failure_details);
     let why = step.status().and_then(StepStatus::state_change_reason);
     let timeline = step.status().and_then(StepStatus::timeline);
-    StepRun {
+    AddedStep {
         id: or_empty(step.id()),
         state: enum_name(step.status().and_then(StepStatus::state)).unwrap_or_default(),
         reason: reason(

@@ -10,7 +10,7 @@ mod secrets;
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use emr_sim_document::{Error, Source};
+use emr_sim_document::{Error, Source, json::remove_empty_members};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -290,8 +290,7 @@ impl Spec {
     /// Reads a spec. One that cannot work is refused at the line of its mistake.
     pub fn parse(source: &Source) -> Result<Self, Error> {
         let spec: Self = source.parse()?;
-        spec.check()
-            .map_err(|(path, message)| source.error(0, &path, message))?;
+        spec.check().map_err(|mistake| source.error(0, mistake))?;
         Ok(spec)
     }
 
@@ -408,20 +407,4 @@ pub(crate) fn without_empty_members(value: &impl Serialize) -> Value {
     let mut json = serde_json::to_value(value).unwrap_or_default();
     remove_empty_members(&mut json);
     json
-}
-
-fn remove_empty_members(value: &mut Value) {
-    match value {
-        Value::Object(members) => {
-            members.values_mut().for_each(remove_empty_members);
-            members.retain(|_, member| match member {
-                Value::Null => false,
-                Value::Array(items) => !items.is_empty(),
-                Value::Object(inner) => !inner.is_empty(),
-                _ => true,
-            });
-        }
-        Value::Array(items) => items.iter_mut().for_each(remove_empty_members),
-        _ => {}
-    }
 }

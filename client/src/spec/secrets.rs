@@ -2,6 +2,7 @@
 
 use emr_sim_document::{
     Path,
+    json::for_each_string,
     secrets::{MASK, mask_text},
 };
 use serde::Serialize;
@@ -60,9 +61,7 @@ impl Secrets {
     }
 
     pub(crate) fn hide_all(&self, value: &mut Value) {
-        for_each_string(value, &Path::default(), &mut |_, text| {
-            *text = self.hide(text)
-        });
+        for_each_string(value, |_, text| *text = self.hide(text));
     }
 }
 
@@ -85,9 +84,7 @@ impl Spec {
         }
 
         let mut json = serde_json::to_value(self).unwrap_or_default();
-        for_each_string(&mut json, &Path::default(), &mut |_, text| {
-            *text = fill_in(text, &placeholders)
-        });
+        for_each_string(&mut json, |_, text| *text = fill_in(text, &placeholders));
         let mut spec: Self = serde_json::from_value(json).expect("only strings have changed");
         spec.secret_values = self.secrets_that_are_set(look_up);
         Ok(spec)
@@ -126,7 +123,7 @@ fn fill_in(text: &str, placeholders: &[(String, String)]) -> String {
 pub(crate) fn masked_fields(value: &impl Serialize) -> Vec<Path> {
     let mut json = serde_json::to_value(value).unwrap_or_default();
     let mut fields = Vec::new();
-    for_each_string(&mut json, &Path::default(), &mut |path, text| {
+    for_each_string(&mut json, |path, text| {
         if text == MASK {
             fields.push(path.clone());
         }
@@ -155,23 +152,6 @@ fn could_be_same_json(shown: &Value, wanted: &Value) -> bool {
             shown.len() == wanted.len() && shown.iter().all(is_wanted)
         }
         _ => shown == wanted,
-    }
-}
-
-fn for_each_string(value: &mut Value, path: &Path, visit: &mut impl FnMut(&Path, &mut String)) {
-    match value {
-        Value::String(text) => visit(path, text),
-        Value::Array(items) => {
-            for (index, item) in items.iter_mut().enumerate() {
-                for_each_string(item, &path.join(index), visit);
-            }
-        }
-        Value::Object(members) => {
-            for (key, member) in members {
-                for_each_string(member, &path.join(key), visit);
-            }
-        }
-        _ => {}
     }
 }
 

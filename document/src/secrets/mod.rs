@@ -66,11 +66,14 @@ fn mask_members(members: &mut Map<String, Value>) {
 fn mask_items(items: &mut [Value]) {
     let mut arguments = Arguments::default();
     for item in items {
-        if let Value::String(word) = item
-            && let Some(start) = arguments.start_of_secret(word)
-            && start < word.len()
-        {
-            word.replace_range(start.., MASK);
+        // A number or a list can be a secret, but announces none.
+        let start = arguments.start_of_secret(item.as_str().unwrap_or("0"));
+        match (start, &mut *item) {
+            (Some(start), Value::String(word)) if start < word.len() => {
+                word.replace_range(start.., MASK);
+            }
+            (Some(_), Value::Number(_) | Value::Array(_)) => mask_whole(item),
+            _ => {}
         }
         mask_secrets(item);
     }

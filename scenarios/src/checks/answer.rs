@@ -5,7 +5,7 @@ use serde::Deserialize;
 /// An answer has at most one of each member, under one of its names.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Answer {
+pub(crate) struct ReplyMembers {
     #[serde(rename = "Cluster", alias = "Step")]
     described: Option<Shown>,
     #[serde(rename = "Clusters", alias = "Steps", alias = "Instances")]
@@ -44,7 +44,7 @@ pub(super) struct Reason {
     pub(super) message: String,
 }
 
-impl Answer {
+impl ReplyMembers {
     /// A body of any other form has none of the members.
     pub(crate) fn parse(body: &[u8]) -> Self {
         serde_json::from_slice(body).unwrap_or_default()
@@ -81,14 +81,14 @@ impl Shown {
 #[derive(Default)]
 pub(super) struct LastAnswer {
     body: Vec<u8>,
-    answer: Answer,
+    answer: ReplyMembers,
 }
 
 impl LastAnswer {
-    pub(super) fn read(&mut self, body: &[u8]) -> &Answer {
+    pub(super) fn read(&mut self, body: &[u8]) -> &ReplyMembers {
         if self.body != body {
             body.clone_into(&mut self.body);
-            self.answer = Answer::parse(body);
+            self.answer = ReplyMembers::parse(body);
         }
         &self.answer
     }

@@ -12,7 +12,7 @@ use emr_sim_simulator::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::answer::{Answer, Shown};
+use super::answer::{ReplyMembers, Shown};
 
 pub(super) struct ClientCall<'a> {
     pub(super) seq: u64,
@@ -21,7 +21,7 @@ pub(super) struct ClientCall<'a> {
     /// The call's bodies are left out here. `request` and `answer` stand for them.
     pub(super) call: &'a Call,
     pub(super) is_write: bool,
-    pub(super) answer: &'a Answer,
+    pub(super) answer: &'a ReplyMembers,
     operation: Option<Operation>,
     request: &'a [u8],
 }
@@ -42,7 +42,7 @@ impl<'a> ClientCall<'a> {
         entry: &'a Entry,
         call: &'a Call,
         request: &'a [u8],
-        answer: &'a Answer,
+        answer: &'a ReplyMembers,
     ) -> Self {
         let operation = Operation::named(&call.operation);
         Self {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use emr_sim_simulator::{
     AccountId, Config, Journal, Shared, Simulator,
-    journal::{Change, Entry, Reader, StoredEntry, What},
+    journal::{Change, Entry, EntryKind, Reader, StoredEntry},
 };
 
 use super::{
     CHECKS, Finding, Violation, Watcher,
     answer::LastAnswer,
     call::ClientCall,
-    evidence::{Evidence, KnownWrite, Outlook, is_gone},
+    evidence::{Evidence, Forecast, KnownWrite, is_gone},
     first_release, never_happened, not_checked,
 };
 
@@ -36,7 +36,7 @@ pub fn findings_so_far(simulator: &mut Simulator, account: Option<AccountId>) ->
     let endless = head.endless.clone().unwrap_or_default();
     let limits_reached = simulator.limits_reached(account);
     let checker = Checker::of(simulator);
-    let mut findings = checker.findings(&Outlook::new(&head, &endless), account);
+    let mut findings = checker.findings(&Forecast::new(&head, &endless), account);
     for (account, message) in limits_reached {
         let calls = Vec::new();
         findings.push(Finding::not_checked(account, Violation { message, calls }));
@@ -83,15 +83,15 @@ pub fn findings(journal: &Journal) -> Vec<Finding> {
         ..Checker::default()
     };
     for entry in &journal.entries {
-        let (request, response) = match &entry.what {
-            What::Call(call) => (call.request.to_string(), call.response.to_string()),
+        let (request, response) = match &entry.kind {
+            EntryKind::Call(call) => (call.request.to_string(), call.response.to_string()),
             _ => Default::default(),
         };
         checker.see(entry, request.as_bytes(), response.as_bytes());
     }
     let endless = journal.endless.clone();
     let endless = endless.unwrap_or_else(|| first_release::endless_clusters(journal));
-    let mut findings = checker.findings(&Outlook::new(journal, &endless), None);
+    let mut findings = checker.findings(&Forecast::new(journal, &endless), None);
     if journal.dropped > 0 {
         let account = journal.entries.first().map(|entry| entry.account);
         let unknown = not_checked::dropped_entries(journal.dropped);
@@ -139,27 +139,27 @@ impl Checker {
         if account.is_full() {
             return;
         }
-        match &entry.what {
-            What::Call(_) if self.ignores_calls => account.evidence.cause = None,
-            What::Call(call) => {
+        match &entry.kind {
+            EntryKind::Call(_) if self.ignores_calls => account.evidence.cause = None,
+            EntryKind::Call(call) => {
                 let answer = self.last_answer.read(response);
                 account.see_call(&ClientCall::new(entry, call, request, answer));
             }
-            What::Change(change) => account.see_change(entry, change),
-            What::Heard(heard) => {
+            EntryKind::Change(change) => account.see_change(entry, change),
+            EntryKind::DeliveredEvents(delivered) => {
                 for watcher in &mut account.watchers {
-                    watcher.see_events(heard);
+                    watcher.see_events(delivered);
                 }
             }
             _ => {}
         }
     }
 
-    fn findings(&self, outlook: &Outlook, only: Option<AccountId>) -> Vec<Finding> {
+    fn findings(&self, forecast: &Forecast, only: Option<AccountId>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (&id, account) in &self.accounts {
             if only.is_none_or(|only| only == id) {
-                findings.extend(account.findings(id, outlook));
+                findings.extend(account.findings(id, forecast));
             }
         }
         findings
@@ -223,14 +223,14 @@ impl AccountChecks {
         }
     }
 
-    fn findings(&self, id: AccountId, outlook: &Outlook) -> Vec<Finding> {
+    fn findings(&self, id: AccountId, forecast: &Forecast) -> Vec<Finding> {
         if self.is_full() {
             let unknown = not_checked::too_much_to_remember(MAX_REMEMBERED);
             return vec![Finding::not_checked(id, unknown)];
         }
         let mut findings = Vec::new();
         for (check, watcher) in CHECKS.iter().zip(&self.watchers) {
-            let mut violations = watcher.violations(outlook);
+            let mut violations = watcher.violations(forecast);
             violations.sort_by(Violation::compare);
             findings.extend(
                 violations
@@ -239,7 +239,7 @@ impl AccountChecks {
             );
         }
         for watcher in &self.watchers {
-            let unknowns = watcher.unknowns(outlook).into_iter();
+            let unknowns = watcher.unknowns(forecast).into_iter();
             findings.extend(unknowns.map(|unknown| Finding::not_checked(id, unknown)));
         }
         findings

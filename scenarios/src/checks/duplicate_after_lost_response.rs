@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{
     Check, Violation, Watcher,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook, is_gone},
+    evidence::{Evidence, Forecast, is_gone},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -95,7 +95,7 @@ impl Watcher for LostAnswers {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         self.violations.clone()
     }
 

@@ -35,7 +35,7 @@ impl Evidence {
 }
 
 /// What the simulator says will happen if nobody does anything more.
-pub(super) struct Outlook<'a> {
+pub(super) struct Forecast<'a> {
     /// The first failure ahead of each resource, by id.
     pub(super) foreseen: HashMap<&'a str, &'a Change>,
     /// The state of each cluster that nothing will end, by id.
@@ -44,7 +44,7 @@ pub(super) struct Outlook<'a> {
     pub(super) undecided: &'a [String],
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Forecast<'a> {
     pub(super) fn new(journal: &'a Journal, endless: &'a BTreeMap<String, String>) -> Self {
         let mut foreseen = HashMap::new();
         for change in &journal.foreseen {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use emr_sim_simulator::{
     Journal,
-    journal::{Call, What},
+    journal::{Call, EntryKind},
 };
 
 /// A live cluster's state, and the settings that decide whether it ends by itself.
@@ -47,15 +47,15 @@ impl Cluster<'_> {
 pub(super) fn endless_clusters(journal: &Journal) -> BTreeMap<String, String> {
     let mut clusters: BTreeMap<&str, Cluster> = BTreeMap::new();
     for entry in &journal.entries {
-        match &entry.what {
-            What::Call(call) if call.succeeded() => {
+        match &entry.kind {
+            EntryKind::Call(call) if call.succeeded() => {
                 let listed = call.request["JobFlowIds"].as_array().into_iter().flatten();
                 let listed_ids = listed.filter_map(|id| id.as_str());
                 for id in listed_ids.chain(entry.cluster.as_deref()) {
                     clusters.entry(id).or_default().apply(call);
                 }
             }
-            What::Change(change) if change.resource == "cluster" => {
+            EntryKind::Change(change) if change.resource == "cluster" => {
                 clusters.entry(&change.id).or_default().state = &change.to;
             }
             _ => {}

@@ -7,7 +7,7 @@ use emr_sim_simulator::journal::Change;
 use super::{
     Check, Violation, Watcher,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook, is_gone},
+    evidence::{Evidence, Forecast, is_gone},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -55,7 +55,7 @@ impl Watcher for AddedGroups {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         let mut violations = Vec::new();
         for (id, AddedGroup { added_by, state }) in &self.0 {
             violations.push(Violation {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{
     Check, Violation, Watcher,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook},
+    evidence::{Evidence, Forecast},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -64,7 +64,7 @@ impl Watcher for Markers {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         let mut pages: Vec<&Page> = self.ignored.values().collect();
         pages.sort_by_key(|page| page.read.seq);
         let mut reported_lists = HashSet::new();

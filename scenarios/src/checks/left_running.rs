@@ -7,7 +7,7 @@ use emr_sim_simulator::journal::Change;
 use super::{
     Check, Violation, Watcher,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook, is_gone},
+    evidence::{Evidence, Forecast, is_gone},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -38,10 +38,10 @@ impl Watcher for Launches {
         }
     }
 
-    fn violations(&self, outlook: &Outlook) -> Vec<Violation> {
+    fn violations(&self, forecast: &Forecast) -> Vec<Violation> {
         let mut violations = Vec::new();
         for (id, launch) in &self.0 {
-            if let Some(state) = outlook.endless.get(id) {
+            if let Some(state) = forecast.endless.get(id) {
                 violations.push(Violation {
                     message: format!("{id} is still {state}, and nothing will end it"),
                     calls: vec![launch.clone()],

@@ -30,7 +30,7 @@ use std::{
 use emr_sim_document::secrets::mask_text;
 use emr_sim_simulator::{
     AccountId,
-    journal::{Change, Heard},
+    journal::{Change, DeliveredEvents},
 };
 use serde::Serialize;
 
@@ -38,10 +38,12 @@ pub use self::checker::{
     allow, checked_simulator, final_findings, findings, findings_so_far, note_client_failure,
     start_checking,
 };
-pub(crate) use self::{answer::Answer, checker::check_calls, never_happened::ID as NEVER_HAPPENED};
+pub(crate) use self::{
+    answer::ReplyMembers, checker::check_calls, never_happened::ID as NEVER_HAPPENED,
+};
 use self::{
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook},
+    evidence::{Evidence, Forecast},
 };
 
 /// One kind of mistake, and how to find it.
@@ -66,16 +68,16 @@ trait Watcher: Send + Sync + UnwindSafe + RefUnwindSafe {
     fn see_change(&mut self, _change: &Change, _evidence: &Evidence) {}
 
     /// Takes the news that events about failures have reached a listener.
-    fn see_events(&mut self, _heard: &Heard) {}
+    fn see_events(&mut self, _heard: &DeliveredEvents) {}
 
     /// Takes the news that the client has ended with an error.
     fn see_client_fail(&mut self) {}
 
     /// Returns the mistakes that stand if the client exits now, in any order.
-    fn violations(&self, outlook: &Outlook) -> Vec<Violation>;
+    fn violations(&self, forecast: &Forecast) -> Vec<Violation>;
 
     /// Returns what the check cannot know if the client exits now.
-    fn unknowns(&self, _outlook: &Outlook) -> Vec<Violation> {
+    fn unknowns(&self, _outlook: &Forecast) -> Vec<Violation> {
         Vec::new()
     }
 

@@ -7,7 +7,7 @@ use emr_sim_simulator::journal::UnsimulatedWork;
 use super::{
     Check, Violation, Watcher,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook},
+    evidence::{Evidence, Forecast},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -29,7 +29,7 @@ impl Watcher for FirstCalls {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         let to_violation = |(work, call): (&UnsimulatedWork, &CallRef)| Violation {
             message: format!("{work} went to the companion, and nothing checked it"),
             calls: vec![call.clone()],

@@ -6,7 +6,7 @@ use super::{
     Check, Violation, Watcher,
     answer::Shown,
     call::{CallKey, CallRef, ClientCall},
-    evidence::{Evidence, Outlook},
+    evidence::{Evidence, Forecast},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -73,7 +73,7 @@ impl Watcher for Polls {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         self.violations.clone()
     }
 

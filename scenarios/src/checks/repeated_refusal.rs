@@ -7,7 +7,7 @@ use emr_sim_simulator::RefusalCause;
 use super::{
     Check, Violation, Watcher,
     call::{CallKey, CallRef, ClientCall},
-    evidence::{Evidence, Outlook},
+    evidence::{Evidence, Forecast},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -59,7 +59,7 @@ impl Watcher for Refusals {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         self.violations.clone()
     }
 

@@ -5,13 +5,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use emr_sim_simulator::journal::{Change, Heard};
+use emr_sim_simulator::journal::{Change, DeliveredEvents};
 
 use super::{
     Check, Violation, Watcher,
     answer::Shown,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook, is_gone},
+    evidence::{Evidence, Forecast, is_gone},
     not_checked,
 };
 
@@ -44,7 +44,7 @@ struct Work {
     /// The failures whose events wait in a queue.
     queued: Vec<String>,
     /// The failures whose events the client has had, and has not yet acted on.
-    heard: Vec<String>,
+    delivered: Vec<String>,
 }
 
 struct Watched {
@@ -63,7 +63,7 @@ impl Watcher for Work {
         self.uses_queues |= operation.starts_with("sqs:");
         let is_for_another_service = operation.contains(':');
         if operation == RECEIVE {
-            self.heard.append(&mut self.queued);
+            self.delivered.append(&mut self.queued);
         } else if call.is_write || is_for_another_service {
             self.act_on_events();
         }
@@ -84,12 +84,12 @@ impl Watcher for Work {
         }
     }
 
-    fn see_events(&mut self, heard: &Heard) {
-        let failures = heard.about.iter().cloned();
-        if heard.by_rule && self.uses_queues {
+    fn see_events(&mut self, delivered: &DeliveredEvents) {
+        let failures = delivered.about.iter().cloned();
+        if delivered.by_rule && self.uses_queues {
             self.queued.extend(failures);
         } else {
-            self.heard.extend(failures);
+            self.delivered.extend(failures);
         }
     }
 
@@ -99,13 +99,13 @@ impl Watcher for Work {
             .extend(self.ended_with_hint.drain());
     }
 
-    fn violations(&self, outlook: &Outlook) -> Vec<Violation> {
+    fn violations(&self, forecast: &Forecast) -> Vec<Violation> {
         let mut violations = Vec::new();
         for (id, watched) in &self.watched {
             if self.known_to_have_failed.contains(&watched.cluster) {
                 continue;
             }
-            let foreseen = outlook
+            let foreseen = forecast
                 .foreseen
                 .get(id.as_str())
                 .filter(|change| is_failure(change));
@@ -120,9 +120,9 @@ impl Watcher for Work {
         violations
     }
 
-    fn unknowns(&self, outlook: &Outlook) -> Vec<Violation> {
+    fn unknowns(&self, forecast: &Forecast) -> Vec<Violation> {
         let mut unknowns = Vec::new();
-        for id in outlook.undecided {
+        for id in forecast.undecided {
             if let Some(watched) = self.watched.get(id) {
                 unknowns.push(not_checked::undecided_step(id, &watched.made_by));
             }
@@ -131,7 +131,7 @@ impl Watcher for Work {
     }
 
     fn size(&self) -> usize {
-        self.watched.len() + self.queued.len() + self.heard.len()
+        self.watched.len() + self.queued.len() + self.delivered.len()
     }
 }
 
@@ -165,7 +165,7 @@ impl Work {
 
     /// A client that does something after it has had an event has taken notice of it.
     fn act_on_events(&mut self) {
-        for id in self.heard.drain(..) {
+        for id in self.delivered.drain(..) {
             self.watched.remove(&id);
             if self.ended_by_step.contains(&id) {
                 self.known_to_have_failed.insert(id);

@@ -13,7 +13,7 @@ use emr_sim_simulator::{RefusalCause, Time};
 use super::{
     Check, Violation, Watcher,
     call::{CallRef, ClientCall},
-    evidence::{Evidence, Outlook, is_gone},
+    evidence::{Evidence, Forecast, is_gone},
 };
 
 pub(super) const CHECK: Check = Check {
@@ -64,7 +64,7 @@ impl Watcher for Writes {
         }
     }
 
-    fn violations(&self, _: &Outlook) -> Vec<Violation> {
+    fn violations(&self, _: &Forecast) -> Vec<Violation> {
         self.violations.clone()
     }
 

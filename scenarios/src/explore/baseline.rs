@@ -7,10 +7,10 @@ use std::time::Duration;
 use emr_sim_simulator::{Event, EventKind, Fault, FaultKind, Operation, Rule};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng, seq::IndexedRandom};
 
-use super::trial::{Cause, Trial};
+use super::trial::{Trial, Trouble};
 use crate::{
     format::Scenario,
-    outcome::{Outcome, StepRun},
+    outcome::{Outcome, ScenarioPart},
 };
 
 /// Each seed turns on only some kinds, with these chances, so that the common kinds cannot hide
@@ -84,7 +84,7 @@ impl Baseline {
     /// Returns `None` if the run has no call to disturb.
     pub(super) fn new(scenario: &Scenario, outcome: &Outcome) -> Option<Self> {
         let recording = outcome.recording.as_ref()?;
-        let calls_of = |run: &StepRun| -> Vec<Operation> {
+        let calls_of = |run: &ScenarioPart| -> Vec<Operation> {
             let entries = recording.between(run.entries.start, run.entries.end);
             entries
                 .iter()
@@ -135,9 +135,9 @@ impl Baseline {
             if let Some(&kind) = event_kinds.choose(random)
                 && (fault_kinds.is_empty() || random.random_bool(EVENT_CHANCE))
             {
-                causes.push(Cause::Event(draw_event(random, kind, aim)));
+                causes.push(Trouble::Event(draw_event(random, kind, aim)));
             } else if let Some(&kind) = fault_kinds.choose(random) {
-                causes.push(Cause::Fault(draw_fault(random, kind, aim)));
+                causes.push(Trouble::Fault(draw_fault(random, kind, aim)));
             }
         }
         let disturbed = self.client_steps[first].index..=self.client_steps[last].index;
@@ -145,7 +145,7 @@ impl Baseline {
             .first_launch_step
             .is_some_and(|step| disturbed.contains(&step));
         if can_fail_launch && random.random_bool(FAILED_LAUNCH_CHANCE) {
-            causes.extend(draw_failure(random).map(Cause::FailedLaunch));
+            causes.extend(draw_failure(random).map(Trouble::FailedLaunch));
         }
         Trial {
             seed,

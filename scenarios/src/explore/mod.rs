@@ -13,11 +13,11 @@ use std::{
     path::Path,
 };
 
-use self::{baseline::Baseline, trial::Trial};
 use emr_sim_document::text::plain;
 
+use self::{baseline::Baseline, trial::Trial};
 use crate::{
-    format::{Action, Scenario},
+    format::{Scenario, StepAction},
     outcome::{Outcome, Verdict},
     parallel::in_order,
     run::Options,
@@ -44,7 +44,7 @@ pub struct Discovery {
 
 /// One kind of failure, and a trial that shows it.
 #[derive(Clone)]
-struct Sighting {
+struct FirstFailure {
     kind: &'static str,
     explanation: String,
     trial: Trial,
@@ -97,41 +97,41 @@ impl Exploration<'_> {
             "it has no step in which the reconciler or a program makes a call and succeeds",
         )?;
 
-        let mut first_sightings = BTreeMap::new();
+        let mut first_failures = BTreeMap::new();
         let mut seed_counts = BTreeMap::new();
         let seeds = &self.seeds;
         let try_seed =
             |index: usize| self.run_trial(scenario, &baseline.trial(seeds.start + index as u64));
         let seed_count = (seeds.end - seeds.start) as usize;
-        in_order(seed_count, self.jobs, try_seed, |sightings| {
-            let Some(sightings) = sightings else {
+        in_order(seed_count, self.jobs, try_seed, |failures| {
+            let Some(failures) = failures else {
                 return ControlFlow::Break(());
             };
-            for (kind, sighting) in sightings {
+            for (kind, failure) in failures {
                 *seed_counts.entry(kind).or_insert(0) += 1;
-                if let Entry::Vacant(first) = first_sightings.entry(kind) {
+                if let Entry::Vacant(first) = first_failures.entry(kind) {
                     report(Progress::Found {
-                        seed: sighting.trial.seed,
-                        explanation: &sighting.explanation,
+                        seed: failure.trial.seed,
+                        explanation: &failure.explanation,
                     });
-                    first.insert(sighting);
+                    first.insert(failure);
                 }
             }
             report(Progress::SeedTried);
             ControlFlow::Continue(())
         });
 
-        let sightings: Vec<Sighting> = first_sightings.into_values().collect();
-        if !sightings.is_empty() && !self.options.interrupt.is_set() {
-            report(Progress::Shrinking(sightings.len()));
+        let failures: Vec<FirstFailure> = first_failures.into_values().collect();
+        if !failures.is_empty() && !self.options.interrupt.is_set() {
+            report(Progress::Shrinking(failures.len()));
         }
         let discover = |index: usize| {
-            let smallest = self.shrink(scenario, sightings[index].clone());
+            let smallest = self.shrink(scenario, failures[index].clone());
             let seeds = seed_counts[smallest.kind];
             self.describe(scenario, smallest, seeds)
         };
         let mut discoveries = Vec::new();
-        in_order(sightings.len(), self.jobs, discover, |discovery| {
+        in_order(failures.len(), self.jobs, discover, |discovery| {
             discoveries.push(discovery);
             ControlFlow::Continue(())
         });
@@ -156,12 +156,12 @@ impl Exploration<'_> {
         &self,
         scenario: &Scenario,
         trial: &Trial,
-    ) -> Option<BTreeMap<&'static str, Sighting>> {
-        let derived = scenario.with_script(trial.script(scenario));
+    ) -> Option<BTreeMap<&'static str, FirstFailure>> {
+        let derived = scenario.with_script(trial.written(scenario));
         let outcome = self.run(&derived)?;
-        let mut sightings = BTreeMap::new();
+        let mut failures = BTreeMap::new();
         let mut add = |kind, explanation| {
-            sightings.entry(kind).or_insert_with(|| Sighting {
+            failures.entry(kind).or_insert_with(|| FirstFailure {
                 kind,
                 explanation,
                 trial: trial.clone(),
@@ -177,39 +177,39 @@ impl Exploration<'_> {
                 format!("{NO_CONVERGENCE}: {explanation}: {reason}"),
             );
         }
-        Some(sightings)
+        Some(failures)
     }
 
     /// Drops and weakens one cause at a time, for as long as the same kind of failure is left.
-    fn shrink(&self, scenario: &Scenario, mut sighting: Sighting) -> Sighting {
-        let kind = sighting.kind;
+    fn shrink(&self, scenario: &Scenario, mut failure: FirstFailure) -> FirstFailure {
+        let kind = failure.kind;
         let still_fails = |trial: Trial| self.run_trial(scenario, &trial)?.remove(kind);
-        while let Some(smaller) = sighting.trial.smaller().into_iter().find_map(still_fails) {
-            sighting = smaller;
+        while let Some(smaller) = failure.trial.smaller().into_iter().find_map(still_fails) {
+            failure = smaller;
         }
-        sighting
+        failure
     }
 
-    fn describe(&self, scenario: &Scenario, sighting: Sighting, seeds: usize) -> Discovery {
-        let Sighting {
+    fn describe(&self, scenario: &Scenario, failure: FirstFailure, seeds: usize) -> Discovery {
+        let FirstFailure {
             kind,
             explanation,
             trial,
-        } = sighting;
-        let mut script = trial.script(scenario);
-        script.name = format!("{}-{kind}", scenario.name());
-        script.about = explanation.lines().next().map(str::to_owned);
+        } = failure;
+        let mut written = trial.written(scenario);
+        written.name = format!("{}-{kind}", scenario.name());
+        written.about = explanation.lines().next().map(str::to_owned);
         if let Some(clock) = self.options.clock {
-            script.clock = Some(clock.to_string());
+            written.clock = Some(clock.to_string());
         }
-        trial::anchor_programs(&mut script, scenario, self.out);
+        trial::anchor_programs(&mut written, scenario, self.out);
         Discovery {
             kind,
             explanation,
             seeds,
             first_seed: trial.seed,
             causes: trial.causes_as_json(),
-            yaml: emr_sim_document::to_yaml(&script),
+            yaml: emr_sim_document::to_yaml(&written),
         }
     }
 }
@@ -219,7 +219,7 @@ fn why_not_converged(derived: &Scenario, outcome: &Outcome) -> Option<String> {
     let failure = outcome.failure.as_ref()?;
     if matches!(
         derived.steps[failure.step?].action,
-        Action::AssertFindings(_)
+        StepAction::AssertFindings(_)
     ) {
         return None;
     }

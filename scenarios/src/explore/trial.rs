@@ -12,7 +12,7 @@ use serde_json::{Map, json};
 
 use crate::{
     checks::NEVER_HAPPENED,
-    format::{Action, Scenario, Script, WrittenStep},
+    format::{Scenario, StepAction, WrittenScenario, WrittenStep},
 };
 
 const LEFT_RUNNING: &str = "left-running";
@@ -24,13 +24,13 @@ pub(super) struct Trial {
     pub(super) first: usize,
     /// The last step that is disturbed.
     pub(super) last: usize,
-    pub(super) causes: Vec<Cause>,
+    pub(super) causes: Vec<Trouble>,
     /// A program that takes longer than this is taken to hang.
     pub(super) patience: Duration,
 }
 
 #[derive(Clone)]
-pub(super) enum Cause {
+pub(super) enum Trouble {
     Fault(Fault),
     Event(Event),
     /// The first launch fails, as the rule with this id says.
@@ -39,10 +39,10 @@ pub(super) enum Cause {
 
 impl Trial {
     pub(super) fn causes_as_json(&self) -> Vec<String> {
-        let to_json = |cause: &Cause| match cause {
-            Cause::Fault(fault) => json!(fault).to_string(),
-            Cause::Event(event) => json!(event).to_string(),
-            Cause::FailedLaunch(rule) => json!({"launches": [{"failure": rule}]}).to_string(),
+        let to_json = |cause: &Trouble| match cause {
+            Trouble::Fault(fault) => json!(fault).to_string(),
+            Trouble::Event(event) => json!(event).to_string(),
+            Trouble::FailedLaunch(rule) => json!({"launches": [{"failure": rule}]}).to_string(),
         };
         self.causes.iter().map(to_json).collect()
     }
@@ -57,7 +57,7 @@ impl Trial {
         }
         for index in 0..self.causes.len() {
             let mut trial = self.clone();
-            if let Cause::Fault(fault) = &mut trial.causes[index]
+            if let Trouble::Fault(fault) = &mut trial.causes[index]
                 && fault.times > Some(1)
             {
                 fault.times = Some(1);
@@ -71,17 +71,17 @@ impl Trial {
     ///
     /// From the first cause on, the scenario's own expectations no longer hold. Only its clients'
     /// success is asked for.
-    pub(super) fn script(&self, original: &Scenario) -> Script {
-        let written = &original.script.steps;
+    pub(super) fn written(&self, original: &Scenario) -> WrittenScenario {
+        let written = &original.written.steps;
         let account = &written[self.first].account;
         let is_action = |index: &usize| {
             !matches!(
                 original.steps[*index].action,
-                Action::AssertCalls(_) | Action::AssertFindings(_)
+                StepAction::AssertCalls(_) | StepAction::AssertFindings(_)
             )
         };
 
-        let mut world = original.script.world.clone();
+        let mut world = original.written.world.clone();
         let mut steps = written[..self.first].to_vec();
         for cause in &self.causes {
             let mut step = WrittenStep {
@@ -89,9 +89,9 @@ impl Trial {
                 ..WrittenStep::default()
             };
             match cause {
-                Cause::Fault(fault) => step.fault = Some(fault.clone()),
-                Cause::Event(event) => step.event = Some(event.clone()),
-                Cause::FailedLaunch(rule) => {
+                Trouble::Fault(fault) => step.fault = Some(fault.clone()),
+                Trouble::Event(event) => step.event = Some(event.clone()),
+                Trouble::FailedLaunch(rule) => {
                     world.fail_first_launch(rule);
                     continue;
                 }
@@ -123,20 +123,20 @@ impl Trial {
             ..WrittenStep::default()
         });
 
-        Script {
+        WrittenScenario {
             seed: Some(self.seed),
             world,
             steps,
-            allow: allowed_checks(&original.script),
+            allow: allowed_checks(&original.written),
             basis: None,
-            ..original.script.clone()
+            ..original.written.clone()
         }
     }
 
     /// Returns a step of the original without its expectations.
     fn loosened(&self, original: &Scenario, index: usize) -> WrittenStep {
         let step = &original.steps[index];
-        let mut written = original.script.steps[index].clone();
+        let mut written = original.written.steps[index].clone();
         written.expect.clear();
         written.may_fail = !step.client_must_succeed();
         if step.runs_program() {
@@ -147,7 +147,7 @@ impl Trial {
 
     /// Returns the last disturbed step once more and, after an `apply`, a plan that must be empty.
     fn convergence_steps(&self, original: &Scenario) -> Vec<WrittenStep> {
-        let last = &original.script.steps[self.last];
+        let last = &original.written.steps[self.last];
         // A program may do its work twice if it is run twice, so it is run again only if it failed.
         let mut steps = vec![WrittenStep {
             if_failed: original.steps[self.last].runs_program(),
@@ -169,12 +169,12 @@ impl Trial {
 
 /// Returns the findings that a trial may have. Its trouble can keep the client from a step that the
 /// world has an entry for. And the point of `apply` is to leave a cluster running.
-fn allowed_checks(script: &Script) -> Vec<String> {
+fn allowed_checks(written: &WrittenScenario) -> Vec<String> {
     let changes_clusters =
         |step: &&WrittenStep| step.apply.is_some() || step.destroy.is_some() || step.run.is_some();
-    let last_change = script.steps.iter().rfind(changes_clusters);
+    let last_change = written.steps.iter().rfind(changes_clusters);
     let ends_with_apply = last_change.is_some_and(|step| step.apply.is_some());
-    let mut allowed = BTreeSet::from_iter(script.allow.iter().map(String::as_str));
+    let mut allowed = BTreeSet::from_iter(written.allow.iter().map(String::as_str));
     allowed.insert(NEVER_HAPPENED);
     if ends_with_apply {
         allowed.insert(LEFT_RUNNING);
@@ -183,8 +183,8 @@ fn allowed_checks(script: &Script) -> Vec<String> {
 }
 
 /// The file is written to another folder, so its programs are told where the original's is.
-pub(super) fn anchor_programs(script: &mut Script, original: &Scenario, out: &Path) {
-    for step in script.steps.iter_mut().filter(|step| step.run.is_some()) {
+pub(super) fn anchor_programs(written: &mut WrittenScenario, original: &Scenario, out: &Path) {
+    for step in written.steps.iter_mut().filter(|step| step.run.is_some()) {
         let folder = resolved(&original.program_folder(step.dir.as_deref()));
         let dir = pathdiff::diff_paths(&folder, resolved(out)).unwrap_or(folder);
         step.dir = (!dir.as_os_str().is_empty()).then_some(dir);

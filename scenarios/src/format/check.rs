@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use emr_sim_document::{Path, unknown};
-use emr_sim_simulator::{Clock, Mistake, Operation, Rule};
+use emr_sim_document::{Mistake, Path, require, unknown};
+use emr_sim_simulator::{Clock, Operation, Rule};
 use serde_json::{Map, Value};
 
 use super::{
-    step::{Action, ApiAction, Body, ClientAction, Control, Step},
-    written::{Calls, Script, WrittenStep},
+    step::{ApiAction, Body, ClientAction, Control, Step, StepAction},
+    written::{Calls, WrittenScenario, WrittenStep},
 };
 use crate::{checks::check_id, expression, variables};
 
@@ -28,55 +28,50 @@ const STATES: [&str; 7] = [
 /// The variables that a launch or an `apply` sets.
 const CLUSTER_VARIABLES: [&str; 4] = ["cluster", "master", "core", "task"];
 
-/// Returns the mistake unless `holds`.
-fn require(holds: bool, path: impl Into<Path>, message: &str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err((path.into(), message.to_owned()))
-    }
-}
-
 /// Puts `parent` in front of a mistake's path.
 fn under<T>(parent: impl Into<Path>, result: Result<T, Mistake>) -> Result<T, Mistake> {
-    result.map_err(|(path, message)| (parent.into().extend(&path), message))
+    result.map_err(|mistake| mistake.under(parent))
 }
 
 /// Gives an error message the path of the value that it is about.
 fn located<T>(path: impl Into<Path>, result: Result<T, String>) -> Result<T, Mistake> {
-    result.map_err(|message| (path.into(), message))
+    result.map_err(|message| Mistake::new(path, message))
 }
 
 /// Checks a script, and returns its steps as the runner sees them.
-pub(super) fn parse_steps(script: &Script) -> Result<Vec<Step>, Mistake> {
-    check_header(script)?;
+pub(super) fn parse_steps(written: &WrittenScenario) -> Result<Vec<Step>, Mistake> {
+    check_header(written)?;
     let mut known_variables = ["region", "account", "unique"].map(str::to_owned).into();
     let mut steps = Vec::new();
-    for (index, written) in script.steps.iter().enumerate() {
+    for (index, written) in written.steps.iter().enumerate() {
         let step = parse_step(written, &mut known_variables);
         steps.push(under(Path::from("steps").join(index), step)?);
     }
     Ok(steps)
 }
 
-fn check_header(script: &Script) -> Checked {
-    require(!script.name.is_empty(), "name", "a scenario needs a `name`")?;
+fn check_header(written: &WrittenScenario) -> Checked {
     require(
-        !script.steps.is_empty(),
+        !written.name.is_empty(),
+        "name",
+        "a scenario needs a `name`",
+    )?;
+    require(
+        !written.steps.is_empty(),
         "steps",
         "a scenario needs `steps`, and at least one",
     )?;
-    if let Some(basis) = &script.basis
+    if let Some(basis) = &written.basis
         && !BASES.contains(&basis.as_str())
     {
-        return Err(("basis".into(), unknown("basis", basis, BASES)));
+        return Err(Mistake::new("basis", unknown("basis", basis, BASES)));
     }
-    if let Some(text) = &script.clock {
+    if let Some(text) = &written.clock {
         located("clock", parse_clock(text))?;
     }
-    check_region(&script.region)?;
-    under("world", script.world.check())?;
-    for id in &script.allow {
+    check_region(&written.region)?;
+    under("world", written.world.check())?;
+    for id in &written.allow {
         located("allow", check_id(id))?;
     }
     Ok(())
@@ -113,8 +108,8 @@ fn parse_step(
     let step = Step::parse(written)?;
     let keys = written.keys();
     if let Some(key) = keys.keys().find(|key| !step.allows_key(key)) {
-        return Err((
-            key.as_str().into(),
+        return Err(Mistake::new(
+            key.as_str(),
             format!("`{key}` does not go with `{}`", step.verb),
         ));
     }
@@ -133,16 +128,16 @@ fn parse_step(
 fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
     let verb = step.verb;
     match &step.action {
-        Action::Api(ApiAction::Launch(members)) => check_request(
+        StepAction::Api(ApiAction::Launch(members)) => check_request(
             step,
             "RunJobFlow",
             &Body::Json(members.clone().into()),
             verb,
         ),
-        Action::Api(ApiAction::Call {
+        StepAction::Api(ApiAction::Call {
             operation, body, ..
         }) => check_request(step, operation, body, "with"),
-        Action::Api(ApiAction::Poll {
+        StepAction::Api(ApiAction::Poll {
             operation,
             body,
             until,
@@ -151,7 +146,7 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
             check_request(step, operation, body, "with")?;
             check_conditions("until", until)
         }
-        Action::Api(ApiAction::Wait(states)) => {
+        StepAction::Api(ApiAction::Wait(states)) => {
             require(
                 known_variables.contains("cluster"),
                 verb,
@@ -161,11 +156,11 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
                 .iter()
                 .find(|state| !STATES.contains(&state.as_str()))
             {
-                Some(state) => Err((verb.into(), unknown("state", state, STATES))),
+                Some(state) => Err(Mistake::new(verb, unknown("state", state, STATES))),
                 None => Ok(()),
             }
         }
-        Action::Client {
+        StepAction::Client {
             client: ClientAction::Reconcile(_, spec),
             ..
         } => {
@@ -179,25 +174,25 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
                 under(verb, spec.check())
             }
         }
-        Action::Client {
+        StepAction::Client {
             client: ClientAction::Program { words, .. },
             ..
         } => require(!words.is_empty(), verb, "`run` needs a program"),
-        Action::Control(Control::Event(event)) => under(verb, event.check()),
-        Action::Control(Control::Fault(fault)) => under(verb, fault.check()),
-        Action::Control(Control::World(world)) => under(verb, world.check()),
-        Action::AssertCalls(calls) => check_call_names(calls),
-        Action::AssertFindings(ids) => {
+        StepAction::Control(Control::Event(event)) => under(verb, event.check()),
+        StepAction::Control(Control::Fault(fault)) => under(verb, fault.check()),
+        StepAction::Control(Control::World(world)) => under(verb, world.check()),
+        StepAction::AssertCalls(calls) => check_call_names(calls),
+        StepAction::AssertFindings(ids) => {
             for id in ids {
                 located(verb, check_id(id))?;
             }
             Ok(())
         }
-        Action::Client {
+        StepAction::Client {
             client: ClientAction::Import { .. },
             ..
         }
-        | Action::Control(Control::Advance(_) | Control::Fact(_) | Control::Calm) => Ok(()),
+        | StepAction::Control(Control::Advance(_) | Control::Fact(_) | Control::Calm) => Ok(()),
     }
 }
 
@@ -281,7 +276,7 @@ fn check_and_learn_variables(
             check_key(key, known)?;
         }
     }
-    let is_launch = matches!(step.action, Action::Api(ApiAction::Launch(_)));
+    let is_launch = matches!(step.action, StepAction::Api(ApiAction::Launch(_)));
     if is_launch || step.is_apply() || step.save.contains_key("cluster") {
         known.extend(CLUSTER_VARIABLES.map(str::to_owned));
     }
@@ -322,5 +317,5 @@ fn check_variables_in_text(text: &str, known: &BTreeSet<String>, path: &Path) ->
     } else {
         unknown("variable", name, known.iter().map(String::as_str))
     };
-    Err((path.clone(), message))
+    Err(Mistake::new(path.clone(), message))
 }

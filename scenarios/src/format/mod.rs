@@ -10,13 +10,13 @@ use std::{
     sync::Arc,
 };
 
-use emr_sim_document::{Error, Source};
+use emr_sim_document::{Error, Mistake, Source};
 use serde_json::Value;
 
 pub use self::{check::parse_clock, load::load};
 pub(crate) use self::{
-    step::{Action, ApiAction, Body, ClientAction, Control, Reconcile, Step},
-    written::{Calls, Names, Script, WantedError, WrittenStep},
+    step::{ApiAction, Body, ClientAction, Control, Reconcile, Step, StepAction},
+    written::{Calls, Names, WantedError, WrittenScenario, WrittenStep},
 };
 
 /// The region of a scenario that names none.
@@ -25,7 +25,7 @@ pub(crate) const DEFAULT_REGION: &str = "us-east-1";
 /// A scenario that has been read and checked.
 #[derive(Debug, Clone)]
 pub struct Scenario {
-    pub(crate) script: Script,
+    pub(crate) written: WrittenScenario,
     /// There is one for each of the script's written steps.
     pub(crate) steps: Vec<Step>,
     source: Arc<Source>,
@@ -42,17 +42,21 @@ impl Scenario {
     }
 
     pub(crate) fn parse(source: Source, file: Option<PathBuf>) -> Result<Vec<Self>, Error> {
-        let scripts: Vec<Script> = source.parse_all()?;
+        let scripts: Vec<WrittenScenario> = source.parse_all()?;
         if scripts.is_empty() {
-            return Err(source.error(0, &Default::default(), "the file holds no scenario"));
+            let mistake = Mistake::new(
+                emr_sim_document::Path::default(),
+                "the file holds no scenario",
+            );
+            return Err(source.error(0, mistake));
         }
         let source = Arc::new(source);
         let mut scenarios = Vec::new();
-        for (document, script) in scripts.into_iter().enumerate() {
-            let steps = check::parse_steps(&script)
-                .map_err(|(path, message)| source.error(document, &path, message))?;
+        for (document, written) in scripts.into_iter().enumerate() {
+            let steps =
+                check::parse_steps(&written).map_err(|mistake| source.error(document, mistake))?;
             scenarios.push(Self {
-                script,
+                written,
                 steps,
                 source: source.clone(),
                 document,
@@ -63,11 +67,11 @@ impl Scenario {
     }
 
     /// Makes a scenario that has no file. The error says why the script cannot work.
-    pub(crate) fn from_script(script: Script) -> Result<Self, String> {
+    pub(crate) fn from_script(written: WrittenScenario) -> Result<Self, String> {
         Ok(Self {
-            steps: check::parse_steps(&script).map_err(|(_, message)| message)?,
-            source: Arc::new(Source::new(&script.name, "")),
-            script,
+            steps: check::parse_steps(&written).map_err(|mistake| mistake.message)?,
+            source: Arc::new(Source::new(&written.name, "")),
+            written,
             document: 0,
             file: None,
         })
@@ -75,12 +79,12 @@ impl Scenario {
 
     /// Returns the scenario's name.
     pub fn name(&self) -> &str {
-        &self.script.name
+        &self.written.name
     }
 
     /// Returns what the scenario says that it is about, which may be nothing.
     pub fn about(&self) -> &str {
-        self.script.about.as_deref().unwrap_or_default().trim()
+        self.written.about.as_deref().unwrap_or_default().trim()
     }
 
     /// Returns the name of the scenario's file.
@@ -103,11 +107,12 @@ impl Scenario {
 
     /// Returns the JSON Schema of the format.
     pub fn schema() -> Value {
-        schemars::schema_for!(Script).into()
+        schemars::schema_for!(WrittenScenario).into()
     }
 
     pub(crate) fn error(&self, path: &emr_sim_document::Path, message: &str) -> Error {
-        self.source.error(self.document, path, message)
+        self.source
+            .error(self.document, Mistake::new(path.clone(), message))
     }
 
     /// Returns the folder in which a program runs, given its step's `dir`.
@@ -123,11 +128,11 @@ impl Scenario {
     }
 
     /// Returns a scenario of the same file, with a script that was derived from this one's.
-    pub(crate) fn with_script(&self, script: Script) -> Self {
+    pub(crate) fn with_script(&self, written: WrittenScenario) -> Self {
         let parse = |written| Step::parse(written).expect("a derived step is well formed");
-        let steps = script.steps.iter().map(parse).collect();
+        let steps = written.steps.iter().map(parse).collect();
         Self {
-            script,
+            written,
             steps,
             source: self.source.clone(),
             document: self.document,

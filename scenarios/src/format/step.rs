@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use emr_sim_client::Spec;
-use emr_sim_document::{Path, Span};
-use emr_sim_simulator::{AccountId, Event, Fact, Fault, Mistake, World};
+use emr_sim_document::{Mistake, Path, Span};
+use emr_sim_simulator::{AccountId, Event, Fact, Fault, World};
 use serde_json::{Map, Value};
 
 use super::written::{Calls, WantedError, WrittenStep};
@@ -13,7 +13,7 @@ use super::written::{Calls, WantedError, WrittenStep};
 pub(crate) struct Step {
     /// The key that gave the action, such as `launch`.
     pub(crate) verb: &'static str,
-    pub(crate) action: Action,
+    pub(crate) action: StepAction,
     pub(crate) region: Option<String>,
     pub(crate) account: Option<AccountId>,
     pub(crate) expect: Map<String, Value>,
@@ -24,7 +24,7 @@ pub(crate) struct Step {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Action {
+pub(crate) enum StepAction {
     /// The scenario makes calls itself.
     Api(ApiAction),
     /// A client under test makes calls.
@@ -100,7 +100,7 @@ struct Verb {
     /// The other keys that may go with it, in groups.
     companions: &'static [&'static [&'static str]],
     /// Returns the action, if the step has this verb.
-    read: fn(&WrittenStep) -> Option<Action>,
+    read: fn(&WrittenStep) -> Option<StepAction>,
 }
 
 /// These keys go with every verb.
@@ -114,13 +114,13 @@ const VERBS: [Verb; 17] = [
     Verb {
         key: "launch",
         companions: &[CALLING],
-        read: |step| Some(Action::Api(ApiAction::Launch(step.launch.clone()?))),
+        read: |step| Some(StepAction::Api(ApiAction::Launch(step.launch.clone()?))),
     },
     Verb {
         key: "call",
         companions: &[CALLING, &["with", "body", "service", "waiter"]],
         read: |step| {
-            Some(Action::Api(ApiAction::Call {
+            Some(StepAction::Api(ApiAction::Call {
                 operation: step.call.clone()?,
                 body: body(step),
                 service: step.service.clone(),
@@ -132,7 +132,7 @@ const VERBS: [Verb; 17] = [
         key: "poll",
         companions: &[CALLING, &["with", "until"]],
         read: |step| {
-            Some(Action::Api(ApiAction::Poll {
+            Some(StepAction::Api(ApiAction::Poll {
                 operation: step.poll.clone()?,
                 body: body(step),
                 until: step.until.clone(),
@@ -143,7 +143,7 @@ const VERBS: [Verb; 17] = [
         key: "wait",
         companions: &[CALLING],
         read: |step| {
-            Some(Action::Api(ApiAction::Wait(
+            Some(StepAction::Api(ApiAction::Wait(
                 step.wait.as_ref()?.all().to_vec(),
             )))
         },
@@ -171,7 +171,7 @@ const VERBS: [Verb; 17] = [
                 cluster: step.import.clone()?,
                 adopt: step.adopt,
             };
-            Some(Action::Client {
+            Some(StepAction::Client {
                 client,
                 timeout: step.timeout,
             })
@@ -185,7 +185,7 @@ const VERBS: [Verb; 17] = [
                 words: step.run.clone()?,
                 dir: step.dir.clone(),
             };
-            Some(Action::Client {
+            Some(StepAction::Client {
                 client,
                 timeout: step.timeout,
             })
@@ -194,42 +194,46 @@ const VERBS: [Verb; 17] = [
     Verb {
         key: "advance",
         companions: &[&["account"]],
-        read: |step| Some(Action::Control(Control::Advance(step.advance?))),
+        read: |step| Some(StepAction::Control(Control::Advance(step.advance?))),
     },
     Verb {
         key: "event",
         companions: &[&["account"]],
-        read: |step| Some(Action::Control(Control::Event(step.event.clone()?))),
+        read: |step| Some(StepAction::Control(Control::Event(step.event.clone()?))),
     },
     Verb {
         key: "fault",
         companions: &[&["account"]],
-        read: |step| Some(Action::Control(Control::Fault(step.fault.clone()?))),
+        read: |step| Some(StepAction::Control(Control::Fault(step.fault.clone()?))),
     },
     Verb {
         key: "fact",
         companions: &[&["region", "account"]],
-        read: |step| Some(Action::Control(Control::Fact(step.fact.clone()?))),
+        read: |step| Some(StepAction::Control(Control::Fact(step.fact.clone()?))),
     },
     Verb {
         key: "world",
         companions: &[&["account"]],
-        read: |step| Some(Action::Control(Control::World(step.world.clone()?.into()))),
+        read: |step| {
+            Some(StepAction::Control(Control::World(
+                step.world.clone()?.into(),
+            )))
+        },
     },
     Verb {
         key: "calm",
         companions: &[&["account"]],
-        read: |step| step.calm.then_some(Action::Control(Control::Calm)),
+        read: |step| step.calm.then_some(StepAction::Control(Control::Calm)),
     },
     Verb {
         key: "calls",
         companions: &[&["expect", "save"]],
-        read: |step| Some(Action::AssertCalls(step.calls.clone()?)),
+        read: |step| Some(StepAction::AssertCalls(step.calls.clone()?)),
     },
     Verb {
         key: "checks",
         companions: &[],
-        read: |step| Some(Action::AssertFindings(step.checks.clone()?)),
+        read: |step| Some(StepAction::AssertFindings(step.checks.clone()?)),
     },
 ];
 
@@ -240,8 +244,8 @@ fn body(step: &WrittenStep) -> Body {
     }
 }
 
-fn reconcile(step: &WrittenStep, command: Reconcile, spec: Spec) -> Action {
-    Action::Client {
+fn reconcile(step: &WrittenStep, command: Reconcile, spec: Spec) -> StepAction {
+    StepAction::Client {
         client: ClientAction::Reconcile(command, Box::new(spec)),
         timeout: step.timeout,
     }
@@ -253,17 +257,17 @@ impl Step {
             .iter()
             .filter_map(|verb| Some((verb, (verb.read)(written)?)));
         let Some((verb, action)) = found.next() else {
-            return Err((Path::default(), exactly_one_verb()));
+            return Err(Mistake::new(Path::default(), exactly_one_verb()));
         };
         if let Some((second, _)) = found.next() {
-            return Err((second.key.into(), exactly_one_verb()));
+            return Err(Mistake::new(second.key, exactly_one_verb()));
         }
         let account = written.account.as_deref().map(str::parse).transpose();
         Ok(Self {
             verb: verb.key,
             action,
             region: written.region.clone(),
-            account: account.map_err(|message| ("account".into(), message))?,
+            account: account.map_err(|message| Mistake::new("account", message))?,
             expect: written.expect.clone(),
             error: written.error.clone(),
             save: written.save.clone(),
@@ -284,7 +288,7 @@ impl Step {
     /// Returns the client under test that the step runs, if it runs one.
     pub(crate) fn client(&self) -> Option<&ClientAction> {
         match &self.action {
-            Action::Client { client, .. } => Some(client),
+            StepAction::Client { client, .. } => Some(client),
             _ => None,
         }
     }
@@ -307,12 +311,12 @@ impl Step {
     /// Returns the key, if any, that keeps the step from running against another endpoint.
     pub(crate) fn key_needing_simulator(&self) -> Option<&'static str> {
         match &self.action {
-            Action::Control(_) | Action::AssertCalls(_) | Action::AssertFindings(_) => {
+            StepAction::Control(_) | StepAction::AssertCalls(_) | StepAction::AssertFindings(_) => {
                 Some(self.verb)
             }
             _ if self.runs_program() => Some(self.verb),
             _ if self.account.is_some() => Some("account"),
-            Action::Api(ApiAction::Call {
+            StepAction::Api(ApiAction::Call {
                 service: Some(_), ..
             }) => Some("service"),
             _ => None,

@@ -39,7 +39,7 @@ macro_rules! optional_keys {
 optional_keys! {
     /// A scripted run against a simulated EMR.
     #[schemars(title = "Scenario", extend("required" = ["name", "steps"]))]
-    struct Script {
+    struct WrittenScenario {
         name: String,
         about: Option<String>,
         /// `observed`, `documented`, `reported` or `inferred`.

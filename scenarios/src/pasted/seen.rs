@@ -3,10 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use emr_sim_document::secrets::{mask_secrets, mask_text};
-use emr_sim_simulator::Operation;
+use emr_sim_simulator::{Operation, error_in};
 use serde_json::{Value, json};
 
-use crate::squeezed::squeeze;
+use crate::unspaced::without_spaces;
 
 /// Past either of these, the calls that matter least are dropped.
 const MAX_CALLS: usize = 200;
@@ -23,29 +23,24 @@ pub(super) struct SeenError {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Answer {
+pub(super) enum PastedAnswer {
     Unknown,
     Output(Value),
     Error(SeenError),
 }
 
-impl Answer {
+impl PastedAnswer {
     /// Reads the body of a response.
     pub(super) fn from_body(status: Option<u16>, body: Value) -> Self {
-        let Some(error_type) = body["__type"].as_str() else {
-            let is_error = status.is_some_and(|status| status >= 400);
-            return if is_error {
-                Self::Unknown
-            } else {
-                Self::Output(body)
-            };
-        };
-        let message = body["Message"].as_str().or(body["message"].as_str());
-        Self::Error(SeenError {
-            status,
-            code: error_type.rsplit('#').next().unwrap_or_default().to_owned(),
-            message: message.unwrap_or_default().to_owned(),
-        })
+        match error_in(&body) {
+            (Some(code), message) => Self::Error(SeenError {
+                status,
+                code: code.to_owned(),
+                message: message.to_owned(),
+            }),
+            _ if status.is_some_and(|status| status >= 400) => Self::Unknown,
+            _ => Self::Output(body),
+        }
     }
 }
 
@@ -55,7 +50,7 @@ pub(super) struct SeenCall {
     pub(super) operation: Option<Operation>,
     /// This is null if the paste does not show it.
     pub(super) request: Value,
-    pub(super) answer: Answer,
+    pub(super) answer: PastedAnswer,
     /// Whether nothing but the lack of a better find suggests that the call was to EMR.
     pub(super) is_doubtful: bool,
     /// CloudTrail's time for the call, by which its records are put in order.
@@ -63,7 +58,7 @@ pub(super) struct SeenCall {
 }
 
 impl SeenCall {
-    pub(super) fn new(operation: Option<Operation>, request: Value, answer: Answer) -> Self {
+    pub(super) fn new(operation: Option<Operation>, request: Value, answer: PastedAnswer) -> Self {
         Self {
             operation,
             request,
@@ -75,7 +70,7 @@ impl SeenCall {
 
     /// Makes a read of which only the answer is shown.
     pub(super) fn output(operation: Operation, output: Value) -> Self {
-        Self::new(Some(operation), Value::Null, Answer::Output(output))
+        Self::new(Some(operation), Value::Null, PastedAnswer::Output(output))
     }
 
     /// Makes the DescribeCluster that would have shown this reason.
@@ -94,13 +89,13 @@ impl SeenCall {
     /// Returns how much the call matters: a failure most, and then a launch.
     fn importance(&self) -> u8 {
         let has_failed = match &self.answer {
-            Answer::Error(_) => !self.is_doubtful,
-            Answer::Output(output) => {
+            PastedAnswer::Error(_) => !self.is_doubtful,
+            PastedAnswer::Output(output) => {
                 let code = &output["Cluster"]["Status"]["StateChangeReason"]["Code"];
                 let is_failure = code.as_str().is_some_and(is_failure_code);
                 is_failure || output["Step"]["Status"]["State"] == "FAILED"
             }
-            Answer::Unknown => false,
+            PastedAnswer::Unknown => false,
         };
         match self.operation {
             _ if has_failed => 3,
@@ -114,13 +109,13 @@ impl SeenCall {
     fn fingerprint(&self) -> Option<u64> {
         let mut hasher = DefaultHasher::new();
         match &self.answer {
-            Answer::Error(error) => {
+            PastedAnswer::Error(error) => {
                 let start: String = error.message.chars().take(COMPARED_CHARACTERS).collect();
-                (&error.code, squeeze(&start).trim_end_matches('.')).hash(&mut hasher);
+                (&error.code, without_spaces(&start).trim_end_matches('.')).hash(&mut hasher);
             }
             _ if self.operation.is_some_and(|operation| !operation.is_read()) => return None,
-            Answer::Unknown => self.request.hash(&mut hasher),
-            Answer::Output(output) => {
+            PastedAnswer::Unknown => self.request.hash(&mut hasher),
+            PastedAnswer::Output(output) => {
                 (self.operation.map(Operation::name), &self.request).hash(&mut hasher);
                 for part in [&output["Cluster"], &output["Step"]] {
                     let status = &part["Status"];
@@ -134,9 +129,9 @@ impl SeenCall {
     fn mask_secrets(&mut self) {
         mask_secrets(&mut self.request);
         match &mut self.answer {
-            Answer::Output(output) => mask_secrets(output),
-            Answer::Error(error) => error.message = mask_text(&error.message).into_owned(),
-            Answer::Unknown => {}
+            PastedAnswer::Output(output) => mask_secrets(output),
+            PastedAnswer::Error(error) => error.message = mask_text(&error.message).into_owned(),
+            PastedAnswer::Unknown => {}
         }
     }
 }
@@ -236,7 +231,7 @@ fn merge(kept: &mut SeenCall, repeat: SeenCall) {
     if kept.request.is_null() {
         kept.request = repeat.request;
     }
-    if matches!(repeat.answer, Answer::Output(_)) {
+    if matches!(repeat.answer, PastedAnswer::Output(_)) {
         kept.answer = repeat.answer;
     }
 }

@@ -1,9 +1,9 @@
 //! Sorts the calls of a paste by cluster, and keeps what happened to each.
 
-use emr_sim_simulator::Operation;
+use emr_sim_simulator::{Operation, named_clusters};
 use serde_json::{Map, Value};
 
-use super::seen::{Answer, SeenCall, SeenError, is_failure_code};
+use super::seen::{PastedAnswer, SeenCall, SeenError, is_failure_code};
 
 /// A scenario tells at most this many stories, and this many of a story's writes and refusals.
 const MAX_STORIES: usize = 5;
@@ -17,10 +17,10 @@ pub(super) struct Story {
     pub(super) launch: Option<Value>,
     /// What reads showed of the cluster, with its groups, fleets and steps, as the CLI joins them.
     pub(super) cluster: Map<String, Value>,
-    pub(super) episodes: Vec<Episode>,
+    pub(super) events: Vec<StoryEvent>,
 }
 
-pub(super) enum Episode {
+pub(super) enum StoryEvent {
     /// The cluster was seen RUNNING or WAITING.
     Up,
     /// AWS accepted this request.
@@ -72,20 +72,12 @@ pub(super) fn stories(calls: Vec<SeenCall>) -> Vec<Story> {
 }
 
 fn cluster_id(call: &SeenCall) -> Option<String> {
-    let request = &call.request;
-    let mut places = vec![
-        &request["ClusterId"],
-        &request["JobFlowId"],
-        &request["JobFlowIds"][0],
-        &request["ResourceId"],
-    ];
-    if let Answer::Output(output) = &call.answer {
-        places.extend([&output["JobFlowId"], &output["Cluster"]["Id"]]);
+    let mut id = named_clusters(&call.request).next();
+    if let PastedAnswer::Output(output) = &call.answer {
+        id = id.or(output["JobFlowId"].as_str());
+        id = id.or(output["Cluster"]["Id"].as_str());
     }
-    places
-        .into_iter()
-        .find_map(Value::as_str)
-        .map(str::to_owned)
+    id.map(str::to_owned)
 }
 
 /// A call that names no cluster goes with the latest story, unless it tells another.
@@ -114,7 +106,7 @@ fn find_story(stories: &[Story], call: &SeenCall, id: Option<&str>) -> Option<us
 
 fn shown_ending(call: &SeenCall) -> Option<Ending> {
     match &call.answer {
-        Answer::Output(output) => Ending::of(&output["Cluster"]),
+        PastedAnswer::Output(output) => Ending::of(&output["Cluster"]),
         _ => None,
     }
 }
@@ -141,8 +133,8 @@ impl Ending {
 
 impl Story {
     pub(super) fn ending(&self) -> Option<&Ending> {
-        self.episodes.iter().find_map(|episode| match episode {
-            Episode::Ended(ending) => Some(ending),
+        self.events.iter().find_map(|event| match event {
+            StoryEvent::Ended(ending) => Some(ending),
             _ => None,
         })
     }
@@ -166,14 +158,14 @@ impl Story {
     }
 
     fn is_empty(&self) -> bool {
-        !self.has_cluster() && self.episodes.is_empty()
+        !self.has_cluster() && self.events.is_empty()
     }
 
     fn has_failure(&self) -> bool {
-        self.episodes.iter().any(|episode| match episode {
-            Episode::Refused(_) | Episode::StepFailed(_) => true,
-            Episode::Ended(ending) => is_failure_code(&ending.code),
-            Episode::Up | Episode::Write(..) => false,
+        self.events.iter().any(|event| match event {
+            StoryEvent::Refused(_) | StoryEvent::StepFailed(_) => true,
+            StoryEvent::Ended(ending) => is_failure_code(&ending.code),
+            StoryEvent::Up | StoryEvent::Write(..) => false,
         })
     }
 
@@ -182,30 +174,30 @@ impl Story {
             operation, request, ..
         } = call;
         match (call.answer, operation) {
-            (Answer::Error(error), _) => self.add_call(Episode::Refused(Refused {
+            (PastedAnswer::Error(error), _) => self.add_call(StoryEvent::Refused(Refused {
                 operation,
                 request,
                 error,
             })),
             (_, Some(Operation::RunJobFlow)) => self.launch = Some(request),
             (_, Some(operation)) if !operation.is_read() && request.is_object() => {
-                self.add_call(Episode::Write(operation, request));
+                self.add_call(StoryEvent::Write(operation, request));
             }
-            (Answer::Output(output), _) => self.add_read(output),
+            (PastedAnswer::Output(output), _) => self.add_read(output),
             _ => {}
         }
     }
 
     /// When the story is full, its oldest write makes room, or else its oldest refusal.
-    fn add_call(&mut self, episode: Episode) {
-        if self.episodes.len() >= MAX_CALLS_IN_STORY {
+    fn add_call(&mut self, event: StoryEvent) {
+        if self.events.len() >= MAX_CALLS_IN_STORY {
             let position_of =
-                |is_wanted: fn(&Episode) -> bool| self.episodes.iter().position(is_wanted);
-            let write = position_of(|episode| matches!(episode, Episode::Write(..)));
-            let refusal = position_of(|episode| matches!(episode, Episode::Refused(_)));
-            self.episodes.remove(write.or(refusal).unwrap_or(0));
+                |is_wanted: fn(&StoryEvent) -> bool| self.events.iter().position(is_wanted);
+            let write = position_of(|event| matches!(event, StoryEvent::Write(..)));
+            let refusal = position_of(|event| matches!(event, StoryEvent::Refused(_)));
+            self.events.remove(write.or(refusal).unwrap_or(0));
         }
-        self.episodes.push(episode);
+        self.events.push(event);
     }
 
     fn add_read(&mut self, mut output: Value) {
@@ -230,8 +222,8 @@ impl Story {
     /// first.
     fn add_failed_step(&mut self, step: &Value) {
         self.cluster.entry("Status").or_insert(Value::Null);
-        for episode in &mut self.episodes {
-            if let Episode::StepFailed(known) = episode {
+        for event in &mut self.events {
+            if let StoryEvent::StepFailed(known) = event {
                 if known["Name"].is_null() && !step["Name"].is_null() {
                     *known = step.clone();
                 }
@@ -239,12 +231,12 @@ impl Story {
             }
         }
         let end = self
-            .episodes
+            .events
             .iter()
-            .position(|episode| matches!(episode, Episode::Ended(_)));
-        let position = end.unwrap_or(self.episodes.len());
-        self.episodes
-            .insert(position, Episode::StepFailed(step.clone()));
+            .position(|event| matches!(event, StoryEvent::Ended(_)));
+        let position = end.unwrap_or(self.events.len());
+        self.events
+            .insert(position, StoryEvent::StepFailed(step.clone()));
     }
 
     fn add_description(&mut self, cluster: &Value) {
@@ -263,13 +255,13 @@ impl Story {
         let has_been_up = is_up || !status["Timeline"]["ReadyDateTime"].is_null();
         if has_been_up
             && !self
-                .episodes
+                .events
                 .iter()
-                .any(|episode| matches!(episode, Episode::Up))
+                .any(|event| matches!(event, StoryEvent::Up))
         {
-            self.episodes.push(Episode::Up);
+            self.events.push(StoryEvent::Up);
         }
-        self.episodes
-            .extend(Ending::of(cluster).map(Episode::Ended));
+        self.events
+            .extend(Ending::of(cluster).map(StoryEvent::Ended));
     }
 }

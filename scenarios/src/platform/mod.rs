@@ -5,11 +5,6 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-#[cfg(unix)]
-use self::unix as system;
-#[cfg(windows)]
-use self::windows as system;
-
 pub(crate) use self::system::{
     HAS_POSIX_SHELL, NULL_DEVICE, PATH_SEPARATOR, ProcessGroup, SignalRelay, exit_code,
     link_command, write_executable,
@@ -17,6 +12,10 @@ pub(crate) use self::system::{
 pub use self::system::{
     StopSignals, parent_id, processor_time_of_children, replace_process, set_program_name,
 };
+#[cfg(unix)]
+use self::unix as system;
+#[cfg(windows)]
+use self::windows as system;
 
 /// The ways in which this process is asked to stop.
 #[derive(Clone, Copy, PartialEq)]

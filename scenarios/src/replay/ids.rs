@@ -5,9 +5,10 @@ use std::{
     sync::LazyLock,
 };
 
+use emr_sim_document::json::{for_each_string, rename_keys};
 use emr_sim_simulator::{
     Journal,
-    journal::{Call, Control, What},
+    journal::{Call, Control, EntryKind},
 };
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -40,19 +41,19 @@ impl Ids {
     pub(super) fn needed_by(journal: &Journal) -> Self {
         let mut ids = Self::default();
         for entry in &journal.entries {
-            match &entry.what {
-                What::Call(call) => {
+            match &entry.kind {
+                EntryKind::Call(call) => {
                     ids.need_all_in(&call.request.to_string());
                     for member in ["Marker", "NextToken"] {
                         let marker = call.request[member].as_str();
                         ids.needed.extend(marker.map(str::to_owned));
                     }
                 }
-                What::Event(event) => {
+                EntryKind::Event(event) => {
                     ids.need_all_in(entry.cluster.as_deref().unwrap_or_default());
                     ids.need_all_in(event.group.as_deref().unwrap_or_default());
                 }
-                What::Control(Control::AddEvent { event }) => {
+                EntryKind::Control(Control::AddEvent { event }) => {
                     ids.need_all_in(event.cluster.as_deref().unwrap_or_default());
                     ids.need_all_in(event.group.as_deref().unwrap_or_default());
                 }
@@ -74,17 +75,13 @@ impl Ids {
         Some(format!("${{{name}}}"))
     }
 
-    /// Returns a copy of a request in which each known id is replaced by its variable.
-    pub(super) fn with_variables(&self, value: &Value) -> Value {
-        match value {
-            Value::String(text) => Value::String(self.text_with_variables(text)),
-            Value::Array(items) => items.iter().map(|item| self.with_variables(item)).collect(),
-            Value::Object(members) => members
-                .iter()
-                .map(|(key, member)| (variables::escape(key), self.with_variables(member)))
-                .collect(),
-            other => other.clone(),
-        }
+    /// Returns the request in which each known id is replaced by its variable.
+    pub(super) fn with_variables(&self, mut request: Value) -> Value {
+        rename_keys(&mut request, variables::escape);
+        for_each_string(&mut request, |_, text| {
+            *text = self.text_with_variables(text)
+        });
+        request
     }
 
     fn text_with_variables(&self, text: &str) -> String {

@@ -10,11 +10,11 @@ mod polls;
 mod real_steps;
 mod writer;
 
-use emr_sim_simulator::{Journal, World, journal::What};
+use emr_sim_simulator::{Journal, World, journal::EntryKind};
 
 use self::writer::{Style, Writer};
 use crate::{
-    format::{DEFAULT_REGION, Script},
+    format::{DEFAULT_REGION, WrittenScenario},
     generated::{self, Generated},
 };
 
@@ -30,12 +30,12 @@ pub fn scenario_from(journal: &Journal) -> Result<Generated, String> {
     let mut first_try = None;
     for style in [Style::Folded, Style::Exact] {
         for world in possible_first_worlds(journal) {
-            let mut script = script(journal, &world, style)?;
-            let mut scenario = generated::verified(&script, &[]);
+            let mut written = written(journal, &world, style)?;
+            let mut scenario = generated::verified(&written, &[]);
             // A replay has the gaps of its run, such as an entry of the world that was never used.
             while let Some(gap) = scenario.gap {
-                script.allow.push(gap.to_owned());
-                scenario = generated::verified(&script, &[]);
+                written.allow.push(gap.to_owned());
+                scenario = generated::verified(&written, &[]);
             }
             if scenario.passes {
                 return Ok(scenario);
@@ -49,8 +49,8 @@ pub fn scenario_from(journal: &Journal) -> Result<Generated, String> {
 /// The first release wrote the world that a run ended with. If that was set during the run, the
 /// first is lost, and the default is the best guess.
 fn possible_first_worlds(journal: &Journal) -> Vec<World> {
-    let was_set_later = journal.entries.iter().any(|entry| match &entry.what {
-        What::World(world) => **world == journal.world,
+    let was_set_later = journal.entries.iter().any(|entry| match &entry.kind {
+        EntryKind::World(world) => **world == journal.world,
         _ => false,
     });
     if journal.world_since.is_none() && was_set_later {
@@ -59,7 +59,11 @@ fn possible_first_worlds(journal: &Journal) -> Vec<World> {
     vec![journal.world.clone()]
 }
 
-fn script(journal: &Journal, first_world: &World, style: Style) -> Result<Script, String> {
+fn written(
+    journal: &Journal,
+    first_world: &World,
+    style: Style,
+) -> Result<WrittenScenario, String> {
     let mut writer = Writer::new(journal, style);
     let world = writer.world_for_replay(first_world, &journal.entries);
     let region = writer.region().filter(|region| region != DEFAULT_REGION);
@@ -79,7 +83,7 @@ fn script(journal: &Journal, first_world: &World, style: Style) -> Result<Script
     };
     let name = journal.name.clone().filter(|name| !name.is_empty());
     let call_count = journal.calls().count();
-    Ok(Script {
+    Ok(WrittenScenario {
         name: name.unwrap_or("from-a-journal".into()),
         about: Some(format!("Made from a journal of {call_count} calls.")),
         region,
@@ -87,6 +91,6 @@ fn script(journal: &Journal, first_world: &World, style: Style) -> Result<Script
         clock,
         world,
         steps,
-        ..Script::default()
+        ..WrittenScenario::default()
     })
 }

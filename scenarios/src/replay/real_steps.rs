@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use emr_sim_document::Span;
 use emr_sim_simulator::{
     World,
-    journal::{Entry, What},
+    journal::{Entry, EntryKind},
 };
 
 /// A step that was cancelled while it ran is given this long, so that it is still running then.
@@ -16,7 +16,7 @@ const UNFINISHED: Span = Span::seconds(365 * 86_400);
 pub(super) fn world_for_replay(world: &World, entries: &[Entry]) -> World {
     let mut real_runs = HashMap::new();
     for entry in entries {
-        if let What::Run(run) = &entry.what {
+        if let EntryKind::Run(run) = &entry.kind {
             let length = match run.exit_code {
                 Some(_) => Span(entry.time.since(run.started)),
                 None => UNFINISHED,
@@ -29,9 +29,9 @@ pub(super) fn world_for_replay(world: &World, entries: &[Entry]) -> World {
     let mut runs = Vec::new();
     let in_force = entries
         .iter()
-        .take_while(|entry| !matches!(entry.what, What::World(_)));
+        .take_while(|entry| !matches!(entry.kind, EntryKind::World(_)));
     for entry in in_force {
-        if let What::Change(change) = &entry.what
+        if let EntryKind::Change(change) = &entry.kind
             && change.to == "RUNNING"
         {
             runs.extend(real_runs.remove(&change.id));

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use emr_sim_document::Span;
 use emr_sim_simulator::{
     AccountId, Event, Journal, Operation, Time, World,
-    journal::{Call, Control, Entry, What},
+    journal::{Call, Control, Entry, EntryKind},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -70,24 +70,24 @@ impl<'a> Writer<'a> {
 
     pub(super) fn add_entry(&mut self, entry: &'a Entry, later: &[Entry]) {
         let mut step = WrittenStep::default();
-        match &entry.what {
-            What::Call(call) => return self.add_call(entry, call),
-            What::Control(Control::Calm) => step.calm = true,
-            What::Control(Control::AddEvent { event }) if self.sets_events_up => {
+        match &entry.kind {
+            EntryKind::Call(call) => return self.add_call(entry, call),
+            EntryKind::Control(Control::Calm) => step.calm = true,
+            EntryKind::Control(Control::AddEvent { event }) if self.sets_events_up => {
                 step.event = Some((**event).clone());
             }
-            What::Event(event) if !self.sets_events_up => {
+            EntryKind::Event(event) if !self.sets_events_up => {
                 step.event = Some(immediate(event, entry));
             }
-            What::World(world) => step.world = Some(self.world_for_replay(world, later)),
-            What::Fact(fact) => {
+            EntryKind::World(world) => step.world = Some(self.world_for_replay(world, later)),
+            EntryKind::Fact(fact) => {
                 step.fact = Some((**fact).clone());
                 step.region = self.region_key(entry);
             }
             _ => return,
         }
         self.write_pending_reads();
-        let is_cluster_time = matches!(entry.what, What::Event(_));
+        let is_cluster_time = matches!(entry.kind, EntryKind::Event(_));
         if self.style == Style::Exact || !is_cluster_time {
             self.advance_to(entry.account, entry.time);
         }
@@ -138,7 +138,7 @@ impl<'a> Writer<'a> {
     }
 
     fn with_variables<T: Serialize + DeserializeOwned>(&self, part: T) -> T {
-        serde_json::from_value(self.ids.with_variables(&json!(part))).unwrap_or(part)
+        serde_json::from_value(self.ids.with_variables(json!(part))).unwrap_or(part)
     }
 
     /// Returns the `region` of a step, which is left out for the scenario's own.
@@ -211,7 +211,7 @@ impl<'a> Writer<'a> {
     fn write_call(&mut self, recorded: RecordedCall) {
         let RecordedCall { entry, call, .. } = recorded;
         let time = call.account_time.unwrap_or(entry.time);
-        let request = self.ids.with_variables(&recorded.request());
+        let request = self.ids.with_variables(recorded.request());
         let poll = match self.style {
             Style::Folded => recorded.poll_step(&request),
             Style::Exact => None,

@@ -5,17 +5,17 @@ use std::time::Duration;
 use emr_sim_document::text::{one_line, plain};
 use emr_sim_simulator::{
     Clock,
-    journal::{Call, Recording, StoredEntry, What},
+    journal::{Call, EntryKind, Recording, StoredEntry},
 };
 use serde_json::Value;
 
 use crate::{
-    checks::Answer,
+    checks::ReplyMembers,
     format::Scenario,
     outcome::{Failure, Outcome, Verdict},
 };
 
-const MAX_STATES_IN_GIST: usize = 9;
+const MAX_STATES_SHOWN: usize = 9;
 const MAX_CALLS_IN_FAILURE: usize = 6;
 
 /// Writes a length of time in its two largest units.
@@ -63,22 +63,22 @@ pub fn summary(outcomes: &[Outcome]) -> String {
 }
 
 /// Says in a few words what came of a call, and which rule and fault were behind it.
-fn gist(stored: &StoredEntry, call: &Call) -> String {
-    let mut gist = result_of(stored, call);
+fn brief_result(stored: &StoredEntry, call: &Call) -> String {
+    let mut brief_result = result_of(stored, call);
     if let Some(rule) = &call.rule {
-        gist += &format!(" [{rule}]");
+        brief_result += &format!(" [{rule}]");
     }
     if let Some(fault) = call.fault {
-        gist += &format!(" (fault: {fault})");
+        brief_result += &format!(" (fault: {fault})");
     }
-    gist
+    brief_result
 }
 
 /// Says in a few words what came of a call.
 pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
     // Only an error's words can hold a secret, so only its body is read and masked in full.
     if !call.succeeded()
-        && let What::Call(whole) = stored.to_entry().what
+        && let EntryKind::Call(whole) = stored.to_entry().kind
         && let Some((code, message)) = whole.error()
     {
         let error = format!("{} {code}: {message}", call.status);
@@ -88,7 +88,7 @@ pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
         return "no effect".to_owned();
     }
     let (_request, response) = stored.raw_bodies();
-    let answer = Answer::parse(response);
+    let answer = ReplyMembers::parse(response);
     let created = answer.created_ids();
     if !created.is_empty() {
         return created.join(",");
@@ -97,7 +97,7 @@ pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
         .shown()
         .iter()
         .map(|shown| shown.state())
-        .take(MAX_STATES_IN_GIST)
+        .take(MAX_STATES_SHOWN)
         .collect();
     if states.is_empty() {
         call.status.to_string()
@@ -110,21 +110,25 @@ pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
 fn describe(stored: &StoredEntry) -> Option<String> {
     let entry = stored.without_bodies();
     let cluster = entry.cluster.as_deref().unwrap_or_default();
-    Some(match &entry.what {
-        What::Call(call) if call.operation == "RunJobFlow" || cluster.is_empty() => {
-            format!("{} -> {}", call.operation, gist(stored, call))
+    Some(match &entry.kind {
+        EntryKind::Call(call) if call.operation == "RunJobFlow" || cluster.is_empty() => {
+            format!("{} -> {}", call.operation, brief_result(stored, call))
         }
-        What::Call(call) => format!("{} {cluster} -> {}", call.operation, gist(stored, call)),
-        What::Change(change) if change.resource != "instance" && change.from.is_some() => {
+        EntryKind::Call(call) => format!(
+            "{} {cluster} -> {}",
+            call.operation,
+            brief_result(stored, call)
+        ),
+        EntryKind::Change(change) if change.resource != "instance" && change.from.is_some() => {
             let mut text = format!("  * {} {} is {}", change.resource, change.id, change.to);
             if let Some(reason) = &change.reason {
                 text += &format!(": {reason}");
             }
             text
         }
-        What::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
-        What::Fact(fact) => format!("  ? from the companion: {}", serde_json::json!(fact)),
-        What::Run(run) => format!(
+        EntryKind::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
+        EntryKind::Fact(fact) => format!("  ? from the companion: {}", serde_json::json!(fact)),
+        EntryKind::Run(run) => format!(
             "  ! step {} ran, and exited with {}",
             run.step, run.exit_code?
         ),
@@ -156,7 +160,7 @@ fn lines<'a>(recording: &Recording, entries: impl Iterator<Item = &'a StoredEntr
 /// Names a step by its verb, its value if that is short, and its note.
 pub(crate) fn heading(scenario: &Scenario, index: usize) -> String {
     let verb = scenario.steps[index].verb;
-    let written = &scenario.script.steps[index];
+    let written = &scenario.written.steps[index];
     let mut heading = match written.keys().get(verb) {
         Some(Value::String(text)) => format!("{verb} {text}"),
         Some(value) if ["event", "fault", "run", "wait"].contains(&verb) => {

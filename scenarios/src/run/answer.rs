@@ -3,7 +3,7 @@
 use std::fmt;
 
 use emr_sim_document::Path;
-use emr_sim_simulator::Rule;
+use emr_sim_simulator::{Rule, error_code, error_in};
 use serde_json::{Value, json};
 
 use crate::outcome::Comparison;
@@ -13,12 +13,12 @@ const MAX_TEXT_CHARACTERS: usize = 300;
 
 /// What a step got: a result to look at, or an error.
 #[derive(Debug)]
-pub(super) struct Answer {
+pub(super) struct StepAnswer {
     pub(super) result: Value,
     pub(super) error: Option<CallError>,
 }
 
-impl Answer {
+impl StepAnswer {
     /// Reads an HTTP response of EMR, or of anything that claims to be EMR.
     pub(super) fn decode(
         status: u16,
@@ -30,17 +30,11 @@ impl Answer {
         if status < 400 {
             return result.into();
         }
-        // An error's type can have a namespace before it, and a link after it.
-        let error_type = result["__type"]
-            .as_str()
-            .or(error_type_header)
-            .unwrap_or_default();
-        let without_namespace = error_type.rsplit('#').next().unwrap_or_default();
-        let code = without_namespace.split(':').next().unwrap_or_default();
-        let message = result["Message"].as_str().or(result["message"].as_str());
+        let (code, message) = error_in(&result);
+        let code = code.or(error_type_header.map(error_code));
         let error = CallError {
-            code: code.to_owned(),
-            message: message.unwrap_or_default().to_owned(),
+            code: code.unwrap_or_default().to_owned(),
+            message: message.to_owned(),
             status,
             rule,
             dropped: false,
@@ -65,7 +59,7 @@ fn parse_body(body: &[u8]) -> Value {
     })
 }
 
-impl From<Value> for Answer {
+impl From<Value> for StepAnswer {
     fn from(result: Value) -> Self {
         Self {
             result,
@@ -74,7 +68,7 @@ impl From<Value> for Answer {
     }
 }
 
-impl From<CallError> for Answer {
+impl From<CallError> for StepAnswer {
     fn from(error: CallError) -> Self {
         Self {
             result: Value::Null,

@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Runner,
-    answer::{Answer, CallError, StepFailure},
+    answer::{CallError, StepAnswer, StepFailure},
 };
-use crate::format::{Action, ApiAction, Body, Step};
+use crate::format::{ApiAction, Body, Step, StepAction};
 
 const MAX_POLLS: usize = 20_000;
 
@@ -24,7 +24,7 @@ impl Runner<'_> {
         &mut self,
         step: &Step,
         action: &ApiAction,
-    ) -> Result<Answer, StepFailure> {
+    ) -> Result<StepAnswer, StepFailure> {
         match action {
             ApiAction::Launch(changes) => self.launch(step, changes).await,
             ApiAction::Call {
@@ -57,7 +57,7 @@ impl Runner<'_> {
         &mut self,
         step: &Step,
         changes: &Map<String, Value>,
-    ) -> Result<Answer, StepFailure> {
+    ) -> Result<StepAnswer, StepFailure> {
         let request = launch_request("conformance-${unique}", changes);
         let request = self.filled(step, &request).await?;
         let answer = self.send(step, "RunJobFlow", &request.to_string()).await;
@@ -85,14 +85,14 @@ impl Runner<'_> {
         }
     }
 
-    async fn send(&self, step: &Step, operation: &str, body: &str) -> Answer {
+    async fn send(&self, step: &Step, operation: &str, body: &str) -> StepAnswer {
         let region = self.region(step);
         if let Some(remote) = &self.remote {
             return remote.send(&region, operation, body).await;
         }
         let transport = self.transport(step.account);
         let other_service = match &step.action {
-            Action::Api(ApiAction::Call { service, .. }) => service.as_deref(),
+            StepAction::Api(ApiAction::Call { service, .. }) => service.as_deref(),
             _ => None,
         };
         let target = format!(
@@ -106,7 +106,7 @@ impl Runner<'_> {
         );
         let is_from_waiter = matches!(
             step.action,
-            Action::Api(ApiAction::Call {
+            StepAction::Api(ApiAction::Call {
                 is_from_waiter: true,
                 ..
             })
@@ -118,7 +118,7 @@ impl Runner<'_> {
             _ => None,
         };
         match transport.send(&Request::new(header, body.as_bytes())).await {
-            Ok(reply) => Answer::decode(
+            Ok(reply) => StepAnswer::decode(
                 reply.status,
                 &reply.body,
                 None,
@@ -163,7 +163,7 @@ impl Runner<'_> {
         operation: &str,
         body: &str,
         check: impl Fn(&Value) -> Result<(), StepFailure>,
-    ) -> Result<Answer, StepFailure> {
+    ) -> Result<StepAnswer, StepFailure> {
         let mut progress = PollProgress {
             started: Instant::now(),
             reads: 0,

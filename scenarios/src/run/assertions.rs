@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Runner,
-    answer::{Answer, StepFailure},
+    answer::{StepAnswer, StepFailure},
 };
 use crate::{
     checks::{NEVER_HAPPENED, final_findings, findings_so_far},
@@ -53,7 +53,7 @@ impl Runner<'_> {
         &mut self,
         step: &Step,
         wanted: &Calls,
-    ) -> Result<Answer, StepFailure> {
+    ) -> Result<StepAnswer, StepFailure> {
         let simulator = self.simulator.lock();
         let tally = if wanted.since_start {
             &mut self.all_calls

@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 
 use super::{
     Runner,
-    answer::{Answer, CallError, StepFailure},
+    answer::{CallError, StepAnswer, StepFailure},
 };
 use crate::{
     companion::CompanionLease,
@@ -28,7 +28,7 @@ impl Runner<'_> {
         step: &Step,
         client: &ClientAction,
         timeout: Option<Span>,
-    ) -> Result<Answer, StepFailure> {
+    ) -> Result<StepAnswer, StepFailure> {
         let result = match client {
             ClientAction::Program { words, dir } => {
                 let words = self.filled(step, words).await?;
@@ -38,7 +38,7 @@ impl Runner<'_> {
             ClientAction::Reconcile(command, spec) => {
                 let spec: Spec = self.filled(step, &**spec).await?;
                 spec.check()
-                    .map_err(|(path, message)| StepFailure::new(format!("{path}: {message}")))?;
+                    .map_err(|mistake| StepFailure::new(mistake.to_string()))?;
                 let reconciler = self.reconciler(step, timeout);
                 self.reconcile(&reconciler, *command, &spec).await
             }
@@ -56,7 +56,7 @@ impl Runner<'_> {
                 .await
             }
         };
-        Ok(result.map_or_else(|error| call_error(&error).into(), Answer::from))
+        Ok(result.map_or_else(|error| call_error(&error).into(), StepAnswer::from))
     }
 
     fn reconciler(&mut self, step: &Step, timeout: Option<Span>) -> Reconciler {
@@ -107,7 +107,7 @@ impl Runner<'_> {
         words: Vec<String>,
         dir: Option<&Path>,
         timeout: Span,
-    ) -> Result<Answer, StepFailure> {
+    ) -> Result<StepAnswer, StepFailure> {
         let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
         let folder = self.scenario.program_folder(dir);
         // A program cannot move the manual clock, so it gets the `auto` one while it runs.
@@ -180,7 +180,7 @@ fn call_error(error: &Error) -> CallError {
     }
 }
 
-fn program_answer(output: &Output) -> Answer {
+fn program_answer(output: &Output) -> StepAnswer {
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);
     let status = exit_code(output.status);

@@ -3,7 +3,7 @@
 use emr_sim_document::secrets::mask_named;
 use serde_json::{Map, Value, json};
 
-use super::answer::{Answer, CallError, StepFailure};
+use super::answer::{CallError, StepAnswer, StepFailure};
 use crate::{expression, format::WantedError};
 
 /// The conditions under a step's `expect` or `until`.
@@ -36,7 +36,7 @@ fn shown(expression: &str, mut value: Value) -> String {
     value.to_string()
 }
 
-pub(super) fn check_error(wanted: &WantedError, answer: &Answer) -> Result<(), StepFailure> {
+pub(super) fn check_error(wanted: &WantedError, answer: &StepAnswer) -> Result<(), StepFailure> {
     let Some(error) = &answer.error else {
         return Err(
             StepFailure::new("the step succeeded, but should have failed")

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Runner;
 use crate::{
     checks::{Finding, NEVER_HAPPENED},
-    format::Action,
+    format::StepAction,
     outcome::Failure,
 };
 
@@ -38,15 +38,15 @@ impl Runner<'_> {
 
     fn is_asked_for(&self, check: &str) -> bool {
         self.scenario.steps.iter().any(|step| match &step.action {
-            Action::AssertFindings(wanted) => wanted.iter().any(|id| id == check),
+            StepAction::AssertFindings(wanted) => wanted.iter().any(|id| id == check),
             _ => false,
         })
     }
 
     /// Returns where the scenario sets something up. One that holds a variable is not found.
     fn place_of(&self, unused: &Unused) -> Option<Path> {
-        let script = &self.scenario.script;
-        for (index, step) in script.steps.iter().enumerate().rev() {
+        let written = &self.scenario.written;
+        for (index, step) in written.steps.iter().enumerate().rev() {
             let path = Path::from("steps").join(index);
             if is_about(unused, &json!(step.fault)) || is_about(unused, &json!(step.event)) {
                 return Some(path);
@@ -55,7 +55,7 @@ impl Runner<'_> {
                 return Some(path.join("world").extend(&inner));
             }
         }
-        let inner = place_in_world(unused, &json!(script.world))?;
+        let inner = place_in_world(unused, &json!(written.world))?;
         Some(Path::from("world").extend(&inner))
     }
 }

@@ -23,7 +23,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::remote::Remote;
 use self::{
-    answer::{Answer, StepFailure},
+    answer::{StepAnswer, StepFailure},
     assertions::CallTally,
     expect::Conditions,
 };
@@ -33,9 +33,9 @@ use crate::{
     },
     companion::{CompanionLease, CompanionSource},
     expression,
-    format::{Action, Control, DEFAULT_REGION, Scenario, Step},
+    format::{Control, DEFAULT_REGION, Scenario, Step, StepAction},
     interrupt::Interrupt,
-    outcome::{Failure, Outcome, StepRun, Verdict},
+    outcome::{Failure, Outcome, ScenarioPart, Verdict},
     report,
     session::shell_options,
     step_callback::StepCallback,
@@ -87,7 +87,7 @@ impl Scenario {
 
     fn run_unmasked(&self, options: &Options) -> Outcome {
         let started = Instant::now();
-        let seed = options.seed.or(self.script.seed).unwrap_or(0);
+        let seed = options.seed.or(self.written.seed).unwrap_or(0);
         let mut outcome = Outcome::new(self.name(), self.origin(), seed);
         if options.remote.is_some()
             && let Some(reason) = remote::reason_to_skip(self)
@@ -126,7 +126,7 @@ struct Runner<'a> {
     simulator: Shared,
     shell: Shell,
     companion: Option<CompanionLease>,
-    remote: Option<remote::Session<'a>>,
+    remote: Option<remote::RemoteRun<'a>>,
     variables: Variables,
     /// The ids behind `${master}`, `${core}` and `${task}`, by cluster and role.
     node_set_ids: BTreeMap<(String, String), Value>,
@@ -137,22 +137,22 @@ struct Runner<'a> {
     all_calls: CallTally,
     /// The calls of the latest step that could make any.
     latest_calls: CallTally,
-    step_runs: Vec<StepRun>,
+    parts: Vec<ScenarioPart>,
 }
 
 impl<'a> Runner<'a> {
     fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Result<Self, String> {
         let clock = scenario
-            .script
+            .written
             .clock
             .as_deref()
             .and_then(|clock| clock.parse().ok());
         let config = Config::default()
             .with_seed(seed)
             .with_clock(options.clock.or(clock).unwrap_or(Clock::Manual))
-            .with_world(scenario.script.world.clone())
+            .with_world(scenario.written.world.clone())
             .with_journal_bytes(JOURNAL_BYTES)
-            .with_region(scenario.script.region.as_deref().unwrap_or(DEFAULT_REGION));
+            .with_region(scenario.written.region.as_deref().unwrap_or(DEFAULT_REGION));
         let companion = options
             .companion
             .as_ref()
@@ -163,7 +163,7 @@ impl<'a> Runner<'a> {
         }
         let simulator = checked_simulator(config);
         check_calls(&mut simulator.lock(), false);
-        allow(&mut simulator.lock(), &scenario.script.allow);
+        allow(&mut simulator.lock(), &scenario.written.allow);
         let shell_options = shell_options(companion.as_ref().map(CompanionLease::url))?;
 
         // Another endpoint remembers earlier runs, so there the names must be new each time.
@@ -180,14 +180,14 @@ impl<'a> Runner<'a> {
             shell: Shell::new(simulator.clone(), shell_options),
             simulator,
             companion,
-            remote: options.remote.as_ref().map(remote::Session::new),
+            remote: options.remote.as_ref().map(remote::RemoteRun::new),
             variables: Variables::from([("unique".to_owned(), unique.into())]),
             node_set_ids: BTreeMap::new(),
             clients: BTreeMap::new(),
             saved_names: saved_names.map(String::as_str).collect(),
             all_calls: CallTally::default(),
             latest_calls: CallTally::default(),
-            step_runs: Vec::new(),
+            parts: Vec::new(),
         })
     }
 
@@ -239,10 +239,10 @@ impl<'a> Runner<'a> {
 
     fn note_start_of(&mut self, index: usize) {
         let position = self.simulator.lock().journal_position(AccountId::default());
-        if let Some(previous) = self.step_runs.last_mut() {
+        if let Some(previous) = self.parts.last_mut() {
             previous.entries.end = position;
         }
-        self.step_runs.push(StepRun {
+        self.parts.push(ScenarioPart {
             index,
             heading: report::heading(self.scenario, index),
             entries: position..u64::MAX,
@@ -277,7 +277,7 @@ impl<'a> Runner<'a> {
             None => self.simulator.lock().latest(),
         };
         outcome.simulated = end.since(Time::DEFAULT_START);
-        outcome.steps = std::mem::take(&mut self.step_runs);
+        outcome.steps = std::mem::take(&mut self.parts);
         if keeps_history && let Some(mut recording) = recording {
             recording.head.name = Some(self.scenario.name().to_owned());
             outcome.findings = findings;
@@ -299,7 +299,7 @@ impl<'a> Runner<'a> {
         let region = step
             .region
             .as_ref()
-            .or(self.scenario.script.region.as_ref());
+            .or(self.scenario.written.region.as_ref());
         region.map_or(DEFAULT_REGION, String::as_str).to_owned()
     }
 }
@@ -308,21 +308,21 @@ impl<'a> Runner<'a> {
 impl Runner<'_> {
     async fn run_step(&mut self, step: &Step) -> Result<(), StepFailure> {
         let account = step.account.unwrap_or_default();
-        let remote_account = self.remote.as_ref().and_then(remote::Session::account);
+        let remote_account = self.remote.as_ref().and_then(remote::RemoteRun::account);
         self.set_variable("region", self.region(step));
         self.set_variable("account", remote_account.unwrap_or(account.to_string()));
 
         let answer = match &step.action {
-            Action::Control(control) => return self.apply_control(step, control).await,
-            Action::AssertFindings(wanted) => return self.assert_findings(wanted),
-            Action::AssertCalls(wanted) => self.assert_calls(step, wanted)?,
-            Action::Api(action) => {
+            StepAction::Control(control) => return self.apply_control(step, control).await,
+            StepAction::AssertFindings(wanted) => return self.assert_findings(wanted),
+            StepAction::AssertCalls(wanted) => self.assert_calls(step, wanted)?,
+            StepAction::Api(action) => {
                 self.start_counting_calls(account);
                 let answer = self.call_api(step, action).await;
                 self.stop_counting_calls(account);
                 answer?
             }
-            Action::Client { client, timeout } => {
+            StepAction::Client { client, timeout } => {
                 self.start_counting_calls(account);
                 check_calls(&mut self.simulator.lock(), true);
                 let answer = self.run_client(step, client, *timeout).await;
@@ -386,11 +386,11 @@ impl Runner<'_> {
                 Ok(())
             }
         };
-        result.map_err(|(_, message)| StepFailure::new(message).at(&[step.verb]))
+        result.map_err(|mistake| StepFailure::new(mistake.message).at(&[step.verb]))
     }
 
     /// Applies the step's `error`, or else its `save` and then its `expect`.
-    async fn check_answer(&mut self, step: &Step, answer: Answer) -> Result<(), StepFailure> {
+    async fn check_answer(&mut self, step: &Step, answer: StepAnswer) -> Result<(), StepFailure> {
         if let Some(wanted) = &step.error {
             let mut wanted = self.filled(step, wanted).await?;
             if self.remote.is_some() {
@@ -446,7 +446,7 @@ impl Runner<'_> {
     ) -> Result<T, StepFailure> {
         let written = json!(part);
         self.resolve_variables(step, &written.to_string()).await?;
-        serde_json::from_value(variables::fill(&written, &self.variables)).map_err(|error| {
+        serde_json::from_value(variables::fill(written, &self.variables)).map_err(|error| {
             StepFailure::new(format!("a variable does not fit where it is used: {error}"))
         })
     }

@@ -20,7 +20,7 @@ use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector, h
 use aws_smithy_types::byte_stream::ByteStream;
 use serde_json::json;
 
-use super::answer::{Answer, CallError};
+use super::answer::{CallError, StepAnswer};
 use crate::format::{Scenario, Step};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(60);
@@ -63,9 +63,9 @@ impl Remote {
 }
 
 pub(super) fn reason_to_skip(scenario: &Scenario) -> Option<String> {
-    let key = if scenario.script.world != Default::default() {
+    let key = if scenario.written.world != Default::default() {
         "world"
-    } else if scenario.script.clock.is_some() {
+    } else if scenario.written.clock.is_some() {
         "clock"
     } else {
         scenario
@@ -110,13 +110,13 @@ impl Intercept for Launched {
 }
 
 /// One scenario's use of the endpoint.
-pub(super) struct Session<'a> {
+pub(super) struct RemoteRun<'a> {
     remote: &'a Remote,
     connector: SharedHttpConnector,
     launched: Launched,
 }
 
-impl<'a> Session<'a> {
+impl<'a> RemoteRun<'a> {
     pub(super) fn new(remote: &'a Remote) -> Self {
         // Loading the system's certificates takes longer than most scenarios do.
         let connector = if remote.url.starts_with("https:") {
@@ -169,7 +169,7 @@ impl<'a> Session<'a> {
         since.elapsed() < self.remote.patience
     }
 
-    pub(super) async fn send(&self, region: &str, operation: &str, body: &str) -> Answer {
+    pub(super) async fn send(&self, region: &str, operation: &str, body: &str) -> StepAnswer {
         let exchanged =
             tokio::time::timeout(ANSWER_WITHIN, self.exchange(region, operation, body)).await;
         let answer = exchanged
@@ -196,7 +196,7 @@ impl<'a> Session<'a> {
         region: &str,
         operation: &str,
         body: &str,
-    ) -> Result<Answer, BoxError> {
+    ) -> Result<StepAnswer, BoxError> {
         let url = self.remote.url.replace("{region}", region) + "/";
         let target = format!("ElasticMapReduce.{operation}");
         let headers = [
@@ -239,12 +239,17 @@ impl<'a> Session<'a> {
             .collect()
             .await?
             .into_bytes();
-        Ok(Answer::decode(status, &body, error_type.as_deref(), None))
+        Ok(StepAnswer::decode(
+            status,
+            &body,
+            error_type.as_deref(),
+            None,
+        ))
     }
 }
 
 /// Cleaning up.
-impl Session<'_> {
+impl RemoteRun<'_> {
     /// On AWS a cluster that is left behind costs money, so one that cannot be ended is named.
     pub(super) async fn terminate_launched_clusters(&self) {
         let launched = std::mem::take(&mut *self.launched.all());

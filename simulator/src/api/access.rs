@@ -3,28 +3,30 @@
 use serde_json::Value;
 
 use crate::{
+    id::{NodeSetId, NodeSetKind},
     region::Region,
     rules::{self, Refusal},
-    wire::Operation,
+    wire::{
+        Operation,
+        untyped::{list, named_clusters},
+    },
     world::Fault,
 };
 
-/// The members by which a request names a cluster, or a list of them.
-const CLUSTER_MEMBERS: [&str; 4] = ["ClusterId", "JobFlowId", "JobFlowIds", "ResourceId"];
-
-/// Returns the ids of the clusters that a request names. The request has not been checked.
-fn named_clusters(body: &[u8]) -> Vec<String> {
+/// Returns the ids of the clusters that a request is about. The request has not been checked.
+fn clusters_of(body: &[u8], region: &Region) -> Vec<String> {
     let request: Value = serde_json::from_slice(body).unwrap_or_default();
-    let mut ids = Vec::new();
-    for member in CLUSTER_MEMBERS {
-        let values = match &request[member] {
-            Value::Array(items) => items.as_slice(),
-            single => std::slice::from_ref(single),
-        };
-        let texts = values.iter().filter_map(Value::as_str);
-        ids.extend(texts.filter(|id| id.starts_with("j-")).map(str::to_owned));
-    }
-    ids
+    let named = named_clusters(&request).filter(|id| id.starts_with("j-"));
+    // ModifyInstanceGroups may name only its groups.
+    let owners = list(&request["InstanceGroups"]).iter().filter_map(|group| {
+        let id = NodeSetId::parse(NodeSetKind::Group, group["InstanceGroupId"].as_str()?)?;
+        Some(
+            region.clusters[region.clusters.owner_of(id)?]
+                .id
+                .to_string(),
+        )
+    });
+    named.map(str::to_owned).chain(owners).collect()
 }
 
 /// Returns whether a request is about a cluster that a fault is limited to. A fault with neither
@@ -33,7 +35,7 @@ pub(crate) fn concerns(fault: &Fault, body: &[u8], region: &Region) -> bool {
     if fault.cluster.is_none() && fault.tag.is_none() {
         return true;
     }
-    named_clusters(body).iter().any(|id| {
+    clusters_of(body, region).iter().any(|id| {
         let Some(index) = region.clusters.find(id) else {
             return false;
         };
@@ -48,13 +50,18 @@ pub(crate) fn concerns(fault: &Fault, body: &[u8], region: &Region) -> bool {
 }
 
 /// Returns the refusal of an `access-denied` fault.
-pub(crate) fn deny(fault: &Fault, operation: Operation, body: &[u8], region: &Region) -> Refusal {
+pub(crate) fn deny(
+    caller: Option<&str>,
+    operation: Operation,
+    body: &[u8],
+    region: &Region,
+) -> Refusal {
     let scope = &region.scope;
-    let caller = fault.caller.clone().unwrap_or_else(|| scope.caller_arn());
-    let resource = match named_clusters(body).first() {
+    let caller = caller.map_or_else(|| scope.caller_arn(), str::to_owned);
+    let resource = match clusters_of(body, region).first() {
         _ if operation == Operation::RunJobFlow => scope.arn(format_args!("cluster/*")),
         Some(id) => scope.arn(format_args!("cluster/{id}")),
         None => "*".to_owned(),
     };
-    rules::ACCESS_DENIED.refuse_with([&caller, &operation, &resource, &operation])
+    rules::ACCESS_DENIED.refusal_with([&caller, &operation, &resource, &operation])
 }

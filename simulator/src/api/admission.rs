@@ -18,11 +18,11 @@ pub(super) fn refuse_unknown_cluster(operation: Operation, id: &str) -> Refusal 
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_');
     if is_well_formed {
-        unknown_cluster(operation, id).unwrap_or_else(|| rules::CLUSTER_UNKNOWN.refuse_with([&id]))
+        unknown_cluster(operation, id).unwrap_or_else(|| rules::CLUSTER_UNKNOWN.refusal_with([&id]))
     } else if speaks_of_job_flows(operation) {
-        rules::JOB_FLOW_ID_MALFORMED.refuse_with([&id])
+        rules::JOB_FLOW_ID_MALFORMED.refusal_with([&id])
     } else {
-        rules::CLUSTER_ID_MALFORMED.refuse_with([&id])
+        rules::CLUSTER_ID_MALFORMED.refusal_with([&id])
     }
 }
 
@@ -48,7 +48,7 @@ fn speaks_of_job_flows(operation: Operation) -> bool {
 /// Returns `None` for an operation that is not about a cluster.
 fn unknown_cluster(operation: Operation, id: &str) -> Option<Refusal> {
     if speaks_of_job_flows(operation) {
-        return Some(rules::CLUSTER_UNKNOWN_AS_JOB_FLOW.refuse());
+        return Some(rules::CLUSTER_UNKNOWN_AS_JOB_FLOW.refusal());
     }
     let refusal = match operation {
         DescribeCluster
@@ -68,7 +68,7 @@ fn unknown_cluster(operation: Operation, id: &str) -> Option<Refusal> {
         | GetSessionEndpoint
         | ListSessions
         | TerminateSession
-        | StartNotebookExecution => rules::CLUSTER_UNKNOWN.refuse_with([&id]),
+        | StartNotebookExecution => rules::CLUSTER_UNKNOWN.refusal_with([&id]),
         ModifyInstanceGroups
         | SetUnhealthyNodeReplacement
         | GetManagedScalingPolicy
@@ -77,11 +77,11 @@ fn unknown_cluster(operation: Operation, id: &str) -> Option<Refusal> {
         | GetAutoTerminationPolicy
         | PutAutoTerminationPolicy
         | RemoveAutoTerminationPolicy
-        | GetOnClusterAppUIPresignedURL => rules::CLUSTER_UNKNOWN_TO_POLICY.refuse_with([&id]),
-        AddInstanceFleet => rules::CLUSTER_UNKNOWN_TO_FLEET.refuse(),
-        SetVisibleToAllUsers => rules::CLUSTER_UNKNOWN_TO_VISIBILITY.refuse_with([&id]),
-        GetClusterSessionCredentials => rules::CLUSTER_UNKNOWN_TO_CREDENTIALS.refuse(),
-        CreatePersistentAppUI => rules::CLUSTER_UNKNOWN_TO_UI.refuse(),
+        | GetOnClusterAppUIPresignedURL => rules::CLUSTER_UNKNOWN_TO_POLICY.refusal_with([&id]),
+        AddInstanceFleet => rules::CLUSTER_UNKNOWN_TO_FLEET.refusal(),
+        SetVisibleToAllUsers => rules::CLUSTER_UNKNOWN_TO_VISIBILITY.refusal_with([&id]),
+        GetClusterSessionCredentials => rules::CLUSTER_UNKNOWN_TO_CREDENTIALS.refusal(),
+        CreatePersistentAppUI => rules::CLUSTER_UNKNOWN_TO_UI.refusal(),
         _ => return None,
     };
     Some(refusal)
@@ -96,11 +96,11 @@ pub(crate) fn check_state(
     let is_up = state.is_up();
     let is_gone = state.is_gone();
     let refusal = match operation {
-        ModifyInstanceGroups if !is_up => rules::GROUP_CLUSTER_NOT_UP.refuse(),
+        ModifyInstanceGroups if !is_up => rules::GROUP_CLUSTER_NOT_UP.refusal(),
         AddInstanceFleet | ModifyInstanceFleet | ModifyCluster | CancelSteps if is_gone => {
-            rules::CLUSTER_ENDED_INVALID_REQUEST.refuse()
+            rules::CLUSTER_ENDED_INVALID_REQUEST.refusal()
         }
-        ModifyInstanceFleet if !is_up => rules::FLEET_CLUSTER_NOT_UP.refuse(),
+        ModifyInstanceFleet if !is_up => rules::FLEET_CLUSTER_NOT_UP.refusal(),
         AddInstanceGroups
         | AddJobFlowSteps
         | SetTerminationProtection
@@ -116,14 +116,14 @@ pub(crate) fn check_state(
         | RemoveAutoTerminationPolicy
             if is_gone =>
         {
-            rules::CLUSTER_ENDED.refuse()
+            rules::CLUSTER_ENDED.refusal()
         }
-        AddTags | RemoveTags if state.has_ended() => rules::TAGS_OF_ENDED_CLUSTER.refuse(),
-        StartSession if !is_up => rules::SESSION_CLUSTER_NOT_UP.refuse_with([id, &state.name()]),
+        AddTags | RemoveTags if state.has_ended() => rules::TAGS_OF_ENDED_CLUSTER.refusal(),
+        StartSession if !is_up => rules::SESSION_CLUSTER_NOT_UP.refusal_with([id, &state.name()]),
         GetClusterSessionCredentials | StartNotebookExecution if is_gone => {
-            rules::CLUSTER_NOT_ACTIVE.refuse_with([id, &state.name()])
+            rules::CLUSTER_NOT_ACTIVE.refusal_with([id, &state.name()])
         }
-        GetOnClusterAppUIPresignedURL if is_gone => rules::UI_CLUSTER_ENDED.refuse(),
+        GetOnClusterAppUIPresignedURL if is_gone => rules::UI_CLUSTER_ENDED.refusal(),
         _ => return Ok(()),
     };
     Err(refusal)

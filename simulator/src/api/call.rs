@@ -2,37 +2,33 @@
 
 use std::str::FromStr;
 
-use super::{Answer, admission, page::Pager};
+use super::{ApiResult, admission, page::Pager};
 use crate::{
-    clock::{Read, Reader, Watch},
-    cluster::{Cluster, ScheduledEvent},
-    environment::Environment,
-    facts::Surroundings,
+    clock::{Read, ReadBy, Watch},
+    cluster::{Cluster, ScheduledEvent, context::Context, index::ClusterIndex},
     id::{ClusterId, digest},
-    index::ClusterIndex,
-    region::{LastWrite, Region},
+    region::{LastWrite, Region, timekeeper::Timekeeper},
     rules,
     time::Time,
-    timekeeper::Timekeeper,
     wire::Operation,
-    world::{Fault, FaultKind, LaunchScripts, World},
+    world::{FaultEffect, LaunchEntries, World, facts::Surroundings},
 };
 
 /// The cluster that a call turned out to be about, and that cluster's own time.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject {
+pub(crate) struct CalledCluster {
     pub(crate) cluster: ClusterId,
     pub(crate) time: Time,
-    /// Whether the cluster waits for a step that really runs.
-    pub(crate) is_held: bool,
+    /// Whether the answer shows a step that cannot end until a step that really runs has.
+    pub(crate) waits_for_real_step: bool,
 }
 
-impl Subject {
+impl CalledCluster {
     fn of(cluster: &Cluster) -> Self {
         Self {
             cluster: cluster.id,
             time: cluster.now(),
-            is_held: cluster.is_held(),
+            waits_for_real_step: false,
         }
     }
 }
@@ -44,24 +40,24 @@ pub(crate) struct Call<'a> {
     /// When the world was set.
     pub(crate) world_since: Time,
     pub(crate) scheduled_events: &'a [ScheduledEvent],
-    pub(crate) launch_scripts: &'a mut LaunchScripts,
+    pub(crate) launch_entries: &'a mut LaunchEntries,
     /// The account's time.
     pub(crate) now: Time,
     pub(crate) seed: u64,
     pub(crate) timekeeper: Timekeeper<'a>,
     /// A digest of the operation and its body, by which the `auto` clock knows a repeat.
     pub(crate) request_digest: u64,
-    pub(crate) reader: Reader,
+    pub(crate) read_by: ReadBy,
     /// The fault that fired on this call. Only `stale-read` and `short-page` matter here.
-    pub(crate) fault: Option<&'a Fault>,
+    pub(crate) fault: Option<&'a FaultEffect>,
     /// This is filled in for the journal, once a cluster has been found.
-    pub(crate) subject: Option<Subject>,
+    pub(crate) called: Option<CalledCluster>,
 }
 
 /// Finding and reading clusters.
 impl Call<'_> {
     /// Returns the cluster with this id, if the operation may be done to it now.
-    pub(super) fn find_cluster(&mut self, id: &str) -> Answer<ClusterIndex> {
+    pub(super) fn find_cluster(&mut self, id: &str) -> ApiResult<ClusterIndex> {
         match self.region.clusters.find(id) {
             Some(index) if self.visible_cluster(index).is_some() => {
                 self.admit(index)?;
@@ -71,18 +67,19 @@ impl Call<'_> {
         }
     }
 
-    pub(super) fn find_clusters(&mut self, ids: &[String]) -> Answer<Vec<ClusterIndex>> {
+    pub(super) fn find_clusters(&mut self, ids: &[String]) -> ApiResult<Vec<ClusterIndex>> {
         self.world
             .refuse_if(&rules::JOB_FLOW_IDS_EMPTY, ids.is_empty())?;
         ids.iter().map(|id| self.find_cluster(id)).collect()
     }
 
     /// Notes that the call is about a cluster, and refuses it if that cluster's state forbids it.
-    pub(super) fn admit(&mut self, index: ClusterIndex) -> Answer<()> {
+    pub(super) fn admit(&mut self, index: ClusterIndex) -> ApiResult<()> {
         let clusters = &mut self.region.clusters;
         clusters.sync_clock(index, self.now);
         clusters.polls_mut(index).note_request(self.request_digest);
-        self.subject.get_or_insert(Subject::of(&clusters[index]));
+        self.called
+            .get_or_insert(CalledCluster::of(&clusters[index]));
 
         let cluster = self.cluster(index);
         match admission::check_state(self.operation, &cluster.id, cluster.state()) {
@@ -116,15 +113,14 @@ impl Call<'_> {
         }
         let read = Read {
             watch,
-            reader: self.reader,
+            read_by: self.read_by,
         };
         self.timekeeper.before_read(self.region, index, read);
-        self.subject = Some(Subject::of(&self.region.clusters[index]));
+        self.called = Some(CalledCluster::of(&self.region.clusters[index]));
     }
 
     fn is_stale(&self) -> bool {
-        self.fault
-            .is_some_and(|fault| fault.fault == FaultKind::StaleRead)
+        matches!(self.fault, Some(FaultEffect::StaleRead(_)))
     }
 
     pub(super) fn surroundings(&self) -> Surroundings<'_> {
@@ -145,11 +141,9 @@ impl Call<'_> {
         owner: &str,
         marker: &Option<String>,
         mut size: usize,
-    ) -> Answer<Pager<K>> {
-        if let Some(fault) = self.fault
-            && fault.fault == FaultKind::ShortPage
-        {
-            size = size.min(fault.short_page_size());
+    ) -> ApiResult<Pager<K>> {
+        if let Some(&FaultEffect::ShortPage(short)) = self.fault {
+            size = size.min(short);
         }
         let list = digest(&[self.operation.name().as_bytes(), owner.as_bytes()]);
         Pager::new(list, crate::wire::non_empty(marker), size)
@@ -161,7 +155,7 @@ impl Call<'_> {
     pub(super) fn write<R>(
         &mut self,
         index: ClusterIndex,
-        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+        change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
         let before = Some(Box::new(self.region.clusters[index].clone()));
         self.region.last_write = Some(LastWrite {
@@ -173,12 +167,8 @@ impl Call<'_> {
     }
 
     /// Adds a new cluster to the region, and lets `fill` give it its nodes and steps.
-    pub(super) fn launch(
-        &mut self,
-        cluster: Cluster,
-        fill: impl FnOnce(&mut Cluster, &Environment),
-    ) {
-        self.subject = Some(Subject::of(&cluster));
+    pub(super) fn launch(&mut self, cluster: Cluster, fill: impl FnOnce(&mut Cluster, &Context)) {
+        self.called = Some(CalledCluster::of(&cluster));
         let index = self.region.clusters.insert(cluster);
         self.region.last_write = Some(LastWrite {
             time: self.now,
@@ -191,7 +181,7 @@ impl Call<'_> {
     fn apply<R>(
         &mut self,
         index: ClusterIndex,
-        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+        change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
         self.region.clusters.polls_mut(index).restart_after_write();
         self.region

@@ -3,18 +3,20 @@
 use std::cmp::Reverse;
 
 use super::{
-    Answer, Call, Done,
+    ApiResult, Call, Done,
     page::DEFAULT_PAGE_SIZE,
     request::steps::{self, MAX_CONCURRENCY, MAX_DISTRIBUTED_CONCURRENCY},
 };
 use crate::{
     clock::{InstanceFilter, Watch},
-    cluster::{Cluster, Settings},
+    cluster::{
+        Cluster, Settings,
+        index::{ClusterIndex, NodeSetIndex},
+        nodes::Role,
+    },
     id::{NodeSetId, NodeSetKind},
-    index::{ClusterIndex, NodeSetIndex},
-    nodes::Role,
-    rules,
-    wire::{self, *},
+    rules, wire,
+    wire::*,
 };
 
 const MAX_CLUSTERS_TO_TERMINATE: usize = 10;
@@ -22,7 +24,7 @@ const MAX_CLUSTERS_TO_TERMINATE: usize = 10;
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeClusterInput,
-) -> Answer<DescribeClusterOutput> {
+) -> ApiResult<DescribeClusterOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     call.advance_for_poll(index, Watch::Cluster);
     Ok(DescribeClusterOutput {
@@ -30,7 +32,7 @@ pub(super) fn describe(
     })
 }
 
-pub(super) fn list(call: &mut Call, input: ListClustersInput) -> Answer<ListClustersOutput> {
+pub(super) fn list(call: &mut Call, input: ListClustersInput) -> ApiResult<ListClustersOutput> {
     if let Some(after) = input.created_after
         && let Some(before) = input.created_before
     {
@@ -74,7 +76,7 @@ fn passes_filters(cluster: &Cluster, input: &ListClustersInput) -> bool {
 pub(super) fn list_bootstrap_actions(
     call: &mut Call,
     input: ListBootstrapActionsInput,
-) -> Answer<ListBootstrapActionsOutput> {
+) -> ApiResult<ListBootstrapActionsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
     let actions = call.cluster(index).launch.bootstrap_actions.iter();
@@ -93,7 +95,7 @@ pub(super) fn list_bootstrap_actions(
 pub(super) fn list_instances(
     call: &mut Call,
     input: ListInstancesInput,
-) -> Answer<ListInstancesOutput> {
+) -> ApiResult<ListInstancesOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let pager = call.pager(&input.cluster_id, &input.marker, DEFAULT_PAGE_SIZE)?;
     let filter = instance_filter(call.cluster(index), input)?;
@@ -121,7 +123,7 @@ pub(super) fn list_instances(
     })
 }
 
-fn instance_filter(cluster: &Cluster, input: ListInstancesInput) -> Answer<InstanceFilter> {
+fn instance_filter(cluster: &Cluster, input: ListInstancesInput) -> ApiResult<InstanceFilter> {
     let mut set = None;
     if let Some(id) = non_empty(&input.instance_group_id) {
         set = Some(find_node_set(cluster, NodeSetKind::Group, id)?);
@@ -145,14 +147,14 @@ pub(super) fn find_node_set(
     cluster: &Cluster,
     kind: NodeSetKind,
     id: &str,
-) -> Answer<NodeSetIndex> {
+) -> ApiResult<NodeSetIndex> {
     match NodeSetId::parse(kind, id).and_then(|id| cluster.nodes.with_id(id)) {
         Some(set) => Ok(set.index()),
-        None => Err(rules::NODE_SET_UNKNOWN.refuse_with([&kind.noun(), &id])),
+        None => Err(rules::NODE_SET_UNKNOWN.refusal_with([&kind.noun(), &id])),
     }
 }
 
-pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<ModifyClusterOutput> {
+pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> ApiResult<ModifyClusterOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let concurrency = input
         .step_concurrency_level
@@ -174,16 +176,16 @@ pub(super) fn modify(call: &mut Call, input: ModifyClusterInput) -> Answer<Modif
     }))
 }
 
-fn step_concurrency(level: i32) -> Answer<u16> {
+fn step_concurrency(level: i32) -> ApiResult<u16> {
     match u16::try_from(level) {
         Ok(level @ 1..=MAX_CONCURRENCY) => Ok(level),
-        Ok(1..=MAX_DISTRIBUTED_CONCURRENCY) => Err(rules::CONCURRENCY_TOO_HIGH.refuse()),
-        _ => Err(rules::CONCURRENCY_INVALID.refuse()),
+        Ok(1..=MAX_DISTRIBUTED_CONCURRENCY) => Err(rules::CONCURRENCY_TOO_HIGH.refusal()),
+        _ => Err(rules::CONCURRENCY_INVALID.refusal()),
     }
 }
 
 /// Terminating a cluster that is already terminating, or has ended, is no error.
-pub(super) fn terminate(call: &mut Call, input: TerminateJobFlowsInput) -> Answer<Done> {
+pub(super) fn terminate(call: &mut Call, input: TerminateJobFlowsInput) -> ApiResult<Done> {
     let is_too_long = input.job_flow_ids.len() > MAX_CLUSTERS_TO_TERMINATE;
     call.world
         .refuse_if(&rules::TERMINATE_TOO_MANY, is_too_long)?;
@@ -205,7 +207,7 @@ fn change_settings(
     call: &mut Call,
     ids: &[String],
     change: impl Fn(&mut Settings),
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     for index in call.find_clusters(ids)? {
         call.write(index, |cluster, _| change(&mut cluster.settings));
     }
@@ -215,7 +217,7 @@ fn change_settings(
 pub(super) fn set_protection(
     call: &mut Call,
     input: SetTerminationProtectionInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     change_settings(call, &input.job_flow_ids, |settings| {
         settings.termination_protected = input.termination_protected;
     })
@@ -224,7 +226,7 @@ pub(super) fn set_protection(
 pub(super) fn set_keep_alive(
     call: &mut Call,
     input: SetKeepJobFlowAliveWhenNoStepsInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     change_settings(call, &input.job_flow_ids, |settings| {
         settings.keep_alive = input.keep_job_flow_alive_when_no_steps;
     })
@@ -233,14 +235,14 @@ pub(super) fn set_keep_alive(
 pub(super) fn set_node_replacement(
     call: &mut Call,
     input: SetUnhealthyNodeReplacementInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     change_settings(call, &input.job_flow_ids, |settings| {
         settings.replace_unhealthy_nodes = input.unhealthy_node_replacement;
     })
 }
 
 /// AWS still checks the call, but every cluster stays visible.
-pub(super) fn set_visibility(call: &mut Call, input: SetVisibleToAllUsersInput) -> Answer<Done> {
+pub(super) fn set_visibility(call: &mut Call, input: SetVisibleToAllUsersInput) -> ApiResult<Done> {
     call.find_clusters(&input.job_flow_ids)?;
     Ok(Done {})
 }

@@ -1,26 +1,29 @@
 //! Adding, listing and modifying instance fleets.
 
 use super::{
-    Answer, Call, Done,
+    ApiResult, Call, Done,
     clusters::find_node_set,
     page::DEFAULT_PAGE_SIZE,
     request::{self, NodeContext},
 };
 use crate::{
     clock::Watch,
+    cluster::nodes::{Capacity, Kind, NodeSet, NodeType, Role},
     id::NodeSetKind,
-    nodes::{Capacity, Kind, NodeSet, NodeType, Role},
     rules,
     wire::*,
 };
 
-pub(super) fn add(call: &mut Call, input: AddInstanceFleetInput) -> Answer<AddInstanceFleetOutput> {
+pub(super) fn add(
+    call: &mut Call,
+    input: AddInstanceFleetInput,
+) -> ApiResult<AddInstanceFleetOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let cluster = call.cluster(index);
     let role = input.instance_fleet.instance_fleet_type.into();
     request::nodes::check_addition(cluster, NodeSetKind::Fleet, &[role], call.world)?;
     if cluster.nodes.with_role(role).is_some() {
-        return Err(rules::NODE_SET_REPEATED.refuse_with([&role.name(), &"fleet"]));
+        return Err(rules::NODE_SET_REPEATED.refusal_with([&role.name(), &"fleet"]));
     }
     let context = NodeContext::of(cluster, call.region_name(), call.world);
     let new_fleet = request::nodes::fleet(input.instance_fleet, &context)?;
@@ -38,7 +41,7 @@ pub(super) fn add(call: &mut Call, input: AddInstanceFleetInput) -> Answer<AddIn
 pub(super) fn list(
     call: &mut Call,
     input: ListInstanceFleetsInput,
-) -> Answer<ListInstanceFleetsOutput> {
+) -> ApiResult<ListInstanceFleetsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let has_groups = call.cluster(index).launch.node_set_kind == NodeSetKind::Group;
     rules::FLEETS_OF_GROUP_CLUSTER.refuse_if(has_groups)?;
@@ -58,7 +61,7 @@ pub(super) fn list(
     })
 }
 
-pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer<Done> {
+pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> ApiResult<Done> {
     let index = call.find_cluster(&input.cluster_id)?;
     let cluster = call.cluster(index);
     let context = NodeContext::of(cluster, call.region_name(), call.world);
@@ -66,7 +69,7 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer
     let fleet = find_node_set(cluster, NodeSetKind::Fleet, &wanted.instance_fleet_id)?;
     let set = &cluster.nodes[fleet];
     let Kind::Fleet(old_settings) = set.kind() else {
-        return Err(rules::NODE_SET_UNKNOWN.refuse_with([&"fleet", &wanted.instance_fleet_id]));
+        return Err(rules::NODE_SET_UNKNOWN.refusal_with([&"fleet", &wanted.instance_fleet_id]));
     };
 
     let new_target = new_target(&wanted)?;
@@ -113,10 +116,10 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> Answer
 }
 
 /// A request gives both targets. It may give neither only if it changes something else.
-fn new_target(wanted: &InstanceFleetModifyConfig) -> Answer<Option<Capacity>> {
+fn new_target(wanted: &InstanceFleetModifyConfig) -> ApiResult<Option<Capacity>> {
     let id = &wanted.instance_fleet_id;
     let units = |target: i32| {
-        u32::try_from(target).map_err(|_| rules::FLEET_TARGET_NEGATIVE.refuse_with([&target, id]))
+        u32::try_from(target).map_err(|_| rules::FLEET_TARGET_NEGATIVE.refusal_with([&target, id]))
     };
     let changes_something_else = wanted.instance_type_configs.is_some()
         || wanted.resize_specifications.is_some()
@@ -130,18 +133,18 @@ fn new_target(wanted: &InstanceFleetModifyConfig) -> Answer<Option<Capacity>> {
             spot: units(spot)?,
         })),
         (None, None) if changes_something_else => Ok(None),
-        _ => Err(rules::FLEET_NEEDS_BOTH_TARGETS.refuse_with([id])),
+        _ => Err(rules::FLEET_NEEDS_BOTH_TARGETS.refusal_with([id])),
     }
 }
 
-fn check_target(set: &NodeSet, target: Capacity, context: &NodeContext) -> Answer<()> {
+fn check_target(set: &NodeSet, target: Capacity, context: &NodeContext) -> ApiResult<()> {
     if set.role() == Role::Master && target != set.target() {
-        return Err(rules::MASTER_RESIZE.refuse_with([&"fleet"]));
+        return Err(rules::MASTER_RESIZE.refusal_with([&"fleet"]));
     }
     if set.role() == Role::Core && target.total() == 0 {
         context
             .world
-            .refuse_with(&rules::CORE_RESIZE_TO_ZERO, [&"fleet"])?;
+            .enforce(&rules::CORE_RESIZE_TO_ZERO, [&"fleet"])?;
     }
     if target.spot > set.target().spot {
         request::nodes::check_spot_market(context)?;

@@ -1,34 +1,35 @@
 //! Adding, listing and modifying instance groups.
 
 use super::{
-    Answer, Call, Done,
+    ApiResult, Call, Done,
     page::DEFAULT_PAGE_SIZE,
     request::{self, NodeContext},
 };
 use crate::{
     clock::Watch,
-    cluster::Cluster,
-    configuration,
-    environment::Environment,
+    cluster::{
+        Cluster, configuration,
+        context::Context,
+        index::{ClusterIndex, NodeSetIndex},
+        nodes::{Kind, NodeSet, Role, ShrinkPolicy},
+    },
     id::{NodeSetId, NodeSetKind},
-    index::{ClusterIndex, NodeSetIndex},
     limits::MAX_TASK_GROUPS,
-    nodes::{Kind, NodeSet, Role, ShrinkPolicy},
-    rules,
-    wire::{self, *},
+    rules, wire,
+    wire::*,
     world::World,
 };
 
-pub(super) fn find_group<'a>(cluster: &'a Cluster, id: &str) -> Answer<&'a NodeSet> {
+pub(super) fn find_group<'a>(cluster: &'a Cluster, id: &str) -> ApiResult<&'a NodeSet> {
     NodeSetId::parse(NodeSetKind::Group, id)
         .and_then(|id| cluster.nodes.with_id(id))
-        .ok_or_else(|| rules::GROUP_UNKNOWN.refuse_with([&id]))
+        .ok_or_else(|| rules::GROUP_UNKNOWN.refusal_with([&id]))
 }
 
 pub(super) fn add(
     call: &mut Call,
     input: AddInstanceGroupsInput,
-) -> Answer<AddInstanceGroupsOutput> {
+) -> ApiResult<AddInstanceGroupsOutput> {
     let index = call.find_cluster(&input.job_flow_id)?;
     let cluster = call.cluster(index);
     let roles: Vec<Role> = input
@@ -66,7 +67,7 @@ pub(super) fn add(
 pub(super) fn list(
     call: &mut Call,
     input: ListInstanceGroupsInput,
-) -> Answer<ListInstanceGroupsOutput> {
+) -> ApiResult<ListInstanceGroupsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let has_fleets = call.cluster(index).launch.node_set_kind == NodeSetKind::Fleet;
     rules::GROUPS_OF_FLEET_CLUSTER.refuse_if(has_fleets)?;
@@ -89,7 +90,7 @@ pub(super) fn list(
 
 /// A request may leave its cluster out, and then its groups can belong to several. Every entry is
 /// checked before any is applied, and each cluster gets one write.
-pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> Answer<Done> {
+pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> ApiResult<Done> {
     let named_cluster = match non_empty(&input.cluster_id) {
         Some(id) => Some(call.find_cluster(id)?),
         None => None,
@@ -106,19 +107,19 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceGroupsInput) -> Answe
     while let Some(first) = modifications.first() {
         let index = first.cluster;
         let for_this_cluster = modifications.extract_if(.., |other| other.cluster == index);
-        call.write(index, |cluster, env| {
+        call.write(index, |cluster, context| {
             for modification in for_this_cluster {
-                modification.apply(cluster, env);
+                modification.apply(cluster, context);
             }
         });
     }
     Ok(Done {})
 }
 
-fn find_owner(call: &mut Call, group_id: &str) -> Answer<ClusterIndex> {
+fn find_owner(call: &mut Call, group_id: &str) -> ApiResult<ClusterIndex> {
     let index = NodeSetId::parse(NodeSetKind::Group, group_id)
         .and_then(|id| call.region.clusters.owner_of(id))
-        .ok_or_else(|| rules::GROUP_UNKNOWN.refuse_with([&group_id]))?;
+        .ok_or_else(|| rules::GROUP_UNKNOWN.refusal_with([&group_id]))?;
     call.admit(index)?;
     Ok(index)
 }
@@ -135,7 +136,11 @@ struct Modification {
 }
 
 impl Modification {
-    fn check(call: &Call, index: ClusterIndex, entry: InstanceGroupModifyConfig) -> Answer<Self> {
+    fn check(
+        call: &Call,
+        index: ClusterIndex,
+        entry: InstanceGroupModifyConfig,
+    ) -> ApiResult<Self> {
         let cluster = call.cluster(index);
         let software = &cluster.launch.software;
         let set = find_group(cluster, &entry.instance_group_id)?;
@@ -152,11 +157,11 @@ impl Modification {
 
         let new_count = count.unwrap_or(old_count);
         if set.role() == Role::Master && (new_count != old_count || !named_instances.is_empty()) {
-            return Err(rules::MASTER_RESIZE.refuse_with([&"group"]));
+            return Err(rules::MASTER_RESIZE.refusal_with([&"group"]));
         }
         if set.role() == Role::Core && count == Some(0) {
             call.world
-                .refuse_with(&rules::CORE_RESIZE_TO_ZERO, [&"group"])?;
+                .enforce(&rules::CORE_RESIZE_TO_ZERO, [&"group"])?;
         }
         if set.kind().group_market() == Some(MarketType::Spot) && new_count > old_count {
             let context = NodeContext::of(cluster, call.region_name(), call.world);
@@ -177,11 +182,11 @@ impl Modification {
         })
     }
 
-    fn apply(self, cluster: &mut Cluster, env: &Environment) {
+    fn apply(self, cluster: &mut Cluster, context: &Context) {
         if let Some(policy) = self.shrink_policy {
             cluster.nodes[self.group].set_shrink_policy(policy);
         }
-        cluster.remove_named_instances(self.group, &self.named_instances, env);
+        cluster.remove_named_instances(self.group, &self.named_instances, context);
         if let Some(count) = self.count {
             cluster.resize_to_count(self.group, count);
         }
@@ -196,7 +201,7 @@ impl Modification {
 
 /// Checks the instances that a caller has named, and returns the group's count without them. With
 /// none named, it returns `None`.
-fn count_without(set: &NodeSet, ec2_ids: &[String]) -> Answer<Option<u32>> {
+fn count_without(set: &NodeSet, ec2_ids: &[String]) -> ApiResult<Option<u32>> {
     if ec2_ids.is_empty() {
         return Ok(None);
     }
@@ -213,7 +218,7 @@ fn count_without(set: &NodeSet, ec2_ids: &[String]) -> Answer<Option<u32>> {
         }
     }
     match unmatched.first() {
-        Some(unknown) => Err(rules::INSTANCE_UNKNOWN.refuse_with([unknown, &set.id()])),
+        Some(unknown) => Err(rules::INSTANCE_UNKNOWN.refusal_with([unknown, &set.id()])),
         None => Ok(Some(count)),
     }
 }
@@ -233,7 +238,7 @@ fn new_configurations(
     set: &NodeSet,
     entry: &InstanceGroupModifyConfig,
     world: &World,
-) -> Answer<Option<Vec<Configuration>>> {
+) -> ApiResult<Option<Vec<Configuration>>> {
     let Some(sent) = &entry.configurations else {
         return Ok(None);
     };

@@ -1,6 +1,6 @@
 //! A Studio's session mappings.
 
-use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE};
+use super::{ApiResult, Call, Done, page::DEFAULT_PAGE_SIZE};
 use crate::{
     region::{Identity, SessionMapping},
     rules,
@@ -15,25 +15,25 @@ fn identity(
     kind: IdentityType,
     id: &Option<String>,
     name: &Option<String>,
-) -> Answer<Identity> {
+) -> ApiResult<Identity> {
     let studios = &call.region.studios;
     studios.get(studio_id)?;
     match (non_empty(id), non_empty(name)) {
         (Some(id), None) => studios.identity_by_id(kind, id),
         (None, Some(name)) => Ok(studios.identity_by_name(kind, name, call.seed)),
-        _ => Err(rules::MAPPING_IDENTITY_AMBIGUOUS.refuse()),
+        _ => Err(rules::MAPPING_IDENTITY_AMBIGUOUS.refusal()),
     }
 }
 
-fn check_policy_arn(arn: &str, world: &World) -> Answer<()> {
+fn check_policy_arn(arn: &str, world: &World) -> ApiResult<()> {
     let parts: Vec<&str> = arn.splitn(6, ':').collect();
     match parts[..] {
         ["arn", _, "iam", _, _, resource] if resource.starts_with("policy/") => Ok(()),
-        _ => world.refuse_with(&rules::MAPPING_POLICY_MALFORMED, []),
+        _ => world.enforce(&rules::MAPPING_POLICY_MALFORMED, []),
     }
 }
 
-pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) -> Answer<Done> {
+pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) -> ApiResult<Done> {
     let identity = identity(
         call,
         &input.studio_id,
@@ -62,7 +62,7 @@ pub(super) fn create(call: &mut Call, input: CreateStudioSessionMappingInput) ->
 pub(super) fn get(
     call: &mut Call,
     input: GetStudioSessionMappingInput,
-) -> Answer<GetStudioSessionMappingOutput> {
+) -> ApiResult<GetStudioSessionMappingOutput> {
     let identity = identity(
         call,
         &input.studio_id,
@@ -90,7 +90,7 @@ pub(super) fn get(
     })
 }
 
-pub(super) fn update(call: &mut Call, input: UpdateStudioSessionMappingInput) -> Answer<Done> {
+pub(super) fn update(call: &mut Call, input: UpdateStudioSessionMappingInput) -> ApiResult<Done> {
     let identity = identity(
         call,
         &input.studio_id,
@@ -106,7 +106,7 @@ pub(super) fn update(call: &mut Call, input: UpdateStudioSessionMappingInput) ->
     Ok(Done {})
 }
 
-pub(super) fn delete(call: &mut Call, input: DeleteStudioSessionMappingInput) -> Answer<Done> {
+pub(super) fn delete(call: &mut Call, input: DeleteStudioSessionMappingInput) -> ApiResult<Done> {
     let identity = identity(
         call,
         &input.studio_id,
@@ -124,7 +124,7 @@ pub(super) fn delete(call: &mut Call, input: DeleteStudioSessionMappingInput) ->
 pub(super) fn list(
     call: &mut Call,
     input: ListStudioSessionMappingsInput,
-) -> Answer<ListStudioSessionMappingsOutput> {
+) -> ApiResult<ListStudioSessionMappingsOutput> {
     let studios = match non_empty(&input.studio_id) {
         Some(id) => std::slice::from_ref(call.region.studios.get(id)?),
         None => call.region.studios.all(),

@@ -27,7 +27,7 @@ mod uis;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-pub(crate) use self::call::{Call, Subject};
+pub(crate) use self::call::{Call, CalledCluster};
 use crate::{
     rules::{self, Refusal},
     wire::Operation,
@@ -36,7 +36,7 @@ use crate::{
 /// Most answers, and a full page of clusters, fit in a buffer of this size without its growing.
 const USUAL_BODY_BYTES: usize = 16 << 10;
 
-type Answer<T> = Result<T, Refusal>;
+type ApiResult<T> = Result<T, Refusal>;
 
 /// The answer of an operation that has no output: `{}`.
 #[derive(Serialize)]
@@ -46,22 +46,22 @@ struct Done {}
 fn run<In: DeserializeOwned, Out: Serialize>(
     call: &mut Call,
     input: Value,
-    handler: fn(&mut Call, In) -> Answer<Out>,
-) -> Answer<Vec<u8>> {
-    let input = serde_json::from_value(input).map_err(|_| rules::BODY_NOT_JSON.refuse())?;
+    handler: fn(&mut Call, In) -> ApiResult<Out>,
+) -> ApiResult<Vec<u8>> {
+    let input = serde_json::from_value(input).map_err(|_| rules::BODY_NOT_JSON.refusal())?;
     let output = handler(call, input)?;
     let mut body = Vec::with_capacity(USUAL_BODY_BYTES);
-    serde_json::to_writer(&mut body, &output).map_err(|_| rules::INTERNAL_ERROR.refuse())?;
+    serde_json::to_writer(&mut body, &output).map_err(|_| rules::INTERNAL_ERROR.refusal())?;
     Ok(body)
 }
 
 /// Performs an operation whose input fits the API model, and returns the body of its answer.
-pub(crate) fn perform(call: &mut Call, input: Value) -> Answer<Vec<u8>> {
+pub(crate) fn perform(call: &mut Call, input: Value) -> ApiResult<Vec<u8>> {
     macro_rules! route {
         ($($operation:ident => $handler:path,)*) => {
             match call.operation {
                 $(Operation::$operation => run(call, input, $handler),)*
-                Operation::DescribeJobFlows => Err(rules::OPERATION_DEPRECATED.refuse()),
+                Operation::DescribeJobFlows => Err(rules::OPERATION_DEPRECATED.refusal()),
             }
         };
     }

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE, studios::check_service_role};
+use super::{ApiResult, Call, Done, page::DEFAULT_PAGE_SIZE, studios::check_service_role};
 use crate::{
     clock::Watch,
-    index::NotebookIndex,
-    interactive::{Notebook, NotebookDefinition, S3Location},
+    cluster::{
+        index::NotebookIndex,
+        interactive::{Notebook, NotebookDefinition, S3Location},
+        tags::Tags,
+    },
     region::Location,
     rules,
-    tags::Tags,
     time::Time,
     wire::*,
 };
@@ -22,23 +24,23 @@ fn visible_notebook<'a>(call: &'a Call, location: Location<NotebookIndex>) -> Op
     call.cluster(location.cluster).notebooks.get(location.index)
 }
 
-fn find_notebook(call: &mut Call, id: &str) -> Answer<Location<NotebookIndex>> {
+fn find_notebook(call: &mut Call, id: &str) -> ApiResult<Location<NotebookIndex>> {
     match call.region.notebooks.get(id) {
         Some(&location) if visible_notebook(call, location).is_some() => {
             call.admit(location.cluster)?;
             Ok(location)
         }
-        _ => Err(rules::NOTEBOOK_UNKNOWN.refuse()),
+        _ => Err(rules::NOTEBOOK_UNKNOWN.refusal()),
     }
 }
 
 pub(super) fn start(
     call: &mut Call,
     input: StartNotebookExecutionInput,
-) -> Answer<StartNotebookExecutionOutput> {
+) -> ApiResult<StartNotebookExecutionOutput> {
     let cluster = call.find_cluster(&input.execution_engine.id)?;
     let Some(path) = source_path(&input) else {
-        return Err(rules::NOTEBOOK_SOURCE_MISSING.refuse());
+        return Err(rules::NOTEBOOK_SOURCE_MISSING.refusal());
     };
     check_service_role(call, &input.service_role)?;
     let tags = Tags::new(items(&input.tags), call.world)?;
@@ -105,7 +107,7 @@ fn output_uri(input: &StartNotebookExecutionInput, id: &str, source_path: &str) 
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeNotebookExecutionInput,
-) -> Answer<DescribeNotebookExecutionOutput> {
+) -> ApiResult<DescribeNotebookExecutionOutput> {
     let location = find_notebook(call, &input.notebook_execution_id)?;
     call.advance_for_poll(location.cluster, Watch::Notebook(location.index));
     let notebook = &call.cluster(location.cluster).notebooks[location.index];
@@ -118,7 +120,7 @@ pub(super) fn describe(
 pub(super) fn list(
     call: &mut Call,
     input: ListNotebookExecutionsInput,
-) -> Answer<ListNotebookExecutionsOutput> {
+) -> ApiResult<ListNotebookExecutionsOutput> {
     let pager = call.pager("", &input.marker, DEFAULT_PAGE_SIZE)?;
     if let Some(id) = non_empty(&input.execution_engine_id)
         && let Some(cluster) = call.region.clusters.find(id)
@@ -147,12 +149,12 @@ fn passes_filters(notebook: &Notebook, input: &ListNotebookExecutionsInput, now:
         && input.to.is_none_or(|to| notebook.started() <= to)
 }
 
-pub(super) fn stop(call: &mut Call, input: StopNotebookExecutionInput) -> Answer<Done> {
+pub(super) fn stop(call: &mut Call, input: StopNotebookExecutionInput) -> ApiResult<Done> {
     let location = find_notebook(call, &input.notebook_execution_id)?;
     let cluster = call.cluster(location.cluster);
     let notebook = &cluster.notebooks[location.index];
     if notebook.has_ended() {
-        return Err(rules::NOTEBOOK_ENDED.refuse_with([&notebook.state().name()]));
+        return Err(rules::NOTEBOOK_ENDED.refusal_with([&notebook.state().name()]));
     }
     // The execution of a terminating cluster is on its way to an end already.
     if !cluster.state().is_gone() {

@@ -49,7 +49,7 @@ impl<K: FromStr + ToString + Ord> Pager<K> {
         };
         if let Some(marker) = marker {
             let Some(key) = pager.decode_marker(marker) else {
-                return Err(rules::MARKER_MALFORMED.refuse_with([&marker]));
+                return Err(rules::MARKER_MALFORMED.refusal_with([&marker]));
             };
             pager.last_key = Some(key);
         }

@@ -1,22 +1,24 @@
 //! The three policies: automatic scaling, managed scaling and auto-termination.
 
 use super::{
-    Answer, Call, Done,
+    ApiResult, Call, Done,
     groups::find_group,
     request::{self, NodeContext},
 };
 use crate::{
-    index::ClusterIndex,
-    nodes::{NodeSet, Role},
+    cluster::{
+        index::ClusterIndex,
+        nodes::{NodeSet, Role},
+        scaling::Policy,
+    },
     rules,
-    scaling::Policy,
     wire::*,
 };
 
 pub(super) fn put_scaling(
     call: &mut Call,
     input: PutAutoScalingPolicyInput,
-) -> Answer<PutAutoScalingPolicyOutput> {
+) -> ApiResult<PutAutoScalingPolicyOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let cluster = call.cluster(index);
     let set = find_group(cluster, &input.instance_group_id)?;
@@ -36,18 +38,21 @@ pub(super) fn put_scaling(
     }))
 }
 
-pub(super) fn remove_scaling(call: &mut Call, input: RemoveAutoScalingPolicyInput) -> Answer<Done> {
+pub(super) fn remove_scaling(
+    call: &mut Call,
+    input: RemoveAutoScalingPolicyInput,
+) -> ApiResult<Done> {
     let index = call.find_cluster(&input.cluster_id)?;
     let cluster = call.cluster(index);
     let group = find_group(cluster, &input.instance_group_id)?.index();
     if cluster.scaling.policy(group).is_none_or(Policy::is_removed) {
-        return Err(rules::SCALING_POLICY_MISSING.refuse_with([&input.instance_group_id]));
+        return Err(rules::SCALING_POLICY_MISSING.refusal_with([&input.instance_group_id]));
     }
     call.write(index, |cluster, _| cluster.remove_scaling_policy(group));
     Ok(Done {})
 }
 
-pub(super) fn put_managed(call: &mut Call, input: PutManagedScalingPolicyInput) -> Answer<Done> {
+pub(super) fn put_managed(call: &mut Call, input: PutManagedScalingPolicyInput) -> ApiResult<Done> {
     let index = call.find_cluster(&input.cluster_id)?;
     let cluster = call.cluster(index);
     let policy = request::policies::managed_policy(
@@ -67,7 +72,7 @@ pub(super) fn put_managed(call: &mut Call, input: PutManagedScalingPolicyInput) 
 pub(super) fn get_managed(
     call: &mut Call,
     input: GetManagedScalingPolicyInput,
-) -> Answer<GetManagedScalingPolicyOutput> {
+) -> ApiResult<GetManagedScalingPolicyOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let policy = call.cluster(index).scaling.managed_policy();
     Ok(GetManagedScalingPolicyOutput {
@@ -78,13 +83,13 @@ pub(super) fn get_managed(
 pub(super) fn remove_managed(
     call: &mut Call,
     input: RemoveManagedScalingPolicyInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     let index = call.find_cluster(&input.cluster_id)?;
     call.write(index, |cluster, _| cluster.set_managed_scaling(None));
     Ok(Done {})
 }
 
-fn find_cluster_for_idle_timeout(call: &mut Call, id: &str) -> Answer<ClusterIndex> {
+fn find_cluster_for_idle_timeout(call: &mut Call, id: &str) -> ApiResult<ClusterIndex> {
     let index = call.find_cluster(id)?;
     let software = &call.cluster(index).launch.software;
     request::policies::check_auto_termination_release(software, call.world)?;
@@ -94,7 +99,7 @@ fn find_cluster_for_idle_timeout(call: &mut Call, id: &str) -> Answer<ClusterInd
 pub(super) fn put_idle_timeout(
     call: &mut Call,
     input: PutAutoTerminationPolicyInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     let index = find_cluster_for_idle_timeout(call, &input.cluster_id)?;
     let timeout = request::policies::idle_timeout(
         &input.auto_termination_policy.unwrap_or_default(),
@@ -107,7 +112,7 @@ pub(super) fn put_idle_timeout(
 pub(super) fn get_idle_timeout(
     call: &mut Call,
     input: GetAutoTerminationPolicyInput,
-) -> Answer<GetAutoTerminationPolicyOutput> {
+) -> ApiResult<GetAutoTerminationPolicyOutput> {
     let index = find_cluster_for_idle_timeout(call, &input.cluster_id)?;
     let timeout = call.cluster(index).settings.idle_timeout;
     let policy = timeout.map(|timeout| AutoTerminationPolicy {
@@ -121,7 +126,7 @@ pub(super) fn get_idle_timeout(
 pub(super) fn remove_idle_timeout(
     call: &mut Call,
     input: RemoveAutoTerminationPolicyInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     let index = call.find_cluster(&input.cluster_id)?;
     call.write(index, |cluster, _| cluster.set_idle_timeout(None));
     Ok(Done {})

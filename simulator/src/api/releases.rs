@@ -1,7 +1,7 @@
 //! Reading the catalogue.
 
 use super::{
-    Answer, Call,
+    ApiResult, Call,
     page::{LARGE_PAGE_SIZE, page_size},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 pub(super) fn list(
     call: &mut Call,
     input: ListReleaseLabelsInput,
-) -> Answer<ListReleaseLabelsOutput> {
+) -> ApiResult<ListReleaseLabelsOutput> {
     let filters = input.filters.unwrap_or_default();
     // A token is good only with the filters of the request that gave it.
     let list = format!(
@@ -55,10 +55,10 @@ fn find(call: &Call, label: &str) -> Option<&'static Release> {
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeReleaseLabelInput,
-) -> Answer<DescribeReleaseLabelOutput> {
+) -> ApiResult<DescribeReleaseLabelOutput> {
     let label = input.release_label.as_deref().unwrap_or_default();
     let Some(release) = find(call, label) else {
-        return Err(rules::DESCRIBED_RELEASE_UNKNOWN.refuse());
+        return Err(rules::DESCRIBED_RELEASE_UNKNOWN.refusal());
     };
     let pager = call.pager(label, &input.next_token, page_size(input.max_results))?;
     let page = pager.ascending(release.applications.iter().enumerate());
@@ -80,10 +80,10 @@ pub(super) fn describe(
 pub(super) fn list_instance_types(
     call: &mut Call,
     input: ListSupportedInstanceTypesInput,
-) -> Answer<ListSupportedInstanceTypesOutput> {
+) -> ApiResult<ListSupportedInstanceTypesOutput> {
     let label = &input.release_label;
     let Some(release) = find(call, label) else {
-        return Err(rules::LISTED_RELEASE_UNKNOWN.refuse_with([label]));
+        return Err(rules::LISTED_RELEASE_UNKNOWN.refusal_with([label]));
     };
     let pager = call.pager(label, &input.marker, LARGE_PAGE_SIZE)?;
     let mut types = call.world.supported_types(release);

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE};
-use crate::{id::digest, index::ClusterIndex, region::SecurityConfiguration, rules, wire::*};
+use super::{ApiResult, Call, Done, page::DEFAULT_PAGE_SIZE};
+use crate::{
+    cluster::index::ClusterIndex, id::digest, region::SecurityConfiguration, rules, wire::*,
+};
 
 const CREDENTIALS_LIFETIME: Duration = Duration::from_secs(3600);
 
-fn find<'a>(call: &'a Call, name: &str) -> Answer<&'a SecurityConfiguration> {
+fn find<'a>(call: &'a Call, name: &str) -> ApiResult<&'a SecurityConfiguration> {
     let found = call.region.security_configurations.get(name);
-    found.ok_or_else(|| rules::SECURITY_CONFIGURATION_UNKNOWN.refuse_with([&name]))
+    found.ok_or_else(|| rules::SECURITY_CONFIGURATION_UNKNOWN.refusal_with([&name]))
 }
 
 /// Returns the configuration that a cluster was launched with, if it had one that still exists.
@@ -25,14 +27,14 @@ pub(super) fn of_cluster<'a>(
 pub(super) fn create(
     call: &mut Call,
     input: CreateSecurityConfigurationInput,
-) -> Answer<CreateSecurityConfigurationOutput> {
+) -> ApiResult<CreateSecurityConfigurationOutput> {
     let new = SecurityConfiguration::parse(input.security_configuration, call.now)?;
     let configurations = &mut call.region.security_configurations;
     if configurations
         .get(&input.name)
         .is_some_and(|old| old.text != new.text)
     {
-        return Err(rules::SECURITY_CONFIGURATION_EXISTS.refuse_with([&input.name]));
+        return Err(rules::SECURITY_CONFIGURATION_EXISTS.refusal_with([&input.name]));
     }
     let kept = configurations.entry(input.name.clone()).or_insert(new);
     Ok(CreateSecurityConfigurationOutput {
@@ -44,7 +46,7 @@ pub(super) fn create(
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeSecurityConfigurationInput,
-) -> Answer<DescribeSecurityConfigurationOutput> {
+) -> ApiResult<DescribeSecurityConfigurationOutput> {
     let found = find(call, &input.name)?;
     Ok(DescribeSecurityConfigurationOutput {
         name: Some(input.name),
@@ -56,7 +58,7 @@ pub(super) fn describe(
 pub(super) fn list(
     call: &mut Call,
     input: ListSecurityConfigurationsInput,
-) -> Answer<ListSecurityConfigurationsOutput> {
+) -> ApiResult<ListSecurityConfigurationsOutput> {
     let pager = call.pager("", &input.marker, DEFAULT_PAGE_SIZE)?;
     let by_name = call
         .region
@@ -76,7 +78,7 @@ pub(super) fn list(
     })
 }
 
-pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -> Answer<Done> {
+pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -> ApiResult<Done> {
     find(call, &input.name)?;
     let is_in_use = call.region.clusters.iter().any(|cluster| {
         !cluster.state().has_ended()
@@ -84,7 +86,7 @@ pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -
     });
     if is_in_use {
         call.world
-            .refuse_with(&rules::SECURITY_CONFIGURATION_IN_USE, [&input.name])?;
+            .enforce(&rules::SECURITY_CONFIGURATION_IN_USE, [&input.name])?;
     }
     call.region.security_configurations.remove(&input.name);
     Ok(Done {})
@@ -93,10 +95,10 @@ pub(super) fn delete(call: &mut Call, input: DeleteSecurityConfigurationInput) -
 pub(super) fn session_credentials(
     call: &mut Call,
     input: GetClusterSessionCredentialsInput,
-) -> Answer<GetClusterSessionCredentialsOutput> {
+) -> ApiResult<GetClusterSessionCredentialsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let Some(security) = of_cluster(call, index) else {
-        return Err(rules::CREDENTIALS_NEED_RUNTIME_ROLES.refuse());
+        return Err(rules::CREDENTIALS_NEED_RUNTIME_ROLES.refusal());
     };
     rules::CREDENTIALS_NEED_RUNTIME_ROLES.refuse_if(!security.has_runtime_identities)?;
     call.world.refuse_if(

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use super::{Answer, Call, page::page_size};
+use super::{ApiResult, Call, page::page_size};
 use crate::{
     clock::Watch,
+    cluster::{
+        index::{ClusterIndex, SessionIndex},
+        interactive::{Session, SessionDefinition},
+        tags::Tags,
+    },
     id::{SessionId, looks_like_id},
-    index::{ClusterIndex, SessionIndex},
-    interactive::{Session, SessionDefinition},
     region::Location,
-    rules,
-    tags::Tags,
-    wire::{self, *},
+    rules, wire,
+    wire::*,
 };
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
@@ -20,9 +22,9 @@ pub(super) fn find_session(
     call: &mut Call,
     cluster_id: &str,
     id: &str,
-) -> Answer<Location<SessionIndex>> {
+) -> ApiResult<Location<SessionIndex>> {
     if !looks_like_id("is-", id) {
-        return Err(rules::SESSION_ID_MALFORMED.refuse_with([&cluster_id, &id]));
+        return Err(rules::SESSION_ID_MALFORMED.refusal_with([&cluster_id, &id]));
     }
     let cluster = call.find_cluster(cluster_id)?;
     let wanted = SessionId::parse(id);
@@ -32,14 +34,14 @@ pub(super) fn find_session(
         .position(|session| Some(session.id()) == wanted)
     {
         Some(index) => Ok(Location { cluster, index }),
-        None => Err(rules::SESSION_UNKNOWN.refuse_with([&id])),
+        None => Err(rules::SESSION_UNKNOWN.refusal_with([&id])),
     }
 }
 
-fn find_cluster_with_sessions(call: &mut Call, id: &str) -> Answer<ClusterIndex> {
+fn find_cluster_with_sessions(call: &mut Call, id: &str) -> ApiResult<ClusterIndex> {
     let index = call.find_cluster(id)?;
     if call.cluster(index).launch.sessions_enabled != Some(true) {
-        call.world.refuse_with(&rules::SESSIONS_DISABLED, [&id])?;
+        call.world.enforce(&rules::SESSIONS_DISABLED, [&id])?;
     }
     Ok(index)
 }
@@ -53,7 +55,7 @@ fn view(call: &Call, location: Location<SessionIndex>) -> wire::Session {
     session(call, location).view(cluster.id, &cluster.launch.software, &call.region.scope)
 }
 
-pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSessionOutput> {
+pub(super) fn start(call: &mut Call, input: StartSessionInput) -> ApiResult<StartSessionOutput> {
     let cluster = find_cluster_with_sessions(call, &input.cluster_id)?;
     let tags = Tags::new(items(&input.tags), call.world)?;
     let definition = SessionDefinition {
@@ -86,7 +88,7 @@ pub(super) fn start(call: &mut Call, input: StartSessionInput) -> Answer<StartSe
     })
 }
 
-pub(super) fn get(call: &mut Call, input: GetSessionInput) -> Answer<GetSessionOutput> {
+pub(super) fn get(call: &mut Call, input: GetSessionInput) -> ApiResult<GetSessionOutput> {
     let location = find_session(call, &input.cluster_id, &input.session_id)?;
     call.advance_for_poll(location.cluster, Watch::Session(location.index));
     Ok(GetSessionOutput {
@@ -97,12 +99,12 @@ pub(super) fn get(call: &mut Call, input: GetSessionInput) -> Answer<GetSessionO
 pub(super) fn endpoint(
     call: &mut Call,
     input: GetSessionEndpointInput,
-) -> Answer<GetSessionEndpointOutput> {
+) -> ApiResult<GetSessionEndpointOutput> {
     let location = find_session(call, &input.cluster_id, &input.session_id)?;
     let session = session(call, location);
     if !session.is_ready() {
         let state = session.state().name();
-        return Err(rules::SESSION_NOT_READY.refuse_with([&input.session_id, &state]));
+        return Err(rules::SESSION_NOT_READY.refusal_with([&input.session_id, &state]));
     }
     Ok(GetSessionEndpointOutput {
         endpoint: session.endpoint(call.region_name()),
@@ -112,7 +114,7 @@ pub(super) fn endpoint(
     })
 }
 
-pub(super) fn list(call: &mut Call, input: ListSessionsInput) -> Answer<ListSessionsOutput> {
+pub(super) fn list(call: &mut Call, input: ListSessionsInput) -> ApiResult<ListSessionsOutput> {
     let cluster = find_cluster_with_sessions(call, &input.cluster_id)?;
     let pager = call.pager(
         &input.cluster_id,
@@ -140,7 +142,7 @@ pub(super) fn list(call: &mut Call, input: ListSessionsInput) -> Answer<ListSess
 pub(super) fn terminate(
     call: &mut Call,
     input: TerminateSessionInput,
-) -> Answer<TerminateSessionOutput> {
+) -> ApiResult<TerminateSessionOutput> {
     let location = find_session(call, &input.cluster_id, &input.session_id)?;
     if session(call, location).is_live() {
         call.write(location.cluster, |cluster, _| {

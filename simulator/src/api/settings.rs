@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{Answer, Call, Done};
+use super::{ApiResult, Call, Done};
 use crate::{
-    public_access::{PortRange, PublicAccess},
+    cluster::public_access::{PortRange, PublicAccess},
     region::SystemTables,
-    rules,
-    wire::{self, *},
+    rules, wire,
+    wire::*,
 };
 
 pub(super) fn get_public_access(
     call: &mut Call,
     _: GetBlockPublicAccessConfigurationInput,
-) -> Answer<GetBlockPublicAccessConfigurationOutput> {
+) -> ApiResult<GetBlockPublicAccessConfigurationOutput> {
     let access = &call.region.public_access;
     let ranges = access.permitted.iter().map(|range| wire::PortRange {
         min_range: range.first,
@@ -38,7 +38,7 @@ pub(super) fn get_public_access(
 pub(super) fn put_public_access(
     call: &mut Call,
     input: PutBlockPublicAccessConfigurationInput,
-) -> Answer<Done> {
+) -> ApiResult<Done> {
     let wanted = input.block_public_access_configuration;
     let mut permitted = Vec::new();
     for sent in items(&wanted.permitted_public_security_group_rule_ranges) {
@@ -47,7 +47,7 @@ pub(super) fn put_public_access(
             last: sent.max_range,
         };
         if range.first > range.last_port() {
-            call.world.refuse_with(
+            call.world.enforce(
                 &rules::PORT_RANGE_BACKWARDS,
                 [&range.first, &range.last_port()],
             )?;
@@ -65,7 +65,7 @@ pub(super) fn put_public_access(
 pub(super) fn get_system_tables(
     call: &mut Call,
     input: GetSystemTablesConfigurationInput,
-) -> Answer<GetSystemTablesConfigurationOutput> {
+) -> ApiResult<GetSystemTablesConfigurationOutput> {
     let mut configurations = Vec::new();
     for &platform in SystemTablesPlatform::ALL {
         if input.platform.is_none_or(|wanted| wanted == platform) {
@@ -78,7 +78,7 @@ pub(super) fn get_system_tables(
 pub(super) fn put_system_tables(
     call: &mut Call,
     input: PutSystemTablesConfigurationInput,
-) -> Answer<PutSystemTablesConfigurationOutput> {
+) -> ApiResult<PutSystemTablesConfigurationOutput> {
     let kms_key = check_platforms(&input.platforms)?;
     let tables = &mut call.region.system_tables;
     let mut just_enabled = Vec::new();
@@ -101,8 +101,8 @@ pub(super) fn put_system_tables(
 }
 
 /// Checks the platforms of a request, and returns the KMS key that they share, if they name one.
-fn check_platforms(platforms: &[SystemTablesConfiguration]) -> Answer<Option<String>> {
-    let invalid = |why: &str| Err(rules::SYSTEM_TABLES_INVALID.refuse_with([&why]));
+fn check_platforms(platforms: &[SystemTablesConfiguration]) -> ApiResult<Option<String>> {
+    let invalid = |why: &str| Err(rules::SYSTEM_TABLES_INVALID.refusal_with([&why]));
     let mut seen = BTreeSet::new();
     let mut keys = BTreeSet::new();
     for wanted in platforms {

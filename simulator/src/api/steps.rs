@@ -1,31 +1,36 @@
 //! Adding, reading and cancelling steps.
 
-use super::{Answer, Call, page::DEFAULT_PAGE_SIZE, request};
+use super::{ApiResult, Call, page::DEFAULT_PAGE_SIZE, request};
 use crate::{
     catalogue::Version,
     clock::Watch,
-    cluster::Cluster,
+    cluster::{
+        Cluster,
+        steps::{MAX_ACTIVE_STEPS, Step},
+    },
     id::StepId,
     rules,
-    steps::{MAX_ACTIVE_STEPS, Step},
-    wire::*,
+    wire::{StepState, *},
 };
 
 const MAX_IDS_TO_LIST: usize = 10;
 
-fn find_step<'a>(cluster: &'a Cluster, id: &str) -> Answer<&'a Step> {
+fn find_step<'a>(cluster: &'a Cluster, id: &str) -> ApiResult<&'a Step> {
     StepId::parse(id)
         .and_then(|id| cluster.steps.get(id))
-        .ok_or_else(|| rules::STEP_UNKNOWN.refuse_with([&id]))
+        .ok_or_else(|| rules::STEP_UNKNOWN.refusal_with([&id]))
 }
 
-pub(super) fn add(call: &mut Call, input: AddJobFlowStepsInput) -> Answer<AddJobFlowStepsOutput> {
+pub(super) fn add(
+    call: &mut Call,
+    input: AddJobFlowStepsInput,
+) -> ApiResult<AddJobFlowStepsOutput> {
     let index = call.find_cluster(&input.job_flow_id)?;
     let queue = &call.cluster(index).steps;
     for action in input.steps.iter().filter_map(|step| step.action_on_failure) {
         if action != ActionOnFailure::Continue && !queue.is_serial() {
             call.world
-                .refuse_with(&rules::STEP_ACTION_NEEDS_SERIAL, [&action.name()])?;
+                .enforce(&rules::STEP_ACTION_NEEDS_SERIAL, [&action.name()])?;
         }
     }
     request::steps::check(&input.steps, queue.count_active(), call.world)?;
@@ -43,18 +48,23 @@ pub(super) fn add(call: &mut Call, input: AddJobFlowStepsInput) -> Answer<AddJob
     }))
 }
 
-pub(super) fn describe(call: &mut Call, input: DescribeStepInput) -> Answer<DescribeStepOutput> {
+pub(super) fn describe(call: &mut Call, input: DescribeStepInput) -> ApiResult<DescribeStepOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let id = find_step(call.cluster(index), &input.step_id)?.id();
     call.advance_for_poll(index, Watch::Steps(&[id]));
     let cluster = call.cluster(index);
-    Ok(DescribeStepOutput {
-        step: cluster.steps.get(id).map(|step| step.view(cluster.logs())),
-    })
+    let step = find_step(cluster, &input.step_id)?;
+    let is_unfinished = matches!(step.state(), StepState::Pending | StepState::Running);
+    let waits_for_real_step = is_unfinished && cluster.is_held();
+    let step = Some(step.view(cluster.logs()));
+    if let Some(called) = &mut call.called {
+        called.waits_for_real_step = waits_for_real_step;
+    }
+    Ok(DescribeStepOutput { step })
 }
 
 /// Steps that are named come in the caller's order. Otherwise the newest is first.
-pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOutput> {
+pub(super) fn list(call: &mut Call, input: ListStepsInput) -> ApiResult<ListStepsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let named = items(&input.step_ids);
     let states = items(&input.step_states);
@@ -64,7 +74,7 @@ pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOu
     )?;
     if named.len() > MAX_IDS_TO_LIST {
         call.world
-            .refuse_with(&rules::STEP_IDS_TOO_MANY, [&MAX_IDS_TO_LIST])?;
+            .enforce(&rules::STEP_IDS_TOO_MANY, [&MAX_IDS_TO_LIST])?;
     }
     let mut ids = Vec::new();
     for id in named {
@@ -91,16 +101,16 @@ pub(super) fn list(call: &mut Call, input: ListStepsInput) -> Answer<ListStepsOu
 }
 
 /// A step that cannot be cancelled does not refuse the call. It has its own entry in the answer.
-pub(super) fn cancel(call: &mut Call, input: CancelStepsInput) -> Answer<CancelStepsOutput> {
+pub(super) fn cancel(call: &mut Call, input: CancelStepsInput) -> ApiResult<CancelStepsOutput> {
     let index = call.find_cluster(&input.cluster_id)?;
     let software = &call.cluster(index).launch.software;
     if software.version < Version(4, 8, 0) || software.version == Version(5, 0, 0) {
         call.world
-            .refuse_with(&rules::CANCEL_NEEDS_RELEASE, [&software.label()])?;
+            .enforce(&rules::CANCEL_NEEDS_RELEASE, [&software.label()])?;
     }
     if input.step_ids.len() > MAX_ACTIVE_STEPS {
         call.world
-            .refuse_with(&rules::STEP_IDS_TOO_MANY, [&MAX_ACTIVE_STEPS])?;
+            .enforce(&rules::STEP_IDS_TOO_MANY, [&MAX_ACTIVE_STEPS])?;
     }
     Ok(call.write(index, |cluster, _| {
         let mut entries = Vec::new();

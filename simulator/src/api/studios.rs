@@ -1,49 +1,48 @@
 //! Studios.
 
-use super::{Answer, Call, Done, page::DEFAULT_PAGE_SIZE};
+use super::{ApiResult, Call, Done, page::DEFAULT_PAGE_SIZE};
 use crate::{
-    facts::Subject,
+    cluster::tags::Tags,
     id::Scope,
     region::{Studio, StudioDefinition},
-    rules,
-    tags::Tags,
-    wire::{self, *},
+    rules, wire,
+    wire::*,
+    world::facts::Subject,
 };
 
 const MAX_SUBNETS: usize = 5;
 
 /// Checks the service role of a Studio or of a notebook execution.
-pub(super) fn check_service_role(call: &Call, role: &str) -> Answer<()> {
+pub(super) fn check_service_role(call: &Call, role: &str) -> ApiResult<()> {
     if !call.surroundings().has(Subject::Role, role) {
         let arn = call.region.scope.iam_arn("role", role);
-        call.world
-            .refuse_with(&rules::EDITOR_ROLE_UNKNOWN, [&arn])?;
+        call.world.enforce(&rules::EDITOR_ROLE_UNKNOWN, [&arn])?;
     }
     Ok(())
 }
 
-fn check_subnets(call: &Call, subnets: &[String]) -> Answer<()> {
+fn check_subnets(call: &Call, subnets: &[String]) -> ApiResult<()> {
     let is_count_wrong = subnets.is_empty() || subnets.len() > MAX_SUBNETS;
     call.world
         .refuse_if(&rules::STUDIO_SUBNET_COUNT, is_count_wrong)?;
     for id in subnets {
         if !call.surroundings().has_subnet(id, call.region_name()) {
             call.world
-                .refuse_with(&rules::STUDIO_NETWORK_UNKNOWN, [&"SubnetIds"])?;
+                .enforce(&rules::STUDIO_NETWORK_UNKNOWN, [&"SubnetIds"])?;
         }
     }
     Ok(())
 }
 
-fn check_security_group(call: &Call, member: &str, id: &str) -> Answer<()> {
+fn check_security_group(call: &Call, member: &str, id: &str) -> ApiResult<()> {
     if !call.surroundings().has(Subject::SecurityGroup, id) {
         call.world
-            .refuse_with(&rules::STUDIO_NETWORK_UNKNOWN, [&member])?;
+            .enforce(&rules::STUDIO_NETWORK_UNKNOWN, [&member])?;
     }
     Ok(())
 }
 
-pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<CreateStudioOutput> {
+pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> ApiResult<CreateStudioOutput> {
     let lacks_user_role = non_empty(&input.user_role).is_none();
     call.world.refuse_if(
         &rules::STUDIO_USER_ROLE_MISSING,
@@ -92,14 +91,14 @@ pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> Answer<Create
 pub(super) fn describe(
     call: &mut Call,
     input: DescribeStudioInput,
-) -> Answer<DescribeStudioOutput> {
+) -> ApiResult<DescribeStudioOutput> {
     let studio = call.region.studios.get(&input.studio_id)?;
     Ok(DescribeStudioOutput {
         studio: Some(view(studio, &call.region.scope)),
     })
 }
 
-pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudiosOutput> {
+pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> ApiResult<ListStudiosOutput> {
     let pager = call.pager("", &input.marker, DEFAULT_PAGE_SIZE)?;
     let newest_first = call.region.studios.all().iter().rev();
     let page = pager.descending(newest_first.map(|studio| (studio.serial, studio)));
@@ -113,7 +112,7 @@ pub(super) fn list(call: &mut Call, input: ListStudiosInput) -> Answer<ListStudi
     })
 }
 
-pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> {
+pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> ApiResult<Done> {
     let old_subnets = &call
         .region
         .studios
@@ -124,7 +123,7 @@ pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> 
         check_subnets(call, subnets)?;
         if let Some(dropped) = old_subnets.iter().find(|id| !subnets.contains(id)) {
             call.world
-                .refuse_with(&rules::STUDIO_SUBNET_DROPPED, [dropped])?;
+                .enforce(&rules::STUDIO_SUBNET_DROPPED, [dropped])?;
         }
     }
 
@@ -147,7 +146,7 @@ pub(super) fn update(call: &mut Call, input: UpdateStudioInput) -> Answer<Done> 
     Ok(Done {})
 }
 
-pub(super) fn delete(call: &mut Call, input: DeleteStudioInput) -> Answer<Done> {
+pub(super) fn delete(call: &mut Call, input: DeleteStudioInput) -> ApiResult<Done> {
     call.region.studios.remove(&input.studio_id)?;
     Ok(Done {})
 }

@@ -1,9 +1,9 @@
 //! Tagging a cluster, a Studio or a session.
 
-use super::{Answer, Call, Done, sessions::find_session};
-use crate::{rules, tags::Tags, wire::*};
+use super::{ApiResult, Call, Done, sessions::find_session};
+use crate::{cluster::tags::Tags, rules, wire::*};
 
-pub(super) fn add(call: &mut Call, input: AddTagsInput) -> Answer<Done> {
+pub(super) fn add(call: &mut Call, input: AddTagsInput) -> ApiResult<Done> {
     let world = call.world;
     retag(call, &input.resource_id, &input.cluster_id, |tags| {
         world.refuse_if(&rules::TAGS_EMPTY, input.tags.is_empty())?;
@@ -11,7 +11,7 @@ pub(super) fn add(call: &mut Call, input: AddTagsInput) -> Answer<Done> {
     })
 }
 
-pub(super) fn remove(call: &mut Call, input: RemoveTagsInput) -> Answer<Done> {
+pub(super) fn remove(call: &mut Call, input: RemoveTagsInput) -> ApiResult<Done> {
     retag(call, &input.resource_id, &input.cluster_id, |tags| {
         Ok(tags.without(&input.tag_keys))
     })
@@ -22,8 +22,8 @@ fn retag(
     call: &mut Call,
     id: &str,
     cluster_id: &Option<String>,
-    change: impl FnOnce(&Tags) -> Answer<Tags>,
-) -> Answer<Done> {
+    change: impl FnOnce(&Tags) -> ApiResult<Tags>,
+) -> ApiResult<Done> {
     if id.starts_with("es-") {
         let studio = &mut call.region.studios.get_mut(id)?.definition;
         studio.tags = change(&studio.tags)?;

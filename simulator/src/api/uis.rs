@@ -3,25 +3,27 @@
 use aws_smithy_types::base64;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, security};
+use super::{ApiResult, Call, security};
 use crate::{
     clock::Watch,
+    cluster::{
+        interactive::{Ui, UiDefinition},
+        tags::Tags,
+    },
     id::looks_like_id,
-    interactive::{Ui, UiDefinition},
     region::Location,
     rules,
-    tags::Tags,
     wire::*,
 };
 
 const TOKEN_LIFETIME_SECONDS: i64 = 12 * 3600;
 
 /// Finds a UI for a read, which may move time until the UI is attached.
-fn read_ui<'a>(call: &'a mut Call, id: &str) -> Answer<&'a Ui> {
+fn read_ui<'a>(call: &'a mut Call, id: &str) -> ApiResult<&'a Ui> {
     let location = match call.region.uis.get(id) {
         // A stale read may not see a UI that has only just been made.
         Some(&found) if call.cluster(found.cluster).uis.get(found.index).is_some() => found,
-        _ => return Err(rules::UI_UNKNOWN.refuse_with([&id])),
+        _ => return Err(rules::UI_UNKNOWN.refusal_with([&id])),
     };
     call.admit(location.cluster)?;
     call.advance_for_poll(location.cluster, Watch::Ui(location.index));
@@ -31,7 +33,7 @@ fn read_ui<'a>(call: &'a mut Call, id: &str) -> Answer<&'a Ui> {
 pub(super) fn create(
     call: &mut Call,
     input: CreatePersistentAppUIInput,
-) -> Answer<CreatePersistentAppUIOutput> {
+) -> ApiResult<CreatePersistentAppUIOutput> {
     let arn = &input.target_resource_arn;
     let cluster = call.find_cluster(cluster_id_in(arn)?)?;
     rules::CLUSTER_UNKNOWN_TO_UI.refuse_if(call.cluster(cluster).launch.arn != *arn)?;
@@ -48,7 +50,9 @@ pub(super) fn create(
         kind,
         tags,
     };
-    let index = call.write(cluster, |cluster, env| cluster.create_ui(definition, env));
+    let index = call.write(cluster, |cluster, context| {
+        cluster.create_ui(definition, context)
+    });
     call.region
         .uis
         .insert(id.clone(), Location { cluster, index });
@@ -60,20 +64,20 @@ pub(super) fn create(
     })
 }
 
-fn cluster_id_in(arn: &str) -> Answer<&str> {
+fn cluster_id_in(arn: &str) -> ApiResult<&str> {
     let parts: Vec<&str> = arn.splitn(6, ':').collect();
     let ["arn", _, _, _, _, resource] = parts[..] else {
-        return Err(rules::UI_TARGET_MALFORMED.refuse_with([&arn]));
+        return Err(rules::UI_TARGET_MALFORMED.refusal_with([&arn]));
     };
     resource
         .strip_prefix("cluster/")
-        .ok_or_else(|| rules::UI_TARGET_NOT_A_CLUSTER.refuse())
+        .ok_or_else(|| rules::UI_TARGET_NOT_A_CLUSTER.refusal())
 }
 
 pub(super) fn describe(
     call: &mut Call,
     input: DescribePersistentAppUIInput,
-) -> Answer<DescribePersistentAppUIOutput> {
+) -> ApiResult<DescribePersistentAppUIOutput> {
     let scope = call.region.scope.clone();
     let ui = read_ui(call, &input.persistent_app_ui_id)?;
     Ok(DescribePersistentAppUIOutput {
@@ -84,10 +88,10 @@ pub(super) fn describe(
 pub(super) fn persistent_url(
     call: &mut Call,
     input: GetPersistentAppUIPresignedURLInput,
-) -> Answer<GetPersistentAppUIPresignedURLOutput> {
+) -> ApiResult<GetPersistentAppUIPresignedURLOutput> {
     let id = &input.persistent_app_ui_id;
     let Some(kind) = input.persistent_app_ui_type else {
-        return Err(rules::UI_TYPE_MISSING.refuse());
+        return Err(rules::UI_TYPE_MISSING.refusal());
     };
     rules::UI_ID_MALFORMED.refuse_if(!looks_like_id("p-", id))?;
     let is_ready = read_ui(call, id)?.is_attached();
@@ -104,7 +108,7 @@ pub(super) fn persistent_url(
 pub(super) fn on_cluster_url(
     call: &mut Call,
     input: GetOnClusterAppUIPresignedURLInput,
-) -> Answer<GetOnClusterAppUIPresignedURLOutput> {
+) -> ApiResult<GetOnClusterAppUIPresignedURLOutput> {
     call.find_cluster(&input.cluster_id)?;
     let page = match input.on_cluster_app_ui_type {
         None | Some(OnClusterAppUIType::SparkHistoryServer) => "shs",

@@ -12,9 +12,12 @@ use std::{fmt, str::FromStr, time::Duration};
 pub(crate) use self::{
     polls::PollHistory,
     sleepers::{Drive, REAL_PART_OF_SLEEP, SleepId, Sleepers},
-    watch::{InstanceFilter, Read, Reader, Watch},
+    watch::{InstanceFilter, Read, ReadBy, Watch},
 };
-use crate::{cluster::Cluster, environment::Environment, time::Time};
+use crate::{
+    cluster::{Cluster, context::Context},
+    time::Time,
+};
 
 const MAX_SCALE: f64 = 1e6;
 
@@ -43,10 +46,10 @@ impl Clock {
         read: Read,
         cluster: &Cluster,
         polls: &mut PollHistory,
-        env: &Environment,
+        context: &Context,
     ) -> Option<Time> {
         match self {
-            Self::Auto => auto::jump_for_read(read, cluster, polls, env),
+            Self::Auto => auto::jump_for_read(read, cluster, polls, context),
             _ => None,
         }
     }

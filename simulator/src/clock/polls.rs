@@ -1,6 +1,6 @@
 //! Tells a client that is polling a cluster from one that only looks.
 
-use super::watch::Reader;
+use super::watch::ReadBy;
 use crate::time::Time;
 
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
@@ -19,8 +19,8 @@ pub(super) struct NextChange {
 
 /// What running a copy ahead showed for one read, and what that depended on.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Forecast {
-    pub(super) reader: Reader,
+pub(super) struct ReadForecast {
+    pub(super) read_by: ReadBy,
     /// Other clusters use up the same quota, and so can change this one's future.
     pub(super) vcpus_elsewhere: u64,
     /// This is `None` if the read will never show anything else.
@@ -34,7 +34,7 @@ struct AnsweredRead {
     request: u64,
     /// The fingerprint of what the read last showed.
     shown: u64,
-    forecast: Option<Forecast>,
+    forecast: Option<ReadForecast>,
 }
 
 /// The reads that one cluster has answered since its last write or jump.
@@ -110,11 +110,11 @@ impl PollHistory {
     }
 
     /// Returns the forecast for the latest read, if one has been made.
-    pub(super) fn forecast(&self) -> Option<Forecast> {
+    pub(super) fn forecast(&self) -> Option<ReadForecast> {
         self.reads.last()?.forecast
     }
 
-    pub(super) fn set_forecast(&mut self, forecast: Forecast) {
+    pub(super) fn set_forecast(&mut self, forecast: ReadForecast) {
         if let Some(read) = self.reads.last_mut() {
             read.forecast = Some(forecast);
         }
@@ -127,7 +127,7 @@ impl PollHistory {
 
     /// Returns whether the latest read has been repeated often enough in a row to move a cluster
     /// that is at rest.
-    pub(super) fn is_insistent(&self) -> bool {
+    pub(super) fn is_repeated_often(&self) -> bool {
         self.times_in_a_row >= READS_BEFORE_IDLE_JUMP
     }
 }
@@ -160,16 +160,16 @@ mod tests {
 
     #[test]
     fn only_the_fifth_identical_read_in_a_row_is_insistent() {
-        assert!(!after([1, 1, 1, 1]).is_insistent());
-        assert!(after([1, 1, 1, 1, 1]).is_insistent());
-        assert!(!after([1, 1, 1, 1, 2, 1]).is_insistent());
+        assert!(!after([1, 1, 1, 1]).is_repeated_often());
+        assert!(after([1, 1, 1, 1, 1]).is_repeated_often());
+        assert!(!after([1, 1, 1, 1, 2, 1]).is_repeated_often());
     }
 
     #[test]
     fn a_read_that_has_something_new_to_show_is_no_repeat() {
         let mut history = after([1; 6]);
         read(&mut history, 1, TERMINATING);
-        assert!(!history.is_repeat() && !history.is_insistent());
+        assert!(!history.is_repeat() && !history.is_repeated_often());
     }
 
     #[test]
@@ -186,8 +186,8 @@ mod tests {
 
     #[test]
     fn a_forecast_lasts_until_the_read_shows_something_new_or_the_future_changes() {
-        let never = Forecast {
-            reader: Reader::Other,
+        let never = ReadForecast {
+            read_by: ReadBy::Other,
             vcpus_elsewhere: 0,
             change: None,
         };

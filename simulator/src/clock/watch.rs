@@ -3,13 +3,15 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::{
-    cluster::Cluster,
+    cluster::{
+        Cluster,
+        index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
+        interactive::{Notebook, Session},
+        nodes::{Instance, NodeSet, Role},
+        scaling::Policy,
+        steps::Step,
+    },
     id::StepId,
-    index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
-    interactive::{Notebook, Session},
-    nodes::{Instance, NodeSet, Role},
-    scaling::Policy,
-    steps::Step,
     wire::InstanceState,
 };
 
@@ -39,12 +41,12 @@ impl InstanceFilter {
 #[derive(Clone, Copy)]
 pub(crate) struct Read<'a> {
     pub(crate) watch: Watch<'a>,
-    pub(crate) reader: Reader,
+    pub(crate) read_by: ReadBy,
 }
 
 /// Who makes a read.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Reader {
+pub(crate) enum ReadBy {
     /// A stock waiter of boto3 or the AWS CLI, which marks its User-Agent.
     Waiter,
     Other,

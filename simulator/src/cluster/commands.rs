@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use super::Cluster;
 use crate::{
-    environment::Environment,
+    cluster::{
+        context::Context,
+        index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
+        interactive::{Notebook, NotebookDefinition, Session, SessionDefinition, Ui, UiDefinition},
+        nodes::{Capacity, NodeSetDefinition},
+        scaling::{ManagedPolicy, PolicyDefinition},
+        steps::StepDefinition,
+        tags::Tags,
+        timers::Timer,
+    },
     id::{SessionId, StepId},
-    index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
-    interactive::{Notebook, NotebookDefinition, Session, SessionDefinition, Ui, UiDefinition},
-    nodes::{Capacity, NodeSetDefinition},
-    scaling::{ManagedPolicy, PolicyDefinition},
-    steps::StepDefinition,
-    tags::Tags,
-    timeline::Timer,
     world::StepResult,
 };
 
@@ -25,7 +27,7 @@ pub(crate) struct NewNodeSet {
 
 impl Cluster {
     pub(crate) fn add_node_set(&mut self, new: NewNodeSet) -> NodeSetIndex {
-        let set = self.nodes.add(new.nodes, &mut self.ids, &mut self.timeline);
+        let set = self.nodes.add(new.nodes, &mut self.ids, &mut self.timers);
         if let Some(policy) = new.policy {
             self.put_scaling_policy(set, policy);
         }
@@ -33,8 +35,8 @@ impl Cluster {
     }
 
     pub(crate) fn resize(&mut self, set: NodeSetIndex, target: Capacity) {
-        self.nodes[set].resize(target, &mut self.timeline);
-        self.scaling.restart_load_timer(&mut self.timeline);
+        self.nodes[set].resize(target, &mut self.timers);
+        self.scaling.restart_load_timer(&mut self.timers);
     }
 
     pub(crate) fn resize_to_count(&mut self, set: NodeSetIndex, count: u32) {
@@ -45,43 +47,42 @@ impl Cluster {
         &mut self,
         set: NodeSetIndex,
         ec2_ids: &[String],
-        env: &Environment,
+        context: &Context,
     ) {
-        self.nodes[set].remove_named_instances(ec2_ids, env.timings(), &mut self.timeline);
+        self.nodes[set].remove_named_instances(ec2_ids, context.timings(), &mut self.timers);
     }
 
     pub(crate) fn put_scaling_policy(&mut self, group: NodeSetIndex, policy: PolicyDefinition) {
         self.scaling
-            .put_policy(group, self.nodes[group].id(), policy, &mut self.timeline);
+            .put_policy(group, self.nodes[group].id(), policy, &mut self.timers);
     }
 
     pub(crate) fn remove_scaling_policy(&mut self, group: NodeSetIndex) {
-        self.scaling.remove_policy(group, &mut self.timeline);
+        self.scaling.remove_policy(group, &mut self.timers);
     }
 
     pub(crate) fn set_managed_scaling(&mut self, policy: Option<ManagedPolicy>) {
-        self.scaling.set_managed_policy(policy, &mut self.timeline);
+        self.scaling.set_managed_policy(policy, &mut self.timers);
     }
 
     /// Sets or removes the auto-termination policy. Idle time is counted afresh.
     pub(crate) fn set_idle_timeout(&mut self, timeout: Option<Duration>) {
         self.settings.idle_timeout = timeout;
-        self.timeline.cancel(Timer::IdleTimeout);
+        self.timers.cancel(Timer::IdleTimeout);
     }
 
     pub(crate) fn add_step(&mut self, definition: StepDefinition) -> StepId {
-        self.steps
-            .add(definition, &mut self.ids, &mut self.timeline)
+        self.steps.add(definition, &mut self.ids, &mut self.timers)
     }
 
     /// An error is the reason that CancelSteps gives for this step.
     pub(crate) fn cancel_step(&mut self, step: StepId) -> Result<(), String> {
         self.steps
-            .request_cancel(step, self.launch.software.version, &mut self.timeline)
+            .request_cancel(step, self.launch.software.version, &mut self.timers)
     }
 
     pub(crate) fn finish_real_step(&mut self, step: StepId, result: StepResult) {
-        self.steps.release(step, result.into(), &mut self.timeline);
+        self.steps.release(step, result.into(), &mut self.timers);
     }
 
     pub(crate) fn start_session(
@@ -96,33 +97,33 @@ impl Cluster {
             id,
             definition,
             tags,
-            &mut self.timeline,
+            &mut self.timers,
         ));
         index
     }
 
     pub(crate) fn terminate_session(&mut self, session: SessionIndex) {
-        self.sessions[session].terminate(&mut self.timeline);
+        self.sessions[session].terminate(&mut self.timers);
     }
 
     pub(crate) fn start_notebook(&mut self, definition: NotebookDefinition) -> NotebookIndex {
         let index = self.notebooks.next_key();
         self.notebooks
-            .push(Notebook::start(index, definition, &mut self.timeline));
+            .push(Notebook::start(index, definition, &mut self.timers));
         index
     }
 
     pub(crate) fn stop_notebook(&mut self, notebook: NotebookIndex) {
-        self.notebooks[notebook].stop(&mut self.timeline);
+        self.notebooks[notebook].stop(&mut self.timers);
     }
 
-    pub(crate) fn create_ui(&mut self, definition: UiDefinition, env: &Environment) -> UiIndex {
+    pub(crate) fn create_ui(&mut self, definition: UiDefinition, context: &Context) -> UiIndex {
         let index = self.uis.next_key();
         self.uis.push(Ui::create(
             index,
             definition,
-            env.timings(),
-            &mut self.timeline,
+            context.timings(),
+            &mut self.timers,
         ));
         index
     }

@@ -2,13 +2,16 @@
 
 use super::Cluster;
 use crate::{
-    bootstrap::{FailedAction, Problem},
-    environment::Environment,
-    steps::Step,
+    cluster::{
+        bootstrap::{FailedAction, Problem},
+        context::Context,
+        machine::AnyState,
+        steps::Step,
+        timers::{Details, Resource, Transition},
+    },
     time::Time,
-    timeline::{Details, Resource, Transition},
     wire::{Named, StepState},
-    world::{NodeOrigin, Outcome, end_of_output, s3_path},
+    world::{CommandOutcome, NodeOrigin, end_of_output, s3_path},
 };
 
 impl Cluster {
@@ -20,8 +23,8 @@ impl Cluster {
 
     /// Adds the reason and the details to the end of the cluster, or of one of its steps.
     pub(crate) fn explain(&self, transition: &mut Transition) {
-        match transition.resource {
-            Resource::Cluster(_) if transition.to.starts_with("TERMINAT") => {
+        match (&transition.resource, transition.to) {
+            (_, AnyState::Cluster(state)) if state.is_gone() => {
                 let details = match &self.reason.bootstrap_action {
                     Some(action) => Details::clone(action),
                     None => Details {
@@ -33,7 +36,7 @@ impl Cluster {
                 transition.reason = self.reason_message().map(Box::from);
                 transition.details = Some(Box::new(Details { code, ..details }));
             }
-            Resource::Step(id) if matches!(transition.to, "COMPLETED" | "FAILED" | "CANCELLED") => {
+            (&Resource::Step(id), AnyState::Step(state)) if state.is_end() => {
                 if let Some(step) = self.steps.get(id) {
                     transition.reason = step.reason(self.logs()).map(Box::from);
                     transition.details = self.details_of_step(step).map(Box::new);
@@ -61,13 +64,13 @@ impl Cluster {
         &self,
         failed: &FailedAction,
         master: &str,
-        env: &Environment,
+        context: &Context,
     ) -> Details {
         let folder = format!("node/{master}/bootstrap-actions/{}/", failed.number);
         let mut details = Details::default();
         if let Problem::Exited(_) = failed.problem {
             let action = &self.launch.bootstrap_actions[failed.number - 1];
-            details = details_of(&env.world.bootstrap_outcome(action, NodeOrigin::Launch));
+            details = details_of(&context.world.bootstrap_outcome(action, NodeOrigin::Launch));
         }
         details.log = self.log_folder().map(|root| root + &folder);
         details
@@ -77,22 +80,19 @@ impl Cluster {
     /// been made in that state. Each comes with the time at which it entered the state.
     pub(crate) fn present_states(&self) -> Vec<(Time, Transition)> {
         let name = Some(self.launch.name.as_str());
-        let mut own = Transition::creation(Resource::Cluster(self.id), name, self.state().name());
+        let mut own = Transition::creation(Resource::Cluster(self.id), name, self.state());
         own.reason = self.reason_message().map(Box::from);
         own.rule = self.reason.failure.as_ref().map(|failure| failure.rule);
         let mut states = vec![(self.status.changed(), own)];
         for set in self.nodes.iter() {
             let mut state =
-                Transition::creation(Resource::NodeSet(set.id()), set.name(), set.state().name());
+                Transition::creation(Resource::NodeSet(set.id()), set.name(), set.state());
             state.reason = set.suspension_message().map(Box::from);
             states.push((set.changed(), state));
         }
         for step in self.steps.iter() {
-            let state = Transition::creation(
-                Resource::Step(step.id()),
-                Some(step.name()),
-                step.state().name(),
-            );
+            let state =
+                Transition::creation(Resource::Step(step.id()), Some(step.name()), step.state());
             states.push((step.changed(), state));
         }
         for (_, state) in &mut states {
@@ -102,7 +102,7 @@ impl Cluster {
     }
 }
 
-fn details_of(outcome: &Outcome) -> Details {
+fn details_of(outcome: &CommandOutcome) -> Details {
     Details {
         exit_code: Some(outcome.exit_code),
         stdout: end_of_output(&outcome.stdout).to_owned(),

@@ -5,25 +5,28 @@ use super::{
     state::{Reason, Trigger},
 };
 use crate::{
-    environment::Environment,
-    interactive::{Notebook, Session},
-    rules::{self, Effect, Failure},
-    timeline::{Resource, Timer},
+    cluster::{
+        context::Context,
+        interactive::{Notebook, Session},
+        timers::{Resource, Timer},
+    },
+    rules,
+    rules::{Effect, Failure},
     wire::{ClusterStateChangeReasonCode as Code, StepState},
 };
 
 impl Cluster {
     /// Keeps the timers running by which a cluster with nothing to do ends by itself.
-    pub(super) fn settle_ending(&mut self, env: &Environment) {
+    pub(super) fn settle_ending(&mut self, context: &Context) {
         let is_finished = !self.settings.keep_alive && !self.steps.has_active();
-        self.timeline
-            .run_while(is_finished, Timer::WindDown, env.timings().wind_down());
+        self.timers
+            .run_while(is_finished, Timer::WindDown, context.timings().wind_down());
 
         match self.settings.idle_timeout {
             Some(timeout) if self.is_idle() && !self.settings.termination_protected => {
-                self.timeline.keep_running(Timer::IdleTimeout, timeout);
+                self.timers.keep_running(Timer::IdleTimeout, timeout);
             }
-            _ => self.timeline.cancel(Timer::IdleTimeout),
+            _ => self.timers.cancel(Timer::IdleTimeout),
         }
     }
 
@@ -41,53 +44,53 @@ impl Cluster {
     }
 
     /// Ends a cluster that is not kept alive, after its last step.
-    pub(super) fn wind_down(&mut self, env: &Environment) {
+    pub(super) fn wind_down(&mut self, context: &Context) {
         let message = match self.steps.count_in(StepState::Failed) {
             0 => "Steps completed",
             _ => "Steps completed with errors",
         };
         self.start_terminating(
             Reason::without_failure(Code::AllStepsCompleted, message),
-            env,
+            context,
         );
     }
 
     /// Ends an idle cluster. The reason's code is a guess: it is only known not to be a failure's.
-    pub(super) fn time_out(&mut self, env: &Environment) {
+    pub(super) fn time_out(&mut self, context: &Context) {
         let seconds = self.settings.idle_timeout.unwrap_or_default().as_secs();
         let message = format!(
             "Terminated according to the attached auto-termination policy after {seconds} idle \
              seconds"
         );
-        self.start_terminating(Reason::without_failure(Code::UserRequest, message), env);
+        self.start_terminating(Reason::without_failure(Code::UserRequest, message), context);
     }
 
     /// Ends the cluster because someone asked. Termination protection is the caller's to check.
-    pub(crate) fn terminate(&mut self, env: &Environment) {
+    pub(crate) fn terminate(&mut self, context: &Context) {
         let reason = Reason::without_failure(Code::UserRequest, "Terminated by user request");
-        self.start_terminating(reason, env);
+        self.start_terminating(reason, context);
     }
 
     /// Protection holds against a failed step, unless the cluster was to end after its steps
     /// anyway.
-    pub(super) fn terminate_for_failed_step(&mut self, env: &Environment) {
+    pub(super) fn terminate_for_failed_step(&mut self, context: &Context) {
         let is_protected = self.settings.termination_protected && self.settings.keep_alive;
         if !is_protected {
-            self.fail(rules::STEP_FAILED.fail(), env);
+            self.fail(rules::STEP_FAILED.failure(), context);
         }
     }
 
-    pub(super) fn fail(&mut self, failure: Failure, env: &Environment) {
+    pub(super) fn fail(&mut self, failure: Failure, context: &Context) {
         let Effect::EndsCluster(code, _) = failure.rule.effect() else {
             return;
         };
-        self.start_terminating(Reason::with_failure(code, failure), env);
+        self.start_terminating(Reason::with_failure(code, failure), context);
     }
 
     /// A cluster that is terminating already keeps its first reason.
-    pub(super) fn start_terminating(&mut self, reason: Reason, env: &Environment) {
-        let timeline = &mut self.timeline;
-        if !timeline.fire(
+    pub(super) fn start_terminating(&mut self, reason: Reason, context: &Context) {
+        let timers = &mut self.timers;
+        if !timers.change_state(
             Resource::Cluster(self.id),
             &mut self.status,
             Trigger::Terminate,
@@ -95,47 +98,47 @@ impl Cluster {
             return;
         }
         match &reason.failure {
-            Some(failure) => timeline.explain_failure(failure),
-            None => timeline.explain(reason.message.as_deref().unwrap_or_default()),
+            Some(failure) => timers.explain_failure(failure),
+            None => timers.explain(reason.message.as_deref().unwrap_or_default()),
         }
         self.reason = reason;
 
         // Only a persistent UI outlives its cluster.
-        timeline.cancel_where(|timer| !matches!(timer, Timer::AttachUi(_)));
+        timers.cancel_where(|timer| !matches!(timer, Timer::AttachUi(_)));
         for set in self.nodes.iter_mut() {
-            set.start_terminating(timeline);
+            set.start_terminating(timers);
         }
-        self.steps.cancel_unfinished(timeline);
+        self.steps.cancel_unfinished(timers);
         for session in &mut self.sessions {
-            session.terminate_with_cluster(timeline);
+            session.terminate_with_cluster(timers);
         }
         for notebook in &mut self.notebooks {
-            notebook.fail_with_cluster(timeline);
+            notebook.fail_with_cluster(timers);
         }
 
         let duration = if self.nodes.has_ever_had_instances() {
-            env.timings().terminate()
+            context.timings().terminate()
         } else {
-            env.timings().terminate_without_instances()
+            context.timings().terminate_without_instances()
         };
-        timeline.schedule_in(Timer::End, duration);
+        timers.schedule_in(Timer::End, duration);
     }
 
     pub(super) fn end(&mut self) {
-        let timeline = &mut self.timeline;
+        let timers = &mut self.timers;
         for set in self.nodes.iter_mut() {
-            set.end(timeline);
+            set.end(timers);
         }
         for session in &mut self.sessions {
-            session.end(timeline);
+            session.end(timers);
         }
         for notebook in &mut self.notebooks {
-            notebook.end(timeline);
+            notebook.end(timers);
         }
         let trigger = match self.reason.failure {
             Some(_) => Trigger::EndAfterFailure,
             None => Trigger::End,
         };
-        timeline.fire(Resource::Cluster(self.id), &mut self.status, trigger);
+        timers.change_state(Resource::Cluster(self.id), &mut self.status, trigger);
     }
 }

@@ -3,10 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    catalogue::Software,
-    id::NodeSetKind,
-    tags::Tags,
-    wire::{self, non_empty},
+    catalogue::Software, cluster::tags::Tags, id::NodeSetKind, wire, wire::non_empty,
     world::Command,
 };
 

@@ -8,15 +8,28 @@
 //!
 //! So no operation needs to know what else its change sets off.
 
+mod bootstrap;
 mod commands;
+pub(crate) mod configuration;
+pub(crate) mod context;
+mod copy_on_write;
 mod details;
 mod ending;
 mod events;
+pub(crate) mod index;
+pub(crate) mod interactive;
 mod launch;
+pub(crate) mod machine;
+pub(crate) mod nodes;
+pub(crate) mod public_access;
 mod scalers;
+pub(crate) mod scaling;
 mod scripted;
 mod startup;
 mod state;
+pub(crate) mod steps;
+pub(crate) mod tags;
+pub(crate) mod timers;
 mod view;
 
 use std::{sync::Arc, time::Duration};
@@ -30,20 +43,21 @@ pub(crate) use self::{
     launch::{Application, Launch, Network, Reported, SecurityGroup, SecurityGroups, Settings},
 };
 use crate::{
-    bootstrap, configuration,
-    environment::Environment,
+    cluster::{
+        context::Context,
+        index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
+        interactive::{Notebook, NotebookHost, Session, Ui},
+        machine::Status,
+        nodes::{NodeSet, NodeSets, Placement, Role},
+        scaling::{Demand, Scaling},
+        steps::{Consequence, StepQueue},
+        timers::{Resource, ScheduledTimer, TimedChange, Timer, Timers},
+    },
     id::{ClusterId, IdGenerator},
-    index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
-    interactive::{Notebook, NotebookHost, Session, Ui},
-    machine::Status,
-    nodes::{NodeSet, NodeSets, Role, Site},
     rules,
-    scaling::{Demand, Scaling},
-    steps::{Consequence, StepQueue},
     time::Time,
-    timeline::{Resource, ScheduledTimer, TimedChange, Timeline, Timer},
     wire::{ClusterState, ClusterStateChangeReasonCode},
-    world::{Ending, Event, NodeOrigin, Timings},
+    world::{Ending, NodeOrigin, ParsedEvent, Timings},
 };
 
 /// What a cluster is made from. Its nodes and steps are added afterwards.
@@ -79,18 +93,18 @@ pub(crate) struct Cluster {
     scripted_ending: Option<Box<Ending>>,
     /// When the launch finished.
     ready: Option<Time>,
-    timeline: Timeline,
+    timers: Timers,
     /// How far the cluster's own time is ahead of its account's.
     lead: Duration,
     ids: IdGenerator,
-    scheduled_events: TiVec<EventIndex, Arc<Event>>,
+    scheduled_events: TiVec<EventIndex, Arc<ParsedEvent>>,
 }
 
 impl Cluster {
     pub(crate) fn new(new: NewCluster, now: Time, timings: &Timings) -> Self {
-        let mut timeline = Timeline::new(now);
-        timeline.schedule_in(Timer::Provision, timings.validation());
-        let status = timeline.create(Resource::Cluster(new.id), Some(&new.launch.name));
+        let mut timers = Timers::new(now);
+        timers.schedule_in(Timer::Provision, timings.validation());
+        let status = timers.create(Resource::Cluster(new.id), Some(&new.launch.name));
         Self {
             id: new.id,
             launch: Arc::new(new.launch),
@@ -106,7 +120,7 @@ impl Cluster {
             stage: Stage::Accepted,
             scripted_ending: None,
             ready: None,
-            timeline,
+            timers,
             lead: Duration::ZERO,
             ids: new.ids,
             scheduled_events: TiVec::new(),
@@ -148,8 +162,11 @@ impl Cluster {
     }
 
     /// Returns the `dfs.replication` in force, below which EMR removes no core node.
-    fn fewest_core_nodes(&self, env: &Environment) -> u32 {
-        if env.world.is_disabled(rules::CORE_BELOW_REPLICATION.rule()) {
+    fn fewest_core_nodes(&self, context: &Context) -> u32 {
+        if context
+            .world
+            .is_disabled(rules::CORE_BELOW_REPLICATION.rule())
+        {
             return 1;
         }
         let of_nodes = |role| {
@@ -178,17 +195,17 @@ impl Cluster {
 
     /// Hands over what has changed since this was last called, for the journal.
     pub(crate) fn take_changes(&mut self) -> Vec<TimedChange> {
-        self.timeline.take_changes()
+        self.timers.take_changes()
     }
 
     /// Makes a move, if the state machine has it, and gives `message` as the reason.
     fn fire(&mut self, trigger: Trigger, message: &'static str) {
         if self
-            .timeline
-            .fire(Resource::Cluster(self.id), &mut self.status, trigger)
+            .timers
+            .change_state(Resource::Cluster(self.id), &mut self.status, trigger)
         {
             self.reason.message = Some(message.into());
-            self.timeline.explain(message);
+            self.timers.explain(message);
         }
     }
 }
@@ -196,7 +213,7 @@ impl Cluster {
 /// The cluster's own time.
 impl Cluster {
     pub(crate) fn now(&self) -> Time {
-        self.timeline.now()
+        self.timers.now()
     }
 
     /// Returns what the cluster's time is when its account's is `account_time`.
@@ -216,12 +233,12 @@ impl Cluster {
 
     /// Sets the cluster's clock from its account's. Timers that were due must have run already.
     pub(crate) fn sync_clock(&mut self, account_time: Time) {
-        self.timeline.move_to(account_time + self.lead);
+        self.timers.move_to(account_time + self.lead);
     }
 
     /// Returns the next timer, by the cluster's own time.
     pub(crate) fn next_timer(&self) -> Option<ScheduledTimer> {
-        self.timeline.next_timer()
+        self.timers.next_timer()
     }
 
     /// Returns the account's time at which the next timer is due.
@@ -232,7 +249,7 @@ impl Cluster {
     /// Returns the time of the next timer, for as long as anything that a caller asked for is under
     /// way.
     pub(crate) fn next_time_while_working(&self) -> Option<Time> {
-        if self.timeline.has_timer(Timer::is_work) && !self.is_held() {
+        if self.timers.has_timer(Timer::is_work) && !self.is_held() {
             Some(self.next_timer()?.time)
         } else {
             None
@@ -240,111 +257,117 @@ impl Cluster {
     }
 
     /// Moves this cluster alone to a later time, and runs every timer on the way.
-    pub(crate) fn jump_to(&mut self, time: Time, env: &Environment) {
+    pub(crate) fn jump_to(&mut self, time: Time, context: &Context) {
         self.lead += time.since(self.now());
         while self.next_timer().is_some_and(|next| next.time <= time) {
-            self.run_next_timer(env);
+            self.run_next_timer(context);
         }
-        self.timeline.move_to(time);
+        self.timers.move_to(time);
     }
 }
 
 /// The loop.
 impl Cluster {
-    pub(crate) fn run_next_timer(&mut self, env: &Environment) {
-        if let Some(timer) = self.timeline.pop_timer() {
-            self.handle_timer(timer, env);
-            self.settle(env);
+    pub(crate) fn run_next_timer(&mut self, context: &Context) {
+        if let Some(timer) = self.timers.pop_timer() {
+            self.handle_timer(timer, context);
+            self.settle(context);
         }
     }
 
-    fn handle_timer(&mut self, timer: Timer, env: &Environment) {
-        let timings = env.timings();
-        let timeline = &mut self.timeline;
+    fn handle_timer(&mut self, timer: Timer, context: &Context) {
+        let timings = context.timings();
+        let timers = &mut self.timers;
         match timer {
-            Timer::Provision => self.provision(env),
-            Timer::Configure => self.configure(env),
-            Timer::Bootstrap => self.start_bootstrap_actions(env),
-            Timer::BootstrapFailure => self.fail_bootstrap_action(env),
-            Timer::ScriptedFailure => self.fail_as_scripted(env),
-            Timer::Ready => self.become_ready(env),
-            Timer::WindDown => self.wind_down(env),
-            Timer::IdleTimeout => self.time_out(env),
+            Timer::Provision => self.provision(context),
+            Timer::Configure => self.configure(context),
+            Timer::Bootstrap => self.start_bootstrap_actions(context),
+            Timer::BootstrapFailure => self.fail_bootstrap_action(context),
+            Timer::ScriptedFailure => self.fail_as_scripted(context),
+            Timer::Ready => self.become_ready(context),
+            Timer::WindDown => self.wind_down(context),
+            Timer::IdleTimeout => self.time_out(context),
             Timer::End => self.end(),
 
-            Timer::BeginChange(set) => self.nodes[set].begin_change(timings, timeline),
+            Timer::BeginChange(set) => self.nodes[set].begin_change(timings, timers),
             Timer::AdvanceInstances(set) => {
-                let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Added, env);
-                self.nodes[set].advance_instances(&run, timings, timeline);
+                let run =
+                    bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Added, context);
+                self.nodes[set].advance_instances(&run, timings, timers);
             }
-            Timer::Reconfigured(set) => self.nodes[set].finish_reconfiguration(env.world, timeline),
+            Timer::Reconfigured(set) => {
+                self.nodes[set].finish_reconfiguration(context.world, timers)
+            }
             Timer::SpotLaunchTimeout(set) => {
                 if let Err(failure) = self.nodes[set].time_out_spot_launch(self.stage.phase()) {
-                    self.fail(failure, env);
+                    self.fail(failure, context);
                 }
             }
             Timer::ResizeTimeout(set, market) => self.nodes[set].stop_waiting_for(market),
 
-            Timer::AdvancePolicy(group) => self.advance_policy(group, env),
-            Timer::PolicyRange(group) => self.bring_into_range(group, env),
-            Timer::PolicyRule(group) => self.fire_scaling_rule(group, env),
-            Timer::ManagedRange => self.apply_managed_scaling(Demand::Steady, env),
-            Timer::ManagedLoad => self.apply_managed_scaling(self.demand(), env),
+            Timer::AdvancePolicy(group) => self.advance_policy(group, context),
+            Timer::PolicyRange(group) => self.bring_into_range(group, context),
+            Timer::PolicyRule(group) => self.fire_scaling_rule(group, context),
+            Timer::ManagedRange => self.apply_managed_scaling(Demand::Steady, context),
+            Timer::ManagedLoad => self.apply_managed_scaling(self.demand(), context),
 
             Timer::StartSteps => {
                 self.fire(Trigger::StepsToRun, "Running step");
-                self.steps.start_pending(env, &mut self.timeline);
+                self.steps.start_pending(context, &mut self.timers);
             }
             Timer::FinishStep(step) => {
-                if self.steps.finish(step, timeline) == Consequence::TerminateCluster {
-                    self.terminate_for_failed_step(env);
+                if self.steps.finish(step, timers) == Consequence::TerminateCluster {
+                    self.terminate_for_failed_step(context);
                 }
             }
 
-            Timer::AdvanceSession(session) => self.sessions[session].advance(timings, timeline),
-            Timer::SessionIdleTimeout(session) => self.sessions[session].terminate(timeline),
+            Timer::AdvanceSession(session) => self.sessions[session].advance(timings, timers),
+            Timer::SessionIdleTimeout(session) => self.sessions[session].terminate(timers),
             Timer::AdvanceNotebook(notebook) => {
                 let host = NotebookHost {
                     is_up: self.status.state().is_up(),
                     has_gateway: self.launch.has_application("JupyterEnterpriseGateway"),
                 };
-                self.notebooks[notebook].advance(host, timings, timeline);
+                self.notebooks[notebook].advance(host, timings, timers);
             }
-            Timer::AttachUi(ui) => self.uis[ui].attach(timeline),
+            Timer::AttachUi(ui) => self.uis[ui].attach(timers),
 
-            Timer::Event(event) => self.apply_event(&self.scheduled_events[event].clone(), env),
+            Timer::Event(event) => self.apply_event(&self.scheduled_events[event].clone(), context),
         }
     }
 
     /// Lets each part move towards what is wanted of it, and set its timers. It must be called
     /// after every change.
-    pub(crate) fn settle(&mut self, env: &Environment) {
+    pub(crate) fn settle(&mut self, context: &Context) {
         if self.state().is_gone() {
             return;
         }
         if self.stage > Stage::Accepted {
-            let site = Site {
-                env,
+            let placement = Placement {
+                context,
                 zone: &self.launch.network.zone,
                 phase: self.stage.phase(),
-                fewest_core_nodes: self.fewest_core_nodes(env),
+                fewest_core_nodes: self.fewest_core_nodes(context),
             };
-            if let Err(failure) = self.nodes.settle(&site, &mut self.ids, &mut self.timeline) {
-                self.fail(failure, env);
+            if let Err(failure) = self
+                .nodes
+                .settle(&placement, &mut self.ids, &mut self.timers)
+            {
+                self.fail(failure, context);
                 return;
             }
         }
         if self.state().is_up() {
             self.settle_steps();
-            self.settle_scalers(env);
-            self.settle_ending(env);
+            self.settle_scalers(context);
+            self.settle_ending(context);
         } else {
-            self.settle_startup(env);
+            self.settle_startup(context);
         }
     }
 
     fn settle_steps(&mut self) {
-        self.steps.settle(&mut self.timeline);
+        self.steps.settle(&mut self.timers);
         // A cluster that is not kept alive stays RUNNING until it winds down.
         if self.settings.keep_alive && !self.steps.has_active() {
             let message = if self.steps.last_run_failed() {

@@ -3,24 +3,27 @@
 
 use super::{Cluster, commands::NewNodeSet};
 use crate::{
-    environment::Environment,
-    index::NodeSetIndex,
+    cluster::{
+        context::Context,
+        index::NodeSetIndex,
+        nodes,
+        nodes::{Bid, Capacity, Kind, NodeSet, NodeSetDefinition, NodeType, Role},
+        scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
+    },
     limits::MAX_INSTANCES_IN_SET,
-    nodes::{self, Bid, Capacity, Kind, NodeSet, NodeSetDefinition, NodeType, Role},
-    scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
     wire::{MarketType, StepState},
 };
 
 impl Cluster {
-    pub(super) fn settle_scalers(&mut self, env: &Environment) {
-        let workers = self.managed_workers(env);
+    pub(super) fn settle_scalers(&mut self, context: &Context) {
+        let workers = self.managed_workers(context);
         self.scaling
-            .settle_managed(&workers, self.demand(), env.timings(), &mut self.timeline);
+            .settle_managed(&workers, self.demand(), context.timings(), &mut self.timers);
         for group in self.scaling.groups_with_policy() {
-            let size = self.group_size(group, env);
+            let size = self.group_size(group, context);
             let load = self.load();
             self.scaling
-                .settle_policy(group, size, load, &mut self.timeline);
+                .settle_policy(group, size, load, &mut self.timers);
         }
     }
 }
@@ -28,31 +31,31 @@ impl Cluster {
 /// Automatic scaling policies.
 impl Cluster {
     /// A policy brings its group into range as soon as it is attached.
-    pub(super) fn advance_policy(&mut self, group: NodeSetIndex, env: &Environment) {
+    pub(super) fn advance_policy(&mut self, group: NodeSetIndex, context: &Context) {
         let role = self.launch.auto_scaling_role.as_deref().unwrap_or_default();
         self.scaling
-            .advance_policy(group, role, env, &mut self.timeline);
-        self.bring_into_range(group, env);
+            .advance_policy(group, role, context, &mut self.timers);
+        self.bring_into_range(group, context);
     }
 
-    pub(super) fn bring_into_range(&mut self, group: NodeSetIndex, env: &Environment) {
+    pub(super) fn bring_into_range(&mut self, group: NodeSetIndex, context: &Context) {
         if let Some(count) = self
             .scaling
-            .count_for_range(group, self.group_size(group, env))
+            .count_for_range(group, self.group_size(group, context))
         {
             self.resize_to_count(group, count);
         }
     }
 
-    pub(super) fn fire_scaling_rule(&mut self, group: NodeSetIndex, env: &Environment) {
-        let size = self.group_size(group, env);
+    pub(super) fn fire_scaling_rule(&mut self, group: NodeSetIndex, context: &Context) {
+        let size = self.group_size(group, context);
         if let Some(count) = self.scaling.fire_rule(group, size) {
             self.resize_to_count(group, count);
         }
     }
 
     /// Returns the target below which a scaler does not take a set.
-    fn floor_of(&self, set: &NodeSet, env: &Environment) -> u32 {
+    fn floor_of(&self, set: &NodeSet, context: &Context) -> u32 {
         if set.role() != Role::Core {
             return set.role().fewest_instances();
         }
@@ -63,7 +66,7 @@ impl Cluster {
             .max()
             .unwrap_or(1);
         // One unit more than all the other nodes hold makes the last one needed.
-        let other_nodes = self.fewest_core_nodes(env) - 1;
+        let other_nodes = self.fewest_core_nodes(context) - 1;
         let floor = other_nodes.saturating_mul(weight).saturating_add(1);
         floor.min(set.target().total())
     }
@@ -76,12 +79,12 @@ impl Cluster {
         }
     }
 
-    fn group_size(&self, group: NodeSetIndex, env: &Environment) -> GroupSize {
+    fn group_size(&self, group: NodeSetIndex, context: &Context) -> GroupSize {
         let set = &self.nodes[group];
         GroupSize {
             count: set.target().total(),
-            floor: self.floor_of(set, env),
-            is_at_rest: set.state() == nodes::State::Running && !set.is_changing(),
+            floor: self.floor_of(set, context),
+            is_at_rest: set.state() == nodes::SetState::Running && !set.is_changing(),
         }
     }
 
@@ -113,10 +116,10 @@ impl Cluster {
         }
     }
 
-    pub(super) fn apply_managed_scaling(&mut self, demand: Demand, env: &Environment) {
+    pub(super) fn apply_managed_scaling(&mut self, demand: Demand, context: &Context) {
         for adjustment in self
             .scaling
-            .managed_adjustments(&self.managed_workers(env), demand)
+            .managed_adjustments(&self.managed_workers(context), demand)
         {
             match adjustment {
                 Adjustment::Resize(set, target) => self.resize(set, target),
@@ -126,7 +129,7 @@ impl Cluster {
     }
 
     /// Returns the sets that managed scaling may change. Without a policy there are none.
-    fn managed_workers(&self, env: &Environment) -> Vec<WorkerSet> {
+    fn managed_workers(&self, context: &Context) -> Vec<WorkerSet> {
         if self.scaling.managed_policy().is_none() {
             return Vec::new();
         }
@@ -139,7 +142,7 @@ impl Cluster {
                 group_market: set.kind().group_market(),
                 vcpus_per_instance: set.first_type().instance_type.vcpu,
                 target: set.target(),
-                floor: self.floor_of(set, env),
+                floor: self.floor_of(set, context),
                 ceiling: self.ceiling_of(set),
             })
             .collect()

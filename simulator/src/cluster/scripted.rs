@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use super::{Cluster, state::Reason};
 use crate::{
-    environment::Environment,
-    nodes::{Instance, Role},
-    rules::{self, Failure, Rule},
-    timeline::Timer,
+    cluster::{
+        context::Context,
+        nodes::{Instance, Role},
+        timers::Timer,
+    },
+    rules,
+    rules::{Failure, Rule},
     wire::ClusterStateChangeReasonCode as Code,
     world::{Ending, LaunchFailure, Timings},
 };
@@ -19,20 +22,20 @@ impl Cluster {
             Some(after) => after.0,
             None => usual_delay(&failure.ending, timings),
         };
-        self.timeline.schedule_in(Timer::ScriptedFailure, delay);
+        self.timers.schedule_in(Timer::ScriptedFailure, delay);
         self.scripted_ending = Some(Box::new(failure.ending));
     }
 
-    pub(super) fn fail_as_scripted(&mut self, env: &Environment) {
+    pub(super) fn fail_as_scripted(&mut self, context: &Context) {
         if let Some(ending) = self.scripted_ending.take() {
-            self.end_with(&ending, env);
+            self.end_with(&ending, context);
         }
     }
 
-    pub(super) fn end_with(&mut self, ending: &Ending, env: &Environment) {
+    pub(super) fn end_with(&mut self, ending: &Ending, context: &Context) {
         let mut failure = match ending.rule {
-            Some(rule) => self.typical_failure(rule, env),
-            None => rules::SCRIPTED_FAILURE.fail_with([&""]),
+            Some(rule) => self.typical_failure(rule, context),
+            None => rules::SCRIPTED_FAILURE.failure_with([&""]),
         };
         if let Some(message) = &ending.message {
             failure.message.clone_from(message);
@@ -43,14 +46,14 @@ impl Cluster {
             }
             code => Reason::with_failure(code, failure),
         };
-        self.start_terminating(reason, env);
+        self.start_terminating(reason, context);
     }
 
     /// Returns a rule's failure, with this cluster's own values in its message.
-    fn typical_failure(&self, rule: &'static Rule, env: &Environment) -> Failure {
+    fn typical_failure(&self, rule: &'static Rule, context: &Context) -> Failure {
         let launch = &self.launch;
         let network = &launch.network;
-        let role = env.scope.iam_arn("role", &launch.service_role);
+        let role = context.scope.iam_arn("role", &launch.service_role);
         let subnet = network.subnet.as_deref().unwrap_or("subnet-00000000");
         let vpc = network.vpc();
         let group = network.security_groups.master.id();
@@ -65,30 +68,30 @@ impl Cluster {
         let second_worker = ec2_id(worker_nodes.get(1));
 
         let with_values = [
-            rules::TYPE_NOT_IN_ZONE.fail_with([&type_name]),
-            rules::VCPU_QUOTA.fail_with([&type_name]),
-            rules::NO_CAPACITY.fail_with([&type_name, &network.zone]),
-            rules::SPOT_TIMEOUT.fail_with([&set_id]),
-            rules::SERVICE_ROLE_INVALID.fail_with([&role]),
-            rules::SERVICE_ROLE_LACKS_EC2_PERMISSIONS.fail_with([&role]),
-            rules::INSTANCE_PROFILE_WITHOUT_TRUST.fail_with([&launch.instance_profile]),
-            rules::SUBNET_UNKNOWN.fail_with([&subnet]),
-            rules::SUBNET_WITHOUT_ROUTE.fail_with([&subnet, &vpc]),
-            rules::SECURITY_GROUP_UNKNOWN.fail_with([&group]),
-            rules::PUBLIC_ACCESS_BLOCKED.fail_with([&group, &22]),
-            rules::BOOTSTRAP_ACTION_FAILED.fail_with([&master, &1]),
-            rules::BOOTSTRAP_ACTION_TIMED_OUT.fail_with([&master, &1]),
-            rules::BOOTSTRAP_DOWNLOAD_FAILED.fail_with([&master, &1]),
-            rules::BOOTSTRAP_FAILED_ON_WORKERS.fail_with([
+            rules::TYPE_NOT_IN_ZONE.failure_with([&type_name]),
+            rules::VCPU_QUOTA.failure_with([&type_name]),
+            rules::NO_CAPACITY.failure_with([&type_name, &network.zone]),
+            rules::SPOT_TIMEOUT.failure_with([&set_id]),
+            rules::SERVICE_ROLE_INVALID.failure_with([&role]),
+            rules::SERVICE_ROLE_LACKS_EC2_PERMISSIONS.failure_with([&role]),
+            rules::INSTANCE_PROFILE_WITHOUT_TRUST.failure_with([&launch.instance_profile]),
+            rules::SUBNET_UNKNOWN.failure_with([&subnet]),
+            rules::SUBNET_WITHOUT_ROUTE.failure_with([&subnet, &vpc]),
+            rules::SECURITY_GROUP_UNKNOWN.failure_with([&group]),
+            rules::PUBLIC_ACCESS_BLOCKED.failure_with([&group, &22]),
+            rules::BOOTSTRAP_ACTION_FAILED.failure_with([&master, &1]),
+            rules::BOOTSTRAP_ACTION_TIMED_OUT.failure_with([&master, &1]),
+            rules::BOOTSTRAP_DOWNLOAD_FAILED.failure_with([&master, &1]),
+            rules::BOOTSTRAP_FAILED_ON_WORKERS.failure_with([
                 &worker_count,
                 &first_worker,
                 &second_worker,
                 &1,
             ]),
-            rules::APPLICATION_PROVISIONING_FAILED.fail_with([&master]),
-            rules::APPLICATION_PROVISIONING_TIMED_OUT.fail_with([&master]),
-            rules::HADOOP_FAILED_TO_LAUNCH.fail_with([&master]),
-            rules::CERTIFICATES_INVALID.fail_with([&master]),
+            rules::APPLICATION_PROVISIONING_FAILED.failure_with([&master]),
+            rules::APPLICATION_PROVISIONING_TIMED_OUT.failure_with([&master]),
+            rules::HADOOP_FAILED_TO_LAUNCH.failure_with([&master]),
+            rules::CERTIFICATES_INVALID.failure_with([&master]),
         ];
         let found = with_values.into_iter().find(|failure| failure.rule == rule);
         found.unwrap_or_else(|| Failure::new(rule, rule.message().to_owned()))

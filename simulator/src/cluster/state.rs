@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use crate::{
-    machine::{Machine, triggers},
-    nodes::Phase,
+    cluster::{
+        machine::{Machine, triggers},
+        nodes::Phase,
+        timers::Details,
+    },
     rules::Failure,
-    timeline::Details,
     wire::{ClusterState, ClusterStateChangeReasonCode},
 };
 

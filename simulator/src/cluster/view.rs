@@ -5,12 +5,9 @@ use std::collections::BTreeMap;
 
 use super::{Cluster, launch::Launch, state::Stage};
 use crate::{
-    configuration,
+    cluster::{configuration, index::NodeSetIndex, nodes::Addressing, steps::ClusterLogs},
     id::NodeSetKind,
-    index::NodeSetIndex,
-    nodes::Addressing,
     rules::{Effect, Failure},
-    steps::ClusterLogs,
     wire,
 };
 

@@ -14,7 +14,7 @@ use super::{
     control_request::{Answer, ControlRequest, ServerState, json_answer},
     problem::Problem,
 };
-use crate::environment::StepRunner;
+use crate::cluster::context::StepRunner;
 
 /// A request for the next step is answered with null after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);

@@ -16,7 +16,7 @@ use super::{
     Server, header, origin,
     problem::{JSON, Problem, typed_response},
 };
-use crate::{id::AccountId, limits::MAX_BODY_BYTES, message};
+use crate::{id::AccountId, limits::MAX_BODY_BYTES, protocol::message};
 
 pub(super) type ServerState = State<Arc<Server>>;
 pub(super) type Answer = Result<Response, Problem>;

@@ -10,9 +10,9 @@ use axum::{
 use tokio::time::{Instant, timeout_at};
 
 use super::{Server, forward, header, origin, problem::Problem, read_body, response::respond};
-use crate::{
+use crate::protocol::{
     message::{Reply, Request},
-    protocol::other_services,
+    other_services,
 };
 
 /// A waiter's read waits at most this long for a real step. SDKs wait 60 s for an answer.
@@ -55,7 +55,7 @@ pub(super) async fn answer(
 
     // The waiter would sleep 30 s next, which is a waste if its step ends sooner.
     let deadline = Instant::now() + LONGEST_HOLD;
-    while reply.is_worth_holding {
+    while reply.waits_for_real_step {
         let one_ended = server.shell.steps().one_ended(server.shell.simulator());
         if timeout_at(deadline, one_ended).await.is_err() || Instant::now() >= deadline {
             break;

@@ -10,8 +10,7 @@ use axum::{
 use super::{Server, header, problem::Problem, query_value, read_body, response::respond, s3};
 use crate::{
     id::{AccountId, Scope},
-    message::Request,
-    protocol::other_services::{self, form_value},
+    protocol::{message::Request, other_services, other_services::form_value},
     shell::{Companion, CompanionError, ForwardedCall},
 };
 

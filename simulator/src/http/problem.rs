@@ -4,9 +4,8 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use emr_sim_document::Mistake;
 use serde_json::json;
-
-use crate::world::Mistake;
 
 pub(super) const JSON: &str = "application/json";
 
@@ -42,14 +41,8 @@ impl From<emr_sim_document::Error> for Problem {
 }
 
 impl From<Mistake> for Problem {
-    fn from((path, message): Mistake) -> Self {
-        let path = path.to_string();
-        let message = if path.is_empty() {
-            message
-        } else {
-            format!("{path}: {message}")
-        };
-        Self::new(StatusCode::BAD_REQUEST, message)
+    fn from(mistake: Mistake) -> Self {
+        Self::bad_request(mistake)
     }
 }
 

@@ -12,7 +12,7 @@ use axum::{
     response::Response,
 };
 
-use crate::message::Reply;
+use crate::protocol::message::Reply;
 
 pub(super) fn respond(reply: Reply) -> Response {
     if reply.is_dropped() {

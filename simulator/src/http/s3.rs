@@ -4,7 +4,7 @@ use axum::http::{Method, request::Parts};
 use roxmltree::Document;
 
 use super::{header, query_value};
-use crate::{shell::S3Address, simulator::S3Change};
+use crate::{engine::S3Change, shell::S3Address};
 
 fn address(head: &Parts) -> S3Address {
     let host = header(&head.headers, "host").unwrap_or_default();

@@ -21,11 +21,10 @@ pub use self::{
     stored::{StoredEntry, masked_body, masked_request},
 };
 use crate::{
-    facts::Fact,
     id::AccountId,
     time::Time,
-    wire::Operation,
-    world::{Event, FaultKind, World, is_default},
+    wire::{Operation, untyped::error_in},
+    world::{Event, FaultKind, World, facts::Fact, is_default},
 };
 
 /// What happened in a run. It holds no header, and the usual forms of secret are masked.
@@ -73,8 +72,8 @@ impl Journal {
 
     /// Returns the calls, each with its entry.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Call)> {
-        self.entries.iter().filter_map(|entry| match &entry.what {
-            What::Call(call) => Some((entry, call)),
+        self.entries.iter().filter_map(|entry| match &entry.kind {
+            EntryKind::Call(call) => Some((entry, call)),
             _ => None,
         })
     }
@@ -100,7 +99,7 @@ pub struct Entry {
     pub cluster: Option<String>,
     /// What happened.
     #[serde(flatten)]
-    pub what: What,
+    pub kind: EntryKind,
 }
 
 impl Serialize for Entry {
@@ -120,7 +119,7 @@ impl<'de> Deserialize<'de> for Entry {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum What {
+pub enum EntryKind {
     /// A client made a call.
     Call(Call),
     /// A resource was made, or moved to another state.
@@ -132,17 +131,18 @@ pub enum What {
     /// The companion said something about a thing outside EMR.
     Fact(Box<Fact>),
     /// A step that really ran, as a process or a callback, has ended.
-    Run(Box<StepRun>),
+    Run(Box<RealStepRun>),
     /// A test worked the simulator's controls.
     Control(Control),
     /// EventBridge events about failures were handed to someone who listens for them.
-    Heard(Heard),
+    #[serde(rename = "heard")]
+    DeliveredEvents(DeliveredEvents),
 }
 
 /// The failures that some EventBridge events told of.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Heard {
+pub struct DeliveredEvents {
     /// The ids of the clusters and steps that had failed.
     pub about: Vec<String>,
     /// Whether the events went to a rule of the companion. If not, the control API gave them out.
@@ -166,7 +166,7 @@ pub enum Control {
 /// The end of a step that really ran. What it printed is in its logs, and not here.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct StepRun {
+pub struct RealStepRun {
     /// The step's id.
     pub step: String,
     /// The step's name.
@@ -252,13 +252,8 @@ impl Call {
 
     /// Returns the code and the message of an error.
     pub fn error(&self) -> Option<(&str, &str)> {
-        let message = self.response["Message"]
-            .as_str()
-            .or(self.response["message"].as_str());
-        Some((
-            self.response["__type"].as_str()?,
-            message.unwrap_or_default(),
-        ))
+        let (code, message) = error_in(&self.response);
+        Some((code?, message))
     }
 }
 

@@ -6,16 +6,20 @@ use axum::body::Bytes;
 use emr_sim_document::secrets::{mask_in_place, mask_secrets, mask_text};
 use serde_json::Value;
 
-use super::{Call, Change, Control, Entry, Heard, StepRun, UnsimulatedWork, What};
+use super::{
+    Call, Change, Control, DeliveredEvents, Entry, EntryKind, RealStepRun, UnsimulatedWork,
+};
 use crate::{
-    facts::Fact,
+    cluster::{
+        timers,
+        timers::{Resource, Transition},
+    },
     id::{AccountId, ClusterId},
-    message::Reply,
+    limits::size,
+    protocol::message::Reply,
     rules::Rule,
-    size,
     time::Time,
-    timeline::{self, Resource, Transition},
-    world::{Event, FaultKind, World},
+    world::{Event, FaultKind, World, facts::Fact},
 };
 
 /// When and where something happened.
@@ -47,15 +51,15 @@ pub(crate) enum Record {
     Event(Box<Event>),
     World { world: Arc<World>, bytes: usize },
     Fact(Box<Fact>),
-    StepRun(Box<StepRun>),
-    Heard(Heard),
+    RealStepRun(Box<RealStepRun>),
+    DeliveredEvents(DeliveredEvents),
 }
 
-impl From<timeline::Change> for Record {
-    fn from(change: timeline::Change) -> Self {
+impl From<timers::ClusterChange> for Record {
+    fn from(change: timers::ClusterChange) -> Self {
         match change {
-            timeline::Change::Transition(transition) => Self::Transition(transition),
-            timeline::Change::Event { event, .. } => Self::Event(event),
+            timers::ClusterChange::Transition(transition) => Self::Transition(transition),
+            timers::ClusterChange::Event { event, .. } => Self::Event(event),
         }
     }
 }
@@ -95,8 +99,8 @@ impl Change {
             resource: transition.resource.kind().to_owned(),
             id: transition.resource.id(),
             name: transition.name.as_deref().map(masked),
-            from: transition.from.map(str::to_owned),
-            to: transition.to.to_owned(),
+            from: transition.from.map(|state| state.name().to_owned()),
+            to: transition.to.name().to_owned(),
             reason: transition.reason.as_deref().map(masked),
             code: details.and_then(|details| details.code).map(str::to_owned),
             exit_code: details.and_then(|details| details.exit_code),
@@ -170,21 +174,21 @@ impl StoredEntry {
     /// Returns the entry with null for a call's request and response, which is far quicker than
     /// [`StoredEntry::to_entry`].
     pub fn without_bodies(&self) -> Entry {
-        let what = match &self.record {
-            Record::Call(call) => What::Call(call.without_bodies(&self.header)),
-            Record::Control(Control::AddEvent { event }) => What::Control(Control::AddEvent {
+        let kind = match &self.record {
+            Record::Call(call) => EntryKind::Call(call.without_bodies(&self.header)),
+            Record::Control(Control::AddEvent { event }) => EntryKind::Control(Control::AddEvent {
                 event: masked_event(event),
             }),
-            Record::Control(control) => What::Control(control.clone()),
-            Record::Transition(transition) => What::Change(Change::of(transition)),
-            Record::Event(event) => What::Event(masked_event(event)),
-            Record::World { world, .. } => What::World(Box::new(world.masked())),
-            Record::Fact(fact) => What::Fact(Box::new(fact.masked())),
-            Record::StepRun(run) => What::Run(Box::new(StepRun {
+            Record::Control(control) => EntryKind::Control(control.clone()),
+            Record::Transition(transition) => EntryKind::Change(Change::of(transition)),
+            Record::Event(event) => EntryKind::Event(masked_event(event)),
+            Record::World { world, .. } => EntryKind::World(Box::new(world.masked())),
+            Record::Fact(fact) => EntryKind::Fact(Box::new(fact.masked())),
+            Record::RealStepRun(run) => EntryKind::Run(Box::new(RealStepRun {
                 name: masked(&run.name),
-                ..StepRun::clone(run)
+                ..RealStepRun::clone(run)
             })),
-            Record::Heard(heard) => What::Heard(heard.clone()),
+            Record::DeliveredEvents(heard) => EntryKind::DeliveredEvents(heard.clone()),
         };
         Entry {
             seq: self.seq,
@@ -192,14 +196,14 @@ impl StoredEntry {
             account: self.header.account,
             region: self.header.region.as_deref().map(str::to_owned),
             cluster: self.header.cluster.map(|id| id.to_string()),
-            what,
+            kind,
         }
     }
 
     /// Returns the whole entry, with its secrets masked.
     pub fn to_entry(&self) -> Entry {
         let mut entry = self.without_bodies();
-        if let What::Call(call) = &mut entry.what {
+        if let EntryKind::Call(call) = &mut entry.kind {
             let (request, response) = self.raw_bodies();
             call.request = masked_request(request);
             call.response = masked_body(response);
@@ -217,8 +221,8 @@ impl StoredEntry {
             Record::Control(control) => size::of(control),
             Record::Event(event) => size::of(event),
             Record::Fact(fact) => size::of(fact),
-            Record::StepRun(run) => size::of(run),
-            Record::Heard(heard) => size::of(heard),
+            Record::RealStepRun(run) => size::of(run),
+            Record::DeliveredEvents(heard) => size::of(heard),
         };
         2 * size_of::<Self>() + content
     }

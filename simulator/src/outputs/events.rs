@@ -3,13 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::Cluster,
+    cluster::{
+        Cluster,
+        machine::AnyState,
+        nodes::{Kind, NodeSet, SetState},
+        steps::Step,
+        timers::{Resource, Transition},
+    },
     id::{IdGenerator, NodeSetId, Scope},
-    nodes::{Kind, NodeSet},
-    steps::Step,
     time::Time,
-    timeline::{Resource, Transition},
-    wire::Named,
+    wire::{AutoScalingPolicyState as PolicyState, ClusterState, Named, StepState},
 };
 
 /// A step's name is cut to this many characters in a message, if it is more than 3 longer.
@@ -21,7 +24,7 @@ pub(crate) struct BusEvent {
     pub(crate) time: Time,
     /// What the event is about, and the state that this has entered.
     pub(crate) resource: Resource,
-    pub(crate) state: &'static str,
+    pub(crate) state: AnyState,
     pub(crate) detail_type: &'static str,
     /// This is JSON, which is how PutEvents takes it.
     pub(crate) detail: Box<str>,
@@ -39,38 +42,36 @@ impl BusEvent {
         change_start: Option<Time>,
         serial: u64,
     ) -> Option<Self> {
-        // A group or fleet that has just been made sends nothing, so no message is prepared.
-        if matches!(transition.resource, Resource::NodeSet(_)) && transition.from.is_none() {
-            return None;
-        }
         let moment = Moment {
             cluster,
             transition,
             time,
         };
-        let (detail_type, detail) = match transition.resource {
-            Resource::Cluster(_) => ("EMR Cluster State Change", moment.cluster_detail()?),
-            Resource::Step(id) => (
+        let (detail_type, detail) = match (&transition.resource, transition.from, transition.to) {
+            (_, _, AnyState::Cluster(to)) => {
+                ("EMR Cluster State Change", moment.cluster_detail(to)?)
+            }
+            (&Resource::Step(id), _, AnyState::Step(to)) => (
                 "EMR Step Status Change",
-                moment.step_detail(cluster.steps.get(id)?)?,
+                moment.step_detail(cluster.steps.get(id)?, to)?,
             ),
-            Resource::NodeSet(id) => {
+            (&Resource::NodeSet(id), Some(AnyState::NodeSet(from)), AnyState::NodeSet(to)) => {
                 let set = cluster.nodes.with_id(id)?;
                 let start = change_start.unwrap_or(set.created());
                 match set.kind() {
                     Kind::Group(_) => (
                         "EMR Instance Group State Change",
-                        moment.group_detail(set, start)?,
+                        moment.group_detail(set, from, to, start)?,
                     ),
                     Kind::Fleet(_) => (
                         "EMR Instance Fleet State Change",
-                        moment.fleet_detail(set, start)?,
+                        moment.fleet_detail(set, from, to, start)?,
                     ),
                 }
             }
-            Resource::Policy(group) => (
+            (&Resource::Policy(group), _, AnyState::Policy(to)) => (
                 "EMR Auto Scaling Policy State Change",
-                moment.policy_detail(group)?,
+                moment.policy_detail(group, to)?,
             ),
             _ => return None,
         };
@@ -86,12 +87,11 @@ impl BusEvent {
 
     /// Returns the id of the step or cluster, if the event says that one has failed.
     pub(crate) fn failed_resource(&self) -> Option<String> {
-        match (&self.resource, self.state) {
-            (Resource::Step(_), "FAILED") | (Resource::Cluster(_), "TERMINATED_WITH_ERRORS") => {
-                Some(self.resource.id())
-            }
-            _ => None,
-        }
+        let failures = [
+            StepState::Failed.into(),
+            ClusterState::TerminatedWithErrors.into(),
+        ];
+        failures.contains(&self.state).then(|| self.resource.id())
     }
 
     /// Returns the event as a rule's target gets it.
@@ -140,34 +140,37 @@ impl Moment<'_> {
         )
     }
 
-    fn cluster_detail(&self) -> Option<Value> {
+    fn cluster_detail(&self, state: ClusterState) -> Option<Value> {
         let cluster = self.named_cluster();
         let time = minute(self.time);
-        let state = self.transition.to;
-        let code = match state {
-            "TERMINATED" | "TERMINATED_WITH_ERRORS" => self.cluster.reason_code()?.name(),
-            _ => "",
+        let code = if state.has_ended() {
+            self.cluster.reason_code()?.name()
+        } else {
+            ""
         };
+        let has_failed = state == ClusterState::TerminatedWithErrors;
         let message = match state {
-            "STARTING" => format!(
+            ClusterState::Starting => format!(
                 "Amazon EMR cluster {cluster} was requested at {time} and is being created."
             ),
-            "RUNNING" => format!("Amazon EMR cluster {cluster} began running steps at {time}."),
-            "WAITING" if self.transition.from == Some("RUNNING") => {
+            ClusterState::Running => {
+                format!("Amazon EMR cluster {cluster} began running steps at {time}.")
+            }
+            ClusterState::Waiting if self.transition.from == Some(ClusterState::Running.into()) => {
                 format!(
                     "Amazon EMR cluster {cluster} finished running all pending steps at {time}."
                 )
             }
-            "WAITING" => {
+            ClusterState::Waiting => {
                 let created = minute(self.cluster.created());
                 format!(
                     "Amazon EMR cluster {cluster} was created at {created} and is ready for use."
                 )
             }
-            "TERMINATED" => format!(
+            ClusterState::Terminated => format!(
                 "Amazon EMR Cluster {cluster} has terminated at {time} with a reason of {code}."
             ),
-            "TERMINATED_WITH_ERRORS" => format!(
+            ClusterState::TerminatedWithErrors => format!(
                 "Amazon EMR Cluster {cluster} has terminated with errors at {time} with a reason \
                  of {code}."
             ),
@@ -180,44 +183,43 @@ impl Moment<'_> {
             reason["message"] = text.as_ref().into();
         }
         Some(json!({
-            "severity": if state == "TERMINATED_WITH_ERRORS" { "CRITICAL" } else { "INFO" },
+            "severity": if has_failed { "CRITICAL" } else { "INFO" },
             "stateChangeReason": reason.to_string(),
             "name": self.cluster.launch.name,
             "clusterId": self.cluster.id.to_string(),
-            "state": state,
+            "state": state.name(),
             "message": message,
         }))
     }
 
-    fn step_detail(&self, step: &Step) -> Option<Value> {
+    fn step_detail(&self, step: &Step, state: StepState) -> Option<Value> {
         let named = format!("{} ({})", step.id(), shortened(step.name()));
         let cluster = format!("Amazon EMR cluster {}", self.named_cluster());
         let time = minute(self.time);
-        let state = self.transition.to;
         let message = match state {
-            "PENDING" => {
+            StepState::Pending => {
                 format!("Step {named} was added to {cluster} at {time} and is pending execution.")
             }
-            "RUNNING" => format!("Step {named} in {cluster} started running at {time}."),
-            "COMPLETED" => format!(
+            StepState::Running => format!("Step {named} in {cluster} started running at {time}."),
+            StepState::Completed => format!(
                 "Step {named} in {cluster} completed execution at {time}. The step started running \
                  at {} and took {} minutes to complete.",
                 minute(step.started()?),
                 self.minutes_since(step.started()?)
             ),
-            "FAILED" => format!("Step {named} in {cluster} failed at {time}."),
-            "CANCEL_PENDING" => format!(
+            StepState::Failed => format!("Step {named} in {cluster} failed at {time}."),
+            StepState::CancelPending => format!(
                 "Step {named} in {cluster} was cancelled at {time} and is pending cancellation."
             ),
-            "CANCELLED" => format!(
+            StepState::Cancelled => format!(
                 "Cancellation request has succeeded for cluster step {named} in {cluster} at \
                  {time}, and the step is now cancelled."
             ),
             _ => return None,
         };
         let severity = match state {
-            "FAILED" => "ERROR",
-            "CANCEL_PENDING" | "CANCELLED" => "WARN",
+            StepState::Failed => "ERROR",
+            StepState::CancelPending | StepState::Cancelled => "WARN",
             _ => "INFO",
         };
         Some(json!({
@@ -226,12 +228,18 @@ impl Moment<'_> {
             "stepId": step.id().to_string(),
             "name": step.name(),
             "clusterId": self.cluster.id.to_string(),
-            "state": state,
+            "state": state.name(),
             "message": message,
         }))
     }
 
-    fn group_detail(&self, set: &NodeSet, start: Time) -> Option<Value> {
+    fn group_detail(
+        &self,
+        set: &NodeSet,
+        from: SetState,
+        to: SetState,
+        start: Time,
+    ) -> Option<Value> {
         let id = set.id();
         let cluster = self.named_cluster();
         let group = format!("instance group {id} in Amazon EMR cluster {cluster}");
@@ -240,30 +248,32 @@ impl Moment<'_> {
         let time = minute(self.time);
         let running = set.running().total();
         let target = set.target().total();
-        let message = match (self.transition.from?, self.transition.to) {
-            (_, "RESIZING") => format!(
+        let message = match (from, to) {
+            (_, SetState::Resizing) => format!(
                 "A resize for {group} started at {time}. It is resizing from an instance count of \
                  {running} to {target}."
             ),
-            ("RESIZING", "RUNNING") => format!(
+            (SetState::Resizing, SetState::Running) => format!(
                 "The resizing operation for {group} is complete. It now has an instance count of \
                  {running}. {} to complete.",
                 self.duration_of("The resize", start)
             ),
-            (_, "SUSPENDED") => self.arrest_message("group", set),
-            (_, "RECONFIGURING") => format!(
+            (_, SetState::Suspended) => self.arrest_message("group", set),
+            (_, SetState::Reconfiguring) => format!(
                 "A reconfiguration for {reconfigured} started at {time}. It is configuring from \
                  version number {} to version number {}.",
                 set.applied_version(),
                 set.requested_version()
             ),
-            ("RECONFIGURING", "RUNNING") if self.transition.rule.is_some() => format!(
-                "Configurations were successfully reverted to the previous successful version {} \
+            (SetState::Reconfiguring, SetState::Running) if self.transition.rule.is_some() => {
+                format!(
+                    "Configurations were successfully reverted to the previous successful version {} \
                  for {reconfigured} at {time}. New configuration version is {}.",
-                set.last_good_version(),
-                set.requested_version()
-            ),
-            ("RECONFIGURING", "RUNNING") => format!(
+                    set.last_good_version(),
+                    set.requested_version()
+                )
+            }
+            (SetState::Reconfiguring, SetState::Running) => format!(
                 "The reconfiguration operation for {reconfigured} is complete. {} to complete. \
                  Current configuration version is {}.",
                 self.duration_of("The reconfiguration", start),
@@ -280,12 +290,18 @@ impl Moment<'_> {
             "instanceGroupId": id.to_string(),
             "clusterId": self.cluster.id.to_string(),
             "runningInstanceCount": running.to_string(),
-            "state": self.transition.to,
+            "state": self.transition.to.name(),
             "message": message,
         }))
     }
 
-    fn fleet_detail(&self, set: &NodeSet, start: Time) -> Option<Value> {
+    fn fleet_detail(
+        &self,
+        set: &NodeSet,
+        from: SetState,
+        to: SetState,
+        start: Time,
+    ) -> Option<Value> {
         let fleet = format!(
             "instance fleet {} in Amazon EMR cluster {}",
             set.id(),
@@ -302,13 +318,13 @@ impl Moment<'_> {
         };
         let is_short = running.total() < target.total();
         let mut severity = self.node_set_severity();
-        let message = match (self.transition.from?, self.transition.to) {
-            ("PROVISIONING" | "BOOTSTRAPPING", "RUNNING") => format!(
+        let message = match (from, to) {
+            (SetState::Provisioning | SetState::Bootstrapping, SetState::Running) => format!(
                 "Provisioning for {fleet} is complete. {}. {}",
                 self.duration_of("Provisioning", start),
                 capacity(", and")
             ),
-            (_, "RESIZING") => format!(
+            (_, SetState::Resizing) => format!(
                 "A resize for {fleet} started at {}. The instance fleet is resizing from an \
                  On-Demand capacity of {} to a target of {}, and from a Spot capacity of {} to a \
                  target of {}.",
@@ -318,7 +334,7 @@ impl Moment<'_> {
                 running.spot,
                 target.spot
             ),
-            ("RESIZING", "RUNNING") if is_short => {
+            (SetState::Resizing, SetState::Running) if is_short => {
                 severity = "WARN";
                 format!(
                     "The resizing operation for {fleet} has reached the timeout and stopped. The \
@@ -328,12 +344,12 @@ impl Moment<'_> {
                     capacity(" and")
                 )
             }
-            ("RESIZING", "RUNNING") => format!(
+            (SetState::Resizing, SetState::Running) => format!(
                 "The resizing operation for {fleet} is complete. {}. {}",
                 self.duration_of("The resize", start),
                 capacity(" and")
             ),
-            (_, "SUSPENDED") => self.arrest_message("fleet", set),
+            (_, SetState::Suspended) => self.arrest_message("fleet", set),
             _ => return None,
         };
         Some(json!({
@@ -345,13 +361,13 @@ impl Moment<'_> {
             "targetSpotCapacity": target.spot.to_string(),
             "provisionedOnDemandCapacity": running.on_demand.to_string(),
             "provisionedSpotCapacity": running.spot.to_string(),
-            "state": self.transition.to,
+            "state": self.transition.to.name(),
             "message": message,
         }))
     }
 
     fn node_set_severity(&self) -> &'static str {
-        if self.transition.to == "SUSPENDED" {
+        if self.transition.to == SetState::Suspended.into() {
             "ERROR"
         } else {
             "INFO"
@@ -372,18 +388,18 @@ impl Moment<'_> {
     }
 
     /// Only the first of these messages is AWS's.
-    fn policy_detail(&self, group: NodeSetId) -> Option<Value> {
-        let message = match self.transition.to {
-            "PENDING" => "AutoScaling policy modified by user request",
-            "ATTACHED" => "AutoScaling policy attached",
-            "DETACHED" => "AutoScaling policy detached",
-            "FAILED" => self.transition.reason.as_deref()?,
+    fn policy_detail(&self, group: NodeSetId, state: PolicyState) -> Option<Value> {
+        let message = match state {
+            PolicyState::Pending => "AutoScaling policy modified by user request",
+            PolicyState::Attached => "AutoScaling policy attached",
+            PolicyState::Detached => "AutoScaling policy detached",
+            PolicyState::Failed => self.transition.reason.as_deref()?,
             _ => return None,
         };
         Some(json!({
             "resourceId": group.to_string(),
             "clusterId": self.cluster.id.to_string(),
-            "state": self.transition.to,
+            "state": self.transition.to.name(),
             "message": message,
             "scalingResourceType": "INSTANCE_GROUP",
         }))

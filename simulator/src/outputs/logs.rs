@@ -5,15 +5,18 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    cluster::Cluster,
-    environment::Environment,
-    facts::Subject,
+    cluster::{
+        Cluster,
+        context::Context,
+        machine::AnyState,
+        steps::Step,
+        timers::{Resource, Transition},
+    },
     id::InstanceId,
     rules,
-    steps::Step,
     time::Time,
-    timeline::{Resource, Transition},
-    world::{Cause, NodeOrigin, Outcome, s3_path},
+    wire::{InstanceState, StepState},
+    world::{CommandOutcome, NodeOrigin, OutcomeCause, facts::Subject, s3_path},
 };
 
 const COMMAND_RUNNER_PATH: &str = "/var/lib/aws/emr/step-runner/hadoop-jars/command-runner.jar";
@@ -48,12 +51,11 @@ fn log(folder: &str, name: &str, parts: Vec<Arc<str>>) -> Object {
 
 /// Returns the step that a transition ends, if that step had started.
 fn ended_step<'a>(cluster: &'a Cluster, transition: &Transition) -> Option<&'a Step> {
-    let Resource::Step(id) = transition.resource else {
+    let (&Resource::Step(id), AnyState::Step(state)) = (&transition.resource, transition.to) else {
         return None;
     };
     let step = cluster.steps.get(id)?;
-    let has_ended = matches!(transition.to, "COMPLETED" | "FAILED" | "CANCELLED");
-    (has_ended && step.started().is_some()).then_some(step)
+    (state.is_end() && step.started().is_some()).then_some(step)
 }
 
 /// Returns the objects that the world's entry has a step write, if this is that step's end.
@@ -64,11 +66,11 @@ pub(super) fn step_outputs(cluster: &Cluster, transition: &Transition) -> Vec<Ob
     };
     // A step that was cancelled, or failed from outside, did not reach the end of its script.
     let planned_end = if outcome.exit_code == 0 {
-        "COMPLETED"
+        StepState::Completed
     } else {
-        "FAILED"
+        StepState::Failed
     };
-    if transition.to != planned_end {
+    if transition.to != planned_end.into() {
         return Vec::new();
     }
     let to_object = |(url, text): (&String, &Arc<str>)| Object {
@@ -84,27 +86,28 @@ pub(super) fn for_transition(
     cluster: &Cluster,
     transition: &Transition,
     time: Time,
-    env: &Environment,
+    context: &Context,
 ) -> Vec<Object> {
     if let Some(step) = ended_step(cluster, transition) {
-        return step_logs(cluster, step, transition.to, time);
+        return step_logs(cluster, step, time);
     }
     let has_failed_bootstrap = transition.rule.is_some_and(|rule| {
         rules::BOOTSTRAP_ACTION_FAILED.is(rule) || rules::BOOTSTRAP_DOWNLOAD_FAILED.is(rule)
     });
     match transition.resource {
         Resource::Instance(id)
-            if transition.to == "RUNNING" && is_among_first_nodes(cluster, id) =>
+            if transition.to == InstanceState::Running.into()
+                && is_among_first_nodes(cluster, id) =>
         {
             let origin = if cluster.ready() == Some(time) {
                 NodeOrigin::Launch
             } else {
                 NodeOrigin::Added
             };
-            bootstrap_logs(cluster, id, origin, env)
+            bootstrap_logs(cluster, id, origin, context)
         }
         Resource::Cluster(_) if has_failed_bootstrap => match cluster.nodes.master() {
-            Some(master) => bootstrap_logs(cluster, master.id(), NodeOrigin::Launch, env),
+            Some(master) => bootstrap_logs(cluster, master.id(), NodeOrigin::Launch, context),
             None => Vec::new(),
         },
         _ => Vec::new(),
@@ -122,7 +125,7 @@ fn bootstrap_logs(
     cluster: &Cluster,
     node: InstanceId,
     origin: NodeOrigin,
-    env: &Environment,
+    context: &Context,
 ) -> Vec<Object> {
     let mut logs = Vec::new();
     let Some(root) = cluster.log_folder() else {
@@ -134,12 +137,15 @@ fn bootstrap_logs(
             node.ec2_id(),
             index + 1
         );
-        if !env.surroundings().has(Subject::S3Object, &action.program) {
+        if !context
+            .surroundings()
+            .has(Subject::S3Object, &action.program)
+        {
             let controller = format!("INFO Failed to download: {}\n", action.program);
             logs.push(log(&folder, "controller", vec![controller.into()]));
             break;
         }
-        let outcome = env.world.bootstrap_outcome(action, origin);
+        let outcome = context.world.bootstrap_outcome(action, origin);
         let controller = format!(
             "INFO startExec '{} {}'\nINFO waitProcessCompletion ended with exit code {}\n",
             action.program,
@@ -157,9 +163,9 @@ fn bootstrap_logs(
 }
 
 /// Returns what a command wrote to standard error. A failure that was only simulated says so.
-fn stderr_of(outcome: &Outcome) -> Vec<Arc<str>> {
+fn stderr_of(outcome: &CommandOutcome) -> Vec<Arc<str>> {
     let mut text = outcome.stderr.clone();
-    if text.is_empty() && outcome.exit_code != 0 && outcome.cause != Cause::RealRun {
+    if text.is_empty() && outcome.exit_code != 0 && outcome.cause != OutcomeCause::RealRun {
         let details = outcome.details.as_ref();
         let message = details.and_then(|details| details.message.as_deref());
         text = message
@@ -176,25 +182,26 @@ fn stderr_of(outcome: &Outcome) -> Vec<Arc<str>> {
 /// A step that has ended, as its logs tell it.
 struct EndedStep<'a> {
     step: &'a Step,
-    outcome: Outcome,
+    outcome: CommandOutcome,
     started: Time,
     ended: Time,
 }
 
-fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Object> {
+fn step_logs(cluster: &Cluster, step: &Step, time: Time) -> Vec<Object> {
     let Some(folder) = step.log_folder(cluster.logs()) else {
         return Vec::new();
     };
-    let ended = EndedStep::new(step, state, time);
+    let ended = EndedStep::new(step, time);
     let mut logs = vec![log(&folder, "controller", vec![ended.controller().into()])];
-    if ended.outcome.cause == Cause::MissingJar {
+    if ended.outcome.cause == OutcomeCause::MissingJar {
         return logs;
     }
 
     let command = step.command();
     let mut stdout = vec![ended.outcome.stdout.clone()];
     let mut stderr = Vec::new();
-    let has_application = command.uses_spark() && ended.outcome.cause != Cause::MissingScript;
+    let has_application =
+        command.uses_spark() && ended.outcome.cause != OutcomeCause::MissingScript;
     if has_application && let Some(root) = cluster.log_folder() {
         let id = format!("{}_{:04}", cluster.created().millis(), step.serial() + 1);
         let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");
@@ -207,7 +214,7 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
             driver_stdout.clone_from(&stdout);
             driver_stderr = stderr_of(&ended.outcome);
             // A world's `stdout` is for the step's own log, wherever a driver would print it.
-            if ended.outcome.cause == Cause::RealRun {
+            if ended.outcome.cause == OutcomeCause::RealRun {
                 stdout.clear();
             }
         }
@@ -230,20 +237,20 @@ fn step_logs(cluster: &Cluster, step: &Step, state: &str, time: Time) -> Vec<Obj
 }
 
 impl<'a> EndedStep<'a> {
-    fn new(step: &'a Step, state: &str, ended: Time) -> Self {
+    fn new(step: &'a Step, ended: Time) -> Self {
         let mut outcome = step.outcome().cloned().unwrap_or_default();
-        match state {
-            "CANCELLED" => {
-                outcome = Outcome {
+        match step.state() {
+            StepState::Cancelled => {
+                outcome = CommandOutcome {
                     exit_code: TERMINATED,
-                    cause: Cause::RealRun,
-                    ..Outcome::default()
+                    cause: OutcomeCause::RealRun,
+                    ..CommandOutcome::default()
                 };
             }
-            "FAILED" if outcome.exit_code == 0 => outcome.exit_code = 1,
+            StepState::Failed if outcome.exit_code == 0 => outcome.exit_code = 1,
             _ => {}
         }
-        if outcome.cause == Cause::MissingScript {
+        if outcome.cause == OutcomeCause::MissingScript {
             let script = step.command().script().unwrap_or_default();
             outcome.stderr =
                 format!("java.io.FileNotFoundException: No such file or directory '{script}'")
@@ -263,7 +270,7 @@ impl<'a> EndedStep<'a> {
         let number = self.step.serial() + 1;
         let start = timestamp(self.started);
         let first_line = format!("{start} INFO Ensure step {number} jar file {jar}\n");
-        if self.outcome.cause == Cause::MissingJar {
+        if self.outcome.cause == OutcomeCause::MissingJar {
             return format!("{first_line}INFO Failed to download: {jar}\n");
         }
 

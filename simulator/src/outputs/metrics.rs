@@ -2,7 +2,10 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use crate::{cluster::Cluster, nodes::Role, time::Time};
+use crate::{
+    cluster::{Cluster, nodes::Role},
+    time::Time,
+};
 
 const PERIOD: Duration = Duration::from_secs(300);
 

@@ -23,12 +23,16 @@ pub(crate) use self::{
 };
 use crate::{
     agenda::Agenda,
-    cluster::Cluster,
-    environment::Environment,
+    cluster::{
+        Cluster,
+        context::Context,
+        index::ClusterIndex,
+        nodes::SetState,
+        timers::{ClusterChange, Resource, TimedChange, Transition},
+    },
     id::{ClusterId, NodeSetId, StepId},
-    index::ClusterIndex,
     time::Time,
-    timeline::{Change, Resource, TimedChange, Transition},
+    wire::StepState,
 };
 
 /// A region keeps this many of its latest events for `GET /_sim/eventbridge`.
@@ -124,23 +128,23 @@ impl Reporter {
         index: ClusterIndex,
         cluster: &Cluster,
         changes: impl Iterator<Item = &'a TimedChange>,
-        env: &Environment,
+        context: &Context,
     ) -> Vec<String> {
         let mut written = Vec::new();
         for timed in changes {
-            let Change::Transition(transition) = &timed.change else {
+            let ClusterChange::Transition(transition) = &timed.change else {
                 continue;
             };
             self.note_event(cluster, transition, timed.time);
             if let Resource::Step(id) = transition.resource {
-                self.note_real_step(cluster, id, transition, env);
+                self.note_real_step(cluster, id, transition, context);
             }
             if self.has_companion {
                 let outputs = logs::step_outputs(cluster, transition);
                 written.extend(outputs.iter().map(|object| object.url.clone()));
                 self.write_at(index, timed.time, outputs);
-                let logs = logs::for_transition(cluster, transition, timed.time, env);
-                self.write_at(index, timed.time + env.timings().log_delay(), logs);
+                let logs = logs::for_transition(cluster, transition, timed.time, context);
+                self.write_at(index, timed.time + context.timings().log_delay(), logs);
             }
         }
         if self.has_companion {
@@ -155,7 +159,8 @@ impl Reporter {
         let mut change_start = None;
         if let Resource::NodeSet(id) = transition.resource {
             change_start = self.change_starts.remove(&id);
-            if matches!(transition.to, "RESIZING" | "RECONFIGURING") {
+            if [SetState::Resizing.into(), SetState::Reconfiguring.into()].contains(&transition.to)
+            {
                 self.change_starts.insert(id, time);
             }
         }
@@ -181,14 +186,14 @@ impl Reporter {
         cluster: &Cluster,
         id: StepId,
         transition: &Transition,
-        env: &Environment,
+        context: &Context,
     ) {
-        if transition.to == "RUNNING"
+        if transition.to == StepState::Running.into()
             && let Some(step) = cluster.steps.get(id)
             && step.held_since().is_some()
         {
             self.steps_to_run
-                .push(RealStep::new(cluster, step, env.scope));
+                .push(RealStep::new(cluster, step, context.scope));
         }
     }
 

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, steps::Step},
     id::{AccountId, ClusterId, Scope, StepId},
-    steps::Step,
     time::Time,
     wire::{Configuration, items},
     world::Command,

@@ -52,11 +52,11 @@ impl Checker {
                 1 => "1 validation error".to_owned(),
                 count => format!("{count} validation errors"),
             };
-            return Err(rules::MODEL_CONSTRAINT.refuse_with([&count, &self.violations.join("; ")]));
+            return Err(rules::MODEL_CONSTRAINT.refusal_with([&count, &self.violations.join("; ")]));
         }
         if !self.unknown_cluster_states.is_empty() {
             let states = self.unknown_cluster_states.join(", ");
-            return Err(rules::CLUSTER_STATE_UNKNOWN.refuse_with([&states]));
+            return Err(rules::CLUSTER_STATE_UNKNOWN.refusal_with([&states]));
         }
         match self.special_refusal {
             Some(refusal) => Err(refusal),
@@ -147,11 +147,11 @@ impl Checker {
         match shape.name {
             "ClusterState" => self.unknown_cluster_states.push(text.to_owned()),
             "ComparisonOperator" => {
-                self.special_refusal = Some(rules::SCALING_COMPARISON_UNKNOWN.refuse());
+                self.special_refusal = Some(rules::SCALING_COMPARISON_UNKNOWN.refusal());
             }
-            "IdentityType" => self.special_refusal = Some(rules::IDENTITY_TYPE_UNKNOWN.refuse()),
+            "IdentityType" => self.special_refusal = Some(rules::IDENTITY_TYPE_UNKNOWN.refusal()),
             "NotebookExecutionStatus" => {
-                self.special_refusal = Some(rules::NOTEBOOK_STATUS_UNKNOWN.refuse_with([&text]));
+                self.special_refusal = Some(rules::NOTEBOOK_STATUS_UNKNOWN.refusal_with([&text]));
             }
             _ => {
                 let demand = format!("satisfy enum value set: [{}]", allowed.join(", "));

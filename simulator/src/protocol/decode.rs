@@ -18,7 +18,7 @@ const LARGEST_WHOLE_FLOAT: f64 = 9e18;
 pub(crate) fn decode(operation: Operation, body: &[u8]) -> Result<Value, Refusal> {
     let mut input = parse_object(body)?;
     if let Err(message) = conform(operation.input_shape(), &mut input) {
-        return Err(rules::MEMBER_WRONG_TYPE.refuse_with([&message]));
+        return Err(rules::MEMBER_WRONG_TYPE.refusal_with([&message]));
     }
     constraint::check(operation, &input)?;
     Ok(input)
@@ -34,9 +34,9 @@ fn parse_object(body: &[u8]) -> Result<Value, Refusal> {
         Ok(object @ Value::Object(_)) => Ok(object),
         // serde_json has no other way to tell this error from the rest.
         Err(error) if error.to_string().starts_with("recursion limit") => {
-            Err(rules::SIMULATOR_LIMIT.refuse_with([&"127 levels of nesting in one request"]))
+            Err(rules::SIMULATOR_LIMIT.refusal_with([&"127 levels of nesting in one request"]))
         }
-        _ => Err(rules::BODY_NOT_JSON.refuse()),
+        _ => Err(rules::BODY_NOT_JSON.refusal()),
     }
 }
 

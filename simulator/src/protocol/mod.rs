@@ -5,6 +5,7 @@
 
 mod constraint;
 mod decode;
+pub(crate) mod message;
 pub(crate) mod other_services;
 
 pub(crate) use decode::decode;

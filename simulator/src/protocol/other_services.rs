@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     id::Scope,
-    message::{Caller, Reply, Request},
+    protocol::message::{Caller, Reply, Request},
     rules,
     time::Time,
     world::iam_name,
@@ -122,7 +122,7 @@ fn assumed_role(form: &[u8], scope: &Scope, now: Time) -> String {
 }
 
 fn refuse(request: &Request, service: &str, request_id: String) -> Reply {
-    let refusal = rules::SERVICE_NOT_EMR.refuse_with([&service]);
+    let refusal = rules::SERVICE_NOT_EMR.refusal_with([&service]);
     match xml_error(
         service,
         request.body,

@@ -6,11 +6,13 @@ use typed_index_collections::TiVec;
 
 use crate::{
     clock::PollHistory,
-    cluster::Cluster,
+    cluster::{
+        Cluster,
+        index::ClusterIndex,
+        timers::{ClusterChange, TimedChange},
+    },
     id::{ClusterId, NodeSetId},
-    index::ClusterIndex,
     time::Time,
-    timeline::{Change, TimedChange},
 };
 
 /// What one cluster takes up, or all of a region's together.
@@ -54,7 +56,7 @@ pub(crate) struct Due {
 }
 
 /// A change that waits to be moved to the journal.
-pub(crate) struct ClusterChange {
+pub(crate) struct PendingChange {
     pub(crate) cluster: ClusterId,
     pub(crate) timed: TimedChange,
 }
@@ -85,7 +87,7 @@ pub(crate) struct Clusters {
     /// There is one entry for each cluster that has a timer.
     queue: BTreeSet<Due>,
     usage: Usage,
-    changes: Vec<ClusterChange>,
+    changes: Vec<PendingChange>,
 }
 
 impl std::ops::Index<ClusterIndex> for Clusters {
@@ -167,7 +169,7 @@ impl Clusters {
     }
 
     /// Returns the changes that are waiting for the journal, but for the first `skipped`.
-    pub(super) fn changes_after(&self, skipped: usize) -> &[ClusterChange] {
+    pub(super) fn changes_after(&self, skipped: usize) -> &[PendingChange] {
         &self.changes[skipped..]
     }
 
@@ -204,7 +206,7 @@ impl Clusters {
     }
 
     /// Hands over the changes of all clusters, in the order in which they were made.
-    pub(crate) fn take_changes(&mut self) -> Vec<ClusterChange> {
+    pub(crate) fn take_changes(&mut self) -> Vec<PendingChange> {
         std::mem::take(&mut self.changes)
     }
 
@@ -238,10 +240,10 @@ impl Clusters {
     fn collect_changes(&mut self, index: ClusterIndex) {
         let cluster = &mut self.slots[index].cluster;
         for mut timed in cluster.take_changes() {
-            if let Change::Transition(transition) = &mut timed.change {
+            if let ClusterChange::Transition(transition) = &mut timed.change {
                 cluster.explain(transition);
             }
-            self.changes.push(ClusterChange {
+            self.changes.push(PendingChange {
                 cluster: cluster.id,
                 timed,
             });

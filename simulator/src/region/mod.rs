@@ -1,11 +1,13 @@
 //! Everything that one account has in one region.
 
 mod clusters;
-mod outlook;
+mod forecast;
 mod overview;
+mod rate_limits;
 mod security;
 mod studios;
 mod system_tables;
+pub(crate) mod timekeeper;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,17 +21,18 @@ pub(crate) use self::{
 };
 use crate::{
     clock::PollHistory,
-    cluster::Cluster,
-    environment::{Environment, Outside},
-    facts::Fact,
+    cluster::{
+        Cluster,
+        context::{Context, Outside},
+        index::{ClusterIndex, NotebookIndex, UiIndex},
+        public_access::PublicAccess,
+        timers::ClusterChange,
+    },
     id::{IdGenerator, Scope},
-    index::{ClusterIndex, NotebookIndex, UiIndex},
     outputs::{Output, Reporter},
-    public_access::PublicAccess,
-    rate_limits::RateLimits,
+    region::rate_limits::RateLimits,
     time::Time,
-    timeline::Change,
-    world::{Event, World},
+    world::{Event, World, facts::Fact},
 };
 
 /// Where something is that has an id of its own, but lives inside a cluster.
@@ -98,8 +101,8 @@ impl Region {
         }
     }
 
-    fn environment<'a>(&'a self, cluster: ClusterIndex, world: &'a World) -> Environment<'a> {
-        Environment {
+    fn environment<'a>(&'a self, cluster: ClusterIndex, world: &'a World) -> Context<'a> {
+        Context {
             scope: &self.scope,
             world,
             outside: &self.outside,
@@ -116,9 +119,9 @@ impl Region {
         index: ClusterIndex,
         now: Time,
         world: &World,
-        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+        change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
-        let env = Environment {
+        let context = Context {
             scope: &self.scope,
             world,
             outside: &self.outside,
@@ -127,14 +130,14 @@ impl Region {
         };
         self.clusters.sync_clock(index, now);
         let earlier_changes = self.clusters.pending_changes();
-        let (result, script_uses) = self.clusters.update(index, |cluster| {
-            (change(cluster, &env), cluster.steps.take_script_uses())
+        let (result, entry_uses) = self.clusters.update(index, |cluster| {
+            (change(cluster, &context), cluster.steps.take_entry_uses())
         });
 
         let changes = self.clusters.changes_after(earlier_changes).iter();
         let changes = changes.map(|change| &change.timed);
         for timed in changes.clone() {
-            if let Change::Event { event, has_effect } = &timed.change
+            if let ClusterChange::Event { event, has_effect } = &timed.change
                 && *has_effect
                 && event.at.is_some()
             {
@@ -143,8 +146,8 @@ impl Region {
         }
         let written = self
             .reporter
-            .observe(index, &self.clusters[index], changes, &env);
-        self.outside.script_uses.add(script_uses);
+            .observe(index, &self.clusters[index], changes, &context);
+        self.outside.entry_uses.add(entry_uses);
         for url in written {
             self.outside.facts.forget_object(&url);
         }
@@ -191,9 +194,9 @@ impl Region {
         &mut self,
         index: ClusterIndex,
         world: &World,
-        look: impl FnOnce(&Cluster, &mut PollHistory, &Environment) -> R,
+        look: impl FnOnce(&Cluster, &mut PollHistory, &Context) -> R,
     ) -> R {
-        let env = Environment {
+        let context = Context {
             scope: &self.scope,
             world,
             outside: &self.outside,
@@ -201,7 +204,7 @@ impl Region {
             vcpus_elsewhere: self.clusters.vcpus_outside(index),
         };
         let (cluster, polls) = self.clusters.with_polls(index);
-        look(cluster, polls, &env)
+        look(cluster, polls, &context)
     }
 
     /// Changes and then settles a cluster, for a write or for something from outside.
@@ -210,13 +213,13 @@ impl Region {
         index: ClusterIndex,
         now: Time,
         world: &World,
-        change: impl FnOnce(&mut Cluster, &Environment) -> R,
+        change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
         self.changed_clusters.push(index);
         self.clusters.polls_mut(index).forget_forecasts();
-        self.update_cluster(index, now, world, |cluster, env| {
-            let result = change(cluster, env);
-            cluster.settle(env);
+        self.update_cluster(index, now, world, |cluster, context| {
+            let result = change(cluster, context);
+            cluster.settle(context);
             result
         })
     }
@@ -230,7 +233,7 @@ impl Region {
         &mut self,
         now: Time,
         world: &World,
-        mut change: impl FnMut(&mut Cluster, &Environment),
+        mut change: impl FnMut(&mut Cluster, &Context),
     ) {
         for index in Vec::from_iter(self.clusters.live()) {
             self.change_cluster(index, now, world, &mut change);

@@ -41,7 +41,7 @@ impl Region {
         self.reporter.events().map(|event| SentEvent {
             resource: event.resource.kind(),
             id: event.resource.id(),
-            state: event.state,
+            state: event.state.name(),
             time: event.time,
             detail_type: event.detail_type,
             detail: event.detail.clone(),

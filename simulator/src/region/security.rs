@@ -21,7 +21,7 @@ pub(crate) struct SecurityConfiguration {
 impl SecurityConfiguration {
     pub(crate) fn parse(text: String, created: Time) -> Result<Self, Refusal> {
         let Ok(document @ Value::Object(_)) = serde_json::from_str(&text) else {
-            return Err(rules::SECURITY_CONFIGURATION_MALFORMED.refuse());
+            return Err(rules::SECURITY_CONFIGURATION_MALFORMED.refusal());
         };
         let encryption = &document["EncryptionConfiguration"];
         let s3 = &encryption["AtRestEncryptionConfiguration"]["S3EncryptionConfiguration"];
@@ -50,7 +50,7 @@ fn check_s3_encryption(settings: &Value) -> Result<(), Refusal> {
         return Ok(());
     };
     if !S3_ENCRYPTION_MODES.contains(&mode) {
-        return Err(rules::SECURITY_CONFIGURATION_MODE.refuse_with([&mode]));
+        return Err(rules::SECURITY_CONFIGURATION_MODE.refusal_with([&mode]));
     }
     let lacks_key = settings["AwsKmsKey"].as_str().is_none_or(str::is_empty);
     rules::SECURITY_CONFIGURATION_KEY.refuse_if(mode.ends_with("KMS") && lacks_key)

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    cluster::tags::Tags,
     id::IdGenerator,
-    rules::{self, Refusal},
-    tags::Tags,
+    rules,
+    rules::Refusal,
     time::Time,
     wire::{AuthMode, IdcUserAssignment, IdentityType, Named},
 };
@@ -57,7 +58,7 @@ impl Studio {
         self.mappings
             .iter_mut()
             .find(|mapping| mapping.identity.id == identity.id)
-            .ok_or_else(|| rules::MAPPING_UNKNOWN.refuse())
+            .ok_or_else(|| rules::MAPPING_UNKNOWN.refusal())
     }
 
     pub(crate) fn remove_mapping(&mut self, identity: &Identity) -> Result<(), Refusal> {
@@ -111,7 +112,7 @@ impl Studios {
 
     fn position(&self, id: &str) -> Result<usize, Refusal> {
         let position = self.studios.iter().position(|studio| studio.id == id);
-        position.ok_or_else(|| rules::STUDIO_UNKNOWN.refuse())
+        position.ok_or_else(|| rules::STUDIO_UNKNOWN.refusal())
     }
 
     pub(crate) fn add(&mut self, id: String, definition: StudioDefinition, now: Time) {

@@ -17,7 +17,7 @@ impl<const N: usize> RefusalRule<N> {
     }
 
     /// Returns the refusal, with the message's variable parts filled in order.
-    pub(crate) fn refuse_with(&'static self, values: [&dyn Display; N]) -> Refusal {
+    pub(crate) fn refusal_with(&'static self, values: [&dyn Display; N]) -> Refusal {
         Refusal {
             rule: &self.0,
             message: fill(self.0.message, &values),
@@ -27,13 +27,13 @@ impl<const N: usize> RefusalRule<N> {
 }
 
 impl RefusalRule<0> {
-    pub(crate) fn refuse(&'static self) -> Refusal {
-        self.refuse_with([])
+    pub(crate) fn refusal(&'static self) -> Refusal {
+        self.refusal_with([])
     }
 
     pub(crate) fn refuse_if(&'static self, is_broken: bool) -> Result<(), Refusal> {
         if is_broken {
-            Err(self.refuse())
+            Err(self.refusal())
         } else {
             Ok(())
         }
@@ -54,14 +54,14 @@ impl<const N: usize> FailureRule<N> {
     }
 
     /// Returns the failure, with the message's variable parts filled in order.
-    pub(crate) fn fail_with(&'static self, values: [&dyn Display; N]) -> Failure {
+    pub(crate) fn failure_with(&'static self, values: [&dyn Display; N]) -> Failure {
         Failure::new(&self.0, fill(self.0.message, &values))
     }
 }
 
 impl FailureRule<0> {
-    pub(crate) fn fail(&'static self) -> Failure {
-        self.fail_with([])
+    pub(crate) fn failure(&'static self) -> Failure {
+        self.failure_with([])
     }
 }
 

@@ -19,11 +19,10 @@ mod protocol;
 mod scaling;
 mod scripted;
 
-use emr_sim_document::unknown;
-
 pub(crate) use account::*;
 pub(crate) use cluster::*;
 pub(crate) use declare::{FailureRule, RefusalRule};
+use emr_sim_document::unknown;
 pub(crate) use failure::*;
 pub(crate) use interactive::*;
 pub(crate) use launch::*;

@@ -45,7 +45,11 @@ macro_rules! api {
     };
 }
 
-pub(super) use {api, github, guide, search, suite};
+pub(super) use api;
+pub(super) use github;
+pub(super) use guide;
+pub(super) use search;
+pub(super) use suite;
 
 /// The mock of EMR in mrjob's tests.
 pub(super) const MRJOB: &str =

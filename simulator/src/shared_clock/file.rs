@@ -15,7 +15,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{shared::Shared, simulator::Simulator, time::Time};
+use crate::{engine::Simulator, shared::Shared, time::Time};
 
 const SKIPPED_AT: u64 = 16;
 
@@ -35,7 +35,7 @@ impl ClockFile {
         // Real time is read first, so that any delay puts the program ahead and not behind.
         let real_now = real_now();
         let simulator = simulator.lock();
-        let head_start = simulator.shared_now().millis() - real_now.millis() + ROUNDING_MILLIS;
+        let head_start = simulator.common_now().millis() - real_now.millis() + ROUNDING_MILLIS;
         let mut file = File::create(path)?;
         file.write_all(&[port.into(), head_start, 0].map(i64::to_le_bytes).concat())?;
         Ok(Self {

@@ -25,7 +25,7 @@ use tokio::{
 
 pub use self::file::ClockReading;
 use self::{file::ClockFile, message::Message, state::State};
-use crate::{shared::Shared, shell::Shell, simulator::Simulator, wire::Operation};
+use crate::{engine::Simulator, shared::Shared, shell::Shell, wire::Operation};
 
 /// A connection is closed after this many bytes. A joined thread's `drive` may come many times.
 const MAX_MESSAGE_BYTES: u64 = 1 << 20;

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::{file::ClockFile, message::SleepRequest, unhooked::UnhookedWatch};
 use crate::{
     clock::{Drive, REAL_PART_OF_SLEEP, SleepId, Sleepers},
-    simulator::Simulator,
+    engine::Simulator,
     wire::Operation,
 };
 
@@ -78,7 +78,7 @@ impl State {
             self.calls_at_any_sleep = self.emr_calls;
         }
         let length = request.length + ROUNDING;
-        let now = simulator.shared_now();
+        let now = simulator.common_now();
         let real_now = self.started.elapsed();
         let id = self
             .sleepers
@@ -130,7 +130,7 @@ impl State {
         if let Some(target) = self.sleepers.jump(real_now) {
             match simulator.limit_jump(target) {
                 Some(time) => {
-                    simulator.advance(None, time.since(simulator.shared_now()));
+                    simulator.advance(None, time.since(simulator.common_now()));
                     self.publish(simulator);
                     self.wake_due(simulator, real_now);
                 }
@@ -148,13 +148,13 @@ impl State {
         if is_held {
             return Some(REAL_STEP_CHECK);
         }
-        let now = simulator.shared_now();
+        let now = simulator.common_now();
         let until_move = self.sleepers.time_to_next_move(now, real_now);
         until_move.into_iter().chain(until_warning).min()
     }
 
     fn wake_due(&mut self, simulator: &Simulator, real_now: Duration) {
-        for id in self.sleepers.wake_due(simulator.shared_now(), real_now) {
+        for id in self.sleepers.wake_due(simulator.common_now(), real_now) {
             if let Some(waker) = self.wakers.remove(&id) {
                 // The connection may have just closed.
                 let _ = waker.send(());

@@ -62,12 +62,12 @@ pub struct Companion {
 }
 
 /// The companion's answer to one of the simulator's own calls.
-pub(super) struct Answer {
+pub(super) struct CompanionReply {
     pub(super) status: StatusCode,
     pub(super) body: Bytes,
 }
 
-impl Answer {
+impl CompanionReply {
     pub(super) fn text(&self) -> &str {
         str::from_utf8(&self.body).unwrap_or_default()
     }
@@ -182,7 +182,7 @@ impl Companion {
         scope: &Scope,
         service: &str,
         form: &[(impl AsRef<str>, impl AsRef<str>)],
-    ) -> Result<Answer, CompanionError> {
+    ) -> Result<CompanionReply, CompanionError> {
         let body = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(form)
             .finish();
@@ -198,7 +198,7 @@ impl Companion {
         service: &str,
         target: &str,
         body: String,
-    ) -> Result<Answer, CompanionError> {
+    ) -> Result<CompanionReply, CompanionError> {
         let request = Request::post("/")
             .header("content-type", "application/x-amz-json-1.1")
             .header("x-amz-target", target);
@@ -213,7 +213,7 @@ impl Companion {
         service: &str,
         request: request::Builder,
         body: Vec<u8>,
-    ) -> Result<Answer, CompanionError> {
+    ) -> Result<CompanionReply, CompanionError> {
         let Scope { account, region } = scope;
         let signature = format!(
             "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request, \
@@ -234,7 +234,7 @@ impl Companion {
             let status = response.status();
             let body = to_bytes(response.into_body(), MAX_ANSWER_BYTES).await;
             let body = body.map_err(|error| unreadable(service, &error))?;
-            Ok(Answer { status, body })
+            Ok(CompanionReply { status, body })
         };
         let answer = tokio::time::timeout(TIMEOUT, exchange).await;
         answer.unwrap_or_else(|_| {

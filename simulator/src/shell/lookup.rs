@@ -4,13 +4,15 @@ use axum::http::{Method, StatusCode};
 use roxmltree::{Document, Node};
 
 use super::{
-    companion::{Answer, Companion, CompanionError},
+    companion::{Companion, CompanionError, CompanionReply},
     s3,
 };
 use crate::{
-    facts::{Fact, Question, Subject},
     id::Scope,
-    world::Subnet,
+    world::{
+        Subnet,
+        facts::{Fact, Question, Subject},
+    },
 };
 
 const TAKEN_TO_EXIST: &str = "what it was asked about is taken to exist";
@@ -60,7 +62,7 @@ impl Asker<'_> {
         &self,
         action: &str,
         parameter: (&str, &str),
-    ) -> Result<Option<Answer>, CompanionError> {
+    ) -> Result<Option<CompanionReply>, CompanionError> {
         let form = [("Action", action), ("Version", "2010-05-08"), parameter];
         let answer = self.companion.query(self.scope, "iam", &form).await?;
         unless_not_found(answer, action)
@@ -70,7 +72,7 @@ impl Asker<'_> {
         &self,
         action: &str,
         parameters: &[(&str, &str)],
-    ) -> Result<Option<Answer>, CompanionError> {
+    ) -> Result<Option<CompanionReply>, CompanionError> {
         let form = [&[("Action", action), ("Version", "2016-11-15")], parameters].concat();
         let answer = self.companion.query(self.scope, "ec2", &form).await?;
         unless_not_found(answer, action)
@@ -149,7 +151,10 @@ impl Asker<'_> {
 }
 
 /// Returns `None` if the answer says that there is no such thing.
-fn unless_not_found(answer: Answer, action: &str) -> Result<Option<Answer>, CompanionError> {
+fn unless_not_found(
+    answer: CompanionReply,
+    action: &str,
+) -> Result<Option<CompanionReply>, CompanionError> {
     let codes = ["NoSuchEntity", ".NotFound", ".Malformed"];
     if answer.status.is_client_error() && codes.iter().any(|code| answer.text().contains(code)) {
         return Ok(None);
@@ -157,7 +162,7 @@ fn unless_not_found(answer: Answer, action: &str) -> Result<Option<Answer>, Comp
     answer.expect_success(action, TAKEN_TO_EXIST).map(Some)
 }
 
-fn first_text(answer: &Option<Answer>, element: &str) -> Option<String> {
+fn first_text(answer: &Option<CompanionReply>, element: &str) -> Option<String> {
     let document = Document::parse(answer.as_ref()?.text()).ok()?;
     texts(document.root(), element).next().map(str::to_owned)
 }

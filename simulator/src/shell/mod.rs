@@ -28,12 +28,12 @@ pub use self::{
 pub(crate) use self::{companion::CompanionError, s3::S3Address, unsimulated::ForwardedCall};
 use self::{problems::Problems, steps::RealSteps, turns::Turns};
 use crate::{
-    environment::StepRunner,
+    cluster::context::StepRunner,
+    engine::{Questions, S3Change},
     id::Scope,
-    message::Request,
     outputs::BusEvent,
+    protocol::message::Request,
     shared::Shared,
-    simulator::{Questions, S3Change},
     world::World,
 };
 

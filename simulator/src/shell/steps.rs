@@ -11,7 +11,7 @@ use axum::http::Method;
 use tokio::{sync::Notify, task::JoinHandle};
 
 use super::{Shell, companion::CompanionError, lock, s3};
-use crate::{environment::StepRunner, outputs::RealStep, shared::Shared, world::StepResult};
+use crate::{cluster::context::StepRunner, outputs::RealStep, shared::Shared, world::StepResult};
 
 /// A running step. Dropping the future must end its process.
 pub type StepFuture = Pin<Box<dyn Future<Output = StepResult> + Send>>;

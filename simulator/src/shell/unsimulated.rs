@@ -8,7 +8,7 @@ use roxmltree::Document;
 use serde_json::{Value, json};
 
 use super::{
-    companion::{Answer, Companion, CompanionError},
+    companion::{Companion, CompanionError, CompanionReply},
     lookup::{list, texts},
     s3::{self, S3Address},
 };
@@ -129,7 +129,7 @@ impl ForwardedCall<'_> {
         Ok(texts(document.root(), "TemplateBody").collect())
     }
 
-    async fn ask_about(&self, action: &str, stack: &str) -> Result<Answer, CompanionError> {
+    async fn ask_about(&self, action: &str, stack: &str) -> Result<CompanionReply, CompanionError> {
         let form = [
             ("Action", action),
             ("Version", "2010-05-15"),

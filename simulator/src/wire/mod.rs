@@ -3,6 +3,7 @@
 
 mod operation;
 pub(crate) mod shape;
+pub(crate) mod untyped;
 #[rustfmt::skip]
 #[path = "generated/shapes.rs"]
 mod shapes;

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use emr_sim_document::{Path, unknown};
+use emr_sim_document::{Mistake, Path, unknown};
 use serde_json::{Map, Value};
 
 use super::{
@@ -23,10 +23,9 @@ impl Operation {
             .any(|verb| self.name().starts_with(verb))
     }
 
-    /// Returns the path of the first member of `request` that the model lacks, and a message about
-    /// it. AWS would ignore such a member.
+    /// Finds the first member of `request` that the model lacks. AWS would ignore such a member.
     #[doc(hidden)]
-    pub fn unknown_member(self, request: &Value) -> Option<(Path, String)> {
+    pub fn unknown_member(self, request: &Value) -> Option<Mistake> {
         unknown_member(self.input_shape(), request, &Path::default())
     }
 
@@ -98,13 +97,16 @@ fn smallest(shape: &Shape) -> Value {
     }
 }
 
-fn unknown_member(shape: &Shape, value: &Value, path: &Path) -> Option<(Path, String)> {
+fn unknown_member(shape: &Shape, value: &Value, path: &Path) -> Option<Mistake> {
     match (&shape.kind, value) {
         (Kind::Structure(members), Value::Object(object)) => {
             for (name, inner) in object {
                 let Some(member) = members.iter().find(|member| member.name == name) else {
                     let known = members.iter().map(|member| member.name);
-                    return Some((path.join(name), unknown("member", name, known)));
+                    return Some(Mistake::new(
+                        path.join(name),
+                        unknown("member", name, known),
+                    ));
                 };
                 if let Some(found) = unknown_member(member.shape, inner, &path.join(name)) {
                     return Some(found);

@@ -1,6 +1,6 @@
 //! Checks that the parts of a world share.
 
-use emr_sim_document::{Path, unknown};
+use emr_sim_document::{Mistake, Path, unknown};
 
 use crate::{
     catalogue::{self, InstanceType},
@@ -9,25 +9,18 @@ use crate::{
 
 const MAX_PRICE_DOLLARS: f64 = 1e6;
 
-/// A value that cannot work: the path to it, and a message that says why.
-///
-/// The path starts at whatever was checked, such as a world or a fault.
-pub type Mistake = (Path, String);
-
 pub(super) fn mistake(path: impl Into<Path>, message: impl Into<String>) -> Result<(), Mistake> {
-    Err((path.into(), message.into()))
+    Err(Mistake::new(path, message))
 }
 
 /// Checks each item of the list at `key`, and puts the item's path in front of a mistake's.
-pub(super) fn check_each<T>(
+pub(super) fn check_each<T, Parsed>(
     key: &str,
     items: &[T],
-    check: impl Fn(&T) -> Result<(), Mistake>,
+    check: impl Fn(&T) -> Result<Parsed, Mistake>,
 ) -> Result<(), Mistake> {
     for (index, item) in items.iter().enumerate() {
-        if let Err((path, message)) = check(item) {
-            return mistake(Path::from(key).join(index).extend(&path), message);
-        }
+        check(item).map_err(|mistake| mistake.under(Path::from(key).join(index)))?;
     }
     Ok(())
 }
@@ -73,5 +66,5 @@ pub(super) fn check_price(dollars: f64, path: Path) -> Result<(), Mistake> {
 
 /// Returns the mistake of something that would pass one of the simulator's own limits.
 pub(crate) fn past_limit(limit: &str) -> Mistake {
-    (Path::default(), format!("emr-sim takes at most {limit}"))
+    Mistake::new(Path::default(), format!("emr-sim takes at most {limit}"))
 }

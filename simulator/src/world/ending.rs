@@ -1,11 +1,11 @@
 //! Ends that are scripted for clusters: a world's `launches`, and the reason of a `terminate`.
 
-use emr_sim_document::{Path, Span, unknown};
+use emr_sim_document::{Mistake, Path, Span, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    check::{Mistake, check_length, mistake},
+    check::{check_length, mistake},
     is_default,
 };
 use crate::{
@@ -32,14 +32,13 @@ impl Ending {
     ) -> Result<Option<Self>, Mistake> {
         check_length("message", message)?;
         let message = message.map(str::to_owned);
-        let invalid = |key: &str, why: String| (Path::from(key), why);
         match (failure, code) {
-            (Some(_), Some(_)) => Err(invalid("code", "give `failure` or `code`, not both".into())),
+            (Some(_), Some(_)) => Err(Mistake::new("code", "give `failure` or `code`, not both")),
             (Some(id), None) => {
-                let rule = Rule::named(id).map_err(|why| invalid("failure", why))?;
+                let rule = Rule::named(id).map_err(|why| Mistake::new("failure", why))?;
                 let Effect::EndsCluster(code, _) = rule.effect() else {
                     let why = format!("`{id}` ends no cluster; its outcome is {}", rule.outcome());
-                    return Err(invalid("failure", why));
+                    return Err(Mistake::new("failure", why));
                 };
                 Ok(Some(Self {
                     code,
@@ -48,13 +47,13 @@ impl Ending {
                 }))
             }
             (None, Some(name)) => Ok(Some(Self {
-                code: parse_code(name).map_err(|why| invalid("code", why))?,
+                code: parse_code(name).map_err(|why| Mistake::new("code", why))?,
                 rule: None,
                 message,
             })),
-            (None, None) if message.is_some() => Err(invalid(
+            (None, None) if message.is_some() => Err(Mistake::new(
                 "message",
-                "a message needs `code` or `failure`".into(),
+                "a message needs `code` or `failure`",
             )),
             (None, None) => Ok(None),
         }
@@ -69,7 +68,7 @@ fn parse_code(name: &str) -> Result<Code, String> {
 /// A launch that is accepted, and never becomes ready. With no `name`, every launch matches.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct LaunchScript {
+pub(crate) struct LaunchEntry {
     /// Text that the cluster's name holds.
     #[serde(skip_serializing_if = "is_default")]
     name: Option<String>,
@@ -98,7 +97,7 @@ pub(crate) struct LaunchFailure {
     pub(crate) after: Option<Span>,
 }
 
-impl LaunchScript {
+impl LaunchEntry {
     pub(super) fn once(rule: &str) -> Self {
         Self {
             failure: Some(rule.to_owned()),
@@ -127,40 +126,40 @@ impl LaunchScript {
 
 /// The entries of an account's world, and how many launches each has failed.
 #[derive(Debug, Default)]
-pub(crate) struct LaunchScripts(Vec<ArmedScript>);
+pub(crate) struct LaunchEntries(Vec<ArmedScript>);
 
 #[derive(Debug)]
 struct ArmedScript {
-    script: LaunchScript,
+    entry: LaunchEntry,
     uses: u32,
 }
 
-impl LaunchScripts {
-    pub(crate) fn new(scripts: &[LaunchScript]) -> Self {
-        let arm = |script: &LaunchScript| ArmedScript {
-            script: script.clone(),
+impl LaunchEntries {
+    pub(crate) fn new(entries: &[LaunchEntry]) -> Self {
+        let arm = |entry: &LaunchEntry| ArmedScript {
+            entry: entry.clone(),
             uses: 0,
         };
-        Self(scripts.iter().map(arm).collect())
+        Self(entries.iter().map(arm).collect())
     }
 
     /// Returns the entries that have failed no launch.
-    pub(crate) fn unused(&self) -> impl Iterator<Item = &LaunchScript> {
+    pub(crate) fn unused(&self) -> impl Iterator<Item = &LaunchEntry> {
         let unused = self.0.iter().filter(|armed| armed.uses == 0);
-        unused.map(|armed| &armed.script)
+        unused.map(|armed| &armed.entry)
     }
 
     /// Returns how the launch of a cluster with this name fails, if it does, and counts that.
     pub(crate) fn take_failure(&mut self, cluster_name: &str) -> Option<LaunchFailure> {
         for armed in &mut self.0 {
-            let script = &armed.script;
-            let is_used_up = script.times.is_some_and(|times| armed.uses >= times);
-            let part = script.name.as_deref().unwrap_or_default();
+            let entry = &armed.entry;
+            let is_used_up = entry.times.is_some_and(|times| armed.uses >= times);
+            let part = entry.name.as_deref().unwrap_or_default();
             if !is_used_up && cluster_name.contains(part) {
                 armed.uses = armed.uses.saturating_add(1);
                 return Some(LaunchFailure {
-                    ending: script.ending().ok()??,
-                    after: script.after,
+                    ending: entry.ending().ok()??,
+                    after: entry.after,
                 });
             }
         }

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use emr_sim_document::{Path, Span};
+use emr_sim_document::{Mistake, Path, Span, require};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    check::{Mistake, check_instance_type, check_length, check_price, mistake},
+    check::{check_instance_type, check_length, check_price},
     ending::Ending,
     is_default,
 };
@@ -35,26 +35,6 @@ pub enum EventKind {
     Metric,
     /// The spot price of the instance type `name` is `value` from now on.
     SpotPrice,
-}
-
-impl EventKind {
-    fn required_keys(self) -> &'static [&'static str] {
-        match self {
-            Self::Resize => &["group", "count"],
-            Self::Metric | Self::SpotPrice => &["name", "value"],
-            _ => &[],
-        }
-    }
-
-    fn optional_keys(self) -> &'static [&'static str] {
-        match self {
-            Self::ReclaimSpot => &["group", "count"],
-            Self::LoseCoreNode | Self::LoseMaster => &["count"],
-            Self::FailStep => &["name"],
-            Self::Terminate => &["failure", "code", "message"],
-            _ => &[],
-        }
-    }
 }
 
 impl fmt::Display for EventKind {
@@ -127,79 +107,142 @@ impl Event {
     /// Finds the first key that is missing, that this kind of event does not take, or whose value
     /// cannot work.
     pub fn check(&self) -> Result<(), Mistake> {
-        self.check_key("group", &self.group)?;
-        self.check_key("count", &self.count)?;
-        self.check_key("name", &self.name)?;
-        self.check_key("value", &self.value)?;
-        self.check_key("failure", &self.failure)?;
-        self.check_key("code", &self.code)?;
-        self.check_key("message", &self.message)?;
-        check_length("name", self.name.as_deref())?;
-        self.ending()?;
-        self.check_values()?;
-        self.check_timing()
-    }
-
-    /// Returns the reason that a `terminate` gives, if it gives one.
-    pub(crate) fn ending(&self) -> Result<Option<Ending>, Mistake> {
-        Ending::parse(
-            self.failure.as_deref(),
-            self.code.as_deref(),
-            self.message.as_deref(),
-        )
+        self.parse().map(drop)
     }
 
     /// An event in a world is set up before any cluster exists, so it must say when it happens.
     pub(super) fn check_in_world(&self) -> Result<(), Mistake> {
-        self.check()?;
-        if self.at.is_none() && self.before.is_none() {
-            return mistake(Path::default(), "a world's event needs `at` or `before`");
-        }
-        Ok(())
+        let is_for_later = self.parse()?.moment != EventMoment::Now;
+        require(
+            is_for_later,
+            Path::default(),
+            "a world's event needs `at` or `before`",
+        )
     }
 
-    fn check_key<T>(&self, key: &str, value: &Option<T>) -> Result<(), Mistake> {
-        let kind = self.event;
-        let is_required = kind.required_keys().contains(&key);
-        let is_allowed = is_required || kind.optional_keys().contains(&key);
-        match value {
-            None if is_required => mistake("event", format!("`{kind}` needs `{key}`")),
-            Some(_) if !is_allowed => mistake(key, format!("`{kind}` takes no `{key}`")),
-            _ => Ok(()),
+    pub(crate) fn parse(&self) -> Result<ParsedEvent, Mistake> {
+        let mut left = self.clone();
+        let effect = left.take_effect()?;
+        let keys_left = [
+            ("group", left.group.is_some()),
+            ("count", left.count.is_some()),
+            ("name", left.name.is_some()),
+            ("value", left.value.is_some()),
+            ("failure", left.failure.is_some()),
+            ("code", left.code.is_some()),
+            ("message", left.message.is_some()),
+        ];
+        for (key, is_left) in keys_left {
+            require(!is_left, key, &format!("`{}` takes no `{key}`", self.event))?;
         }
-    }
 
-    fn check_values(&self) -> Result<(), Mistake> {
-        if self.count.is_some_and(|count| count > MAX_INSTANCES_IN_SET) {
-            return mistake(
-                "count",
-                format!("a count is at most {MAX_INSTANCES_IN_SET}"),
-            );
-        }
-        if self.value.is_some_and(|value| !value.is_finite()) {
-            return mistake("value", "a value is a finite number");
-        }
-        if self.event == EventKind::SpotPrice
-            && let Some(instance_type) = &self.name
-            && let Some(dollars) = self.value
-        {
+        check_length("name", self.name.as_deref())?;
+        let advice = format!("a count is at most {MAX_INSTANCES_IN_SET}");
+        require(self.count <= Some(MAX_INSTANCES_IN_SET), "count", &advice)?;
+        let is_finite = self.value.is_none_or(f64::is_finite);
+        require(is_finite, "value", "a value is a finite number")?;
+        if let EventEffect::SpotPrice(instance_type, dollars) = &effect {
             check_instance_type(instance_type, "name".into())?;
-            check_price(dollars, "value".into())?;
+            check_price(*dollars, "value".into())?;
         }
-        Ok(())
+        Ok(ParsedEvent {
+            written: self.clone(),
+            effect,
+            moment: self.moment()?,
+        })
     }
 
-    fn check_timing(&self) -> Result<(), Mistake> {
-        if let Some(operation) = &self.before {
-            if let Err(message) = operation.parse::<Operation>() {
-                return mistake("before", message);
+    /// Takes out the keys that this kind of event uses.
+    fn take_effect(&mut self) -> Result<EventEffect, Mistake> {
+        let kind = self.event;
+        let needs = |key: &str| Mistake::new("event", format!("`{kind}` needs `{key}`"));
+        Ok(match kind {
+            EventKind::Terminate => EventEffect::Terminate(Ending::parse(
+                self.failure.take().as_deref(),
+                self.code.take().as_deref(),
+                self.message.take().as_deref(),
+            )?),
+            EventKind::Resize => {
+                self.group.take().ok_or(needs("group"))?;
+                EventEffect::Resize(self.count.take().ok_or(needs("count"))?)
             }
-            if self.at.is_some() {
-                return mistake("at", "give `at` or `before`, not both");
+            EventKind::ReclaimSpot => {
+                self.group = None;
+                EventEffect::Lose(NodeLoss::Spot, self.count.take().unwrap_or(u32::MAX))
             }
-        } else if self.after != 0 {
-            return mistake("after", "`after` counts the calls of `before`");
-        }
-        Ok(())
+            EventKind::LoseCoreNode => {
+                EventEffect::Lose(NodeLoss::Core, self.count.take().unwrap_or(1))
+            }
+            EventKind::LoseMaster => {
+                EventEffect::Lose(NodeLoss::Master, self.count.take().unwrap_or(1))
+            }
+            EventKind::FailStep => EventEffect::FailStep(self.name.take()),
+            EventKind::Metric => EventEffect::Metric(
+                self.name.take().ok_or(needs("name"))?,
+                self.value.take().ok_or(needs("value"))?,
+            ),
+            EventKind::SpotPrice => EventEffect::SpotPrice(
+                self.name.take().ok_or(needs("name"))?,
+                self.value.take().ok_or(needs("value"))?,
+            ),
+        })
+    }
+
+    fn moment(&self) -> Result<EventMoment, Mistake> {
+        let Some(name) = &self.before else {
+            require(
+                self.after == 0,
+                "after",
+                "`after` counts the calls of `before`",
+            )?;
+            return Ok(self.at.map_or(EventMoment::Now, EventMoment::At));
+        };
+        let operation = name
+            .parse()
+            .map_err(|why: String| Mistake::new("before", why))?;
+        require(self.at.is_none(), "at", "give `at` or `before`, not both")?;
+        Ok(EventMoment::Before(operation))
+    }
+}
+
+/// An event that has passed its checks.
+#[derive(Debug)]
+pub(crate) struct ParsedEvent {
+    pub(crate) written: Event,
+    pub(crate) effect: EventEffect,
+    pub(crate) moment: EventMoment,
+}
+
+/// What an event does. [`EventKind`] describes each.
+#[derive(Debug)]
+pub(crate) enum EventEffect {
+    Terminate(Option<Ending>),
+    Resize(u32),
+    /// At most this many nodes are lost.
+    Lose(NodeLoss, u32),
+    FailStep(Option<String>),
+    Metric(String, f64),
+    SpotPrice(String, f64),
+}
+
+/// Which nodes an event takes away.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum NodeLoss {
+    Spot,
+    Core,
+    Master,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum EventMoment {
+    Now,
+    At(Span),
+    Before(Operation),
+}
+
+impl ParsedEvent {
+    /// Returns whether the event also holds for the clusters that are launched after it.
+    pub(crate) fn lasts(&self) -> bool {
+        matches!(self.effect, EventEffect::SpotPrice(..))
     }
 }

@@ -2,14 +2,11 @@
 
 use std::{fmt, time::Duration};
 
-use emr_sim_document::Span;
+use emr_sim_document::{Mistake, Span, require};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    check::{Mistake, mistake},
-    is_default,
-};
+use super::is_default;
 use crate::{
     rules::{self, Refusal, ScriptedError},
     wire::Operation,
@@ -18,6 +15,7 @@ use crate::{
 const DEFAULT_DELAY: Span = Span::seconds(1);
 const DEFAULT_STALENESS: Span = Span::seconds(10);
 const MAX_BY: Span = Span::seconds(3600);
+const PAGE_SIZE_ADVICE: &str = "`page_size` is for `short-page`, and is at least 1";
 
 /// How a call goes wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -137,113 +135,119 @@ impl Fault {
 
     /// Finds the first key whose value cannot work, or that this kind of fault does not take.
     pub fn check(&self) -> Result<(), Mistake> {
-        if let Some(name) = &self.operation {
-            match name.parse() {
-                Err(message) => return mistake("operation", message),
-                Ok(operation) if !self.fault.can_happen_to(operation) => {
-                    let message = format!("`{}` cannot happen to {operation}", self.fault);
-                    return mistake("fault", message);
-                }
-                Ok(_) => {}
-            }
+        self.parse().map(drop)
+    }
+
+    pub(crate) fn parse(&self) -> Result<ParsedFault, Mistake> {
+        let operation = self.operation.as_deref().map(str::parse).transpose();
+        let operation = operation.map_err(|why: String| Mistake::new("operation", why))?;
+        if let Some(operation) = operation
+            && !self.fault.can_happen_to(operation)
+        {
+            let message = format!("`{}` cannot happen to {operation}", self.fault);
+            return Err(Mistake::new("fault", message));
         }
-        if self.times == Some(0) {
-            return mistake(
-                "times",
-                "a fault fires at least once; leave `times` out for no limit",
-            );
-        }
-        if self
+        let advice = "a fault fires at least once; leave `times` out for no limit";
+        require(self.times != Some(0), "times", advice)?;
+        let is_chance = self
             .chance
-            .is_some_and(|chance| !(chance > 0.0 && chance <= 1.0))
-        {
-            return mistake("chance", "a chance is above 0, and at most 1");
-        }
-        if let Some(by) = self.by {
-            if !matches!(self.fault, FaultKind::Delay | FaultKind::StaleRead) {
-                return mistake("by", "`by` is for `delay` and `stale-read`");
+            .is_none_or(|chance| chance > 0.0 && chance <= 1.0);
+        require(is_chance, "chance", "a chance is above 0, and at most 1")?;
+        require(
+            self.by <= Some(MAX_BY),
+            "by",
+            &format!("`by` is at most {MAX_BY}"),
+        )?;
+
+        let mut left = self.clone();
+        let effect = left.take_effect()?;
+        require(
+            left.by.is_none(),
+            "by",
+            "`by` is for `delay` and `stale-read`",
+        )?;
+        require(left.page_size.is_none(), "page_size", PAGE_SIZE_ADVICE)?;
+        require(
+            left.caller.is_none(),
+            "caller",
+            "`caller` is for `access-denied`",
+        )?;
+        require(left.status.is_none(), "status", "`status` is for `error`")?;
+        require(left.code.is_none(), "code", "`code` is for `error`")?;
+        require(
+            left.message.is_none(),
+            "message",
+            "`message` is for `error`",
+        )?;
+        Ok(ParsedFault {
+            written: self.clone(),
+            operation,
+            effect,
+        })
+    }
+
+    /// Takes out the keys that this kind of fault uses.
+    fn take_effect(&mut self) -> Result<FaultEffect, Mistake> {
+        Ok(match self.fault {
+            FaultKind::Throttle => FaultEffect::Refuse(rules::THROTTLED.refusal()),
+            FaultKind::InternalError => FaultEffect::Refuse(rules::INTERNAL_ERROR.refusal()),
+            FaultKind::Unavailable => FaultEffect::Refuse(rules::SERVICE_UNAVAILABLE.refusal()),
+            FaultKind::Error => FaultEffect::Refuse(self.take_refusal()?),
+            FaultKind::AccessDenied => FaultEffect::Deny(self.caller.take()),
+            FaultKind::Delay => FaultEffect::Delay(self.by.take().unwrap_or(DEFAULT_DELAY).0),
+            FaultKind::DropConnection => FaultEffect::DropConnection,
+            FaultKind::LoseResponse => FaultEffect::LoseResponse,
+            FaultKind::StaleRead => {
+                FaultEffect::StaleRead(self.by.take().unwrap_or(DEFAULT_STALENESS).0)
             }
-            if by > MAX_BY {
-                return mistake("by", format!("`by` is at most {MAX_BY}"));
+            FaultKind::ShortPage => {
+                let size = self.page_size.take().unwrap_or(1);
+                require(size > 0, "page_size", PAGE_SIZE_ADVICE)?;
+                FaultEffect::ShortPage(size as usize)
             }
-        }
-        if let Some(size) = self.page_size
-            && (size == 0 || self.fault != FaultKind::ShortPage)
-        {
-            return mistake(
-                "page_size",
-                "`page_size` is for `short-page`, and is at least 1",
-            );
-        }
-        if self.caller.is_some() && self.fault != FaultKind::AccessDenied {
-            return mistake("caller", "`caller` is for `access-denied`");
-        }
-        self.check_error_keys()
+        })
     }
 
-    fn check_error_keys(&self) -> Result<(), Mistake> {
-        if self.fault != FaultKind::Error {
-            let keys = [
-                ("status", self.status.is_some()),
-                ("code", self.code.is_some()),
-                ("message", self.message.is_some()),
-            ];
-            return match keys.into_iter().find(|(_, is_given)| *is_given) {
-                Some((key, _)) => mistake(key, format!("`{key}` is for `error`")),
-                None => Ok(()),
-            };
-        }
-        if self.code.as_deref().is_none_or(str::is_empty) {
-            return mistake(
-                "fault",
-                "`error` needs a `code`, such as ValidationException",
-            );
-        }
-        if self
-            .status
-            .is_some_and(|status| !(400..600).contains(&status))
-        {
-            return mistake("status", "the status of an error is from 400 to 599");
-        }
-        Ok(())
+    fn take_refusal(&mut self) -> Result<Refusal, Mistake> {
+        let code = self.code.take().unwrap_or_default();
+        let advice = "`error` needs a `code`, such as ValidationException";
+        require(!code.is_empty(), "fault", advice)?;
+        let status = self.status.take().unwrap_or(400);
+        let advice = "the status of an error is from 400 to 599";
+        require((400..600).contains(&status), "status", advice)?;
+        let message = self.message.take().unwrap_or_default();
+        Ok(Refusal {
+            scripted: Some(Box::new(ScriptedError { status, code })),
+            ..rules::SCRIPTED_ERROR.refusal_with([&message])
+        })
     }
+}
 
-    /// Returns the refusal of an `error` fault.
-    pub(crate) fn scripted_refusal(&self) -> Refusal {
-        let message = self.message.as_deref().unwrap_or_default();
-        let error = ScriptedError {
-            status: self.status.unwrap_or(400),
-            code: self.code.clone().unwrap_or_default(),
-        };
-        Refusal {
-            scripted: Some(Box::new(error)),
-            ..rules::SCRIPTED_ERROR.refuse_with([&message])
-        }
-    }
+/// A fault that has passed its checks.
+#[derive(Clone)]
+pub(crate) struct ParsedFault {
+    pub(crate) written: Fault,
+    operation: Option<Operation>,
+    pub(crate) effect: FaultEffect,
+}
 
+/// What a fault does to a call. [`FaultKind`] describes each.
+#[derive(Clone)]
+pub(crate) enum FaultEffect {
+    Refuse(Refusal),
+    /// The message names this caller, or else the account's own.
+    Deny(Option<String>),
+    Delay(Duration),
+    DropConnection,
+    LoseResponse,
+    /// The read does not show a write that is at most this old.
+    StaleRead(Duration),
+    ShortPage(usize),
+}
+
+impl ParsedFault {
     pub(crate) fn matches(&self, operation: Operation) -> bool {
-        let names_it = self
-            .operation
-            .as_ref()
-            .is_none_or(|name| name == operation.name());
-        names_it && self.fault.can_happen_to(operation)
-    }
-
-    /// Returns how long the fault holds an answer back.
-    pub(crate) fn delay(&self) -> Duration {
-        match self.fault {
-            FaultKind::Delay => self.by.unwrap_or(DEFAULT_DELAY).0,
-            _ => Duration::ZERO,
-        }
-    }
-
-    /// Returns the age of the oldest write that a `stale-read` fault can hide.
-    pub(crate) fn staleness(&self) -> Duration {
-        self.by.unwrap_or(DEFAULT_STALENESS).0
-    }
-
-    /// Returns the size of the pages that a `short-page` fault gives.
-    pub(crate) fn short_page_size(&self) -> usize {
-        self.page_size.unwrap_or(1) as usize
+        let names_it = self.operation.is_none_or(|named| named == operation);
+        names_it && self.written.fault.can_happen_to(operation)
     }
 }

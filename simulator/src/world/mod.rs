@@ -7,6 +7,7 @@ mod command;
 mod ending;
 mod event;
 mod existing;
+pub(crate) mod facts;
 mod fault;
 mod inventory;
 mod network;
@@ -18,34 +19,35 @@ mod unused;
 
 use std::collections::BTreeMap;
 
-use emr_sim_document::{Path, Span};
+use emr_sim_document::{Mistake, Path, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::{
+    check::past_limit,
+    command::Command,
+    ending::{Ending, LaunchEntries, LaunchFailure},
+    event::{EventEffect, EventMoment, NodeLoss, ParsedEvent},
+    existing::ExistingCluster,
+    fault::{FaultEffect, ParsedFault},
+    inventory::{Existing, bucket_in, iam_name, s3_path},
+    network::Subnet,
+    outcome::{CommandOutcome, EntryUses, NodeOrigin, OutcomeCause, end_of_output},
+    timings::Timings,
+};
+use self::{
+    check::{check_each, check_instance_type, check_price, check_zone_name, mistake},
+    ending::LaunchEntry,
+    inventory::Inventory,
+    network::Zone,
+    outcome::CommandEntry,
+};
 pub use self::{
-    check::Mistake,
     event::{Event, EventKind},
     existing::launch_request,
     fault::{Fault, FaultKind},
     outcome::StepResult,
     unused::Unused,
-};
-pub(crate) use self::{
-    check::past_limit,
-    command::Command,
-    ending::{Ending, LaunchFailure, LaunchScripts},
-    existing::ExistingCluster,
-    inventory::{Existing, bucket_in, iam_name, s3_path},
-    network::Subnet,
-    outcome::{Cause, NodeOrigin, Outcome, ScriptUses, end_of_output},
-    timings::Timings,
-};
-use self::{
-    check::{check_each, check_instance_type, check_price, check_zone_name, mistake},
-    ending::LaunchScript,
-    inventory::Inventory,
-    network::Zone,
-    outcome::Script,
 };
 use crate::{
     catalogue::{self, NamedType},
@@ -102,17 +104,17 @@ pub struct World {
     pub(crate) timings: Timings,
     /// Launches that are accepted and then fail. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) launches: Vec<LaunchScript>,
+    pub(crate) launches: Vec<LaunchEntry>,
     /// A reconfiguration fails, and is reverted, if one of these is part of a classification or of
     /// a `key=value` in it.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) failing_configurations: Vec<String>,
     /// How steps turn out. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) steps: Vec<Script>,
+    pub(crate) steps: Vec<CommandEntry>,
     /// How bootstrap actions turn out. The first entry that matches applies.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) bootstrap_actions: Vec<Script>,
+    pub(crate) bootstrap_actions: Vec<CommandEntry>,
     /// Clusters that exist already.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) clusters: Vec<ExistingCluster>,
@@ -163,17 +165,17 @@ impl World {
     pub fn for_replay(mut self, runs: &[(String, Span, u8)]) -> Self {
         self.exists.from_companion = false;
         // A step that really ran matched none of the world's own entries, so those may stay first.
-        let scripts = runs
+        let entries = runs
             .iter()
-            .map(|(name, length, code)| Script::once(name, *length, *code));
-        self.steps.extend(scripts);
+            .map(|(name, length, code)| CommandEntry::once(name, *length, *code));
+        self.steps.extend(entries);
         self
     }
 
     /// Makes the first launch of each account fail, as the rule with this id says.
     #[doc(hidden)]
     pub fn fail_first_launch(&mut self, rule: &str) {
-        self.launches.insert(0, LaunchScript::once(rule));
+        self.launches.insert(0, LaunchEntry::once(rule));
     }
 
     /// Returns the same world without its faults, events and rate limits.
@@ -232,12 +234,12 @@ impl World {
             self.check_instance_type(name, path.clone())?;
             check_price(dollars, path)?;
         }
-        check_each("launches", &self.launches, LaunchScript::check)?;
-        check_each("steps", &self.steps, Script::check_for_steps)?;
+        check_each("launches", &self.launches, LaunchEntry::check)?;
+        check_each("steps", &self.steps, CommandEntry::check_for_steps)?;
         check_each(
             "bootstrap_actions",
             &self.bootstrap_actions,
-            Script::check_for_bootstrap_actions,
+            CommandEntry::check_for_bootstrap_actions,
         )?;
         check_each("faults", &self.faults, Fault::check)?;
         check_each("events", &self.events, Event::check_in_world)
@@ -287,12 +289,16 @@ impl World {
     }
 
     /// Decides how a step turns out. `uses` gives how often each entry has applied so far.
-    pub(crate) fn step_outcome(&self, command: &Command, uses: impl Fn(usize) -> u32) -> Outcome {
-        Outcome::decide(&self.steps, command, NodeOrigin::Launch, uses)
+    pub(crate) fn step_outcome(
+        &self,
+        command: &Command,
+        uses: impl Fn(usize) -> u32,
+    ) -> CommandOutcome {
+        CommandOutcome::decide(&self.steps, command, NodeOrigin::Launch, uses)
     }
 
-    pub(crate) fn bootstrap_outcome(&self, command: &Command, nodes: NodeOrigin) -> Outcome {
-        Outcome::decide(&self.bootstrap_actions, command, nodes, |_| 0)
+    pub(crate) fn bootstrap_outcome(&self, command: &Command, nodes: NodeOrigin) -> CommandOutcome {
+        CommandOutcome::decide(&self.bootstrap_actions, command, nodes, |_| 0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use emr_sim_document::{Path, unknown};
+use emr_sim_document::{Mistake, Path, unknown};
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -10,7 +10,7 @@ use serde::{
 };
 
 use super::{
-    check::{Mistake, check_zone_name, mistake},
+    check::{check_zone_name, mistake},
     is_default,
 };
 use crate::catalogue::{self, region_of_zone};

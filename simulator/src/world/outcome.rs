@@ -1,20 +1,15 @@
 //! How a step or a bootstrap action turns out.
 //!
-//! A script of the world decides, or else the command's arguments do. A step may also really run,
+//! An entry of the world decides, or else the command's arguments do. A step may also really run,
 //! outside the core, which then hands in a [`StepResult`].
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use emr_sim_document::{Path, Span, text::last_lines};
+use emr_sim_document::{Mistake, Path, Span, text::last_lines};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    check::{Mistake, mistake},
-    command::Command,
-    inventory::s3_path,
-    is_default,
-};
+use super::{check::mistake, command::Command, inventory::s3_path, is_default};
 
 /// The length of `sleep infinity`, and of any longer sleep: about ten years.
 const LONGEST_SLEEP_SECONDS: f64 = 315e6;
@@ -26,7 +21,7 @@ const MAX_OUTPUT_BYTES: usize = 4096;
 /// do.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Script {
+pub(crate) struct CommandEntry {
     /// Text that the name holds.
     #[serde(skip_serializing_if = "is_default")]
     name: Option<String>,
@@ -70,20 +65,20 @@ pub(crate) struct FailureDetails {
 
 /// How many steps each entry of the world has applied to, by the entry's index.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct ScriptUses(BTreeMap<usize, u32>);
+pub(crate) struct EntryUses(BTreeMap<usize, u32>);
 
-impl ScriptUses {
-    pub(crate) fn get(&self, script: usize) -> u32 {
-        self.0.get(&script).copied().unwrap_or(0)
+impl EntryUses {
+    pub(crate) fn get(&self, entry: usize) -> u32 {
+        self.0.get(&entry).copied().unwrap_or(0)
     }
 
-    pub(crate) fn add_one(&mut self, script: usize) {
-        *self.0.entry(script).or_default() += 1;
+    pub(crate) fn add_one(&mut self, entry: usize) {
+        *self.0.entry(entry).or_default() += 1;
     }
 
     pub(crate) fn add(&mut self, more: Self) {
-        for (script, count) in more.0 {
-            *self.0.entry(script).or_default() += count;
+        for (entry, count) in more.0 {
+            *self.0.entry(entry).or_default() += count;
         }
     }
 }
@@ -120,7 +115,7 @@ pub(crate) enum NodeOrigin {
     Added,
 }
 
-impl Script {
+impl CommandEntry {
     /// Makes an entry for the next step of this name.
     pub(super) fn once(name: &str, duration: Span, exit_code: u8) -> Self {
         Self {
@@ -183,8 +178,8 @@ impl Script {
         name_matches && args_match && nodes_match
     }
 
-    /// Replaces the parts of an outcome that the script gives.
-    fn apply_to(&self, outcome: &mut Outcome) {
+    /// Replaces the parts of an outcome that the entry gives.
+    fn apply_to(&self, outcome: &mut CommandOutcome) {
         if let Some(duration) = self.duration {
             outcome.duration = Some(duration.0);
         }
@@ -202,7 +197,7 @@ impl Script {
 
 /// Every step that an entry matches shares the entry's texts, which may be long.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Outcome {
+pub(crate) struct CommandOutcome {
     /// `None` stands for the world's usual duration.
     pub(crate) duration: Option<Duration>,
     pub(crate) exit_code: u32,
@@ -211,36 +206,36 @@ pub(crate) struct Outcome {
     pub(crate) stderr: Arc<str>,
     /// The objects to write, by URL.
     pub(crate) outputs: Arc<BTreeMap<String, Arc<str>>>,
-    pub(crate) cause: Cause,
+    pub(crate) cause: OutcomeCause,
 }
 
 /// What decided an outcome.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Cause {
+pub(crate) enum OutcomeCause {
     #[default]
     Arguments,
     /// The world's entry with this index did.
-    Script(usize),
+    Entry(usize),
     MissingJar,
     MissingScript,
     RealRun,
 }
 
-impl From<StepResult> for Outcome {
+impl From<StepResult> for CommandOutcome {
     fn from(result: StepResult) -> Self {
         Self {
             exit_code: result.exit_code.into(),
             stdout: result.stdout.into(),
             stderr: result.stderr.into(),
-            cause: Cause::RealRun,
+            cause: OutcomeCause::RealRun,
             ..Self::default()
         }
     }
 }
 
-impl Outcome {
+impl CommandOutcome {
     pub(super) fn decide(
-        scripts: &[Script],
+        entries: &[CommandEntry],
         command: &Command,
         nodes: NodeOrigin,
         uses: impl Fn(usize) -> u32,
@@ -252,11 +247,11 @@ impl Outcome {
             ..Self::default()
         };
         let command_line = command_line(command);
-        for (index, script) in scripts.iter().enumerate() {
-            let is_used_up = script.times.is_some_and(|times| uses(index) >= times);
-            if !is_used_up && script.matches(&command.name, &command_line, nodes) {
-                script.apply_to(&mut outcome);
-                outcome.cause = Cause::Script(index);
+        for (index, entry) in entries.iter().enumerate() {
+            let is_used_up = entry.times.is_some_and(|times| uses(index) >= times);
+            if !is_used_up && entry.matches(&command.name, &command_line, nodes) {
+                entry.apply_to(&mut outcome);
+                outcome.cause = OutcomeCause::Entry(index);
                 break;
             }
         }
@@ -348,29 +343,30 @@ mod tests {
     }
 
     #[test]
-    fn the_first_matching_script_replaces_only_what_it_gives() {
-        let script = |name: &str, seconds| Script {
+    fn the_first_matching_entry_replaces_only_what_it_gives() {
+        let entry = |name: &str, seconds| CommandEntry {
             name: Some(name.to_owned()),
             duration: Some(Span::seconds(seconds)),
-            ..Script::default()
+            ..CommandEntry::default()
         };
-        let scripts = [script("export", 1), script("load", 2), script("orders", 3)];
+        let entries = [entry("export", 1), entry("load", 2), entry("orders", 3)];
 
-        let outcome = Outcome::decide(&scripts, &sleep_then_exit_2(), NodeOrigin::Launch, |_| 0);
+        let outcome =
+            CommandOutcome::decide(&entries, &sleep_then_exit_2(), NodeOrigin::Launch, |_| 0);
 
         assert_eq!(outcome.duration, Some(Duration::from_secs(2)));
         assert_eq!(outcome.exit_code, 2);
     }
 
     #[test]
-    fn a_script_for_added_nodes_spares_the_launch() {
-        let scripts = [Script {
+    fn an_entry_for_added_nodes_spares_the_launch() {
+        let entries = [CommandEntry {
             exit_code: Some(9),
             added_nodes_only: true,
-            ..Script::default()
+            ..CommandEntry::default()
         }];
         let exit_code =
-            |nodes| Outcome::decide(&scripts, &sleep_then_exit_2(), nodes, |_| 0).exit_code;
+            |nodes| CommandOutcome::decide(&entries, &sleep_then_exit_2(), nodes, |_| 0).exit_code;
         assert_eq!(exit_code(NodeOrigin::Launch), 2);
         assert_eq!(exit_code(NodeOrigin::Added), 9);
     }

@@ -3,12 +3,9 @@
 
 use std::fmt::Display;
 
-use emr_sim_document::{Path, unknown};
+use emr_sim_document::{Mistake, Path, unknown};
 
-use super::{
-    World,
-    check::{Mistake, mistake},
-};
+use super::{World, check::mistake};
 use crate::{
     catalogue::{InstanceType, NamedType, Release, Software},
     rules::{Failure, FailureRule, Refusal, RefusalRule, Rule},
@@ -71,12 +68,12 @@ impl World {
         is_broken: bool,
     ) -> Result<(), Refusal> {
         if is_broken {
-            self.refuse_with(rule, [])?;
+            self.enforce(rule, [])?;
         }
         Ok(())
     }
 
-    pub(crate) fn refuse_with<const N: usize>(
+    pub(crate) fn enforce<const N: usize>(
         &self,
         rule: &'static RefusalRule<N>,
         values: [&dyn Display; N],
@@ -84,10 +81,10 @@ impl World {
         if self.is_disabled(rule.rule()) {
             return Ok(());
         }
-        Err(rule.refuse_with(values))
+        Err(rule.refusal_with(values))
     }
 
-    pub(crate) fn fail_with<const N: usize>(
+    pub(crate) fn enforce_failure<const N: usize>(
         &self,
         rule: &'static FailureRule<N>,
         values: [&dyn Display; N],
@@ -95,7 +92,7 @@ impl World {
         if self.is_disabled(rule.rule()) {
             return Ok(());
         }
-        Err(rule.fail_with(values))
+        Err(rule.failure_with(values))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use emr_sim_client::{Error, Outcome, Reconciler, Spec};
+use emr_sim_client::{Error, Reconciled, Reconciler, Spec};
 use emr_sim_scenarios::{
     TestEmr,
     aws_sdk_emr::{
@@ -18,14 +18,14 @@ use crate::support::block_on;
 
 pub(super) const IN_TURN: [usize; 2] = [0, 1];
 
-type Run<'a> = Process<'a, Result<Outcome, Error>>;
+type Run<'a> = Process<'a, Result<Reconciled, Error>>;
 
 /// Does as `emr-sim apply --yes` does.
 pub(super) async fn plan_and_apply(
     client: Client,
     spec: &Spec,
     needs_steps_to_complete: bool,
-) -> Result<Outcome, Error> {
+) -> Result<Reconciled, Error> {
     let reconciler = Reconciler::new(&client).wait_for_steps(needs_steps_to_complete);
     let plan = reconciler.plan(spec).await?;
     plan.check()?;

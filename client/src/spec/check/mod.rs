@@ -6,7 +6,7 @@ mod nodes;
 use std::ops::RangeInclusive;
 
 use aws_sdk_emr::types as sdk;
-use emr_sim_document::{Path, unknown};
+use emr_sim_document::{Mistake, Path, require, unknown};
 use serde_json::Value;
 
 use super::{
@@ -14,17 +14,7 @@ use super::{
     without_empty_members,
 };
 
-/// An error is the path to a mistake, and a message about it.
-type Checked = Result<(), (Path, String)>;
-
-/// Returns the mistake unless `holds`.
-fn require(holds: bool, path: impl Into<Path>, message: &str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err((path.into(), message.to_owned()))
-    }
-}
+type Checked = Result<(), Mistake>;
 
 /// Checks a value, if there is one, against the names that are allowed.
 fn one_of<'a>(
@@ -33,8 +23,8 @@ fn one_of<'a>(
     path: impl Into<Path>,
 ) -> Checked {
     match value.into() {
-        Some(value) if !allowed.contains(&value.as_str()) => Err((
-            path.into(),
+        Some(value) if !allowed.contains(&value.as_str()) => Err(Mistake::new(
+            path,
             unknown("value", value, allowed.iter().copied()),
         )),
         _ => Ok(()),
@@ -56,7 +46,7 @@ fn within(
         (min, max) if min == max => format!("{key} must be {min}"),
         (min, max) => format!("{key} must be between {min} and {max}"),
     };
-    Err((parent.join(key), message))
+    Err(Mistake::new(parent.join(key), message))
 }
 
 fn keys(value: &Value) -> impl Iterator<Item = &str> {
@@ -71,7 +61,7 @@ impl Spec {
     ///
     /// [`Spec::parse`] does this already. Call it for a spec that was deserialised as part of
     /// something else.
-    pub fn check(&self) -> Result<(), (Path, String)> {
+    pub fn check(&self) -> Result<(), Mistake> {
         self.check_required_fields()?;
         self.check_account()?;
         nodes::check_all(self)?;

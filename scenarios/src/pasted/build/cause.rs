@@ -1,8 +1,11 @@
 //! The real cause of a message: its rule's example, with the paste's own values put in.
 
-use emr_sim_document::Source;
-use emr_sim_simulator::{Rule, journal::What};
-use serde_json::{Map, Value, json};
+use emr_sim_document::{
+    Source,
+    json::{for_each_string, rename_keys},
+};
+use emr_sim_simulator::{Rule, journal::EntryKind};
+use serde_json::{Value, json};
 
 use super::{draft::Draft, launch};
 use crate::{
@@ -18,7 +21,7 @@ const EXAMPLE_ZONE: &str = "us-east-1a";
 const EXAMPLE_ACTION: &str = "broken";
 const MAX_BOOTSTRAP_ACTIONS: usize = 16;
 
-pub(super) struct Cause {
+pub(super) struct RuleExample {
     pub(super) rule: &'static Rule,
     pub(super) world: Value,
     /// The last step is the one that shows the failure.
@@ -26,15 +29,15 @@ pub(super) struct Cause {
 }
 
 /// Returns the cause of each rule that has this message, the most likely first.
-pub(super) fn causes(message: &str, code: &str, draft: &Draft, story: &Story) -> Vec<Cause> {
+pub(super) fn causes(message: &str, code: &str, draft: &Draft, story: &Story) -> Vec<RuleExample> {
     let matches = rule_search::matching(message).into_iter();
     matches
         .filter(|found| found.rule.code() == Some(code))
-        .filter_map(|found| Cause::of(&found, draft, story))
+        .filter_map(|found| RuleExample::of(&found, draft, story))
         .collect()
 }
 
-impl Cause {
+impl RuleExample {
     fn of(found: &Match, draft: &Draft, story: &Story) -> Option<Self> {
         let mut example: Value = Source::new("example", rule_example(found.rule)?)
             .parse()
@@ -80,9 +83,9 @@ fn example_values(example: &Value, rule: &Rule) -> Vec<String> {
         .run()
         .map(|journal| journal.entries)
         .unwrap_or_default();
-    let message = entries.iter().rev().find_map(|entry| match &entry.what {
-        What::Call(call) => Some(call.error()?.1),
-        What::Change(change) if change.rule.is_some() => change.reason.as_deref(),
+    let message = entries.iter().rev().find_map(|entry| match &entry.kind {
+        EntryKind::Call(call) => Some(call.error()?.1),
+        EntryKind::Change(change) if change.rule.is_some() => change.reason.as_deref(),
         _ => None,
     });
     let matches = rule_search::within(message.unwrap_or_default());
@@ -103,23 +106,9 @@ fn put_value(example: &mut Value, own: &str, pasted: &str) {
 
 /// Replaces every string and key that is exactly `old`.
 fn replace(value: &mut Value, old: &str, new: &str) {
-    match value {
-        Value::String(text) if text == old => new.clone_into(text),
-        Value::Array(items) => {
-            for item in items {
-                replace(item, old, new);
-            }
-        }
-        Value::Object(members) => {
-            let mut replaced = Map::new();
-            for (key, mut member) in std::mem::take(members) {
-                replace(&mut member, old, new);
-                replaced.insert(if key == old { new.to_owned() } else { key }, member);
-            }
-            *members = replaced;
-        }
-        _ => {}
-    }
+    let replaced = |text: &str| if text == old { new } else { text }.to_owned();
+    rename_keys(value, replaced);
+    for_each_string(value, |_, text| *text = replaced(text));
 }
 
 /// Makes the failing action the one with this number: the draft's own, or else the example's after

@@ -4,7 +4,7 @@ use emr_sim_simulator::{Journal, journal::Call};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    format::{DEFAULT_REGION, Scenario, Script},
+    format::{DEFAULT_REGION, Scenario, WrittenScenario},
     run::Options,
 };
 
@@ -90,15 +90,15 @@ impl Draft {
         self.warnings.extend(next.warnings);
     }
 
-    pub(super) fn script(&self) -> Result<Script, String> {
+    pub(super) fn written(&self) -> Result<WrittenScenario, String> {
         let region = Some(&self.region).filter(|&region| region != DEFAULT_REGION);
-        let script = json!({
+        let written = json!({
             "name": "from-a-report",
             "region": region,
             "world": self.world,
             "steps": self.steps,
         });
-        serde_json::from_value(script).map_err(|error| error.to_string())
+        serde_json::from_value(written).map_err(|error| error.to_string())
     }
 
     /// Runs the draft. The error says why it does not pass.
@@ -107,7 +107,7 @@ impl Draft {
             keep_journal: true,
             ..Options::default()
         };
-        let outcome = Scenario::from_script(self.script()?)?.run(&options);
+        let outcome = Scenario::from_script(self.written()?)?.run(&options);
         match outcome.failure {
             Some(failure) => Err(failure.summary()),
             None => outcome.journal.ok_or_else(String::new),

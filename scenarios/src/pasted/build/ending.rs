@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    cause::{self, Cause},
+    cause::{self, RuleExample},
     draft::Draft,
     rebuild,
     refusal::why_scripted,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     pasted::{
         seen::is_failure_code,
-        story::{Ending, Episode, Story},
+        story::{Ending, Story, StoryEvent},
     },
     variables,
 };
@@ -36,12 +36,12 @@ pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
         }
         return;
     }
-    script(draft, story, ending, causes.first());
+    written(draft, story, ending, causes.first());
 }
 
 /// Returns the draft under the cause's world, with its own launch, and with what the cause's launch
 /// has besides. A launch that the paste shows is changed only if it must be.
-fn with_cause(draft: &Draft, story: &Story, cause: &Cause) -> [Draft; 2] {
+fn with_cause(draft: &Draft, story: &Story, cause: &RuleExample) -> [Draft; 2] {
     let own_launch = draft.with_world(&cause.world);
     let mut completed = own_launch.clone();
     if let Some(launch) = completed.launch_mut() {
@@ -89,7 +89,7 @@ fn expecting(attempt: Draft, ending: &Ending) -> Option<Draft> {
 }
 
 /// A cluster that had come up is ended by an event, and any other by the world's `launches`.
-fn script(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option<&Cause>) {
+fn written(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option<&RuleExample>) {
     let mut reason = match cause {
         Some(cause) => json!({"failure": cause.rule.id()}),
         None => json!({"code": ending.code}),
@@ -99,12 +99,13 @@ fn script(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option<&Caus
     event["message"] = variables::escape(&ending.message).into();
     reason["message"] = ending.message.as_str().into();
 
-    let has_come_up = |episode: &Episode| matches!(episode, Episode::Up | Episode::StepFailed(_));
+    let has_come_up =
+        |event: &StoryEvent| matches!(event, StoryEvent::Up | StoryEvent::StepFailed(_));
     let mut attempts = vec![
         draft.with_world(&json!({"launches": [reason]})),
         draft.with_step(json!({"event": event})),
     ];
-    if story.episodes.iter().any(has_come_up) {
+    if story.events.iter().any(has_come_up) {
         attempts.reverse();
     }
     let Some(scripted) = attempts

@@ -1,11 +1,12 @@
 //! The launch of a story: the pasted one, one rebuilt from reads, or the default.
 
-use emr_sim_simulator::{Operation, Rule, journal::What};
+use emr_sim_document::json::remove_empty_members;
+use emr_sim_simulator::{Operation, Rule, journal::EntryKind};
 use serde_json::{Map, Value, json};
 
 use super::{draft::Draft, rebuild, requests, words};
 use crate::{
-    pasted::story::{Episode, Story},
+    pasted::story::{Story, StoryEvent},
     rule_search,
 };
 
@@ -72,13 +73,13 @@ fn members(story: &Story) -> Value {
         return exactly(request);
     }
     let mut rebuilt = rebuild::launch(&story.cluster);
-    for episode in &story.episodes {
-        if let Episode::StepFailed(step) = episode {
+    for event in &story.events {
+        if let StoryEvent::StepFailed(step) = event {
             rebuilt["Steps"] = Vec::from_iter(rebuild::step(step)).into();
         }
     }
     let mut members = requests::as_pasted(operation, &rebuilt);
-    rebuild::drop_empty_members(&mut members);
+    remove_empty_members(&mut members);
     requests::unmask(&mut members);
     if members["AmiVersion"].is_string() {
         members["ReleaseLabel"] = Value::Null;
@@ -136,10 +137,10 @@ fn obstacle(draft: &Draft, story: &Story) -> Option<Obstacle> {
         });
     }
     // A launch can also fail later. Whether it did on AWS shows only if the paste goes on.
-    story.episodes.first()?;
+    story.events.first()?;
     let journal = draft.with_step(json!({"advance": "1h"})).run().ok()?;
     journal.entries.into_iter().find_map(|entry| {
-        let What::Change(change) = entry.what else {
+        let EntryKind::Change(change) = entry.kind else {
             return None;
         };
         let rule = Rule::find(&change.rule?)?;

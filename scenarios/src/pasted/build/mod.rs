@@ -15,23 +15,25 @@ mod words;
 use serde_json::json;
 
 use self::draft::Draft;
-use super::story::{Episode, Story};
+use super::story::{Story, StoryEvent};
 use crate::generated::{self, Generated};
 
 pub(super) fn scenario(stories: &[Story], region: Option<String>) -> Result<Generated, String> {
     let region = region
         .filter(|region| words::region_in(region).as_ref() == Some(region))
         .or_else(|| stories.iter().find_map(implied_region));
-    let mut drafts = stories.iter().map(|story| tell(story, region.as_deref()));
+    let mut drafts = stories
+        .iter()
+        .map(|story| draft_of(story, region.as_deref()));
     let mut whole = drafts.next().unwrap_or_default();
     for draft in drafts {
         whole.append(draft);
     }
-    let mut script = whole
-        .script()
+    let mut written = whole
+        .written()
         .map_err(|why| format!("no scenario can hold it: {why}"))?;
-    script.about = Some("Made from a pasted report.".to_owned());
-    let mut scenario = generated::verified(&script, &whole.comments);
+    written.about = Some("Made from a pasted report.".to_owned());
+    let mut scenario = generated::verified(&written, &whole.comments);
     whole.warnings.append(&mut scenario.warnings);
     scenario.warnings = whole.warnings;
     Ok(scenario)
@@ -44,20 +46,20 @@ fn implied_region(story: &Story) -> Option<String> {
     words::region_in(zone.or(message)?)
 }
 
-fn tell(story: &Story, region: Option<&str>) -> Draft {
+fn draft_of(story: &Story, region: Option<&str>) -> Draft {
     let mut draft = Draft::new(region);
     if story.has_cluster() {
         launch::add(&mut draft, story);
     }
-    for episode in &story.episodes {
-        match episode {
-            Episode::Up => wait_until_up(&mut draft),
-            Episode::Write(operation, request) => {
+    for event in &story.events {
+        match event {
+            StoryEvent::Up => wait_until_up(&mut draft),
+            StoryEvent::Write(operation, request) => {
                 requests::add_write(&mut draft, story, *operation, request)
             }
-            Episode::Refused(refused) => refusal::add(&mut draft, story, refused),
-            Episode::StepFailed(step) => ending::add_failed_step(&mut draft, step),
-            Episode::Ended(ending) => ending::add(&mut draft, story, ending),
+            StoryEvent::Refused(refused) => refusal::add(&mut draft, story, refused),
+            StoryEvent::StepFailed(step) => ending::add_failed_step(&mut draft, step),
+            StoryEvent::Ended(ending) => ending::add(&mut draft, story, ending),
         }
     }
     draft

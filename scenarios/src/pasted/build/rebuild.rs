@@ -65,8 +65,8 @@ fn instances(cluster: &Value) -> Value {
 }
 
 fn bootstrap_action(shown: &Value) -> Value {
-    let script = json!({"Path": shown["ScriptPath"], "Args": shown["Args"]});
-    json!({"Name": shown["Name"], "ScriptBootstrapAction": script})
+    let written = json!({"Path": shown["ScriptPath"], "Args": shown["Args"]});
+    json!({"Name": shown["Name"], "ScriptBootstrapAction": written})
 }
 
 /// A group that has been drained since was launched with at least one instance.
@@ -114,16 +114,4 @@ pub(super) fn step(shown: &Value) -> Option<Value> {
             "Args": config["Args"],
         },
     }))
-}
-
-/// Removes the empty lists and maps of a request, which say nothing.
-pub(super) fn drop_empty_members(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_empty_members),
-        Value::Object(members) => {
-            members.values_mut().for_each(drop_empty_members);
-            members.retain(|_, member| *member != json!([]) && *member != json!({}));
-        }
-        _ => {}
-    }
 }

@@ -1,10 +1,11 @@
 //! Brings about a refusal.
 
+use emr_sim_document::json::for_each_string;
 use emr_sim_simulator::{Operation, journal::Call};
 use serde_json::{Value, json};
 
 use super::{
-    cause::{self, Cause},
+    cause::{self, RuleExample},
     draft::Draft,
     launch, requests, words,
 };
@@ -55,7 +56,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
     }
 
     let call = calls.last().expect("there is always one form of the call");
-    script(draft, call, refused, operation);
+    written(draft, call, refused, operation);
     if refused.operation.is_none() && likely.is_none() {
         draft.warn(format!(
             "the paste does not name the operation, so {operation} is a guess"
@@ -107,7 +108,7 @@ fn calls(draft: &Draft, story: &Story, refused: &Refused, operation: Operation) 
 /// Returns the draft in each situation that could get its last call refused.
 fn situations(
     call: &Draft,
-    causes: &[Cause],
+    causes: &[RuleExample],
     refused: &Refused,
     operation: Operation,
 ) -> Vec<Draft> {
@@ -157,7 +158,7 @@ fn about_unknown_cluster(call: &Draft, message: &str) -> Draft {
     let Some(mut step) = draft.steps.pop() else {
         return draft;
     };
-    requests::for_each_string(&mut step, "", &mut |_, text| match text.as_str() {
+    for_each_string(&mut step, |_, text| match text.as_str() {
         "${cluster}" => text.clone_from(&id),
         "${step}" => "s-0000000000000".clone_into(text),
         _ => {}
@@ -172,7 +173,7 @@ fn about_unknown_cluster(call: &Draft, message: &str) -> Draft {
     draft.with_step(step)
 }
 
-fn with_example_of(draft: &Draft, cause: &Cause) -> Draft {
+fn with_example_of(draft: &Draft, cause: &RuleExample) -> Draft {
     let mut draft = draft.with_world(&cause.world);
     draft.steps.extend(cause.steps.iter().cloned());
     draft
@@ -196,7 +197,7 @@ fn expecting(mut attempt: Draft, refused: &Refused) -> Option<(Draft, Call)> {
     Some((attempt, call))
 }
 
-fn script(draft: &mut Draft, call: &Draft, refused: &Refused, operation: Operation) {
+fn written(draft: &mut Draft, call: &Draft, refused: &Refused, operation: Operation) {
     let error = &refused.error;
     let usual_status = if error.code.starts_with("Internal") {
         500

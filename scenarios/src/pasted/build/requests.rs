@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use emr_sim_document::json::for_each_string;
 use emr_sim_simulator::Operation;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -15,40 +16,19 @@ static MASKED_ACCOUNT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// Calls `change` on each string, with the name of the member that it is in.
-pub(super) fn for_each_string(
-    value: &mut Value,
-    name: &str,
-    change: &mut impl FnMut(&str, &mut String),
-) {
-    match value {
-        Value::String(text) => change(name, text),
-        Value::Array(items) => {
-            for item in items {
-                for_each_string(item, name, change);
-            }
-        }
-        Value::Object(members) => {
-            for (name, member) in members {
-                for_each_string(member, name, change);
-            }
-        }
-        _ => {}
-    }
-}
-
 /// Returns the request with only the operation's own members, and with nothing that a scenario
 /// would take for a variable.
 pub(super) fn as_pasted(operation: Operation, request: &Value) -> Value {
     let mut request = operation.fit_request(request);
     generated::replace_masks(&mut request);
-    variables::escape_all(&request)
+    variables::escape_all(request)
 }
 
 /// Replaces the ids that people have masked, which would cause another error.
 pub(super) fn unmask(request: &mut Value) {
     let mut masked_subnets: Vec<String> = Vec::new();
-    for_each_string(request, "", &mut |name, text| {
+    for_each_string(request, |path, text| {
+        let name = path.last_key();
         if name.contains("SubnetId") && !text.is_empty() && !is_subnet_id(text) {
             if !masked_subnets.contains(text) {
                 masked_subnets.push(text.clone());
@@ -81,7 +61,8 @@ pub(super) fn with_call(
     let mut names_cluster = false;
     let mut names_step = false;
     let mut node_set = None;
-    for_each_string(&mut request, "", &mut |name, text| {
+    for_each_string(&mut request, |path, text| {
+        let name = path.last_key();
         let variable = match name {
             "ClusterId" | "JobFlowId" | "JobFlowIds" => "cluster",
             "ResourceId" if !text.starts_with("es-") => "cluster",

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::{squeezed::squeeze, variables};
+use crate::{unspaced::without_spaces, variables};
 
 /// An id that AWS or the simulator makes up, or an account's number. People mask them.
 const ID: &str = r"\b(?:j|ig|if|s|i|vpc)-(?:<[^>]*>|[0-9A-Za-z_*]+|\.\.\.|…)|\b[0-9]{12}\b";
@@ -24,7 +24,7 @@ pub(super) fn region_in(text: &str) -> Option<String> {
 /// Returns whether the simulator's message has all that AWS's has, but for ids. A paste may be cut
 /// short, and AWS has added sentences over the years.
 pub(super) fn says_the_same(ours: &str, pasted: &str) -> bool {
-    let general = |message: &str| squeeze(&IDS.replace_all(message, "ID"));
+    let general = |message: &str| without_spaces(&IDS.replace_all(message, "ID"));
     general(ours).starts_with(&general(pasted))
 }
 

@@ -5,23 +5,23 @@ use serde_json::{Value, json};
 
 use super::{
     literal,
-    reader::{Hit, Reader, State},
+    reader::{FormatReader, Hit, ReadingState},
 };
-use crate::pasted::seen::{Answer, SeenCall, SeenError};
+use crate::pasted::seen::{PastedAnswer, SeenCall, SeenError};
 
-pub(super) const READERS: &[Reader] = &[
-    Reader {
+pub(super) const READERS: &[FormatReader] = &[
+    FormatReader {
         opening: r#"["']eventSource["']: ["']elasticmapreduce\.amazonaws\.com["']"#,
         read: record,
     },
-    Reader {
+    FormatReader {
         opening: r#"["']CloudTrailEvent["']:"#,
         read: quoted_record,
     },
 ];
 
 /// The record's members can come in any order, so some are before its `eventSource`.
-fn record(hit: &Hit, state: &mut State) -> usize {
+fn record(hit: &Hit, state: &mut ReadingState) -> usize {
     let (earlier, _) = literal::parse_members(earlier_members(hit.before));
     let (mut record, length) = literal::parse_members(hit.after);
     if let Value::Object(earlier) = earlier
@@ -47,7 +47,7 @@ fn earlier_members(before: &str) -> &str {
     brace.map_or(before, |brace| &before[brace + 1..])
 }
 
-fn quoted_record(hit: &Hit, state: &mut State) -> usize {
+fn quoted_record(hit: &Hit, state: &mut ReadingState) -> usize {
     let (record, length) = literal::parse_quoted(hit.after);
     if record["eventSource"] == "elasticmapreduce.amazonaws.com" {
         add(&record, length, state);
@@ -55,13 +55,13 @@ fn quoted_record(hit: &Hit, state: &mut State) -> usize {
     length
 }
 
-fn add(record: &Value, bytes: usize, state: &mut State) {
+fn add(record: &Value, bytes: usize, state: &mut ReadingState) {
     let text = |key: &str| record[key].as_str();
     let Some(operation) = text("eventName").and_then(Operation::named) else {
         return;
     };
     let answer = match text("errorCode") {
-        Some(code) => Answer::Error(SeenError {
+        Some(code) => PastedAnswer::Error(SeenError {
             status: None,
             // CloudTrail has its own name for this error.
             code: match code {
@@ -70,7 +70,7 @@ fn add(record: &Value, bytes: usize, state: &mut State) {
             },
             message: text("errorMessage").unwrap_or_default().to_owned(),
         }),
-        None => Answer::Output(json!({"JobFlowId": record["responseElements"]["jobFlowId"]})),
+        None => PastedAnswer::Output(json!({"JobFlowId": record["responseElements"]["jobFlowId"]})),
     };
     let request = operation.fit_request(&record["requestParameters"]);
     let mut call = SeenCall::new(Some(operation), request, answer);

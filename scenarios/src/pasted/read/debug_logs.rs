@@ -10,36 +10,36 @@ use serde_json::Value;
 use super::{
     lines::NEW_RECORD,
     literal,
-    reader::{Exchange, Hit, Reader, State, head},
+    reader::{Exchange, FormatReader, Hit, ReadingState, head},
 };
-use crate::pasted::seen::{Answer, SeenCall};
+use crate::pasted::seen::{PastedAnswer, SeenCall};
 
-pub(super) const READERS: &[Reader] = &[
-    Reader {
+pub(super) const READERS: &[FormatReader] = &[
+    FormatReader {
         opening: r"Making request for OperationModel\(name=(?<operation>[A-Za-z0-9]+)\)",
         read: botocore_request,
     },
-    Reader {
+    FormatReader {
         opening: r#""POST / HTTP/1\.1" (?<status>[0-9]{3})"#,
         read: botocore_status,
     },
-    Reader {
+    FormatReader {
         opening: "Response body:",
         read: botocore_response,
     },
-    Reader {
+    FormatReader {
         opening: r"DEBUG: Request (?<service>[a-z0-9.]+)/(?<operation>[A-Za-z0-9]+?) Details:",
         read: go_1_request,
     },
-    Reader {
+    FormatReader {
         opening: r"DEBUG: Response (?<service>[a-z0-9.]+)/(?<operation>[A-Za-z0-9]+?) Details:",
         read: go_1_response,
     },
-    Reader {
+    FormatReader {
         opening: r"\[aws-sdk-go\] \{",
         read: go_1_body,
     },
-    Reader {
+    FormatReader {
         opening: "HTTP (?<kind>Request Sent|Response Received):",
         read: go_2_record,
     },
@@ -57,17 +57,22 @@ static GO_2_FIELD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Ends the exchange that is open. A request that got no answer is still worth having.
-pub(super) fn end_exchange(state: &mut State) {
+pub(super) fn end_exchange(state: &mut ReadingState) {
     if let Some(exchange) = state.exchange.take()
         && exchange.operation.is_some()
         && !exchange.is_answered
     {
-        let call = SeenCall::new(exchange.operation, exchange.request, Answer::Unknown);
+        let call = SeenCall::new(exchange.operation, exchange.request, PastedAnswer::Unknown);
         state.calls.add(call, exchange.bytes);
     }
 }
 
-fn start_exchange(state: &mut State, operation: Option<Operation>, request: Value, bytes: usize) {
+fn start_exchange(
+    state: &mut ReadingState,
+    operation: Option<Operation>,
+    request: Value,
+    bytes: usize,
+) {
     end_exchange(state);
     state.exchange = Some(Exchange {
         operation,
@@ -79,7 +84,7 @@ fn start_exchange(state: &mut State, operation: Option<Operation>, request: Valu
 }
 
 /// Notes that a response follows, whose request may have been cut from the paste.
-fn expect_response(state: &mut State, operation: Option<Operation>, status: Option<u16>) {
+fn expect_response(state: &mut ReadingState, operation: Option<Operation>, status: Option<u16>) {
     let open = state.exchange.as_ref();
     if open.is_none_or(|exchange| exchange.operation != operation) {
         start_exchange(state, operation, Value::Null, 0);
@@ -90,13 +95,13 @@ fn expect_response(state: &mut State, operation: Option<Operation>, status: Opti
 }
 
 /// Adds the open exchange's call. The exchange stays open, since a retry has another response.
-fn answer(state: &mut State, body: Value, bytes: usize) {
+fn answer(state: &mut ReadingState, body: Value, bytes: usize) {
     let Some(exchange) = &mut state.exchange else {
         return;
     };
     exchange.is_answered = true;
     if exchange.operation.is_some() {
-        let answer = Answer::from_body(exchange.status, body);
+        let answer = PastedAnswer::from_body(exchange.status, body);
         let call = SeenCall::new(exchange.operation, exchange.request.clone(), answer);
         state.calls.add(call, exchange.bytes + bytes);
     }
@@ -129,7 +134,7 @@ fn body_after(record: &str, key: &str) -> Value {
     if body.is_object() { body } else { Value::Null }
 }
 
-fn botocore_request(hit: &Hit, state: &mut State) -> usize {
+fn botocore_request(hit: &Hit, state: &mut ReadingState) -> usize {
     let record = record(hit);
     let is_emr = record.contains("ElasticMapReduce.");
     let operation = if is_emr { hit.operation() } else { None };
@@ -142,7 +147,7 @@ fn botocore_request(hit: &Hit, state: &mut State) -> usize {
     hit.line().len().min(record.len())
 }
 
-fn botocore_status(hit: &Hit, state: &mut State) -> usize {
+fn botocore_status(hit: &Hit, state: &mut ReadingState) -> usize {
     if let Some(exchange) = &mut state.exchange {
         exchange.status = hit.status();
     }
@@ -150,7 +155,7 @@ fn botocore_status(hit: &Hit, state: &mut State) -> usize {
 }
 
 /// Without its request, a body is left to the other readers.
-fn botocore_response(hit: &Hit, state: &mut State) -> usize {
+fn botocore_response(hit: &Hit, state: &mut ReadingState) -> usize {
     if state.exchange.is_none() {
         return 0;
     }
@@ -167,7 +172,7 @@ fn emr_operation(hit: &Hit) -> Option<Operation> {
 }
 
 /// The body is the dump's first line that starts with a brace.
-fn go_1_request(hit: &Hit, state: &mut State) -> usize {
+fn go_1_request(hit: &Hit, state: &mut ReadingState) -> usize {
     let mut offset = 0;
     let mut request = Value::Null;
     let mut length = 0;
@@ -185,7 +190,7 @@ fn go_1_request(hit: &Hit, state: &mut State) -> usize {
     if length == 0 { 0 } else { offset + length }
 }
 
-fn go_1_response(hit: &Hit, state: &mut State) -> usize {
+fn go_1_response(hit: &Hit, state: &mut ReadingState) -> usize {
     let dump = head(hit.after, MAX_HEADER_BYTES);
     let (_, after_version) = dump.split_once("HTTP/1.1 ").unwrap_or_default();
     expect_response(
@@ -197,7 +202,7 @@ fn go_1_response(hit: &Hit, state: &mut State) -> usize {
 }
 
 /// With no response before it, a body may be any service's. It is left to the other readers.
-fn go_1_body(hit: &Hit, state: &mut State) -> usize {
+fn go_1_body(hit: &Hit, state: &mut ReadingState) -> usize {
     if state.exchange.is_none() {
         return 0;
     }
@@ -206,7 +211,7 @@ fn go_1_body(hit: &Hit, state: &mut State) -> usize {
     length
 }
 
-fn go_2_record(hit: &Hit, state: &mut State) -> usize {
+fn go_2_record(hit: &Hit, state: &mut ReadingState) -> usize {
     let record = record(hit);
     let mut service = "";
     let mut method = "";

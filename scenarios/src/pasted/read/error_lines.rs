@@ -8,34 +8,34 @@ use serde_json::{Value, json};
 
 use super::{
     message::{self, Message},
-    reader::{Hit, Reader, State, head, tail},
+    reader::{FormatReader, Hit, ReadingState, head, tail},
 };
 use crate::{
-    pasted::seen::{Answer, SeenCall, SeenError},
+    pasted::seen::{PastedAnswer, SeenCall, SeenError},
     rule_search,
-    squeezed::squeeze,
+    unspaced::without_spaces,
 };
 
-pub(super) const READERS: &[Reader] = &[
-    Reader {
+pub(super) const READERS: &[FormatReader] = &[
+    FormatReader {
         opening: r"
             (?: An error occurred | A (?:client|server) error ) \( (?<code>[A-Za-z0-9.]+) \)
             (?:occurred)? when calling the (?<operation>[A-Za-z0-9]+?) operation
             (?: \(reached max retries: [0-9]+\) )? :",
         read: botocore,
     },
-    Reader {
+    FormatReader {
         opening: r"
             operation error (?<service>[A-Za-z0-9]+): (?<operation>[A-Za-z0-9]+),
             [a-z0-9,]{0,80}? https response error StatusCode: (?<status>[0-9]+),
             RequestID: [^,]{0,60}, (?:api error)? (?<code>[A-Za-z.]+):",
         read: go_2,
     },
-    Reader {
+    FormatReader {
         opening: "EMR::Errors:: (?<code> [A-Za-z]+? (?:Exception|Error|Failure) ) [:(]?",
         read: code_and_message,
     },
-    Reader {
+    FormatReader {
         opening: "
             (?<code> (?: Validation | InvalidRequest | Throttling | AccessDenied | InternalServer
                        | UnknownOperation | Serialization | ExpiredToken | UnrecognizedClient
@@ -43,18 +43,18 @@ pub(super) const READERS: &[Reader] = &[
                    | InternalServerError | InternalFailure ) :",
         read: code_and_message,
     },
-    Reader {
+    FormatReader {
         opening: r"\(Service: (?:AmazonElasticMapReduce|Emr) [;,] Status Code:",
         read: java_trailer,
     },
-    Reader {
+    FormatReader {
         opening: r#"
             (?<code> BOOTSTRAP_FAILURE | INSTANCE_FAILURE | INSTANCE_FLEET_TIMEOUT | INTERNAL_ERROR
                    | STEP_FAILURE | VALIDATION_ERROR )
             (?: : | with message | [\\"',]* [Mm]essage [\\"']* [:=] [\\"']* )"#,
         read: cluster_failure,
     },
-    Reader {
+    FormatReader {
         opening: "
             Waiter StepComplete failed: .{0,160}? FAILED | Cluster ready after last step failed
             | (?<airflow> EMR job failed for reason )",
@@ -121,15 +121,15 @@ fn error(hit: &Hit, message: &Message) -> SeenError {
     }
 }
 
-fn add_refusal(operation: Option<Operation>, error: SeenError, state: &mut State) {
+fn add_refusal(operation: Option<Operation>, error: SeenError, state: &mut ReadingState) {
     let bytes = error.message.len();
     state.calls.add(
-        SeenCall::new(operation, Value::Null, Answer::Error(error)),
+        SeenCall::new(operation, Value::Null, PastedAnswer::Error(error)),
         bytes,
     );
 }
 
-fn botocore(hit: &Hit, state: &mut State) -> usize {
+fn botocore(hit: &Hit, state: &mut ReadingState) -> usize {
     let message = message::read(&lead(hit), hit.after);
     let code = hit.group("code");
     let is_launch = hit.operation() == Some(Operation::RunJobFlow);
@@ -142,7 +142,7 @@ fn botocore(hit: &Hit, state: &mut State) -> usize {
     message.length
 }
 
-fn go_2(hit: &Hit, state: &mut State) -> usize {
+fn go_2(hit: &Hit, state: &mut ReadingState) -> usize {
     let message = message::read(&lead(hit), hit.after);
     if hit.group("service") == "EMR" {
         add_refusal(hit.operation(), error(hit, &message), state);
@@ -151,10 +151,10 @@ fn go_2(hit: &Hit, state: &mut State) -> usize {
 }
 
 /// Go's first SDK, Java, JavaScript and Ruby all print `CODE: MESSAGE`.
-fn code_and_message(hit: &Hit, state: &mut State) -> usize {
+fn code_and_message(hit: &Hit, state: &mut ReadingState) -> usize {
     let message = message::read(&lead(hit), hit.after);
     let mut error = error(hit, &message);
-    let following = squeeze(head(&hit.after[message.length..], CONTEXT_BYTES));
+    let following = without_spaces(head(&hit.after[message.length..], CONTEXT_BYTES));
     let Some(trailer) = JAVA_TRAILER.captures(&following) else {
         add_unless_another_service(with_emr_code(error), hit, state);
         return message.length;
@@ -194,7 +194,7 @@ fn operation_in(text: &str) -> Option<Operation> {
 }
 
 /// Adds an error that does not say which service it is from, by what the words around it suggest.
-pub(super) fn add_unless_another_service(error: SeenError, hit: &Hit, state: &mut State) {
+pub(super) fn add_unless_another_service(error: SeenError, hit: &Hit, state: &mut ReadingState) {
     let mut earlier_lines = tail(hit.before, CONTEXT_BYTES).rsplit('\n');
     let line = earlier_lines.next().unwrap_or_default();
     // The error's opening words may have been wrapped onto the line before.
@@ -217,22 +217,26 @@ pub(super) fn add_unless_another_service(error: SeenError, hit: &Hit, state: &mu
         return;
     }
     let bytes = error.message.len();
-    let mut call = SeenCall::new(operation_in(&own_words), Value::Null, Answer::Error(error));
+    let mut call = SeenCall::new(
+        operation_in(&own_words),
+        Value::Null,
+        PastedAnswer::Error(error),
+    );
     call.is_doubtful = !is_certain;
     state.calls.add(call, bytes);
 }
 
 /// Reads a message that has nothing before it, and only Java's trailer after it.
-fn java_trailer(hit: &Hit, state: &mut State) -> usize {
+fn java_trailer(hit: &Hit, state: &mut ReadingState) -> usize {
     let before = tail(hit.before, 4 * CONTEXT_BYTES);
     let start = BEFORE_MESSAGE.find(before).map_or(0, |found| found.end());
     let lines: Vec<&str> = before[start..].lines().map(str::trim).collect();
     let text = lines.join(" ");
     let known = rule_search::within(&text).into_iter().find(|found| {
         !found.rule.message().starts_with("{}")
-            && squeeze(&text).ends_with(&squeeze(&found.message()))
+            && without_spaces(&text).ends_with(&without_spaces(&found.message()))
     });
-    let trailer = squeeze(&format!(
+    let trailer = without_spaces(&format!(
         "{}{}",
         hit.opening,
         head(hit.after, CONTEXT_BYTES)
@@ -255,7 +259,7 @@ fn java_trailer(hit: &Hit, state: &mut State) -> usize {
     0
 }
 
-fn cluster_failure(hit: &Hit, state: &mut State) -> usize {
+fn cluster_failure(hit: &Hit, state: &mut ReadingState) -> usize {
     let message = message::read(&lead(hit), hit.after);
     let is_emrs = !rule_search::matching(&message.text).is_empty()
         || EMR.is_match(hit.before)
@@ -270,7 +274,7 @@ fn cluster_failure(hit: &Hit, state: &mut State) -> usize {
 }
 
 /// Airflow prints "for reason R with message M and log file F". The others give no details.
-fn step_failure(hit: &Hit, state: &mut State) -> usize {
+fn step_failure(hit: &Hit, state: &mut ReadingState) -> usize {
     if hit.group("airflow").is_empty() {
         state.calls.add(SeenCall::step_failed(Value::Null), 0);
         return 0;
@@ -289,7 +293,7 @@ fn step_failure(hit: &Hit, state: &mut State) -> usize {
 }
 
 /// A waiter says only that the cluster ended before it came up.
-pub(super) fn read_failed_waiter(text: &str, state: &mut State) {
+pub(super) fn read_failed_waiter(text: &str, state: &mut ReadingState) {
     if text.contains("ClusterRunning failed: Waiter encountered a terminal failure state") {
         let message = "The report does not show why this cluster ended.";
         let call = SeenCall::cluster_ended("INTERNAL_ERROR", message);
@@ -298,7 +302,7 @@ pub(super) fn read_failed_waiter(text: &str, state: &mut State) {
 }
 
 /// IAM's words for a denial name the service and the operation, so they need no code around them.
-pub(super) fn read_bare_denial(text: &str, state: &mut State) {
+pub(super) fn read_bare_denial(text: &str, state: &mut ReadingState) {
     let Some(found) = DENIAL.find(text) else {
         return;
     };
@@ -315,7 +319,7 @@ pub(super) fn read_bare_denial(text: &str, state: &mut State) {
 }
 
 /// Looks for a rule's own words, in a paste that has nothing else: the console shows only those.
-pub(super) fn read_bare_message(text: &str, state: &mut State) {
+pub(super) fn read_bare_message(text: &str, state: &mut ReadingState) {
     const MAX_BYTES: usize = 256 << 10;
     const MAX_VALUE_BYTES: usize = 300;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{lines::NEW_RECORD, reader::head};
-use crate::{rule_search, squeezed::Squeezed};
+use crate::{rule_search, unspaced::Unspaced};
 
 const MAX_BYTES: usize = 3000;
 const MAX_LINES: usize = 12;
@@ -101,9 +101,9 @@ fn region(text: &str) -> &str {
 /// Cuts the region at a trailer, or at the quote that closes a string which the error is in.
 /// Returns whether there was either.
 fn cut_at_end<'a>(lead: &str, region: &'a str) -> (&'a str, bool) {
-    let squeezed = Squeezed::new(region);
-    let trailer = TRAILER.find(&squeezed.text);
-    let trailer = trailer.map(|found| squeezed.original_range(found.start(), found.end()).start);
+    let unspaced = Unspaced::new(region);
+    let trailer = TRAILER.find(&unspaced.text);
+    let trailer = trailer.map(|found| unspaced.original_range(found.start(), found.end()).start);
     let lead_line = lead.rsplit('\n').next().unwrap_or_default();
     let closing_quote = ['"', '`'].into_iter().find_map(|quote| {
         let is_open = bare_quotes(lead_line, quote).count() % 2 == 1;

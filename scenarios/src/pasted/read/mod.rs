@@ -1,6 +1,6 @@
 //! Finds the calls to EMR in a paste.
 //!
-//! Each format has a [`Reader`]: a pattern for its opening words, and a function that reads on from
+//! Each format has a [`FormatReader`]: a pattern for its opening words, and a function that reads on from
 //! there. All run over the same text, in order of position, so formats can be mixed. The text
 //! passes through a window, so a log of any length takes the same memory.
 
@@ -20,9 +20,9 @@ use std::{
 
 use regex::Regex;
 
-use self::reader::{Hit, Reader, State};
+use self::reader::{FormatReader, Hit, ReadingState};
 use super::seen::Seen;
-use crate::squeezed::Squeezed;
+use crate::unspaced::Unspaced;
 
 /// The window moves on by about this much at a time.
 const STRIDE_BYTES: usize = 4 << 20;
@@ -31,14 +31,14 @@ const STRIDE_BYTES: usize = 4 << 20;
 const LOOKAHEAD_BYTES: usize = 512 << 10;
 const HISTORY_BYTES: usize = 16 << 10;
 
-static READERS: LazyLock<Vec<(Regex, &Reader)>> = LazyLock::new(|| {
+static READERS: LazyLock<Vec<(Regex, &FormatReader)>> = LazyLock::new(|| {
     let formats = [
         debug_logs::READERS,
         cloudtrail::READERS,
         outputs::READERS,
         error_lines::READERS,
     ];
-    let compile = |reader: &'static Reader| {
+    let compile = |reader: &'static FormatReader| {
         let pattern = Regex::new(&format!("(?x){}", reader.opening));
         (pattern.expect("the pattern is valid"), reader)
     };
@@ -53,7 +53,7 @@ static REGION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) fn read(mut input: impl BufRead) -> io::Result<Seen> {
-    let mut state = State::default();
+    let mut state = ReadingState::default();
     let mut window = String::new();
     let mut cursor = 0;
     let mut lines = lines::Lines::default();
@@ -84,7 +84,7 @@ pub(super) fn read(mut input: impl BufRead) -> io::Result<Seen> {
 }
 
 /// Reads every opening that starts from `cursor` and before `limit`. Returns how far it has read.
-fn scan(text: &str, mut cursor: usize, limit: usize, state: &mut State) -> usize {
+fn scan(text: &str, mut cursor: usize, limit: usize, state: &mut ReadingState) -> usize {
     if state.calls.region.is_none()
         && let Some(found) = REGION.captures(text)
     {
@@ -92,21 +92,21 @@ fn scan(text: &str, mut cursor: usize, limit: usize, state: &mut State) -> usize
         state.calls.region = region.map(|region| region.as_str().to_owned());
     }
 
-    let squeezed = Squeezed::new(text);
+    let unspaced = Unspaced::new(text);
     let mut openings = Vec::new();
     for (index, (pattern, _)) in READERS.iter().enumerate() {
-        let found = pattern.find_iter(&squeezed.text);
+        let found = pattern.find_iter(&unspaced.text);
         openings.extend(found.map(|found| (found.start(), index, found.end())));
     }
     openings.sort_unstable();
 
     for (start, index, end) in openings {
-        let opening = squeezed.original_range(start, end);
+        let opening = unspaced.original_range(start, end);
         if opening.start < cursor || opening.start >= limit {
             continue;
         }
         let (pattern, reader) = &READERS[index];
-        let Some(groups) = pattern.captures(&squeezed.text[start..end]) else {
+        let Some(groups) = pattern.captures(&unspaced.text[start..end]) else {
             continue;
         };
         let hit = Hit {

@@ -6,19 +6,19 @@ use serde_json::{Value, json};
 
 use super::{
     literal,
-    reader::{Hit, Reader, State, head, tail},
+    reader::{FormatReader, Hit, ReadingState, head, tail},
 };
-use crate::pasted::seen::{Answer, SeenCall, is_failure_code};
+use crate::pasted::seen::{PastedAnswer, SeenCall, is_failure_code};
 
-pub(super) const READERS: &[Reader] = &[
-    Reader {
+pub(super) const READERS: &[FormatReader] = &[
+    FormatReader {
         opening: r#"
             (?<key> Clusters? | Steps? | InstanceGroups | InstanceFleets | StateChangeReason
                   | FailureDetails )
             (?<escape>\\*) ["']? : [\{\[]"#,
         read: output,
     },
-    Reader {
+    FormatReader {
         opening: r#"\{ "__type":"#,
         read: error_body,
     },
@@ -27,7 +27,7 @@ pub(super) const READERS: &[Reader] = &[
 /// A value that is quoted inside another string is read up to this length.
 const MAX_ESCAPED_BYTES: usize = 16 << 10;
 
-fn output(hit: &Hit, state: &mut State) -> usize {
+fn output(hit: &Hit, state: &mut ReadingState) -> usize {
     let bracket = tail(hit.opening, 1);
     let (value, length) = if !hit.group("escape").is_empty() {
         // The unescaped text is the shorter, so at least this much of the real one was read.
@@ -88,12 +88,12 @@ fn cluster_reason(reason: &Value) -> Option<SeenCall> {
 }
 
 /// An error's body with no request before it can be any service's.
-fn error_body(hit: &Hit, state: &mut State) -> usize {
+fn error_body(hit: &Hit, state: &mut ReadingState) -> usize {
     let (error_type, _) = literal::parse(hit.after);
     let after_type = hit.after.find(',').unwrap_or(0);
     let (mut body, length) = literal::parse_members(&hit.after[after_type..]);
     body["__type"] = error_type;
-    if let Answer::Error(error) = Answer::from_body(None, body) {
+    if let PastedAnswer::Error(error) = PastedAnswer::from_body(None, body) {
         super::error_lines::add_unless_another_service(error, hit, state);
     }
     after_type + length

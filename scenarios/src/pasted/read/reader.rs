@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use crate::pasted::seen::Collector;
 
-pub(super) struct Reader {
+pub(super) struct FormatReader {
     /// A pattern for the words that open a record. It is matched with all white space left out, of
     /// both the pattern and the text.
     pub(super) opening: &'static str,
     /// Reads the record, and returns how much of [`Hit::after`] it took.
-    pub(super) read: fn(&Hit, &mut State) -> usize,
+    pub(super) read: fn(&Hit, &mut ReadingState) -> usize,
 }
 
 /// A place where a reader's opening words were found.
@@ -44,7 +44,7 @@ impl Hit<'_> {
 
 /// What is known between one record and the next.
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct ReadingState {
     pub(super) calls: Collector,
     /// The request of a debug log that the next response belongs to.
     pub(super) exchange: Option<Exchange>,

@@ -8,7 +8,7 @@ use std::{
 use emr_sim_document::text::{one_line, plain_json};
 use emr_sim_simulator::{
     AccountId, Rule, Time,
-    journal::{Recording, SentEvent, What},
+    journal::{EntryKind, Recording, SentEvent},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -18,14 +18,14 @@ use super::{
     rows::{Item, Row, Rows},
     texts::{RawText, Texts},
 };
-use crate::{checks::Finding, outcome::StepRun};
+use crate::{checks::Finding, outcome::ScenarioPart};
 
 /// What is known of a run, whether or not it has ended.
 pub(super) struct Run<'a> {
     pub(super) recording: &'a Recording,
     pub(super) findings: &'a [Finding],
     /// These are a scenario's steps.
-    pub(super) steps: &'a [StepRun],
+    pub(super) steps: &'a [ScenarioPart],
     /// This is the end of what a program printed.
     pub(super) output: &'a str,
 }
@@ -173,7 +173,7 @@ impl<'a> Writer<'a> {
         let entry = item.stored.without_bodies();
         let mut description = describe(&entry, item.stored);
         let mut raw_texts = texts_of(item.stored);
-        if let What::Change(change) = &entry.what
+        if let EntryKind::Change(change) = &entry.kind
             && let Some(event) = self.events.get(&(
                 &change.resource,
                 &change.id,

@@ -1,7 +1,9 @@
 //! Says what an entry of the journal means, in the words that the page shows.
 
 use emr_sim_document::text::one_line;
-use emr_sim_simulator::journal::{Call, Change, Control, Entry, StepRun, StoredEntry, What};
+use emr_sim_simulator::journal::{
+    Call, Change, Control, Entry, EntryKind, RealStepRun, StoredEntry,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -81,21 +83,21 @@ fn line(text: &str) -> String {
 
 pub(super) fn describe(entry: &Entry, stored: &StoredEntry) -> Description {
     let event = |title: &str| Description::new(Kind::Event, title);
-    match &entry.what {
-        What::Call(call) => describe_call(entry, call, stored),
-        What::Change(change) => describe_change(change),
-        What::Run(run) => describe_run(run),
-        What::Event(cause) => {
+    match &entry.kind {
+        EntryKind::Call(call) => describe_call(entry, call, stored),
+        EntryKind::Change(change) => describe_change(change),
+        EntryKind::Run(run) => describe_run(run),
+        EntryKind::Event(cause) => {
             event(&format!("From outside: {}", cause.event)).with_members(&json!(cause))
         }
-        What::Control(Control::AddEvent { event: cause }) => {
+        EntryKind::Control(Control::AddEvent { event: cause }) => {
             event(&format!("Set up for later: {}", cause.event)).with_members(&json!(cause))
         }
-        What::Control(_) => event("The waiting faults and events were dropped"),
-        What::World(world) => event("A new world was set").with_members(&json!(world)),
-        What::Fact(fact) => event("The companion was asked").with_members(&json!(fact)),
-        What::Heard(heard) => Description {
-            result: line(&heard.about.join(", ")),
+        EntryKind::Control(_) => event("The waiting faults and events were dropped"),
+        EntryKind::World(world) => event("A new world was set").with_members(&json!(world)),
+        EntryKind::Fact(fact) => event("The companion was asked").with_members(&json!(fact)),
+        EntryKind::DeliveredEvents(delivered) => Description {
+            result: line(&delivered.about.join(", ")),
             ..event("A listener was told of failures")
         },
         _ => event("Something else happened"),
@@ -151,7 +153,7 @@ fn describe_change(change: &Change) -> Description {
     description
 }
 
-fn describe_run(run: &StepRun) -> Description {
+fn describe_run(run: &RealStepRun) -> Description {
     let title = format!("The step {} really ran", run.name);
     let mut description = Description::new(Kind::Event, &title);
     description.result = match run.exit_code {

@@ -7,7 +7,7 @@ use std::{
 
 use emr_sim_simulator::{
     AccountId, Time,
-    journal::{Call, Change, ClusterOverview, Control, Entry, Recording, StoredEntry, What},
+    journal::{Call, Change, ClusterOverview, Control, Entry, EntryKind, Recording, StoredEntry},
 };
 use serde_json::Value;
 
@@ -106,7 +106,7 @@ impl<'a> Rows<'a> {
             let index = self.row_of(&entry);
             self.rows[index].overview = Some(overview);
             self.rows[index].now = overview.now;
-            if let What::Change(change) = &entry.what {
+            if let EntryKind::Change(change) = &entry.kind {
                 self.lane_of(index, change);
             }
         }
@@ -115,8 +115,8 @@ impl<'a> Rows<'a> {
     fn add_entry(&mut self, stored: &'a StoredEntry, cited: &HashSet<(AccountId, u64)>) {
         let entry = stored.without_bodies();
         let mut item = Item::new(stored, entry.time);
-        match &entry.what {
-            What::Call(call) => {
+        match &entry.kind {
+            EntryKind::Call(call) => {
                 let is_cited = cited.contains(&(entry.account, entry.seq));
                 if !call.is_write() && call.fault.is_none() && !is_cited {
                     item.status_of_read = Some(call.status);
@@ -124,7 +124,7 @@ impl<'a> Rows<'a> {
                 return self.add_call(&entry, call, &item);
             }
             // An immediate event has an entry of its own, on the cluster that it reached.
-            What::Control(Control::AddEvent { event })
+            EntryKind::Control(Control::AddEvent { event })
                 if event.at.is_none() && event.before.is_none() =>
             {
                 return;
@@ -132,7 +132,7 @@ impl<'a> Rows<'a> {
             _ => {}
         }
         let index = self.row_of(&entry);
-        if let What::Change(change) = &entry.what {
+        if let EntryKind::Change(change) = &entry.kind {
             item.lane = Some(self.lane_of(index, change));
         }
         self.rows[index].push(item);

@@ -7,7 +7,7 @@ mod reported;
 mod software;
 
 use super::{
-    Answer, Call,
+    ApiResult, Call,
     request::{
         self, NodeContext,
         steps::{MAX_CONCURRENCY, MAX_DISTRIBUTED_CONCURRENCY},
@@ -15,24 +15,24 @@ use super::{
 };
 use crate::{
     catalogue::{Software, Version},
-    cluster::{Cluster, Launch, NewCluster, NewNodeSet, ScheduledEvent, Settings},
-    configuration,
-    environment::Environment,
-    facts::Subject,
+    cluster::{
+        Cluster, Launch, NewCluster, NewNodeSet, ScheduledEvent, Settings, configuration,
+        context::Context,
+        nodes::Role,
+        scaling::{ManagedPolicy, Scaling},
+        steps::StepQueue,
+        tags::Tags,
+    },
     id::{ClusterId, IdGenerator},
-    nodes::Role,
-    rules,
-    scaling::{ManagedPolicy, Scaling},
-    steps::StepQueue,
-    tags::Tags,
-    wire::{self, RunJobFlowInput, RunJobFlowOutput, items, non_empty},
-    world::{Command, EventKind, World, iam_name},
+    rules, wire,
+    wire::{RunJobFlowInput, RunJobFlowOutput, items, non_empty},
+    world::{Command, World, facts::Subject, iam_name},
 };
 
 pub(super) fn run_job_flow(
     call: &mut Call,
     mut input: RunJobFlowInput,
-) -> Answer<RunJobFlowOutput> {
+) -> ApiResult<RunJobFlowOutput> {
     let world = call.world;
     let software = software::resolve(&input, call.region_name(), world)?;
     check_roles(call, &input)?;
@@ -62,7 +62,7 @@ pub(super) fn run_job_flow(
     let id = ClusterId::generate(&mut call.region.ids);
     let serial = call.region.clusters.count() as u32;
     let arn = call.region.scope.arn(format_args!("cluster/{id}"));
-    let scripted_failure = call.launch_scripts.take_failure(&input.name);
+    let scripted_failure = call.launch_entries.take_failure(&input.name);
     let launch = Launch {
         reported: reported::from_input(&input, &software, configurations),
         name: input.name,
@@ -97,7 +97,7 @@ pub(super) fn run_job_flow(
     let scheduled_events = call.scheduled_events;
     call.launch(
         Cluster::new(new, call.now, &call.world.timings),
-        |cluster, env| {
+        |cluster, context| {
             for node_set in node_sets {
                 cluster.add_node_set(node_set);
             }
@@ -106,9 +106,9 @@ pub(super) fn run_job_flow(
                 cluster.add_step(request::steps::definition(step, role));
             }
             if let Some(failure) = scripted_failure {
-                cluster.script_failure(failure, env.timings());
+                cluster.script_failure(failure, context.timings());
             }
-            inherit_events(cluster, scheduled_events, env);
+            inherit_events(cluster, scheduled_events, context);
         },
     );
     Ok(RunJobFlowOutput {
@@ -119,12 +119,12 @@ pub(super) fn run_job_flow(
 
 /// A new cluster meets the events that are still to come, and the spot prices that earlier ones
 /// have set.
-fn inherit_events(cluster: &mut Cluster, events: &[ScheduledEvent], env: &Environment) {
+fn inherit_events(cluster: &mut Cluster, events: &[ScheduledEvent], context: &Context) {
     for scheduled in events {
         if scheduled.time > cluster.now() {
             cluster.schedule_event(scheduled);
-        } else if scheduled.event.event == EventKind::SpotPrice {
-            cluster.apply_event(&scheduled.event, env);
+        } else if scheduled.event.lasts() {
+            cluster.apply_event(&scheduled.event, context);
         }
     }
 }
@@ -139,7 +139,7 @@ fn bootstrap_action(config: wire::BootstrapActionConfig) -> Command {
 }
 
 /// The instance profile is the only reference that EMR resolves during the call.
-fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
+fn check_roles(call: &Call, input: &RunJobFlowInput) -> ApiResult<()> {
     let world = call.world;
     let profile = input.job_flow_role.as_deref().unwrap_or_default();
     world.refuse_if(&rules::INSTANCE_PROFILE_MISSING, profile.is_empty())?;
@@ -154,12 +154,12 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
     };
     if !exists {
         call.world
-            .refuse_with(&rules::INSTANCE_PROFILE_UNKNOWN, [&profile])?;
+            .enforce(&rules::INSTANCE_PROFILE_UNKNOWN, [&profile])?;
     }
     if world.unauthorized_profiles.iter().any(is_this_profile) {
         let arn = call.region.scope.iam_arn("instance-profile", profile);
         call.world
-            .refuse_with(&rules::INSTANCE_PROFILE_UNTRUSTED, [&arn])?;
+            .enforce(&rules::INSTANCE_PROFILE_UNTRUSTED, [&arn])?;
     }
     call.world.refuse_if(
         &rules::SERVICE_ROLE_MISSING,
@@ -167,23 +167,23 @@ fn check_roles(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
     )
 }
 
-fn check_security_configuration(call: &Call, input: &RunJobFlowInput) -> Answer<()> {
+fn check_security_configuration(call: &Call, input: &RunJobFlowInput) -> ApiResult<()> {
     if let Some(name) = non_empty(&input.security_configuration)
         && !call.region.security_configurations.contains_key(name)
     {
         call.world
-            .refuse_with(&rules::LAUNCH_SECURITY_CONFIGURATION_UNKNOWN, [&name])?;
+            .enforce(&rules::LAUNCH_SECURITY_CONFIGURATION_UNKNOWN, [&name])?;
     }
     Ok(())
 }
 
-fn step_concurrency(input: &RunJobFlowInput) -> Answer<u16> {
+fn step_concurrency(input: &RunJobFlowInput) -> ApiResult<u16> {
     match u16::try_from(input.step_concurrency_level.unwrap_or(1)) {
         Ok(level @ 1..=MAX_CONCURRENCY) => Ok(level),
         Ok(level @ 1..=MAX_DISTRIBUTED_CONCURRENCY) => {
-            Err(rules::LAUNCH_CONCURRENCY_TOO_HIGH.refuse_with([&level]))
+            Err(rules::LAUNCH_CONCURRENCY_TOO_HIGH.refusal_with([&level]))
         }
-        _ => Err(rules::LAUNCH_CONCURRENCY_INVALID.refuse()),
+        _ => Err(rules::LAUNCH_CONCURRENCY_INVALID.refusal()),
     }
 }
 
@@ -192,7 +192,7 @@ fn managed_policy(
     software: &Software,
     node_sets: &[NewNodeSet],
     world: &World,
-) -> Answer<Option<ManagedPolicy>> {
+) -> ApiResult<Option<ManagedPolicy>> {
     let Some(sent) = input.managed_scaling_policy.clone() else {
         return Ok(None);
     };
@@ -207,14 +207,14 @@ fn settings(
     software: &Software,
     node_sets: &[NewNodeSet],
     world: &World,
-) -> Answer<Settings> {
+) -> ApiResult<Settings> {
     let idle_timeout = input
         .auto_termination_policy
         .as_ref()
         .map(|policy| request::policies::idle_timeout(policy, world))
         .transpose()?;
     let tags = Tags::new(items(&input.tags), world)
-        .map_err(|refusal| rules::LAUNCH_TAGS_INVALID.refuse_with([&refusal.message]))?;
+        .map_err(|refusal| rules::LAUNCH_TAGS_INVALID.refusal_with([&refusal.message]))?;
     // Three masters turn protection on and auto-termination off, whatever was asked.
     let has_three_masters = nodes::count_masters(node_sets) == 3;
     let instances = &input.instances;
@@ -232,11 +232,11 @@ fn settings(
     })
 }
 
-fn check_cluster_quota(call: &Call) -> Answer<()> {
+fn check_cluster_quota(call: &Call) -> ApiResult<()> {
     if let Some(quota) = call.world.quotas.clusters
         && call.region.clusters.usage().active_clusters >= quota
     {
-        call.world.refuse_with(&rules::CLUSTER_QUOTA, [&quota])?;
+        call.world.enforce(&rules::CLUSTER_QUOTA, [&quota])?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::nodes;
 use crate::{
-    api::{Answer, Call},
+    api::{ApiResult, Call},
     catalogue,
     cluster::{Network, NewNodeSet, SecurityGroup, SecurityGroups},
     id::{IdGenerator, NodeSetKind, looks_like_id},
@@ -14,7 +14,7 @@ pub(super) fn place(
     call: &Call,
     instances: &JobFlowInstancesConfig,
     node_sets: &[NewNodeSet],
-) -> Answer<Network> {
+) -> ApiResult<Network> {
     let subnets = one_and_many(&instances.ec2_subnet_id, &instances.ec2_subnet_ids);
     call.world.refuse_if(
         &rules::SUBNET_MALFORMED,
@@ -35,7 +35,7 @@ pub(super) fn place(
         .iter()
         .find(|zone| !catalogue::has_zone(call.region_name(), zone))
     {
-        call.world.refuse_with(&rules::ZONE_UNKNOWN, [unknown])?;
+        call.world.enforce(&rules::ZONE_UNKNOWN, [unknown])?;
     }
 
     let placement = instances.placement.as_ref();

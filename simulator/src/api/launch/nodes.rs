@@ -1,15 +1,11 @@
 //! The nodes of a launch, in any of the three forms, and what must hold of them together.
 
 use crate::{
-    api::{
-        Answer,
-        request::{self, NodeContext},
-    },
+    api::{ApiResult, request, request::NodeContext},
     catalogue::Version,
-    cluster::NewNodeSet,
+    cluster::{NewNodeSet, nodes::Role},
     id::NodeSetKind,
     limits::MAX_TASK_GROUPS,
-    nodes::Role,
     rules,
     wire::{
         InstanceFleetConfig, InstanceGroupConfig, JobFlowInstancesConfig, PlacementGroupConfig,
@@ -22,7 +18,7 @@ use crate::{
 pub(super) fn take_node_sets(
     input: &mut RunJobFlowInput,
     context: &NodeContext,
-) -> Answer<Vec<NewNodeSet>> {
+) -> ApiResult<Vec<NewNodeSet>> {
     let instances = &mut input.instances;
     let groups = instances.instance_groups.take().unwrap_or_default();
     let fleets = instances.instance_fleets.take().unwrap_or_default();
@@ -35,7 +31,7 @@ pub(super) fn take_node_sets(
         (false, false, _) if has_plain_types || has_plain_count => {
             from_groups(groups_of_plain_count(instances), context)?
         }
-        _ => return Err(rules::CAPACITY_FORMS_MIXED.refuse()),
+        _ => return Err(rules::CAPACITY_FORMS_MIXED.refusal()),
     };
 
     let masters = count_masters(&node_sets);
@@ -59,7 +55,7 @@ pub(super) fn take_node_sets(
     Ok(node_sets)
 }
 
-fn check_three_masters(node_sets: &[NewNodeSet], context: &NodeContext) -> Answer<()> {
+fn check_three_masters(node_sets: &[NewNodeSet], context: &NodeContext) -> ApiResult<()> {
     let world = context.world;
     let is_on_spot = |set: &NewNodeSet| set.nodes.role == Role::Master && set.nodes.target.spot > 0;
     world.refuse_if(
@@ -71,7 +67,7 @@ fn check_three_masters(node_sets: &[NewNodeSet], context: &NodeContext) -> Answe
         version => version >= Version(6, 12, 0),
     };
     if kind(node_sets) == NodeSetKind::Fleet && !release_has_them {
-        world.refuse_with(
+        world.enforce(
             &rules::THREE_MASTER_FLEET_NEEDS_RELEASE,
             [&context.software.label()],
         )?;
@@ -106,7 +102,10 @@ pub(super) fn count_masters(node_sets: &[NewNodeSet]) -> u32 {
     master_set.map_or(0, |set| set.nodes.target.total())
 }
 
-fn from_groups(groups: Vec<InstanceGroupConfig>, context: &NodeContext) -> Answer<Vec<NewNodeSet>> {
+fn from_groups(
+    groups: Vec<InstanceGroupConfig>,
+    context: &NodeContext,
+) -> ApiResult<Vec<NewNodeSet>> {
     let count = |role: Role| {
         groups
             .iter()
@@ -116,7 +115,7 @@ fn from_groups(groups: Vec<InstanceGroupConfig>, context: &NodeContext) -> Answe
     rules::MASTER_GROUP_MISSING.refuse_if(count(Role::Master) == 0)?;
     rules::MASTER_GROUP_REPEATED.refuse_if(count(Role::Master) > 1)?;
     if count(Role::Core) > 1 {
-        return Err(rules::NODE_SET_REPEATED.refuse_with([&Role::Core.name(), &"group"]));
+        return Err(rules::NODE_SET_REPEATED.refusal_with([&Role::Core.name(), &"group"]));
     }
     context.world.refuse_if(
         &rules::TASK_GROUP_WITHOUT_CORE,
@@ -133,12 +132,15 @@ fn from_groups(groups: Vec<InstanceGroupConfig>, context: &NodeContext) -> Answe
         .collect()
 }
 
-fn from_fleets(fleets: Vec<InstanceFleetConfig>, context: &NodeContext) -> Answer<Vec<NewNodeSet>> {
+fn from_fleets(
+    fleets: Vec<InstanceFleetConfig>,
+    context: &NodeContext,
+) -> ApiResult<Vec<NewNodeSet>> {
     let version = context.software.version;
     if version < Version(4, 8, 0) || matches!(version, Version(5, 0, _)) {
         context
             .world
-            .refuse_with(&rules::FLEETS_NEED_RELEASE, [&context.software.label()])?;
+            .enforce(&rules::FLEETS_NEED_RELEASE, [&context.software.label()])?;
     }
     let count = |role: Role| {
         fleets
@@ -149,7 +151,7 @@ fn from_fleets(fleets: Vec<InstanceFleetConfig>, context: &NodeContext) -> Answe
     rules::MASTER_FLEET_MISSING.refuse_if(count(Role::Master) == 0)?;
     for role in [Role::Master, Role::Core, Role::Task] {
         if count(role) > 1 {
-            return Err(rules::NODE_SET_REPEATED.refuse_with([&role.name(), &"fleet"]));
+            return Err(rules::NODE_SET_REPEATED.refusal_with([&role.name(), &"fleet"]));
         }
     }
     context.world.refuse_if(
@@ -191,7 +193,7 @@ fn groups_of_plain_count(instances: &JobFlowInstancesConfig) -> Vec<InstanceGrou
     groups
 }
 
-fn check_placement(configs: &[PlacementGroupConfig], masters: u32, world: &World) -> Answer<()> {
+fn check_placement(configs: &[PlacementGroupConfig], masters: u32, world: &World) -> ApiResult<()> {
     let Some(first) = configs.first() else {
         return Ok(());
     };

@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 
 use crate::{
-    api::{Answer, request},
+    api::{ApiResult, request},
     catalogue::{Software, Version},
     rules,
     wire::{
@@ -36,7 +36,7 @@ const AMI_VERSION_ACTIONS: [&str; 7] = [
     "setup-hbase",
 ];
 
-pub(super) fn check(input: &RunJobFlowInput, software: &Software, world: &World) -> Answer<()> {
+pub(super) fn check(input: &RunJobFlowInput, software: &Software, world: &World) -> ApiResult<()> {
     check_release(input, software, world)?;
     check_custom_ami(input, software, world)?;
     check_root_volume(input, world)?;
@@ -44,11 +44,10 @@ pub(super) fn check(input: &RunJobFlowInput, software: &Software, world: &World)
     check_logging(input, software, world)
 }
 
-fn check_release(input: &RunJobFlowInput, software: &Software, world: &World) -> Answer<()> {
+fn check_release(input: &RunJobFlowInput, software: &Software, world: &World) -> ApiResult<()> {
     let version = software.version;
-    let too_new = |member: &str| {
-        world.refuse_with(&rules::SETTING_NEEDS_RELEASE, [&member, &software.label()])
-    };
+    let too_new =
+        |member: &str| world.enforce(&rules::SETTING_NEEDS_RELEASE, [&member, &software.label()]);
     if input.ebs_root_volume_iops.is_some() && version < Version(6, 15, 0) {
         too_new("EbsRootVolumeIops")?;
     }
@@ -68,14 +67,14 @@ fn check_release(input: &RunJobFlowInput, software: &Software, world: &World) ->
     Ok(())
 }
 
-fn check_custom_ami(input: &RunJobFlowInput, software: &Software, world: &World) -> Answer<()> {
+fn check_custom_ami(input: &RunJobFlowInput, software: &Software, world: &World) -> ApiResult<()> {
     if non_empty(&input.custom_ami_id).is_none() {
         return Ok(());
     }
     if software.release.is_none() {
-        world.refuse_with(&rules::CUSTOM_AMI_WITH_AMI_VERSION, [])?;
+        world.enforce(&rules::CUSTOM_AMI_WITH_AMI_VERSION, [])?;
     } else if software.version < Version(5, 7, 0) {
-        world.refuse_with(&rules::CUSTOM_AMI_NEEDS_RELEASE, [])?;
+        world.enforce(&rules::CUSTOM_AMI_NEEDS_RELEASE, [])?;
     }
     let mut node_amis = Vec::new();
     for group in items(&input.instances.instance_groups) {
@@ -89,7 +88,7 @@ fn check_custom_ami(input: &RunJobFlowInput, software: &Software, world: &World)
     world.refuse_if(&rules::CUSTOM_AMI_AT_BOTH_LEVELS, !node_amis.is_empty())
 }
 
-fn check_root_volume(input: &RunJobFlowInput, world: &World) -> Answer<()> {
+fn check_root_volume(input: &RunJobFlowInput, world: &World) -> ApiResult<()> {
     let size = input
         .ebs_root_volume_size
         .unwrap_or(DEFAULT_ROOT_VOLUME_GIB);
@@ -123,7 +122,7 @@ fn check_bootstrap_actions(
     actions: &[BootstrapActionConfig],
     software: &Software,
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     world.refuse_if(
         &rules::BOOTSTRAP_ACTIONS_TOO_MANY,
         actions.len() > MAX_BOOTSTRAP_ACTIONS,
@@ -139,7 +138,7 @@ fn check_bootstrap_actions(
     }
     if !outdated.is_empty() {
         let names = outdated.join(", ");
-        world.refuse_with(
+        world.enforce(
             &rules::BOOTSTRAP_ACTION_NEEDS_AMI_VERSION,
             [&names, &software.label()],
         )?;
@@ -156,7 +155,7 @@ fn is_for_ami_versions(url: &str) -> bool {
     is_emrs_own && AMI_VERSION_ACTIONS.contains(&script)
 }
 
-fn check_logging(input: &RunJobFlowInput, software: &Software, world: &World) -> Answer<()> {
+fn check_logging(input: &RunJobFlowInput, software: &Software, world: &World) -> ApiResult<()> {
     let Some(monitoring) = &input.monitoring_configuration else {
         return Ok(());
     };

@@ -1,10 +1,10 @@
 //! The release or AMI version of a launch, and its applications.
 
 use crate::{
-    api::Answer,
+    api::ApiResult,
     catalogue::{Release, Software, Version},
-    cluster::{Application, NewNodeSet},
-    configuration, rules,
+    cluster::{Application, NewNodeSet, configuration},
+    rules,
     wire::{RunJobFlowInput, items, non_empty},
     world::World,
 };
@@ -20,23 +20,23 @@ const METASTORE_PROPERTIES: [&str; 4] = [
 const FIRST_AMI: Version = Version(2, 0, 0);
 const LAST_AMI: Version = Version(3, 11, 0);
 
-pub(super) fn resolve(input: &RunJobFlowInput, region: &str, world: &World) -> Answer<Software> {
+pub(super) fn resolve(input: &RunJobFlowInput, region: &str, world: &World) -> ApiResult<Software> {
     let version = match (
         non_empty(&input.release_label),
         non_empty(&input.ami_version),
     ) {
         (Some(label), Some(ami)) => {
-            world.refuse_with(&rules::RELEASE_AND_AMI_VERSION, [&ami, &label])?;
+            world.enforce(&rules::RELEASE_AND_AMI_VERSION, [&ami, &label])?;
             return resolve_release(label, input, region, world);
         }
         (Some(label), None) => return resolve_release(label, input, region, world),
         (None, Some("latest")) => LAST_AMI,
         (None, Some(ami)) => match parse_ami_version(ami) {
             Some(version) if (FIRST_AMI..=LAST_AMI).contains(&version) => version,
-            _ => return Err(rules::AMI_VERSION_UNKNOWN.refuse()),
+            _ => return Err(rules::AMI_VERSION_UNKNOWN.refusal()),
         },
         (None, None) if non_empty(&input.instances.hadoop_version).is_some() => LAST_AMI,
-        (None, None) => return Err(rules::RELEASE_MISSING.refuse()),
+        (None, None) => return Err(rules::RELEASE_MISSING.refusal()),
     };
     world.refuse_if(
         &rules::APPLICATIONS_WITH_AMI_VERSION,
@@ -50,9 +50,9 @@ fn resolve_release(
     input: &RunJobFlowInput,
     region: &str,
     world: &World,
-) -> Answer<Software> {
+) -> ApiResult<Software> {
     let Some(software) = world.release(label, region) else {
-        return Err(rules::RELEASE_UNKNOWN.refuse_with([&label]));
+        return Err(rules::RELEASE_UNKNOWN.refusal_with([&label]));
     };
     let has_products = !items(&input.supported_products).is_empty()
         || !items(&input.new_supported_products).is_empty();
@@ -77,7 +77,7 @@ pub(super) fn applications(
     input: &RunJobFlowInput,
     software: &Software,
     world: &World,
-) -> Answer<Vec<Application>> {
+) -> ApiResult<Vec<Application>> {
     let Some(release) = software.release else {
         return Ok(ami_applications(input, software.version));
     };
@@ -89,7 +89,7 @@ pub(super) fn applications(
         let name = asked.name.as_deref().unwrap_or("null");
         let version = release.application_version(name);
         if version.is_none() {
-            world.refuse_with(&rules::APPLICATION_UNKNOWN, [&name])?;
+            world.enforce(&rules::APPLICATION_UNKNOWN, [&name])?;
         }
         applications.push(Application {
             args: asked.args.clone(),
@@ -99,7 +99,7 @@ pub(super) fn applications(
     }
     for other in ["Trino", "PrestoSQL"] {
         if asks_for(input, "Presto") && asks_for(input, other) {
-            world.refuse_with(&rules::PRESTO_WITH_TRINO, [&other])?;
+            world.enforce(&rules::PRESTO_WITH_TRINO, [&other])?;
         }
     }
     Ok(applications)
@@ -117,7 +117,7 @@ pub(super) fn check_metastore(
     input: &RunJobFlowInput,
     node_sets: &[NewNodeSet],
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     if super::nodes::count_masters(node_sets) != 3 || !asks_for(input, "Hive") {
         return Ok(());
     }

@@ -4,20 +4,23 @@ use std::{collections::BTreeSet, time::Duration};
 
 use super::{NodeContext, policies, volumes};
 use crate::{
-    api::Answer,
-    catalogue::{self, NamedType, Version},
-    cluster::{Cluster, NewNodeSet},
-    configuration,
+    api::ApiResult,
+    catalogue,
+    catalogue::{NamedType, Version},
+    cluster::{
+        Cluster, NewNodeSet, configuration,
+        nodes::{
+            Bid, Capacity, Fleet, Kind, LaunchSettings, NodeSetDefinition, NodeType,
+            ResizeSettings, Role, SpotTimeout,
+        },
+    },
     id::NodeSetKind,
     limits::MAX_INSTANCES_IN_SET,
-    nodes::{
-        Bid, Capacity, Fleet, Kind, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings,
-        Role, SpotTimeout,
-    },
     rules,
     time::minutes,
+    wire,
     wire::{
-        self, MarketType, OnDemandProvisioningAllocationStrategy as OnDemandStrategy,
+        MarketType, OnDemandProvisioningAllocationStrategy as OnDemandStrategy,
         SpotProvisioningAllocationStrategy as SpotStrategy, items, non_empty,
     },
     world::World,
@@ -36,19 +39,19 @@ pub(crate) fn check_addition(
     kind: NodeSetKind,
     roles: &[Role],
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     rules::GROUPS_AND_FLEETS_MIXED.refuse_if(cluster.launch.node_set_kind != kind)?;
     if roles.iter().any(|&role| role != Role::Task) {
-        return Err(rules::ADD_NOT_TASK.refuse_with([&kind.noun()]));
+        return Err(rules::ADD_NOT_TASK.refusal_with([&kind.noun()]));
     }
     if cluster.nodes.with_role(Role::Core).is_none() {
-        world.refuse_with(&rules::ADD_TO_MASTER_ONLY, [&kind.noun()])?;
+        world.enforce(&rules::ADD_TO_MASTER_ONLY, [&kind.noun()])?;
     }
     Ok(())
 }
 
 /// Checks what a new configuration for a running group or fleet asks of the cluster.
-pub(crate) fn check_reconfiguration(cluster: &Cluster, world: &World) -> Answer<()> {
+pub(crate) fn check_reconfiguration(cluster: &Cluster, world: &World) -> ApiResult<()> {
     let masters = cluster.nodes.with_role(Role::Master);
     let first_release = if masters.is_some_and(|set| set.target().total() == 3) {
         Version(5, 27, 0)
@@ -57,13 +60,13 @@ pub(crate) fn check_reconfiguration(cluster: &Cluster, world: &World) -> Answer<
     };
     let software = &cluster.launch.software;
     if software.version < first_release {
-        world.refuse_with(&rules::RECONFIGURATION_NEEDS_RELEASE, [&software.label()])?;
+        world.enforce(&rules::RECONFIGURATION_NEEDS_RELEASE, [&software.label()])?;
     }
     Ok(())
 }
 
 /// Refuses a request for spot instances in a region that has none.
-pub(crate) fn check_spot_market(context: &NodeContext) -> Answer<()> {
+pub(crate) fn check_spot_market(context: &NodeContext) -> ApiResult<()> {
     let lacks_spot = context
         .world
         .regions_without_spot
@@ -74,17 +77,17 @@ pub(crate) fn check_spot_market(context: &NodeContext) -> Answer<()> {
         .refuse_if(&rules::SPOT_UNSUPPORTED_REGION, lacks_spot)
 }
 
-pub(crate) fn instance_count(asked: i32) -> Answer<u32> {
+pub(crate) fn instance_count(asked: i32) -> ApiResult<u32> {
     match u32::try_from(asked) {
         Ok(count) if count <= MAX_INSTANCES_IN_SET => Ok(count),
-        _ => Err(rules::GROUP_COUNT_RANGE.refuse()),
+        _ => Err(rules::GROUP_COUNT_RANGE.refusal()),
     }
 }
 
 pub(crate) fn group(
     config: wire::InstanceGroupConfig,
     context: &NodeContext,
-) -> Answer<NewNodeSet> {
+) -> ApiResult<NewNodeSet> {
     let role = config.instance_role.into();
     let market = config.market.unwrap_or(MarketType::OnDemand);
     match market {
@@ -121,7 +124,7 @@ pub(crate) fn group(
 pub(crate) fn fleet(
     config: wire::InstanceFleetConfig,
     context: &NodeContext,
-) -> Answer<NewNodeSet> {
+) -> ApiResult<NewNodeSet> {
     let role = config.instance_fleet_type.into();
     let name = config.name.as_deref().unwrap_or("null");
     // The model's constraints have refused a negative target already.
@@ -132,7 +135,7 @@ pub(crate) fn fleet(
     if role != Role::Task && target.total() == 0 {
         context
             .world
-            .refuse_with(&rules::FLEET_WITHOUT_CAPACITY, [&name])?;
+            .enforce(&rules::FLEET_WITHOUT_CAPACITY, [&name])?;
     }
     if role == Role::Master {
         context.world.refuse_if(
@@ -182,7 +185,7 @@ pub(crate) fn fleet(
 fn launch_settings(
     sent: wire::InstanceFleetProvisioningSpecifications,
     world: &World,
-) -> Answer<LaunchSettings> {
+) -> ApiResult<LaunchSettings> {
     let mut settings = LaunchSettings::default();
     if let Some(on_demand) = &sent.on_demand_specification {
         settings.has_allocation_strategy = true;
@@ -209,7 +212,7 @@ fn launch_settings(
 pub(crate) fn resize_settings(
     sent: wire::InstanceFleetResizingSpecifications,
     world: &World,
-) -> Answer<ResizeSettings> {
+) -> ApiResult<ResizeSettings> {
     let resize_timeout = |count| timeout(count, MAX_RESIZE_TIMEOUT_MINUTES, world);
     let mut settings = ResizeSettings::default();
     if let Some(spot) = &sent.spot_resize_specification {
@@ -234,9 +237,9 @@ pub(crate) fn resize_settings(
     Ok(settings)
 }
 
-fn timeout(count: i32, max_minutes: i32, world: &World) -> Answer<Duration> {
+fn timeout(count: i32, max_minutes: i32, world: &World) -> ApiResult<Duration> {
     if !(MIN_TIMEOUT_MINUTES..=max_minutes).contains(&count) {
-        world.refuse_with(&rules::FLEET_TIMEOUT_RANGE, [&max_minutes])?;
+        world.enforce(&rules::FLEET_TIMEOUT_RANGE, [&max_minutes])?;
     }
     Ok(minutes(count))
 }
@@ -247,9 +250,9 @@ pub(crate) fn fleet_types(
     role: Role,
     fleet_name: &str,
     context: &NodeContext,
-) -> Answer<Vec<NodeType>> {
+) -> ApiResult<Vec<NodeType>> {
     if configs.is_empty() {
-        return Err(rules::FLEET_WITHOUT_TYPES.refuse_with([&fleet_name]));
+        return Err(rules::FLEET_WITHOUT_TYPES.refusal_with([&fleet_name]));
     }
     let max_types = if fleet.has_allocation_strategy() {
         MAX_FLEET_TYPES_WITH_STRATEGY
@@ -259,14 +262,14 @@ pub(crate) fn fleet_types(
     if configs.len() > max_types {
         context
             .world
-            .refuse_with(&rules::FLEET_TYPES_TOO_MANY, [&fleet_name, &max_types])?;
+            .enforce(&rules::FLEET_TYPES_TOO_MANY, [&fleet_name, &max_types])?;
     }
 
     check_types_differ(configs, fleet_name, context.world)?;
     if is_prioritized(fleet) && configs.iter().all(|config| config.priority.is_none()) {
         context
             .world
-            .refuse_with(&rules::FLEET_PRIORITY_MISSING, [&fleet_name])?;
+            .enforce(&rules::FLEET_PRIORITY_MISSING, [&fleet_name])?;
     }
 
     let mut types = Vec::with_capacity(configs.len());
@@ -276,7 +279,7 @@ pub(crate) fn fleet_types(
         {
             context
                 .world
-                .refuse_with(&rules::BID_GIVEN_TWICE, [&fleet_name])?;
+                .enforce(&rules::BID_GIVEN_TWICE, [&fleet_name])?;
         }
         let checked = node_type(config, context)?;
         context.world.refuse_if(
@@ -292,7 +295,7 @@ fn check_types_differ(
     configs: &[wire::InstanceTypeConfig],
     fleet_name: &str,
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     let mut seen = BTreeSet::new();
     let mut repeated = BTreeSet::new();
     for config in configs {
@@ -304,7 +307,7 @@ fn check_types_differ(
         return Ok(());
     }
     let names = Vec::from_iter(repeated).join(", ");
-    world.refuse_with(&rules::FLEET_TYPE_REPEATED, [&fleet_name, &names])
+    world.enforce(&rules::FLEET_TYPE_REPEATED, [&fleet_name, &names])
 }
 
 fn is_prioritized(fleet: &Fleet) -> bool {
@@ -317,12 +320,12 @@ pub(crate) fn check_fleet_size(
     types: &[NodeType],
     fleet: &Fleet,
     context: &NodeContext,
-) -> Answer<()> {
+) -> ApiResult<()> {
     let largest = fleet.largest_target(types, context.software.version);
     rules::FLEET_TOO_LARGE.refuse_if(target.total() > largest)
 }
 
-fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer<NodeType> {
+fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> ApiResult<NodeType> {
     let instance_type = offered_type(&config.instance_type, context)?;
     rules::FLEET_WEIGHT_ZERO.refuse_if(config.weighted_capacity == Some(0))?;
     let bid = if let Some(text) = non_empty(&config.bid_price) {
@@ -350,31 +353,29 @@ fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> Answer
     })
 }
 
-fn offered_type(name: &str, context: &NodeContext) -> Answer<NamedType> {
+fn offered_type(name: &str, context: &NodeContext) -> ApiResult<NamedType> {
     let Some(instance_type) = context.world.instance_type(name) else {
-        context
-            .world
-            .refuse_with(&rules::TYPE_UNSUPPORTED, [&name])?;
+        context.world.enforce(&rules::TYPE_UNSUPPORTED, [&name])?;
         return Ok(NamedType::unknown(name));
     };
     let release = context.software.release;
     let is_in_release = release.is_none_or(|release| release.supports(&instance_type));
     if !is_in_release || !catalogue::region_offers(context.region, &instance_type) {
-        context
-            .world
-            .refuse_with(&rules::TYPE_UNSUPPORTED, [&name])?;
+        context.world.enforce(&rules::TYPE_UNSUPPORTED, [&name])?;
     }
     Ok(instance_type)
 }
 
 /// A bid is a plain decimal number, so forms such as `1e3` and `inf` are refused.
-fn parse_bid(text: &str, world: &World) -> Answer<Bid> {
+fn parse_bid(text: &str, world: &World) -> ApiResult<Bid> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let is_decimal = unsigned
         .bytes()
         .all(|byte| byte.is_ascii_digit() || byte == b'.');
     rules::BID_NOT_A_NUMBER.refuse_if(!is_decimal)?;
-    let amount: f64 = text.parse().map_err(|_| rules::BID_NOT_A_NUMBER.refuse())?;
+    let amount: f64 = text
+        .parse()
+        .map_err(|_| rules::BID_NOT_A_NUMBER.refusal())?;
     world.refuse_if(&rules::BID_NOT_POSITIVE, amount <= 0.0)?;
     let (_, decimals) = text.split_once('.').unwrap_or_default();
     world.refuse_if(

@@ -4,13 +4,15 @@ use std::{collections::BTreeSet, time::Duration};
 
 use super::NodeContext;
 use crate::{
-    api::Answer,
+    api::ApiResult,
     catalogue::{Software, Version},
+    cluster::{
+        nodes::{Kind, Role},
+        scaling::{CountChange, ManagedPolicy, PolicyDefinition, ScalingRule, Unit},
+    },
     id::NodeSetKind,
-    nodes::{Kind, Role},
-    rules,
-    scaling::{Action, ManagedPolicy, PolicyDefinition, ScalingRule, Unit},
-    wire::{self, AdjustmentType, ComputeLimitsUnitType, MarketType},
+    rules, wire,
+    wire::{AdjustmentType, ComputeLimitsUnitType, MarketType},
     world::World,
 };
 
@@ -24,7 +26,7 @@ pub(crate) fn scaling_policy(
     sent: wire::AutoScalingPolicy,
     role: Role,
     context: &NodeContext,
-) -> Answer<PolicyDefinition> {
+) -> ApiResult<PolicyDefinition> {
     rules::SCALING_ON_MASTER.refuse_if(role == Role::Master)?;
     context
         .world
@@ -39,7 +41,7 @@ pub(crate) fn scaling_policy(
         if !is_new {
             context
                 .world
-                .refuse_with(&rules::SCALING_RULE_REPEATED, [&rule.name])?;
+                .enforce(&rules::SCALING_RULE_REPEATED, [&rule.name])?;
         }
     }
     let rules = sent.rules.iter().map(scaling_rule).collect();
@@ -63,9 +65,9 @@ fn scaling_rule(rule: &wire::ScalingRule) -> ScalingRule {
         threshold: alarm.threshold,
         breach_duration: Duration::from_secs(period * periods),
         action: match action.adjustment_type {
-            None | Some(AdjustmentType::ChangeInCapacity) => Action::Add(amount),
-            Some(AdjustmentType::PercentChangeInCapacity) => Action::AddPercent(amount),
-            Some(AdjustmentType::ExactCapacity) => Action::SetTo(amount),
+            None | Some(AdjustmentType::ChangeInCapacity) => CountChange::Add(amount),
+            Some(AdjustmentType::PercentChangeInCapacity) => CountChange::AddPercent(amount),
+            Some(AdjustmentType::ExactCapacity) => CountChange::SetTo(amount),
         },
         cooldown: Duration::from_secs(action.cool_down.unwrap_or(0).max(0) as u64),
     }
@@ -78,13 +80,13 @@ pub(crate) fn managed_policy(
     kind: NodeSetKind,
     core: Option<&Kind>,
     world: &World,
-) -> Answer<ManagedPolicy> {
+) -> ApiResult<ManagedPolicy> {
     let version = software.version;
     if version < Version(5, 30, 0) || version == Version(6, 0, 0) {
-        world.refuse_with(&rules::MANAGED_NEEDS_RELEASE, [&software.label()])?;
+        world.enforce(&rules::MANAGED_NEEDS_RELEASE, [&software.label()])?;
     }
     let Some(limits) = &sent.compute_limits else {
-        return Err(rules::MANAGED_LIMITS_MISSING.refuse());
+        return Err(rules::MANAGED_LIMITS_MISSING.refusal());
     };
     let unit = managed_unit(limits.unit_type, kind, world)?;
     check_managed_limits(limits, core, world)?;
@@ -93,7 +95,7 @@ pub(crate) fn managed_policy(
     let is_advanced =
         index.is_some() || sent.scaling_strategy == Some(wire::ScalingStrategy::Advanced);
     if is_advanced && version < Version(7, 0, 0) {
-        world.refuse_with(&rules::MANAGED_ADVANCED_NEEDS_RELEASE, [&software.label()])?;
+        world.enforce(&rules::MANAGED_ADVANCED_NEEDS_RELEASE, [&software.label()])?;
     }
     world.refuse_if(
         &rules::MANAGED_INDEX,
@@ -118,7 +120,7 @@ fn managed_unit(
     unit_type: ComputeLimitsUnitType,
     kind: NodeSetKind,
     world: &World,
-) -> Answer<Unit> {
+) -> ApiResult<Unit> {
     let is_in_fleet_units = unit_type == ComputeLimitsUnitType::InstanceFleetUnits;
     match kind {
         NodeSetKind::Group if unit_type == ComputeLimitsUnitType::Vcpu => return Ok(Unit::Vcpu),
@@ -136,7 +138,7 @@ fn check_managed_limits(
     limits: &wire::ComputeLimits,
     core: Option<&Kind>,
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     let min = limits.minimum_capacity_units;
     let max = limits.maximum_capacity_units;
     // A limit that is left out breaks no rule, and neither would zero.
@@ -157,7 +159,7 @@ fn check_managed_limits(
     Ok(())
 }
 
-pub(crate) fn check_auto_termination_release(software: &Software, world: &World) -> Answer<()> {
+pub(crate) fn check_auto_termination_release(software: &Software, world: &World) -> ApiResult<()> {
     let version = software.version;
     let is_too_old = version < Version(5, 30, 0) || matches!(version, Version(6, 0, _));
     world.refuse_if(&rules::AUTO_TERMINATION_NEEDS_RELEASE, is_too_old)
@@ -166,7 +168,7 @@ pub(crate) fn check_auto_termination_release(software: &Software, world: &World)
 pub(crate) fn idle_timeout(
     policy: &wire::AutoTerminationPolicy,
     world: &World,
-) -> Answer<Duration> {
+) -> ApiResult<Duration> {
     let seconds = policy.idle_timeout.unwrap_or(DEFAULT_IDLE_SECONDS);
     world.refuse_if(
         &rules::IDLE_TIMEOUT_RANGE,

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::Answer,
+    api::ApiResult,
     catalogue::{Software, Version},
-    rules,
-    steps::{MAX_ACTIVE_STEPS, StepDefinition},
-    wire::{self, items},
+    cluster::steps::{MAX_ACTIVE_STEPS, StepDefinition},
+    rules, wire,
+    wire::items,
     world::{Command, World},
 };
 
@@ -25,7 +25,7 @@ pub(crate) fn check(
     steps: &[wire::StepConfig],
     already_active: usize,
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     for step in steps {
         world.refuse_if(
             &rules::STEP_TOO_LONG,
@@ -42,10 +42,10 @@ pub(crate) fn check_concurrency_release(
     level: u16,
     software: &Software,
     world: &World,
-) -> Answer<()> {
+) -> ApiResult<()> {
     if level > 1 && software.version < Version(5, 28, 0) {
         let setting = "A StepConcurrencyLevel above 1";
-        world.refuse_with(&rules::SETTING_NEEDS_RELEASE, [&setting, &software.label()])?;
+        world.enforce(&rules::SETTING_NEEDS_RELEASE, [&setting, &software.label()])?;
     }
     Ok(())
 }

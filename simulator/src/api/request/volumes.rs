@@ -1,7 +1,7 @@
 //! The EBS volumes of a node: those that a request asks for, or EMR's defaults.
 
 use crate::{
-    api::Answer,
+    api::ApiResult,
     catalogue::{InstanceType, NamedType, Version},
     rules,
     wire::{EbsConfiguration, VolumeSpecification, items},
@@ -19,7 +19,7 @@ pub(super) fn resolve(
     instance_type: &NamedType,
     version: Version,
     world: &World,
-) -> Answer<Vec<VolumeSpecification>> {
+) -> ApiResult<Vec<VolumeSpecification>> {
     let volumes = match ebs {
         Some(ebs) => requested_volumes(ebs, instance_type, world)?,
         None => Vec::new(),
@@ -34,10 +34,10 @@ fn requested_volumes(
     ebs: &EbsConfiguration,
     instance_type: &NamedType,
     world: &World,
-) -> Answer<Vec<VolumeSpecification>> {
+) -> ApiResult<Vec<VolumeSpecification>> {
     let can_be_optimized = instance_type.ebs_optimizable || instance_type.ebs_optimized;
     if ebs.ebs_optimized == Some(true) && !can_be_optimized {
-        world.refuse_with(
+        world.enforce(
             &rules::EBS_OPTIMIZATION_UNSUPPORTED,
             [&instance_type.name()],
         )?;
@@ -47,7 +47,7 @@ fn requested_volumes(
         check_volume(&config.volume_specification, world)?;
         let count = match usize::try_from(config.volumes_per_instance.unwrap_or(1)) {
             Ok(count) if volumes.len() + count <= MAX_VOLUMES => count,
-            _ => return Err(rules::VOLUMES_TOO_MANY.refuse()),
+            _ => return Err(rules::VOLUMES_TOO_MANY.refusal()),
         };
         volumes.extend(std::iter::repeat_n(
             config.volume_specification.clone(),
@@ -57,7 +57,7 @@ fn requested_volumes(
     Ok(volumes)
 }
 
-fn check_volume(volume: &VolumeSpecification, world: &World) -> Answer<()> {
+fn check_volume(volume: &VolumeSpecification, world: &World) -> ApiResult<()> {
     let volume_type = &*volume.volume_type.to_lowercase();
     world.refuse_if(
         &rules::VOLUME_TYPE_UNKNOWN,
@@ -68,8 +68,8 @@ fn check_volume(volume: &VolumeSpecification, world: &World) -> Answer<()> {
         ("gp3" | "io1" | "io2", Some(iops)) => {
             world.refuse_if(&rules::VOLUME_IOPS_TOO_LOW, iops < MIN_IOPS)?
         }
-        (_, Some(_)) => world.refuse_with(&rules::VOLUME_IOPS_UNSUPPORTED, [&volume_type])?,
-        ("io1" | "io2", None) => world.refuse_with(&rules::VOLUME_IOPS_MISSING, [&volume_type])?,
+        (_, Some(_)) => world.enforce(&rules::VOLUME_IOPS_UNSUPPORTED, [&volume_type])?,
+        ("io1" | "io2", None) => world.enforce(&rules::VOLUME_IOPS_MISSING, [&volume_type])?,
         (_, None) => {}
     }
     if let Some(throughput) = volume.throughput {

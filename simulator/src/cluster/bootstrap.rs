@@ -1,0 +1,87 @@
+//! How a cluster's bootstrap actions turn out on a node.
+
+use std::time::Duration;
+
+use crate::{
+    cluster::context::Context,
+    rules,
+    world::{Command, NodeOrigin, facts::Subject, s3_path},
+};
+
+/// AWS gives no limit. In reports, an action of over 40 minutes worked, and one had failed by 47.
+const TIME_LIMIT: Duration = Duration::from_secs(45 * 60);
+
+/// The result of running the actions in order, until one fails.
+pub(crate) struct BootstrapRun {
+    pub(crate) duration: Duration,
+    pub(crate) failure: Option<FailedAction>,
+}
+
+pub(crate) struct FailedAction {
+    /// The action's place in the list, counted from 1 as EMR's messages count it.
+    pub(crate) number: usize,
+    pub(crate) script: String,
+    pub(crate) problem: Problem,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Problem {
+    NotDownloaded,
+    TimedOut,
+    /// The action ended with this exit code.
+    Exited(u32),
+}
+
+/// Works out how the actions would run now. It changes nothing.
+pub(crate) fn run(actions: &[Command], nodes: NodeOrigin, context: &Context) -> BootstrapRun {
+    let usual_duration = context.timings().bootstrap_action();
+    let mut duration = Duration::ZERO;
+    for (index, action) in actions.iter().enumerate() {
+        let failed = |problem| {
+            Some(FailedAction {
+                number: index + 1,
+                script: action.program.clone(),
+                problem,
+            })
+        };
+        if !can_download(&action.program, context) {
+            return BootstrapRun {
+                duration: duration + usual_duration,
+                failure: failed(Problem::NotDownloaded),
+            };
+        }
+        let outcome = context.world.bootstrap_outcome(action, nodes);
+        let length = outcome.duration.unwrap_or(usual_duration);
+        if length > TIME_LIMIT
+            && !context
+                .world
+                .is_disabled(rules::BOOTSTRAP_ACTION_TIMED_OUT.rule())
+        {
+            return BootstrapRun {
+                duration: duration + TIME_LIMIT,
+                failure: failed(Problem::TimedOut),
+            };
+        }
+        duration += length;
+        if outcome.exit_code != 0 {
+            return BootstrapRun {
+                duration,
+                failure: failed(Problem::Exited(outcome.exit_code)),
+            };
+        }
+    }
+    BootstrapRun {
+        duration,
+        failure: None,
+    }
+}
+
+/// AWS's own bucket of scripts is in the commercial partition, and the others cannot reach it.
+fn can_download(script: &str, context: &Context) -> bool {
+    let is_in_aws_bucket =
+        s3_path(script).is_some_and(|path| path.starts_with("elasticmapreduce/"));
+    if is_in_aws_bucket && context.scope.partition() != "aws" {
+        return false;
+    }
+    context.surroundings().has(Subject::S3Object, script)
+}

@@ -1,0 +1,354 @@
+//! A cluster's steps: the queue, its slots, and what one step's failure does to the rest.
+
+mod step;
+
+use std::{collections::VecDeque, time::Duration};
+
+use self::step::Trigger;
+pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
+use crate::{
+    catalogue::Version,
+    cluster::{
+        context::{Context, StepRunner},
+        copy_on_write::CopyOnWrite,
+        timers::{Timer, Timers},
+    },
+    id::{IdGenerator, StepId},
+    wire::{ActionOnFailure, Named, StepState},
+    world::{Command, CommandOutcome, EntryUses, OutcomeCause, facts::Subject},
+};
+
+/// The most steps that can be pending or running at once.
+pub(crate) const MAX_ACTIVE_STEPS: usize = 256;
+
+/// EMR forgets the oldest finished step once a cluster has had more than this many.
+const MAX_KEPT_STEPS: usize = 1000;
+
+/// How long EMR takes to start a step, to cancel one, or to find that its jar is missing. This is
+/// an estimate.
+const REACTION_TIME: Duration = Duration::from_secs(5);
+
+/// What the end of a step asks of its cluster.
+#[must_use]
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Consequence {
+    None,
+    TerminateCluster,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StepQueue {
+    /// The oldest step is first.
+    steps: CopyOnWrite<VecDeque<Step>>,
+    /// How many steps may run at once.
+    concurrency: u16,
+    /// The uses of the world's entries that the region has not counted yet. A copy that is run
+    /// ahead keeps its own.
+    new_script_uses: EntryUses,
+}
+
+/// Reading the queue.
+impl StepQueue {
+    pub(crate) fn new(concurrency: u16) -> Self {
+        Self {
+            steps: CopyOnWrite::default(),
+            concurrency,
+            new_script_uses: EntryUses::default(),
+        }
+    }
+
+    pub(crate) fn take_entry_uses(&mut self) -> EntryUses {
+        std::mem::take(&mut self.new_script_uses)
+    }
+
+    /// Returns whether any step is really running.
+    pub(crate) fn has_held(&self) -> bool {
+        self.steps.iter().any(|step| step.held_since().is_some())
+    }
+
+    pub(crate) fn concurrency(&self) -> u16 {
+        self.concurrency
+    }
+
+    /// Returns whether steps run one at a time. Only then can a step's failure stop the others.
+    pub(crate) fn is_serial(&self) -> bool {
+        self.concurrency == 1
+    }
+
+    /// Returns the steps, oldest first.
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.steps.iter()
+    }
+
+    /// Returns the steps that wait to start, in the order in which they will.
+    pub(crate) fn pending(&self) -> impl Iterator<Item = &Step> {
+        self.iter()
+            .filter(|step| step.state() == StepState::Pending)
+    }
+
+    /// Returns the most steps that can start in a stretch of time, however short each is.
+    pub(crate) fn most_starts_in(&self, length: Duration) -> usize {
+        let rounds = length.as_secs() / REACTION_TIME.as_secs() + 1;
+        usize::from(self.concurrency).saturating_mul(rounds as usize)
+    }
+
+    /// Callers mostly ask for recent steps, so the search starts from the newest.
+    pub(crate) fn get(&self, id: StepId) -> Option<&Step> {
+        self.steps.iter().rfind(|step| step.id() == id)
+    }
+
+    pub(crate) fn has_active(&self) -> bool {
+        self.steps.iter().rev().any(Step::is_active)
+    }
+
+    pub(crate) fn count_active(&self) -> usize {
+        self.steps.iter().filter(|step| step.is_active()).count()
+    }
+
+    pub(crate) fn count_in(&self, state: StepState) -> usize {
+        self.steps
+            .iter()
+            .filter(|step| step.state() == state)
+            .count()
+    }
+
+    /// Returns whether the last step to end, of those that ran, failed.
+    pub(crate) fn last_run_failed(&self) -> bool {
+        let last_run = self
+            .steps
+            .iter()
+            .filter(|step| step.has_started())
+            .max_by_key(|step| step.changed());
+        last_run.is_some_and(|step| step.state() == StepState::Failed)
+    }
+
+    /// Returns whether a step of this name is running or, given `None`, any step.
+    pub(crate) fn has_running(&self, name: Option<&str>) -> bool {
+        self.position_of_running(name).is_some()
+    }
+
+    fn position_of_running(&self, name: Option<&str>) -> Option<usize> {
+        self.steps.iter().position(|step| {
+            step.state() == StepState::Running && name.is_none_or(|name| name == step.name())
+        })
+    }
+
+    fn free_slots(&self) -> usize {
+        let taken = self.steps.iter().filter(|step| step.holds_slot()).count();
+        usize::from(self.concurrency).saturating_sub(taken)
+    }
+}
+
+/// What callers can do to the queue.
+impl StepQueue {
+    pub(crate) fn set_concurrency(&mut self, concurrency: u16) {
+        self.concurrency = concurrency;
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        definition: StepDefinition,
+        ids: &mut IdGenerator,
+        timers: &mut Timers,
+    ) -> StepId {
+        let default_action = if self.is_serial() {
+            ActionOnFailure::TerminateCluster
+        } else {
+            ActionOnFailure::Continue
+        };
+        let id = StepId::generate(ids);
+        let serial = self.steps.back().map_or(0, |newest| newest.serial() + 1);
+        self.steps
+            .push_back(Step::new(id, serial, definition, default_action, timers));
+
+        if self.steps.len() > MAX_KEPT_STEPS
+            && let Some(oldest_finished) = self.steps.iter().position(|step| !step.is_active())
+        {
+            self.steps.remove(oldest_finished);
+        }
+        id
+    }
+
+    /// Starts to cancel a step. Cancelling one twice is no error.
+    ///
+    /// An error is the reason that CancelSteps gives for this step. AWS's words are not known.
+    pub(crate) fn request_cancel(
+        &mut self,
+        id: StepId,
+        version: Version,
+        timers: &mut Timers,
+    ) -> Result<(), String> {
+        let Some(step) = self.steps.iter_mut().rfind(|step| step.id() == id) else {
+            return Ok(());
+        };
+        match step.state() {
+            StepState::CancelPending | StepState::Cancelled => Ok(()),
+            StepState::Running if version < Version(5, 28, 0) => {
+                Err("Cannot cancel a running step before emr-5.28.0.".into())
+            }
+            StepState::Pending | StepState::Running => {
+                step.fire(Trigger::RequestCancel, timers);
+                timers.schedule_in(Timer::FinishStep(id), REACTION_TIME);
+                Ok(())
+            }
+            state => Err(format!(
+                "Cannot cancel the step. It is already {}.",
+                state.name()
+            )),
+        }
+    }
+
+    /// Fails the oldest running step, or the oldest with this name.
+    pub(crate) fn fail_running(&mut self, name: Option<&str>, timers: &mut Timers) -> Consequence {
+        let Some(position) = self.position_of_running(name) else {
+            return Consequence::None;
+        };
+        timers.cancel(Timer::FinishStep(self.steps[position].id()));
+        self.fail(position, timers)
+    }
+
+    /// Cancels every unfinished step at once, because the cluster is ending.
+    pub(crate) fn cancel_unfinished(&mut self, timers: &mut Timers) {
+        for step in self.steps.iter_mut() {
+            step.end_with_cluster(timers);
+        }
+    }
+}
+
+/// What happens as time passes.
+impl StepQueue {
+    /// Keeps a timer running while a pending step has a slot to start in.
+    pub(crate) fn settle(&self, timers: &mut Timers) {
+        let has_pending = self.pending().next().is_some();
+        let can_start = has_pending && self.free_slots() > 0;
+        timers.run_while(can_start, Timer::StartSteps, REACTION_TIME);
+    }
+
+    /// Starts the oldest pending steps, as many as there are free slots.
+    pub(crate) fn start_pending(&mut self, context: &Context, timers: &mut Timers) {
+        for _ in 0..self.free_slots() {
+            let is_pending = |step: &Step| step.state() == StepState::Pending;
+            let Some(position) = self.steps.iter().position(is_pending) else {
+                return;
+            };
+            let outcome = self.decide(self.steps[position].command(), context);
+            let step = &mut self.steps[position];
+            if let Some(outcome) = outcome {
+                if let OutcomeCause::Entry(index) = outcome.cause {
+                    self.new_script_uses.add_one(index);
+                }
+                let duration = outcome.duration.unwrap_or(context.timings().step());
+                timers.schedule_in(Timer::FinishStep(step.id()), duration);
+                step.set_outcome(outcome);
+            }
+            step.start(timers);
+        }
+    }
+
+    /// Returns how a step turns out, or `None` if it is really run to find out.
+    fn decide(&self, command: &Command, context: &Context) -> Option<CommandOutcome> {
+        let missing = |cause| CommandOutcome {
+            duration: Some(REACTION_TIME),
+            exit_code: 1,
+            cause,
+            ..CommandOutcome::default()
+        };
+        if !self.can_fetch(&command.program, context) {
+            return Some(missing(OutcomeCause::MissingJar));
+        }
+        if command
+            .script()
+            .is_some_and(|url| !self.can_fetch(url, context))
+        {
+            return Some(missing(OutcomeCause::MissingScript));
+        }
+
+        let uses =
+            |script| context.outside.entry_uses.get(script) + self.new_script_uses.get(script);
+        let outcome = context.world.step_outcome(command, uses);
+        let really_runs = match context.outside.step_runner {
+            _ if outcome.cause != OutcomeCause::Arguments => false,
+            StepRunner::Simulated => false,
+            StepRunner::Callback => true,
+            // The step that turns debugging on runs a program that only EMR's nodes have.
+            StepRunner::Process => command
+                .executable()
+                .is_some_and(|name| name != "state-pusher-script"),
+        };
+        (!really_runs).then_some(outcome)
+    }
+
+    /// An object that an earlier step has named may be that step's output, which was never written
+    /// because the step was only simulated.
+    fn can_fetch(&self, url: &str, context: &Context) -> bool {
+        let may_have_written = |step: &Step| {
+            step.state() == StepState::Completed
+                && step
+                    .outcome()
+                    .is_some_and(|outcome| outcome.cause != OutcomeCause::RealRun)
+                && step.command().script() != Some(url)
+                && step.command().args.iter().any(|arg| arg.contains(url))
+        };
+        context.surroundings().has(Subject::S3Object, url)
+            || self.steps.iter().any(may_have_written)
+    }
+
+    /// Gives a step that has really run its outcome, and has it end at once.
+    pub(crate) fn release(&mut self, id: StepId, outcome: CommandOutcome, timers: &mut Timers) {
+        if let Some(step) = self.steps.iter_mut().rfind(|step| step.id() == id) {
+            step.set_outcome(outcome);
+            timers.schedule_in(Timer::FinishStep(id), Duration::ZERO);
+        }
+    }
+
+    /// Lets go of most of what a step printed, once its logs have been made. Returns how many bytes
+    /// are left.
+    pub(crate) fn shorten_output(&mut self, id: StepId) -> usize {
+        let step = self.steps.iter_mut().rfind(|step| step.id() == id);
+        step.map_or(0, Step::shorten_output)
+    }
+
+    /// Ends a step whose time is up, or whose cancellation is done.
+    pub(crate) fn finish(&mut self, id: StepId, timers: &mut Timers) -> Consequence {
+        let Some(position) = self.steps.iter().position(|step| step.id() == id) else {
+            return Consequence::None;
+        };
+        let step = &mut self.steps[position];
+        if step.state() != StepState::Running {
+            step.fire(Trigger::Cancel, timers);
+        } else if step.will_fail() {
+            return self.fail(position, timers);
+        } else {
+            step.fire(Trigger::Succeed, timers);
+        }
+        Consequence::None
+    }
+
+    fn fail(&mut self, position: usize, timers: &mut Timers) -> Consequence {
+        self.steps[position].fire(Trigger::Fail, timers);
+        if !self.is_serial() {
+            return Consequence::None;
+        }
+        match self.steps[position].action_on_failure() {
+            ActionOnFailure::TerminateCluster | ActionOnFailure::TerminateJobFlow => {
+                Consequence::TerminateCluster
+            }
+            ActionOnFailure::CancelAndWait => {
+                // Another step can still be running if the concurrency was lowered meanwhile.
+                if !self.steps.iter().any(Step::holds_slot) {
+                    self.cancel_pending(timers);
+                }
+                Consequence::None
+            }
+            ActionOnFailure::Continue => Consequence::None,
+        }
+    }
+
+    fn cancel_pending(&mut self, timers: &mut Timers) {
+        for step in self.steps.iter_mut() {
+            if step.state() == StepState::Pending {
+                step.fire(Trigger::Cancel, timers);
+            }
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! What the core would like to know from the companion, and how it takes the answers.
+//!
+//! A script counts as it is when its step starts. It is asked about when the step is added, and
+//! again when a client writes to it. One that is missing may also be uploaded straight to the
+//! companion, so it is asked about whenever its step may be about to start.
+//!
+//! Nothing here moves a cluster on, so a fact is in place before it is needed.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde_json::Value;
+
+use super::Simulator;
+use crate::{
+    cluster::Cluster,
+    engine::{account::Account, questions},
+    id::{AccountId, Scope},
+    journal::{Header, Record},
+    limits::size,
+    protocol::message::Request,
+    region::Region,
+    wire::Operation,
+    world::{
+        World, bucket_in,
+        facts::{Fact, Question, Subject},
+        s3_path,
+    },
+};
+
+/// Time goes on between a question and its use, so what is due this soon counts as due.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
+
+/// Each question comes with the account and region that would like to know.
+pub(crate) type Questions = Vec<(Scope, Question)>;
+
+/// What a client may have changed in the companion's S3. An object is given as `bucket/key`.
+pub(crate) enum S3Change {
+    Upload(String),
+    Removal(BTreeSet<String>),
+    /// The bucket of this name may have come or gone, or anything in it.
+    Bucket(String),
+}
+
+impl Simulator {
+    /// Returns what the core would like to know before it handles a request.
+    pub(crate) fn questions_for(&self, request: &Request) -> Questions {
+        let caller = request.caller(self.default_account);
+        let account = self.accounts.get(&caller.account);
+        let world = &account
+            .map_or(&self.common_world, |account| &account.active)
+            .world;
+        if request.operation().is_some_and(Operation::is_read) {
+            return match account.and_then(|account| account.regions.get(caller.region)) {
+                Some(region) if self.clock.jumps_for_reads() => before_poll(request, region, world),
+                _ => Vec::new(),
+            };
+        }
+        // The request will be refused, and the answers would only take more room.
+        if !self.counts.has_room_for_bytes(1) {
+            return Vec::new();
+        }
+        let scope = Scope {
+            account: caller.account,
+            region: caller.region.into(),
+        };
+        let questions = questions::for_request(request, world).into_iter();
+        questions
+            .map(|question| (scope.clone(), question))
+            .collect()
+    }
+
+    /// Returns the questions about the missing objects that the timers which are due may need.
+    pub(crate) fn questions_for_timers(&self) -> Questions {
+        let mut all = Vec::new();
+        for id in self.agenda.due_by(self.common_now() + TIME_TO_ANSWER) {
+            let account = &self.accounts[&id];
+            let soon = self.now(id) + TIME_TO_ANSWER;
+            for region in account.regions.values() {
+                let needed = region.clusters.due_by(soon).flat_map(|due| {
+                    let cluster = &region.clusters[due.cluster];
+                    let step_count = cluster.steps.most_starts_in(soon.since(due.time));
+                    cluster.objects_still_needed(step_count)
+                });
+                all.extend(ask_about_missing(needed, region, &account.active.world));
+            }
+        }
+        all
+    }
+
+    /// Returns the questions whose answers a change in S3 may have changed. All accounts share S3's
+    /// names.
+    pub(crate) fn questions_after(&self, change: &S3Change) -> Questions {
+        let mut all = Vec::new();
+        for account in self.accounts.values() {
+            let world = &account.active.world;
+            for region in account.regions.values() {
+                all.extend(match change {
+                    S3Change::Upload(path) => {
+                        ask_about_missing([format!("s3://{path}").as_str()], region, world)
+                    }
+                    S3Change::Removal(paths) => {
+                        ask_about_needed(|path| paths.contains(path), region, world)
+                    }
+                    S3Change::Bucket(name) => {
+                        ask_about_needed(|path| bucket_in(path) == name, region, world)
+                    }
+                });
+            }
+        }
+        all
+    }
+
+    /// Tells a region what is so about something outside EMR. The journal notes it if it is news.
+    #[doc(hidden)]
+    pub fn add_fact(&mut self, account: AccountId, region: &str, fact: Fact) {
+        let is_known = |known: &Account| known.regions.contains_key(region);
+        if !self.accounts.get(&account).is_some_and(is_known) {
+            if !self.has_room_for_scope(account, region) {
+                return;
+            }
+            self.with_account(account, |account, _, _| {
+                account.region(region);
+            });
+        }
+        let time = self.now(account);
+        let Some(known) = self.accounts.get_mut(&account) else {
+            return;
+        };
+        let region = known.region(region);
+        if !region.learn(&fact) {
+            return;
+        }
+        let header = Header {
+            time,
+            account,
+            region: Some(region.scope.region.clone()),
+            cluster: None,
+        };
+        let bytes = size::of(&fact);
+        known.request_bytes += bytes;
+        self.counts.kept_bytes += bytes;
+        self.log.push(header, Record::Fact(Box::new(fact)));
+    }
+}
+
+/// Returns the questions about the missing objects that a read may take its cluster past.
+fn before_poll(request: &Request, region: &Region, world: &World) -> Questions {
+    if region.outside.facts.is_empty() {
+        return Vec::new();
+    }
+    let body: Value = serde_json::from_slice(request.body).unwrap_or_default();
+    let id = body["ClusterId"].as_str().unwrap_or_default();
+    let Some(cluster) = region
+        .clusters
+        .find(id)
+        .map(|index| &region.clusters[index])
+    else {
+        return Vec::new();
+    };
+    let step_count = most_starts_for_poll(request.operation(), &body, cluster);
+    ask_about_missing(cluster.objects_still_needed(step_count), region, world)
+}
+
+/// Returns the most steps that can start before a read shows a change.
+fn most_starts_for_poll(operation: Option<Operation>, body: &Value, cluster: &Cluster) -> usize {
+    let at_once = usize::from(cluster.steps.concurrency());
+    match operation {
+        _ if cluster.is_held() => 0,
+        Some(Operation::ListSteps) if body["StepIds"].get(0).is_none() => at_once,
+        Some(Operation::DescribeStep) => {
+            let mut pending = cluster.steps.pending();
+            let earlier = pending.position(|step| body["StepId"] == step.id().to_string());
+            // The other slots can take any number of steps while this one runs.
+            match at_once {
+                1 => earlier.map_or(0, |earlier| earlier + 1),
+                _ => usize::MAX,
+            }
+        }
+        _ => usize::MAX,
+    }
+}
+
+/// Asks about those of `urls` that were missing.
+fn ask_about_missing<'a>(
+    urls: impl IntoIterator<Item = &'a str>,
+    region: &Region,
+    world: &World,
+) -> Questions {
+    let facts = &region.outside.facts;
+    let urls = urls.into_iter();
+    let missing = urls.filter(|url| facts.says_missing(Subject::S3Object, url));
+    ask_about(missing, region, world)
+}
+
+/// Asks about each object that is still needed, and whose `bucket/key` passes `is_chosen`.
+fn ask_about_needed(is_chosen: impl Fn(&str) -> bool, region: &Region, world: &World) -> Questions {
+    let live = region.clusters.live();
+    let needed = live.flat_map(|index| region.clusters[index].objects_still_needed(usize::MAX));
+    let chosen = needed.filter(|url| s3_path(url).is_some_and(&is_chosen));
+    ask_about(chosen, region, world)
+}
+
+fn ask_about<'a>(urls: impl Iterator<Item = &'a str>, region: &Region, world: &World) -> Questions {
+    let questions = urls.filter_map(|url| questions::for_object(url, world));
+    BTreeSet::from_iter(questions)
+        .into_iter()
+        .map(|question| (region.scope.clone(), question))
+        .collect()
+}
