@@ -1,29 +1,18 @@
 //! The command line. Each command has a file, and the work is done in the crates.
 
+mod args;
 mod aws_settings;
-mod call_log;
-mod clock_commands;
-mod companion;
-mod exec;
-mod explore;
-mod health;
+mod commands;
 mod output;
 mod overwrite;
-mod pauses;
-mod reconcile;
-mod reference;
-mod replay;
-mod reports;
-mod run;
-mod selection;
-mod serve;
 mod signals;
-mod simulation;
 
 use std::{env, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use emr_sim_document::secrets;
+
+use self::commands::*;
 
 /// The exit status for bad usage, an invalid file, or output that cannot be written.
 const BAD_USAGE: u8 = 2;
@@ -71,43 +60,35 @@ enum Command {
   aws emr describe-cluster --cluster-id j-2AXXXXXXGAPLF | emr-sim to-scenario - > bug.yaml
   emr-sim exec --journal run.json -- python job.py
   emr-sim to-scenario run.json > bug.yaml")]
-    ToScenario(replay::Args),
+    ToScenario(to_scenario::Args),
     /// Show what would bring a cluster to its spec
     #[command(after_help = "Example:\n  emr-sim plan --check cluster.yaml")]
-    Plan(reconcile::PlanArgs),
+    Plan(plan::Args),
     /// Bring a cluster to its spec
     #[command(after_help = "Example:
   AWS_ENDPOINT_URL=http://127.0.0.1:4599 emr-sim apply cluster.yaml")]
-    Apply(reconcile::ApplyArgs),
+    Apply(apply::Args),
     /// Terminate a spec's cluster
     #[command(after_help = "Example:\n  emr-sim destroy --yes cluster.yaml")]
-    Destroy(reconcile::ChangeArgs),
+    Destroy(reconciling::ChangeArgs),
     /// Print a spec for a cluster that exists
     #[command(after_help = "Example:\n  emr-sim import j-2AXXXXXXGAPLF > cluster.yaml")]
-    Import(reconcile::ImportArgs),
+    Import(import::Args),
     /// List the rules, or find and explain one
     #[command(after_help = "Examples:
   emr-sim rules group-cluster-not-up
   emr-sim rules 'The given SSH key name was invalid'
   emr-sim rules key-pair-unknown --example > bug.yaml")]
-    Rules(reference::RulesArgs),
+    Rules(rules::Args),
     /// Print the JSON Schema of a kind of file
     #[command(after_help = "Example:\n  emr-sim schema world > world.schema.json")]
-    Schema { kind: reference::Kind },
+    Schema { kind: schema::FileKind },
     /// Print completions for a shell
     #[command(after_help = "Example:\n  source <(emr-sim completions bash)")]
     Completions { shell: clap_complete::Shell },
     /// Succeed if a server on this machine is answering
     #[command(after_help = "Example:\n  emr-sim health --port 4599")]
     Health(health::Args),
-}
-
-fn exit_status(all_went_well: bool) -> ExitCode {
-    if all_went_well {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    }
 }
 
 fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -118,7 +99,7 @@ fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
 }
 
 fn main() -> ExitCode {
-    if let Some(status) = clock_commands::run_if_called_as_one() {
+    if let Some(status) = emr_sim_server::clock::commands::run_if_called_as_one() {
         return status;
     }
     secrets::mask_values_of(env::vars_os());
@@ -146,14 +127,14 @@ fn run_command(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(args) => run::main(&args),
         Command::Exec(args) => block_on(exec::main(args)),
         Command::Explore(args) => explore::main(&args),
-        Command::ToScenario(args) => replay::main(&args),
-        Command::Plan(args) => block_on(reconcile::plan(args)),
-        Command::Apply(args) => block_on(reconcile::apply(args)),
-        Command::Destroy(args) => block_on(reconcile::destroy(args)),
-        Command::Import(args) => block_on(reconcile::import(args)),
-        Command::Rules(args) => reference::rules(&args),
-        Command::Schema { kind } => Ok(reference::schema(kind)),
-        Command::Completions { shell } => Ok(reference::completions(shell, Cli::command())),
-        Command::Health(args) => Ok(health::main(&args)),
+        Command::ToScenario(args) => to_scenario::main(&args),
+        Command::Plan(args) => block_on(plan::main(args)),
+        Command::Apply(args) => block_on(apply::main(args)),
+        Command::Destroy(args) => block_on(destroy::main(args)),
+        Command::Import(args) => block_on(import::main(args)),
+        Command::Rules(args) => rules::main(&args),
+        Command::Schema { kind } => Ok(schema::main(kind)),
+        Command::Completions { shell } => Ok(completions::main(shell, Cli::command())),
+        Command::Health(args) => block_on(health::main(args)),
     }
 }

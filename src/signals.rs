@@ -6,7 +6,8 @@ use std::{
     thread,
 };
 
-use emr_sim_scenarios::internal::{Interrupt, Stop, StopSignals};
+use emr_sim_scenarios::run::Interrupt;
+use emr_sim_server::process::{Stop, StopSignals};
 
 use crate::output;
 

@@ -3,9 +3,11 @@
 use std::{fs, process::ExitCode};
 
 use emr_sim_document::Source;
+use emr_sim_report::Verdict;
 use emr_sim_scenarios::{
-    Options, Scenario, Verdict,
-    internal::{load, rule_example},
+    format::{Scenario, load},
+    generate::rule_example,
+    run::Options,
 };
 use emr_sim_simulator::{Rule, journal::EntryKind};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -15,7 +17,6 @@ fn passes(scenario: &Scenario) -> Result<(), Failed> {
     match scenario.run(&Options::default()).verdict {
         Verdict::Passed => Ok(()),
         Verdict::Failed(why) | Verdict::Skipped(why) => Err(why.into()),
-        other => Err(format!("{other:?}").into()),
     }
 }
 
@@ -24,9 +25,11 @@ fn run_example(text: &str, rule: &Rule) -> Result<(Scenario, bool), Failed> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, text)?;
     let scenario = Scenario::read(file.path())?.remove(0);
-    let mut options = Options::default();
-    options.keep_journal = true;
-    let journal = scenario.run(&options).journal.unwrap();
+    let options = Options {
+        keep_recording: true,
+        ..Options::default()
+    };
+    let journal = scenario.run(&options).recording.unwrap().to_journal();
     let has_applied = journal.entries.into_iter().any(|entry| match entry.kind {
         EntryKind::Call(call) => call.rule == Some(rule.id()),
         EntryKind::Change(change) => change.rule == Some(rule.id()) && !has_blank(change.reason),

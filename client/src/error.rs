@@ -4,7 +4,6 @@ use emr_sim_document::Span;
 
 /// Why the reconciler stopped. Running it again is always safe.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// EMR refused a call.
     #[error("{operation} was refused: {code}: {message}")]

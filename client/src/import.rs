@@ -11,7 +11,6 @@ use crate::{
 
 /// A spec for a cluster that exists.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Import {
     /// The spec. If the cluster is live, applying it only adds the reconciler's tag.
     pub spec: Spec,

@@ -5,6 +5,8 @@
 //! It is an ordinary client of aws-sdk-emr, and knows nothing of the simulator. It has never been
 //! run against AWS.
 //!
+//! What the manual shows of [`Reconciler`] keeps working. The rest is internal to emr-sim.
+//!
 //! ```
 //! use emr_sim_client::Spec;
 //!

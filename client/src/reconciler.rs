@@ -98,13 +98,40 @@ impl Reconciler {
     }
 
     /// Returns what [`Reconciler::apply`] would do. It only reads.
-    pub async fn plan(&self, spec: &Spec) -> Result<Plan, Error> {
-        self.start_plan(spec).await
+    pub fn plan<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
+        masking_errors(spec, async move {
+            let spec = &with_secrets(&self.admit(spec)?)?;
+            let mut observer = self.observer(secrets_of(spec));
+            let mut backoff = Backoff::default();
+            loop {
+                let mut owned = observer.find(spec, Search::Known).await?;
+                if review::inspect(&mut observer, spec, &mut owned).await?
+                    == Inspection::ClusterGone
+                {
+                    observer.run.pause(backoff.next()).await?;
+                    continue;
+                }
+                let mut reviewer = Reviewer::default();
+                let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
+                Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
+                plan.hide_secrets(&spec.secret_values);
+                plan.destination = self.destination.clone();
+                return Ok(plan);
+            }
+        })
     }
 
     /// Returns what [`Reconciler::destroy`] would do. It only reads.
-    pub async fn plan_destroy(&self, spec: &Spec) -> Result<Plan, Error> {
-        self.start_plan_destroy(spec).await
+    pub fn plan_destroy<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
+        masking_errors(spec, async move {
+            let spec = &self.admit(spec)?;
+            let mut observer = self.observer(secrets_of(spec));
+            let owned = observer.find(spec, Search::Known).await?;
+            let mut plan = review::plan_destroy(&mut observer, spec, &owned).await?;
+            plan.hide_secrets(&secrets_of(spec));
+            plan.destination = self.destination.clone();
+            Ok(plan)
+        })
     }
 
     /// Brings the cluster to its spec. It returns when the plan is empty and every group or fleet
@@ -133,48 +160,11 @@ impl Reconciler {
 
     /// Returns a spec for a cluster that exists or has ended. Applying it to one that is live only
     /// adds the reconciler's tag.
-    pub async fn import(&self, cluster_id: &str) -> Result<Spec, Error> {
-        Ok(self.import_with_notes(cluster_id).await?.spec)
-    }
-
-    /// As [`Reconciler::import`], and says what the spec could not keep.
-    pub async fn import_with_notes(&self, cluster_id: &str) -> Result<Import, Error> {
-        self.start_import(cluster_id).await
-    }
-
-    fn start_plan<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
-        masking_errors(spec, async move {
-            let spec = &with_secrets(&self.admit(spec)?)?;
-            let mut observer = self.observer(secrets_of(spec));
-            let mut backoff = Backoff::default();
-            loop {
-                let mut owned = observer.find(spec, Search::Known).await?;
-                if review::inspect(&mut observer, spec, &mut owned).await?
-                    == Inspection::ClusterGone
-                {
-                    observer.run.pause(backoff.next()).await?;
-                    continue;
-                }
-                let mut reviewer = Reviewer::default();
-                let mut plan = Box::pin(reviewer.plan(&mut observer, spec, &owned)).await?;
-                Box::pin(reviewer.explain(&mut observer, spec, &owned, &mut plan)).await?;
-                plan.hide_secrets(&spec.secret_values);
-                plan.destination = self.destination.clone();
-                return Ok(plan);
-            }
-        })
-    }
-
-    fn start_plan_destroy<'a>(&'a self, spec: &'a Spec) -> Work<'a, Plan> {
-        masking_errors(spec, async move {
-            let spec = &self.admit(spec)?;
-            let mut observer = self.observer(secrets_of(spec));
-            let owned = observer.find(spec, Search::Known).await?;
-            let mut plan = review::plan_destroy(&mut observer, spec, &owned).await?;
-            plan.hide_secrets(&secrets_of(spec));
-            plan.destination = self.destination.clone();
-            Ok(plan)
-        })
+    pub fn import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {
+        Box::pin(import::import(
+            self.observer(Secrets::default()),
+            cluster_id,
+        ))
     }
 
     fn start_apply<'a>(&'a self, spec: &'a Spec, shown: Option<&'a Plan>) -> Work<'a, Reconciled> {
@@ -195,13 +185,6 @@ impl Reconciler {
             let run = Reconciliation::new(self.observer(secrets_of(spec)), spec, shown);
             run.destroy().await
         })
-    }
-
-    fn start_import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {
-        Box::pin(import::import(
-            self.observer(Secrets::default()),
-            cluster_id,
-        ))
     }
 
     /// Returns the spec as this reconciler carries it out, unless it is for another place.

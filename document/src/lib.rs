@@ -2,7 +2,8 @@
 //! JSON.
 //!
 //! It knows nothing of EMR. It exists so that the simulator and the reconciler, which must not
-//! import each other, read files, point at a mistake and mask a secret in the same way.
+//! import each other, read files, point at a mistake and mask a secret in the same way. It is internal to
+//! emr-sim, and any release may change it.
 //!
 //! ```
 //! use emr_sim_document::Source;
@@ -22,12 +23,10 @@ mod locate;
 mod mistake;
 mod parser;
 mod quoted;
-#[doc(hidden)]
 pub mod secrets;
 mod source;
 mod span;
 mod suggest;
-#[doc(hidden)]
 pub mod text;
 
 pub use error::Error;

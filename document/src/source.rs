@@ -196,7 +196,6 @@ impl OddSpace {
 }
 
 /// Writes YAML that [`Source::parse`] reads back as the same value.
-#[doc(hidden)]
 pub fn to_yaml(value: &impl Serialize) -> String {
     let options = serde_saphyr::ser_options! {
         prefer_block_scalars: false,

@@ -11,7 +11,6 @@ const SHORTEST_PART: usize = 4;
 
 /// Says that `name` is not a known `kind` of thing. It suggests a known name if one is close, and
 /// otherwise lists them.
-#[doc(hidden)]
 pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let name: String = name.chars().take(MAX_NAME_CHARACTERS).collect();
     let known: Vec<&str> = known.into_iter().collect();

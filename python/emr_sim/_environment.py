@@ -17,32 +17,15 @@ def _forget_boto3_session() -> None:
 
 
 @contextmanager
-def pointed_at(url: str, account: str, region: str, variables: Mapping[str, str]) -> Iterator[None]:
-    hidden = {name for name in os.environ if name.startswith("AWS_")}
-    kept = {name: value for name, value in os.environ.items() if name not in hidden}
-    # Either spelling may be the one that the user has set, and the one that a client reads.
-    exempt = ",".join(filter(None, ["127.0.0.1", "localhost", kept.get("no_proxy") or kept.get("NO_PROXY")]))
-    settings = {
-        "NO_PROXY": exempt,
-        "no_proxy": exempt,
-        "AWS_ENDPOINT_URL": url,
-        # Some operations put a word in front of the host, which an IP address cannot take.
-        "AWS_DISABLE_HOST_PREFIX_INJECTION": "true",
-        "AWS_REGION": region,
-        "AWS_DEFAULT_REGION": region,
-        "AWS_ACCESS_KEY_ID": account,
-        "AWS_SECRET_ACCESS_KEY": "fake",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "BOTO_CONFIG": os.devnull,
-    }
-    with mock.patch.dict(os.environ, {**kept, **settings, **variables}, clear=True):
+def changed_by(changes: Mapping[str, str | None]) -> Iterator[None]:
+    """Sets the variables that the server has asked for, and removes those that have no value."""
+    merged = {**os.environ, **changes}
+    with mock.patch.dict(os.environ, {name: value for name, value in merged.items() if value is not None}, clear=True):
         _forget_boto3_session()
         try:
             yield
         finally:
-            changed_names.update(hidden, settings, variables)
+            changed_names.update(changes)
             _forget_boto3_session()
 
 

@@ -42,8 +42,8 @@ class Server:
             command, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment, start_new_session=True
         )
         self.url = self.read_line("listening on ")
-        #: The environment variables that lead a process to the server's proxy, and to its clock if that is shared.
-        self.variables: dict[str, str] = json.loads(self.read_line("environment: "))
+        #: The variables that point a process at the server. One with no value is to be removed.
+        self.variables: dict[str, str | None] = json.loads(self.read_line("environment: "))
         self._warner = threading.Thread(target=self._pass_on_warnings, daemon=True)
         self._warner.start()
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from . import _moto
 from ._botocore import redirected_to
 from ._callback import Callback, StepFunction
 from ._clock import on_shared_clock
-from ._environment import pointed_at
+from ._environment import changed_by
 from ._server import Server, SimulatorError
 
 #: A test asks about all its calls, so its journal is larger than a server's.
@@ -79,20 +80,6 @@ def _start_time(start: str | date) -> str:
         raise SimulatorError(f"start_time {text!r} is not a time such as 2026-01-01T00:00:00Z") from None
 
 
-def _describe(call: Mapping[str, Any]) -> str:
-    answer = call["response"] or {}
-    error = f" {answer.get('__type')}: {answer.get('Message', answer.get('message'))}" if "rule" in call else ""
-    notes = "".join(f" [{key}: {call[key]}]" for key in ("rule", "fault") if key in call)
-    if "way_out" in call:
-        notes += f" ({call['way_out']})"
-    words = [call["operation"], call.get("cluster"), f"-> {call['status']}{error}{notes}"]
-    return _printable(" ".join(filter(None, words)))
-
-
-def _calls_in(journal: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [entry for entry in journal["entries"] if entry["kind"] == "call"]
-
-
 class EmrSim:
     """Inside its `with`, AWS clients that are made from the environment reach an empty, simulated account."""
 
@@ -135,11 +122,11 @@ class EmrSim:
             server = self._server = Server(flags)
             self.url = server.url
             stack.callback(server.close)
-            stack.enter_context(pointed_at(self.url, self.account, self.region, server.variables))
+            stack.enter_context(changed_by(server.variables))
             stack.enter_context(redirected_to(self.url, self.account))
             if bridge:
                 stack.enter_context(_moto.following_mocks(self.account, self._attach_companion))
-            if clock_file := server.variables.get("EMR_SIM_TIMELINE"):
+            if clock_file := server.variables.get("EMR_SIM_CLOCK_FILE"):
                 stack.enter_context(on_shared_clock(Path(clock_file)))
             self._stack = stack.pop_all()
         return self
@@ -235,7 +222,8 @@ class EmrSim:
         journal = self.journal()
         if journal["dropped"]:
             raise SimulatorError(f"the journal keeps {_JOURNAL_MIB} MiB and has dropped its oldest calls")
-        return [call for call in _calls_in(journal) if operation in (None, call["operation"])]
+        calls = (entry for entry in journal["entries"] if entry["kind"] == "call")
+        return [call for call in calls if operation in (None, call["operation"])]
 
     def findings(self) -> list[Finding]:
         """What the client checks would say if the client exited now."""
@@ -243,12 +231,10 @@ class EmrSim:
 
     def assert_no_findings(self, *, allow: Iterable[str] = ()) -> None:
         __tracebackhide__ = True
-        allowed = _ids(allow)
+        allowed = [self._control("GET", "checks/" + quote(check, safe="")) for check in _ids(allow)]
         if found := [str(finding) for finding in self.findings() if finding.check not in allowed]:
             raise AssertionError("\n".join(found))
 
     def last_calls(self, count: int = 12) -> str:
         """A line for each, with repeats folded, and with the rule behind any refusal."""
-        lines = map(_describe, _calls_in(self.journal()))
-        runs = [(line, len(list(same))) for line, same in itertools.groupby(lines)]
-        return "\n".join(line + (f" (x{times})" if times > 1 else "") for line, times in runs[-count:])
+        return str(self._control("GET", f"last-calls/{count:d}"))

@@ -56,9 +56,11 @@ impl<'de> Deserialize<'de> for AccountId {
 
 /// One account in one region: the space within which EMR's resources can see each other.
 #[derive(Debug, Clone)]
-pub(crate) struct Scope {
-    pub(crate) account: AccountId,
-    pub(crate) region: Arc<str>,
+pub struct Scope {
+    /// The account.
+    pub account: AccountId,
+    /// The region's name.
+    pub region: Arc<str>,
 }
 
 impl Scope {
@@ -95,7 +97,7 @@ impl Scope {
 
 /// Hashes with FNV-1a, which unlike the standard hasher is the same on every machine and in every
 /// release.
-pub(crate) fn digest(parts: &[&[u8]]) -> u64 {
+pub fn digest(parts: &[&[u8]]) -> u64 {
     const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
     const PRIME: u64 = 0x0100_0000_01b3;
     /// This byte ends each part, so that `["ab", "c"]` and `["a", "bc"]` differ.
@@ -206,8 +208,10 @@ pub(crate) fn looks_like_id(prefix: &str, text: &str) -> bool {
 /// Declares an id that is a fixed prefix and 13 digits in base 36.
 macro_rules! prefixed_id {
     ($name:ident, $prefix:literal) => {
+        #[doc = concat!("An id that starts with `", $prefix, "`.")]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        pub(crate) struct $name(u64);
+        #[allow(unreachable_pub, reason = "only some kinds of id leave the crate")]
+        pub struct $name(u64);
 
         impl $name {
             pub(crate) fn generate(ids: &mut IdGenerator) -> Self {

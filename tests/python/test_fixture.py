@@ -54,6 +54,8 @@ def test_time_events_and_checks(emr_sim):
     with pytest.raises(AssertionError, match="left-running"):
         emr_sim.assert_no_findings()
     emr_sim.assert_no_findings(allow=["left-running"])
+    with pytest.raises(SimulatorError, match="did you mean `left-running`"):
+        emr_sim.assert_no_findings(allow=["left-running", "left-runing"])
     emr_sim.event("terminate", cluster=cluster)
     assert (state(cluster), emr_sim.findings()) == ("TERMINATING", [])
 
@@ -152,4 +154,4 @@ def test_a_failure_under_xdist_shows_the_last_calls_and_the_rule(pytester):
     """)
     result = pytester.runpytest_subprocess("-n", "2")
     result.assert_outcomes(passed=6, failed=1)
-    result.stdout.fnmatch_lines(["*emr-sim: last calls*", "DescribeCluster*400*rule: cluster-unknown*"])
+    result.stdout.fnmatch_lines(["*emr-sim: last calls*", "*DescribeCluster*400*cluster-unknown*"])

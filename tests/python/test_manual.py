@@ -4,6 +4,7 @@ The words after a block's opening fence say what is done with it:
 
 - `sh` is run, and must succeed. `sh fails` is run, and must exit with 1.
 - `text output` is what the page's commands print. Its lines must come in this order, and `...` stands for others.
+  At the start of a line, it stands for whatever was printed there.
 - `file=NAME` is saved under that name.
 - `from=PATH` must be a part of that file of the repository, which has its own test.
 - `sh untested` is for installing, for Docker, and for `.ci/run`'s own steps.
@@ -71,6 +72,10 @@ def comparable_lines(text):
     return [REAL_TIME.sub("", line).rstrip() for line in text.splitlines() if line.strip() not in ("", "...")]
 
 
+def is_shown_as(printed, shown):
+    return printed.endswith(shown.removeprefix("...")) if shown.startswith("... ") else printed == shown
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_its_commands_work_and_print_what_it_shows(page, tmp_path):
     folder = tmp_path / "work"
@@ -89,7 +94,7 @@ def test_its_commands_work_and_print_what_it_shows(page, tmp_path):
     unmatched = iter(comparable_lines(printed))
     for _, note, text in BLOCK.findall(page.read_text()):
         for line in comparable_lines(text) if note == "output" else []:
-            assert line in unmatched, f"this line was not printed:\n{line}\n\n{printed}"
+            assert any(is_shown_as(one, line) for one in unmatched), f"this line was not printed:\n{line}\n\n{printed}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -53,7 +53,7 @@ def test_auto_suggests_the_shared_clock_only_to_a_program_that_sleeps():
 
 @pytest.mark.parametrize("attempt", range(2))
 @pytest.mark.emr_sim(clock="shared", start_time="2030-05-01T12:00:00Z")
-def test_each_test_has_its_own_timeline_which_every_clock_shows(emr_sim, attempt):
+def test_each_test_has_its_own_time_which_every_clock_shows(emr_sim, attempt):
     start = datetime(2030, 5, 1, 12, tzinfo=timezone.utc)
     emr = boto3.client("emr")
     cluster = emr.run_job_flow(**cluster_request("etl"))["JobFlowId"]
@@ -81,7 +81,7 @@ def test_everything_is_put_back_and_a_sleeping_thread_sleeps_on():
         assert not set(map(id, before)) & set(map(id, patched()))
         sleeper = threading.Thread(target=time.sleep, args=[3600], daemon=True)
         sleeper.start()
-        folder = Path(os.environ["EMR_SIM_TIMELINE"]).parent
+        folder = Path(os.environ["EMR_SIM_CLOCK_FILE"]).parent
         raise KeyError
     assert (patched(), dict(os.environ)) == (before, environment)
     assert date.today() - today < timedelta(days=2)

@@ -1,21 +1,14 @@
 //! For each client check, one small client that is faulty or sound according to a flag.
 
-use emr_sim_scenarios::{
-    Fault, FaultKind, Finding, Operation, findings,
-    internal::{findings_so_far, note_client_failure, start_checking},
-};
-use emr_sim_simulator::{AccountId, Event, EventKind, Simulator};
+use emr_sim_scenarios::{Fault, FaultKind, Finding, Operation};
+use emr_sim_simulator::{Event, EventKind};
 use serde_json::{Value, json};
 
 use crate::support::{Core, Served, group, launch_request, manual, step};
 
 /// Returns a simulator that checks every call, and keeps none in its journal.
 fn with_no_journal() -> Core {
-    let mut config = manual();
-    config.journal_bytes = 0;
-    let mut simulator = Simulator::new(config);
-    start_checking(&mut simulator);
-    Core(simulator)
+    Core::with(manual().with_journal_bytes(0))
 }
 
 fn ids(findings: &[Finding]) -> Vec<&str> {
@@ -27,12 +20,12 @@ fn trips_only_when_faulty(check: &str, client: impl Fn(&mut Core, bool)) {
     for (faulty, expected) in [(true, vec![check]), (false, vec![])] {
         let mut core = Core::new();
         client(&mut core, faulty);
-        let found = findings(&core.0.journal(None));
+        let found = core.findings();
         assert_eq!(ids(&found), expected, "{found:#?}");
 
         let mut forgetful = with_no_journal();
         client(&mut forgetful, faulty);
-        assert_eq!(findings_so_far(&mut forgetful.0, None), found);
+        assert_eq!(forgetful.findings(), found);
     }
 }
 
@@ -50,9 +43,7 @@ fn state(core: &mut Core, id: &Value) -> Value {
 }
 
 fn end_from_outside(core: &mut Core) {
-    core.0
-        .add_event(AccountId::default(), Event::new(EventKind::Terminate))
-        .unwrap();
+    core.add_event(Event::new(EventKind::Terminate)).unwrap();
     core.advance(600);
 }
 
@@ -88,12 +79,11 @@ fn left_running() {
 fn duplicate_after_lost_response() {
     trips_only_when_faulty("duplicate-after-lost-response", |core, faulty| {
         let id = launch(core);
-        core.0
-            .add_fault(
-                AccountId::default(),
-                Fault::once(Operation::AddJobFlowSteps, FaultKind::LoseResponse),
-            )
-            .unwrap();
+        core.add_fault(Fault::once(
+            Operation::AddJobFlowSteps,
+            FaultKind::LoseResponse,
+        ))
+        .unwrap();
         add_step(core, &id, "true");
         if faulty || core.list("ListSteps", json!({"ClusterId": id})).is_empty() {
             add_step(core, &id, "true");
@@ -199,12 +189,12 @@ fn steps_completed_with_errors_is_seen_only_by_a_client_that_then_fails() {
     core.advance(3600);
 
     // A client that fails without having looked has seen nothing.
-    note_client_failure(&mut core.0);
+    core.0.reader().note_client_failure();
     assert_eq!(state(&mut core, &id), "TERMINATED");
-    assert_eq!(ids(&findings_so_far(&mut core.0, None)), ["unseen-failure"]);
+    assert_eq!(ids(&core.findings()), ["unseen-failure"]);
 
-    note_client_failure(&mut core.0);
-    assert_eq!(findings_so_far(&mut core.0, None), []);
+    core.0.reader().note_client_failure();
+    assert_eq!(core.findings(), []);
 }
 
 #[test]
@@ -256,39 +246,6 @@ fn a_server_finds_a_mistake_that_its_journal_has_dropped_until_the_account_is_re
     server.control(&format!("POST /_sim/reset{own}"), "");
     server.call("RunJobFlow", &json!({}));
     assert_eq!(server.control("GET /_sim/findings", "").1, json!([]));
-}
-
-#[test]
-fn a_saved_journal_that_is_not_whole_says_so_and_blames_the_client_for_nothing_unknown() {
-    let mut config = manual();
-    config.journal_bytes = 20_000;
-    let mut core = Core(Simulator::new(config));
-    let id = launch(&mut core);
-    for _ in 0..1000 {
-        core.call("ListStudios", &json!({}));
-    }
-    end_from_outside(&mut core);
-    add_step(&mut core, &id, "true");
-
-    // The cluster's end and the refusal are left, but a read of the cluster may have been dropped.
-    let mut journal = core.0.journal(None);
-    assert_eq!(ids(&findings(&journal)), ["not-checked"]);
-
-    journal.dropped = 0;
-    assert_eq!(ids(&findings(&journal)), ["write-to-ended-cluster"]);
-}
-
-#[test]
-fn a_journal_that_does_not_list_its_endless_clusters_is_judged_by_its_requests() {
-    let mut core = Core::new();
-    launch(&mut core);
-    core.call("RunJobFlow", &launch_request("forgotten"));
-    let mut journal = core.0.journal(None);
-    let found = findings(&journal);
-
-    journal.endless = None;
-    assert_eq!(ids(&found), ["left-running"]);
-    assert_eq!(findings(&journal), found);
 }
 
 #[test]

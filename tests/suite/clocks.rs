@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use emr_sim_simulator::{AccountId, Clock, Time};
+use emr_sim_simulator::{AccountId, Clock, Control, Input, Time};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -46,7 +46,7 @@ fn under_shared_no_operation_shows_a_time_that_is_still_to_come_but_an_expiry() 
         let mut core = Core::with_clock(Clock::Shared);
         let mut now = journal.start;
         for (entry, call) in journal.calls() {
-            core.0.advance(None, entry.time.since(now));
+            core.0.apply(Input::Jump(entry.time.since(now)));
             now = entry.time;
             let mut found = BTreeMap::new();
             let answer = core.call(&call.operation, &call.request);
@@ -68,7 +68,9 @@ fn under_shared_advancing_one_account_moves_them_all() {
     let mut core = Core::with_clock(Clock::Shared);
     let other: AccountId = "111122223333".parse().unwrap();
     core.call("ListClusters", &json!({}));
-    core.0.advance(Some(other), Duration::from_secs(60));
+    core.0
+        .control(Some(other), Control::Advance(Duration::from_secs(60)))
+        .unwrap();
     let passed = core.0.now(AccountId::default()).since(Time::DEFAULT_START);
     assert_eq!(passed.as_secs(), 60);
 }

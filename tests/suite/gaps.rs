@@ -3,7 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Ran, Served, command_step, group, items, launch_request};
+use crate::support::{
+    Folder, Ran, Served, command_step, group, items, launch_request, scaling_rule,
+};
 
 /// Runs a scenario in which the cluster `etl` has a bootstrap action and a step, which are both
 /// called `load`. `meanwhile` comes while that step runs.
@@ -202,23 +204,11 @@ fn the_replay_of_a_run_with_a_gap_allows_it() {
 
 #[test]
 fn the_replay_of_a_run_with_two_kinds_of_gap_allows_both() {
-    let rule = |name: &str, adjustment: i32| {
-        json!({
-            "Name": name,
-            "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": adjustment}},
-            "Trigger": {"CloudWatchAlarmDefinition": {
-                "MetricName": "YARNMemoryAvailablePercentage",
-                "ComparisonOperator": "GREATER_THAN",
-                "Threshold": 15,
-                "Period": 300,
-            }},
-        })
-    };
     let mut request = launch_request("flapping");
     request["Steps"] = json!([command_step(&["sleep", "2500000"])]);
     request["Instances"]["InstanceGroups"][1]["AutoScalingPolicy"] = json!({
         "Constraints": {"MinCapacity": 2, "MaxCapacity": 3},
-        "Rules": [rule("out", 1), rule("in", -1)],
+        "Rules": [scaling_rule("out", 1), scaling_rule("in", -1)],
     });
     let server = Served::new(&["--clock=manual"]);
     server.control("PUT /_sim/world", "steps: [{name: laod, exit_code: 1}]");

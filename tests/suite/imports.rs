@@ -132,7 +132,9 @@ fn no_modules_import_each_other() {
     for folder in [
         "client/src",
         "document/src",
+        "report/src",
         "scenarios/src",
+        "server/src",
         "simulator/src",
         "src",
     ] {

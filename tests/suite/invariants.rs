@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use emr_sim_simulator::{AccountId, Fault, FaultKind, Operation};
+use emr_sim_simulator::{Fault, FaultKind, Operation};
 use proptest::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     moves::{Played, moves},
-    support::{Core, every_clock, items, seeded},
+    support::{Core, every_clock, items, launch_request, seeded},
 };
 
 /// Asserts that each group and fleet counts exactly the instances that are listed as running.
@@ -96,7 +96,27 @@ proptest! {
         short_pages.operation = None;
         short_pages.times = None;
         short_pages.page_size = Some(page_size);
-        core.0.add_fault(AccountId::default(), short_pages).unwrap();
+        core.add_fault(short_pages).unwrap();
         prop_assert_eq!(core.everything(), whole);
     }
+}
+
+#[test]
+fn a_fault_for_one_cluster_hits_a_call_that_names_only_its_group() {
+    let mut core = Core::new();
+    let clusters = ["hit", "spared"].map(|name| core.call("RunJobFlow", &launch_request(name)));
+    core.advance(600);
+    let fault = "{fault: throttle, operation: ModifyInstanceGroups, cluster: hit}";
+    core.add_fault(fault.parse().unwrap()).unwrap();
+
+    let errors = clusters.map(|launched| {
+        let groups = core.list(
+            "ListInstanceGroups",
+            json!({"ClusterId": launched["JobFlowId"]}),
+        );
+        let request = json!({"InstanceGroups": [{"InstanceGroupId": groups[0]["Id"]}]});
+        core.call("ModifyInstanceGroups", &request)["__type"].clone()
+    });
+
+    assert_eq!(errors, [json!("ThrottlingException"), json!(null)]);
 }

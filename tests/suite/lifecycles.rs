@@ -110,7 +110,7 @@ proptest! {
             next.play(&mut core);
         }
         let mut states = BTreeMap::new();
-        for entry in core.0.journal(None).entries {
+        for entry in core.journal().entries {
             let EntryKind::Change(change) = entry.kind else { continue };
             let transition = (change.from.as_deref().unwrap_or("[*]"), change.to.as_str());
             prop_assert!(allowed_transitions(&change.resource).contains(&transition), "{change:?}");

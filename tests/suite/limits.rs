@@ -7,11 +7,11 @@ use std::{
     thread,
 };
 
-use emr_sim_simulator::{AccountId, Event, Fault, FaultKind, Operation, Request, World};
+use emr_sim_simulator::{AccountId, Control, Event, Fault, FaultKind, Operation, Request, World};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Core, Ran, Served, eventually, fleet, group, launch_request, signature, step,
+    Core, Ran, Served, eventually, fleet, group, launch_request, scaling_rule, signature, step,
 };
 
 #[track_caller]
@@ -103,22 +103,10 @@ fn a_century_on_an_idle_cluster() {
 #[test]
 #[cfg(target_os = "linux")]
 fn one_jump_with_a_million_changes() {
-    let rule = |name: &str, adjustment: i32| {
-        json!({
-            "Name": name,
-            "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": adjustment}},
-            "Trigger": {"CloudWatchAlarmDefinition": {
-                "MetricName": "YARNMemoryAvailablePercentage",
-                "ComparisonOperator": "GREATER_THAN",
-                "Threshold": 15,
-                "Period": 300,
-            }},
-        })
-    };
     let mut task = group("TASK", 1);
     task["AutoScalingPolicy"] = json!({
         "Constraints": {"MinCapacity": 1, "MaxCapacity": 400},
-        "Rules": [rule("out", 400), rule("in", -400)],
+        "Rules": [scaling_rule("out", 400), scaling_rule("in", -400)],
     });
     let mut request = launch_request("flapping");
     request["Instances"]["InstanceGroups"] = json!([group("MASTER", 1), group("CORE", 1), task]);
@@ -189,7 +177,9 @@ fn too_many_accounts_until_one_is_reset() {
         None
     );
     assert_eq!(call(&mut core, 10_000).as_deref(), Some("simulator-limit"));
-    core.0.reset("000000000001".parse().ok());
+    core.0
+        .control("000000000001".parse().ok(), Control::Reset)
+        .unwrap();
     assert_eq!(call(&mut core, 10_000), None);
 }
 
@@ -245,7 +235,7 @@ fn too_much_in_accepted_requests_until_a_reset() {
         .0,
         200
     );
-    core.0.reset(None);
+    core.0.control(None, Control::Reset).unwrap();
     assert!(core.call("RunJobFlow", &request)["JobFlowId"].is_string());
 }
 
@@ -269,12 +259,10 @@ fn a_worlds_clusters_count_towards_every_limit() {
 
     // A world that fits once is refused the second time, and in a second account.
     let mut core = Core::new();
-    core.0
-        .set_world(None, world(vec![large.clone(); 300]))
-        .unwrap();
+    core.set_world(world(vec![large.clone(); 300])).unwrap();
     assert!(core.call("ListClusters", &json!({}))["Clusters"].is_array());
     let emr_sim_document::Mistake { message: again, .. } =
-        core.0.set_world(None, world(vec![large; 300])).unwrap_err();
+        core.set_world(world(vec![large; 300])).unwrap_err();
     assert!(again.contains("1,000,000 instances"));
     let signature = signature("222222222222", "elasticmapreduce");
     let header = |name: &str| match name {
@@ -290,7 +278,7 @@ fn too_many_faults_wait_until_one_is_spent() {
     let mut core = Core::new();
     let add = |core: &mut Core| {
         let fault = Fault::once(Operation::ListClusters, FaultKind::Throttle);
-        core.0.add_fault(AccountId::default(), fault)
+        core.add_fault(fault)
     };
     for _ in 0..10_000 {
         add(&mut core).unwrap();
@@ -315,11 +303,10 @@ fn large_worlds_fill_the_journal_as_calls_do() {
     let world: World = serde_json::from_value(world).unwrap();
     let mut core = Core::new();
     for _ in 0..20 {
-        core.0
-            .set_world(Some(AccountId::default()), world.clone())
-            .unwrap();
+        let control = Control::SetWorld(world.clone().into());
+        core.0.control(Some(AccountId::default()), control).unwrap();
     }
-    assert_eq!(core.0.journal(None).entries.len(), 8);
+    assert_eq!(core.journal().entries.len(), 8);
 }
 
 #[test]

@@ -143,7 +143,7 @@ impl Move {
                 }
             }
             // An event that finds no cluster to act on is no mistake here.
-            Move::Event(kind) => drop(core.0.add_event(account, Event::new(kind))),
+            Move::Event(kind) => drop(core.add_event(Event::new(kind))),
             Move::Poll {
                 read,
                 choice,
@@ -159,7 +159,7 @@ impl Move {
                     let piece = stride.min(seconds);
                     core.advance(piece);
                     // Time is applied lazily, and this makes every cluster catch up.
-                    core.0.next_due(account);
+                    core.0.next_timeout(account);
                     seconds -= piece;
                 }
             }

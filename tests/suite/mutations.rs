@@ -4,7 +4,9 @@ use std::{fs, sync::LazyLock};
 
 use emr_sim_client::Spec;
 use emr_sim_document::Source;
-use emr_sim_scenarios::{Journal, Options, Scenario, Verdict, World};
+use emr_sim_report::Verdict;
+use emr_sim_scenarios::{Journal, World, format::Scenario, run::Options};
+use emr_sim_simulator::Input;
 use proptest::{prelude::*, sample::Index};
 use serde_json::{Value, json};
 
@@ -110,14 +112,16 @@ fn example(name: &str) -> Value {
 /// Asserts that a scenario gives the same verdict and journal twice, and that a failure says where
 /// it happened.
 fn assert_runs_repeatably(scenario: &Scenario) {
-    let mut options = Options::default();
-    options.keep_journal = true;
+    let options = Options {
+        keep_recording: true,
+        ..Options::default()
+    };
     let first = scenario.run(&options);
     let second = scenario.run(&options);
     assert_eq!(first.verdict, second.verdict);
-    assert_eq!(first.journal, second.journal);
+    assert_eq!(json!(first.recording), json!(second.recording));
     match first.verdict {
-        Verdict::Passed => assert!(first.journal.is_some()),
+        Verdict::Passed => assert!(first.recording.is_some()),
         Verdict::Failed(text) => assert!(text.contains(&format!("{}:", first.origin)), "{text}"),
         other => panic!("a run against the simulator gave {other:?}"),
     }
@@ -146,7 +150,7 @@ proptest! {
             let mut core = Core::with_clock(clock);
             let mut now = journal.start;
             for ((entry, call), mutation) in journal.calls().zip(&mutations) {
-                core.0.advance(None, entry.time.since(now));
+                core.0.apply(Input::Jump(entry.time.since(now)));
                 now = entry.time;
                 let operation = &call.operation;
                 let (status, _answer) = core.send(operation, call.request.to_string().as_bytes());
@@ -191,7 +195,7 @@ proptest! {
         match World::parse(&Source::new("world", &format!("{mutant:#}"))) {
             Ok(world) => {
                 let mut core = Core::with_clock(clock);
-                core.0.set_world(None, world).unwrap();
+                core.set_world(world).unwrap();
                 let answer = core.call("RunJobFlow", &launch_request("etl"));
                 prop_assert!(answer["JobFlowId"].is_string());
                 core.advance(86_400);

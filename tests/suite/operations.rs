@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, error::Error, time::Duration};
 
 use emr_sim_scenarios::{
-    Journal, Options, TestEmr,
+    Journal, TestEmr,
     aws_sdk_emr::{Client, types::*},
-    internal::load,
+    format::load,
+    run::Options,
 };
 use serde_json::json;
 
@@ -467,7 +468,7 @@ pub(crate) fn tour() -> [Journal; 2] {
         "GetSystemTablesConfiguration",
         &json!({"Platform": "EMR_EC2"}),
     );
-    [emr.journal(), core.0.journal(None)]
+    [emr.journal(), core.journal()]
 }
 
 fn violations(journals: &[Journal]) -> BTreeSet<String> {
@@ -505,12 +506,14 @@ fn all_67_are_called_and_answer_as_the_model_says() {
 
 #[test]
 fn every_answer_in_the_conformance_cases_is_as_the_model_says() {
-    let mut options = Options::default();
-    options.keep_journal = true;
+    let options = Options {
+        keep_recording: true,
+        ..Options::default()
+    };
     let cases = load(&["scenarios/conformance".into()]).unwrap();
     let journals: Vec<_> = cases
         .iter()
-        .map(|case| case.run(&options).journal.unwrap())
+        .map(|case| case.run(&options).recording.unwrap().to_journal())
         .collect();
     assert_eq!(violations(&journals), BTreeSet::new());
 }

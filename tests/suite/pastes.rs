@@ -1,7 +1,7 @@
 //! `to-scenario` on what people paste. Every input here was written for these tests.
 
 use emr_sim_document::Source;
-use emr_sim_scenarios::internal::scenario_from_paste;
+use emr_sim_scenarios::generate::scenario_from_paste;
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 

@@ -4,7 +4,8 @@ use std::{fs, path::PathBuf};
 
 use emr_sim_client::Spec;
 use emr_sim_document::Source;
-use emr_sim_scenarios::{Journal, Options, Scenario, Verdict, World};
+use emr_sim_report::Verdict;
+use emr_sim_scenarios::{Journal, World, format::Scenario, run::Options};
 use emr_sim_simulator::Rule;
 use serde_json::{Value, json};
 
@@ -35,20 +36,24 @@ fn assert_nothing_lost(stored: &Value, loaded: &Value, path: &str) {
 }
 
 #[test]
-fn a_world_opens_whole() {
-    let source = Source::read(&version_1("world.yaml")).unwrap();
-    let mut stored: Value = source.parse().unwrap();
-    // A subnet that is only the name of its zone is written back as a map.
-    stored["subnets"]["subnet-0000000000000000a"] = json!({"zone": "us-west-2a"});
+fn worlds_open_whole() {
+    for name in ["world.yaml", "9837ad8/world.yaml"] {
+        let source = Source::read(&version_1(name)).unwrap();
+        let mut stored: Value = source.parse().unwrap();
+        // A subnet that is only the name of its zone is written back as a map.
+        if let Some(subnet) = stored.pointer_mut("/subnets/subnet-0000000000000000a") {
+            *subnet = json!({"zone": subnet});
+        }
 
-    let world = World::parse(&source).unwrap();
+        let world = World::parse(&source).unwrap();
 
-    assert_nothing_lost(&stored, &json!(world), "world");
+        assert_nothing_lost(&stored, &json!(world), name);
+    }
 }
 
 #[test]
 fn specs_open_whole() {
-    for name in ["groups-spec.yaml", "fleets-spec.yaml"] {
+    for name in ["groups-spec.yaml", "fleets-spec.yaml", "9837ad8/spec.yaml"] {
         let source = Source::read(&version_1(name)).unwrap();
         let stored: Value = source.parse().unwrap();
 
@@ -59,23 +64,31 @@ fn specs_open_whole() {
 }
 
 #[test]
-fn a_scenario_passes() {
-    let scenarios = Scenario::read(&version_1("scenario.yaml")).unwrap();
-    let outcome = scenarios[0].run(&Options::default());
-    assert_eq!(outcome.verdict, Verdict::Passed);
+fn scenarios_pass() {
+    for name in ["scenario.yaml", "9837ad8/scenario.yaml"] {
+        let scenarios = Scenario::read(&version_1(name)).unwrap();
+        let outcome = scenarios[0].run(&Options::default());
+        assert_eq!(outcome.verdict, Verdict::Passed);
+    }
 }
 
 #[test]
-fn a_journal_opens_whole_and_becomes_a_scenario() {
-    let text = fs::read_to_string(version_1("journal.json")).unwrap();
-    let stored: Value = serde_json::from_str(&text).unwrap();
+fn journals_open_whole_and_become_scenarios_that_pass() {
+    for (name, parts) in [
+        ("journal.json", ["fail-step", "lose-response"]),
+        ("9837ad8/journal.json", ["s3-object", "InternalFailure"]),
+        ("9837ad8/real-step-journal.json", ["exit_code: 1", "load"]),
+    ] {
+        let text = fs::read_to_string(version_1(name)).unwrap();
+        let stored: Value = serde_json::from_str(&text).unwrap();
 
-    let journal: Journal = serde_json::from_str(&text).unwrap();
+        let journal: Journal = serde_json::from_str(&text).unwrap();
 
-    assert_nothing_lost(&stored, &json!(journal), "journal");
-    let folder = Folder::new().with("journal.json", text);
-    let converted = folder.run(&["to-scenario", "journal.json"]);
-    converted.shows(0, &["RunJobFlow", "fail-step", "lose-response"]);
+        assert_nothing_lost(&stored, &json!(journal), name);
+        let folder = Folder::new().with("journal.json", text);
+        let converted = folder.run(&["to-scenario", "journal.json"]);
+        assert_eq!(converted.shows(0, &parts).stderr, "", "{name}");
+    }
 }
 
 #[test]

@@ -3,11 +3,9 @@
 
 use std::time::Duration;
 
-use emr_sim_scenarios::{
-    Outcome, Verdict, findings,
-    internal::{findings_so_far, html, scenario_from, start_checking},
-};
-use emr_sim_simulator::{AccountId, Clock, Journal, Request, Simulator, journal::EntryKind};
+use emr_sim_report::page::LivePage;
+use emr_sim_scenarios::generate::scenario_from;
+use emr_sim_simulator::{Clock, Control, Journal, Request, journal::EntryKind};
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
@@ -21,7 +19,7 @@ use crate::{
 
 /// Something that a test does to the simulator, between the moves of a client.
 #[derive(Debug, Clone)]
-enum Control {
+enum TestControl {
     World(Value),
     Fault(Value),
     Event(Value),
@@ -46,7 +44,7 @@ fn worlds() -> Vec<Value> {
     ]
 }
 
-fn controls() -> impl Strategy<Value = Control> {
+fn controls() -> impl Strategy<Value = TestControl> {
     let faults = vec![
         json!({"fault": "lose-response", "times": 2}),
         json!({"fault": "drop-connection", "after": 1, "times": 1}),
@@ -66,23 +64,22 @@ fn controls() -> impl Strategy<Value = Control> {
         json!({"event": "spot-price", "name": "m5.xlarge", "value": 9}),
     ];
     prop_oneof![
-        2 => select(worlds()).prop_map(Control::World),
-        4 => select(faults).prop_map(Control::Fault),
-        4 => select(events).prop_map(Control::Event),
-        1 => Just(Control::Calm),
-        1 => Just(Control::OtherAccount),
+        2 => select(worlds()).prop_map(TestControl::World),
+        4 => select(faults).prop_map(TestControl::Fault),
+        4 => select(events).prop_map(TestControl::Event),
+        1 => Just(TestControl::Calm),
+        1 => Just(TestControl::OtherAccount),
     ]
 }
 
-fn apply(control: &Control, simulator: &mut Simulator) {
-    let account = AccountId::default();
+fn apply(control: &TestControl, core: &mut Core) {
     match control.clone() {
-        Control::World(world) => simulator.set_world(None, parsed(world)).unwrap(),
-        Control::Fault(fault) => simulator.add_fault(account, parsed(fault)).unwrap(),
+        TestControl::World(world) => core.set_world(parsed(world)).unwrap(),
+        TestControl::Fault(fault) => core.add_fault(parsed(fault)).unwrap(),
         // An event that finds no cluster is no mistake here.
-        Control::Event(event) => drop(simulator.add_event(account, parsed(event))),
-        Control::Calm => simulator.calm(account),
-        Control::OtherAccount => {
+        TestControl::Event(event) => drop(core.add_event(parsed(event))),
+        TestControl::Calm => core.0.control(None, Control::Calm).unwrap(),
+        TestControl::OtherAccount => {
             let other = "222222222222";
             let signed = signature(other, "elasticmapreduce");
             let header = |name: &str| match name {
@@ -91,8 +88,9 @@ fn apply(control: &Control, simulator: &mut Simulator) {
                 _ => None,
             };
             let body = launch_request("other").to_string();
-            simulator.handle(&Request::new(header, body.as_bytes()));
-            simulator.advance(other.parse().ok(), Duration::from_millis(200_500));
+            core.0.handle(&Request::new(header, body.as_bytes()));
+            let advance = Control::Advance(Duration::from_millis(200_500));
+            core.0.control(other.parse().ok(), advance).unwrap();
         }
     }
 }
@@ -106,34 +104,18 @@ fn saved_and_opened(journal: &Journal) -> Journal {
 }
 
 /// Makes a client's moves, and works each control before the move that it names.
-fn play(core: &mut Core, moves: &[Move], controls: &[(usize, Control)]) {
+fn play(core: &mut Core, moves: &[Move], controls: &[(usize, TestControl)]) {
     for (index, next) in moves.iter().enumerate() {
         for (_, control) in controls.iter().filter(|(before, _)| *before == index) {
-            apply(control, &mut core.0);
+            apply(control, core);
         }
         Move::play_as_client(next, core);
     }
 }
 
 /// Returns the data that the page would be drawn from now.
-fn page_data(simulator: &mut Simulator) -> Value {
-    let findings = findings_so_far(simulator, None);
-    let recording = simulator.recording(None);
-    let outcome = Outcome::of_program(
-        "a",
-        recording,
-        findings,
-        Verdict::Passed,
-        Duration::ZERO,
-        String::new(),
-    );
-    let mut page = Vec::new();
-    html(&[outcome], &mut page).unwrap();
-    let page = String::from_utf8(page).unwrap();
-    let (_, data) = page
-        .split_once(r#"<script type="application/json">"#)
-        .unwrap();
-    serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
+fn page_data(core: &mut Core) -> Value {
+    serde_json::from_str(&LivePage::of(&mut core.0, None).data()).unwrap()
 }
 
 proptest! {
@@ -149,19 +131,17 @@ proptest! {
         let mut config = config_with(clock);
         config.world = parsed(world);
         config.journal_bytes = journal_bytes;
-        let [mut watched, mut unwatched] = [(); 2].map(|()| Core(Simulator::new(config.clone())));
-        start_checking(&mut watched.0);
-        start_checking(&mut unwatched.0);
+        let [mut watched, mut unwatched] = [(); 2].map(|()| Core::with(config.clone()));
         for next in &moves {
             Move::play_as_client(next, &mut unwatched);
             Move::play_as_client(next, &mut watched);
-            page_data(&mut watched.0);
+            page_data(&mut watched);
         }
 
-        let journal = watched.0.journal(None);
-        prop_assert_eq!(&journal, &unwatched.0.journal(None));
-        let data = page_data(&mut watched.0);
-        prop_assert_eq!(&data, &page_data(&mut unwatched.0));
+        let journal = watched.journal();
+        prop_assert_eq!(&journal, &unwatched.journal());
+        let data = page_data(&mut watched);
+        prop_assert_eq!(&data, &page_data(&mut unwatched));
 
         let rows = items(&data["rows"]);
         for (entry, _) in journal.calls().filter(|(_, call)| call.is_write()) {
@@ -192,15 +172,14 @@ proptest! {
         let mut config = config_with(clock);
         config.world = parsed(world);
         config.journal_bytes = usize::MAX;
-        let mut whole = Core(Simulator::new(config.clone()));
+        let mut whole = Core::with(config.clone());
         config.journal_bytes = journal_bytes;
-        let mut trimmed = Core(Simulator::new(config));
-        start_checking(&mut trimmed.0);
+        let mut trimmed = Core::with(config);
 
         play(&mut whole, &moves, &controls);
         play(&mut trimmed, &moves, &controls);
 
-        prop_assert_eq!(findings_so_far(&mut trimmed.0, None), findings(&whole.0.journal(None)));
+        prop_assert_eq!(trimmed.findings(), whole.findings());
     }
 
     #[test]
@@ -212,13 +191,13 @@ proptest! {
     ) {
         let mut config = config_with(clock);
         config.world = parsed(world);
-        let mut core = Core(Simulator::new(config));
+        let mut core = Core::with(config);
         play(&mut core, &moves, &controls);
 
-        let journal = core.0.journal(None);
+        let journal = core.journal();
         prop_assert_eq!(&saved_and_opened(&journal), &journal);
-        prop_assert_eq!(json!(core.0.recording(None)).to_string(), json!(journal).to_string());
-        let scenario = scenario_from(&journal).unwrap();
+        prop_assert_eq!(json!(core.0.history(None).recording()).to_string(), json!(journal).to_string());
+        let scenario = scenario_from(journal).unwrap();
         prop_assert!(scenario.passes, "{:?}", scenario.warnings);
     }
 }
@@ -230,7 +209,7 @@ fn a_replay_lets_the_same_time_pass() {
     core.advance(3600);
     core.call("ListClusters", &json!({}));
 
-    let scenario = scenario_from(&core.0.journal(None)).unwrap();
+    let scenario = scenario_from(core.journal()).unwrap();
 
     assert!(scenario.yaml.contains("advance: 1h"), "{}", scenario.yaml);
 }
@@ -242,7 +221,7 @@ fn a_masked_secret_is_replayed_as_a_value_that_emr_accepts() {
     let mut core = Core::with_clock(Clock::Manual);
     core.call("RunJobFlow", &request);
 
-    let scenario = scenario_from(&core.0.journal(None)).unwrap();
+    let scenario = scenario_from(core.journal()).unwrap();
 
     assert!(scenario.passes, "{:?}", scenario.warnings);
     assert!(!scenario.yaml.contains("hunter2"));
@@ -252,13 +231,13 @@ fn a_masked_secret_is_replayed_as_a_value_that_emr_accepts() {
 fn an_entry_of_the_world_still_matches_a_step_whose_secret_is_masked() {
     let mut core = Core::with_clock(Clock::Instant);
     let world = json!({"steps": [{"args": "--password=hunter2", "exit_code": 1}]});
-    core.0.set_world(None, parsed(world)).unwrap();
+    core.set_world(parsed(world)).unwrap();
     let mut request = launch_request("etl");
     request["Steps"] = json!([command_step(&["job", "--password=hunter2"])]);
     let cluster = core.call("RunJobFlow", &request)["JobFlowId"].clone();
     core.call("ListSteps", &json!({"ClusterId": cluster}));
 
-    let scenario = scenario_from(&core.0.journal(None)).unwrap();
+    let scenario = scenario_from(core.journal()).unwrap();
 
     assert!(scenario.passes, "{:?}", scenario.warnings);
     assert!(scenario.yaml.contains("FAILED") && !scenario.yaml.contains("never-happened"));
@@ -269,9 +248,9 @@ fn an_event_of_the_first_release_with_two_clusters_opens_whole_and_replays() {
     let mut core = Core::with_clock(Clock::Manual);
     let id = core.call("RunJobFlow", &launch_request("nightly"))["JobFlowId"].clone();
     let event = parsed(json!({"event": "terminate", "cluster": "nightly"}));
-    core.0.add_event(AccountId::default(), event).unwrap();
+    core.add_event(event).unwrap();
     core.call("DescribeCluster", &json!({"ClusterId": id}));
-    let mut journal = core.0.journal(None);
+    let mut journal = core.journal();
     journal.world_since = None;
     journal
         .entries

@@ -6,13 +6,13 @@ use std::{
     path::Path,
 };
 
-use emr_sim_simulator::ClockReading;
+use emr_sim_server::clock::ClockReading;
 use serde_json::{Value, json};
 
 use crate::support::{Folder, Served};
 
 const SCENARIO: &str = r#"
-name: a-program-sleeps-on-the-scenarios-timeline
+name: a-program-sleeps-on-the-scenarios-clock
 steps:
   - launch: {}
   - advance: 1d
@@ -78,7 +78,7 @@ fn date_counts_from_the_shared_present() {
 
 #[test]
 fn exec_leaves_nothing_behind_and_passes_on_what_it_does_not_understand() {
-    let script = "echo $EMR_SIM_TIMELINE; sleep soon";
+    let script = "echo $EMR_SIM_CLOCK_FILE; sleep soon";
     let ran = Folder::new().run(&["exec", "--clock=shared", "sh", "-c", script]);
     let file = ran.shows(1, &["soon"]).stdout;
     assert!(!Path::new(file.trim()).parent().unwrap().exists());
@@ -89,7 +89,7 @@ fn a_served_clock_shows_each_jump_in_its_file_and_ignores_nonsense() {
     let mut server = Served::new(&["--clock=shared"]);
     let line = server.next_line();
     let variables: Value = serde_json::from_str(&line["environment: ".len()..]).unwrap();
-    let file = variables["EMR_SIM_TIMELINE"].as_str().unwrap().to_owned();
+    let file = variables["EMR_SIM_CLOCK_FILE"].as_str().unwrap().to_owned();
     let read = || ClockReading::read(Path::new(&file)).unwrap();
     let start = read();
     let send = |line: &str| {

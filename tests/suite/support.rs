@@ -9,7 +9,11 @@ use std::{
     time::Duration,
 };
 
-use emr_sim_simulator::{Clock, Config, Request, Simulator};
+use emr_sim_document::Mistake;
+use emr_sim_report::checks::{CheckedSimulator, Checker, Finding, findings_so_far};
+use emr_sim_simulator::{
+    Clock, Config, Control, Event, Fault, Input, Journal, Request, Simulator, World,
+};
 use proptest::{
     sample::select,
     strategy::Strategy,
@@ -98,6 +102,20 @@ pub(crate) fn command_step(args: &[&str]) -> Value {
     })
 }
 
+/// Returns a rule whose alarm is on while a cluster has memory to spare.
+pub(crate) fn scaling_rule(name: &str, adjustment: i32) -> Value {
+    json!({
+        "Name": name,
+        "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": adjustment}},
+        "Trigger": {"CloudWatchAlarmDefinition": {
+            "MetricName": "YARNMemoryAvailablePercentage",
+            "ComparisonOperator": "GREATER_THAN",
+            "Threshold": 15,
+            "Period": 300,
+        }},
+    })
+}
+
 pub(crate) fn launch_request(name: &str) -> Value {
     json!({
         "Name": name,
@@ -125,7 +143,7 @@ pub(crate) fn signature(key: &str, service: &str) -> String {
 }
 
 /// The core, on the manual clock unless told otherwise.
-pub(crate) struct Core(pub(crate) Simulator);
+pub(crate) struct Core(pub(crate) CheckedSimulator);
 
 impl Core {
     pub(crate) fn new() -> Self {
@@ -133,15 +151,39 @@ impl Core {
     }
 
     pub(crate) fn with_clock(clock: Clock) -> Self {
-        Self(Simulator::new(config_with(clock)))
+        Self::with(config_with(clock))
+    }
+
+    pub(crate) fn with(config: Config) -> Self {
+        Self(Simulator::new(config, Checker::default()))
+    }
+
+    pub(crate) fn set_world(&mut self, world: World) -> Result<(), Mistake> {
+        self.0.control(None, Control::SetWorld(world.into()))
+    }
+
+    pub(crate) fn add_fault(&mut self, fault: Fault) -> Result<(), Mistake> {
+        self.0.control(None, Control::AddFault(fault))
+    }
+
+    pub(crate) fn add_event(&mut self, event: Event) -> Result<(), Mistake> {
+        self.0.control(None, Control::AddEvent(event))
+    }
+
+    pub(crate) fn journal(&mut self) -> Journal {
+        self.0.history(None).recording().to_journal()
+    }
+
+    pub(crate) fn findings(&mut self) -> Vec<Finding> {
+        findings_so_far(&mut self.0, None)
     }
 
     /// Lets `look` read with the clock stopped, so that its reads are not taken for polls.
     pub(crate) fn without_polling<R>(&mut self, look: impl FnOnce(&mut Self) -> R) -> R {
-        let clock = self.0.clock();
-        self.0.set_clock(Clock::Manual);
+        let clock = self.0.time().clock;
+        self.0.apply(Input::Clock(Clock::Manual));
         let result = look(self);
-        self.0.set_clock(clock);
+        self.0.apply(Input::Clock(clock));
         result
     }
 
@@ -162,7 +204,7 @@ impl Core {
     }
 
     pub(crate) fn advance(&mut self, seconds: u64) {
-        self.0.advance(None, Duration::from_secs(seconds));
+        self.0.apply(Input::Jump(Duration::from_secs(seconds)));
     }
 
     /// The items of every page.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use emr_sim_scenarios::{
-    Clock, Config, Event, Fault, Operation, ParseError, TestEmr, World,
+    Clock, Config, Event, Fault, Operation, TestEmr, World,
     aws_sdk_emr::{
         client::Waiters,
         types::{
@@ -90,11 +90,13 @@ proptest::proptest! {
 #[tokio::test]
 async fn it_gives_calls_events_findings_and_what_never_happened() {
     let world = "steps: [{name: load, exit_code: 1}, {name: laod, exit_code: 1}]";
-    let config = Config::default()
-        .with_clock(Clock::Manual)
-        .with_account("111122223333".parse().unwrap())
-        .with_start("2030-01-01T00:00:00Z".parse().unwrap())
-        .with_world(world.parse().unwrap());
+    let config = Config {
+        clock: Clock::Manual,
+        account: "111122223333".parse().unwrap(),
+        start: "2030-01-01T00:00:00Z".parse().unwrap(),
+        world: world.parse().unwrap(),
+        ..Config::default()
+    };
     let emr = TestEmr::with(config, "eu-west-1");
     emr.fault(
         "{fault: throttle, operation: RunJobFlow, times: 1}"
@@ -141,7 +143,7 @@ fn an_entry_of_the_world_that_never_matched_fails_the_test() {
 
 #[test]
 fn a_mistake_in_a_text_is_refused_at_its_line() {
-    let errors: [ParseError; 3] = [
+    let errors = [
         "\u{feff}rate_limits: true\r\nno_capacity: [m5.xlarg]"
             .parse::<World>()
             .unwrap_err(),

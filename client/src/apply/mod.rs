@@ -28,7 +28,6 @@ use crate::{
 
 /// What `apply` or `destroy` came to.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Reconciled {
     /// The cluster's id, or `None` if there was nothing to destroy.
     pub cluster_id: Option<String>,

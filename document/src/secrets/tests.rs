@@ -49,6 +49,14 @@ const COMMANDS: [&[&str]; 22] = [
 ];
 
 #[test]
+fn a_number_or_a_list_after_a_secret_option_is_masked() {
+    let mut command = json!(["--password", 1234, "--token", ["hunter2"], "--port", 80]);
+    mask_secrets(&mut command);
+    let masked = json!(["--password", MASK, "--token", [MASK], "--port", 80]);
+    assert_eq!(command, masked);
+}
+
+#[test]
 fn a_secret_inside_a_text_is_masked() {
     let texts = [
         "jdbc:mysql://db/hive?user=a&password=hunter2&hunter2&ssl=true",

@@ -4,14 +4,12 @@
 
 use std::time::Duration;
 
+use emr_sim_report::{Outcome, ScenarioPart};
 use emr_sim_simulator::{Event, EventKind, Fault, FaultKind, Operation, Rule};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng, seq::IndexedRandom};
 
 use super::trial::{Trial, Trouble};
-use crate::{
-    format::Scenario,
-    outcome::{Outcome, ScenarioPart},
-};
+use crate::format::Scenario;
 
 /// Each seed turns on only some kinds, with these chances, so that the common kinds cannot hide
 /// the rare ones.

@@ -14,13 +14,12 @@ use std::{
 };
 
 use emr_sim_document::text::plain;
+use emr_sim_report::{Outcome, Verdict};
 
 use self::{baseline::Baseline, trial::Trial};
 use crate::{
     format::{Scenario, StepAction},
-    outcome::{Outcome, Verdict},
-    parallel::in_order,
-    run::Options,
+    run::{Options, in_order},
 };
 
 const NO_CONVERGENCE: &str = "does-not-converge";

@@ -1,4 +1,4 @@
-//! What one seed does to a scenario, and the script that this makes.
+//! What one seed does to a scenario, and the scenario that this makes.
 
 use std::{
     collections::BTreeSet,
@@ -7,13 +7,11 @@ use std::{
 };
 
 use emr_sim_document::Span;
+use emr_sim_report::checks::NEVER_HAPPENED;
 use emr_sim_simulator::{Event, Fault};
 use serde_json::{Map, json};
 
-use crate::{
-    checks::NEVER_HAPPENED,
-    format::{Scenario, StepAction, WrittenScenario, WrittenStep},
-};
+use crate::format::{Scenario, StepAction, WrittenScenario, WrittenStep};
 
 const LEFT_RUNNING: &str = "left-running";
 
@@ -67,7 +65,7 @@ impl Trial {
         trials
     }
 
-    /// Returns the original's script with the causes put in.
+    /// Returns the original scenario with the troubles put in.
     ///
     /// From the first cause on, the scenario's own expectations no longer hold. Only its clients'
     /// success is asked for.

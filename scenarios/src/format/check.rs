@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use emr_sim_document::{Mistake, Path, require, unknown};
+use emr_sim_report::checks::check_id;
 use emr_sim_simulator::{Clock, Operation, Rule};
 use serde_json::{Map, Value};
 
 use super::{
-    step::{ApiAction, Body, ClientAction, Control, Step, StepAction},
+    expression,
+    step::{ApiAction, Body, ClientAction, ControlStep, Step, StepAction},
+    variables,
     written::{Calls, WrittenScenario, WrittenStep},
 };
-use crate::{checks::check_id, expression, variables};
 
 type Checked = Result<(), Mistake>;
 
@@ -38,7 +40,7 @@ fn located<T>(path: impl Into<Path>, result: Result<T, String>) -> Result<T, Mis
     result.map_err(|message| Mistake::new(path, message))
 }
 
-/// Checks a script, and returns its steps as the runner sees them.
+/// Checks a scenario, and returns its steps as the runner sees them.
 pub(super) fn parse_steps(written: &WrittenScenario) -> Result<Vec<Step>, Mistake> {
     check_header(written)?;
     let mut known_variables = ["region", "account", "unique"].map(str::to_owned).into();
@@ -178,9 +180,9 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
             client: ClientAction::Program { words, .. },
             ..
         } => require(!words.is_empty(), verb, "`run` needs a program"),
-        StepAction::Control(Control::Event(event)) => under(verb, event.check()),
-        StepAction::Control(Control::Fault(fault)) => under(verb, fault.check()),
-        StepAction::Control(Control::World(world)) => under(verb, world.check()),
+        StepAction::Control(ControlStep::Event(event)) => under(verb, event.check()),
+        StepAction::Control(ControlStep::Fault(fault)) => under(verb, fault.check()),
+        StepAction::Control(ControlStep::World(world)) => under(verb, world.check()),
         StepAction::AssertCalls(calls) => check_call_names(calls),
         StepAction::AssertFindings(ids) => {
             for id in ids {
@@ -192,7 +194,9 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
             client: ClientAction::Import { .. },
             ..
         }
-        | StepAction::Control(Control::Advance(_) | Control::Fact(_) | Control::Calm) => Ok(()),
+        | StepAction::Control(ControlStep::Advance(_) | ControlStep::Fact(_) | ControlStep::Calm) => {
+            Ok(())
+        }
     }
 }
 

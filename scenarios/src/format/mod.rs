@@ -1,8 +1,10 @@
 //! The scenario format. `docs/scenarios.md` is its reference.
 
 mod check;
+pub(crate) mod expression;
 mod load;
 mod step;
+pub(crate) mod variables;
 mod written;
 
 use std::{
@@ -15,18 +17,15 @@ use serde_json::Value;
 
 pub use self::{check::parse_clock, load::load};
 pub(crate) use self::{
-    step::{ApiAction, Body, ClientAction, Control, Reconcile, Step, StepAction},
+    step::{ApiAction, Body, ClientAction, ControlStep, Reconcile, Step, StepAction},
     written::{Calls, Names, WantedError, WrittenScenario, WrittenStep},
 };
-
-/// The region of a scenario that names none.
-pub(crate) const DEFAULT_REGION: &str = "us-east-1";
 
 /// A scenario that has been read and checked.
 #[derive(Debug, Clone)]
 pub struct Scenario {
     pub(crate) written: WrittenScenario,
-    /// There is one for each of the script's written steps.
+    /// There is one for each of the written steps.
     pub(crate) steps: Vec<Step>,
     source: Arc<Source>,
     /// The scenario's place among the documents of its file.
@@ -42,8 +41,8 @@ impl Scenario {
     }
 
     pub(crate) fn parse(source: Source, file: Option<PathBuf>) -> Result<Vec<Self>, Error> {
-        let scripts: Vec<WrittenScenario> = source.parse_all()?;
-        if scripts.is_empty() {
+        let documents: Vec<WrittenScenario> = source.parse_all()?;
+        if documents.is_empty() {
             let mistake = Mistake::new(
                 emr_sim_document::Path::default(),
                 "the file holds no scenario",
@@ -52,7 +51,7 @@ impl Scenario {
         }
         let source = Arc::new(source);
         let mut scenarios = Vec::new();
-        for (document, written) in scripts.into_iter().enumerate() {
+        for (document, written) in documents.into_iter().enumerate() {
             let steps =
                 check::parse_steps(&written).map_err(|mistake| source.error(document, mistake))?;
             scenarios.push(Self {
@@ -66,8 +65,8 @@ impl Scenario {
         Ok(scenarios)
     }
 
-    /// Makes a scenario that has no file. The error says why the script cannot work.
-    pub(crate) fn from_script(written: WrittenScenario) -> Result<Self, String> {
+    /// Makes a scenario that has no file. The error says why it cannot work.
+    pub(crate) fn from_written(written: WrittenScenario) -> Result<Self, String> {
         Ok(Self {
             steps: check::parse_steps(&written).map_err(|mistake| mistake.message)?,
             source: Arc::new(Source::new(&written.name, "")),
@@ -93,7 +92,6 @@ impl Scenario {
     }
 
     /// Returns the scenario's file, and each word of its `run` steps as the file that it may name.
-    #[doc(hidden)]
     pub fn possible_inputs(&self) -> Vec<PathBuf> {
         let mut files = Vec::from_iter(self.file.clone());
         for step in &self.steps {
@@ -127,7 +125,7 @@ impl Scenario {
             .join(dir.unwrap_or(Path::new(".")))
     }
 
-    /// Returns a scenario of the same file, with a script that was derived from this one's.
+    /// Returns a scenario of the same file, which was derived from this one.
     pub(crate) fn with_script(&self, written: WrittenScenario) -> Self {
         let parse = |written| Step::parse(written).expect("a derived step is well formed");
         let steps = written.steps.iter().map(parse).collect();

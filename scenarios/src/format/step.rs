@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use emr_sim_client::Spec;
 use emr_sim_document::{Mistake, Path, Span};
-use emr_sim_simulator::{AccountId, Event, Fact, Fault, World};
+use emr_sim_simulator::{AccountId, Event, Fault, World, facts::Fact};
 use serde_json::{Map, Value};
 
 use super::written::{Calls, WantedError, WrittenStep};
@@ -33,7 +33,7 @@ pub(crate) enum StepAction {
         timeout: Option<Span>,
     },
     /// The scenario works the simulator's controls.
-    Control(Control),
+    Control(ControlStep),
     AssertCalls(Calls),
     /// The client checks must find exactly these.
     AssertFindings(Vec<String>),
@@ -86,7 +86,7 @@ pub(crate) enum Reconcile {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Control {
+pub(crate) enum ControlStep {
     Advance(Span),
     Event(Event),
     Fact(Fact),
@@ -194,28 +194,28 @@ const VERBS: [Verb; 17] = [
     Verb {
         key: "advance",
         companions: &[&["account"]],
-        read: |step| Some(StepAction::Control(Control::Advance(step.advance?))),
+        read: |step| Some(StepAction::Control(ControlStep::Advance(step.advance?))),
     },
     Verb {
         key: "event",
         companions: &[&["account"]],
-        read: |step| Some(StepAction::Control(Control::Event(step.event.clone()?))),
+        read: |step| Some(StepAction::Control(ControlStep::Event(step.event.clone()?))),
     },
     Verb {
         key: "fault",
         companions: &[&["account"]],
-        read: |step| Some(StepAction::Control(Control::Fault(step.fault.clone()?))),
+        read: |step| Some(StepAction::Control(ControlStep::Fault(step.fault.clone()?))),
     },
     Verb {
         key: "fact",
         companions: &[&["region", "account"]],
-        read: |step| Some(StepAction::Control(Control::Fact(step.fact.clone()?))),
+        read: |step| Some(StepAction::Control(ControlStep::Fact(step.fact.clone()?))),
     },
     Verb {
         key: "world",
         companions: &[&["account"]],
         read: |step| {
-            Some(StepAction::Control(Control::World(
+            Some(StepAction::Control(ControlStep::World(
                 step.world.clone()?.into(),
             )))
         },
@@ -223,7 +223,7 @@ const VERBS: [Verb; 17] = [
     Verb {
         key: "calm",
         companions: &[&["account"]],
-        read: |step| step.calm.then_some(StepAction::Control(Control::Calm)),
+        read: |step| step.calm.then_some(StepAction::Control(ControlStep::Calm)),
     },
     Verb {
         key: "calls",

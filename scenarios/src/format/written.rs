@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use emr_sim_client::Spec;
 use emr_sim_document::Span;
-use emr_sim_simulator::{Event, Fact, Fault, World};
+use emr_sim_simulator::{Event, Fault, World, facts::Fact};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};

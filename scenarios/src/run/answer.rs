@@ -3,10 +3,9 @@
 use std::fmt;
 
 use emr_sim_document::Path;
+use emr_sim_report::Comparison;
 use emr_sim_simulator::{Rule, error_code, error_in};
 use serde_json::{Value, json};
-
-use crate::outcome::Comparison;
 
 /// How much of a body that is not JSON is kept as its message.
 const MAX_TEXT_CHARACTERS: usize = 300;

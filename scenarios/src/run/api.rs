@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use emr_sim_simulator::{Clock, Request, launch_request};
+use emr_sim_simulator::{Input, Request, launch_request};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -15,9 +15,6 @@ const MAX_POLLS: usize = 20_000;
 
 /// botocore lists the features in use after `m/`, and `B` stands for a waiter.
 const WAITER_USER_AGENT: &str = "emr-sim m/B";
-
-/// This is more reads than the `auto` clock needs to see that a client is waiting.
-const READS_FOR_AUTO_CLOCK: usize = 6;
 
 impl Runner<'_> {
     pub(super) async fn call_api(
@@ -198,17 +195,18 @@ impl Runner<'_> {
                 Err(format!("after {} reads", progress.reads))
             };
         }
-        let mut simulator = self.simulator.lock();
-        if simulator.clock() == Clock::Auto && progress.unchanged_reads < READS_FOR_AUTO_CLOCK {
+        let mut simulator = self.driver.lock();
+        let enough_reads = simulator.time().clock.reads_to_move_time();
+        if enough_reads.is_some_and(|enough| progress.unchanged_reads < enough) {
             return Ok(());
         }
-        let Some(delay) = simulator.next_due(step.account.unwrap_or_default()) else {
+        let Some(delay) = simulator.next_timeout(step.account.unwrap_or_default()) else {
             return Err("and nothing more will happen".to_owned());
         };
         if progress.reads >= MAX_POLLS {
             return Err("after the limit of 20,000 reads".to_owned());
         }
-        simulator.advance(None, delay);
+        simulator.apply(Input::Jump(delay));
         Ok(())
     }
 }

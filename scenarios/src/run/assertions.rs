@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use emr_sim_report::checks::{NEVER_HAPPENED, final_findings, findings_so_far};
 use emr_sim_simulator::{Operation, journal::StoredEntry};
 use serde_json::{Value, json};
 
@@ -9,10 +10,7 @@ use super::{
     Runner,
     answer::{StepAnswer, StepFailure},
 };
-use crate::{
-    checks::{NEVER_HAPPENED, final_findings, findings_so_far},
-    format::{Calls, Step},
-};
+use crate::format::{Calls, Step};
 
 const JOURNAL_FULL: &str =
     "the journal keeps 256 MiB, and has dropped some of the calls that this step is about";
@@ -21,9 +19,9 @@ impl Runner<'_> {
     pub(super) fn assert_findings(&self, wanted: &[String]) -> Result<(), StepFailure> {
         // What has not happened yet may still come, so it counts only if it is asked for.
         let findings = if wanted.iter().any(|id| id == NEVER_HAPPENED) {
-            final_findings(&mut self.simulator.lock())
+            final_findings(&mut self.driver.lock())
         } else {
-            findings_so_far(&mut self.simulator.lock(), None)
+            findings_so_far(&mut self.driver.lock(), None)
         };
         let found_ids: BTreeSet<&str> = findings.iter().map(|finding| finding.check).collect();
         let wanted_ids: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
@@ -54,7 +52,8 @@ impl Runner<'_> {
         step: &Step,
         wanted: &Calls,
     ) -> Result<StepAnswer, StepFailure> {
-        let simulator = self.simulator.lock();
+        let mut simulator = self.driver.lock();
+        let history = simulator.history(None);
         let tally = if wanted.since_start {
             &mut self.all_calls
         } else {
@@ -62,7 +61,7 @@ impl Runner<'_> {
         };
         let stop = tally.stop.unwrap_or(u64::MAX);
         let calls_from = |position| {
-            let Some(entries) = simulator.entries_from(position) else {
+            let Some(entries) = history.entries_from(position) else {
                 return Err(StepFailure::new(JOURNAL_FULL).at(&["calls"]));
             };
             let in_stretch = entries.take_while(move |entry| entry.position() < stop);

@@ -1,24 +1,22 @@
 //! The steps that run a client: the reconciler, or any program.
 
-use std::{ffi::OsString, io, path::Path, process::Output};
+use std::{ffi::OsString, future::pending, io, path::Path, process::Output};
 
 use emr_sim_client::{Error, Import, Plan, Reconciler, Spec};
 use emr_sim_document::Span;
-use emr_sim_simulator::Clock;
+use emr_sim_report::Verdict;
+use emr_sim_server::{
+    Session, SessionOptions,
+    process::{Program, exit_code},
+};
+use emr_sim_simulator::Input;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 
 use super::{
     Runner,
     answer::{CallError, StepAnswer, StepFailure},
 };
-use crate::{
-    companion::CompanionLease,
-    format::{ClientAction, Reconcile, Step},
-    platform::exit_code,
-    program::Program,
-    session::{Session, SessionOptions},
-};
+use crate::format::{ClientAction, Reconcile, Step};
 
 const DEFAULT_PROGRAM_TIMEOUT: Span = Span::seconds(300);
 
@@ -46,7 +44,7 @@ impl Runner<'_> {
                 let id = self.filled(step, cluster).await?;
                 let reconciler = self.reconciler(step, timeout);
                 async {
-                    let Import { spec, notes, .. } = reconciler.import_with_notes(&id).await?;
+                    let Import { spec, notes, .. } = reconciler.import(&id).await?;
                     let plan = reconciler.plan(&spec).await?;
                     if *adopt {
                         reconciler.apply(&spec).await?;
@@ -110,13 +108,10 @@ impl Runner<'_> {
     ) -> Result<StepAnswer, StepFailure> {
         let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
         let folder = self.scenario.program_folder(dir);
-        // A program cannot move the manual clock, so it gets the `auto` one while it runs.
-        let clock = self.simulator.lock().clock();
-        if clock == Clock::Manual {
-            self.simulator.lock().set_clock(Clock::Auto);
-        }
+        let clock = self.driver.lock().time().clock;
+        self.driver.lock().apply(Input::Clock(clock.for_program()));
         let result = self.serve_and_capture(step, &words, &folder, timeout).await;
-        self.simulator.lock().set_clock(clock);
+        self.driver.lock().apply(Input::Clock(clock));
 
         let message = match result {
             Ok(Some(output)) => return Ok(program_answer(&output)),
@@ -136,28 +131,20 @@ impl Runner<'_> {
         folder: &Path,
         timeout: Span,
     ) -> io::Result<Option<Output>> {
-        let listener = TcpListener::bind("127.0.0.1:0").await?;
         let options = SessionOptions {
-            companion: self.companion.as_ref().map(CompanionLease::url),
             has_proxy: true,
-            executable: self.options.executable.as_deref(),
+            executable: self.options.executable.clone(),
             ..SessionOptions::default()
         };
-        let session = Session::open(self.simulator.clone(), &listener, options).await?;
-        let program = Program {
-            words,
-            session: &session,
-            account: step.account.unwrap_or_default(),
-            region: &self.region(step),
-        };
-        let output = tokio::select! {
-            output = program.capture(folder, timeout.0) => output,
-            ended = session.server().serve(listener) => ended.map(|()| None),
-        };
-        session.shell.finish().await;
-        match session.shell.failure() {
-            Some(failure) => Err(io::Error::other(failure)),
-            None => output,
+        let session = Session::start(self.driver.clone(), options).await?;
+        let account = step.account.unwrap_or_default();
+        let environment = session.environment.in_account(account, &self.region(step));
+        let output = Program { words, environment }
+            .capture(folder, timeout.0)
+            .await;
+        match session.finish(pending()).await.verdict {
+            Verdict::Failed(error) => Err(io::Error::other(error)),
+            _ => output,
         }
     }
 }

@@ -4,7 +4,7 @@ use emr_sim_document::secrets::mask_named;
 use serde_json::{Map, Value, json};
 
 use super::answer::{CallError, StepAnswer, StepFailure};
-use crate::{expression, format::WantedError};
+use crate::format::{WantedError, expression};
 
 /// The conditions under a step's `expect` or `until`.
 pub(super) struct Conditions<'a> {

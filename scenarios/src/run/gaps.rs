@@ -1,15 +1,15 @@
 //! Fails a scenario that has not tested what it says, and points at what it left untested.
 
 use emr_sim_document::Path;
+use emr_sim_report::{
+    Failure,
+    checks::{Finding, NEVER_HAPPENED},
+};
 use emr_sim_simulator::Unused;
 use serde_json::{Value, json};
 
 use super::Runner;
-use crate::{
-    checks::{Finding, NEVER_HAPPENED},
-    format::StepAction,
-    outcome::Failure,
-};
+use crate::format::StepAction;
 
 impl Runner<'_> {
     /// Returns the failure for the first gap among a run's findings. One that a `checks` step has
@@ -18,7 +18,7 @@ impl Runner<'_> {
         let mut gaps = findings.iter().filter(|finding| finding.is_gap());
         let gap = gaps.find(|gap| !self.is_asked_for(gap.check))?;
         let place = if gap.check == NEVER_HAPPENED {
-            let unused = self.simulator.lock().unused(None);
+            let unused = self.driver.lock().history(None).unused();
             unused.first().and_then(|first| self.place_of(first))
         } else {
             let steps = &self.scenario.steps;

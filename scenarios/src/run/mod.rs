@@ -6,41 +6,42 @@ mod assertions;
 mod clients;
 mod expect;
 mod gaps;
+mod interrupt;
+mod parallel;
 mod remote;
+mod words;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     hash::{BuildHasher, RandomState},
     path::PathBuf,
+    sync::Arc,
     time::Instant,
 };
 
 use emr_sim_document::Path;
-use emr_sim_simulator::{AccountId, Clock, Config, Shared, Shell, Time, World};
+use emr_sim_report::{
+    Failure, Outcome, ScenarioPart, Verdict,
+    checks::{final_findings, findings_so_far},
+    text::explain,
+};
+use emr_sim_server::{Driver, companion::CompanionSource};
+use emr_sim_simulator::{AccountId, Clock, Config, Control, DEFAULT_REGION, Input, Scope, Time};
 use rand::{Rng, SeedableRng, rngs::ChaCha8Rng};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-pub use self::remote::Remote;
 use self::{
     answer::{StepAnswer, StepFailure},
     assertions::CallTally,
     expect::Conditions,
 };
+pub use self::{interrupt::Interrupt, parallel::in_order, remote::Remote};
 use crate::{
-    checks::{
-        allow, check_calls, checked_simulator, final_findings, findings_so_far, note_client_failure,
+    format::{
+        ControlStep, Scenario, Step, StepAction, expression, variables, variables::Variables,
     },
-    companion::{CompanionLease, CompanionSource},
-    expression,
-    format::{Control, DEFAULT_REGION, Scenario, Step, StepAction},
-    interrupt::Interrupt,
-    outcome::{Failure, Outcome, ScenarioPart, Verdict},
-    report,
-    session::shell_options,
-    step_callback::StepCallback,
-    transport::InProcessTransport,
-    variables::{self, Variables},
+    sdk::transport::InProcessTransport,
 };
 
 /// A scenario asserts on its journal, so it may keep far more than a server does.
@@ -48,7 +49,6 @@ const JOURNAL_BYTES: usize = 256 * 1024 * 1024;
 
 /// How to run scenarios.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// A seed that goes before the scenario's own.
     pub seed: Option<u64>,
@@ -58,25 +58,13 @@ pub struct Options {
     /// `date` commands, which without it keep real time.
     pub executable: Option<PathBuf>,
     /// Whether the outcome has the journal and the findings.
-    pub keep_journal: bool,
-    /// Whether the outcome has what reports need: the findings, and the journal as a recording.
-    #[doc(hidden)]
     pub keep_recording: bool,
     /// Another endpoint, in place of the simulator.
-    #[doc(hidden)]
     pub remote: Option<Remote>,
     /// The emulator of the other services.
-    #[doc(hidden)]
     pub companion: Option<CompanionSource>,
     /// Stops the run from another thread.
-    #[doc(hidden)]
     pub interrupt: Interrupt,
-}
-
-impl Options {
-    fn keeps_history(&self) -> bool {
-        self.keep_journal || self.keep_recording
-    }
 }
 
 impl Scenario {
@@ -88,7 +76,12 @@ impl Scenario {
     fn run_unmasked(&self, options: &Options) -> Outcome {
         let started = Instant::now();
         let seed = options.seed.or(self.written.seed).unwrap_or(0);
-        let mut outcome = Outcome::new(self.name(), self.origin(), seed);
+        let mut outcome = Outcome {
+            name: self.name().to_owned(),
+            origin: self.origin().to_owned(),
+            seed,
+            ..Outcome::default()
+        };
         if options.remote.is_some()
             && let Some(reason) = remote::reason_to_skip(self)
         {
@@ -96,7 +89,11 @@ impl Scenario {
             return outcome;
         }
 
-        let mut runner = match Runner::new(self, seed, options) {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .expect("a runtime can be made");
+        let mut runner = match runtime.block_on(Runner::new(self, seed, options)) {
             Ok(runner) => runner,
             Err(message) => {
                 let error = self.error(&Path::default(), &message);
@@ -104,13 +101,9 @@ impl Scenario {
                 return outcome;
             }
         };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .expect("a runtime can be made");
         outcome.failure = runtime.block_on(runner.run_steps()).err();
-        if let Some(session) = &runner.remote {
-            runtime.block_on(session.terminate_launched_clusters());
+        if let Some(remote) = &runner.remote {
+            runtime.block_on(remote.terminate_launched_clusters());
         }
 
         runner.complete(&mut outcome);
@@ -123,9 +116,7 @@ struct Runner<'a> {
     scenario: &'a Scenario,
     options: &'a Options,
     seed: u64,
-    simulator: Shared,
-    shell: Shell,
-    companion: Option<CompanionLease>,
+    driver: Arc<Driver>,
     remote: Option<remote::RemoteRun<'a>>,
     variables: Variables,
     /// The ids behind `${master}`, `${core}` and `${task}`, by cluster and role.
@@ -141,30 +132,20 @@ struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Result<Self, String> {
-        let clock = scenario
-            .written
-            .clock
-            .as_deref()
-            .and_then(|clock| clock.parse().ok());
-        let config = Config::default()
-            .with_seed(seed)
-            .with_clock(options.clock.or(clock).unwrap_or(Clock::Manual))
-            .with_world(scenario.written.world.clone())
-            .with_journal_bytes(JOURNAL_BYTES)
-            .with_region(scenario.written.region.as_deref().unwrap_or(DEFAULT_REGION));
-        let companion = options
-            .companion
-            .as_ref()
-            .map(CompanionSource::lease)
-            .transpose()?;
-        if config.world.needs_companion() && companion.is_none() {
-            return Err(World::NEEDS_COMPANION.to_owned());
-        }
-        let simulator = checked_simulator(config);
-        check_calls(&mut simulator.lock(), false);
-        allow(&mut simulator.lock(), &scenario.written.allow);
-        let shell_options = shell_options(companion.as_ref().map(CompanionLease::url))?;
+    async fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Result<Self, String> {
+        let written = &scenario.written;
+        let own_clock = written.clock.as_deref().and_then(|name| name.parse().ok());
+        let config = Config {
+            seed,
+            clock: options.clock.or(own_clock).unwrap_or(Clock::Manual),
+            world: written.world.clone(),
+            journal_bytes: JOURNAL_BYTES,
+            region: written.region.clone().or(Some(DEFAULT_REGION.to_owned())),
+            ..Config::default()
+        };
+        let driver = Driver::start(config, options.companion.as_ref()).await?;
+        driver.lock().reader().ignores_calls = true;
+        driver.lock().reader().allow(&written.allow);
 
         // Another endpoint remembers earlier runs, so there the names must be new each time.
         let random = match options.remote {
@@ -177,9 +158,7 @@ impl<'a> Runner<'a> {
             scenario,
             options,
             seed,
-            shell: Shell::new(simulator.clone(), shell_options),
-            simulator,
-            companion,
+            driver,
             remote: options.remote.as_ref().map(remote::RemoteRun::new),
             variables: Variables::from([("unique".to_owned(), unique.into())]),
             node_set_ids: BTreeMap::new(),
@@ -197,13 +176,13 @@ impl<'a> Runner<'a> {
             if step.if_failed && !last_optional_step_failed {
                 continue;
             }
-            if self.options.keeps_history() {
+            if self.options.keep_recording {
                 self.note_start_of(index);
             }
             let interrupt = &self.options.interrupt;
             let run_and_deliver = async {
                 let result = self.run_step(step).await;
-                self.shell.deliver().await;
+                self.driver.deliver().await;
                 result
             };
             let result = tokio::select! {
@@ -215,7 +194,7 @@ impl<'a> Runner<'a> {
                 return Err(self.failure_at(index, StepFailure::new("the run was interrupted")));
             };
             // No step may fail for a reason that is the simulator's own.
-            let problem = self.shell.failure();
+            let problem = self.driver.first_error();
             let may_fail = step.may_fail && problem.is_none();
             let result = problem.map_or(result, |problem| Err(StepFailure::new(problem)));
             if may_fail {
@@ -238,13 +217,13 @@ impl<'a> Runner<'a> {
     }
 
     fn note_start_of(&mut self, index: usize) {
-        let position = self.simulator.lock().journal_position(AccountId::default());
+        let position = self.journal_position(AccountId::default());
         if let Some(previous) = self.parts.last_mut() {
             previous.entries.end = position;
         }
         self.parts.push(ScenarioPart {
             index,
-            heading: report::heading(self.scenario, index),
+            heading: words::heading(self.scenario, index),
             entries: position..u64::MAX,
         });
     }
@@ -252,47 +231,48 @@ impl<'a> Runner<'a> {
     /// Fills in the verdict, the simulated time and, if they were asked for, the journal and the
     /// findings.
     fn complete(mut self, outcome: &mut Outcome) {
+        let keeps_recording = self.options.keep_recording;
         let findings = if outcome.failure.is_none() {
-            let findings = final_findings(&mut self.simulator.lock());
+            let findings = final_findings(&mut self.driver.lock());
             outcome.failure = self.first_gap(&findings);
             findings
-        } else {
+        } else if keeps_recording {
             // What a scenario never came to is no news.
-            findings_so_far(&mut self.simulator.lock(), None)
+            findings_so_far(&mut self.driver.lock(), None)
+        } else {
+            Vec::new()
         };
-        let keeps_history = self.options.keeps_history();
         let mut recording = None;
-        if (keeps_history || outcome.failure.is_some()) && self.remote.is_none() {
-            recording = Some(self.simulator.lock().recording(None));
+        if (keeps_recording || outcome.failure.is_some()) && self.remote.is_none() {
+            recording = Some(self.driver.lock().history(None).recording());
         }
         if let Some(failure) = &outcome.failure {
             let endpoint = self.options.remote.as_ref().map(Remote::url);
             let command =
-                report::repeat_command(self.scenario, self.seed, self.options.clock, endpoint);
-            outcome.verdict =
-                Verdict::Failed(report::explain(failure, recording.as_ref(), &command));
+                words::repeat_command(self.scenario, self.seed, self.options.clock, endpoint);
+            outcome.verdict = Verdict::Failed(explain(failure, recording.as_ref(), &command));
         }
         let end = match &recording {
             Some(recording) => recording.head.end,
-            None => self.simulator.lock().latest(),
+            None => self.driver.lock().history(None).latest(),
         };
         outcome.simulated = end.since(Time::DEFAULT_START);
         outcome.steps = std::mem::take(&mut self.parts);
-        if keeps_history && let Some(mut recording) = recording {
-            recording.head.name = Some(self.scenario.name().to_owned());
+        if keeps_recording && recording.is_some() {
             outcome.findings = findings;
-            outcome.journal = self.options.keep_journal.then(|| recording.to_journal());
-            outcome.recording = Some(recording);
+            outcome.recording = recording;
         }
     }
 
     fn transport(&self, account: Option<AccountId>) -> InProcessTransport {
-        InProcessTransport {
-            simulator: self.simulator.clone(),
-            account: account.unwrap_or_default(),
-            shell: self.shell.is_active().then(|| self.shell.clone()),
-            callback: StepCallback::default(),
-        }
+        InProcessTransport::new(self.driver.clone(), account.unwrap_or_default())
+    }
+
+    /// Opens an account, and returns the position that the journal's next entry will have.
+    fn journal_position(&self, account: AccountId) -> u64 {
+        let mut simulator = self.driver.lock();
+        simulator.apply(Input::Account(account));
+        simulator.history(None).next_position()
     }
 
     fn region(&self, step: &Step) -> String {
@@ -324,13 +304,13 @@ impl Runner<'_> {
             }
             StepAction::Client { client, timeout } => {
                 self.start_counting_calls(account);
-                check_calls(&mut self.simulator.lock(), true);
+                self.driver.lock().reader().ignores_calls = false;
                 let answer = self.run_client(step, client, *timeout).await;
                 self.stop_counting_calls(account);
-                let mut simulator = self.simulator.lock();
-                check_calls(&mut simulator, false);
+                let mut simulator = self.driver.lock();
+                simulator.reader().ignores_calls = true;
                 if answer.as_ref().is_ok_and(|answer| answer.error.is_some()) {
-                    note_client_failure(&mut simulator);
+                    simulator.reader().note_client_failure();
                 }
                 answer?
             }
@@ -339,53 +319,46 @@ impl Runner<'_> {
     }
 
     fn start_counting_calls(&mut self, account: AccountId) {
-        let position = self.simulator.lock().journal_position(account);
+        let position = self.journal_position(account);
         self.latest_calls = CallTally::starting_at(position);
     }
 
     /// Later calls, such as the look-up of `${core}` for an expectation, are not the step's own.
     fn stop_counting_calls(&mut self, account: AccountId) {
-        let position = self.simulator.lock().journal_position(account);
+        let position = self.journal_position(account);
         self.latest_calls.stop_at(position);
     }
 
-    async fn apply_control(&mut self, step: &Step, control: &Control) -> Result<(), StepFailure> {
+    async fn apply_control(
+        &mut self,
+        step: &Step,
+        control: &ControlStep,
+    ) -> Result<(), StepFailure> {
         let account = step.account.unwrap_or_default();
-        let result = match control {
-            Control::Advance(by) => {
-                self.simulator.lock().advance(step.account, by.0);
-                Ok(())
-            }
-            Control::Event(event) => {
-                let event = self.filled(step, event).await?;
-                self.simulator.lock().add_event(account, event)
-            }
-            Control::Fault(fault) => {
-                let fault = self.filled(step, fault).await?;
-                self.simulator.lock().add_fault(account, fault)
-            }
-            Control::Fact(fact) => {
-                let fact = self.filled(step, fact).await?;
-                self.simulator
-                    .lock()
-                    .add_fact(account, &self.region(step), fact);
-                Ok(())
-            }
-            Control::World(world) if world.needs_companion() && self.companion.is_none() => {
-                return Err(StepFailure::new(World::NEEDS_COMPANION));
-            }
-            Control::World(world) => {
-                let world = self.filled(step, &**world).await?;
-                let mut simulator = self.simulator.lock();
+        let control = match control {
+            ControlStep::Advance(by) => Control::Advance(by.0),
+            ControlStep::Event(event) => Control::AddEvent(self.filled(step, event).await?),
+            ControlStep::Fault(fault) => Control::AddFault(self.filled(step, fault).await?),
+            ControlStep::Calm => Control::Calm,
+            ControlStep::World(world) => {
+                self.driver
+                    .check_can_serve(world)
+                    .map_err(StepFailure::new)?;
+                let world = self.filled(step, world).await?;
                 // An account that is open keeps track of what the old world never used.
-                simulator.open_account(account);
-                simulator.set_world(step.account, world)
+                self.driver.lock().apply(Input::Account(account));
+                Control::SetWorld(world)
             }
-            Control::Calm => {
-                self.simulator.lock().calm(account);
-                Ok(())
+            ControlStep::Fact(fact) => {
+                let fact = self.filled(step, fact).await?;
+                let region = self.region(step).into();
+                self.driver
+                    .lock()
+                    .apply(Input::Fact(Scope { account, region }, fact));
+                return Ok(());
             }
         };
+        let result = self.driver.lock().control(step.account, control);
         result.map_err(|mistake| StepFailure::new(mistake.message).at(&[step.verb]))
     }
 

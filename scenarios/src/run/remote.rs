@@ -1,7 +1,7 @@
 //! Any other EMR as the endpoint: another mock, a served simulator, or AWS.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -18,6 +18,7 @@ use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, si
 use aws_smithy_http_client::{Connector, tls};
 use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector, http_client_fn};
 use aws_smithy_types::byte_stream::ByteStream;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::answer::{CallError, StepAnswer};
@@ -80,12 +81,6 @@ pub(super) fn reason_to_skip(scenario: &Scenario) -> Option<String> {
 #[derive(Debug, Clone, Default)]
 struct Launched(Arc<Mutex<Vec<(String, String)>>>);
 
-impl Launched {
-    fn all(&self) -> std::sync::MutexGuard<'_, Vec<(String, String)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Intercept for Launched {
     fn name(&self) -> &'static str {
         "Launched"
@@ -103,7 +98,8 @@ impl Intercept for Launched {
                 .job_flow_id
                 .clone()
         });
-        self.all()
+        self.0
+            .lock()
             .extend(config.load::<Region>().map(Region::to_string).zip(id));
         Ok(())
     }
@@ -186,7 +182,10 @@ impl<'a> RemoteRun<'a> {
         if operation == "RunJobFlow"
             && let Some(id) = answer.result["JobFlowId"].as_str()
         {
-            self.launched.all().push((region.to_owned(), id.to_owned()));
+            self.launched
+                .0
+                .lock()
+                .push((region.to_owned(), id.to_owned()));
         }
         answer
     }
@@ -252,7 +251,7 @@ impl<'a> RemoteRun<'a> {
 impl RemoteRun<'_> {
     /// On AWS a cluster that is left behind costs money, so one that cannot be ended is named.
     pub(super) async fn terminate_launched_clusters(&self) {
-        let launched = std::mem::take(&mut *self.launched.all());
+        let launched = std::mem::take(&mut *self.launched.0.lock());
         for (region, id) in launched {
             if let Some(error) = self.terminate(&region, &id).await {
                 eprintln!(

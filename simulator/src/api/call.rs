@@ -126,7 +126,7 @@ impl Call<'_> {
     pub(super) fn surroundings(&self) -> Surroundings<'_> {
         Surroundings {
             world: self.world,
-            facts: &self.region.outside.facts,
+            facts: &self.region.common.facts,
         }
     }
 

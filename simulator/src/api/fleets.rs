@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     clock::Watch,
-    cluster::nodes::{Capacity, Kind, NodeSet, NodeType, Role},
+    cluster::nodes::{Capacity, NodeSet, NodeType, Role, SetKind},
     id::NodeSetKind,
     rules,
     wire::*,
@@ -51,7 +51,7 @@ pub(super) fn list(
     let page = pager.ascending(call.cluster(index).nodes.iter().enumerate());
     let mut views = Vec::new();
     for set in page.items {
-        if let Kind::Fleet(fleet) = set.kind() {
+        if let SetKind::Fleet(fleet) = set.kind() {
             views.push(set.fleet_view(fleet));
         }
     }
@@ -68,7 +68,7 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> ApiRes
     let wanted = input.instance_fleet;
     let fleet = find_node_set(cluster, NodeSetKind::Fleet, &wanted.instance_fleet_id)?;
     let set = &cluster.nodes[fleet];
-    let Kind::Fleet(old_settings) = set.kind() else {
+    let SetKind::Fleet(old_settings) = set.kind() else {
         return Err(rules::NODE_SET_UNKNOWN.refusal_with([&"fleet", &wanted.instance_fleet_id]));
     };
 

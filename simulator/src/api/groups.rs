@@ -11,7 +11,7 @@ use crate::{
         Cluster, configuration,
         context::Context,
         index::{ClusterIndex, NodeSetIndex},
-        nodes::{Kind, NodeSet, Role, ShrinkPolicy},
+        nodes::{NodeSet, Role, SetKind, ShrinkPolicy},
     },
     id::{NodeSetId, NodeSetKind},
     limits::MAX_TASK_GROUPS,
@@ -78,7 +78,7 @@ pub(super) fn list(
     let page = pager.ascending(cluster.nodes.iter().enumerate());
     let mut views = Vec::new();
     for set in page.items {
-        if let Kind::Group(group) = set.kind() {
+        if let SetKind::Group(group) = set.kind() {
             views.push(set.group_view(group, cluster.policy_view(set.index())));
         }
     }

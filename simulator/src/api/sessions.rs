@@ -7,7 +7,7 @@ use crate::{
     clock::Watch,
     cluster::{
         index::{ClusterIndex, SessionIndex},
-        interactive::{Session, SessionDefinition},
+        interactive::{InteractiveSession, SessionDefinition},
         tags::Tags,
     },
     id::{SessionId, looks_like_id},
@@ -46,7 +46,7 @@ fn find_cluster_with_sessions(call: &mut Call, id: &str) -> ApiResult<ClusterInd
     Ok(index)
 }
 
-fn session<'a>(call: &'a Call, location: Location<SessionIndex>) -> &'a Session {
+fn session<'a>(call: &'a Call, location: Location<SessionIndex>) -> &'a InteractiveSession {
     &call.cluster(location.cluster).sessions[location.index]
 }
 

@@ -14,7 +14,7 @@ pub(super) fn get_public_access(
     call: &mut Call,
     _: GetBlockPublicAccessConfigurationInput,
 ) -> ApiResult<GetBlockPublicAccessConfigurationOutput> {
-    let access = &call.region.public_access;
+    let access = &call.region.common.public_access;
     let ranges = access.permitted.iter().map(|range| wire::PortRange {
         min_range: range.first,
         max_range: range.last,
@@ -54,7 +54,7 @@ pub(super) fn put_public_access(
         }
         permitted.push(range);
     }
-    call.region.public_access = PublicAccess {
+    call.region.common.public_access = PublicAccess {
         is_blocked: wanted.block_public_security_group_rules,
         permitted,
     };

@@ -3,15 +3,15 @@
 //! No other module looks at which clock is in use. `timekeeper` carries out what is decided here.
 
 mod auto;
+mod common_time;
 mod polls;
-mod sleepers;
 mod watch;
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, str::FromStr};
 
+pub use self::common_time::CommonTime;
 pub(crate) use self::{
     polls::PollHistory,
-    sleepers::{Drive, REAL_PART_OF_SLEEP, SleepId, Sleepers},
     watch::{InstanceFilter, Read, ReadBy, Watch},
 };
 use crate::{
@@ -23,7 +23,6 @@ const MAX_SCALE: f64 = 1e6;
 
 /// How simulated time moves.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
 pub enum Clock {
     /// Time moves with the wall clock, and jumps ahead for a client that is waiting.
     #[default]
@@ -34,7 +33,7 @@ pub enum Clock {
     Scaled(f64),
     /// Every launch, resize, step and termination has finished by the next request.
     Instant,
-    /// There is one timeline for every account and for the program under test. No read moves it,
+    /// There is one time for every account and for the program under test. No read moves it,
     /// and the program's sleeps do. It is like `Manual` while no program is on it.
     Shared,
 }
@@ -63,8 +62,30 @@ impl Clock {
         }
     }
 
+    /// Returns how many reads in a row that show nothing new are sure to move a cluster on, if any
+    /// number would.
+    pub fn reads_to_move_time(self) -> Option<usize> {
+        self.jumps_for_reads()
+            .then_some(polls::READS_BEFORE_IDLE_JUMP as usize + 1)
+    }
+
+    /// Returns the clock to use while a scenario's program runs. A program cannot move `manual`.
+    #[must_use]
+    pub fn for_program(self) -> Self {
+        if self == Self::Manual {
+            Self::Auto
+        } else {
+            self
+        }
+    }
+
+    /// Returns whether a program's sleeps move time.
+    pub fn jumps_for_sleeps(self) -> bool {
+        self == Self::Shared
+    }
+
     /// Returns whether a read can move a cluster on.
-    pub(crate) fn jumps_for_reads(self) -> bool {
+    pub fn jumps_for_reads(self) -> bool {
         self == Self::Auto
     }
 
@@ -115,47 +136,9 @@ impl fmt::Display for Clock {
     }
 }
 
-/// The real time that has passed, as the shell around the simulator last reported it.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct WallClock {
-    pub(crate) elapsed: Duration,
-    /// Whether the `auto`, `instant` and `shared` clocks move with it. A run that does cannot be
-    /// repeated.
-    pub(crate) is_followed: bool,
-}
-
-impl WallClock {
-    /// Returns how much simulated time the real time stands for under a clock.
-    pub(crate) fn simulated(self, clock: Clock) -> Duration {
-        match clock {
-            Clock::Scaled(factor) => {
-                Duration::try_from_secs_f64(self.elapsed.as_secs_f64() * factor).unwrap_or_default()
-            }
-            Clock::Auto | Clock::Instant | Clock::Shared if self.is_followed => self.elapsed,
-            Clock::Auto | Clock::Instant | Clock::Shared | Clock::Manual => Duration::ZERO,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn each_clock_takes_its_share_of_real_time() {
-        let seconds = |clock, is_followed| {
-            let wall = WallClock {
-                elapsed: Duration::from_secs(2),
-                is_followed,
-            };
-            wall.simulated(clock).as_secs()
-        };
-        assert_eq!(seconds(Clock::Auto, true), 2);
-        assert_eq!(seconds(Clock::Auto, false), 0);
-        assert_eq!(seconds(Clock::Instant, true), 2);
-        assert_eq!(seconds(Clock::Manual, true), 0);
-        assert_eq!(seconds(Clock::Scaled(60.0), false), 120);
-    }
 
     #[test]
     fn a_factor_is_above_zero_and_at_most_a_million() {

@@ -4,7 +4,7 @@ use super::watch::ReadBy;
 use crate::time::Time;
 
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
-const READS_BEFORE_IDLE_JUMP: u32 = 5;
+pub(super) const READS_BEFORE_IDLE_JUMP: u32 = 5;
 
 /// The most distinct requests that are remembered for one cluster.
 const MAX_REMEMBERED: usize = 512;

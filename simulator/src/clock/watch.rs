@@ -6,7 +6,7 @@ use crate::{
     cluster::{
         Cluster,
         index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
-        interactive::{Notebook, Session},
+        interactive::{InteractiveSession, Notebook},
         nodes::{Instance, NodeSet, Role},
         scaling::Policy,
         steps::Step,
@@ -81,7 +81,7 @@ impl Watch<'_> {
             Self::Instances(filter) => filter.sets(cluster).any(NodeSet::is_changing),
             Self::Steps(ids) => watched_steps(cluster, ids).any(Step::is_active),
             Self::Session(index) => cluster.sessions[index].is_changing(),
-            Self::AllSessions => cluster.sessions.iter().any(Session::is_changing),
+            Self::AllSessions => cluster.sessions.iter().any(InteractiveSession::is_changing),
             Self::Notebook(index) => !cluster.notebooks[index].has_ended(),
             Self::AllNotebooks => !cluster.notebooks.iter().all(Notebook::has_ended),
             Self::Ui(index) => !cluster.uis[index].is_attached(),

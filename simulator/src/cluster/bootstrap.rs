@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::context::Context;
 use crate::{
-    cluster::context::Context,
     rules,
     world::{Command, NodeOrigin, facts::Subject, s3_path},
 };

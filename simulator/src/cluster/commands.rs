@@ -3,18 +3,20 @@
 
 use std::time::Duration;
 
-use super::Cluster;
-use crate::{
-    cluster::{
-        context::Context,
-        index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
-        interactive::{Notebook, NotebookDefinition, Session, SessionDefinition, Ui, UiDefinition},
-        nodes::{Capacity, NodeSetDefinition},
-        scaling::{ManagedPolicy, PolicyDefinition},
-        steps::StepDefinition,
-        tags::Tags,
-        timers::Timer,
+use super::{
+    Cluster,
+    context::Context,
+    index::{NodeSetIndex, NotebookIndex, SessionIndex, UiIndex},
+    interactive::{
+        InteractiveSession, Notebook, NotebookDefinition, SessionDefinition, Ui, UiDefinition,
     },
+    nodes::{Capacity, NodeSetDefinition},
+    scaling::{ManagedPolicy, PolicyDefinition},
+    steps::StepDefinition,
+    tags::Tags,
+    timers::Timer,
+};
+use crate::{
     id::{SessionId, StepId},
     world::StepResult,
 };
@@ -92,7 +94,7 @@ impl Cluster {
     ) -> SessionIndex {
         let index = self.sessions.next_key();
         let id = SessionId::generate(&mut self.ids);
-        self.sessions.push(Session::start(
+        self.sessions.push(InteractiveSession::start(
             index,
             id,
             definition,

@@ -1,7 +1,7 @@
 //! What a cluster can see beyond itself.
 
+use super::public_access::PublicAccess;
 use crate::{
-    cluster::public_access::PublicAccess,
     id::Scope,
     world::{
         EntryUses, Timings, World,
@@ -11,7 +11,7 @@ use crate::{
 
 /// Who decides how a step ends, if no entry of the world does.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum StepRunner {
+pub enum StepRunner {
     /// Nothing is run, and the step's arguments decide.
     #[default]
     Simulated,
@@ -21,20 +21,36 @@ pub(crate) enum StepRunner {
     Process,
 }
 
-/// What a region knows of things outside EMR, beside its account's world.
-#[derive(Debug, Default)]
-pub(crate) struct Outside {
+/// What all the clusters of a region have in common.
+#[derive(Default)]
+pub(crate) struct RegionCommon {
     pub(crate) facts: Facts,
     pub(crate) entry_uses: EntryUses,
     pub(crate) step_runner: StepRunner,
+    pub(crate) public_access: PublicAccess,
 }
 
-/// The surroundings of one cluster, lent to it while it changes. It cannot change them.
+impl RegionCommon {
+    pub(crate) fn context<'a>(
+        &'a self,
+        scope: &'a Scope,
+        world: &'a World,
+        vcpus_elsewhere: u64,
+    ) -> Context<'a> {
+        Context {
+            scope,
+            world,
+            common: self,
+            vcpus_elsewhere,
+        }
+    }
+}
+
+/// What one cluster is lent while it changes. It cannot change any of it.
 pub(crate) struct Context<'a> {
     pub(crate) scope: &'a Scope,
     pub(crate) world: &'a World,
-    pub(crate) outside: &'a Outside,
-    pub(crate) public_access: &'a PublicAccess,
+    pub(crate) common: &'a RegionCommon,
     /// The vCPUs of the region's other clusters, which count towards the same quota.
     pub(crate) vcpus_elsewhere: u64,
 }
@@ -47,7 +63,7 @@ impl<'a> Context<'a> {
     pub(crate) fn surroundings(&self) -> Surroundings<'a> {
         Surroundings {
             world: self.world,
-            facts: &self.outside.facts,
+            facts: &self.common.facts,
         }
     }
 }

@@ -1,14 +1,14 @@
 //! What the journal says of a change beyond its states: why it came, and where the logs are.
 
-use super::Cluster;
+use super::{
+    Cluster,
+    bootstrap::{FailedAction, Problem},
+    context::Context,
+    machine::AnyState,
+    steps::Step,
+    timers::{Details, Resource, Transition},
+};
 use crate::{
-    cluster::{
-        bootstrap::{FailedAction, Problem},
-        context::Context,
-        machine::AnyState,
-        steps::Step,
-        timers::{Details, Resource, Transition},
-    },
     time::Time,
     wire::{Named, StepState},
     world::{CommandOutcome, NodeOrigin, end_of_output, s3_path},

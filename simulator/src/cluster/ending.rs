@@ -2,14 +2,12 @@
 
 use super::{
     Cluster,
+    context::Context,
+    interactive::{InteractiveSession, Notebook},
     state::{Reason, Trigger},
+    timers::{Resource, Timer},
 };
 use crate::{
-    cluster::{
-        context::Context,
-        interactive::{Notebook, Session},
-        timers::{Resource, Timer},
-    },
     rules,
     rules::{Effect, Failure},
     wire::{ClusterStateChangeReasonCode as Code, StepState},
@@ -39,7 +37,7 @@ impl Cluster {
 
     fn is_idle(&self) -> bool {
         !self.steps.has_active()
-            && !self.sessions.iter().any(Session::is_live)
+            && !self.sessions.iter().any(InteractiveSession::is_live)
             && self.notebooks.iter().all(Notebook::has_ended)
     }
 

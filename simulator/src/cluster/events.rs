@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Cluster;
+use super::{
+    Cluster,
+    context::Context,
+    nodes::{Instance, LossCause, NodeSet, Role},
+    steps::Consequence,
+    timers::Timer,
+};
 use crate::{
-    cluster::{
-        context::Context,
-        nodes::{Instance, LossCause, NodeSet, Role},
-        steps::Consequence,
-        timers::Timer,
-    },
     time::Time,
     wire::MarketType,
     world::{EventEffect, NodeLoss, ParsedEvent},

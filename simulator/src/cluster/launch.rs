@@ -2,10 +2,8 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::{
-    catalogue::Software, cluster::tags::Tags, id::NodeSetKind, wire, wire::non_empty,
-    world::Command,
-};
+use super::tags::Tags;
+use crate::{catalogue::Software, id::NodeSetKind, wire, wire::non_empty, world::Command};
 
 /// What is fixed at launch.
 ///

@@ -36,23 +36,23 @@ use std::{sync::Arc, time::Duration};
 
 use typed_index_collections::TiVec;
 
-use self::state::{Reason, Stage, Trigger};
 pub(crate) use self::{
     commands::NewNodeSet,
     events::ScheduledEvent,
     launch::{Application, Launch, Network, Reported, SecurityGroup, SecurityGroups, Settings},
 };
+use self::{
+    context::Context,
+    index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
+    interactive::{InteractiveSession, Notebook, NotebookHost, Ui},
+    machine::Status,
+    nodes::{NodeSet, NodeSets, Placement, Role},
+    scaling::{Demand, Scaling},
+    state::{Reason, Stage, Trigger},
+    steps::{Consequence, StepQueue},
+    timers::{Resource, ScheduledTimer, TimedChange, Timer, Timers},
+};
 use crate::{
-    cluster::{
-        context::Context,
-        index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
-        interactive::{Notebook, NotebookHost, Session, Ui},
-        machine::Status,
-        nodes::{NodeSet, NodeSets, Placement, Role},
-        scaling::{Demand, Scaling},
-        steps::{Consequence, StepQueue},
-        timers::{Resource, ScheduledTimer, TimedChange, Timer, Timers},
-    },
     id::{ClusterId, IdGenerator},
     rules,
     time::Time,
@@ -78,11 +78,11 @@ pub(crate) struct Cluster {
     pub(crate) launch: Arc<Launch>,
     pub(crate) settings: Settings,
 
-    // Anyone may read these parts. Moving them takes the timeline, which only the cluster has.
+    // Anyone may read these parts. Moving them takes the timers, which only the cluster has.
     pub(crate) nodes: NodeSets,
     pub(crate) steps: StepQueue,
     pub(crate) scaling: Scaling,
-    pub(crate) sessions: TiVec<SessionIndex, Session>,
+    pub(crate) sessions: TiVec<SessionIndex, InteractiveSession>,
     pub(crate) notebooks: TiVec<NotebookIndex, Notebook>,
     pub(crate) uis: TiVec<UiIndex, Ui>,
 

@@ -1,15 +1,16 @@
 //! Joins the scalers to the nodes: it tells them how the cluster stands, and makes the changes that
 //! they return.
 
-use super::{Cluster, commands::NewNodeSet};
+use super::{
+    Cluster,
+    commands::NewNodeSet,
+    context::Context,
+    index::NodeSetIndex,
+    nodes,
+    nodes::{Bid, Capacity, NodeSet, NodeSetDefinition, NodeType, Role, SetKind},
+    scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
+};
 use crate::{
-    cluster::{
-        context::Context,
-        index::NodeSetIndex,
-        nodes,
-        nodes::{Bid, Capacity, Kind, NodeSet, NodeSetDefinition, NodeType, Role},
-        scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
-    },
     limits::MAX_INSTANCES_IN_SET,
     wire::{MarketType, StepState},
 };
@@ -74,8 +75,10 @@ impl Cluster {
     /// Returns the target above which a scaler does not take a set.
     fn ceiling_of(&self, set: &NodeSet) -> u32 {
         match set.kind() {
-            Kind::Group(_) => MAX_INSTANCES_IN_SET,
-            Kind::Fleet(fleet) => fleet.largest_target(set.types(), self.launch.software.version),
+            SetKind::Group(_) => MAX_INSTANCES_IN_SET,
+            SetKind::Fleet(fleet) => {
+                fleet.largest_target(set.types(), self.launch.software.version)
+            }
         }
     }
 
@@ -159,7 +162,7 @@ impl Cluster {
         let nodes = NodeSetDefinition {
             name: None,
             role: Role::Task,
-            kind: Kind::group(market),
+            kind: SetKind::group(market),
             types: vec![node_type],
             target: Capacity::of(market, count),
         };

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Cluster, state::Reason};
+use super::{
+    Cluster,
+    context::Context,
+    nodes::{Instance, Role},
+    state::Reason,
+    timers::Timer,
+};
 use crate::{
-    cluster::{
-        context::Context,
-        nodes::{Instance, Role},
-        timers::Timer,
-    },
     rules,
     rules::{Failure, Rule},
     wire::ClusterStateChangeReasonCode as Code,

@@ -3,18 +3,15 @@
 //! The methods are in the order in which a launch reaches them. Each sets the timer for the next.
 
 use super::{
-    Cluster,
+    Cluster, bootstrap,
+    bootstrap::Problem,
+    context::Context,
     launch::Network,
+    nodes::{Phase, Placement, Role},
     state::{Stage, Trigger},
+    timers::Timer,
 };
 use crate::{
-    cluster::{
-        bootstrap,
-        bootstrap::Problem,
-        context::Context,
-        nodes::{Phase, Placement, Role},
-        timers::Timer,
-    },
     rules,
     rules::Failure,
     wire::non_empty,
@@ -211,7 +208,7 @@ fn check_security_groups(network: &Network, context: &Context) -> Result<(), Fai
         }
         if context
             .surroundings()
-            .is_open(id, |port| context.public_access.forbids(port))
+            .is_open(id, |port| context.common.public_access.forbids(port))
         {
             open_groups.push(id);
         }
@@ -220,6 +217,7 @@ fn check_security_groups(network: &Network, context: &Context) -> Result<(), Fai
         return Ok(());
     }
     let permitted: Vec<String> = context
+        .common
         .public_access
         .permitted
         .iter()

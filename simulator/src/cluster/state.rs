@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::{
+    machine::{Machine, triggers},
+    nodes::Phase,
+    timers::Details,
+};
 use crate::{
-    cluster::{
-        machine::{Machine, triggers},
-        nodes::Phase,
-        timers::Details,
-    },
     rules::Failure,
     wire::{ClusterState, ClusterStateChangeReasonCode},
 };

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cluster, launch::Launch, state::Stage};
+use super::{
+    Cluster, configuration, index::NodeSetIndex, launch::Launch, nodes::Addressing, state::Stage,
+    steps::ClusterLogs,
+};
 use crate::{
-    cluster::{configuration, index::NodeSetIndex, nodes::Addressing, steps::ClusterLogs},
     id::NodeSetKind,
     rules::{Effect, Failure},
     wire,

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use super::faults::Faults;
 use crate::{
     clock::Clock,
     cluster::{ScheduledEvent, context::StepRunner},
-    engine::faults::Faults,
     id::{AccountId, IdGenerator, Scope},
     journal::{Log, Record},
     limits::{MAX_UNUSED_KEPT, ResourceCounts, size},
@@ -48,21 +48,21 @@ impl ActiveWorld {
     }
 }
 
-/// What the shell around the core can do.
+/// What there is outside to take the outputs.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct ShellSettings {
+pub(crate) struct Connections {
     pub(crate) has_companion: bool,
     pub(crate) step_runner: StepRunner,
 }
 
-impl ShellSettings {
+impl Connections {
     /// Returns whether anyone takes the core's outputs.
     pub(crate) fn takes_outputs(self) -> bool {
         self.has_companion || self.step_runner != StepRunner::Simulated
     }
 
     fn apply_to(self, region: &mut Region) {
-        region.outside.step_runner = self.step_runner;
+        region.common.step_runner = self.step_runner;
         region.set_has_companion(self.has_companion);
     }
 }
@@ -108,9 +108,11 @@ pub(crate) struct Account {
     pub(crate) request_bytes: usize,
     /// The same for the faults and events that have been added since the world was set.
     pub(crate) added_bytes: usize,
-    shell: ShellSettings,
+    connections: Connections,
     /// Whether the world's `clusters` have yet to be launched.
     pub(crate) awaits_existing_clusters: bool,
+    /// The limit that keeps the account from having them, if one does. Its calls are then refused.
+    pub(crate) limit_passed_by_world: Option<&'static str>,
     /// What could not be done as the user asked.
     pub(crate) problems: Vec<String>,
 }
@@ -133,8 +135,9 @@ impl Account {
             has_published_metrics: false,
             request_bytes: 0,
             added_bytes: 0,
-            shell: ShellSettings::default(),
+            connections: Connections::default(),
             awaits_existing_clusters: false,
+            limit_passed_by_world: None,
             problems: Vec::new(),
         };
         account.arm_world(now);
@@ -163,7 +166,7 @@ impl Account {
                 region: name.into(),
             };
             let mut region = Region::new(scope, self.seed);
-            self.shell.apply_to(&mut region);
+            self.connections.apply_to(&mut region);
             self.regions.insert(region.scope.region.clone(), region);
         }
         self.regions
@@ -171,29 +174,44 @@ impl Account {
             .expect("the region was just inserted")
     }
 
-    pub(crate) fn apply(&mut self, shell: ShellSettings) {
-        self.shell = shell;
-        self.has_published_metrics |= shell.has_companion;
+    pub(crate) fn connect(&mut self, connections: Connections) {
+        self.connections = connections;
+        self.has_published_metrics |= connections.has_companion;
         for region in self.regions.values_mut() {
-            shell.apply_to(region);
+            connections.apply_to(region);
         }
     }
 
     /// Runs every timer that is due by `now`, and moves what happened to the journal.
     pub(crate) fn catch_up(&mut self, clock: Clock, now: Time, log: &mut Log) {
+        self.run_timers(clock, now, log, |_| true);
+    }
+
+    /// Does what a write or an event has set off at once, in the regions that have had one.
+    pub(crate) fn follow_changes(&mut self, clock: Clock, now: Time, log: &mut Log) {
+        self.run_timers(clock, now, log, Region::has_changed);
+    }
+
+    fn run_timers(
+        &mut self,
+        clock: Clock,
+        now: Time,
+        log: &mut Log,
+        is_chosen: fn(&Region) -> bool,
+    ) {
         let mut timekeeper = Timekeeper {
             clock,
             now,
             world: &self.active.world,
             log,
         };
-        for region in self.regions.values_mut() {
+        for region in self.regions.values_mut().filter(|region| is_chosen(region)) {
             timekeeper.catch_up(region);
         }
         log.drop_oldest_if_full();
     }
 
-    /// Returns when a timer or an output is next due, by the time that all accounts share.
+    /// Returns when a timer or an output is next due, by the common time.
     pub(crate) fn next_work(&self) -> Option<Time> {
         let next = self.regions.values().filter_map(Region::next_work).min()?;
         Some(next - self.advanced)
@@ -222,7 +240,7 @@ impl Account {
         let ActiveWorld { world, since, .. } = self.active.clone();
         self.awaits_existing_clusters = !world.clusters.is_empty();
         for region in self.regions.values_mut() {
-            region.outside.entry_uses = EntryUses::default();
+            region.common.entry_uses = EntryUses::default();
         }
         self.launch_entries = LaunchEntries::new(&world.launches);
         for fault in world.faults.iter().flat_map(Fault::parse) {

@@ -16,7 +16,6 @@ const DEFAULT_JOURNAL_BYTES: usize = 8 * 1024 * 1024;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// Decides every id and every chance.
     pub seed: u64,
@@ -54,31 +53,10 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Sets [`Config::seed`].
-    #[must_use]
-    pub fn with_seed(mut self, seed: u64) -> Self {
-        self.seed = seed;
-        self
-    }
-
     /// Sets [`Config::clock`].
     #[must_use]
     pub fn with_clock(mut self, clock: Clock) -> Self {
         self.clock = clock;
-        self
-    }
-
-    /// Sets [`Config::start`].
-    #[must_use]
-    pub fn with_start(mut self, start: Time) -> Self {
-        self.start = start;
-        self
-    }
-
-    /// Sets [`Config::follow_wall_clock`].
-    #[must_use]
-    pub fn with_follow_wall_clock(mut self, follow_wall_clock: bool) -> Self {
-        self.follow_wall_clock = follow_wall_clock;
         self
     }
 
@@ -93,20 +71,6 @@ impl Config {
     #[must_use]
     pub fn with_journal_bytes(mut self, journal_bytes: usize) -> Self {
         self.journal_bytes = journal_bytes;
-        self
-    }
-
-    /// Sets [`Config::account`].
-    #[must_use]
-    pub fn with_account(mut self, account: AccountId) -> Self {
-        self.account = account;
-        self
-    }
-
-    /// Sets [`Config::region`].
-    #[must_use]
-    pub fn with_region(mut self, region: impl Into<String>) -> Self {
-        self.region = Some(region.into());
         self
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use emr_sim_document::{Mistake, Path};
 
+use super::account::{Account, ActiveWorld};
 use crate::{
     api,
     api::Call,
     clock::{Clock, ReadBy},
-    engine::account::{Account, ActiveWorld},
     id::AccountId,
     journal::Log,
     limits::{ResourceCounts, size},
@@ -64,7 +64,7 @@ impl World {
             if let Some(mistake) = Operation::RunJobFlow.unknown_member(&cluster.request()) {
                 return Err(mistake.under(path));
             }
-            if let Err(refusal) = launch(&mut account, cluster, region, 0, &mut Log::new(0)) {
+            if let Err(refusal) = launch(&mut account, cluster, region, 0, &mut Log::new(0, ())) {
                 let message = format!("EMR refuses this launch: {}", refusal.message);
                 return Err(Mistake::new(path, message));
             }

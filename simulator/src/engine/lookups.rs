@@ -1,28 +1,24 @@
-//! What the core would like to know from the companion, and how it takes the answers.
+//! What the core would like to know from the companion.
 //!
 //! A script counts as it is when its step starts. It is asked about when the step is added, and
 //! again when a client writes to it. One that is missing may also be uploaded straight to the
 //! companion, so it is asked about whenever its step may be about to start.
-//!
-//! Nothing here moves a cluster on, so a fact is in place before it is needed.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 
-use super::Simulator;
+use super::{Simulator, questions};
 use crate::{
     cluster::Cluster,
-    engine::{account::Account, questions},
-    id::{AccountId, Scope},
-    journal::{Header, Record},
-    limits::size,
+    id::Scope,
+    journal::JournalReader,
     protocol::message::Request,
     region::Region,
     wire::Operation,
     world::{
         World, bucket_in,
-        facts::{Fact, Question, Subject},
+        facts::{Question, Subject},
         s3_path,
     },
 };
@@ -31,27 +27,49 @@ use crate::{
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 
 /// Each question comes with the account and region that would like to know.
-pub(crate) type Questions = Vec<(Scope, Question)>;
+type Questions = Vec<(Scope, Question)>;
+
+/// What is about to happen, or has just happened.
+pub enum Occasion<'a> {
+    /// This request is about to be handled.
+    Request(&'a Request<'a>),
+    /// The outputs are about to be polled, which runs the timers that are due.
+    Outputs,
+    /// A client has written to the companion's S3.
+    S3Change(&'a S3Change),
+}
 
 /// What a client may have changed in the companion's S3. An object is given as `bucket/key`.
-pub(crate) enum S3Change {
+pub enum S3Change {
+    /// This object may have been written.
     Upload(String),
+    /// These objects may have gone.
     Removal(BTreeSet<String>),
     /// The bucket of this name may have come or gone, or anything in it.
     Bucket(String),
 }
 
-impl Simulator {
-    /// Returns what the core would like to know before it handles a request.
-    pub(crate) fn questions_for(&self, request: &Request) -> Questions {
-        let caller = request.caller(self.default_account);
-        let account = self.accounts.get(&caller.account);
+impl<R: JournalReader> Simulator<R> {
+    /// Returns what the simulator would like to know from the companion, and for whom.
+    pub fn questions(&self, occasion: Occasion) -> Vec<(Scope, Question)> {
+        match occasion {
+            Occasion::Request(request) => self.questions_for(request),
+            Occasion::Outputs => self.questions_for_timers(),
+            Occasion::S3Change(change) => self.questions_after(change),
+        }
+    }
+
+    fn questions_for(&self, request: &Request) -> Questions {
+        let id = request.account.unwrap_or(self.default_account);
+        let account = self.accounts.get(&id);
         let world = &account
             .map_or(&self.common_world, |account| &account.active)
             .world;
-        if request.operation().is_some_and(Operation::is_read) {
-            return match account.and_then(|account| account.regions.get(caller.region)) {
-                Some(region) if self.clock.jumps_for_reads() => before_poll(request, region, world),
+        if request.operation.is_some_and(Operation::is_read) {
+            return match account.and_then(|account| account.regions.get(request.region)) {
+                Some(region) if self.time.clock.jumps_for_reads() => {
+                    before_poll(request, region, world)
+                }
                 _ => Vec::new(),
             };
         }
@@ -60,8 +78,8 @@ impl Simulator {
             return Vec::new();
         }
         let scope = Scope {
-            account: caller.account,
-            region: caller.region.into(),
+            account: id,
+            region: request.region.into(),
         };
         let questions = questions::for_request(request, world).into_iter();
         questions
@@ -70,9 +88,9 @@ impl Simulator {
     }
 
     /// Returns the questions about the missing objects that the timers which are due may need.
-    pub(crate) fn questions_for_timers(&self) -> Questions {
+    fn questions_for_timers(&self) -> Questions {
         let mut all = Vec::new();
-        for id in self.agenda.due_by(self.common_now() + TIME_TO_ANSWER) {
+        for id in self.agenda.due_by(self.time.now() + TIME_TO_ANSWER) {
             let account = &self.accounts[&id];
             let soon = self.now(id) + TIME_TO_ANSWER;
             for region in account.regions.values() {
@@ -89,7 +107,7 @@ impl Simulator {
 
     /// Returns the questions whose answers a change in S3 may have changed. All accounts share S3's
     /// names.
-    pub(crate) fn questions_after(&self, change: &S3Change) -> Questions {
+    fn questions_after(&self, change: &S3Change) -> Questions {
         let mut all = Vec::new();
         for account in self.accounts.values() {
             let world = &account.active.world;
@@ -109,43 +127,11 @@ impl Simulator {
         }
         all
     }
-
-    /// Tells a region what is so about something outside EMR. The journal notes it if it is news.
-    #[doc(hidden)]
-    pub fn add_fact(&mut self, account: AccountId, region: &str, fact: Fact) {
-        let is_known = |known: &Account| known.regions.contains_key(region);
-        if !self.accounts.get(&account).is_some_and(is_known) {
-            if !self.has_room_for_scope(account, region) {
-                return;
-            }
-            self.with_account(account, |account, _, _| {
-                account.region(region);
-            });
-        }
-        let time = self.now(account);
-        let Some(known) = self.accounts.get_mut(&account) else {
-            return;
-        };
-        let region = known.region(region);
-        if !region.learn(&fact) {
-            return;
-        }
-        let header = Header {
-            time,
-            account,
-            region: Some(region.scope.region.clone()),
-            cluster: None,
-        };
-        let bytes = size::of(&fact);
-        known.request_bytes += bytes;
-        self.counts.kept_bytes += bytes;
-        self.log.push(header, Record::Fact(Box::new(fact)));
-    }
 }
 
 /// Returns the questions about the missing objects that a read may take its cluster past.
 fn before_poll(request: &Request, region: &Region, world: &World) -> Questions {
-    if region.outside.facts.is_empty() {
+    if region.common.facts.is_empty() {
         return Vec::new();
     }
     let body: Value = serde_json::from_slice(request.body).unwrap_or_default();
@@ -157,7 +143,7 @@ fn before_poll(request: &Request, region: &Region, world: &World) -> Questions {
     else {
         return Vec::new();
     };
-    let step_count = most_starts_for_poll(request.operation(), &body, cluster);
+    let step_count = most_starts_for_poll(request.operation, &body, cluster);
     ask_about_missing(cluster.objects_still_needed(step_count), region, world)
 }
 
@@ -186,7 +172,7 @@ fn ask_about_missing<'a>(
     region: &Region,
     world: &World,
 ) -> Questions {
-    let facts = &region.outside.facts;
+    let facts = &region.common.facts;
     let urls = urls.into_iter();
     let missing = urls.filter(|url| facts.says_missing(Subject::S3Object, url));
     ask_about(missing, region, world)

@@ -6,25 +6,22 @@
 //! 4. The body is decoded, and the operation is performed.
 //! 5. The call is journalled, and its reply is encoded.
 
-use std::borrow::Cow;
+use bytes::Bytes;
 
-use axum::body::Bytes;
-
-use super::{Simulator, existing};
+use super::{Simulator, account::Account};
 use crate::{
     api,
     api::{Call, CalledCluster},
     clock::{Clock, ReadBy},
-    engine::account::Account,
-    id::{AccountId, Scope, digest},
-    journal::{CallRecord, Header, Log, Record, UnsimulatedWork},
+    id::digest,
+    journal::{CallRecord, Header, JournalReader, Log, Record},
     limits::{
         CLUSTERS_LIMIT, INSTANCES_LIMIT, KEPT_BYTES_LIMIT, MAX_CLUSTERS, MAX_INSTANCES,
         ResourceCounts, SCOPES_LIMIT, size,
     },
     protocol,
     protocol::{
-        message::{Caller, Reply, Request},
+        message::{Reply, Request},
         other_services,
     },
     region::timekeeper::Timekeeper,
@@ -38,144 +35,67 @@ use crate::{
 /// The journal keeps this many characters of an operation's name that EMR does not have.
 const MAX_UNKNOWN_NAME: usize = 64;
 
-impl Simulator {
+impl<R: JournalReader> Simulator<R> {
     /// Answers one request. A refused request changes nothing.
     pub fn handle(&mut self, request: &Request) -> Reply {
-        self.handle_observed(request, |_, _| {})
-    }
-
-    /// Answers one request, and shows `observe` the call as it is journalled.
-    pub(crate) fn handle_observed(
-        &mut self,
-        request: &Request,
-        observe: impl FnOnce(&Header, &CallRecord),
-    ) -> Reply {
-        let caller = request.caller(self.default_account);
-        if !self.has_room_for_scope(caller.account, caller.region) {
-            return Reply::json_refusal(
-                String::new(),
-                &rules::SIMULATOR_LIMIT.refusal_with([&SCOPES_LIMIT]),
-            );
+        let id = request.account.unwrap_or(self.default_account);
+        if !self.has_room_for_scope(id, request.region) {
+            let refusal = rules::SIMULATOR_LIMIT.refusal_with([&SCOPES_LIMIT]);
+            let mut reply = Reply::json_refusal(String::new(), &refusal);
+            reply.time = self.now(id);
+            return reply;
         }
-        let mut handler = Handler {
+        let handler = Handler {
             request,
-            operation: request.operation(),
-            caller: &caller,
             seed: self.seed,
-            clock: self.clock,
+            clock: self.time.clock,
             counts: self.counts,
-            limit_passed_by_world: None,
         };
-        self.with_account(caller.account, |account, log, now| {
-            let region = account.region(caller.region).scope.region.clone();
-            if let Some(operation) = handler.operation {
-                let launched =
-                    existing::launch_all(account, caller.region, handler.seed, handler.counts, log);
-                handler.limit_passed_by_world = launched.err();
+        let called_region = request.operation.and(Some(request.region));
+        self.with_account_in(id, called_region, |account, log, now| {
+            let scope = account.region(request.region).scope.clone();
+            if let Some(operation) = request.operation {
                 account.cause_events_before(operation, now);
-                account.catch_up(handler.clock, now, log);
+                account.follow_changes(handler.clock, now, log);
             }
 
-            let handled = handler.handle(account, log, now);
+            let mut reply = handler.handle(account, log, now);
+            reply.time = reply.cluster.map_or(now, |_| reply.time);
 
             // What a jump of time brought about comes before the read that showed it. What a write
             // did comes after the write.
-            if handler.operation.is_none_or(Operation::is_read) {
+            if request.operation.is_none_or(Operation::is_read) {
                 account.move_changes_to(log);
             }
-            let header = Header {
-                time: handled.called.map_or(now, |called| called.time),
-                account: caller.account,
-                region: Some(region),
-                cluster: handled.called.map(|called| called.cluster),
-            };
-            // Only JSON can be cleared of secrets, so no other body is kept.
-            let body = if handled.reply.is_json() {
-                request.body
-            } else {
-                &[]
-            };
-            let record = CallRecord {
-                operation: handled.operation,
-                request: Bytes::copy_from_slice(body),
-                waiter: request.is_from_waiter(),
-                account_time: now,
-                reply: handled.reply.clone(),
-                not_simulated: None,
-            };
-            observe(&header, &record);
-            log.push(header, Record::Call(record));
-            handled.reply
+            let header = Header::in_region(&scope, reply.time, reply.cluster);
+            log.push(header, record_of(request, &reply, now));
+            reply
         })
     }
+}
 
-    /// Makes an account if there is room for it, and brings it up to its present.
-    #[doc(hidden)]
-    pub fn open_account(&mut self, account: AccountId) {
-        if self.has_room_for(account) {
-            self.with_account(account, |_, _, _| {});
-        }
-    }
-
-    /// Does what [`Self::open_account`] does, but leaves an account that exists as it is.
-    pub(crate) fn add_account(&mut self, account: AccountId) {
-        if !self.accounts.contains_key(&account) {
-            self.open_account(account);
-        }
-    }
-
-    /// Journals a request that the companion has answered. Its bodies are never kept.
-    pub(crate) fn note_forwarded(
-        &mut self,
-        scope: &Scope,
-        operation: String,
-        status: u16,
-        not_simulated: Option<UnsimulatedWork>,
-        observe: impl FnOnce(&Header, &CallRecord),
-    ) {
-        if !self.has_room_for(scope.account) {
-            return;
-        }
-        self.with_account(scope.account, |_, log, now| {
-            let header = Header {
-                time: now,
-                account: scope.account,
-                region: Some(scope.region.clone()),
-                cluster: None,
-            };
-            let mut reply = Reply::json(String::new(), Vec::new());
-            reply.status = status;
-            let record = CallRecord {
-                operation: operation.into(),
-                request: Bytes::new(),
-                waiter: false,
-                account_time: now,
-                reply,
-                not_simulated,
-            };
-            observe(&header, &record);
-            log.push(header, Record::Call(record));
-        });
-    }
+fn record_of(request: &Request, reply: &Reply, account_time: Time) -> Record {
+    // Only JSON can be cleared of secrets, so no other body is kept.
+    let body = if reply.is_json() { request.body } else { &[] };
+    Record::Call(CallRecord {
+        operation: reply.operation.clone(),
+        request: Bytes::copy_from_slice(body),
+        waiter: request.is_from_waiter,
+        account_time,
+        status: reply.status,
+        response: reply.body.clone(),
+        rule: reply.rule,
+        fault: reply.fault,
+        not_simulated: None,
+    })
 }
 
 /// One request, and what it needs to know of the simulator.
 struct Handler<'a> {
     request: &'a Request<'a>,
-    operation: Option<Operation>,
-    caller: &'a Caller<'a>,
     seed: u64,
     clock: Clock,
     counts: ResourceCounts,
-    /// The limit that keeps the account from having its world's clusters, if one does.
-    limit_passed_by_world: Option<&'static str>,
-}
-
-struct Handled {
-    /// What the journal calls the operation.
-    operation: Cow<'static, str>,
-    reply: Reply,
-    called: Option<CalledCluster>,
 }
 
 /// What became of a call to EMR.
@@ -194,24 +114,16 @@ impl From<Refusal> for Performed {
 }
 
 impl Handler<'_> {
-    fn handle(&self, account: &mut Account, log: &mut Log, now: Time) -> Handled {
+    fn handle(&self, account: &mut Account, log: &mut Log, now: Time) -> Reply {
         let request_id = account.request_ids.uuid();
-        if let Some(service) = other_services::service_of(self.request, self.caller) {
-            let scope = &account.region(self.caller.region).scope;
-            let answered = other_services::answer(self.request, service, scope, now, request_id);
-            return Handled {
-                operation: answered.operation.into(),
-                reply: answered.reply,
-                called: None,
-            };
+        if let Some(service) = other_services::service_of(self.request) {
+            let scope = &account.region(self.request.region).scope;
+            return other_services::answer(self.request, service, scope, now, request_id);
         }
-        let Some(operation) = self.operation else {
-            let name = self.request.target().map_or("", |target| target.operation);
-            return Handled {
-                operation: name.chars().take(MAX_UNKNOWN_NAME).collect(),
-                reply: Reply::json_refusal(request_id, &rules::OPERATION_UNKNOWN.refusal()),
-                called: None,
-            };
+        let Some(operation) = self.request.operation else {
+            let name = self.request.target.unwrap_or_default().chars();
+            let reply = Reply::json_refusal(request_id, &rules::OPERATION_UNKNOWN.refusal());
+            return reply.named(String::from_iter(name.take(MAX_UNKNOWN_NAME)));
         };
 
         let is_admitted = self.is_within_rate_limits(operation, account, now);
@@ -223,7 +135,7 @@ impl Handler<'_> {
             _ if !is_admitted => rules::THROTTLED.refusal().into(),
             Some(FaultEffect::Refuse(refusal)) => refusal.clone().into(),
             Some(FaultEffect::Deny(caller)) => {
-                let region = &account.regions[self.caller.region];
+                let region = &account.regions[self.request.region];
                 api::access::deny(caller.as_deref(), operation, self.request.body, region).into()
             }
             Some(FaultEffect::DropConnection) => Performed {
@@ -237,19 +149,17 @@ impl Handler<'_> {
             Err(refusal) => Reply::json_refusal(request_id, &refusal),
         };
         reply.fault = fault.as_ref().map(|fault| fault.written.fault);
-        reply.waits_for_real_step = self.request.is_from_waiter()
-            && self.clock.holds_waiters_for_real_steps()
-            && performed
-                .called
-                .is_some_and(|called| called.waits_for_real_step);
         if let Some(&FaultEffect::Delay(delay)) = effect {
             reply.delay = delay;
         }
-        Handled {
-            operation: operation.name().into(),
-            reply,
-            called: performed.called,
+        if let Some(called) = performed.called {
+            reply.cluster = Some(called.cluster);
+            reply.time = called.time;
+            reply.waits_for_real_step = called.waits_for_real_step
+                && self.request.is_from_waiter
+                && self.clock.holds_waiters_for_real_steps();
         }
+        reply.named(operation.name())
     }
 
     fn is_within_rate_limits(
@@ -262,7 +172,7 @@ impl Handler<'_> {
             return true;
         }
         account
-            .region(self.caller.region)
+            .region(self.request.region)
             .rate_limits
             .try_admit(operation, now)
     }
@@ -274,7 +184,7 @@ impl Handler<'_> {
         account: &mut Account,
         now: Time,
     ) -> Option<ParsedFault> {
-        let region = &account.regions[self.caller.region];
+        let region = &account.regions[self.request.region];
         let write_age = region
             .last_write
             .as_ref()
@@ -295,7 +205,10 @@ impl Handler<'_> {
         log: &mut Log,
         now: Time,
     ) -> Performed {
-        if let Some(limit) = self.exceeded_limit(operation) {
+        if let Some(limit) = self
+            .exceeded_limit(operation)
+            .or(account.limit_passed_by_world)
+        {
             return rules::SIMULATOR_LIMIT.refusal_with([&limit]).into();
         }
         let input = match protocol::decode(operation, self.request.body) {
@@ -310,7 +223,7 @@ impl Handler<'_> {
                 .into();
         }
 
-        let region = account.regions.get_mut(self.caller.region);
+        let region = account.regions.get_mut(self.request.region);
         let mut call = Call {
             operation,
             region: region.expect("the region was made when the request arrived"),
@@ -327,7 +240,7 @@ impl Handler<'_> {
                 log,
             },
             request_digest: digest(&[operation.name().as_bytes(), self.request.body]),
-            read_by: if self.request.is_from_waiter() {
+            read_by: if self.request.is_from_waiter {
                 ReadBy::Waiter
             } else {
                 ReadBy::Other
@@ -356,7 +269,7 @@ impl Handler<'_> {
         } else if operation == Operation::RunJobFlow && self.counts.clusters >= MAX_CLUSTERS {
             Some(CLUSTERS_LIMIT)
         } else {
-            self.limit_passed_by_world
+            None
         }
     }
 }

@@ -44,7 +44,7 @@ const MAX_QUESTIONS: usize = 1000;
 
 /// Returns the questions for a request. It has not been checked yet, and may be anything.
 pub(crate) fn for_request(request: &Request, world: &World) -> Vec<Question> {
-    if request.operation().is_none_or(Operation::is_read) {
+    if request.operation.is_none_or(Operation::is_read) {
         return Vec::new();
     }
     let body: Value = serde_json::from_slice(request.body).unwrap_or_default();

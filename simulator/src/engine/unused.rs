@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Simulator;
+use super::account::Account;
 use crate::{
     cluster::Cluster,
-    engine::account::Account,
-    id::AccountId,
     outputs::LOAD_METRICS,
     world::{Event, Unused, World},
 };
@@ -22,29 +20,23 @@ const BOOTSTRAP_ACTION: &str = "this entry of the world's `bootstrap_actions` ne
 const CONFIGURATION: &str =
     "this entry of the world's `failing_configurations` never matched a reconfiguration";
 
-impl Simulator {
-    /// Returns each fault, event and entry of a world that has had no effect. Part of a world that
-    /// accounts share counts only if it had none in any of them.
-    #[doc(hidden)]
-    pub fn unused(&mut self, account: Option<AccountId>) -> Vec<Unused> {
-        self.open_account(account.unwrap_or(self.default_account));
-        let mut unused = BTreeSet::new();
-        let mut used = BTreeSet::new();
-        for id in self.existing_accounts(account) {
-            self.with_account(id, |account, _, _| {
-                let unused_here = unused_in(account);
-                let parts = parts_of(&account.active.world);
-                used.extend(parts.difference(&unused_here).cloned());
-                unused.extend(unused_here);
-                unused.extend(account.unused_in_earlier_worlds.iter().cloned());
-                for (name, was_read) in metrics_set_in(account) {
-                    let list = if was_read { &mut used } else { &mut unused };
-                    list.insert(Unused::new(METRIC, &name));
-                }
-            });
+/// Describes what has had no effect. Part of a world that accounts have in common counts only if it
+/// had none in any of them.
+pub(super) fn unused_in_all<'a>(accounts: impl Iterator<Item = &'a Account>) -> Vec<Unused> {
+    let mut unused = BTreeSet::new();
+    let mut used = BTreeSet::new();
+    for account in accounts {
+        let unused_here = unused_in(account);
+        let parts = parts_of(&account.active.world);
+        used.extend(parts.difference(&unused_here).cloned());
+        unused.extend(unused_here);
+        unused.extend(account.unused_in_earlier_worlds.iter().cloned());
+        for (name, was_read) in metrics_set_in(account) {
+            let list = if was_read { &mut used } else { &mut unused };
+            list.insert(Unused::new(METRIC, &name));
         }
-        unused.difference(&used).cloned().collect()
     }
+    unused.difference(&used).cloned().collect()
 }
 
 fn describe_all<T: Serialize>(
@@ -79,7 +71,7 @@ pub(super) fn unused_in(account: &Account) -> BTreeSet<Unused> {
     let world = &account.active.world;
     for (index, entry) in world.steps.iter().enumerate() {
         let mut regions = account.regions.values();
-        let has_applied = regions.any(|region| region.outside.entry_uses.get(index) > 0);
+        let has_applied = regions.any(|region| region.common.entry_uses.get(index) > 0);
         // An entry is applied when its step starts, which a client need not wait for.
         let mut steps = clusters_of(account).flat_map(|cluster| cluster.steps.iter());
         if entry.decides_result()

@@ -1,10 +1,6 @@
 //! The journal as it is kept in memory. The oldest entries go when it is full.
 
-use std::{
-    any::Any,
-    collections::{BTreeMap, VecDeque, vec_deque},
-    panic::{RefUnwindSafe, UnwindSafe},
-};
+use std::collections::{BTreeMap, VecDeque, vec_deque};
 
 use super::stored::{Header, Record, StoredEntry};
 use crate::id::AccountId;
@@ -13,12 +9,19 @@ use crate::id::AccountId;
 ///
 /// It is shown each entry once and in order, but as late as can be: when the entry is about to be
 /// dropped, or when someone asks for the reader.
-pub trait Reader: Any + Send + Sync + UnwindSafe + RefUnwindSafe {
+pub trait JournalReader: 'static {
     /// Takes the next entry.
     fn read(&mut self, entry: &StoredEntry);
 
     /// Forgets an account that has been reset or, given `None`, every account.
     fn forget(&mut self, account: Option<AccountId>);
+}
+
+/// This is the reader of a simulator that needs none.
+impl JournalReader for () {
+    fn read(&mut self, _: &StoredEntry) {}
+
+    fn forget(&mut self, _: Option<AccountId>) {}
 }
 
 #[derive(Default)]
@@ -29,7 +32,7 @@ struct AccountCounters {
 
 /// The entries of every account. A method that takes `Option<AccountId>` applies to all of them
 /// when it is given `None`.
-pub(crate) struct Log {
+pub(crate) struct Log<R: ?Sized = dyn JournalReader> {
     /// The oldest entry is first.
     entries: VecDeque<StoredEntry>,
     counters: BTreeMap<AccountId, AccountCounters>,
@@ -38,13 +41,16 @@ pub(crate) struct Log {
     next_position: u64,
     /// Every entry before this position has been dropped.
     first_kept: u64,
-    reader: Option<Box<dyn Reader>>,
     /// The reader has been shown every entry before this position.
     first_unread: u64,
+    reader: R,
 }
 
-impl Log {
-    pub(crate) fn new(max_bytes: usize) -> Self {
+impl<R: JournalReader + ?Sized> Log<R> {
+    pub(crate) fn new(max_bytes: usize, reader: R) -> Self
+    where
+        R: Sized,
+    {
         Self {
             entries: VecDeque::new(),
             counters: BTreeMap::new(),
@@ -52,7 +58,7 @@ impl Log {
             max_bytes,
             next_position: 0,
             first_kept: 0,
-            reader: None,
+            reader,
             first_unread: 0,
         }
     }
@@ -75,10 +81,8 @@ impl Log {
         while self.bytes > self.max_bytes
             && let Some(oldest) = self.entries.pop_front()
         {
-            if let Some(reader) = &mut self.reader
-                && oldest.position >= self.first_unread
-            {
-                reader.read(&oldest);
+            if oldest.position >= self.first_unread {
+                self.reader.read(&oldest);
             }
             self.first_kept = oldest.position + 1;
             self.bytes -= oldest.estimated_bytes();
@@ -92,9 +96,7 @@ impl Log {
             .retain(|entry| !selects(account, entry.header.account));
         self.counters.retain(|&id, _| !selects(account, id));
         self.bytes = self.entries.iter().map(StoredEntry::estimated_bytes).sum();
-        if let Some(reader) = &mut self.reader {
-            reader.forget(account);
-        }
+        self.reader.forget(account);
     }
 
     pub(crate) fn entries(&self, account: Option<AccountId>) -> impl Iterator<Item = &StoredEntry> {
@@ -128,19 +130,13 @@ impl Log {
         self.next_position
     }
 
-    pub(crate) fn set_reader(&mut self, reader: Box<dyn Reader>) {
-        self.reader = Some(reader);
-    }
-
     /// Returns the reader, once it has been shown every entry.
-    pub(crate) fn reader(&mut self) -> Option<&mut dyn Reader> {
-        let first_unread = self.index_of(self.first_unread);
-        let reader = self.reader.as_deref_mut()?;
-        for entry in self.entries.range(first_unread..) {
-            reader.read(entry);
+    pub(crate) fn reader(&mut self) -> &mut R {
+        for entry in self.entries.range(self.index_of(self.first_unread)..) {
+            self.reader.read(entry);
         }
         self.first_unread = self.next_position;
-        Some(reader)
+        &mut self.reader
     }
 }
 

@@ -4,21 +4,21 @@ mod event_entry;
 mod log;
 mod recording;
 mod stored;
+mod upgrade;
 
 use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 
+pub use self::{
+    log::JournalReader,
+    recording::{ClusterOverview, Recording, SentEvent},
+    stored::{StoredEntry, masked_body, masked_request},
+};
 pub(crate) use self::{
     log::Log,
     stored::{CallRecord, Header, Record},
-};
-#[doc(hidden)]
-pub use self::{
-    log::Reader,
-    recording::{ClusterOverview, Recording, SentEvent},
-    stored::{StoredEntry, masked_body, masked_request},
 };
 use crate::{
     id::AccountId,
@@ -29,7 +29,6 @@ use crate::{
 
 /// What happened in a run. It holds no header, and the usual forms of secret are masked.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Journal {
     /// The version of this format.
     pub format: u32,
@@ -47,7 +46,7 @@ pub struct Journal {
     /// The world that the first account started with.
     #[serde(default)]
     pub world: World,
-    /// When that world was set. A journal of the first release does not say.
+    /// When that world was set. An older journal may not say.
     #[serde(default, skip_serializing_if = "is_default")]
     pub world_since: Option<Time>,
     /// How many of the oldest entries are gone, because the journal was full.
@@ -57,8 +56,7 @@ pub struct Journal {
     /// The launches and steps that will fail if nobody does anything more.
     #[serde(default, skip_serializing_if = "is_default")]
     pub foreseen: Vec<Change>,
-    /// The state of each cluster that nothing will end, by id. A journal of the first release does
-    /// not say.
+    /// The state of each cluster that nothing will end, by id. An older journal may not say.
     #[serde(default, skip_serializing_if = "is_default")]
     pub endless: Option<BTreeMap<String, String>>,
     /// The ids of the steps whose end cannot be foreseen, because a step has yet to really run.
@@ -83,7 +81,6 @@ impl Journal {
 // With `remote = "Self"`, serde derives plain functions, which the trait impls below call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
-#[non_exhaustive]
 pub struct Entry {
     /// The entry's number, which counts from 0 in each account.
     pub seq: u64,
@@ -110,7 +107,7 @@ impl Serialize for Entry {
 
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let members = deserializer.deserialize_map(event_entry::EntryMembers)?;
+        let members = deserializer.deserialize_map(upgrade::EntryMembers)?;
         Entry::deserialize(Value::Object(members)).map_err(D::Error::custom)
     }
 }
@@ -118,7 +115,6 @@ impl<'de> Deserialize<'de> for Entry {
 /// The kinds of entry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum EntryKind {
     /// A client made a call.
     Call(Call),
@@ -133,7 +129,7 @@ pub enum EntryKind {
     /// A step that really ran, as a process or a callback, has ended.
     Run(Box<RealStepRun>),
     /// A test worked the simulator's controls.
-    Control(Control),
+    Control(ControlUse),
     /// EventBridge events about failures were handed to someone who listens for them.
     #[serde(rename = "heard")]
     DeliveredEvents(DeliveredEvents),
@@ -141,7 +137,6 @@ pub enum EntryKind {
 
 /// The failures that some EventBridge events told of.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct DeliveredEvents {
     /// The ids of the clusters and steps that had failed.
     pub about: Vec<String>,
@@ -152,8 +147,7 @@ pub struct DeliveredEvents {
 /// The uses of the controls that a replay must repeat. A fault shows on the calls that it hit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "control", rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Control {
+pub enum ControlUse {
     /// An event was caused, or was set up for later.
     AddEvent {
         /// The event, as it was given.
@@ -165,7 +159,6 @@ pub enum Control {
 
 /// The end of a step that really ran. What it printed is in its logs, and not here.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RealStepRun {
     /// The step's id.
     pub step: String,
@@ -179,7 +172,6 @@ pub struct RealStepRun {
 
 /// A request and its answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Call {
     /// The operation's name. One of another service starts with that service, as in `s3:*`.
     pub operation: String,
@@ -259,7 +251,6 @@ impl Call {
 
 /// A resource was made, or moved to another state.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Change {
     /// `cluster`, `group`, `fleet`, `instance`, `step`, `policy`, `session` or `notebook`.
     pub resource: String,

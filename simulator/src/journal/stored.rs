@@ -2,21 +2,20 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use axum::body::Bytes;
+use bytes::Bytes;
 use emr_sim_document::secrets::{mask_in_place, mask_secrets, mask_text};
 use serde_json::Value;
 
 use super::{
-    Call, Change, Control, DeliveredEvents, Entry, EntryKind, RealStepRun, UnsimulatedWork,
+    Call, Change, ControlUse, DeliveredEvents, Entry, EntryKind, RealStepRun, UnsimulatedWork,
 };
 use crate::{
     cluster::{
         timers,
         timers::{Resource, Transition},
     },
-    id::{AccountId, ClusterId},
+    id::{AccountId, ClusterId, Scope},
     limits::size,
-    protocol::message::Reply,
     rules::Rule,
     time::Time,
     world::{Event, FaultKind, World, facts::Fact},
@@ -32,6 +31,15 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    pub(crate) fn in_region(scope: &Scope, time: Time, cluster: Option<ClusterId>) -> Self {
+        Self {
+            time,
+            account: scope.account,
+            region: Some(scope.region.clone()),
+            cluster,
+        }
+    }
+
     /// Returns the header of something that concerns a whole account.
     pub(crate) fn of_account(account: AccountId, time: Time) -> Self {
         Self {
@@ -45,7 +53,7 @@ impl Header {
 
 #[derive(Debug, Clone)]
 pub(crate) enum Record {
-    Control(Control),
+    Control(ControlUse),
     Call(CallRecord),
     Transition(Transition),
     Event(Box<Event>),
@@ -64,27 +72,30 @@ impl From<timers::ClusterChange> for Record {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct CallRecord {
     pub(crate) operation: Cow<'static, str>,
     pub(crate) request: Bytes,
     pub(crate) waiter: bool,
     pub(crate) account_time: Time,
-    pub(crate) reply: Reply,
+    pub(crate) status: u16,
+    pub(crate) response: Bytes,
+    pub(crate) rule: Option<&'static Rule>,
+    pub(crate) fault: Option<FaultKind>,
     pub(crate) not_simulated: Option<UnsimulatedWork>,
 }
 
 impl CallRecord {
     fn without_bodies(&self, header: &Header) -> Call {
-        let never_arrived = self.reply.fault == Some(FaultKind::DropConnection);
+        let never_arrived = self.fault == Some(FaultKind::DropConnection);
         Call {
             operation: self.operation.to_string(),
             request: Value::Null,
-            status: if never_arrived { 0 } else { self.reply.status },
+            status: if never_arrived { 0 } else { self.status },
             response: Value::Null,
-            rule: self.reply.rule.map(Rule::id),
-            way_out: self.reply.rule.and_then(Rule::way_out),
-            fault: self.reply.fault,
+            rule: self.rule.map(Rule::id),
+            way_out: self.rule.and_then(Rule::way_out),
+            fault: self.fault,
             waiter: self.waiter,
             account_time: (self.account_time != header.time).then_some(self.account_time),
             not_simulated: self.not_simulated,
@@ -154,7 +165,7 @@ impl StoredEntry {
     /// Returns a call's request and response, with no secret masked. Other entries have none.
     pub fn raw_bodies(&self) -> (&[u8], &[u8]) {
         match &self.record {
-            Record::Call(call) => (&call.request, &call.reply.body),
+            Record::Call(call) => (&call.request, &call.response),
             _ => (&[], &[]),
         }
     }
@@ -176,9 +187,11 @@ impl StoredEntry {
     pub fn without_bodies(&self) -> Entry {
         let kind = match &self.record {
             Record::Call(call) => EntryKind::Call(call.without_bodies(&self.header)),
-            Record::Control(Control::AddEvent { event }) => EntryKind::Control(Control::AddEvent {
-                event: masked_event(event),
-            }),
+            Record::Control(ControlUse::AddEvent { event }) => {
+                EntryKind::Control(ControlUse::AddEvent {
+                    event: masked_event(event),
+                })
+            }
             Record::Control(control) => EntryKind::Control(control.clone()),
             Record::Transition(transition) => EntryKind::Change(Change::of(transition)),
             Record::Event(event) => EntryKind::Event(masked_event(event)),
@@ -188,7 +201,7 @@ impl StoredEntry {
                 name: masked(&run.name),
                 ..RealStepRun::clone(run)
             })),
-            Record::DeliveredEvents(heard) => EntryKind::DeliveredEvents(heard.clone()),
+            Record::DeliveredEvents(delivered) => EntryKind::DeliveredEvents(delivered.clone()),
         };
         Entry {
             seq: self.seq,
@@ -215,14 +228,14 @@ impl StoredEntry {
     /// and for the spare capacity of the queue.
     pub(super) fn estimated_bytes(&self) -> usize {
         let content = match &self.record {
-            Record::Call(call) => call.request.len() + call.reply.body.len(),
+            Record::Call(call) => call.request.len() + call.response.len(),
             Record::Transition(transition) => transition.text_bytes(),
             Record::World { bytes, .. } => *bytes,
             Record::Control(control) => size::of(control),
             Record::Event(event) => size::of(event),
             Record::Fact(fact) => size::of(fact),
             Record::RealStepRun(run) => size::of(run),
-            Record::DeliveredEvents(heard) => size::of(heard),
+            Record::DeliveredEvents(delivered) => size::of(delivered),
         };
         2 * size_of::<Self>() + content
     }

@@ -12,7 +12,7 @@ pub(crate) const MAX_INSTANCES_WITH_STRATEGY: u32 = 4000;
 pub(crate) const MAX_TASK_GROUPS: usize = 48;
 
 /// The largest body of a request, to EMR or to the control API.
-pub(crate) const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
+pub const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 
 /// The most faults and events that one account may have waiting.
 pub(crate) const MAX_WAITING: usize = 10_000;

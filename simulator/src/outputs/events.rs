@@ -6,7 +6,7 @@ use crate::{
     cluster::{
         Cluster,
         machine::AnyState,
-        nodes::{Kind, NodeSet, SetState},
+        nodes::{NodeSet, SetKind, SetState},
         steps::Step,
         timers::{Resource, Transition},
     },
@@ -20,14 +20,16 @@ const NAME_IN_MESSAGE: usize = 27;
 
 /// One event, apart from what its region and account give.
 #[derive(Debug, Clone)]
-pub(crate) struct BusEvent {
-    pub(crate) time: Time,
+pub struct BusEvent {
+    /// When the change happened.
+    pub time: Time,
     /// What the event is about, and the state that this has entered.
     pub(crate) resource: Resource,
     pub(crate) state: AnyState,
-    pub(crate) detail_type: &'static str,
+    /// The event's `detail-type`.
+    pub detail_type: &'static str,
     /// This is JSON, which is how PutEvents takes it.
-    pub(crate) detail: Box<str>,
+    pub detail: Box<str>,
     /// The event's place among those of its region, which decides its id.
     serial: u64,
 }
@@ -59,11 +61,11 @@ impl BusEvent {
                 let set = cluster.nodes.with_id(id)?;
                 let start = change_start.unwrap_or(set.created());
                 match set.kind() {
-                    Kind::Group(_) => (
+                    SetKind::Group(_) => (
                         "EMR Instance Group State Change",
                         moment.group_detail(set, from, to, start)?,
                     ),
-                    Kind::Fleet(_) => (
+                    SetKind::Fleet(_) => (
                         "EMR Instance Fleet State Change",
                         moment.fleet_detail(set, from, to, start)?,
                     ),
@@ -86,7 +88,7 @@ impl BusEvent {
     }
 
     /// Returns the id of the step or cluster, if the event says that one has failed.
-    pub(crate) fn failed_resource(&self) -> Option<String> {
+    pub fn failed_resource(&self) -> Option<String> {
         let failures = [
             StepState::Failed.into(),
             ClusterState::TerminatedWithErrors.into(),

@@ -26,12 +26,13 @@ const TERMINATED: u32 = 143;
 const NODES_WITH_LOGS: usize = 10;
 
 /// An object for S3.
-pub(crate) struct Object {
-    pub(crate) url: String,
+pub struct Object {
+    /// Its `s3://` URL.
+    pub url: String,
     /// The text, in pieces. What a step printed may be long, so it is shared and never copied.
-    pub(crate) parts: Vec<Arc<str>>,
+    pub parts: Vec<Arc<str>>,
     /// A log is compressed, and is left out in silence if its bucket is missing.
-    pub(crate) is_log: bool,
+    pub is_log: bool,
 }
 
 impl Object {

@@ -23,10 +23,14 @@ pub(crate) const LOAD_METRICS: [&str; 5] = [
     "YARNMemoryAvailablePercentage",
 ];
 
-pub(crate) struct DataPoint {
-    pub(crate) metric: &'static str,
-    pub(crate) time: Time,
-    pub(crate) value: f64,
+/// One value of one of a cluster's metrics.
+pub struct DataPoint {
+    /// The metric's name.
+    pub metric: &'static str,
+    /// The cluster's own time.
+    pub time: Time,
+    /// The value at that time.
+    pub value: f64,
 }
 
 /// The value of every metric from one moment until the next sample. It is empty while the cluster

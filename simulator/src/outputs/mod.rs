@@ -1,7 +1,7 @@
 //! What EMR sends to the rest of an account: log files, events and metrics, and steps to run.
 //!
-//! A region's [`Reporter`] watches the changes of its real clusters. A copy that is run ahead never
-//! passes through it, and so produces nothing. The outputs are plain values, which a shell
+//! A region's `Reporter` watches the changes of its real clusters. A copy that is run ahead never
+//! passes through it, and so produces nothing. The outputs are plain values, which the server
 //! delivers.
 
 mod events;
@@ -14,13 +14,9 @@ use std::{
     ops::Index,
 };
 
+pub(crate) use self::metrics::LOAD_METRICS;
 use self::metrics::MetricTrack;
-pub use self::real_step::RealStep;
-pub(crate) use self::{
-    events::BusEvent,
-    logs::Object,
-    metrics::{DataPoint, LOAD_METRICS},
-};
+pub use self::{events::BusEvent, logs::Object, metrics::DataPoint, real_step::RealStep};
 use crate::{
     agenda::Agenda,
     cluster::{
@@ -41,8 +37,8 @@ const MAX_KEPT_EVENTS: usize = 5000;
 /// Once the logs that wait out a `log_delay` take this much memory, they are written early.
 const MAX_DELAYED_BYTES: usize = 256 << 20;
 
-/// Something for the shell to do.
-pub(crate) enum Output {
+/// Something that is to be done outside.
+pub enum Output {
     /// An object is to be written to S3.
     Object(Object),
     /// A cluster's data points are to go to CloudWatch.
@@ -51,6 +47,8 @@ pub(crate) enum Output {
     Events(Vec<BusEvent>),
     /// A step has started, and is to be run.
     RunStep(RealStep),
+    /// A step that was to be run is over. If its process is still there, it is to be ended.
+    StopStep(StepId),
 }
 
 /// An object that is written once its cluster's time reaches `due`.

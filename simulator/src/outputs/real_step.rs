@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     cluster::{Cluster, steps::Step},
-    id::{AccountId, ClusterId, Scope, StepId},
+    id::{ClusterId, Scope, StepId},
     time::Time,
     wire::{Configuration, items},
     world::Command,
@@ -13,10 +13,14 @@ use crate::{
 /// A step that has started, with all that is needed to run it.
 #[derive(Debug, Clone)]
 pub struct RealStep {
-    pub(crate) scope: Scope,
-    pub(crate) cluster: ClusterId,
-    pub(crate) id: StepId,
-    pub(crate) command: Command,
+    /// The account and the region that it runs in.
+    pub scope: Scope,
+    /// Its cluster.
+    pub cluster: ClusterId,
+    /// Its id.
+    pub id: StepId,
+    /// Its name, its jar and its arguments.
+    pub command: Command,
     pub(crate) started: Time,
     /// The variables that the cluster's `spark-env` exports.
     pub environment: BTreeMap<String, String>,
@@ -40,41 +44,6 @@ impl RealStep {
             environment,
             spark_defaults: properties(configurations, "spark-defaults"),
         }
-    }
-
-    /// Returns the step's id.
-    pub fn id(&self) -> String {
-        self.id.to_string()
-    }
-
-    /// Returns the step's name.
-    pub fn name(&self) -> &str {
-        &self.command.name
-    }
-
-    /// Returns the step's jar.
-    pub fn jar(&self) -> &str {
-        &self.command.program
-    }
-
-    /// Returns the id of the step's cluster.
-    pub fn cluster_id(&self) -> String {
-        self.cluster.to_string()
-    }
-
-    /// Returns the account that the step runs in.
-    pub fn account(&self) -> AccountId {
-        self.scope.account
-    }
-
-    /// Returns the region that the step runs in.
-    pub fn region(&self) -> &str {
-        &self.scope.region
-    }
-
-    /// Returns the step's arguments, of which the first is the program.
-    pub fn args(&self) -> &[String] {
-        &self.command.args
     }
 }
 

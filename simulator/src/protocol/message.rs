@@ -1,115 +1,109 @@
 //! A request and its reply, with no transport.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
-use axum::body::Bytes;
+use bytes::Bytes;
 
 use crate::{
-    id::AccountId,
+    id::{AccountId, ClusterId},
     limits::MAX_BODY_BYTES,
     rules::{Refusal, Rule},
+    time::Time,
     wire::Operation,
     world::FaultKind,
 };
 
 /// What `X-Amz-Target` starts with in a request to EMR.
 const EMR_TARGET_PREFIX: &str = "ElasticMapReduce";
-pub(crate) const DEFAULT_REGION: &str = "us-east-1";
+/// The region of a request that names none.
+pub const DEFAULT_REGION: &str = "us-east-1";
 
-/// The parts of an HTTP request that the simulator looks at.
-#[derive(Debug, Clone, Copy, Default)]
+/// The service that a request is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Service<'a> {
+    /// Its target or its signature names EMR.
+    Emr,
+    /// Its signature names this other service.
+    Other(&'a str),
+    /// It is not signed, and has no target of EMR's.
+    Unknown,
+}
+
+/// The parts of an HTTP request that the simulator looks at. Its signature is not verified.
+#[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
-    target: &'a str,
-    authorization: &'a str,
-    user_agent: &'a str,
-    pub(crate) body: &'a [u8],
-    /// The body was past the limit, and has been left out.
+    /// The service that it is for.
+    pub service: Service<'a>,
+    /// The operation that `X-Amz-Target` names, of whichever service.
+    pub target: Option<&'a str>,
+    /// That operation, if it is one of EMR's.
+    pub operation: Option<Operation>,
+    /// The account, if the access key is twelve digits.
+    pub account: Option<AccountId>,
+    /// The region that it is signed for.
+    pub region: &'a str,
+    /// The body, which is empty if it is past the limit.
+    pub body: &'a [u8],
     pub(crate) is_oversized: bool,
-}
-
-/// Who is calling which service, by the scope of the signature. The signature is not verified.
-pub(crate) struct Caller<'a> {
-    pub(crate) account: AccountId,
-    pub(crate) region: &'a str,
-    pub(crate) service: Option<&'a str>,
-}
-
-/// The two parts of `X-Amz-Target`, such as `ElasticMapReduce.ListClusters`.
-pub(crate) struct Target<'a> {
-    prefix: &'a str,
-    pub(crate) operation: &'a str,
-}
-
-impl Target<'_> {
-    pub(crate) fn is_emr(&self) -> bool {
-        self.prefix == EMR_TARGET_PREFIX
-    }
+    pub(crate) is_from_waiter: bool,
 }
 
 impl<'a> Request<'a> {
     /// Makes a request. `header` returns the value of a header from its name in lower case.
     pub fn new(header: impl Fn(&str) -> Option<&'a str>, body: &'a [u8]) -> Self {
-        let is_oversized = body.len() > MAX_BODY_BYTES;
-        Self {
-            target: header("x-amz-target").unwrap_or_default(),
-            authorization: header("authorization").unwrap_or_default(),
-            user_agent: header("user-agent").unwrap_or_default(),
-            body: if is_oversized { &[] } else { body },
-            is_oversized,
-        }
-    }
-
-    /// Reads `Credential=KEY/DATE/REGION/SERVICE/aws4_request`. A key of twelve digits is the
-    /// account, and any other key stands for `default_account`.
-    pub(crate) fn caller(&self, default_account: AccountId) -> Caller<'a> {
-        let (_, rest) = self
-            .authorization
-            .split_once("Credential=")
-            .unwrap_or_default();
-        let credential = rest.split(',').next().unwrap_or_default();
-
-        // The parts are read from the right, since a made-up key may hold a slash.
-        let mut parts = credential.rsplitn(5, '/');
-        let _terminator = parts.next();
-        let service = parts.next();
-        let region = parts.next();
-        let _date = parts.next();
-        let key = parts.next();
-        Caller {
-            account: key
-                .and_then(AccountId::from_digits)
-                .unwrap_or(default_account),
+        let [key, region, signed_service] =
+            credential_in(header("authorization").unwrap_or_default());
+        let target = header("x-amz-target").and_then(|target| target.rsplit_once('.'));
+        let emr_target = target.filter(|&(prefix, _)| prefix == EMR_TARGET_PREFIX);
+        let service = match signed_service.filter(|name| is_plain_name(name)) {
+            _ if emr_target.is_some() => Service::Emr,
+            Some("elasticmapreduce") => Service::Emr,
+            Some(name) => Service::Other(name),
+            None => Service::Unknown,
+        };
+        let head = Self {
+            service,
+            target: target.map(|(_, name)| name),
+            operation: emr_target.and_then(|(_, name)| Operation::named(name)),
+            account: key.and_then(AccountId::from_digits),
             region: region
                 .filter(|name| is_plain_name(name))
                 .unwrap_or(DEFAULT_REGION),
-            service: service.filter(|name| is_plain_name(name)),
-        }
+            body: &[],
+            is_oversized: false,
+            is_from_waiter: header("user-agent").is_some_and(is_waiter),
+        };
+        head.with_body(Some(body))
     }
 
-    pub(crate) fn target(&self) -> Option<Target<'a>> {
-        let (prefix, operation) = self.target.rsplit_once('.')?;
-        Some(Target { prefix, operation })
+    /// Returns the same request with another body. `None` stands for one that is past the limit.
+    #[must_use]
+    pub fn with_body(mut self, body: Option<&'a [u8]>) -> Self {
+        let body = body.filter(|body| body.len() <= MAX_BODY_BYTES);
+        self.is_oversized = body.is_none();
+        self.body = body.unwrap_or_default();
+        self
     }
+}
 
-    /// Returns the operation of EMR that the request names, if it names one.
-    pub(crate) fn operation(&self) -> Option<Operation> {
-        let target = self.target()?;
-        if target.is_emr() {
-            Operation::named(target.operation)
-        } else {
-            None
-        }
-    }
+/// Returns the key, the region and the service in `Credential=KEY/DATE/REGION/SERVICE/aws4_request`.
+fn credential_in(authorization: &str) -> [Option<&str>; 3] {
+    let (_, rest) = authorization.split_once("Credential=").unwrap_or_default();
+    let credential = rest.split(',').next().unwrap_or_default();
 
-    /// Returns whether a stock waiter sent the request.
-    ///
-    /// An SDK lists the features in use after `m/` in its User-Agent, and `B` stands for a waiter.
-    pub(crate) fn is_from_waiter(&self) -> bool {
-        self.user_agent
-            .split(' ')
-            .filter_map(|part| part.strip_prefix("m/"))
-            .any(|features| features.split(',').any(|feature| feature == "B"))
-    }
+    // The parts are read from the right, since a made-up key may hold a slash.
+    let mut parts = credential.rsplitn(5, '/');
+    let [_terminator, service, region, _date, key] = std::array::from_fn(|_| parts.next());
+    [key, region, service]
+}
+
+/// Returns whether a User-Agent is that of a stock waiter. An SDK lists the features in use after
+/// `m/`, and `B` stands for a waiter.
+fn is_waiter(user_agent: &str) -> bool {
+    let mut lists = user_agent
+        .split(' ')
+        .filter_map(|part| part.strip_prefix("m/"));
+    lists.any(|features| features.split(',').any(|feature| feature == "B"))
 }
 
 /// Returns whether the text could name a region or a service, and so is safe in ARNs and XML.
@@ -121,9 +115,14 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
 }
 
 /// The simulator's answer, and what the transport must do with it.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Default)]
 pub struct Reply {
+    /// What the journal calls the operation.
+    pub operation: Cow<'static, str>,
+    /// The cluster that the call was about.
+    pub cluster: Option<ClusterId>,
+    /// That cluster's own time, or else the account's.
+    pub time: Time,
     /// The HTTP status.
     pub status: u16,
     /// The HTTP body.
@@ -135,7 +134,7 @@ pub struct Reply {
     /// How long the transport must hold the answer back.
     pub delay: Duration,
     /// Whether this tells a waiter that its step has not ended, while a step really runs.
-    pub(crate) waits_for_real_step: bool,
+    pub waits_for_real_step: bool,
     request_id: String,
     content_type: &'static str,
 }
@@ -149,12 +148,9 @@ impl Reply {
             // The journal keeps the body, so it is copied without its spare capacity. Shrinking it
             // in place would leave a hole in the heap beside each entry.
             body: Bytes::copy_from_slice(&body),
-            rule: None,
-            fault: None,
-            delay: Duration::ZERO,
-            waits_for_real_step: false,
             request_id,
             content_type,
+            ..Self::default()
         }
     }
 
@@ -177,6 +173,11 @@ impl Reply {
             rule: Some(rule),
             ..self
         }
+    }
+
+    pub(crate) fn named(mut self, operation: impl Into<Cow<'static, str>>) -> Self {
+        self.operation = operation.into();
+        self
     }
 
     pub(crate) fn is_json(&self) -> bool {

@@ -7,13 +7,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{
-    id::Scope,
-    protocol::message::{Caller, Reply, Request},
-    rules,
-    time::Time,
-    world::iam_name,
-};
+use super::message::{Reply, Request, Service};
+use crate::{id::Scope, rules, time::Time, world::iam_name};
 
 const GET_CALLER_IDENTITY: &str = "GetCallerIdentity";
 const ASSUME_ROLE: &str = "AssumeRole";
@@ -21,28 +16,19 @@ const DEFAULT_SESSION_SECONDS: u64 = 3600;
 /// This is "Failed Dependency", which no SDK retries.
 const COMPANION_FAILED_STATUS: u16 = 424;
 
-/// The reply to a request for another service.
-pub(crate) struct Answered {
-    /// What the journal calls the operation.
-    pub(crate) operation: String,
-    pub(crate) reply: Reply,
-}
-
-/// Returns the service that a request is for, or `None` if that is EMR.
-pub(crate) fn service_of<'a>(request: &Request<'a>, caller: &Caller<'a>) -> Option<&'a str> {
-    let target = request.target();
-    let targets_emr = target.as_ref().is_some_and(|target| target.is_emr());
-    if targets_emr || caller.service == Some("elasticmapreduce") {
-        return None;
-    }
-    if caller.service.is_some() {
-        return caller.service;
-    }
-    // The request is not signed, so only its form can tell.
-    match (target, form_value(request.body, "Action").as_deref()) {
-        (None, None) => None,
-        (None, Some(GET_CALLER_IDENTITY)) => Some("sts"),
-        _ => Some("another service"),
+/// Returns the other service that a request is for, or `None` if EMR is to answer it.
+pub(crate) fn service_of<'a>(request: &Request<'a>) -> Option<&'a str> {
+    match request.service {
+        Service::Emr => None,
+        Service::Other(name) => Some(name),
+        Service::Unknown => match (
+            request.target,
+            form_value(request.body, "Action").as_deref(),
+        ) {
+            (None, None) => None,
+            (None, Some(GET_CALLER_IDENTITY)) => Some("sts"),
+            _ => Some("another service"),
+        },
     }
 }
 
@@ -52,17 +38,12 @@ pub(crate) fn answer(
     scope: &Scope,
     now: Time,
     request_id: String,
-) -> Answered {
+) -> Reply {
     let action = form_value(request.body, "Action").unwrap_or_default();
     let result = match (service, action.as_str()) {
         ("sts", GET_CALLER_IDENTITY) => caller_identity(scope),
         ("sts", ASSUME_ROLE) => assumed_role(request.body, scope, now),
-        _ => {
-            return Answered {
-                operation: format!("{service}:*"),
-                reply: refuse(request, service, request_id),
-            };
-        }
+        _ => return refuse(request, service, request_id).named(format!("{service}:*")),
     };
     let body = format!(
         "<{action}Response xmlns=\"https://sts.amazonaws.com/doc/2011-06-15/\">\
@@ -70,14 +51,11 @@ pub(crate) fn answer(
          <ResponseMetadata><RequestId>{request_id}</RequestId></ResponseMetadata>\
          </{action}Response>"
     );
-    Answered {
-        operation: format!("sts:{action}"),
-        reply: Reply::new(request_id, "text/xml", body.into()),
-    }
+    Reply::new(request_id, "text/xml", body.into()).named(format!("sts:{action}"))
 }
 
 /// Returns a member of a request in AWS's query protocol, whose body is a form.
-pub(crate) fn form_value(body: &[u8], name: &str) -> Option<String> {
+pub fn form_value(body: &[u8], name: &str) -> Option<String> {
     let mut pairs = form_urlencoded::parse(body);
     pairs
         .find(|(key, _)| key == name)
@@ -137,7 +115,7 @@ fn refuse(request: &Request, service: &str, request_id: String) -> Reply {
 
 /// Returns the error for a request that needs a companion which has failed. `form` is the
 /// request's body, if that is a form.
-pub(crate) fn companion_failed(service: &str, form: &[u8], problem: &str) -> Reply {
+pub fn companion_failed(service: &str, form: &[u8], problem: &str) -> Reply {
     let code = "CompanionFailed";
     let message = format!("emr-sim: {problem}");
     let mut reply = xml_error(service, form, code, &message, "").unwrap_or_else(|| {

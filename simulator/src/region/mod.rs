@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
+use self::rate_limits::RateLimits;
 pub(crate) use self::{
     clusters::Clusters,
     security::SecurityConfiguration,
@@ -23,14 +24,12 @@ use crate::{
     clock::PollHistory,
     cluster::{
         Cluster,
-        context::{Context, Outside},
+        context::{Context, RegionCommon},
         index::{ClusterIndex, NotebookIndex, UiIndex},
-        public_access::PublicAccess,
         timers::ClusterChange,
     },
     id::{IdGenerator, Scope},
     outputs::{Output, Reporter},
-    region::rate_limits::RateLimits,
     time::Time,
     world::{Event, World, facts::Fact},
 };
@@ -63,12 +62,11 @@ pub(crate) struct Region {
     pub(crate) studios: Studios,
     /// Security configurations by name.
     pub(crate) security_configurations: BTreeMap<String, SecurityConfiguration>,
-    pub(crate) public_access: PublicAccess,
-    /// When a caller last set `public_access`.
+    /// When a caller last set the block on public access.
     pub(crate) public_access_set: Option<Time>,
     pub(crate) system_tables: SystemTables,
     pub(crate) rate_limits: RateLimits,
-    pub(crate) outside: Outside,
+    pub(crate) common: RegionCommon,
     pub(crate) reporter: Reporter,
     /// The clusters that a write or an outside event has changed since the region last caught up.
     changed_clusters: Vec<ClusterIndex>,
@@ -90,24 +88,13 @@ impl Region {
             uis: BTreeMap::new(),
             studios: Studios::default(),
             security_configurations: BTreeMap::new(),
-            public_access: PublicAccess::default(),
             public_access_set: None,
             system_tables: SystemTables::default(),
             rate_limits: RateLimits::default(),
-            outside: Outside::default(),
+            common: RegionCommon::default(),
             reporter: Reporter::default(),
             changed_clusters: Vec::new(),
             timed_events: BTreeSet::new(),
-        }
-    }
-
-    fn environment<'a>(&'a self, cluster: ClusterIndex, world: &'a World) -> Context<'a> {
-        Context {
-            scope: &self.scope,
-            world,
-            outside: &self.outside,
-            public_access: &self.public_access,
-            vcpus_elsewhere: self.clusters.vcpus_outside(cluster),
         }
     }
 
@@ -121,13 +108,8 @@ impl Region {
         world: &World,
         change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
-        let context = Context {
-            scope: &self.scope,
-            world,
-            outside: &self.outside,
-            public_access: &self.public_access,
-            vcpus_elsewhere: self.clusters.vcpus_outside(index),
-        };
+        let vcpus_elsewhere = self.clusters.vcpus_outside(index);
+        let context = self.common.context(&self.scope, world, vcpus_elsewhere);
         self.clusters.sync_clock(index, now);
         let earlier_changes = self.clusters.pending_changes();
         let (result, entry_uses) = self.clusters.update(index, |cluster| {
@@ -147,9 +129,9 @@ impl Region {
         let written = self
             .reporter
             .observe(index, &self.clusters[index], changes, &context);
-        self.outside.entry_uses.add(entry_uses);
+        self.common.entry_uses.add(entry_uses);
         for url in written {
-            self.outside.facts.forget_object(&url);
+            self.common.facts.forget_object(&url);
         }
         result
     }
@@ -165,7 +147,7 @@ impl Region {
 
     /// Takes a fact, and returns whether it changes what was believed.
     pub(crate) fn learn(&mut self, fact: &Fact) -> bool {
-        let is_news = self.outside.facts.learn(fact);
+        let is_news = self.common.facts.learn(fact);
         if is_news {
             self.clusters.forget_forecasts();
         }
@@ -196,13 +178,8 @@ impl Region {
         world: &World,
         look: impl FnOnce(&Cluster, &mut PollHistory, &Context) -> R,
     ) -> R {
-        let context = Context {
-            scope: &self.scope,
-            world,
-            outside: &self.outside,
-            public_access: &self.public_access,
-            vcpus_elsewhere: self.clusters.vcpus_outside(index),
-        };
+        let vcpus_elsewhere = self.clusters.vcpus_outside(index);
+        let context = self.common.context(&self.scope, world, vcpus_elsewhere);
         let (cluster, polls) = self.clusters.with_polls(index);
         look(cluster, polls, &context)
     }
@@ -222,6 +199,10 @@ impl Region {
             cluster.settle(context);
             result
         })
+    }
+
+    pub(crate) fn has_changed(&self) -> bool {
+        !self.changed_clusters.is_empty()
     }
 
     pub(crate) fn take_changed_clusters(&mut self) -> Vec<ClusterIndex> {

@@ -17,12 +17,7 @@ impl Region {
     fn overview_of(&self, cluster: &Cluster, now: Time) -> ClusterOverview {
         let mut states = Vec::new();
         for (time, transition) in cluster.present_states() {
-            let header = Header {
-                time,
-                account: self.scope.account,
-                region: Some(self.scope.region.clone()),
-                cluster: Some(cluster.id),
-            };
+            let header = Header::in_region(&self.scope, time, Some(cluster.id));
             states.push(StoredEntry::outside_journal(header, transition));
         }
         let sets = cluster.nodes.iter();

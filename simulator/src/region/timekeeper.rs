@@ -4,11 +4,11 @@
 //! has changed a cluster under the `instant` clock. `clock` holds the rule for each. This module
 //! applies the rules, runs the timers, and passes what happened to the journal.
 
+use super::Region;
 use crate::{
     clock::{Clock, Read},
     cluster::{Cluster, index::ClusterIndex},
     journal::{Header, Log},
-    region::Region,
     time::Time,
     world::World,
 };
@@ -85,12 +85,7 @@ impl Timekeeper<'_> {
 /// Moves what has happened to a region's clusters to the journal.
 pub(crate) fn journal_changes(region: &mut Region, log: &mut Log) {
     for change in region.clusters.take_changes() {
-        let header = Header {
-            time: change.timed.time,
-            account: region.scope.account,
-            region: Some(region.scope.region.clone()),
-            cluster: Some(change.cluster),
-        };
+        let header = Header::in_region(&region.scope, change.timed.time, Some(change.cluster));
         log.push(header, change.timed.change.into());
     }
 }

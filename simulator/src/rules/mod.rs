@@ -91,7 +91,6 @@ impl Rule {
     }
 
     /// Returns the rule with this id, or a message for a user who gave a wrong one.
-    #[doc(hidden)]
     pub fn named(id: &str) -> Result<&'static Self, String> {
         Self::find(id).ok_or_else(|| {
             let ids: Vec<String> = Self::all().map(Self::id).collect();

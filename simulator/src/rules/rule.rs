@@ -6,7 +6,6 @@ use crate::wire::{ClusterStateChangeReasonCode, Named};
 
 /// How far a rule can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Basis {
     /// Someone saw AWS do it.
     Observed,
@@ -31,8 +30,6 @@ impl Display for Basis {
 
 /// What a refusal depends on, which decides whether the same request can succeed later.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-#[doc(hidden)]
 pub enum RefusalCause {
     /// The request is wrong. Time cannot cure that.
     Request,
@@ -157,7 +154,6 @@ impl Rule {
     }
 
     /// Returns the code of the error, or of the reason with which the cluster ends.
-    #[doc(hidden)]
     pub fn code(&self) -> Option<&'static str> {
         match self.effect {
             Effect::EndsCluster(code, _) => Some(code.name()),
@@ -167,19 +163,16 @@ impl Rule {
     }
 
     /// Returns whether a world's `launches` can name the rule.
-    #[doc(hidden)]
     pub fn ends_cluster(&self) -> bool {
         matches!(self.effect, Effect::EndsCluster(..))
     }
 
     /// Returns whether the message is known to be AWS's own.
-    #[doc(hidden)]
     pub fn has_aws_words(&self) -> bool {
         self.wording == Wording::Aws
     }
 
     /// Returns what a refusal by this rule depends on.
-    #[doc(hidden)]
     pub fn cause(&self) -> RefusalCause {
         self.cause
     }

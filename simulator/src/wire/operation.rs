@@ -24,26 +24,22 @@ impl Operation {
     }
 
     /// Finds the first member of `request` that the model lacks. AWS would ignore such a member.
-    #[doc(hidden)]
     pub fn unknown_member(self, request: &Value) -> Option<Mistake> {
         unknown_member(self.input_shape(), request, &Path::default())
     }
 
     /// Returns what the API model knows of a request, under the model's own names. The members may
     /// be spelt in any case, as CloudTrail's are. The keys of a map stay as they are.
-    #[doc(hidden)]
     pub fn fit_request(self, request: &Value) -> Value {
         fit(self.input_shape(), request).unwrap_or_default()
     }
 
     /// Returns a request with the members that are required, and the one that names a cluster.
-    #[doc(hidden)]
     pub fn smallest_request(self) -> Value {
         smallest(self.input_shape())
     }
 
     /// Returns the operation with this name.
-    #[doc(hidden)]
     pub fn named(name: &str) -> Option<Self> {
         let index = OPERATIONS
             .binary_search_by_key(&name, |operation| operation.name())

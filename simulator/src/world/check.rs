@@ -1,6 +1,6 @@
 //! Checks that the parts of a world share.
 
-use emr_sim_document::{Mistake, Path, unknown};
+use emr_sim_document::{Mistake, Path, require, unknown};
 
 use crate::{
     catalogue::{self, InstanceType},
@@ -8,10 +8,6 @@ use crate::{
 };
 
 const MAX_PRICE_DOLLARS: f64 = 1e6;
-
-pub(super) fn mistake(path: impl Into<Path>, message: impl Into<String>) -> Result<(), Mistake> {
-    Err(Mistake::new(path, message))
-}
 
 /// Checks each item of the list at `key`, and puts the item's path in front of a mistake's.
 pub(super) fn check_each<T, Parsed>(
@@ -27,41 +23,33 @@ pub(super) fn check_each<T, Parsed>(
 
 pub(super) fn check_instance_type(name: &str, path: Path) -> Result<(), Mistake> {
     if InstanceType::named(name).is_none() {
-        return mistake(path, unknown("instance type", name, InstanceType::names()));
+        let message = unknown("instance type", name, InstanceType::names());
+        return Err(Mistake::new(path, message));
     }
     Ok(())
 }
 
 pub(super) fn check_zone_name(name: &str, path: Path) -> Result<(), Mistake> {
     let region = catalogue::region_of_zone(name);
-    if region == name {
-        return mistake(
-            path,
-            format!("`{name}` is not the name of a zone, such as `us-west-2d`"),
-        );
-    }
+    let advice = format!("`{name}` is not the name of a zone, such as `us-west-2d`");
+    require(region != name, path.clone(), &advice)?;
     if !catalogue::has_zone(region, name) {
         let zones = catalogue::zone_names(region);
-        return mistake(
-            path,
-            unknown("zone", name, zones.iter().map(String::as_str)),
-        );
+        let message = unknown("zone", name, zones.iter().map(String::as_str));
+        return Err(Mistake::new(path, message));
     }
     Ok(())
 }
 
 pub(super) fn check_length(key: &str, text: Option<&str>) -> Result<(), Mistake> {
-    if text.is_some_and(|text| text.len() > MAX_MESSAGE_BYTES) {
-        return mistake(key, format!("`{key}` is longer than the limit of 16 KiB"));
-    }
-    Ok(())
+    let fits = text.is_none_or(|text| text.len() <= MAX_MESSAGE_BYTES);
+    let advice = format!("`{key}` is longer than the limit of 16 KiB");
+    require(fits, key, &advice)
 }
 
 pub(super) fn check_price(dollars: f64, path: Path) -> Result<(), Mistake> {
-    if !(0.0..=MAX_PRICE_DOLLARS).contains(&dollars) {
-        return mistake(path, "a price is in dollars an hour, from 0 to 1,000,000");
-    }
-    Ok(())
+    let advice = "a price is in dollars an hour, from 0 to 1,000,000";
+    require((0.0..=MAX_PRICE_DOLLARS).contains(&dollars), path, advice)
 }
 
 /// Returns the mistake of something that would pass one of the simulator's own limits.

@@ -18,11 +18,13 @@ const SPARK_SUBMIT_FLAGS: [&str; 7] = [
 
 /// What a step or a bootstrap action runs.
 #[derive(Debug, Clone)]
-pub(crate) struct Command {
-    pub(crate) name: String,
+pub struct Command {
+    /// The name that the caller gave it.
+    pub name: String,
     /// A step's jar, or a bootstrap action's script.
-    pub(crate) program: String,
-    pub(crate) args: Vec<String>,
+    pub program: String,
+    /// The arguments of that program.
+    pub args: Vec<String>,
 }
 
 impl Command {
@@ -32,7 +34,7 @@ impl Command {
     }
 
     /// Returns whether the step's jar fetches its first argument, and runs that.
-    pub(crate) fn is_script_runner(&self) -> bool {
+    pub fn is_script_runner(&self) -> bool {
         file_name(&self.program) == "script-runner.jar"
     }
 
@@ -80,7 +82,7 @@ impl Command {
     }
 
     /// Returns the URL of the script or application that the step fetches from S3, if it does.
-    pub(crate) fn script(&self) -> Option<&str> {
+    pub fn script(&self) -> Option<&str> {
         let script = if self.executable()? == "spark-submit" {
             spark_application(&self.args[1..])?
         } else if self.is_script_runner() {

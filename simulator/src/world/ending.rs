@@ -1,13 +1,10 @@
 //! Ends that are scripted for clusters: a world's `launches`, and the reason of a `terminate`.
 
-use emr_sim_document::{Mistake, Path, Span, unknown};
+use emr_sim_document::{Mistake, Path, Span, require, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    check::{check_length, mistake},
-    is_default,
-};
+use super::{check::check_length, is_default};
 use crate::{
     rules::{Effect, Rule},
     wire::{ClusterStateChangeReasonCode as Code, Named},
@@ -114,13 +111,9 @@ impl LaunchEntry {
     }
 
     pub(super) fn check(&self) -> Result<(), Mistake> {
-        if self.times == Some(0) {
-            return mistake("times", "times must be 1 or more");
-        }
-        if self.ending()?.is_none() {
-            return mistake(Path::default(), "an entry needs `failure` or `code`");
-        }
-        Ok(())
+        require(self.times != Some(0), "times", "times must be 1 or more")?;
+        let advice = "an entry needs `failure` or `code`";
+        require(self.ending()?.is_some(), Path::default(), advice)
     }
 }
 

@@ -16,7 +16,6 @@ use crate::{limits::MAX_INSTANCES_IN_SET, wire::Operation};
 /// What an event does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum EventKind {
     /// The cluster ends, even if it is protected. Unless `failure` or `code` gives another reason,
     /// someone else has terminated it.
@@ -46,7 +45,6 @@ impl fmt::Display for EventKind {
 /// Something done to clusters from outside: now, `at` a time, or just `before` a call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Event {
     /// What happens.
     pub event: EventKind,

@@ -8,14 +8,15 @@ use emr_sim_document::secrets::mask_text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::world::{Existing, Subnet, World, iam_name, is_default, s3_path};
+use super::{Existing, Subnet, World, iam_name, is_default, s3_path};
 
 /// The kinds of thing that EMR refers to in other services.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Subject {
+#[allow(missing_docs, reason = "each name says it all")]
+pub enum Subject {
     Role,
     InstanceProfile,
     KeyPair,
@@ -59,11 +60,13 @@ impl Subject {
 
 /// Something that the core would like to know.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Question {
-    pub(crate) subject: Subject,
-    pub(crate) name: String,
+pub struct Question {
+    /// The kind of thing that it is about.
+    pub subject: Subject,
+    /// That thing's name, id or URL.
+    pub name: String,
     /// Whether a thing that the companion does not hold is missing, as against unknown.
-    pub(crate) is_strict: bool,
+    pub is_strict: bool,
 }
 
 impl Question {
@@ -76,7 +79,7 @@ impl Question {
     }
 
     /// Returns the answer for a thing that is there.
-    pub(crate) fn found(&self) -> Fact {
+    pub fn found(&self) -> Fact {
         Fact {
             about: self.subject,
             name: self.name.clone(),
@@ -87,7 +90,7 @@ impl Question {
     }
 
     /// Returns the answer for a thing that the companion does not hold.
-    pub(crate) fn not_found(&self) -> Fact {
+    pub fn not_found(&self) -> Fact {
         Fact {
             missing: self.is_strict,
             ..self.found()
@@ -104,13 +107,13 @@ pub struct Fact {
     name: String,
     /// It does not exist.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) missing: bool,
+    pub missing: bool,
     /// For a subnet: its zone and its routes.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) subnet: Option<Subnet>,
+    pub subnet: Option<Subnet>,
     /// For a security group: the first and last port of each range that is open to everyone.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) open_ports: Vec<[u16; 2]>,
+    pub open_ports: Vec<[u16; 2]>,
 }
 
 impl Fact {

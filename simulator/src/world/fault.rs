@@ -20,7 +20,6 @@ const PAGE_SIZE_ADVICE: &str = "`page_size` is for `short-page`, and is at least
 /// How a call goes wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum FaultKind {
     /// 400 ThrottlingException.
     Throttle,
@@ -70,7 +69,6 @@ impl fmt::Display for FaultKind {
 /// Calls that go wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Fault {
     /// The operation whose calls go wrong. Left out, any operation.
     #[serde(default, skip_serializing_if = "is_default")]

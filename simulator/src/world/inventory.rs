@@ -66,13 +66,13 @@ pub(crate) fn iam_name(name_or_arn: &str) -> &str {
 }
 
 /// Returns the bucket and key of a URL in any of the three S3 schemes.
-pub(crate) fn s3_path(url: &str) -> Option<&str> {
+pub fn s3_path(url: &str) -> Option<&str> {
     ["s3://", "s3n://", "s3a://"]
         .iter()
         .find_map(|scheme| url.strip_prefix(scheme))
 }
 
 /// Returns the bucket of what [`s3_path`] gives.
-pub(crate) fn bucket_in(path: &str) -> &str {
+pub fn bucket_in(path: &str) -> &str {
     path.split_once('/').map_or(path, |(bucket, _)| bucket)
 }

@@ -7,7 +7,7 @@ mod command;
 mod ending;
 mod event;
 mod existing;
-pub(crate) mod facts;
+pub mod facts;
 mod fault;
 mod inventory;
 mod network;
@@ -19,33 +19,34 @@ mod unused;
 
 use std::collections::BTreeMap;
 
-use emr_sim_document::{Mistake, Path, Span};
+use emr_sim_document::{Mistake, Path, Span, require};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
     check::past_limit,
-    command::Command,
     ending::{Ending, LaunchEntries, LaunchFailure},
     event::{EventEffect, EventMoment, NodeLoss, ParsedEvent},
     existing::ExistingCluster,
     fault::{FaultEffect, ParsedFault},
-    inventory::{Existing, bucket_in, iam_name, s3_path},
-    network::Subnet,
+    inventory::{Existing, iam_name},
     outcome::{CommandOutcome, EntryUses, NodeOrigin, OutcomeCause, end_of_output},
     timings::Timings,
 };
 use self::{
-    check::{check_each, check_instance_type, check_price, check_zone_name, mistake},
+    check::{check_each, check_instance_type, check_price, check_zone_name},
     ending::LaunchEntry,
     inventory::Inventory,
     network::Zone,
     outcome::CommandEntry,
 };
 pub use self::{
+    command::Command,
     event::{Event, EventKind},
     existing::launch_request,
     fault::{Fault, FaultKind},
+    inventory::{bucket_in, s3_path},
+    network::Subnet,
     outcome::StepResult,
     unused::Unused,
 };
@@ -147,12 +148,10 @@ pub(crate) struct Quotas {
 
 impl World {
     /// The message for a world that needs a companion, where there is none.
-    #[doc(hidden)]
     pub const NEEDS_COMPANION: &str =
         "`exists.from_companion` needs a companion; add `--companion moto`, or list what exists";
 
     /// Returns whether the world needs a companion to say what exists.
-    #[doc(hidden)]
     pub fn needs_companion(&self) -> bool {
         self.exists.from_companion
     }
@@ -161,7 +160,6 @@ impl World {
     /// `runs` is a step's name, how long it really ran, and its exit code, in the order of
     /// starting.
     #[must_use]
-    #[doc(hidden)]
     pub fn for_replay(mut self, runs: &[(String, Span, u8)]) -> Self {
         self.exists.from_companion = false;
         // A step that really ran matched none of the world's own entries, so those may stay first.
@@ -173,14 +171,12 @@ impl World {
     }
 
     /// Makes the first launch of each account fail, as the rule with this id says.
-    #[doc(hidden)]
     pub fn fail_first_launch(&mut self, rule: &str) {
         self.launches.insert(0, LaunchEntry::once(rule));
     }
 
     /// Returns the same world without its faults, events and rate limits.
     #[must_use]
-    #[doc(hidden)]
     pub fn calmed(self) -> Self {
         Self {
             faults: Vec::new(),
@@ -215,9 +211,8 @@ impl World {
         self.check_overrides()?;
         for (id, subnet) in &self.subnets {
             let path = Path::from("subnets").join(id);
-            if !looks_like_id("subnet-", id) {
-                return mistake(path, "a subnet's id is `subnet-` and then digits");
-            }
+            let advice = "a subnet's id is `subnet-` and then digits";
+            require(looks_like_id("subnet-", id), path.clone(), advice)?;
             if let Some(zone) = &subnet.zone {
                 check_zone_name(zone, path.join("zone"))?;
             }

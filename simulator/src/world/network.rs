@@ -9,10 +9,7 @@ use serde::{
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-use super::{
-    check::{check_zone_name, mistake},
-    is_default,
-};
+use super::{check::check_zone_name, is_default};
 use crate::catalogue::{self, region_of_zone};
 
 /// A subnet: the name of its zone, or a map.
@@ -21,16 +18,16 @@ use crate::catalogue::{self, region_of_zone};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
 #[schemars(!remote, extend("type" = ["object", "string"]))]
-pub(crate) struct Subnet {
+pub struct Subnet {
     /// The name of its zone, such as `us-west-2d`.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) zone: Option<String>,
+    pub zone: Option<String>,
     /// Left out, the subnet acts as a public one, but no launch fails because of that.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) private: Option<bool>,
+    pub private: Option<bool>,
     /// It has no route out of its VPC.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) no_route: bool,
+    pub no_route: bool,
 }
 
 impl Subnet {
@@ -97,7 +94,10 @@ impl Zone {
                 .filter_map(|zone_name| catalogue::zone_id(region, zone_name))
                 .collect();
             if !known_ids.contains(&id) {
-                return mistake(path.join("id"), unknown("zone id", id, known_ids));
+                return Err(Mistake::new(
+                    path.join("id"),
+                    unknown("zone id", id, known_ids),
+                ));
             }
         }
         Ok(())

@@ -5,11 +5,11 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use emr_sim_document::{Mistake, Path, Span, text::last_lines};
+use emr_sim_document::{Mistake, Path, Span, require, text::last_lines};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{check::mistake, command::Command, inventory::s3_path, is_default};
+use super::{command::Command, inventory::s3_path, is_default};
 
 /// The length of `sleep infinity`, and of any longer sleep: about ten years.
 const LONGEST_SLEEP_SECONDS: f64 = 315e6;
@@ -128,33 +128,23 @@ impl CommandEntry {
     }
 
     pub(super) fn check_for_steps(&self) -> Result<(), Mistake> {
-        if self.times == Some(0) {
-            return mistake("times", "times must be 1 or more");
-        }
+        require(self.times != Some(0), "times", "times must be 1 or more")?;
         for url in self.outputs.keys() {
             let bucket_and_key = s3_path(url).and_then(|path| path.split_once('/'));
             if bucket_and_key.is_none_or(|(bucket, key)| bucket.is_empty() || key.is_empty()) {
                 let message = "an output is named by a URL such as s3://bucket/key";
-                return mistake(Path::from("outputs").join(url), message);
+                return Err(Mistake::new(Path::from("outputs").join(url), message));
             }
         }
-        if self.added_nodes_only {
-            return mistake("added_nodes_only", "this is for bootstrap actions");
-        }
-        Ok(())
+        let advice = "this is for bootstrap actions";
+        require(!self.added_nodes_only, "added_nodes_only", advice)
     }
 
     pub(super) fn check_for_bootstrap_actions(&self) -> Result<(), Mistake> {
-        if self.failure_details.is_some() {
-            return mistake("failure_details", "only a step has these");
-        }
-        if !self.outputs.is_empty() {
-            return mistake("outputs", "only a step has these");
-        }
-        if self.times.is_some() {
-            return mistake("times", "this is for steps");
-        }
-        Ok(())
+        let advice = "only a step has these";
+        require(self.failure_details.is_none(), "failure_details", advice)?;
+        require(self.outputs.is_empty(), "outputs", advice)?;
+        require(self.times.is_none(), "times", "this is for steps")
     }
 
     /// Returns whether the entry says how a command ends, and not only how long it takes or what it

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use emr_sim_document::{Mistake, Path, unknown};
 
-use super::{World, check::mistake};
+use super::World;
 use crate::{
     catalogue::{InstanceType, NamedType, Release, Software},
     rules::{Failure, FailureRule, Refusal, RefusalRule, Rule},
@@ -101,19 +101,21 @@ impl World {
         for (label, like) in &self.releases {
             if Release::labelled(like).is_none() {
                 let message = unknown("release", like, Release::labels());
-                return mistake(Path::from("releases").join(label), message);
+                return Err(Mistake::new(Path::from("releases").join(label), message));
             }
         }
         for (name, like) in &self.instance_types {
             if InstanceType::named(like).is_none() {
                 let message = unknown("instance type", like, InstanceType::names());
-                return mistake(Path::from("instance_types").join(name), message);
+                return Err(Mistake::new(
+                    Path::from("instance_types").join(name),
+                    message,
+                ));
             }
         }
         for (index, id) in self.disabled_rules.iter().enumerate() {
-            if let Err(message) = check_can_be_disabled(id) {
-                return mistake(Path::from("disabled_rules").join(index), message);
-            }
+            let path = Path::from("disabled_rules").join(index);
+            check_can_be_disabled(id).map_err(|why| Mistake::new(path, why))?;
         }
         Ok(())
     }

@@ -84,7 +84,7 @@ proptest! {
                 emr.advance(Duration::from_secs(600));
             }
 
-            let import = reconciler.import_with_notes(&old).await.unwrap();
+            let import = reconciler.import(&old).await.unwrap();
             let text = merged(&[import.spec.to_json(), json!({"key_name": "new"})]).to_string();
             let notes = import.notes.join("\n");
             assert_eq!(text.contains("********"), notes.contains("EMR hides"), "{notes}");

@@ -10,8 +10,8 @@ use crate::{
     cluster::{
         Cluster, NewNodeSet, configuration,
         nodes::{
-            Bid, Capacity, Fleet, Kind, LaunchSettings, NodeSetDefinition, NodeType,
-            ResizeSettings, Role, SpotTimeout,
+            Bid, Capacity, Fleet, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings,
+            Role, SetKind, SpotTimeout,
         },
     },
     id::NodeSetKind,
@@ -114,7 +114,7 @@ pub(crate) fn group(
     let nodes = NodeSetDefinition {
         name: config.name,
         role,
-        kind: Kind::group(market),
+        kind: SetKind::group(market),
         types,
         target,
     };
@@ -168,7 +168,7 @@ pub(crate) fn fleet(
         context,
     )?;
     check_fleet_size(target, &types, &fleet, context)?;
-    let kind = Kind::Fleet(Box::new(fleet));
+    let kind = SetKind::Fleet(Box::new(fleet));
     let nodes = NodeSetDefinition {
         name: config.name,
         role,

@@ -7,7 +7,7 @@ use crate::{
     api::ApiResult,
     catalogue::{Software, Version},
     cluster::{
-        nodes::{Kind, Role},
+        nodes::{Role, SetKind},
         scaling::{CountChange, ManagedPolicy, PolicyDefinition, ScalingRule, Unit},
     },
     id::NodeSetKind,
@@ -78,7 +78,7 @@ pub(crate) fn managed_policy(
     sent: wire::ManagedScalingPolicy,
     software: &Software,
     kind: NodeSetKind,
-    core: Option<&Kind>,
+    core: Option<&SetKind>,
     world: &World,
 ) -> ApiResult<ManagedPolicy> {
     let version = software.version;
@@ -136,7 +136,7 @@ fn managed_unit(
 
 fn check_managed_limits(
     limits: &wire::ComputeLimits,
-    core: Option<&Kind>,
+    core: Option<&SetKind>,
     world: &World,
 ) -> ApiResult<()> {
     let min = limits.minimum_capacity_units;
@@ -149,7 +149,8 @@ fn check_managed_limits(
     world.refuse_if(&rules::MANAGED_CORE_ABOVE_MAXIMUM, max_core > max)?;
     world.refuse_if(&rules::MANAGED_ON_DEMAND_ABOVE_MAXIMUM, max_on_demand > max)?;
 
-    let has_on_demand_core_group = core.and_then(Kind::group_market) == Some(MarketType::OnDemand);
+    let has_on_demand_core_group =
+        core.and_then(SetKind::group_market) == Some(MarketType::OnDemand);
     if has_on_demand_core_group && limits.maximum_on_demand_capacity_units.is_some() {
         world.refuse_if(
             &rules::MANAGED_CORE_ABOVE_ON_DEMAND,

@@ -6,6 +6,6 @@ mod ui;
 
 pub(crate) use self::{
     notebook::{Notebook, NotebookDefinition, NotebookHost, S3Location},
-    session::{Session, SessionDefinition},
+    session::{InteractiveSession, SessionDefinition},
     ui::{Ui, UiDefinition},
 };

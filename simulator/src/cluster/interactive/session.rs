@@ -56,7 +56,7 @@ pub(crate) struct SessionDefinition {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Session {
+pub(crate) struct InteractiveSession {
     index: SessionIndex,
     id: SessionId,
     definition: Arc<SessionDefinition>,
@@ -66,7 +66,7 @@ pub(crate) struct Session {
 }
 
 /// Reading the session.
-impl Session {
+impl InteractiveSession {
     pub(crate) fn id(&self) -> SessionId {
         self.id
     }
@@ -127,7 +127,7 @@ impl Session {
 }
 
 /// Changing the session.
-impl Session {
+impl InteractiveSession {
     pub(crate) fn start(
         index: SessionIndex,
         id: SessionId,

@@ -206,12 +206,12 @@ impl Fleet {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Kind {
+pub(crate) enum SetKind {
     Group(Group),
     Fleet(Box<Fleet>),
 }
 
-impl Kind {
+impl SetKind {
     pub(crate) fn group(market: MarketType) -> Self {
         Self::Group(Group {
             market,
@@ -239,7 +239,7 @@ impl Kind {
 pub(crate) struct NodeSetDefinition {
     pub(crate) name: Option<String>,
     pub(crate) role: Role,
-    pub(crate) kind: Kind,
+    pub(crate) kind: SetKind,
     /// There is always at least one type.
     pub(crate) types: Vec<NodeType>,
     pub(crate) target: Capacity,

@@ -18,15 +18,15 @@ use typed_index_collections::TiVec;
 
 pub(crate) use self::{
     definition::{
-        Bid, Capacity, Fleet, Kind, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings,
-        Role, ShrinkPolicy, SpotTimeout,
+        Bid, Capacity, Fleet, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings, Role,
+        SetKind, ShrinkPolicy, SpotTimeout,
     },
     instance::{Addressing, Instance},
     provision::Placement,
     set::{NodeSet, Phase, SetState},
 };
+use super::{index::NodeSetIndex, timers::Timers};
 use crate::{
-    cluster::{index::NodeSetIndex, timers::Timers},
     id::{IdGenerator, NodeSetId},
     rules,
     rules::Failure,

@@ -3,7 +3,7 @@
 use super::{
     NodeSets,
     choice::{self, Candidate, RemovalRank},
-    definition::{Bid, Kind, MARKETS, NodeType, Role},
+    definition::{Bid, MARKETS, NodeType, Role, SetKind},
     instance::{Departure, Instance},
     set::{NodeSet, Phase, SetState},
 };
@@ -315,7 +315,7 @@ impl NodeSet {
             is_unnamed: true,
             has_run: instance.has_run(),
         };
-        if let Kind::Group(group) = self.kind()
+        if let SetKind::Group(group) = self.kind()
             && let Some(policy) = &group.shrink_policy
         {
             let ec2_id = instance.id().ec2_id();

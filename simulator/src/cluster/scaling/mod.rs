@@ -15,16 +15,12 @@ pub(crate) use self::{
     metrics::Load,
     policy::{CountChange, GroupSize, Policy, PolicyDefinition, ScalingRule},
 };
-use crate::{
-    cluster::{
-        context::Context,
-        index::NodeSetIndex,
-        timers::{Timer, Timers},
-    },
-    id::NodeSetId,
-    wire::AutoScalingPolicyState,
-    world::Timings,
+use super::{
+    context::Context,
+    index::NodeSetIndex,
+    timers::{Timer, Timers},
 };
+use crate::{id::NodeSetId, wire::AutoScalingPolicyState, world::Timings};
 
 /// How long managed scaling takes to react to a limit or to queued work. This is an estimate.
 const MANAGED_REACTION_TIME: Duration = Duration::from_secs(60);

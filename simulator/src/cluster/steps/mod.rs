@@ -6,13 +6,13 @@ use std::{collections::VecDeque, time::Duration};
 
 use self::step::Trigger;
 pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
+use super::{
+    context::{Context, StepRunner},
+    copy_on_write::CopyOnWrite,
+    timers::{Timer, Timers},
+};
 use crate::{
     catalogue::Version,
-    cluster::{
-        context::{Context, StepRunner},
-        copy_on_write::CopyOnWrite,
-        timers::{Timer, Timers},
-    },
     id::{IdGenerator, StepId},
     wire::{ActionOnFailure, Named, StepState},
     world::{Command, CommandOutcome, EntryUses, OutcomeCause, facts::Subject},
@@ -44,7 +44,7 @@ pub(crate) struct StepQueue {
     concurrency: u16,
     /// The uses of the world's entries that the region has not counted yet. A copy that is run
     /// ahead keeps its own.
-    new_script_uses: EntryUses,
+    new_entry_uses: EntryUses,
 }
 
 /// Reading the queue.
@@ -53,12 +53,12 @@ impl StepQueue {
         Self {
             steps: CopyOnWrite::default(),
             concurrency,
-            new_script_uses: EntryUses::default(),
+            new_entry_uses: EntryUses::default(),
         }
     }
 
     pub(crate) fn take_entry_uses(&mut self) -> EntryUses {
-        std::mem::take(&mut self.new_script_uses)
+        std::mem::take(&mut self.new_entry_uses)
     }
 
     /// Returns whether any step is really running.
@@ -235,7 +235,7 @@ impl StepQueue {
             let step = &mut self.steps[position];
             if let Some(outcome) = outcome {
                 if let OutcomeCause::Entry(index) = outcome.cause {
-                    self.new_script_uses.add_one(index);
+                    self.new_entry_uses.add_one(index);
                 }
                 let duration = outcome.duration.unwrap_or(context.timings().step());
                 timers.schedule_in(Timer::FinishStep(step.id()), duration);
@@ -263,10 +263,9 @@ impl StepQueue {
             return Some(missing(OutcomeCause::MissingScript));
         }
 
-        let uses =
-            |script| context.outside.entry_uses.get(script) + self.new_script_uses.get(script);
+        let uses = |entry| context.common.entry_uses.get(entry) + self.new_entry_uses.get(entry);
         let outcome = context.world.step_outcome(command, uses);
-        let really_runs = match context.outside.step_runner {
+        let really_runs = match context.common.step_runner {
             _ if outcome.cause != OutcomeCause::Arguments => false,
             StepRunner::Simulated => false,
             StepRunner::Callback => true,

@@ -1,7 +1,7 @@
 //! One cluster's own time: what time it is, what is due, and what has changed.
 //!
-//! The parts of a cluster do not know each other, but they share its timeline. They set timers on
-//! it, and make each change of state through it so that the journal hears of it.
+//! The parts of a cluster do not know each other, but they have its [`Timers`] in common. They
+//! set timers there, and make each change of state there so that it reaches the journal.
 
 mod changes;
 mod timer;
@@ -13,12 +13,8 @@ pub(crate) use self::{
     changes::{ClusterChange, Details, Resource, TimedChange, Transition},
     timer::{ScheduledTimer, Timer},
 };
-use crate::{
-    cluster::machine::{Machine, Status},
-    rules::Failure,
-    time::Time,
-    world::Event,
-};
+use super::machine::{Machine, Status};
+use crate::{rules::Failure, time::Time, world::Event};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Timers {

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     definition::{
-        Capacity, Fleet, Kind, MARKETS, NodeSetDefinition, NodeType, Role, ShrinkPolicy,
+        Capacity, Fleet, MARKETS, NodeSetDefinition, NodeType, Role, SetKind, ShrinkPolicy,
         SpotTimeout,
     },
     instance::{self, Departure, Instance},
@@ -86,7 +86,7 @@ pub(crate) struct NodeSet {
     id: NodeSetId,
     name: Option<String>,
     role: Role,
-    kind: Kind,
+    kind: SetKind,
     /// The capacity that was asked for, which reads show.
     target: Capacity,
     /// The capacity that the set is trying for. It is the target, less what a timeout has given up
@@ -133,7 +133,7 @@ impl NodeSet {
         self.role
     }
 
-    pub(crate) fn kind(&self) -> &Kind {
+    pub(crate) fn kind(&self) -> &SetKind {
         &self.kind
     }
 
@@ -285,14 +285,14 @@ impl NodeSet {
     /// Returns a fleet's spot timeout, while the spot capacity that it was made with is awaited.
     pub(super) fn spot_launch_timeout(&self) -> Option<SpotTimeout> {
         match &self.kind {
-            Kind::Fleet(fleet) if self.awaits_first_spot => fleet.launch.spot_timeout,
+            SetKind::Fleet(fleet) if self.awaits_first_spot => fleet.launch.spot_timeout,
             _ => None,
         }
     }
 
     /// Returns a fleet's resize timeout, while a resize is waiting for capacity in the market.
     fn resize_timeout(&self, market: MarketType) -> Option<Duration> {
-        let Kind::Fleet(fleet) = &self.kind else {
+        let SetKind::Fleet(fleet) = &self.kind else {
             return None;
         };
         let is_waiting = self.state() == SetState::Resizing && self.missing(market) > 0;
@@ -387,13 +387,13 @@ impl NodeSet {
     }
 
     pub(crate) fn set_shrink_policy(&mut self, policy: ShrinkPolicy) {
-        if let Kind::Group(group) = &mut self.kind {
+        if let SetKind::Group(group) = &mut self.kind {
             group.shrink_policy = Some(Box::new(policy));
         }
     }
 
     pub(crate) fn set_fleet_settings(&mut self, settings: Fleet) {
-        if let Kind::Fleet(fleet) = &mut self.kind {
+        if let SetKind::Fleet(fleet) = &mut self.kind {
             **fleet = settings;
         }
     }

@@ -1,0 +1,197 @@
+//! Reports for a terminal. They are plain text; the binary adds colour.
+
+use std::time::Duration;
+
+use emr_sim_document::text::{one_line, plain};
+use emr_sim_simulator::journal::{Call, EntryKind, Recording, StoredEntry};
+
+use crate::{
+    checks::ReplyMembers,
+    outcome::{Failure, Outcome, Verdict},
+};
+
+const MAX_STATES_SHOWN: usize = 9;
+/// A failure shows this many lines of calls.
+pub const LAST_CALLS_SHOWN: usize = 12;
+
+/// Writes a length of time in its two largest units.
+pub fn length(time: Duration) -> String {
+    match time.as_secs() {
+        _ if time.is_zero() => "0s".to_owned(),
+        0 => format!("{:.1}ms", time.as_secs_f64() * 1000.0),
+        1..60 => format!("{:.1}s", time.as_secs_f64()).replace(".0s", "s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds @ 3600..172_800 => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{}d {:02}h", seconds / 86_400, seconds / 3600 % 24),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    pub(super) passed: usize,
+    pub(super) failed: usize,
+    pub(super) skipped: usize,
+}
+
+pub(super) fn counts(outcomes: &[Outcome]) -> Counts {
+    let mut counts = Counts::default();
+    for outcome in outcomes {
+        match outcome.verdict {
+            Verdict::Passed => counts.passed += 1,
+            Verdict::Failed(_) => counts.failed += 1,
+            Verdict::Skipped(_) => counts.skipped += 1,
+        }
+    }
+    counts
+}
+
+/// Says how many runs passed, failed and were skipped.
+pub fn summary(outcomes: &[Outcome]) -> String {
+    let Counts {
+        passed,
+        failed,
+        skipped,
+    } = counts(outcomes);
+    match skipped {
+        0 => format!("{passed} passed, {failed} failed"),
+        _ => format!("{passed} passed, {failed} failed, {skipped} skipped"),
+    }
+}
+
+/// Says in a few words what came of a call, and which rule and fault were behind it.
+fn brief_result(stored: &StoredEntry, call: &Call) -> String {
+    let mut text = result_of(stored, call);
+    if let Some(rule) = &call.rule {
+        text += &format!(" [{rule}]");
+    }
+    if let Some(way_out) = &call.way_out {
+        text += &format!(" ({way_out})");
+    }
+    if let Some(fault) = call.fault {
+        text += &format!(" (fault: {fault})");
+    }
+    text
+}
+
+/// Says in a few words what came of a call.
+pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
+    // Only an error's words can hold a secret, so only its body is read and masked in full.
+    if !call.succeeded()
+        && let EntryKind::Call(whole) = stored.to_entry().kind
+        && let Some((code, message)) = whole.error()
+    {
+        let error = format!("{} {code}: {message}", call.status);
+        return error.trim_end_matches(": ").to_owned();
+    }
+    if call.status == 0 {
+        return "no effect".to_owned();
+    }
+    let (_request, response) = stored.raw_bodies();
+    let answer = ReplyMembers::parse(response);
+    let created = answer.created_ids();
+    if !created.is_empty() {
+        return created.join(",");
+    }
+    let states: Vec<&str> = answer
+        .shown()
+        .iter()
+        .map(|shown| shown.state())
+        .take(MAX_STATES_SHOWN)
+        .collect();
+    if states.is_empty() {
+        call.status.to_string()
+    } else {
+        states.join(" ")
+    }
+}
+
+/// Describes an entry, or returns `None` for one that is too minor to show.
+fn describe(stored: &StoredEntry) -> Option<String> {
+    let entry = stored.without_bodies();
+    let cluster = entry.cluster.as_deref().unwrap_or_default();
+    Some(match &entry.kind {
+        EntryKind::Call(call) if call.operation == "RunJobFlow" || cluster.is_empty() => {
+            format!("{} -> {}", call.operation, brief_result(stored, call))
+        }
+        EntryKind::Call(call) => format!(
+            "{} {cluster} -> {}",
+            call.operation,
+            brief_result(stored, call)
+        ),
+        EntryKind::Change(change) if change.resource != "instance" && change.from.is_some() => {
+            let mut text = format!("  * {} {} is {}", change.resource, change.id, change.to);
+            if let Some(reason) = &change.reason {
+                text += &format!(": {reason}");
+            }
+            text
+        }
+        EntryKind::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
+        EntryKind::Fact(fact) => format!("  ? from the companion: {}", serde_json::json!(fact)),
+        EntryKind::Run(run) => format!(
+            "  ! step {} ran, and exited with {}",
+            run.step, run.exit_code?
+        ),
+        _ => return None,
+    })
+}
+
+/// Returns a line for each entry, with repeats folded.
+fn lines<'a>(recording: &Recording, entries: impl Iterator<Item = &'a StoredEntry>) -> Vec<String> {
+    let described: Vec<_> = entries
+        .filter_map(|entry| Some((entry, describe(entry)?)))
+        .collect();
+    let mut lines = Vec::new();
+    for repeats in described.chunk_by(|(_, first), (_, second)| first == second) {
+        let (stored, text) = &repeats[0];
+        let entry = stored.without_bodies();
+        let time = length(entry.time.since(recording.head.start));
+        let number = format!("#{}", entry.seq);
+        let text = one_line(&text.replace('\n', " "));
+        let mut line = format!("  {time:>8}  {number:<5} {text}");
+        if repeats.len() > 1 {
+            line += &format!(" (x{})", repeats.len());
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+/// Tells the run step by step and call by call.
+pub fn story(outcome: &Outcome) -> String {
+    let Some(recording) = &outcome.recording else {
+        return String::new();
+    };
+    let mut text = String::new();
+    for step in &outcome.steps {
+        text += &format!("  {}\n", plain(&step.heading));
+        let entries = recording.between(step.entries.start, step.entries.end);
+        for line in lines(recording, entries.iter()) {
+            text += &format!("  {line}\n");
+        }
+    }
+    text
+}
+
+/// Returns the last `count` lines of calls.
+pub fn last_calls(recording: &Recording, count: usize) -> String {
+    let calls = lines(recording, recording.calls());
+    calls[calls.len().saturating_sub(count)..].join("\n")
+}
+
+/// Explains a failure: its line, expected and actual, the last few calls, and how to see it again.
+pub fn explain(failure: &Failure, recording: Option<&Recording>, command: &str) -> String {
+    let mut text = format!("{}\n", failure.error);
+    if let Some(comparison) = &failure.comparison {
+        text += &format!("expected: {}\n", comparison.expected);
+        text += &format!("actual:   {}\n", comparison.actual);
+    }
+    if let Some(gap) = &failure.gap {
+        text += &format!("fix: {}\n", gap.advice);
+    }
+    let calls = recording.map(|recording| last_calls(recording, LAST_CALLS_SHOWN));
+    let calls = calls.unwrap_or_default();
+    if !calls.is_empty() {
+        text += &format!("last calls:\n{calls}\n");
+    }
+    plain(&format!("{text}to repeat: {command}"))
+}

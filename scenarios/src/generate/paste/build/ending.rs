@@ -1,0 +1,180 @@
+//! Brings about the end of a cluster, or the failure of a step.
+
+use serde_json::{Value, json};
+
+use super::{
+    cause::{self, RuleExample},
+    draft::Draft,
+    rebuild,
+    refusal::why_scripted,
+    requests, words,
+};
+use crate::{
+    format::variables,
+    generate::paste::{
+        seen::is_failure_code,
+        story::{Ending, Story, StoryEvent},
+    },
+};
+
+pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
+    let causes = cause::causes(&ending.message, &ending.code, draft, story);
+    let mut attempts = vec![draft.clone()];
+    if ending.code == "USER_REQUEST" {
+        attempts.push(draft.with_step(json!({"event": {"event": "terminate"}})));
+    }
+    for cause in causes.iter().filter(|cause| !cause.is_scripted()) {
+        attempts.extend(with_cause(draft, story, cause));
+    }
+    if let Some(reproduced) = attempts
+        .into_iter()
+        .find_map(|attempt| expecting(attempt, ending))
+    {
+        *draft = reproduced;
+        if let Some(cause) = causes.first() {
+            draft.note_real_cause(&cause.rule.id());
+        }
+        return;
+    }
+    written(draft, story, ending, causes.first());
+}
+
+/// Returns the draft under the cause's world, with its own launch, and with what the cause's launch
+/// has besides. A launch that the paste shows is changed only if it must be.
+fn with_cause(draft: &Draft, story: &Story, cause: &RuleExample) -> [Draft; 2] {
+    let own_launch = draft.with_world(&cause.world);
+    let mut completed = own_launch.clone();
+    if let Some(launch) = completed.launch_mut() {
+        fill_in(launch, &cause.steps[0]["launch"], !story.shows_launch());
+    }
+    if story.shows_launch() {
+        [own_launch, completed]
+    } else {
+        [completed, own_launch]
+    }
+}
+
+fn fill_in(launch: &mut Value, example: &Value, may_replace: bool) {
+    for (key, value) in example.as_object().into_iter().flatten() {
+        let member = &mut launch[key];
+        if member.is_object() && value.is_object() {
+            fill_in(member, value, may_replace);
+        } else if may_replace || member.is_null() || *member == json!([]) {
+            *member = value.clone();
+        }
+    }
+}
+
+/// Runs an attempt to its cluster's end. If that has AWS's reason, returns it with that
+/// expectation.
+fn expecting(attempt: Draft, ending: &Ending) -> Option<Draft> {
+    let state = if is_failure_code(&ending.code) {
+        "TERMINATED_WITH_ERRORS"
+    } else {
+        "TERMINATED"
+    };
+    let mut attempt = attempt.with_step(json!({"wait": state}));
+    let call = attempt.last_call()?;
+    let reason = &call.response["Cluster"]["Status"]["StateChangeReason"];
+    let message = reason["Message"].as_str()?;
+    if reason["Code"] != ending.code.as_str() || !words::says_the_same(message, &ending.message) {
+        return None;
+    }
+    attempt.steps.last_mut()?["expect"] = json!({
+        "Cluster.Status.StateChangeReason.Code": ending.code,
+        "Cluster.Status.StateChangeReason.Message": words::wanted_message(message, &ending.message),
+    });
+    attempt.run().ok()?;
+    Some(attempt)
+}
+
+/// A cluster that had come up is ended by an event, and any other by the world's `launches`.
+fn written(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option<&RuleExample>) {
+    let mut reason = match cause {
+        Some(cause) => json!({"failure": cause.rule.id()}),
+        None => json!({"code": ending.code}),
+    };
+    let mut event = reason.clone();
+    event["event"] = "terminate".into();
+    event["message"] = variables::escape(&ending.message).into();
+    reason["message"] = ending.message.as_str().into();
+
+    let has_come_up =
+        |event: &StoryEvent| matches!(event, StoryEvent::Up | StoryEvent::StepFailed(_));
+    let mut attempts = vec![
+        draft.with_world(&json!({"launches": [reason]})),
+        draft.with_step(json!({"event": event})),
+    ];
+    if story.events.iter().any(has_come_up) {
+        attempts.reverse();
+    }
+    let Some(scripted) = attempts
+        .into_iter()
+        .find_map(|attempt| expecting(attempt, ending))
+    else {
+        let code = &ending.code;
+        draft.warn(format!(
+            "the cluster ended with {code} on AWS, which could not be reproduced"
+        ));
+        return;
+    };
+    *draft = scripted;
+    match cause {
+        _ if !is_failure_code(&ending.code) => {}
+        Some(cause) if cause.is_scripted() => {
+            draft.note_scripted(&format!(
+                "the cause of `{}` is not simulated",
+                cause.rule.id()
+            ));
+        }
+        _ => draft.note_scripted(&why_scripted(&ending.message)),
+    }
+}
+
+/// A step fails by its own arguments, or else because the world says so.
+pub(super) fn add_failed_step(draft: &mut Draft, shown: &Value) {
+    let name = shown["Name"].as_str();
+    let mut submitted = draft.clone();
+    let steps = Value::from(draft.steps.as_slice()).to_string();
+    if let Some(config) = rebuild::step(shown)
+        && !steps.contains(&format!("\"Name\":{},", config["Name"]))
+    {
+        let mut request = requests::as_pasted(
+            emr_sim_simulator::Operation::AddJobFlowSteps,
+            &json!({"Steps": [config]}),
+        );
+        request["JobFlowId"] = "${cluster}".into();
+        submitted
+            .steps
+            .push(json!({"call": "AddJobFlowSteps", "with": request}));
+    }
+    let polled = requests::with_a_step(&submitted).with_step(json!({
+        "poll": "ListSteps",
+        "with": {"ClusterId": "${cluster}"},
+        "until": {"contains(Steps[].Status.State, 'FAILED')": true},
+    }));
+    if polled.run().is_ok() {
+        *draft = polled;
+        draft
+            .comments
+            .push("Real cause: the step's own command fails.".to_owned());
+        return;
+    }
+
+    let details = &shown["Status"]["FailureDetails"];
+    let mut entry = json!({"exit_code": 1});
+    if details["Reason"].is_string() {
+        entry["failure_details"] =
+            json!({"reason": details["Reason"], "message": details["Message"].as_str()});
+    }
+    for name in [name, None] {
+        entry["name"] = name.into();
+        let scripted = polled.with_world(&json!({"steps": [entry]}));
+        if scripted.run().is_ok() {
+            *draft = scripted;
+            draft.note_scripted("the step is not run, and the world makes it fail");
+            return;
+        }
+    }
+    draft.warn("a step failed on AWS, which could not be reproduced".to_owned());
+}

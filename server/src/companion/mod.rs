@@ -1,0 +1,15 @@
+//! The companion: another local AWS emulator, which serves everything but EMR.
+
+mod client;
+pub(crate) mod lookup;
+mod moto;
+pub(crate) mod s3;
+mod source;
+mod unsimulated;
+pub(crate) mod writes;
+
+pub use self::source::{CompanionLease, CompanionSource};
+pub(crate) use self::{
+    client::{Companion, CompanionError},
+    unsimulated::AnsweredCall,
+};

@@ -1,0 +1,177 @@
+//! A simulator, and the I/O that it asks for: look-ups in the companion, deliveries to it, and real
+//! steps.
+//!
+//! The simulator is locked only to exchange values with it, and never while a request is in flight.
+
+mod delivery;
+mod problems;
+mod steps;
+mod turns;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use emr_sim_report::checks::{CheckedSimulator, Checker};
+use emr_sim_simulator::{
+    Config, Input, Occasion, Reply, Request, Scope, Simulator, StepRunner, World, outputs::BusEvent,
+};
+use parking_lot::{Mutex, MutexGuard};
+
+use self::{problems::Problems, steps::RealSteps, turns::Turns};
+use crate::{
+    BoxFuture,
+    companion::{Companion, CompanionLease, CompanionSource, lookup},
+};
+
+/// A request waits this long for a write that it may itself be holding up. Going on without it
+/// could hide a log, so a companion that is only slow is given time.
+const PATIENCE_FOR_WRITES: Duration = Duration::from_secs(1);
+/// It waits this long for an event. Those often lead to a handler, and come late on AWS too.
+const PATIENCE_FOR_EVENTS: Duration = Duration::from_millis(200);
+
+/// A checked simulator that several tasks can use, and what it is connected to.
+pub struct Driver {
+    /// What the simulator was started with.
+    pub config: Config,
+    simulator: Mutex<CheckedSimulator>,
+    started: Instant,
+    /// The companion, whether or not it is attached.
+    pub lease: Option<CompanionLease>,
+    is_attached: AtomicBool,
+    /// Whether there may be anything to deliver. Without it, a request costs nothing more.
+    is_active: AtomicBool,
+    /// Whoever has this turn takes the simulator's outputs, writes them and starts the steps.
+    writing: Turns,
+    /// Events have turns of their own, so that their handlers can get logs and have steps run.
+    sending: Turns,
+    unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
+    pub(crate) steps: RealSteps,
+    pub(crate) problems: Problems,
+}
+
+impl Driver {
+    /// Makes a simulator, with a companion if there is a source of them. The error is for the user.
+    pub async fn start(
+        config: Config,
+        source: Option<&CompanionSource>,
+    ) -> Result<Arc<Self>, String> {
+        let mut driver = Self::new(config);
+        if let Some(source) = source {
+            driver.lease = Some(source.lease().await?);
+            driver.set_attached(true);
+        }
+        driver.check_can_serve(&driver.config.world)?;
+        Ok(Arc::new(driver))
+    }
+
+    /// Makes a simulator with no companion, and starts to measure the wall clock.
+    pub fn new(config: Config) -> Self {
+        Self {
+            simulator: Mutex::new(Simulator::new(config.clone(), Checker::default())),
+            config,
+            started: Instant::now(),
+            lease: None,
+            is_attached: AtomicBool::new(false),
+            is_active: AtomicBool::new(false),
+            writing: Turns::new(PATIENCE_FOR_WRITES),
+            sending: Turns::new(PATIENCE_FOR_EVENTS),
+            unsent_events: Mutex::default(),
+            steps: RealSteps::default(),
+            problems: Problems::default(),
+        }
+    }
+
+    /// Waits for the simulator, and tells it how much real time has passed.
+    pub fn lock(&self) -> MutexGuard<'_, CheckedSimulator> {
+        let mut simulator = self.simulator.lock();
+        simulator.apply(Input::WallTime(self.started.elapsed()));
+        simulator
+    }
+
+    /// Answers a request, with the look-ups before it and the deliveries after it.
+    ///
+    /// An error means that the companion has failed, so that the request was not handled.
+    pub async fn handle(self: &Arc<Self>, request: &Request<'_>) -> Result<Reply, String> {
+        self.deliver().await;
+        if self.lease.is_some() {
+            self.look_up(Occasion::Request(request)).await?;
+        }
+        let reply = self.lock().handle(request);
+        self.deliver().await;
+        Ok(reply)
+    }
+
+    /// Returns the companion, while it is attached.
+    pub(crate) fn companion(&self) -> Option<&Companion> {
+        let is_attached = self.is_attached.load(Ordering::Relaxed);
+        is_attached.then_some(&self.lease.as_ref()?.companion)
+    }
+
+    /// Starts or stops using the companion.
+    pub fn set_attached(&self, is_attached: bool) {
+        self.is_attached.store(is_attached, Ordering::Relaxed);
+        self.is_active.store(true, Ordering::Relaxed);
+        self.lock().apply(Input::Companion(is_attached));
+    }
+
+    pub(crate) fn set_step_runner(&self, runner: StepRunner) {
+        *self.steps.runner.lock() = runner;
+        self.is_active.store(true, Ordering::Relaxed);
+        self.lock().apply(Input::StepRunner(runner));
+    }
+
+    /// Returns an error if a world needs a companion, and there is none.
+    pub fn check_can_serve(&self, world: &World) -> Result<(), &'static str> {
+        if world.needs_companion() && self.lease.is_none() {
+            return Err(World::NEEDS_COMPANION);
+        }
+        Ok(())
+    }
+
+    /// Returns the first problem that makes the run's result untrustworthy, if there has been one.
+    pub fn first_error(&self) -> Option<String> {
+        self.collect_problems();
+        let exit_error = self.lease.as_ref().and_then(CompanionLease::exit_error);
+        exit_error.or(self.problems.first_error())
+    }
+
+    fn collect_problems(&self) {
+        let problems = self.lock().poll_problems();
+        for problem in problems {
+            self.problems.fail(&problem);
+        }
+    }
+
+    /// Answers the simulator's questions. An error means that the companion has failed, and has
+    /// been reported.
+    pub(crate) fn look_up(&self, occasion: Occasion) -> BoxFuture<'_, Result<(), String>> {
+        let is_for_request = matches!(occasion, Occasion::Request(_));
+        let questions = self.lock().questions(occasion);
+        Box::pin(async move {
+            let Some(companion) = self.companion() else {
+                if is_for_request && questions.iter().any(|(_, question)| question.is_strict) {
+                    self.problems.fail(World::NEEDS_COMPANION);
+                    return Err(World::NEEDS_COMPANION.to_owned());
+                }
+                return Ok(());
+            };
+            for (scope, question) in questions {
+                let fact = match lookup::answer(companion, &scope, &question).await {
+                    Ok(fact) => fact,
+                    Err(error) => {
+                        self.problems.report(error)?;
+                        // What the companion will not speak of is taken to exist.
+                        question.found()
+                    }
+                };
+                self.lock().apply(Input::Fact(scope, fact));
+            }
+            Ok(())
+        })
+    }
+}

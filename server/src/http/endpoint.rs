@@ -1,0 +1,115 @@
+//! The EMR endpoint: from HTTP to the simulator, and back.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::{Request as HttpRequest, State},
+    http::{Method, StatusCode, header::LOCATION, request::Parts},
+    response::{IntoResponse, Response},
+};
+use emr_sim_simulator::{Reply, Request, Scope, protocol::companion_failed};
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Server, forward, header, origin, problem::Problem, query_value, read_body, response::respond,
+};
+
+/// A waiter's read waits at most this long for a real step. SDKs wait 60 s for an answer.
+const LONGEST_HOLD: Duration = Duration::from_secs(50);
+
+/// Answers every request that no route of the control API has taken.
+pub(super) async fn answer(
+    State(server): State<Arc<Server>>,
+    request: HttpRequest,
+) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
+    server.check_origin(&head.headers)?;
+    if head.uri.path() == "/_sim" || head.uri.path().starts_with("/_sim/") {
+        return no_such_route(&head);
+    }
+    // A presigned URL has its signature in the query.
+    let presigned =
+        query_value(&head, "X-Amz-Credential").map(|scope| format!("Credential={scope}"));
+    let value_of = |name: &str| match header(&head.headers, name) {
+        None if name == "authorization" => presigned.as_deref(),
+        value => value,
+    };
+    let request = Request::new(value_of, &[]);
+    if let Some(companion) = server.driver.companion()
+        && let Some(service) = forward::service_of(&request, &head)
+    {
+        origin::check_host_for_sdk(&head.headers)?;
+        let scope = Scope {
+            account: server.account_or_default(request.account),
+            region: request.region.into(),
+        };
+        let service = service.to_owned();
+        return Box::pin(forward::forward(
+            &server, companion, scope, service, head, body,
+        ))
+        .await;
+    }
+    // An SDK signs its requests, and EMR's are always POSTs. A browser's GET is neither.
+    if head.method != Method::POST && !head.headers.contains_key("authorization") {
+        return no_such_route(&head);
+    }
+
+    // A browser names its origin on every POST, and on no GET of its own origin.
+    if head.method != Method::POST {
+        origin::check_host_for_sdk(&head.headers)?;
+    }
+    let body = read_body(body).await?;
+    let reply = handle_and_hold(&server, &request.with_body(body.as_deref())).await;
+    if !reply.delay.is_zero() {
+        tokio::time::sleep(reply.delay).await;
+    }
+    Ok(respond(reply))
+}
+
+/// Has the driver handle a request. A waiter would sleep 30 s next, which is a waste if its step
+/// really runs and ends sooner, so its read is then made again.
+async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
+    if let Some(operation) = request.operation {
+        server.pauses.note_call(operation);
+        if let Some(clock) = &server.shared_clock {
+            clock.note_call(operation, request.body);
+        }
+    }
+    let deadline = Instant::now() + LONGEST_HOLD;
+    loop {
+        let step_ended = server.driver.steps.next_end();
+        let reply = match server.driver.handle(request).await {
+            Ok(reply) => reply,
+            Err(problem) => return companion_failed("elasticmapreduce", &[], &problem),
+        };
+        if let Some(log) = &server.log {
+            log.add_reply(
+                server.account_or_default(request.account),
+                request.region,
+                &reply,
+            );
+        }
+        let is_held = reply.waits_for_real_step && Instant::now() < deadline;
+        if !is_held || timeout_at(deadline, step_ended).await.is_err() {
+            return reply;
+        }
+    }
+}
+
+/// Refuses a request, unless it is a browser's for the server's own address, which leads on to the
+/// page.
+fn no_such_route(head: &Parts) -> Result<Response, Problem> {
+    let hint = "EMR is `POST /`, and `GET /_sim/` shows what has happened";
+    if !["/", "/_sim"].contains(&head.uri.path()) {
+        return Err(Problem::new(
+            StatusCode::NOT_FOUND,
+            format!("there is no such route. {hint}"),
+        ));
+    }
+    let location = match head.uri.query() {
+        Some(query) => format!("/_sim/?{query}"),
+        None => "/_sim/".to_owned(),
+    };
+    let text = format!("This is emr-sim. {hint}.\n");
+    Ok((StatusCode::TEMPORARY_REDIRECT, [(LOCATION, location)], text).into_response())
+}

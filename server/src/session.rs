@@ -1,0 +1,178 @@
+//! The one way to serve a simulator: `exec`, `serve` and a scenario's `run:` step each start a
+//! session, use it, and finish it.
+
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use emr_sim_report::{Outcome, Verdict, checks::final_findings};
+use tokio::{net::TcpListener, task::JoinSet};
+
+use crate::{
+    BoxFuture,
+    clock::{SharedClock, pauses::Pauses},
+    driver::Driver,
+    http::{CallLog, Server},
+    listen::listen_on_loopback,
+    process::{Environment, platform::HAS_POSIX_SHELL},
+    proxy::Proxy,
+    steps::ProcessRunner,
+};
+
+/// What a session is to have.
+#[derive(Default)]
+pub struct SessionOptions {
+    /// Where it listens. Without this, it takes a free port on loopback.
+    pub listener: Option<TcpListener>,
+    /// Whether steps run as processes on this machine.
+    pub runs_steps: bool,
+    /// Whether clients that ignore the endpoint are caught.
+    pub has_proxy: bool,
+    /// Whether each call gets a line on standard error.
+    pub logs_calls: bool,
+    /// Whether the outcome has the journal and the findings.
+    pub keeps_recording: bool,
+    /// The `emr-sim` binary, which acts as `sleep` and `date` under the shared clock.
+    pub executable: Option<PathBuf>,
+}
+
+/// A simulator on a socket, with its proxy and its shared clock. They stop when it is dropped.
+pub struct Session {
+    /// What points a program at the session, once it has been given an account.
+    pub environment: Environment,
+    /// Whether the client has ended with an error. The checks are told when the session finishes.
+    pub has_client_failed: bool,
+    driver: Arc<Driver>,
+    keeps_recording: bool,
+    started: Instant,
+    pauses: Arc<Pauses>,
+    _server: JoinSet<()>,
+    _shared_clock: Option<SharedClock>,
+    _proxy: Option<Proxy>,
+}
+
+impl Session {
+    /// Starts to serve in the background.
+    pub fn start(
+        driver: Arc<Driver>,
+        options: SessionOptions,
+    ) -> BoxFuture<'static, io::Result<Self>> {
+        Box::pin(Self::start_unboxed(driver, options))
+    }
+
+    async fn start_unboxed(driver: Arc<Driver>, options: SessionOptions) -> io::Result<Self> {
+        let listener = match options.listener {
+            Some(listener) => listener,
+            None => listen_on_loopback().await?,
+        };
+        let mut address = listener.local_addr()?;
+        if let Some(reason) = reason_to_refuse(&driver, address, options.runs_steps).await {
+            return Err(io::Error::other(reason));
+        }
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let url = format!("http://{address}");
+        let mut environment = Environment::pointed_at(&url);
+
+        let mut proxy = None;
+        if options.has_proxy || options.runs_steps {
+            proxy
+                .insert(Proxy::start(address).await?)
+                .add_to(&mut environment);
+        }
+        if options.runs_steps {
+            // A step takes real time, so its environment has no hooks.
+            let environment = environment.clone();
+            driver.run_steps_with(ProcessRunner { url, environment });
+        }
+        let mut shared_clock = None;
+        if driver.lock().time().clock.jumps_for_sleeps() {
+            let started =
+                SharedClock::start(&driver, options.executable.as_deref(), &mut environment).await;
+            let explain =
+                |error| io::Error::other(format!("the shared clock cannot start: {error}"));
+            shared_clock = Some(started.map_err(explain)?);
+        }
+
+        let pauses = Arc::<Pauses>::default();
+        let server = Server {
+            driver: driver.clone(),
+            log: options.logs_calls.then(CallLog::start),
+            pauses: pauses.clone(),
+            shared_clock: shared_clock.as_ref().map(|clock| clock.server.clone()),
+        };
+        Ok(Self {
+            environment,
+            has_client_failed: false,
+            driver,
+            keeps_recording: options.keeps_recording,
+            started: Instant::now(),
+            pauses,
+            _server: JoinSet::from_iter([server.serve(listener)]),
+            _shared_clock: shared_clock,
+            _proxy: proxy,
+        })
+    }
+
+    /// Returns how long a program that has ended slept between its polls, if that was most of the
+    /// session and the shared clock would have saved it.
+    pub fn long_sleep(&self) -> Option<Duration> {
+        let asleep = self.pauses.long_sleep(self.started.elapsed())?;
+        self.driver.config.clock.jumps_for_reads().then_some(asleep)
+    }
+
+    /// Makes the last deliveries unless `give_up` comes first, ends the steps that are running, and
+    /// stops. The outcome has failed if something went wrong around the simulator.
+    pub async fn finish(self, give_up: impl Future<Output = ()>) -> Outcome {
+        let mut outcome = Outcome {
+            seed: self.driver.config.seed,
+            real: self.started.elapsed(),
+            ..Outcome::default()
+        };
+        let error = tokio::select! {
+            () = self.driver.finish() => self.driver.first_error(),
+            () = give_up => Some("the last deliveries to the companion were interrupted".to_owned()),
+        };
+        outcome.verdict = error.map_or(Verdict::Passed, Verdict::Failed);
+
+        let mut simulator = self.driver.lock();
+        if self.has_client_failed {
+            simulator.reader().note_client_failure();
+        }
+        if self.keeps_recording {
+            outcome.findings = final_findings(&mut simulator);
+            let recording = simulator.history(None).recording();
+            outcome.simulated = recording.head.end.since(recording.head.start);
+            outcome.recording = Some(recording);
+        }
+        outcome
+    }
+}
+
+/// Says why a session must not listen at `address`, if it must not.
+async fn reason_to_refuse(
+    driver: &Driver,
+    address: SocketAddr,
+    runs_steps: bool,
+) -> Option<String> {
+    if runs_steps && !HAS_POSIX_SHELL {
+        let reason = "`--run-steps` needs a POSIX shell, as EMR's nodes have; on Windows, use WSL \
+                      or the fixture's `on_step`";
+        return Some(reason.to_owned());
+    }
+    if runs_steps && !address.ip().is_loopback() {
+        return Some(format!(
+            "`--run-steps` lets every client run programs here, so it needs a server that listens \
+             on loopback alone, and not on {}",
+            address.ip()
+        ));
+    }
+    let is_own_companion = driver.lease.as_ref()?.companion.is_at(address).await;
+    let reason = "`--companion` names this server itself; give the URL of another emulator";
+    is_own_companion.then(|| reason.to_owned())
+}

@@ -1,0 +1,158 @@
+//! What a test can do to a simulator.
+
+use std::time::Duration;
+
+use emr_sim_document::Mistake;
+
+use super::{
+    Simulator,
+    account::{ActiveWorld, EventResult},
+    unused,
+};
+use crate::{
+    id::AccountId,
+    journal::{ControlUse, Header, JournalReader, Record},
+    limits::{KEPT_BYTES_LIMIT, MAX_UNUSED_KEPT, MAX_WAITING, ResourceCounts, size},
+    world::{Event, EventMoment, Fault, World, past_limit},
+};
+
+/// Something that a test asks for. If it names no account, the first three apply to every account,
+/// and the others to the default one.
+pub enum Control {
+    /// Moves time forward, under any clock. The `shared` clock always moves every account.
+    Advance(Duration),
+    /// Forgets an account's resources, journal, own world and own time. When every account is
+    /// reset, the world's timed events count from now.
+    Reset,
+    /// Replaces the world. Its faults and events take the place of those that were waiting.
+    SetWorld(Box<World>),
+    /// Arms a fault for later calls.
+    AddFault(Fault),
+    /// Causes an event now, or arms it if it has `at` or `before`. An immediate event is refused if
+    /// no live cluster matches it.
+    AddEvent(Event),
+    /// Drops every fault and event that is waiting, and the world's `launches`.
+    Calm,
+}
+
+impl<R: JournalReader> Simulator<R> {
+    /// Does what a test asks for. A control that is refused changes nothing.
+    pub fn control(&mut self, account: Option<AccountId>, control: Control) -> Result<(), Mistake> {
+        let id = account.unwrap_or(self.default_account);
+        match control {
+            Control::Reset => self.reset(account),
+            _ if account.is_some() && !self.has_room_for(id) => {
+                return Err(past_limit("10,000 accounts; reset one"));
+            }
+            Control::Advance(by)
+                if account.is_some() && self.time.clock.has_time_for_each_account() =>
+            {
+                self.with_account(id, |account, _, _| {
+                    account.advanced = account.advanced.saturating_add(by);
+                });
+            }
+            Control::Advance(by) => self.time.base = self.time.base + by,
+            Control::SetWorld(world) => self.set_world(account, *world)?,
+            Control::AddFault(fault) => {
+                let parsed = fault.parse()?;
+                self.make_room_to_wait(id, size::of(&fault))?;
+                self.with_account(id, |account, _, _| account.faults.add(parsed));
+            }
+            Control::AddEvent(event) => self.add_event(id, event)?,
+            Control::Calm => self.with_account(id, |account, log, now| {
+                log.push(
+                    Header::of_account(id, now),
+                    Record::Control(ControlUse::Calm),
+                );
+                account.drop_faults_and_events(now);
+            }),
+        }
+        Ok(())
+    }
+
+    fn reset(&mut self, account: Option<AccountId>) {
+        for id in self.existing_accounts(account) {
+            self.agenda.set(id, None);
+            if let Some(removed) = self.accounts.remove(&id) {
+                self.counts
+                    .replace(removed.counts(), ResourceCounts::default());
+            }
+        }
+        self.log.forget(account);
+        if account.is_none() {
+            self.common_world.since = self.time.now();
+            self.first_world = self.common_world.clone();
+        }
+    }
+
+    fn set_world(&mut self, account: Option<AccountId>, world: World) -> Result<(), Mistake> {
+        world.check_values()?;
+        let existing = world.try_clusters()?;
+        let active = ActiveWorld::new(world, existing, self.time.now());
+        let ids = match account {
+            Some(id) => vec![id],
+            None => self.existing_accounts(None),
+        };
+        let mut counts = self.counts;
+        for id in &ids {
+            let old_bytes = self.accounts.get(id).map_or(0, |old| old.active.bytes);
+            let mut growth = existing;
+            growth.kept_bytes += active.bytes.saturating_sub(old_bytes);
+            counts = counts.plus(growth).map_err(past_limit)?;
+        }
+        for id in ids {
+            self.with_account(id, |account, log, now| {
+                log.push(Header::of_account(id, now), active.record());
+                let unused = unused::unused_in(account);
+                account.unused_in_earlier_worlds.extend(unused);
+                account.unused_in_earlier_worlds.truncate(MAX_UNUSED_KEPT);
+                account.set_world(active.clone(), now);
+            });
+        }
+        if account.is_none() {
+            self.common_world = active;
+            if self.accounts.is_empty() {
+                self.first_world = self.common_world.clone();
+            }
+        }
+        Ok(())
+    }
+
+    fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
+        let parsed = event.parse()?;
+        if parsed.moment != EventMoment::Now || parsed.lasts() {
+            self.make_room_to_wait(account, size::of(&event))?;
+        }
+        let result = self.with_account(account, |account, log, now| {
+            let result = account.add_event(parsed, now, now);
+            if result != EventResult::Missed {
+                let event = Box::new(event);
+                let record = Record::Control(ControlUse::AddEvent { event });
+                log.push(Header::of_account(account.id, now), record);
+            }
+            result
+        });
+        if result == EventResult::Missed {
+            let message =
+                format!("account {account} has no live cluster that this event could reach");
+            return Err(Mistake::new("event", message));
+        }
+        Ok(())
+    }
+
+    /// Counts a fault or an event that an account is to keep, or refuses it.
+    fn make_room_to_wait(&mut self, id: AccountId, bytes: usize) -> Result<(), Mistake> {
+        if !self.counts.has_room_for_bytes(bytes) {
+            return Err(past_limit(KEPT_BYTES_LIMIT));
+        }
+        self.with_account(id, |account, _, _| {
+            if account.count_waiting() >= MAX_WAITING {
+                let limit =
+                    "10,000 waiting faults and events in an account; a new world drops them";
+                return Err(past_limit(limit));
+            }
+            account.added_bytes += bytes;
+            Ok(())
+        })
+    }
+}

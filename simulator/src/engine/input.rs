@@ -1,0 +1,149 @@
+//! News from outside. What a replay needs of it is journalled.
+
+use std::time::Duration;
+
+use super::{
+    Simulator,
+    account::{Account, Connections},
+};
+use crate::{
+    clock::Clock,
+    cluster::context::StepRunner,
+    id::{AccountId, Scope, StepId},
+    journal::{CallRecord, DeliveredEvents, Header, JournalReader, Record, UnsimulatedWork},
+    limits::size,
+    world::{StepResult, facts::Fact},
+};
+
+/// Something that has happened outside the simulator.
+pub enum Input {
+    /// This much real time has passed since the start.
+    WallTime(Duration),
+    /// A sleep skips this much time, in every account.
+    Jump(Duration),
+    /// Time moves by this clock from now on.
+    Clock(Clock),
+    /// Time starts or stops moving with the wall clock.
+    FollowWallClock(bool),
+    /// A companion starts or stops taking log files, data points and events.
+    Companion(bool),
+    /// From now on, this decides the steps that no entry of the world matches.
+    StepRunner(StepRunner),
+    /// An account is in use. If it is new and there is room for it, it is made.
+    Account(AccountId),
+    /// This is so about something outside EMR.
+    Fact(Scope, Fact),
+    /// A step that was handed over has ended. This is ignored if it had been ended from inside.
+    StepResult(StepId, StepResult),
+    /// No step that was handed over will have a result.
+    StepsAbandoned,
+    /// The events about these failed steps and clusters go to a rule of EventBridge.
+    EventsDelivered(AccountId, Vec<String>),
+    /// The companion has answered a client.
+    Forwarded(ForwardedCall),
+}
+
+/// A call that the companion has answered. Its bodies are never kept.
+pub struct ForwardedCall {
+    /// Whose call it was.
+    pub scope: Scope,
+    /// The service and the operation, as in `s3:PutObject`.
+    pub operation: String,
+    /// The HTTP status.
+    pub status: u16,
+    /// The work for EMR that it gave to the companion.
+    pub not_simulated: Option<UnsimulatedWork>,
+}
+
+impl<R: JournalReader> Simulator<R> {
+    /// Takes news from outside.
+    pub fn apply(&mut self, input: Input) {
+        let time = &mut self.time;
+        match input {
+            Input::WallTime(elapsed) => time.wall_time = time.wall_time.max(elapsed),
+            Input::Jump(by) => time.base = time.base + by,
+            Input::Clock(clock) => time.set_pace(clock, time.follows_wall_clock),
+            Input::FollowWallClock(follows) => time.set_pace(time.clock, follows),
+            Input::Companion(has_companion) => self.connect(Connections {
+                has_companion,
+                ..self.connections
+            }),
+            Input::StepRunner(step_runner) => self.connect(Connections {
+                step_runner,
+                ..self.connections
+            }),
+            Input::Account(id) => {
+                if !self.accounts.contains_key(&id) && self.has_room_for(id) {
+                    self.catch_up(id);
+                }
+            }
+            Input::Fact(scope, fact) => self.learn(scope, fact),
+            Input::StepResult(id, result) => self.finish_real_step(id, result),
+            Input::StepsAbandoned => {
+                for step in std::mem::take(&mut self.real_steps) {
+                    self.note_if_cut_short(&step);
+                }
+            }
+            Input::EventsDelivered(id, about) => {
+                if self.accounts.contains_key(&id) {
+                    let header = Header::of_account(id, self.now(id));
+                    let by_rule = true;
+                    self.log.push(
+                        header,
+                        Record::DeliveredEvents(DeliveredEvents { about, by_rule }),
+                    );
+                }
+            }
+            Input::Forwarded(call) => self.note_forwarded(call),
+        }
+    }
+
+    fn connect(&mut self, connections: Connections) {
+        self.connections = connections;
+        for id in self.existing_accounts(None) {
+            self.with_account(id, |account, _, _| account.connect(connections));
+        }
+    }
+
+    /// Takes a fact, and journals it if it is news. No cluster moves on first, so the fact is in
+    /// place before it is needed.
+    fn learn(&mut self, scope: Scope, fact: Fact) {
+        let is_known = |account: &Account| account.regions.contains_key(&scope.region);
+        if !self.accounts.get(&scope.account).is_some_and(is_known) {
+            if !self.has_room_for_scope(scope.account, &scope.region) {
+                return;
+            }
+            self.with_account(scope.account, |account, _, _| {
+                account.region(&scope.region);
+            });
+        }
+        let header = Header::in_region(&scope, self.now(scope.account), None);
+        if let Some(account) = self.accounts.get_mut(&scope.account)
+            && account.region(&scope.region).learn(&fact)
+        {
+            let bytes = size::of(&fact);
+            account.request_bytes += bytes;
+            self.counts.kept_bytes += bytes;
+            self.log.push(header, Record::Fact(Box::new(fact)));
+        }
+    }
+
+    fn note_forwarded(&mut self, call: ForwardedCall) {
+        if !self.has_room_for(call.scope.account) {
+            return;
+        }
+        self.with_account(call.scope.account, |_, log, now| {
+            let record = CallRecord {
+                operation: call.operation.into(),
+                account_time: now,
+                status: call.status,
+                not_simulated: call.not_simulated,
+                ..CallRecord::default()
+            };
+            log.push(
+                Header::in_region(&call.scope, now, None),
+                Record::Call(record),
+            );
+        });
+    }
+}

@@ -1,0 +1,208 @@
+//! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
+
+use std::{
+    collections::BTreeSet, ffi::OsString, io, path::PathBuf, process::ExitCode, time::Duration,
+};
+
+use emr_sim_document::text::plain;
+use emr_sim_report::{
+    Outcome, Verdict,
+    checks::{Finding, check_id},
+    text,
+};
+use emr_sim_server::{Session, SessionOptions, process::Program};
+use emr_sim_simulator::{
+    AccountId, Config,
+    journal::{EntryKind, Recording},
+};
+
+use crate::{
+    args::{Reports, Simulation},
+    output::{self, NOTICE, counted},
+    signals::Signals,
+};
+
+/// A report is of the whole run, so the journal is larger than a server's.
+const JOURNAL_BYTES: usize = 256 << 20;
+/// A shell exits with this status when it cannot find a program.
+const NOT_FOUND: u8 = 127;
+/// A shell exits with this status when it finds a program and cannot run it.
+const NOT_RUNNABLE: u8 = 126;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Also exit with 1 if a client check finds a mistake, or no call arrives
+    #[arg(long)]
+    strict: bool,
+    /// Turn a finding off. It can be given more than once
+    #[arg(long, value_name = "FINDING", value_parser = check_id, value_delimiter = ',')]
+    allow: Vec<&'static str>,
+    /// The region that the program is given
+    #[arg(long, default_value = "us-east-1")]
+    region: String,
+    #[command(flatten)]
+    simulation: Simulation,
+    /// The program, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    program: Vec<OsString>,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
+    let config = Config {
+        journal_bytes: JOURNAL_BYTES,
+        region: Some(args.region.clone()),
+        ..Config::default()
+    };
+    let driver = args.simulation.driver(config, &args.allow).await?;
+    let options = SessionOptions {
+        has_proxy: true,
+        keeps_recording: true,
+        ..args.simulation.session_options()
+    };
+    let mut session = Session::start(driver, options).await?;
+    let words = args.program.iter().map(PathBuf::from);
+    let inputs: Vec<PathBuf> = words.chain(args.simulation.world.clone()).collect();
+    args.reports.prepare(&inputs)?;
+
+    let program = Program {
+        words: &args.program,
+        environment: session
+            .environment
+            .in_account(AccountId::default(), &args.region),
+    };
+    let ended = program.exec(args.reports.has_page()).await;
+    session.has_client_failed = ended.as_ref().is_ok_and(|&(exit_code, _)| exit_code != 0);
+    let long_sleep = session.long_sleep();
+    let signals = Signals::watch("interrupted")?;
+    let mut outcome = session.finish(signals.interrupt.wait()).await;
+
+    // The arguments could hold a password, so the run is named after the program alone.
+    outcome.name = args.program[0].to_string_lossy().into_owned();
+    outcome.origin = "exec".to_owned();
+    let status = match ended {
+        Ok((exit_code, printed)) => {
+            outcome.output = anstream::adapter::strip_str(&printed).to_string();
+            print_summary(&outcome);
+            print_long_sleep(long_sleep, outcome.real);
+            judge(&mut outcome, exit_code, args.strict)
+        }
+        Err(error) => judge_not_run(&mut outcome, &error),
+    };
+    args.reports.write(&[outcome.masked()])?;
+    Ok(ExitCode::from(signals.exit_code().unwrap_or(status)))
+}
+
+/// Gives the outcome its verdict, prints what has failed the run, and returns the exit status.
+fn judge(outcome: &mut Outcome, exit_code: i32, is_strict: bool) -> u8 {
+    let mut problems = Vec::new();
+    if let Verdict::Failed(error) = &outcome.verdict {
+        problems.push(error.clone());
+    }
+    problems.extend(fatal_findings(&outcome.findings, is_strict));
+    if is_strict && outcome.recording.as_ref().is_none_or(has_no_call) {
+        problems.push("no call arrived".to_owned());
+    }
+    problems.iter().for_each(output::print_error);
+
+    if exit_code != 0 {
+        problems.insert(0, format!("the program exited with {exit_code}"));
+    }
+    if !problems.is_empty() {
+        outcome.verdict = Verdict::Failed(problems.join(", and "));
+    }
+    match exit_code {
+        _ if is_strict && !outcome.findings.is_empty() => 1,
+        0 => u8::from(!problems.is_empty()),
+        _ => exit_code as u8,
+    }
+}
+
+/// Does the same for a program that could not be started, and returns a shell's status.
+fn judge_not_run(outcome: &mut Outcome, error: &io::Error) -> u8 {
+    let reason = format!("cannot run {}: {error}", outcome.name);
+    output::print_error(&reason);
+    outcome.verdict = Verdict::Failed(reason);
+    outcome.findings.clear();
+    match error.kind() {
+        io::ErrorKind::NotFound => NOT_FOUND,
+        _ => NOT_RUNNABLE,
+    }
+}
+
+fn print_long_sleep(asleep: Option<Duration>, run_time: Duration) {
+    let Some(asleep) = asleep else { return };
+    output::print_to_stderr(format_args!(
+        "emr-sim: the program slept for {} of its {}; with `--clock shared`, the sleeps of \
+         Python, Node and shell scripts return at once",
+        text::length(asleep),
+        text::length(run_time)
+    ));
+}
+
+fn print_summary(outcome: &Outcome) {
+    let findings = &outcome.findings;
+    let Some(recording) = &outcome.recording else {
+        return;
+    };
+    for finding in findings {
+        let finding = plain(&finding.to_string());
+        output::print_to_stderr(format_args!("{NOTICE}finding{NOTICE:#} {finding}"));
+    }
+    let mut rules_told = BTreeSet::new();
+    let mut calls = 0;
+    let mut refusals = 0;
+    for stored in recording.calls() {
+        calls += 1;
+        let EntryKind::Call(call) = stored.without_bodies().kind else {
+            continue;
+        };
+        let Some(rule) = call.rule else { continue };
+        refusals += 1;
+        if let Some(way_out) = call.way_out
+            && rules_told.insert(rule.clone())
+        {
+            let operation = &call.operation;
+            output::print_to_stderr(format_args!("{operation} was refused by {rule}; {way_out}"));
+        }
+    }
+    let mut summary = format!(
+        "emr-sim: {}, {refusals} refused, {}",
+        counted(calls, "call"),
+        counted(findings.len(), "finding")
+    );
+    if recording.head.dropped > 0 {
+        summary.push_str(
+            "; every call was checked, but the journal keeps 256 MiB, so the earliest are in \
+             neither these counts nor the reports",
+        );
+    }
+    output::print_to_stderr(summary);
+    if has_no_call(recording) {
+        output::print_to_stderr(format_args!(
+            "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls \
+             AWS, its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the \
+             endpoint yourself"
+        ));
+    }
+}
+
+fn has_no_call(recording: &Recording) -> bool {
+    recording.calls().next().is_none() && recording.head.dropped == 0
+}
+
+/// Says which findings fail the run, if any do. A gap always does.
+fn fatal_findings(findings: &[Finding], is_strict: bool) -> Option<String> {
+    let is_fatal = |finding: &&Finding| is_strict || finding.is_gap();
+    let fatal = Vec::from_iter(findings.iter().filter(is_fatal));
+    if fatal.is_empty() {
+        return None;
+    }
+    let ids = BTreeSet::from_iter(fatal.iter().map(|finding| finding.check));
+    Some(format!(
+        "the checks made {} ({}); `--allow` turns one off",
+        counted(fatal.len(), "finding"),
+        Vec::from_iter(ids).join(", ")
+    ))
+}
