@@ -10,6 +10,7 @@ use std::{
 };
 
 use emr_sim_report::{Outcome, Verdict, checks::final_findings};
+use emr_sim_simulator::AccountId;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
@@ -42,10 +43,11 @@ pub struct SessionOptions {
 
 /// A simulator on a socket, with its proxy and its shared clock. They stop when it is dropped.
 pub struct Session {
-    /// What points a program at the session, once it has been given an account.
-    pub environment: Environment,
+    /// The variables that lead a program to the proxy and the shared clock.
+    pub redirections: Environment,
     /// Whether the client has ended with an error. The checks are told when the session finishes.
     pub has_client_failed: bool,
+    url: String,
     driver: Arc<Driver>,
     keeps_recording: bool,
     started: Instant,
@@ -77,23 +79,25 @@ impl Session {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let url = format!("http://{address}");
-        let mut environment = Environment::pointed_at(&url);
+        let mut redirections = Environment::default();
 
         let mut proxy = None;
         if options.has_proxy || options.runs_steps {
             proxy
                 .insert(Proxy::start(address).await?)
-                .add_to(&mut environment);
+                .add_to(&mut redirections);
         }
         if options.runs_steps {
-            // A step takes real time, so its environment has no hooks.
-            let environment = environment.clone();
-            driver.run_steps_with(ProcessRunner { url, environment });
+            // A step takes real time, so it is not put on the shared clock.
+            driver.run_steps_with(ProcessRunner {
+                url: url.clone(),
+                redirections: redirections.clone(),
+            });
         }
         let mut shared_clock = None;
         if driver.lock().time().clock.jumps_for_sleeps() {
             let started =
-                SharedClock::start(&driver, options.executable.as_deref(), &mut environment).await;
+                SharedClock::start(&driver, options.executable.as_deref(), &mut redirections).await;
             let explain =
                 |error| io::Error::other(format!("the shared clock cannot start: {error}"));
             shared_clock = Some(started.map_err(explain)?);
@@ -107,7 +111,8 @@ impl Session {
             shared_clock: shared_clock.as_ref().map(|clock| clock.server.clone()),
         };
         Ok(Self {
-            environment,
+            redirections,
+            url,
             has_client_failed: false,
             driver,
             keeps_recording: options.keeps_recording,
@@ -117,6 +122,11 @@ impl Session {
             _shared_clock: shared_clock,
             _proxy: proxy,
         })
+    }
+
+    /// Returns all that points a program at one of the session's accounts.
+    pub fn environment(&self, account: AccountId, region: &str) -> Environment {
+        self.redirections.pointed_at(&self.url, account, region)
     }
 
     /// Returns how long a program that has ended slept between its polls, if that was most of the

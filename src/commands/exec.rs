@@ -68,9 +68,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
 
     let program = Program {
         words: &args.program,
-        environment: session
-            .environment
-            .in_account(AccountId::default(), &args.region),
+        environment: session.environment(AccountId::default(), &args.region),
     };
     let ended = program.exec(args.reports.has_page()).await;
     session.has_client_failed = ended.as_ref().is_ok_and(|&(exit_code, _)| exit_code != 0);

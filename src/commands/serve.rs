@@ -4,8 +4,11 @@ use std::{io, process::ExitCode, thread, time::Duration};
 
 use anyhow::{Context, bail};
 use emr_sim_report::checks::check_id;
-use emr_sim_server::{Session, SessionOptions, process::StopSignals};
-use emr_sim_simulator::{AccountId, Config, DEFAULT_REGION};
+use emr_sim_server::{
+    Session, SessionOptions,
+    process::{Environment, StopSignals},
+};
+use emr_sim_simulator::{AccountId, Config};
 use tokio::{net::TcpListener, sync::oneshot};
 
 use crate::{args::Simulation, output};
@@ -38,7 +41,7 @@ struct FixtureArgs {
     /// The account of every access key that is not 12 digits
     #[arg(long, hide = true)]
     account: Option<AccountId>,
-    /// The region of a world's clusters that name none
+    /// The region of the test. With this, the `environment` line has all of the test's variables
     #[arg(long, hide = true)]
     region: Option<String>,
     /// Catch the clients that ignore the endpoint
@@ -79,12 +82,11 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let session = Session::start(driver.clone(), options).await?;
 
     output::print_line(format_args!("listening on http://{address}"));
-    if fixture.proxy || driver.config.clock.jumps_for_sleeps() {
-        // The pytest fixture reads this line.
-        let region = fixture.region.as_deref().unwrap_or(DEFAULT_REGION);
-        let environment = session
-            .environment
-            .in_account(driver.config.account, region);
+    let environment = match &fixture.region {
+        Some(region) => session.environment(driver.config.account, region),
+        None => session.redirections.clone(),
+    };
+    if environment != Environment::default() {
         output::print_line(format_args!("environment: {}", environment.to_json()));
     }
     if let Some(companion) = &driver.lease {

@@ -138,7 +138,7 @@ impl Runner<'_> {
         };
         let session = Session::start(self.driver.clone(), options).await?;
         let account = step.account.unwrap_or_default();
-        let environment = session.environment.in_account(account, &self.region(step));
+        let environment = session.environment(account, &self.region(step));
         let output = Program { words, environment }
             .capture(folder, timeout.0)
             .await;

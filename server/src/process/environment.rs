@@ -12,7 +12,7 @@ use super::platform::NULL_DEVICE;
 const LOOPBACK: &str = "127.0.0.1,localhost";
 
 /// Changes to this process's own variables. One with no value is removed.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Environment(BTreeMap<OsString, Option<OsString>>);
 
 impl Environment {
@@ -28,9 +28,10 @@ impl Environment {
         environment
     }
 
-    /// Points a program at the endpoint at `url`, with none of the user's AWS settings.
-    pub(crate) fn pointed_at(url: &str) -> Self {
+    /// Returns these changes, and those that point a program at an account of the endpoint at `url`.
+    pub(crate) fn pointed_at(&self, url: &str, account: AccountId, region: &str) -> Self {
         let mut environment = Self::without_aws_settings();
+        environment.0.extend(self.0.clone());
         // Either spelling may be the one that the user has set, and the one that a client reads.
         let spellings = ["no_proxy", "NO_PROXY"].into_iter();
         let others = spellings.flat_map(env::var).find(|hosts| !hosts.is_empty());
@@ -40,13 +41,6 @@ impl Environment {
         environment.set("AWS_ENDPOINT_URL", url);
         // Some operations put a word in front of the host, which an IP address cannot take.
         environment.set("AWS_DISABLE_HOST_PREFIX_INJECTION", "true");
-        environment
-    }
-
-    /// Returns a copy with a region, and the keys of a simulated account.
-    #[must_use]
-    pub fn in_account(&self, account: AccountId, region: &str) -> Self {
-        let mut environment = self.clone();
         environment.set("AWS_REGION", region);
         environment.set("AWS_DEFAULT_REGION", region);
         environment.set("AWS_ACCESS_KEY_ID", account.to_string());

@@ -9,7 +9,7 @@ use std::{
     process::Stdio,
 };
 
-use emr_sim_simulator::{StepResult, outputs::RealStep};
+use emr_sim_simulator::{Scope, StepResult, outputs::RealStep};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -28,8 +28,8 @@ const PATH_VARIABLES: [&str; 3] = ["JAVA_HOME", "PYSPARK_DRIVER_PYTHON", "PYSPAR
 pub(crate) struct ProcessRunner {
     /// The simulator's endpoint.
     pub(crate) url: String,
-    /// What points a program there.
-    pub(crate) environment: Environment,
+    /// The variables that lead a program to the proxy.
+    pub(crate) redirections: Environment,
 }
 
 impl ProcessRunner {
@@ -110,9 +110,8 @@ impl ProcessRunner {
                 command.env(name, value);
             }
         }
-        let mut environment = self
-            .environment
-            .in_account(step.scope.account, &step.scope.region);
+        let Scope { account, region } = &step.scope;
+        let mut environment = self.redirections.pointed_at(&self.url, *account, region);
         // The Java SDK, which Spark uses, logs a stack trace for a settings file that is a device.
         let no_settings = folder.join("aws-config");
         fs::write(&no_settings, "")?;
