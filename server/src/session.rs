@@ -96,11 +96,11 @@ impl Session {
         }
         let mut shared_clock = None;
         if driver.lock().time().clock.jumps_for_sleeps() {
-            let started =
-                SharedClock::start(&driver, options.executable.as_deref(), &mut redirections).await;
-            let explain =
-                |error| io::Error::other(format!("the shared clock cannot start: {error}"));
-            shared_clock = Some(started.map_err(explain)?);
+            let executable = options.executable.as_deref();
+            let started = SharedClock::start(&driver, executable, &mut redirections).await;
+            shared_clock = Some(started.map_err(|error| {
+                io::Error::other(format!("the shared clock cannot start: {error}"))
+            })?);
         }
 
         let pauses = Arc::<Pauses>::default();

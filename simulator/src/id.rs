@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use uuid::Uuid;
 
 use crate::catalogue;
 
@@ -160,12 +161,9 @@ impl IdGenerator {
     pub(crate) fn uuid(&mut self) -> String {
         let high = self.number();
         let low = self.number();
-        let first = high >> 32;
-        let second = (high >> 16) & 0xffff;
-        let with_version = 0x4000 | (high & 0xfff);
-        let with_variant = 0x8000 | (low >> 50);
-        let last = low & 0xffff_ffff_ffff;
-        format!("{first:08x}-{second:04x}-{with_version:04x}-{with_variant:04x}-{last:012x}")
+        let with_version = (high & !0xf000) | 0x4000;
+        let with_variant = ((0x8000 | (low >> 50)) << 48) | (low & 0xffff_ffff_ffff);
+        Uuid::from_u64_pair(with_version, with_variant).into()
     }
 }
 

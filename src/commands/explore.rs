@@ -20,8 +20,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::exit_status;
 use crate::{
     args::Selection,
-    output,
-    output::{BAD, GOOD, NOTICE, counted},
+    output::{self, BAD, GOOD, NOTICE, counted},
     overwrite,
     signals::Signals,
 };

@@ -15,8 +15,8 @@ use emr_sim_report::text::length;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
-    aws_settings, output,
-    output::{DIM, GOOD},
+    aws_settings,
+    output::{self, DIM, GOOD},
 };
 
 #[derive(clap::Args)]

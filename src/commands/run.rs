@@ -17,8 +17,8 @@ use emr_sim_scenarios::{
 use super::exit_status;
 use crate::{
     args::{Reports, Selection},
-    aws_settings, block_on, output,
-    output::{BAD, DIM, GOOD, NOTICE},
+    aws_settings, block_on,
+    output::{self, BAD, DIM, GOOD, NOTICE},
     signals::Signals,
 };
 

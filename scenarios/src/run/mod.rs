@@ -39,7 +39,8 @@ use self::{
 pub use self::{interrupt::Interrupt, parallel::in_order, remote::Remote};
 use crate::{
     format::{
-        ControlStep, Scenario, Step, StepAction, expression, variables, variables::Variables,
+        ControlStep, Scenario, Step, StepAction, expression,
+        variables::{self, Variables},
     },
     sdk::transport::InProcessTransport,
 };

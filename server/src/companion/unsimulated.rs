@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 use super::{
     client::{Companion, CompanionError, CompanionReply},
     lookup::{list, texts},
-    s3,
-    s3::S3Address,
+    s3::{self, S3Address},
 };
 
 const NESTED_STACK: &str = "AWS::CloudFormation::Stack";

@@ -16,6 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use emr_sim_document::secrets::mask_in_place;
 use emr_sim_report::checks::{CheckedSimulator, Checker};
 use emr_sim_simulator::{
     Config, Input, Occasion, Reply, Request, Scope, Simulator, StepRunner, World, outputs::BusEvent,
@@ -136,7 +137,8 @@ impl Driver {
     /// Returns the first problem that makes the run's result untrustworthy, if there has been one.
     pub fn first_error(&self) -> Option<String> {
         self.collect_problems();
-        let exit_error = self.lease.as_ref().and_then(CompanionLease::exit_error);
+        let mut exit_error = self.lease.as_ref().and_then(CompanionLease::exit_error);
+        exit_error.iter_mut().for_each(mask_in_place);
         exit_error.or(self.problems.first_error())
     }
 

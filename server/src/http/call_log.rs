@@ -3,6 +3,7 @@
 //! Lines wait for a thread of their own, so that a reader who has stopped reading holds up no call.
 
 use std::{
+    fmt::Write as _,
     io::{self, BufWriter, Stderr, Write},
     thread,
     time::Duration,
@@ -13,6 +14,7 @@ use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuar
 
 /// New lines are dropped while this many are waiting.
 const MAX_WAITING_LINES: usize = 10_000;
+const USUAL_LINE_BYTES: usize = 128;
 const TIME_BETWEEN_WRITES: Duration = Duration::from_millis(10);
 
 pub(crate) struct CallLog {
@@ -37,7 +39,11 @@ impl CallLog {
             ..
         } = reply;
         let cluster = reply.cluster.map(|id| id.to_string()).unwrap_or_default();
-        let mut line = format!("{time} {account} {region} {operation} {cluster} {status}");
+        let mut line = String::with_capacity(USUAL_LINE_BYTES);
+        let _ = write!(
+            line,
+            "{time} {account} {region} {operation} {cluster} {status}"
+        );
         if let Some(rule) = reply.rule {
             line += &format!(" {}", rule.id());
         }

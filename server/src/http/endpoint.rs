@@ -44,10 +44,8 @@ pub(super) async fn answer(
             region: request.region.into(),
         };
         let service = service.to_owned();
-        return Box::pin(forward::forward(
-            &server, companion, scope, service, head, body,
-        ))
-        .await;
+        let forwarding = forward::forward(&server, companion, scope, service, head, body);
+        return Box::pin(forwarding).await;
     }
     // An SDK signs its requests, and EMR's are always POSTs. A browser's GET is neither.
     if head.method != Method::POST && !head.headers.contains_key("authorization") {
@@ -83,11 +81,8 @@ async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
             Err(problem) => return companion_failed("elasticmapreduce", &[], &problem),
         };
         if let Some(log) = &server.log {
-            log.add_reply(
-                server.account_or_default(request.account),
-                request.region,
-                &reply,
-            );
+            let account = server.account_or_default(request.account);
+            log.add_reply(account, request.region, &reply);
         }
         let is_held = reply.waits_for_real_step && Instant::now() < deadline;
         if !is_held || timeout_at(deadline, step_ended).await.is_err() {
@@ -101,10 +96,8 @@ async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
 fn no_such_route(head: &Parts) -> Result<Response, Problem> {
     let hint = "EMR is `POST /`, and `GET /_sim/` shows what has happened";
     if !["/", "/_sim"].contains(&head.uri.path()) {
-        return Err(Problem::new(
-            StatusCode::NOT_FOUND,
-            format!("there is no such route. {hint}"),
-        ));
+        let message = format!("there is no such route. {hint}");
+        return Err(Problem::new(StatusCode::NOT_FOUND, message));
     }
     let location = match head.uri.query() {
         Some(query) => format!("/_sim/?{query}"),

@@ -75,7 +75,9 @@ impl Server {
 
 /// Returns a header's value, if it is there and is text.
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
+    // A request has few headers, so this is quicker than parsing and hashing the name.
+    let (_, value) = headers.iter().find(|(key, _)| key.as_str() == name)?;
+    value.to_str().ok()
 }
 
 fn query_value(head: &Parts, name: &str) -> Option<String> {

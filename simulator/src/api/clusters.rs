@@ -15,8 +15,8 @@ use crate::{
         nodes::Role,
     },
     id::{NodeSetId, NodeSetKind},
-    rules, wire,
-    wire::*,
+    rules,
+    wire::{self, *},
 };
 
 const MAX_CLUSTERS_TO_TERMINATE: usize = 10;

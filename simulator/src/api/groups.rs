@@ -15,8 +15,8 @@ use crate::{
     },
     id::{NodeSetId, NodeSetKind},
     limits::MAX_TASK_GROUPS,
-    rules, wire,
-    wire::*,
+    rules,
+    wire::{self, *},
     world::World,
 };
 

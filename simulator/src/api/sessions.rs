@@ -12,8 +12,8 @@ use crate::{
     },
     id::{SessionId, looks_like_id},
     region::Location,
-    rules, wire,
-    wire::*,
+    rules,
+    wire::{self, *},
 };
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);

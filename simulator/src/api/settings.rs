@@ -6,8 +6,8 @@ use super::{ApiResult, Call, Done};
 use crate::{
     cluster::public_access::{PortRange, PublicAccess},
     region::SystemTables,
-    rules, wire,
-    wire::*,
+    rules,
+    wire::{self, *},
 };
 
 pub(super) fn get_public_access(

@@ -5,8 +5,8 @@ use crate::{
     cluster::tags::Tags,
     id::Scope,
     region::{Studio, StudioDefinition},
-    rules, wire,
-    wire::*,
+    rules,
+    wire::{self, *},
     world::facts::Subject,
 };
 

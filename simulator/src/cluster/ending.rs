@@ -8,8 +8,7 @@ use super::{
     timers::{Resource, Timer},
 };
 use crate::{
-    rules,
-    rules::{Effect, Failure},
+    rules::{self, Effect, Failure},
     wire::{ClusterStateChangeReasonCode as Code, StepState},
 };
 

@@ -3,7 +3,12 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::tags::Tags;
-use crate::{catalogue::Software, id::NodeSetKind, wire, wire::non_empty, world::Command};
+use crate::{
+    catalogue::Software,
+    id::NodeSetKind,
+    wire::{self, non_empty},
+    world::Command,
+};
 
 /// What is fixed at launch.
 ///

@@ -6,8 +6,7 @@ use super::{
     commands::NewNodeSet,
     context::Context,
     index::NodeSetIndex,
-    nodes,
-    nodes::{Bid, Capacity, NodeSet, NodeSetDefinition, NodeType, Role, SetKind},
+    nodes::{self, Bid, Capacity, NodeSet, NodeSetDefinition, NodeType, Role, SetKind},
     scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
 };
 use crate::{

@@ -10,8 +10,7 @@ use super::{
     timers::Timer,
 };
 use crate::{
-    rules,
-    rules::{Failure, Rule},
+    rules::{self, Failure, Rule},
     wire::ClusterStateChangeReasonCode as Code,
     world::{Ending, LaunchFailure, Timings},
 };

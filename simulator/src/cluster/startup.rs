@@ -3,8 +3,8 @@
 //! The methods are in the order in which a launch reaches them. Each sets the timer for the next.
 
 use super::{
-    Cluster, bootstrap,
-    bootstrap::Problem,
+    Cluster,
+    bootstrap::{self, Problem},
     context::Context,
     launch::Network,
     nodes::{Phase, Placement, Role},
@@ -12,8 +12,7 @@ use super::{
     timers::Timer,
 };
 use crate::{
-    rules,
-    rules::Failure,
+    rules::{self, Failure},
     wire::non_empty,
     world::{NodeOrigin, facts::Subject, iam_name},
 };

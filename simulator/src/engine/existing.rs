@@ -6,14 +6,15 @@ use emr_sim_document::{Mistake, Path};
 
 use super::account::{Account, ActiveWorld};
 use crate::{
-    api,
-    api::Call,
+    api::{self, Call},
     clock::{Clock, ReadBy},
     id::AccountId,
     journal::Log,
     limits::{ResourceCounts, size},
-    protocol,
-    protocol::message::{DEFAULT_REGION, is_plain_name},
+    protocol::{
+        self,
+        message::{DEFAULT_REGION, is_plain_name},
+    },
     region::timekeeper::Timekeeper,
     rules::Refusal,
     time::Time,

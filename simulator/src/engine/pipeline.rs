@@ -10,8 +10,7 @@ use bytes::Bytes;
 
 use super::{Simulator, account::Account};
 use crate::{
-    api,
-    api::{Call, CalledCluster},
+    api::{self, Call, CalledCluster},
     clock::{Clock, ReadBy},
     id::digest,
     journal::{CallRecord, Header, JournalReader, Log, Record},
@@ -19,14 +18,13 @@ use crate::{
         CLUSTERS_LIMIT, INSTANCES_LIMIT, KEPT_BYTES_LIMIT, MAX_CLUSTERS, MAX_INSTANCES,
         ResourceCounts, SCOPES_LIMIT, size,
     },
-    protocol,
     protocol::{
+        self,
         message::{Reply, Request},
         other_services,
     },
     region::timekeeper::Timekeeper,
-    rules,
-    rules::Refusal,
+    rules::{self, Refusal},
     time::Time,
     wire::Operation,
     world::{Fault, FaultEffect, ParsedFault},
@@ -60,7 +58,9 @@ impl<R: JournalReader> Simulator<R> {
             }
 
             let mut reply = handler.handle(account, log, now);
-            reply.time = reply.cluster.map_or(now, |_| reply.time);
+            if reply.cluster.is_none() {
+                reply.time = now;
+            }
 
             // What a jump of time brought about comes before the read that showed it. What a write
             // did comes after the write.

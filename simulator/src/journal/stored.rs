@@ -10,10 +10,7 @@ use super::{
     Call, Change, ControlUse, DeliveredEvents, Entry, EntryKind, RealStepRun, UnsimulatedWork,
 };
 use crate::{
-    cluster::{
-        timers,
-        timers::{Resource, Transition},
-    },
+    cluster::timers::{self, Resource, Transition},
     id::{AccountId, ClusterId, Scope},
     limits::size,
     rules::Rule,

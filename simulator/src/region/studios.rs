@@ -8,8 +8,7 @@ use std::collections::BTreeMap;
 use crate::{
     cluster::tags::Tags,
     id::IdGenerator,
-    rules,
-    rules::Refusal,
+    rules::{self, Refusal},
     time::Time,
     wire::{AuthMode, IdcUserAssignment, IdentityType, Named},
 };

@@ -24,8 +24,8 @@ use crate::{
         tags::Tags,
     },
     id::{ClusterId, IdGenerator},
-    rules, wire,
-    wire::{RunJobFlowInput, RunJobFlowOutput, items, non_empty},
+    rules,
+    wire::{self, RunJobFlowInput, RunJobFlowOutput, items, non_empty},
     world::{Command, World, facts::Subject, iam_name},
 };
 

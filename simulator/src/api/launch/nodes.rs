@@ -1,7 +1,10 @@
 //! The nodes of a launch, in any of the three forms, and what must hold of them together.
 
 use crate::{
-    api::{ApiResult, request, request::NodeContext},
+    api::{
+        ApiResult,
+        request::{self, NodeContext},
+    },
     catalogue::Version,
     cluster::{NewNodeSet, nodes::Role},
     id::NodeSetKind,

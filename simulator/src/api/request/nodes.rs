@@ -5,8 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{NodeContext, policies, volumes};
 use crate::{
     api::ApiResult,
-    catalogue,
-    catalogue::{NamedType, Version},
+    catalogue::{self, NamedType, Version},
     cluster::{
         Cluster, NewNodeSet, configuration,
         nodes::{
@@ -18,9 +17,8 @@ use crate::{
     limits::MAX_INSTANCES_IN_SET,
     rules,
     time::minutes,
-    wire,
     wire::{
-        MarketType, OnDemandProvisioningAllocationStrategy as OnDemandStrategy,
+        self, MarketType, OnDemandProvisioningAllocationStrategy as OnDemandStrategy,
         SpotProvisioningAllocationStrategy as SpotStrategy, items, non_empty,
     },
     world::World,

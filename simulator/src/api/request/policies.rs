@@ -11,8 +11,8 @@ use crate::{
         scaling::{CountChange, ManagedPolicy, PolicyDefinition, ScalingRule, Unit},
     },
     id::NodeSetKind,
-    rules, wire,
-    wire::{AdjustmentType, ComputeLimitsUnitType, MarketType},
+    rules,
+    wire::{self, AdjustmentType, ComputeLimitsUnitType, MarketType},
     world::World,
 };
 

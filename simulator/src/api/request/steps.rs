@@ -6,8 +6,8 @@ use crate::{
     api::ApiResult,
     catalogue::{Software, Version},
     cluster::steps::{MAX_ACTIVE_STEPS, StepDefinition},
-    rules, wire,
-    wire::items,
+    rules,
+    wire::{self, items},
     world::{Command, World},
 };
 

@@ -12,8 +12,7 @@ use crate::{
     id::{ClusterId, Scope},
     rules,
     time::Time,
-    wire,
-    wire::NotebookExecutionStatus as State,
+    wire::{self, NotebookExecutionStatus as State},
     world::Timings,
 };
 

@@ -12,8 +12,7 @@ use crate::{
     },
     id::{ClusterId, Scope, SessionId},
     time::{Time, minutes},
-    wire,
-    wire::SessionState as State,
+    wire::{self, SessionState as State},
     world::Timings,
 };
 

@@ -28,8 +28,7 @@ pub(crate) use self::{
 use super::{index::NodeSetIndex, timers::Timers};
 use crate::{
     id::{IdGenerator, NodeSetId},
-    rules,
-    rules::Failure,
+    rules::{self, Failure},
     wire::MarketType,
 };
 

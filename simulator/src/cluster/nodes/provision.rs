@@ -10,8 +10,7 @@ use super::{
 use crate::{
     cluster::{context::Context, index::NodeSetIndex, timers::Timers},
     id::{IdGenerator, InstanceId},
-    rules,
-    rules::Failure,
+    rules::{self, Failure},
     wire::MarketType,
 };
 

@@ -9,9 +9,8 @@ use crate::{
     cluster::configuration::{masked, none_if_empty},
     id::{NodeSetId, NodeSetKind},
     rules::{Effect, Failure},
-    wire,
     wire::{
-        ClusterStateChangeReasonCode as ClusterCode,
+        self, ClusterStateChangeReasonCode as ClusterCode,
         InstanceFleetStateChangeReasonCode as FleetCode,
         InstanceGroupStateChangeReasonCode as GroupCode, InstanceState,
     },

@@ -8,8 +8,7 @@ use crate::{
         nodes::{Capacity, Role},
     },
     limits::MAX_TASK_GROUPS,
-    wire,
-    wire::MarketType,
+    wire::{self, MarketType},
 };
 
 /// What a policy's limits count.

@@ -14,8 +14,7 @@ use crate::{
     limits::MAX_INSTANCES_IN_SET,
     rules,
     time::Time,
-    wire,
-    wire::{AutoScalingPolicyState as State, ComparisonOperator},
+    wire::{self, AutoScalingPolicyState as State, ComparisonOperator},
     world::facts::Subject,
 };
 

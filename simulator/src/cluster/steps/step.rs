@@ -9,8 +9,7 @@ use crate::{
     },
     id::{ClusterId, StepId},
     time::Time,
-    wire,
-    wire::{ActionOnFailure, StepState},
+    wire::{self, ActionOnFailure, StepState},
     world::{Command, CommandOutcome, end_of_output, s3_path},
 };
 

@@ -10,7 +10,11 @@ use serde_json::{Value, json};
 use super::{draft::Draft, launch};
 use crate::{
     format::variables,
-    generate::{paste::story::Story, rule_examples::rule_example, rule_search, rule_search::Match},
+    generate::{
+        paste::story::Story,
+        rule_examples::rule_example,
+        rule_search::{self, Match},
+    },
 };
 
 /// The region, the zone and the failing bootstrap action that the examples are written with.

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use self::draft::Draft;
 use super::story::{Story, StoryEvent};
-use crate::{generate, generate::Generated};
+use crate::generate::{self, Generated};
 
 pub(super) fn scenario(stories: &[Story], region: Option<String>) -> Result<Generated, String> {
     let region = region

@@ -8,7 +8,10 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::draft::Draft;
-use crate::{format::variables, generate, generate::paste::story::Story};
+use crate::{
+    format::variables,
+    generate::{self, paste::story::Story},
+};
 
 /// The account's number in an ARN, where someone has put something else.
 static MASKED_ACCOUNT: LazyLock<Regex> = LazyLock::new(|| {

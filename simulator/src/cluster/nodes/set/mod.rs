@@ -22,8 +22,7 @@ use crate::{
     limits::MAX_INSTANCES_IN_SET,
     rules::Failure,
     time::Time,
-    wire,
-    wire::{InstanceState, MarketType},
+    wire::{self, InstanceState, MarketType},
     world::Timings,
 };
 

@@ -7,11 +7,13 @@ use crate::{
     cluster::{
         bootstrap::BootstrapRun,
         configuration,
-        nodes::{definition::MARKETS, instance, instance::Instance},
+        nodes::{
+            definition::MARKETS,
+            instance::{self, Instance},
+        },
         timers::{Timer, Timers},
     },
-    rules,
-    rules::Failure,
+    rules::{self, Failure},
     wire::{InstanceState, MarketType, SpotProvisioningTimeoutAction},
     world::{Timings, World},
 };
