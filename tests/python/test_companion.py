@@ -231,7 +231,7 @@ def test_a_companion_that_dies_is_a_loud_error():
             with pytest.raises(ClientError, match="cannot be reached"):
                 bucket()
 
-    with pytest.warns(UserWarning, match="companion"), pytest.raises(SimulatorError, match="cannot be reached"):
+    with pytest.warns(UserWarning, match="companion"), pytest.raises(SimulatorError, match="moto_server ended"):
         lose_moto_and_launch()
 
 

@@ -1,6 +1,7 @@
 //! The recipe of `docs/recipes/rust.md`.
 
-use emr_sim_scenarios::{Clock, Config, TestEmr, aws_sdk_emr::types::JobFlowInstancesConfig};
+use emr_sim_scenarios::aws_sdk_emr::types::JobFlowInstancesConfig;
+use emr_sim_scenarios::{Clock, Config, TestEmr};
 
 #[tokio::test]
 async fn the_sdk_retries_a_lost_launch_and_makes_two_clusters() {

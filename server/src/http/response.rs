@@ -1,10 +1,6 @@
 //! Turns the simulator's reply into an HTTP response.
 
-use std::{
-    io,
-    pin::Pin,
-    task::{Context, Poll},
-};
+use std::io;
 
 use axum::{
     body::{Body, Bytes},
@@ -12,10 +8,14 @@ use axum::{
     response::Response,
 };
 use emr_sim_simulator::Reply;
+use futures_util::stream;
 
 pub(super) fn respond(reply: Reply) -> Response {
     if reply.is_dropped() {
-        return Response::new(Body::new(BrokenBody));
+        // A body that fails before the head is flushed makes hyper close the connection with
+        // nothing sent.
+        let failure: io::Result<Bytes> = Err(io::ErrorKind::ConnectionAborted.into());
+        return Response::new(Body::from_stream(stream::iter([failure])));
     }
     let mut response = Response::new(Body::from(reply.body.clone()));
     *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or_default();
@@ -25,20 +25,4 @@ pub(super) fn respond(reply: Reply) -> Response {
         }
     }
     response
-}
-
-/// A body that fails before the head is flushed. That makes hyper close the connection with
-/// nothing sent.
-struct BrokenBody;
-
-impl http_body::Body for BrokenBody {
-    type Data = Bytes;
-    type Error = io::Error;
-
-    fn poll_frame(
-        self: Pin<&mut Self>,
-        _: &mut Context,
-    ) -> Poll<Option<io::Result<http_body::Frame<Bytes>>>> {
-        Poll::Ready(Some(Err(io::ErrorKind::ConnectionAborted.into())))
-    }
 }
