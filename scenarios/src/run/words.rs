@@ -44,7 +44,18 @@ pub(super) fn repeat_command(
     command + " -v"
 }
 
-/// Quotes a word for a shell. No command can hold a NUL, so such a word is left as it is.
+/// Quotes a word for a shell. A NUL is the only thing that could be refused, and it is allowed.
 fn quoted(word: &str) -> Cow<'_, str> {
-    shlex::try_quote(word).unwrap_or(word.into())
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.quote(word).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_word_stays_one_word_even_with_a_nul() {
+        for word in ["plain", "it's $HOME", "a\0; echo b"] {
+            assert_eq!(shlex::split(&super::quoted(word)).unwrap(), [word]);
+        }
+    }
 }
