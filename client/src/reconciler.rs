@@ -158,8 +158,7 @@ impl Reconciler {
         self.start_destroy(spec, Some(plan)).await
     }
 
-    /// Returns a spec for a cluster that exists or has ended. Applying it to one that is live only
-    /// adds the reconciler's tag.
+    /// Returns a spec for a cluster that exists or has ended, with notes on what it lacks.
     pub fn import<'a>(&'a self, cluster_id: &'a str) -> Work<'a, Import> {
         Box::pin(import::import(
             self.observer(Secrets::default()),

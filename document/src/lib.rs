@@ -2,8 +2,8 @@
 //! JSON.
 //!
 //! It knows nothing of EMR. It exists so that the simulator and the reconciler, which must not
-//! import each other, read files, point at a mistake and mask a secret in the same way. It is internal to
-//! emr-sim, and any release may change it.
+//! import each other, read files, point at a mistake and mask a secret in the same way. It is
+//! internal to emr-sim, and any release may change it.
 //!
 //! ```
 //! use emr_sim_document::Source;

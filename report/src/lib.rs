@@ -1,5 +1,6 @@
 //! What a run came to. The [`checks`] read the journal, an [`Outcome`] holds their findings and the
-//! verdict, and each report renders outcomes: for a terminal, for CI, for programs or for a browser.
+//! verdict, and each report renders outcomes: for a terminal, for CI, for programs or for a
+//! browser.
 //!
 //! This crate is internal to emr-sim, and any release may change it.
 

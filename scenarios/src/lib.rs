@@ -1,5 +1,5 @@
-//! Scripts against a simulated Amazon EMR. For a Rust test, one line gives a simulator and a real SDK
-//! client wired to it, with no socket:
+//! Scripts against a simulated Amazon EMR. For a Rust test, one line gives a simulator and a real
+//! SDK client wired to it, with no socket:
 //!
 //! ```
 //! # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {

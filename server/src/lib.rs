@@ -2,7 +2,7 @@
 //!
 //! A [`Driver`] owns a simulator, and does what that asks for outside: look-ups in the companion,
 //! deliveries to it, and real steps. A [`Session`] puts a driver on a socket, with a proxy and the
-//! shared clock, and runs programs against it.
+//! shared clock, and gives the environment that points a program at it.
 //!
 //! This crate is internal to emr-sim, and any release may change it.
 

@@ -61,7 +61,7 @@ trait Watcher: Send {
     fn see_change(&mut self, _change: &Change, _evidence: &Evidence) {}
 
     /// Takes the news that events about failures have reached a listener.
-    fn see_events(&mut self, _heard: &DeliveredEvents) {}
+    fn see_events(&mut self, _delivered: &DeliveredEvents) {}
 
     /// Takes the news that the client has ended with an error.
     fn see_client_fail(&mut self) {}
@@ -70,7 +70,7 @@ trait Watcher: Send {
     fn violations(&self, forecast: &Forecast) -> Vec<Violation>;
 
     /// Returns what the check cannot know if the client exits now.
-    fn unknowns(&self, _outlook: &Forecast) -> Vec<Violation> {
+    fn unknowns(&self, _forecast: &Forecast) -> Vec<Violation> {
         Vec::new()
     }
 

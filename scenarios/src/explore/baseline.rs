@@ -127,15 +127,15 @@ impl Baseline {
         let fault_kinds = draw_kinds(random, &FAULT_CHANCES);
         let event_kinds = draw_kinds(random, &EVENT_CHANCES);
 
-        let mut causes = Vec::new();
+        let mut troubles = Vec::new();
         for _ in 0..random.random_range(1..=5) {
             let aim = draw_aim(random, &calls);
             if let Some(&kind) = event_kinds.choose(random)
                 && (fault_kinds.is_empty() || random.random_bool(EVENT_CHANCE))
             {
-                causes.push(Trouble::Event(draw_event(random, kind, aim)));
+                troubles.push(Trouble::Event(draw_event(random, kind, aim)));
             } else if let Some(&kind) = fault_kinds.choose(random) {
-                causes.push(Trouble::Fault(draw_fault(random, kind, aim)));
+                troubles.push(Trouble::Fault(draw_fault(random, kind, aim)));
             }
         }
         let disturbed = self.client_steps[first].index..=self.client_steps[last].index;
@@ -143,13 +143,13 @@ impl Baseline {
             .first_launch_step
             .is_some_and(|step| disturbed.contains(&step));
         if can_fail_launch && random.random_bool(FAILED_LAUNCH_CHANCE) {
-            causes.extend(draw_failure(random).map(Trouble::FailedLaunch));
+            troubles.extend(draw_failure(random).map(Trouble::FailedLaunch));
         }
         Trial {
             seed,
             first: *disturbed.start(),
             last: *disturbed.end(),
-            causes,
+            troubles,
             patience: self.patience,
         }
     }

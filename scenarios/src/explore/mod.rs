@@ -156,7 +156,7 @@ impl Exploration<'_> {
         scenario: &Scenario,
         trial: &Trial,
     ) -> Option<BTreeMap<&'static str, FirstFailure>> {
-        let derived = scenario.with_script(trial.written(scenario));
+        let derived = scenario.with_written(trial.written(scenario));
         let outcome = self.run(&derived)?;
         let mut failures = BTreeMap::new();
         let mut add = |kind, explanation| {
@@ -179,7 +179,7 @@ impl Exploration<'_> {
         Some(failures)
     }
 
-    /// Drops and weakens one cause at a time, for as long as the same kind of failure is left.
+    /// Drops and weakens one trouble at a time, for as long as the same kind of failure is left.
     fn shrink(&self, scenario: &Scenario, mut failure: FirstFailure) -> FirstFailure {
         let kind = failure.kind;
         let still_fails = |trial: Trial| self.run_trial(scenario, &trial)?.remove(kind);
@@ -207,7 +207,7 @@ impl Exploration<'_> {
             explanation,
             seeds,
             first_seed: trial.seed,
-            causes: trial.causes_as_json(),
+            causes: trial.troubles_as_json(),
             yaml: emr_sim_document::to_yaml(&written),
         }
     }

@@ -22,7 +22,7 @@ pub(super) struct Trial {
     pub(super) first: usize,
     /// The last step that is disturbed.
     pub(super) last: usize,
-    pub(super) causes: Vec<Trouble>,
+    pub(super) troubles: Vec<Trouble>,
     /// A program that takes longer than this is taken to hang.
     pub(super) patience: Duration,
 }
@@ -36,26 +36,26 @@ pub(super) enum Trouble {
 }
 
 impl Trial {
-    pub(super) fn causes_as_json(&self) -> Vec<String> {
-        let to_json = |cause: &Trouble| match cause {
+    pub(super) fn troubles_as_json(&self) -> Vec<String> {
+        let to_json = |trouble: &Trouble| match trouble {
             Trouble::Fault(fault) => json!(fault).to_string(),
             Trouble::Event(event) => json!(event).to_string(),
             Trouble::FailedLaunch(rule) => json!({"launches": [{"failure": rule}]}).to_string(),
         };
-        self.causes.iter().map(to_json).collect()
+        self.troubles.iter().map(to_json).collect()
     }
 
-    /// Returns the trials with one cause fewer, and then those in which one fault fires only once.
+    /// Returns the trials with one trouble fewer, and then those in which one fault fires once.
     pub(super) fn smaller(&self) -> Vec<Self> {
         let mut trials = Vec::new();
-        for index in 0..self.causes.len() {
+        for index in 0..self.troubles.len() {
             let mut trial = self.clone();
-            trial.causes.remove(index);
+            trial.troubles.remove(index);
             trials.push(trial);
         }
-        for index in 0..self.causes.len() {
+        for index in 0..self.troubles.len() {
             let mut trial = self.clone();
-            if let Trouble::Fault(fault) = &mut trial.causes[index]
+            if let Trouble::Fault(fault) = &mut trial.troubles[index]
                 && fault.times > Some(1)
             {
                 fault.times = Some(1);
@@ -67,7 +67,7 @@ impl Trial {
 
     /// Returns the original scenario with the troubles put in.
     ///
-    /// From the first cause on, the scenario's own expectations no longer hold. Only its clients'
+    /// From the first trouble on, the scenario's own expectations no longer hold. Only its clients'
     /// success is asked for.
     pub(super) fn written(&self, original: &Scenario) -> WrittenScenario {
         let written = &original.written.steps;
@@ -81,12 +81,12 @@ impl Trial {
 
         let mut world = original.written.world.clone();
         let mut steps = written[..self.first].to_vec();
-        for cause in &self.causes {
+        for trouble in &self.troubles {
             let mut step = WrittenStep {
                 account: account.clone(),
                 ..WrittenStep::default()
             };
-            match cause {
+            match trouble {
                 Trouble::Fault(fault) => step.fault = Some(fault.clone()),
                 Trouble::Event(event) => step.event = Some(event.clone()),
                 Trouble::FailedLaunch(rule) => {

@@ -45,8 +45,8 @@ pub(super) fn parse_steps(written: &WrittenScenario) -> Result<Vec<Step>, Mistak
     check_header(written)?;
     let mut known_variables = ["region", "account", "unique"].map(str::to_owned).into();
     let mut steps = Vec::new();
-    for (index, written) in written.steps.iter().enumerate() {
-        let step = parse_step(written, &mut known_variables);
+    for (index, written_step) in written.steps.iter().enumerate() {
+        let step = parse_step(written_step, &mut known_variables);
         steps.push(under(Path::from("steps").join(index), step)?);
     }
     Ok(steps)

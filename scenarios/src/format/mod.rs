@@ -126,7 +126,7 @@ impl Scenario {
     }
 
     /// Returns a scenario of the same file, which was derived from this one.
-    pub(crate) fn with_script(&self, written: WrittenScenario) -> Self {
+    pub(crate) fn with_written(&self, written: WrittenScenario) -> Self {
         let parse = |written| Step::parse(written).expect("a derived step is well formed");
         let steps = written.steps.iter().map(parse).collect();
         Self {

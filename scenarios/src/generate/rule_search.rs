@@ -23,7 +23,7 @@ const COMMON_WORDS: [&str; 12] = [
 struct Template {
     rule: &'static Rule,
     message: &'static str,
-    /// What stands around the variable parts: without spaces, or a final full stop.
+    /// The text around the variable parts, with its spaces and any final full stop left out.
     fixed_parts: Vec<String>,
     fixed_length: usize,
 }

@@ -28,7 +28,7 @@ impl Environment {
         environment
     }
 
-    /// Returns these changes, and those that point a program at an account of the endpoint at `url`.
+    /// Returns these changes, and those that point a program at an account at `url`.
     pub(crate) fn pointed_at(&self, url: &str, account: AccountId, region: &str) -> Self {
         let mut environment = Self::without_aws_settings();
         environment.0.extend(self.0.clone());

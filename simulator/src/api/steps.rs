@@ -10,7 +10,7 @@ use crate::{
     },
     id::StepId,
     rules,
-    wire::{StepState, *},
+    wire::*,
 };
 
 const MAX_IDS_TO_LIST: usize = 10;

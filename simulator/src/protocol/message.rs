@@ -86,7 +86,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Returns the key, the region and the service in `Credential=KEY/DATE/REGION/SERVICE/aws4_request`.
+/// Returns the key, region and service in `Credential=KEY/DATE/REGION/SERVICE/aws4_request`.
 fn credential_in(authorization: &str) -> [Option<&str>; 3] {
     let (_, rest) = authorization.split_once("Credential=").unwrap_or_default();
     let credential = rest.split(',').next().unwrap_or_default();

@@ -119,17 +119,17 @@ impl LaunchEntry {
 
 /// The entries of an account's world, and how many launches each has failed.
 #[derive(Debug, Default)]
-pub(crate) struct LaunchEntries(Vec<ArmedScript>);
+pub(crate) struct LaunchEntries(Vec<ArmedEntry>);
 
 #[derive(Debug)]
-struct ArmedScript {
+struct ArmedEntry {
     entry: LaunchEntry,
     uses: u32,
 }
 
 impl LaunchEntries {
     pub(crate) fn new(entries: &[LaunchEntry]) -> Self {
-        let arm = |entry: &LaunchEntry| ArmedScript {
+        let arm = |entry: &LaunchEntry| ArmedEntry {
             entry: entry.clone(),
             uses: 0,
         };

@@ -95,7 +95,7 @@ impl Transition {
         }
     }
 
-    /// Returns whether the resource has failed. No rule is behind a step's failure, or a notebook's.
+    /// Returns whether the resource has failed. Some failures have no rule behind them.
     pub(crate) fn is_failure(&self) -> bool {
         let failed_states = [
             StepState::Failed.into(),

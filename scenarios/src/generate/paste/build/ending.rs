@@ -36,7 +36,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
         }
         return;
     }
-    written(draft, story, ending, causes.first());
+    force_ending(draft, story, ending, causes.first());
 }
 
 /// Returns the draft under the cause's world, with its own launch, and with what the cause's launch
@@ -89,7 +89,7 @@ fn expecting(attempt: Draft, ending: &Ending) -> Option<Draft> {
 }
 
 /// A cluster that had come up is ended by an event, and any other by the world's `launches`.
-fn written(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option<&RuleExample>) {
+fn force_ending(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option<&RuleExample>) {
     let mut reason = match cause {
         Some(cause) => json!({"failure": cause.rule.id()}),
         None => json!({"code": ending.code}),

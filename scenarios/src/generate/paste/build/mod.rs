@@ -1,7 +1,7 @@
 //! Writes the scenario for the stories of a paste.
 //!
-//! A [`Draft`] grows by one event of the story at a time. Each has a few ways to be brought about, and the
-//! first that gives AWS's answer when it is run is kept.
+//! A [`Draft`] grows by one event of the story at a time. Each has a few ways to be brought about,
+//! and the first that gives AWS's answer when it is run is kept.
 
 mod cause;
 mod draft;

@@ -65,8 +65,8 @@ fn instances(cluster: &Value) -> Value {
 }
 
 fn bootstrap_action(shown: &Value) -> Value {
-    let written = json!({"Path": shown["ScriptPath"], "Args": shown["Args"]});
-    json!({"Name": shown["Name"], "ScriptBootstrapAction": written})
+    let script = json!({"Path": shown["ScriptPath"], "Args": shown["Args"]});
+    json!({"Name": shown["Name"], "ScriptBootstrapAction": script})
 }
 
 /// A group that has been drained since was launched with at least one instance.

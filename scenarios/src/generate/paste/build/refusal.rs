@@ -59,7 +59,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
     }
 
     let call = calls.last().expect("there is always one form of the call");
-    written(draft, call, refused, operation);
+    force_refusal(draft, call, refused, operation);
     if refused.operation.is_none() && likely.is_none() {
         draft.warn(format!(
             "the paste does not name the operation, so {operation} is a guess"
@@ -200,7 +200,7 @@ fn expecting(mut attempt: Draft, refused: &Refused) -> Option<(Draft, Call)> {
     Some((attempt, call))
 }
 
-fn written(draft: &mut Draft, call: &Draft, refused: &Refused, operation: Operation) {
+fn force_refusal(draft: &mut Draft, call: &Draft, refused: &Refused, operation: Operation) {
     let error = &refused.error;
     let usual_status = if error.code.starts_with("Internal") {
         500

@@ -1,8 +1,8 @@
 //! Finds the calls to EMR in a paste.
 //!
-//! Each format has a [`FormatReader`]: a pattern for its opening words, and a function that reads on from
-//! there. All run over the same text, in order of position, so formats can be mixed. The text
-//! passes through a window, so a log of any length takes the same memory.
+//! Each format has a [`FormatReader`]: a pattern for its opening words, and a function that reads
+//! on from there. All run over the same text, in order of position, so formats can be mixed. The
+//! text passes through a window, so a log of any length takes the same memory.
 
 mod cloudtrail;
 mod debug_logs;
