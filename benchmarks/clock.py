@@ -1,18 +1,49 @@
-"""Prints what the `shared` clock saves and costs, as a Markdown table. The `python` on the path needs boto3."""
+"""Prints what the default clock saves and costs, as a Markdown table.
 
+The `python` on the path needs boto3. TERRAFORM_TOOLS names a folder that `tests/terraform/install.sh` has filled.
+"""
+
+import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from measure import EMR_SIM, ROOT, median, seconds
 
 STARTS = 20
+CLUSTER = """
+provider "aws" {}
+
+resource "aws_emr_cluster" "etl" {
+  name          = "etl"
+  release_label = "emr-7.2.0"
+  service_role  = "EMR_DefaultRole"
+  ec2_attributes { instance_profile = "EMR_EC2_DefaultRole" }
+  master_instance_group { instance_type = "m5.xlarge" }
+}
+"""
 
 
-def launcher(clock: str) -> float:
-    return seconds("exec", "--clock", clock, "--", sys.executable, "examples/launcher.py")
+def launcher() -> float:
+    return seconds("exec", "--", sys.executable, "examples/launcher.py")
+
+
+def terraform() -> int:
+    """Returns the seconds that Terraform itself reports for the creation of a cluster."""
+    tools = Path(os.environ["TERRAFORM_TOOLS"]).resolve()
+    offline = [str(ROOT / "tests/offline"), str(EMR_SIM), "exec", "--", str(tools / "terraform-1.15.5/bin/terraform")]
+    plugins = tools / "terraform-provider-aws-6.46.0/lib/terraform-providers"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "main.tf").write_text(CLUSTER)
+        subprocess.run([*offline, "init", f"-plugin-dir={plugins}"], cwd=folder, capture_output=True, check=True)
+        apply = [*offline, "apply", "-auto-approve", "-no-color"]
+        printed = subprocess.run(apply, cwd=folder, capture_output=True, text=True, check=True).stdout
+    [(minutes, rest)] = re.findall(r"Creation complete after (?:(\d+)m)?(\d+)s", printed)
+    return int(minutes or 0) * 60 + int(rest)
 
 
 def explore() -> float:
@@ -29,18 +60,16 @@ def explore() -> float:
 def added_start(*program: str) -> float:
     """Returns the milliseconds that the clock adds to a whole run of `exec`, for a program that does nothing."""
     differences = [
-        seconds("exec", "--clock=shared", "--", *program) - seconds("exec", "--clock=auto", "--", *program)
+        seconds("exec", "--", *program) - seconds("exec", "--clock=manual", "--", *program)
         for _ in range(STARTS)
     ]
     return statistics.median(differences) * 1000
 
 
 def main() -> None:
-    auto = launcher("auto")
-    shared = median(lambda: launcher("shared"))
     print("\n| measure | result |\n|---|--:|")
-    print(f"| the launcher under the `auto` clock | {auto:.0f} s |")
-    print(f"| the launcher under the `shared` clock | {shared:.2f} s |")
+    print(f"| the launcher | {median(launcher):.2f} s |")
+    print(f"| Terraform creates a cluster | {terraform()} s |")
     print(f"| `explore`, 100 seeds of the launcher, on two cores | {explore():.0f} s |")
     print(f"| added to Python's start | {added_start(sys.executable, '-c', 'import datetime'):.0f} ms |")
     print(f"| added to Node's start | {added_start('node', '-e', ''):.0f} ms |")

@@ -45,7 +45,7 @@ jobs:
       - run: pip install -r .ci/requirements.txt -r tests/clients/requirements-boto3.txt
       - run: maturin build --profile dev --out dist && pip install dist/*.whl
       - run: emr-sim run scenarios/library scenarios/conformance scenarios/rules
-      - run: emr-sim exec --clock shared --strict --html report.html -- python examples/launcher.py
+      - run: emr-sim exec --strict --html report.html -- python examples/launcher.py
       - run: pytest tests/python/test_fixture.py
 
   oldest-rust:

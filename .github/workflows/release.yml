@@ -33,7 +33,7 @@ jobs:
         run: |
           pip install boto3 dist/*.whl
           emr-sim run
-          emr-sim exec --clock shared --strict -- python examples/launcher.py
+          emr-sim exec --strict -- python examples/launcher.py
       - name: Pack the wheel's own binary
         run: |
           python -m zipfile --extract dist/*.whl unpacked

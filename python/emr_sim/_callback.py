@@ -37,13 +37,13 @@ class Callback:
         self.failed_assertions: list[BaseException] = []
         self._server = server
         server.control("PUT", "callback")
-        threading.Thread(target=self._fetch_steps, daemon=True).start()
+        threading.Thread(target=self._fetch_steps, name="emr-sim steps", daemon=True).start()
 
     def _fetch_steps(self) -> None:
         try:
             while True:
                 if members := self._server.control("POST", "callback/next"):
-                    threading.Thread(target=self._run, args=[Step(**members)], daemon=True).start()
+                    threading.Thread(target=self._run, args=[Step(**members)], name="emr-sim step", daemon=True).start()
         except SimulatorError:
             pass  # The server has ended.
 

@@ -1,4 +1,4 @@
-"""Puts this process on a server's shared clock, with the hook that the server has written for child processes."""
+"""Puts this process on a server's clock, with the hook that the server has written for child processes."""
 
 import importlib
 import sys

@@ -74,6 +74,11 @@ class _Listener(ThreadingHTTPServer):
     #: Each request comes on a connection of its own.
     request_queue_size = 256
 
+    def process_request_thread(self, *arguments: Any) -> None:
+        # The clock's hook does not take a thread of this name for a part of the test.
+        threading.current_thread().name = "emr-sim bridge"
+        super().process_request_thread(*arguments)
+
 
 class _Bridge(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"

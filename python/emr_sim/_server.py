@@ -34,7 +34,7 @@ class Server:
     """It ends when its standard input closes, so it cannot outlive this process, however that ends."""
 
     def __init__(self, flags: Sequence[str]) -> None:
-        command = [_binary(), "serve", "--port=0", "--quiet", "--exit-with-stdin", "--proxy", *flags]
+        command = [_binary(), "serve", "--port=0", "--quiet", "--exit-with-stdin", "--private", *flags]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("EMR_SIM_")}
         pipe = subprocess.PIPE
         # In a session of its own, the server is spared a terminal's Ctrl-C, and is there for the teardown.

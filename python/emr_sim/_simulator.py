@@ -178,11 +178,11 @@ class EmrSim:
         self._control("PUT", "companion", {"attached": attached})
 
     def now(self) -> datetime:
-        """The account's time. Under the `auto` clock a cluster that is being polled runs ahead of it."""
+        """The account's time."""
         return datetime.fromisoformat(self._control("GET", "health")["now"].replace("Z", "+00:00"))
 
     def advance(self, by: str | float | timedelta) -> None:
-        """Moves time on: by `"10m"`, a `timedelta`, or a number of seconds. A shared clock shows it at once."""
+        """Moves time on: by `"10m"`, a `timedelta`, or a number of seconds. The test's own clocks move too."""
         self._control("POST", "advance", {"by": by if isinstance(by, str | timedelta) else timedelta(seconds=by)})
 
     def set_world(self, world: Mapping[str, Any] | str | os.PathLike[str]) -> None:

@@ -6,7 +6,7 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
     sync::Arc,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use emr_sim_report::{Outcome, Verdict, checks::final_findings};
@@ -15,7 +15,7 @@ use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
     BoxFuture,
-    clock::{SharedClock, pauses::Pauses},
+    clock::SharedClock,
     driver::Driver,
     http::{CallLog, Server},
     listen::listen_on_loopback,
@@ -29,6 +29,10 @@ use crate::{
 pub struct SessionOptions {
     /// Where it listens. Without this, it takes a free port on loopback.
     pub listener: Option<TcpListener>,
+    /// Whether it serves one test, whose program can then share the simulator's time.
+    pub is_private: bool,
+    /// Whether the same calls must get the same answers, however long a client pauses between them.
+    pub ignores_pauses: bool,
     /// Whether steps run as processes on this machine.
     pub runs_steps: bool,
     /// Whether clients that ignore the endpoint are caught.
@@ -51,9 +55,8 @@ pub struct Session {
     driver: Arc<Driver>,
     keeps_recording: bool,
     started: Instant,
-    pauses: Arc<Pauses>,
     _server: JoinSet<()>,
-    _shared_clock: Option<SharedClock>,
+    shared_clock: Option<SharedClock>,
     _proxy: Option<Proxy>,
 }
 
@@ -95,7 +98,12 @@ impl Session {
             });
         }
         let mut shared_clock = None;
-        if driver.lock().time().clock.jumps_for_sleeps() {
+        if driver
+            .lock()
+            .time()
+            .clock
+            .jumps_for_sleeps(options.is_private)
+        {
             let executable = options.executable.as_deref();
             let started = SharedClock::start(&driver, executable, &mut redirections).await;
             shared_clock = Some(started.map_err(|error| {
@@ -103,11 +111,10 @@ impl Session {
             })?);
         }
 
-        let pauses = Arc::<Pauses>::default();
         let server = Server {
             driver: driver.clone(),
             log: options.logs_calls.then(CallLog::start),
-            pauses: pauses.clone(),
+            pauses_from: (!options.ignores_pauses).then(Instant::now),
             shared_clock: shared_clock.as_ref().map(|clock| clock.server.clone()),
         };
         Ok(Self {
@@ -117,9 +124,8 @@ impl Session {
             driver,
             keeps_recording: options.keeps_recording,
             started: Instant::now(),
-            pauses,
             _server: JoinSet::from_iter([server.serve(listener)]),
-            _shared_clock: shared_clock,
+            shared_clock,
             _proxy: proxy,
         })
     }
@@ -129,11 +135,10 @@ impl Session {
         self.redirections.pointed_at(&self.url, account, region)
     }
 
-    /// Returns how long a program that has ended slept between its polls, if that was most of the
-    /// session and the shared clock would have saved it.
-    pub fn long_sleep(&self) -> Option<Duration> {
-        let asleep = self.pauses.long_sleep(self.started.elapsed())?;
-        self.driver.config.clock.jumps_for_reads().then_some(asleep)
+    /// Returns whether a client has waited in a way that no hook saw, so that its polls moved time.
+    pub fn has_poll_moved_time(&self) -> bool {
+        let clock = self.shared_clock.as_ref();
+        clock.is_some_and(|clock| clock.server.has_poll_moved_time())
     }
 
     /// Makes the last deliveries unless `give_up` comes first, ends the steps that are running, and

@@ -22,9 +22,11 @@ mod wire;
 mod world;
 
 pub use catalogue::is_aws_host;
-pub use clock::{Clock, CommonTime};
+pub use clock::{ClientKind, Clock, CommonTime};
 pub use cluster::context::StepRunner;
-pub use engine::{Config, Control, ForwardedCall, History, Input, Occasion, S3Change, Simulator};
+pub use engine::{
+    Activity, Config, Control, ForwardedCall, History, Input, Occasion, S3Change, Simulator,
+};
 pub use id::{AccountId, ClusterId, Scope, StepId, digest};
 pub use journal::Journal;
 pub use limits::MAX_BODY_BYTES;

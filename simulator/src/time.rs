@@ -36,6 +36,23 @@ impl Time {
         Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
     }
 
+    /// Reads a time as a signature has it, such as `20260101T000000Z`.
+    pub(crate) fn from_signing_date(text: &str) -> Option<Self> {
+        let parts = [0..4, 4..6, 6..11, 11..13, 13..16].map(|range| text.get(range));
+        let [year, month, day_and_hour, minute, second] = parts;
+        let long_form = format!(
+            "{}-{}-{}:{}:{}",
+            year?, month?, day_and_hour?, minute?, second?
+        );
+        long_form.parse().ok()
+    }
+
+    /// Returns the time as a `Date` header has it, if it can.
+    pub fn http_date(self) -> Option<String> {
+        let whole_seconds = DateTime::from_secs(self.0.div_euclid(1000));
+        whole_seconds.fmt(Format::HttpDate).ok()
+    }
+
     pub(crate) fn is_end_of_time(self) -> bool {
         self.0 == Self::LAST_MILLIS
     }

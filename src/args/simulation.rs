@@ -63,6 +63,7 @@ impl Simulation {
     pub(crate) fn session_options(&self) -> SessionOptions {
         SessionOptions {
             runs_steps: self.run_steps,
+            ignores_pauses: self.start_time.is_some(),
             executable: env::current_exe().ok(),
             ..SessionOptions::default()
         }

@@ -1,14 +1,11 @@
 //! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
 
-use std::{
-    collections::BTreeSet, ffi::OsString, io, path::PathBuf, process::ExitCode, time::Duration,
-};
+use std::{collections::BTreeSet, ffi::OsString, io, path::PathBuf, process::ExitCode};
 
 use emr_sim_document::text::plain;
 use emr_sim_report::{
     Outcome, Verdict,
     checks::{Finding, check_id},
-    text,
 };
 use emr_sim_server::{Session, SessionOptions, process::Program};
 use emr_sim_simulator::{
@@ -28,6 +25,9 @@ const JOURNAL_BYTES: usize = 256 << 20;
 const NOT_FOUND: u8 = 127;
 /// A shell exits with this status when it finds a program and cannot run it.
 const NOT_RUNNABLE: u8 = 126;
+
+const LIMITS_NOT_TESTED: &str = "emr-sim: the program waited in a way that cannot be hooked, so its \
+                                 polls moved time, and its time limits were not tested";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -57,6 +57,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     };
     let driver = args.simulation.driver(config, &args.allow).await?;
     let options = SessionOptions {
+        is_private: true,
         has_proxy: true,
         keeps_recording: true,
         ..args.simulation.session_options()
@@ -72,7 +73,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     };
     let ended = program.exec(args.reports.has_page()).await;
     session.has_client_failed = ended.as_ref().is_ok_and(|&(exit_code, _)| exit_code != 0);
-    let long_sleep = session.long_sleep();
+    let has_poll_moved_time = session.has_poll_moved_time();
     let signals = Signals::watch("interrupted")?;
     let mut outcome = session.finish(signals.interrupt.wait()).await;
 
@@ -83,7 +84,9 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         Ok((exit_code, printed)) => {
             outcome.output = anstream::adapter::strip_str(&printed).to_string();
             print_summary(&outcome);
-            print_long_sleep(long_sleep, outcome.real);
+            if has_poll_moved_time {
+                output::print_to_stderr(LIMITS_NOT_TESTED);
+            }
             judge(&mut outcome, exit_code, args.strict)
         }
         Err(error) => judge_not_run(&mut outcome, &error),
@@ -127,16 +130,6 @@ fn judge_not_run(outcome: &mut Outcome, error: &io::Error) -> u8 {
         io::ErrorKind::NotFound => NOT_FOUND,
         _ => NOT_RUNNABLE,
     }
-}
-
-fn print_long_sleep(asleep: Option<Duration>, run_time: Duration) {
-    let Some(asleep) = asleep else { return };
-    output::print_to_stderr(format_args!(
-        "emr-sim: the program slept for {} of its {}; with `--clock shared`, the sleeps of \
-         Python, Node and shell scripts return at once",
-        text::length(asleep),
-        text::length(run_time)
-    ));
 }
 
 fn print_summary(outcome: &Outcome) {

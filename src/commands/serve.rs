@@ -44,9 +44,9 @@ struct FixtureArgs {
     /// The region of the test. With this, the `environment` line has all of the test's variables
     #[arg(long, hide = true)]
     region: Option<String>,
-    /// Catch the clients that ignore the endpoint
+    /// Serve one test: share its time, and catch the clients that ignore the endpoint
     #[arg(long, hide = true)]
-    proxy: bool,
+    private: bool,
     /// Leave the companion alone until a control call attaches it
     #[arg(long, hide = true)]
     companion_detached: bool,
@@ -75,7 +75,8 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     }
     let options = SessionOptions {
         listener: Some(listener),
-        has_proxy: fixture.proxy,
+        is_private: fixture.private,
+        has_proxy: fixture.private,
         logs_calls: !args.quiet,
         ..args.simulation.session_options()
     };

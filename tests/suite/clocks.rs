@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Adds each timestamp in an answer to `found`, by its path. An item of a list goes by its id.
-fn collect_timestamps(value: &Value, path: &str, found: &mut BTreeMap<String, Time>) {
+pub(crate) fn collect_timestamps(value: &Value, path: &str, found: &mut BTreeMap<String, Time>) {
     match value {
         Value::Object(members) => {
             for (name, member) in members {

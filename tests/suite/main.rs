@@ -19,6 +19,7 @@ mod nothing_lost;
 mod operations;
 mod outputs;
 mod pastes;
+mod polls;
 mod proxy;
 mod real_steps;
 mod recipe;

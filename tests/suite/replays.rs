@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use emr_sim_report::page::LivePage;
 use emr_sim_scenarios::generate::scenario_from;
-use emr_sim_simulator::{Clock, Control, Journal, Request, journal::EntryKind};
+use emr_sim_simulator::{Clock, Control, Input, Journal, Request, journal::EntryKind};
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use crate::{
     moves::{Move, moves},
     support::{
-        Core, Folder, command_step, config_with, every_clock, items, launch_request, seeded,
-        signature,
+        Core, Folder, command_step, config_with, every_clock, every_program, items, launch_request,
+        seeded, signature,
     },
 };
 
@@ -198,6 +198,29 @@ proptest! {
         prop_assert_eq!(&saved_and_opened(&journal), &journal);
         prop_assert_eq!(json!(core.0.history(None).recording()).to_string(), json!(journal).to_string());
         let scenario = scenario_from(journal).unwrap();
+        prop_assert!(scenario.passes, "{:?}", scenario.warnings);
+    }
+
+    /// A program's polls move time by other rules than a scenario's, and its pauses are not kept.
+    #[test]
+    fn so_does_the_journal_of_a_program_under_auto(
+        client in every_program(),
+        shares_time: bool,
+        world in select(worlds()),
+        moves in moves(),
+        pauses in prop::collection::vec(select(&[0, 0, 1, 2, 30]), 41),
+    ) {
+        let mut config = config_with(Clock::Auto);
+        config.world = parsed(world);
+        let mut core = Core::with(config);
+        core.0.apply(Input::ShareTime(shares_time));
+        core.1.client = client;
+        for (next, pause) in moves.iter().zip(pauses) {
+            core.1.real_time += Duration::from_secs(pause);
+            next.play_as_client(&mut core);
+        }
+
+        let scenario = scenario_from(core.journal()).unwrap();
         prop_assert!(scenario.passes, "{:?}", scenario.warnings);
     }
 }

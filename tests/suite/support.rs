@@ -12,7 +12,7 @@ use std::{
 use emr_sim_document::Mistake;
 use emr_sim_report::checks::{CheckedSimulator, Checker, Finding, findings_so_far};
 use emr_sim_simulator::{
-    Clock, Config, Control, Event, Fault, Input, Journal, Request, Simulator, World,
+    ClientKind, Clock, Config, Control, Event, Fault, Input, Journal, Request, Simulator, World,
 };
 use proptest::{
     sample::select,
@@ -116,6 +116,11 @@ pub(crate) fn scaling_rule(name: &str, adjustment: i32) -> Value {
     })
 }
 
+/// Returns a strategy for the programs that may call over HTTP.
+pub(crate) fn every_program() -> impl Strategy<Value = ClientKind> {
+    select(vec![ClientKind::Hooked { thread: 0 }, ClientKind::Unhooked])
+}
+
 pub(crate) fn launch_request(name: &str) -> Value {
     json!({
         "Name": name,
@@ -143,7 +148,15 @@ pub(crate) fn signature(key: &str, service: &str) -> String {
 }
 
 /// The core, on the manual clock unless told otherwise.
-pub(crate) struct Core(pub(crate) CheckedSimulator);
+pub(crate) struct Core(pub(crate) CheckedSimulator, pub(crate) Sender);
+
+/// Who the next requests to a core come from, and when.
+#[derive(Default)]
+pub(crate) struct Sender {
+    pub(crate) client: ClientKind,
+    pub(crate) is_waiter: bool,
+    pub(crate) real_time: Duration,
+}
 
 impl Core {
     pub(crate) fn new() -> Self {
@@ -155,7 +168,10 @@ impl Core {
     }
 
     pub(crate) fn with(config: Config) -> Self {
-        Self(Simulator::new(config, Checker::default()))
+        Self(
+            Simulator::new(config, Checker::default()),
+            Sender::default(),
+        )
     }
 
     pub(crate) fn set_world(&mut self, world: World) -> Result<(), Mistake> {
@@ -189,10 +205,15 @@ impl Core {
 
     pub(crate) fn send(&mut self, operation: &str, body: &[u8]) -> (u16, Value) {
         let target = format!("ElasticMapReduce.{operation}");
-        let reply = self.0.handle(&Request::new(
-            |name| (name == "x-amz-target").then_some(&target),
-            body,
-        ));
+        let header = |name: &str| match name {
+            "x-amz-target" => Some(target.as_str()),
+            "user-agent" if self.1.is_waiter => Some("test m/B"),
+            _ => None,
+        };
+        let mut request = Request::new(header, body);
+        request.client = self.1.client;
+        request.real_time = self.1.real_time;
+        let reply = self.0.handle(&request);
         (
             reply.status,
             serde_json::from_slice(&reply.body).unwrap_or_default(),

@@ -56,6 +56,22 @@ async fn steps(emr: &TestEmr, cluster: &str) -> Vec<(String, StepState)> {
         .collect()
 }
 
+#[tokio::test]
+async fn two_looks_move_nothing_and_a_waiter_gives_up_on_a_long_step_as_on_aws() {
+    let emr = TestEmr::new();
+    emr.set_world("steps: [{duration: 3h}]".parse().unwrap());
+    let cluster = launch(&emr, &["load"]).await;
+    let (step, _) = steps(&emr, &cluster).await.remove(0);
+    assert_eq!(steps(&emr, &cluster).await[0].1, StepState::Pending);
+
+    let wait = async |limit| {
+        let waiter = emr.client().wait_until_step_complete();
+        waiter.cluster_id(&cluster).step_id(&step).wait(limit).await
+    };
+    assert!(wait(HOUR).await.is_err());
+    assert!(wait(3 * HOUR).await.is_ok());
+}
+
 proptest::proptest! {
     #![proptest_config(seeded(12))]
 

@@ -48,6 +48,7 @@ pub(crate) enum ApiAction {
         body: Body,
         service: Option<String>,
         is_from_waiter: bool,
+        only_looks: bool,
     },
     Poll {
         operation: String,
@@ -118,13 +119,14 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "call",
-        companions: &[CALLING, &["with", "body", "service", "waiter"]],
+        companions: &[CALLING, &["with", "body", "service", "waiter", "look"]],
         read: |step| {
             Some(StepAction::Api(ApiAction::Call {
                 operation: step.call.clone()?,
                 body: body(step),
                 service: step.service.clone(),
                 is_from_waiter: step.waiter,
+                only_looks: step.look,
             }))
         },
     },

@@ -105,6 +105,8 @@ optional_keys! {
         service: Option<String>,
         /// For `call`: mark it as a stock waiter of boto3 marks its reads.
         waiter: bool,
+        /// For `call`: it only looks, so the `auto` clock does not take it for a poll.
+        look: bool,
         /// For `run`: the working folder, from the scenario's own.
         dir: Option<PathBuf>,
         /// For `import`: also apply the spec.

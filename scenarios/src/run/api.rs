@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use emr_sim_simulator::{Input, Request, launch_request};
+use emr_sim_simulator::{ClientKind, Input, Request, launch_request};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -101,20 +101,25 @@ impl Runner<'_> {
         let authorization = format!(
             "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request"
         );
-        let is_from_waiter = matches!(
-            step.action,
+        let (is_from_waiter, only_looks) = match step.action {
             StepAction::Api(ApiAction::Call {
-                is_from_waiter: true,
+                is_from_waiter,
+                only_looks,
                 ..
-            })
-        );
+            }) => (is_from_waiter, only_looks),
+            _ => (false, false),
+        };
         let header = |name: &str| match name {
             "user-agent" if is_from_waiter => Some(WAITER_USER_AGENT),
             "x-amz-target" => Some(target.as_str()),
             "authorization" => Some(authorization.as_str()),
             _ => None,
         };
-        match transport.send(&Request::new(header, body.as_bytes())).await {
+        let mut request = Request::new(header, body.as_bytes());
+        if only_looks {
+            request.client = ClientKind::Onlooker;
+        }
+        match transport.send(&request).await {
             Ok(reply) => StepAnswer::decode(
                 reply.status,
                 &reply.body,

@@ -132,6 +132,7 @@ impl Runner<'_> {
         timeout: Span,
     ) -> io::Result<Option<Output>> {
         let options = SessionOptions {
+            is_private: true,
             has_proxy: true,
             executable: self.options.executable.clone(),
             ..SessionOptions::default()

@@ -13,8 +13,8 @@ use emr_sim_report::{
 };
 use emr_sim_server::Driver;
 use emr_sim_simulator::{
-    AccountId, Config, Control, DEFAULT_REGION, Event, Fault, Journal, Operation, Time, World,
-    journal::Call,
+    AccountId, ClientKind, Config, Control, DEFAULT_REGION, Event, Fault, Input, Journal,
+    Operation, Time, World, journal::Call,
 };
 use serde_json::Value;
 
@@ -68,7 +68,11 @@ impl TestEmr {
         accept(config.world.check());
         let seed = config.seed;
         let account = config.account;
-        let transport = InProcessTransport::new(Driver::new(config).into(), account);
+        let shares_time = config.clock.jumps_for_sleeps(true);
+        let mut transport = InProcessTransport::new(Driver::new(config).into(), account);
+        // The SDK's sleeps and its clock are the simulator's, as a hooked program's are.
+        transport.client = ClientKind::Hooked { thread: 0 };
+        transport.driver.lock().apply(Input::ShareTime(shares_time));
         Self {
             client: transport.client(region, seed),
             transport,

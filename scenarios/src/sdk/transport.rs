@@ -26,7 +26,7 @@ use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
 use emr_sim_server::Driver;
-use emr_sim_simulator::{AccountId, Input, Reply, Request};
+use emr_sim_simulator::{AccountId, ClientKind, Input, Reply, Request};
 
 use super::step_callback::StepCallback;
 
@@ -35,6 +35,8 @@ use super::step_callback::StepCallback;
 pub(crate) struct InProcessTransport {
     pub(super) driver: Arc<Driver>,
     pub(crate) account: AccountId,
+    /// Who the SDK's requests are taken to come from.
+    pub(super) client: ClientKind,
     pub(super) callback: StepCallback,
 }
 
@@ -50,6 +52,7 @@ impl InProcessTransport {
         Self {
             driver,
             account,
+            client: ClientKind::Scenario,
             callback,
         }
     }
@@ -108,7 +111,8 @@ impl HttpConnector for InProcessTransport {
         let transport = self.clone();
         HttpConnectorFuture::new(async move {
             let body = request.body().bytes().unwrap_or_default();
-            let request = Request::new(|name| request.headers().get(name), body);
+            let mut request = Request::new(|name| request.headers().get(name), body);
+            request.client = transport.client;
             let response = transport.send(&request).await.ok().and_then(http_response);
             let reset = io::Error::from(io::ErrorKind::ConnectionReset);
             response.ok_or(ConnectorError::io(reset.into()))

@@ -1,5 +1,5 @@
 // This process's link to the simulator's clock: a file that gives the time, and a port that takes sleeps.
-// The simulator's `shared_clock` module describes the file and the messages.
+// The server's `clock::file` and `clock::message` describe them.
 "use strict";
 
 const { openSync, readSync } = require("node:fs");
@@ -11,12 +11,22 @@ const SKIPPED_AT = 16;
 
 const realNanoseconds = process.hrtime.bigint;
 
+/** @param {string} sleeper */
+function fullName(sleeper) {
+  return `${process.pid}.${threadId}.${sleeper}`;
+}
+
 class SharedClock {
   #file;
   #buffer = Buffer.alloc(8);
   #port;
   #headStart;
-  #hasAnnounced = false;
+  /** @type {import("node:net").Socket | undefined} */
+  #connection;
+  #sleepsStarted = 0;
+  /** @type {Map<number, () => void>} */
+  #wakers = new Map();
+  #isPaused = false;
 
   /** @param {string} clockFile */
   constructor(clockFile) {
@@ -46,42 +56,63 @@ class SharedClock {
     return Number(realNanoseconds() / 1000n) / 1000;
   }
 
-  /** Returns the shared monotonic clock, in milliseconds. */
-  monotonic() {
-    return this.realMonotonic() + this.skipped();
-  }
-
-  /** Tells the simulator, once, that an EMR client here is on its clock. */
-  announce() {
-    if (!this.#hasAnnounced) {
-      this.#hasAnnounced = true;
-      this.#send("hello").end();
-    }
-  }
-
   /**
-   * Starts a sleep, and returns a function that cancels it. If the simulator has gone, the sleep never ends.
-   * @param {number} milliseconds
-   * @param {"now" | "never"} drive Says whether the sleep may make time jump.
+   * Starts a sleep, and returns its number. If the simulator has gone, the sleep never ends.
+   * @param {{ sleeper: string, milliseconds: number, follows: string, place: string }} sleep
    * @param {() => void} onWake
    */
-  sleep(milliseconds, drive, onWake) {
+  sleep({ sleeper, milliseconds, follows, place }, onWake) {
+    const number = ++this.#sleepsStarted;
+    this.#wakers.set(number, onWake);
     const length = Math.ceil(Math.max(milliseconds, 0));
-    const connection = this.#send(`sleep ${process.pid}.${threadId} ${length} ${drive}`);
-    connection.once("data", () => {
-      connection.destroy();
-      onWake();
-    });
-    return () => void connection.destroy();
+    this.#send(`sleep ${number} ${fullName(sleeper)} ${length} ${follows} ${place}`);
+    return number;
+  }
+
+  /** @param {number} sleep */
+  bringToForeground(sleep) {
+    this.#send(`foreground ${sleep}`);
+  }
+
+  /** @param {number} sleep */
+  cancel(sleep) {
+    if (this.#wakers.delete(sleep)) this.#send(`cancel ${sleep}`);
+  }
+
+  /** @param {string} sleeper */
+  reportDone(sleeper) {
+    this.#send(`done ${fullName(sleeper)}`);
+  }
+
+  /** @param {boolean} isPaused Says whether this process's sleeps are to leave time alone. */
+  setPaused(isPaused) {
+    if (isPaused === this.#isPaused) return;
+    this.#isPaused = isPaused;
+    this.#send(isPaused ? "pause" : "resume");
   }
 
   /** @param {string} line */
   #send(line) {
+    this.#connection ??= this.#connect();
+    this.#connection.write(`${line}\n`);
+  }
+
+  #connect() {
     // A program that never sleeps does not pay for loading this module.
-    const connection = require("node:net").connect(this.#port, "127.0.0.1");
+    const connection = require("node:net").connect({ port: this.#port, host: "127.0.0.1", noDelay: true });
+    let unread = "";
+    connection.on("data", (received) => {
+      const lines = `${unread}${received}`.split("\n");
+      unread = lines.pop() ?? "";
+      for (const sleep of lines.map(Number)) {
+        const onWake = this.#wakers.get(sleep);
+        this.#wakers.delete(sleep);
+        onWake?.();
+      }
+    });
     connection.on("error", () => {});
-    connection.write(`${line}\n`);
-    // The program's own timer decides whether the process stays alive.
+    connection.write("process\n");
+    // The program's own timers decide whether the process stays alive.
     return connection.unref();
   }
 }

@@ -4,6 +4,8 @@
 const timerPromises = require("node:timers/promises");
 const { promisify } = require("node:util");
 
+const { isCalledByRunner } = require("./runners.cjs");
+
 /** @typedef {import("./scheduler.cjs").Kind} Kind */
 /** @typedef {import("./scheduler.cjs").Scheduler} Scheduler */
 /** @typedef {import("./scheduler.cjs").Timer} Timer */
@@ -12,9 +14,10 @@ const real = { setTimeout, setInterval, clearTimeout, promiseTimeout: timerPromi
 
 /**
  * A promise's `resolve` is a built-in function with no name.
- * @param {Function} callback
+ * @param {unknown} callback
  */
 function isPromiseResolver(callback) {
+  if (typeof callback !== "function") return false;
   return callback.name === "" && Function.prototype.toString.call(callback).includes("[native code]");
 }
 
@@ -25,15 +28,14 @@ function isPromiseResolver(callback) {
  * @param {number | undefined} delay
  * @param {unknown[]} args
  */
-function startTimer(scheduler, kind, callback, delay, args) {
-  const start = kind === "interval" ? real.setInterval : real.setTimeout;
-  const timer = /** @type {Timer} */ (start(fire, delay));
+function startFollowedTimer(scheduler, kind, callback, delay, args) {
+  const timer = /** @type {Timer} */ (realStarterOf(kind)(fire, delay));
   // Node has made the delay a valid number.
   const length = timer._idleTimeout;
 
   function fire() {
-    scheduler.forget(timer);
-    if (kind === "interval") scheduler.follow(timer, kind, length);
+    scheduler.noteFired(timer);
+    if (kind === "interval") scheduler.follow(timer, kind, length, false);
     callback.apply(timer, args);
   }
 
@@ -48,18 +50,32 @@ function startTimer(scheduler, kind, callback, delay, args) {
   return timer;
 }
 
+/** @type {(kind: Kind) => (callback: any, delay?: number, ...args: unknown[]) => NodeJS.Timeout} */
+function realStarterOf(kind) {
+  return kind === "interval" ? real.setInterval : real.setTimeout;
+}
+
 /** @param {Scheduler} scheduler */
 function patchTimers(scheduler) {
+  /**
+   * Starts a timer for whoever has called `callee`. It is a plain one unless the simulator needs to know of it.
+   * @type {(callee: Function, kind: Kind, callback: any, delay?: number, args?: unknown[]) => NodeJS.Timeout}
+   */
+  function startTimer(callee, kind, callback, delay, args = []) {
+    const isFollowed =
+      typeof callback === "function" && scheduler.isWorthFollowing(kind, Number(delay)) && !isCalledByRunner(callee);
+    if (isFollowed) return startFollowedTimer(scheduler, kind, callback, delay, args);
+    return realStarterOf(kind)(callback, delay, ...args);
+  }
+
   /** @type {(callback: any, delay?: number, ...args: unknown[]) => NodeJS.Timeout} */
   function setTimeout(callback, delay, ...args) {
-    if (typeof callback !== "function") return real.setTimeout(callback, delay);
-    return startTimer(scheduler, isPromiseResolver(callback) ? "sleep" : "timeout", callback, delay, args);
+    return startTimer(setTimeout, isPromiseResolver(callback) ? "sleep" : "timeout", callback, delay, args);
   }
 
   /** @type {(callback: any, delay?: number, ...args: unknown[]) => NodeJS.Timeout} */
   function setInterval(callback, delay, ...args) {
-    if (typeof callback !== "function") return real.setInterval(callback, delay);
-    return startTimer(scheduler, "interval", callback, delay, args);
+    return startTimer(setInterval, "interval", callback, delay, args);
   }
 
   /** @param {any} timer */
@@ -75,7 +91,7 @@ function patchTimers(scheduler) {
       // Node's own function makes the error for a signal that has been aborted.
       const abort = () => resolve(real.promiseTimeout(delay, value, options));
       if (signal?.aborted) return abort();
-      const timer = startTimer(scheduler, "sleep", finish, delay, []);
+      const timer = startTimer(sleep, "sleep", finish, delay);
       if (!ref) timer.unref();
       signal?.addEventListener("abort", cancel, { once: true });
 
@@ -91,9 +107,39 @@ function patchTimers(scheduler) {
     });
   }
 
+  /** @type {(delay?: number, value?: any, options?: import("node:timers").TimerOptions) => AsyncGenerator<any>} */
+  async function* ticks(delay, value, options = {}) {
+    const { signal, ref = true } = options;
+    let unread = 0;
+    let wake = () => {};
+    const stop = () => {
+      clearTimeout(timer);
+      wake();
+    };
+    const tick = () => {
+      unread += 1;
+      wake();
+    };
+    const timer = startFollowedTimer(scheduler, "interval", tick, delay, []);
+    if (!ref) timer.unref();
+    signal?.addEventListener("abort", stop, { once: true });
+    try {
+      while (unread > 0 || !signal?.aborted) {
+        if (unread === 0) await new Promise((resolve) => (wake = () => resolve(undefined)));
+        for (; unread > 0; unread -= 1) yield value;
+      }
+      // Node's own function makes the error for a signal that has been aborted.
+      await real.promiseTimeout(delay, value, options);
+    } finally {
+      signal?.removeEventListener("abort", stop);
+      clearTimeout(timer);
+    }
+  }
+
   Object.defineProperty(setTimeout, promisify.custom, { value: sleep });
   Object.assign(globalThis, { setTimeout, setInterval, clearTimeout, clearInterval: clearTimeout });
   timerPromises.setTimeout = sleep;
+  timerPromises.setInterval = ticks;
   timerPromises.scheduler.wait = (delay, options) => sleep(delay, undefined, options);
 }
 

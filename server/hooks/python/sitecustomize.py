@@ -1,35 +1,28 @@
-"""Puts Python on emr-sim's shared clock. Python imports this file at its start, because PYTHONPATH names its folder."""
+"""Puts Python on emr-sim's clock. Python imports this file at its start, because PYTHONPATH names its folder.
+
+Any Python may do so, version 2 among them. So this file defines no function, which would need annotations.
+"""
 
 import os
 import sys
 
+_clock_file = os.environ.get("EMR_SIM_CLOCK_FILE")
+# A process that outlives the simulator may start others, and those keep real time.
+if _clock_file and sys.hexversion >= 0x03090000 and os.path.exists(_clock_file):
+    import _emr_sim_clock
 
-def _join_shared_clock() -> None:
-    clock_file = os.environ.get("EMR_SIM_CLOCK_FILE")
-    # An older Python waits in real time, and the simulator tells it so.
-    is_supported = sys.hexversion >= 0x03090000
-    # A process that outlives the simulator may start others, and those keep real time.
-    if clock_file and is_supported and os.path.exists(clock_file):
-        import _emr_sim_clock
+    _emr_sim_clock.install(_clock_file)
 
-        _emr_sim_clock.install(clock_file)
-
-
-def _run_next_sitecustomize() -> None:
-    """Imports the `sitecustomize` that this one hides. Debian has one, and so may the user."""
-    folder = os.path.dirname(__file__)
-    position = sys.path.index(folder)
-    ours = sys.modules.pop("sitecustomize")
-    del sys.path[position]
-    try:
-        __import__("sitecustomize")
-    except ModuleNotFoundError as error:
-        if error.name != "sitecustomize":
-            raise
-    finally:
-        sys.path.insert(position, folder)
-        sys.modules.setdefault("sitecustomize", ours)
-
-
-_join_shared_clock()
-_run_next_sitecustomize()
+# This file hides any other `sitecustomize`. Debian has one, and so may the user.
+_folder = os.path.dirname(__file__)
+_position = sys.path.index(_folder)
+_ours = sys.modules.pop("sitecustomize")
+del sys.path[_position]
+try:
+    __import__("sitecustomize")
+except ImportError as error:
+    if getattr(error, "name", "sitecustomize") != "sitecustomize":
+        raise
+finally:
+    sys.path.insert(_position, _folder)
+    sys.modules.setdefault("sitecustomize", _ours)

@@ -1,12 +1,13 @@
 //! The file from which every process reads the time.
 //!
-//! It holds three little-endian 64-bit integers:
+//! It holds four little-endian 64-bit integers:
 //!
 //! 1. The port that takes sleeps.
 //! 2. The head start: the milliseconds by which the simulator was ahead of real time at first.
 //! 3. The milliseconds that have been jumped over since. Only this number changes.
+//! 4. 1 under the `shared` clock, and 0 under `auto`.
 //!
-//! A program adds the last two to its wall clock, and the last one to its monotonic clock.
+//! A program adds the second and the third to its wall clock, and the third to its monotonic clock.
 
 use std::{
     fs::{self, File},
@@ -30,24 +31,45 @@ pub(super) struct ClockFile {
     file: File,
     /// The simulator's base time when the file was made.
     first_base_time: Time,
+    head_start: i64,
 }
 
 impl ClockFile {
-    pub(super) fn create(path: &Path, port: u16, driver: &Driver) -> io::Result<Self> {
+    pub(super) fn create(
+        path: &Path,
+        port: u16,
+        is_strict: bool,
+        driver: &Driver,
+    ) -> io::Result<Self> {
         // Real time is read first, so that any delay puts the program ahead and not behind.
         let real_now = real_now();
-        let time = driver.lock().time();
-        let head_start = time.now().millis() - real_now.millis() + ROUNDING_MILLIS;
+        let mut simulator = driver.lock();
+        // A scenario's earlier steps may have left a cluster ahead of its account.
+        let latest = simulator.history(None).latest();
+        let first_base_time = simulator.time().base;
+        drop(simulator);
+
+        let head_start = latest.millis() - real_now.millis() + ROUNDING_MILLIS;
+        let numbers = [port.into(), head_start, 0, is_strict.into()];
         let mut file = File::create(path)?;
-        file.write_all(&[port.into(), head_start, 0].map(i64::to_le_bytes).concat())?;
+        file.write_all(&numbers.map(i64::to_le_bytes).concat())?;
         Ok(Self {
             file,
-            first_base_time: time.base,
+            first_base_time,
+            head_start,
         })
     }
 
+    pub(super) fn skipped(&self, time: CommonTime) -> Duration {
+        time.base.since(self.first_base_time)
+    }
+
+    pub(super) fn program_time(&self, time: CommonTime) -> Time {
+        program_time(self.head_start, self.skipped(time))
+    }
+
     pub(super) fn update(&mut self, time: CommonTime) -> io::Result<()> {
-        let skipped = time.base.millis() - self.first_base_time.millis();
+        let skipped = self.skipped(time).as_millis() as u64;
         self.file.seek(SeekFrom::Start(SKIPPED_AT))?;
         self.file.write_all(&skipped.to_le_bytes())
     }
@@ -66,18 +88,19 @@ impl ClockReading {
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> io::Result<Self> {
         let bytes = fs::read(path)?;
-        let (&[port, head_start, skipped], []) = bytes.as_chunks::<8>() else {
+        let (&[port, head_start, skipped, _], []) = bytes.as_chunks::<8>() else {
             return Err(io::ErrorKind::InvalidData.into());
         };
         let skipped = Duration::from_millis(u64::from_le_bytes(skipped));
-        let unskipped = real_now()
-            .millis()
-            .saturating_add(i64::from_le_bytes(head_start));
         Ok(Self {
             port: u64::from_le_bytes(port) as u16,
-            now: Time::from_millis(unskipped) + skipped,
+            now: program_time(i64::from_le_bytes(head_start), skipped),
         })
     }
+}
+
+fn program_time(head_start: i64, skipped: Duration) -> Time {
+    Time::from_millis(real_now().millis().saturating_add(head_start)) + skipped
 }
 
 fn real_now() -> Time {

@@ -1,4 +1,4 @@
-//! Puts programs on the `shared` clock, through their environment alone.
+//! Puts programs on the simulator's clock, through their environment alone.
 //!
 //! The hooks under `hooks/` are built into this crate, and written to a temporary folder for each
 //! run. So the user installs nothing, and nothing is left behind.
@@ -17,6 +17,8 @@ use crate::process::{
 
 /// The variable that names the clock's file.
 pub(super) const CLOCK_FILE_VARIABLE: &str = "EMR_SIM_CLOCK_FILE";
+/// A hook adds this header to each request for EMR. Its value names the thread or task.
+pub(crate) const HOOKED_HEADER: &str = "x-emr-sim-hooked";
 /// The name of the folder that holds the stand-ins for `sleep` and `date`.
 pub(super) const COMMANDS_FOLDER: &str = "emr-sim-commands";
 
@@ -24,16 +26,21 @@ macro_rules! hook_files {
     ($($path:literal,)*) => { [$(($path, include_str!(concat!("../../hooks/", $path)))),*] };
 }
 
-const HOOK_FILES: [(&str, &str); 13] = hook_files![
+const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/clock.cjs",
-    "node/requests.cjs",
+    "node/clocks.cjs",
+    "node/pollers.cjs",
+    "node/runners.cjs",
     "node/scheduler.cjs",
     "node/shared_clock.cjs",
     "node/timers.cjs",
+    "node/work.cjs",
     "python/sitecustomize.py",
     "python/_emr_sim_clock/__init__.py",
+    "python/_emr_sim_clock/calls.py",
     "python/_emr_sim_clock/clocks.py",
     "python/_emr_sim_clock/frozen.py",
+    "python/_emr_sim_clock/link.py",
     "python/_emr_sim_clock/patches.py",
     "python/_emr_sim_clock/tasks.py",
     "python/_emr_sim_clock/threads.py",

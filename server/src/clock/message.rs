@@ -1,55 +1,116 @@
-//! What a hook says to the clock's port. Each message is one line, and each sleep one connection.
+//! What a hook says to the clock's port. A process has one connection, and a message is one line.
 //!
 //! | line | meaning |
 //! |---|---|
-//! | `hello` | A process that calls EMR is on the clock. |
-//! | `sleep NAME MILLISECONDS DRIVE` | Starts a sleep. `NAME` is the same for all of a sleeper's. |
-//! | `drive` | Makes this connection's sleep drive from now on. |
+//! | `process` | The connection lasts as long as its process, and its hook will say `done`. |
+//! | `sleep ID SLEEPER MILLISECONDS FOLLOWS PLACE` | Starts a sleep. See [`SleepRequest`]. |
+//! | `foreground ID` | The program has nothing left to wait for but this background sleep. |
+//! | `cancel ID` | The sleep is not wanted any more. |
+//! | `done SLEEPER` | This sleeper has woken, and is not about to sleep again. |
+//! | `pause`, `resume` | In between, none of the process's sleeps makes time jump. |
 //!
-//! The server sends one byte when the sleep is over. Closing the connection cancels the sleep. If
-//! the server closes it with no byte, the hook sleeps out the rest in real time.
+//! When a sleep is over, the server sends its `ID` as a line. Closing the connection cancels every
+//! sleep. If the server closes it, the hook sleeps out the rest in real time.
 
 use std::time::Duration;
 
-use super::sleepers::Drive;
+/// A connection is closed at a longer line.
+pub(super) const MAX_LINE_BYTES: u64 = 200;
 
-const MAX_NAME_BYTES: usize = 64;
+/// A longer sleep means "for ever", and is not taken.
+pub(super) const LONGEST_SLEEP: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Message {
-    Hello,
-    Sleep(SleepRequest),
-    Drive,
+    Process,
+    Sleep(u64, SleepRequest),
+    Foreground(u64),
+    Cancel(u64),
+    Done(String),
+    Pause,
+    Resume,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct SleepRequest {
+    /// The name of the thread, task or script, which is the same for all its sleeps.
     pub(super) sleeper: String,
     pub(super) length: Duration,
-    /// This is `None` for `if-called`, which the `sleep` command sends since it cannot see whether
-    /// its script has called EMR.
-    pub(super) drive: Option<Drive>,
+    pub(super) follows: Follows,
+    pub(super) place: Place,
+}
+
+/// What a sleeper has done since its last sleep.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Follows {
+    Call(CallKind),
+    /// It has run another program, whose calls it cannot see.
+    Command,
+    Nothing,
+}
+
+/// The kinds of call to AWS.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum CallKind {
+    EmrRead,
+    EmrWrite,
+    OtherService,
+}
+
+/// Where a sleeper stands in its program.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    /// Nothing else of the program is running.
+    Alone,
+    /// It does the program's work, beside other threads, tasks or processes.
+    Beside,
+    /// It may be a heartbeat, a watchdog or a log reader.
+    Background,
 }
 
 impl Message {
     pub(super) fn parse(line: &str) -> Option<Self> {
-        match line.split(' ').collect::<Vec<_>>()[..] {
-            ["hello"] => Some(Self::Hello),
-            ["drive"] => Some(Self::Drive),
-            ["sleep", name, milliseconds, drive] if name.len() <= MAX_NAME_BYTES => {
-                let drive = match drive {
-                    "now" => Some(Drive::Now),
-                    "later" => Some(Drive::Later),
-                    "never" => Some(Drive::Never),
-                    "if-called" => None,
-                    _ => return None,
+        Some(match line.split(' ').collect::<Vec<_>>()[..] {
+            ["process"] => Self::Process,
+            ["pause"] => Self::Pause,
+            ["resume"] => Self::Resume,
+            ["foreground", id] => Self::Foreground(id.parse().ok()?),
+            ["cancel", id] => Self::Cancel(id.parse().ok()?),
+            ["done", sleeper] => Self::Done(sleeper.to_owned()),
+            ["sleep", id, sleeper, milliseconds, follows, place] => {
+                let length = Duration::from_millis(milliseconds.parse().ok()?);
+                let request = SleepRequest {
+                    sleeper: sleeper.to_owned(),
+                    length: (length <= LONGEST_SLEEP).then_some(length)?,
+                    follows: Follows::parse(follows)?,
+                    place: Place::parse(place)?,
                 };
-                Some(Self::Sleep(SleepRequest {
-                    sleeper: name.to_owned(),
-                    length: Duration::from_millis(milliseconds.parse().ok()?),
-                    drive,
-                }))
+                Self::Sleep(id.parse().ok()?, request)
             }
+            _ => return None,
+        })
+    }
+}
+
+impl Follows {
+    fn parse(word: &str) -> Option<Self> {
+        match word {
+            "read" => Some(Self::Call(CallKind::EmrRead)),
+            "write" => Some(Self::Call(CallKind::EmrWrite)),
+            "other-service" => Some(Self::Call(CallKind::OtherService)),
+            "command" => Some(Self::Command),
+            "nothing" => Some(Self::Nothing),
+            _ => None,
+        }
+    }
+}
+
+impl Place {
+    fn parse(word: &str) -> Option<Self> {
+        match word {
+            "alone" => Some(Self::Alone),
+            "beside" => Some(Self::Beside),
+            "background" => Some(Self::Background),
             _ => None,
         }
     }
@@ -64,18 +125,22 @@ mod tests {
         let sleep = SleepRequest {
             sleeper: "12.0".to_owned(),
             length: Duration::from_secs(30),
-            drive: Some(Drive::Later),
+            follows: Follows::Call(CallKind::EmrRead),
+            place: Place::Beside,
         };
         assert_eq!(
-            Message::parse("sleep 12.0 30000 later"),
-            Some(Message::Sleep(sleep))
+            Message::parse("sleep 7 12.0 30000 read beside"),
+            Some(Message::Sleep(7, sleep))
         );
         for line in [
             "",
             "POST / HTTP/1.1",
-            "sleep a -1 now",
-            "sleep a 1.5 now",
-            "sleep a 1 soon",
+            "cancel all",
+            "sleep 1 a -1 read alone",
+            "sleep 1 a 1.5 read alone",
+            "sleep 1 a 18446744073709551615 read alone",
+            "sleep 1 a 1 lunch alone",
+            "sleep 1 a 1 read",
         ] {
             assert_eq!(Message::parse(line), None, "{line}");
         }

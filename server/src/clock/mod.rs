@@ -1,39 +1,43 @@
-//! The `shared` clock: time jumps to the end of a program's sleep.
+//! The clock that a program shares with the simulator: time jumps to the end of its sleeps.
 //!
 //! A program's time is real time plus an offset. A small hook in the program (`hooks`, `commands`)
 //! reads the offset from a file (`file`), and sends its sleeps to a port on loopback (`message`).
-//! `sleepers` decides when time jumps.
+//! `purpose` decides which sleeps may make time jump, and `sleepers` when it does.
 
 pub mod commands;
 mod file;
 mod hooks;
 mod message;
-pub(crate) mod pauses;
+mod purpose;
 mod sleepers;
 mod state;
 mod unhooked;
 
 use std::{io, path::Path, sync::Arc};
 
-use emr_sim_simulator::{CommonTime, Input, Operation};
+use emr_sim_simulator::{CommonTime, Input, Reply, Request, Time};
 use parking_lot::Mutex;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
     sync::Notify,
     task::JoinSet,
 };
 
 pub use self::file::ClockReading;
-use self::{file::ClockFile, hooks::Hooks, message::Message, state::ClockState};
+pub(crate) use self::hooks::HOOKED_HEADER;
+use self::{
+    file::ClockFile,
+    hooks::Hooks,
+    message::{MAX_LINE_BYTES, Message},
+    sleepers::LinkId,
+    state::ClockState,
+};
 use crate::{
     driver::Driver,
     listen::{listen_on_loopback, serve_each},
     process::Environment,
 };
-
-/// A connection is closed after this many bytes. A joined thread's `drive` may come many times.
-const MAX_MESSAGE_BYTES: u64 = 1 << 20;
 
 /// Keeps programs on a simulator's clock, for as long as it lives.
 pub(crate) struct SharedClock {
@@ -57,15 +61,23 @@ impl SharedClock {
         let hooks = Hooks::write(executable)?;
         hooks.add_to(environment);
         let listener = listen_on_loopback().await?;
-        // A program's clock cannot stand still, so the simulator's must not either.
-        let followed_wall_clock = driver.lock().time().follows_wall_clock;
-        driver.lock().apply(Input::FollowWallClock(true));
-        let file = ClockFile::create(&hooks.clock_file(), listener.local_addr()?.port(), driver)?;
+        let time = driver.lock().time();
+        let is_strict = !time.clock.jumps_for_reads();
+        let follows_wall_clock = time.follows_wall_clock || is_strict;
+        driver
+            .lock()
+            .apply(Input::FollowWallClock(follows_wall_clock));
+        driver.lock().apply(Input::ShareTime(true));
+
+        let port = listener.local_addr()?.port();
+        let file = ClockFile::create(&hooks.clock_file(), port, is_strict, driver)?;
         let server = Arc::new(ClockServer {
             driver: driver.clone(),
-            state: Mutex::new(ClockState::new(file)),
+            state: Mutex::new(ClockState::new(file, is_strict)),
             changed: Notify::new(),
         });
+        let publisher = server.clone();
+        driver.report_jumps_to(Some(Box::new(move |time| publisher.publish(time))));
         let mut tasks = JoinSet::new();
         tasks.spawn(server.clone().keep_time());
         let serving = server.clone();
@@ -76,15 +88,19 @@ impl SharedClock {
             server,
             _hooks: hooks,
             _tasks: tasks,
-            followed_wall_clock,
+            followed_wall_clock: time.follows_wall_clock,
         })
     }
 }
 
 impl Drop for SharedClock {
     fn drop(&mut self) {
-        let as_before = Input::FollowWallClock(self.followed_wall_clock);
-        self.server.driver.lock().apply(as_before);
+        let driver = &self.server.driver;
+        driver.report_jumps_to(None);
+        driver.lock().apply(Input::ShareTime(false));
+        driver
+            .lock()
+            .apply(Input::FollowWallClock(self.followed_wall_clock));
     }
 }
 
@@ -97,14 +113,28 @@ pub(crate) struct ClockServer {
 }
 
 impl ClockServer {
-    /// Shows programs a jump that something other than a sleep has made. Call it with the simulator
-    /// locked, so that no answer can be ahead of a program's clock.
-    pub(crate) fn publish(&self, time: CommonTime) {
+    /// Shows programs a jump that something other than a sleep has made.
+    fn publish(&self, time: CommonTime) {
         self.change(|state| state.publish(time));
     }
 
-    pub(crate) fn note_call(&self, operation: Operation, body: &[u8]) {
-        self.change(|state| state.note_call(operation, body));
+    /// Returns the present by a hooked program's clock.
+    pub(crate) fn now(&self) -> Time {
+        let time = self.driver.lock().time();
+        self.state.lock().program_time(time)
+    }
+
+    /// Returns whether a client has waited in a way that no hook saw.
+    pub(crate) fn has_poll_moved_time(&self) -> bool {
+        self.state.lock().has_poll_moved_time()
+    }
+
+    pub(crate) fn note_answer(&self, request: &Request, reply: &Reply) {
+        self.change(|state| state.note_answer(request, reply));
+    }
+
+    pub(crate) fn note_forwarded_call(&self) {
+        self.state.lock().note_forwarded_call();
     }
 
     fn change<R>(&self, change: impl FnOnce(&mut ClockState) -> R) -> R {
@@ -130,34 +160,39 @@ impl ClockServer {
         }
     }
 
-    /// Serves one connection, which carries one sleep or one greeting.
+    /// Serves one hook's connection, until either side closes it.
     async fn serve(self: Arc<Self>, mut connection: TcpStream) {
+        // A connection on which this fails is only slower.
+        let _ = connection.set_nodelay(true);
         let (reader, mut writer) = connection.split();
-        let mut lines = BufReader::new(reader.take(MAX_MESSAGE_BYTES)).lines();
-        let mut next_message = async || Message::parse(&lines.next_line().await.ok()??);
-
-        let request = match next_message().await {
-            Some(Message::Sleep(request)) => request,
-            Some(Message::Hello) => return self.change(ClockState::note_hello),
-            _ => return,
-        };
-        let now = self.driver.lock().time().now();
-        let started = self.change(|state| state.start_sleep(&request, now));
-        let Some(mut sleep) = started else { return };
-        loop {
-            tokio::select! {
-                _ = &mut sleep.woken => {
-                    // The program may look at the companion next, without a word to the simulator.
-                    self.driver.deliver().await;
-                    // The program may have gone in the meantime, which is no error.
-                    let _ = writer.write_all(b"\n").await;
-                    return;
-                }
-                message = next_message() => match message {
-                    Some(Message::Drive) => self.change(|state| state.drive(sleep.id)),
-                    _ => return self.change(|state| state.cancel(sleep.id)),
-                },
+        let (link, mut woken) = self.state.lock().open_link();
+        let wake = async {
+            let mut numbers = Vec::new();
+            while woken.recv_many(&mut numbers, usize::MAX).await > 0 {
+                // The program may look at the companion next, without a word to the simulator.
+                self.driver.deliver().await;
+                let lines = String::from_iter(numbers.drain(..).map(|n| format!("{n}\n")));
+                // The program may have gone in the meantime, which is no error.
+                let _ = writer.write_all(lines.as_bytes()).await;
             }
+        };
+        tokio::select! {
+            () = wake => {}
+            _ = self.take_messages(link, reader) => {}
+        }
+        self.change(|state| state.close_link(link));
+    }
+
+    /// Returns at the end of the connection, or at a line that is no message.
+    async fn take_messages(&self, link: LinkId, reader: impl AsyncRead + Unpin) -> Option<()> {
+        let mut reader = BufReader::new(reader);
+        loop {
+            let mut line = String::new();
+            let mut one_line = (&mut reader).take(MAX_LINE_BYTES);
+            one_line.read_line(&mut line).await.ok()?;
+            let message = Message::parse(line.strip_suffix('\n')?)?;
+            let mut simulator = self.driver.lock();
+            self.change(|state| state.take(link, message, &mut simulator));
         }
     }
 }

@@ -1,158 +1,215 @@
 //! Decides when time jumps, and how far.
 //!
-//! A program may have many sleepers, and not all of them should hurry time along. A sleep that
-//! *drives* makes time jump. One that does not, such as a heartbeat's, only wakes when its time
-//! comes. Real time is passed in as a value, counted from any fixed start.
+//! Time jumps while a sleep drives and nobody holds it. A sleeper that has just woken holds it, so
+//! that it can poll and sleep again without being left behind.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     time::Duration,
 };
 
-use emr_sim_simulator::Time;
+use super::{
+    message::SleepRequest,
+    purpose::{Drive, Purpose},
+};
 
-/// A sleep that may be waiting for real work stays real for this long before it drives.
-pub(super) const REAL_PART_OF_SLEEP: Duration = Duration::from_secs(1);
-
-/// Time is held for this long after a sleeper wakes, so that it can poll and sleep again without
-/// being left behind. It is also held after a sleeper's first sleep, for those that start with it.
-const HOLD: Duration = Duration::from_millis(200);
+/// Any sleeper holds time for this long after it wakes. So does a first sleep, for the sleepers
+/// that start with it.
+const SHORT_HOLD: Duration = Duration::from_millis(200);
+/// A poller holds time for up to this long, which is far more than a poll takes on a busy machine.
+const LONG_HOLD: Duration = Duration::from_secs(5);
 
 /// A jump may stretch a sleep that never drives to this length. Exact stops for a fast heartbeat
 /// would be slow.
 const SHORTEST_STOP: Duration = Duration::from_secs(5);
 
-/// The names of sleepers are forgotten when there are this many, which costs each one more hold.
-const MAX_NAMES: usize = 10_000;
-
-/// When a sleep starts to drive.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Drive {
-    Now,
-    /// It drives after [`REAL_PART_OF_SLEEP`].
-    Later,
-    Never,
+/// The two parts of the time that a program has seen pass, each from any fixed start.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Elapsed {
+    pub(super) real: Duration,
+    pub(super) skipped: Duration,
 }
 
+/// A hook's connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct SleepId(u64);
+pub(super) struct LinkId(pub(super) u64);
 
-struct Sleep {
-    /// The name of the thread, task or script that sleeps.
-    sleeper: String,
-    deadline: Time,
-    /// No jump passes this time while the sleep lasts.
-    latest_waking: Time,
-    /// The real time from which the sleep drives, if it ever does.
-    drives_from: Option<Duration>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct SleepId {
+    pub(super) link: LinkId,
+    /// The hook's own number for the sleep.
+    pub(super) number: u64,
+}
+
+pub(super) struct Sleep {
+    pub(super) request: SleepRequest,
+    pub(super) purpose: Purpose,
+    pub(super) started: Elapsed,
+    /// Whether other pollers wait for this one after it wakes, until it is done.
+    pub(super) is_waited_for: bool,
+}
+
+impl Sleep {
+    /// Returns how much of `length` is left.
+    ///
+    /// If `is_exact`, a sleep that drives ends only by jumps. It then moves the simulator by the
+    /// same amount in every run.
+    fn left_of(&self, length: Duration, now: Elapsed, is_exact: bool) -> Duration {
+        let real = now.real.saturating_sub(self.started.real);
+        let real = match self.purpose.drive {
+            Drive::Now if is_exact => Duration::ZERO,
+            Drive::After(real_part) if is_exact && length > real_part => Duration::ZERO,
+            _ => real,
+        };
+        let skipped = now.skipped.saturating_sub(self.started.skipped);
+        length.saturating_sub(real + skipped)
+    }
+
+    /// Returns how much real time it takes to end with no jump, if it can.
+    fn real_time_left(&self, now: Elapsed, is_exact: bool) -> Option<Duration> {
+        let left = self.left_of(self.request.length, now, is_exact);
+        let later = Elapsed {
+            real: now.real.saturating_add(left),
+            ..now
+        };
+        let is_over = self.left_of(self.request.length, later, is_exact).is_zero();
+        is_over.then_some(left)
+    }
+}
+
+/// The real times until which a sleeper keeps time from jumping.
+struct Hold {
+    link: LinkId,
+    /// This is for the sleeps that drive at once.
+    against_pollers: Duration,
+    /// This is for those that drive later, which may be time limits on the sleeper's work.
+    against_others: Duration,
 }
 
 /// Everyone who is asleep on one clock.
 #[derive(Default)]
 pub(super) struct Sleepers {
+    /// Whether the simulator leaves the wall clock out, and is free to jump.
+    pub(super) is_exact: bool,
     sleeps: BTreeMap<SleepId, Sleep>,
-    next_id: u64,
-    known_names: HashSet<String>,
-    /// The real time until which each sleeper keeps time from jumping.
-    holds: HashMap<String, Duration>,
+    /// The holds, by the name of the sleeper.
+    holds: HashMap<String, Hold>,
+    paused_links: HashSet<LinkId>,
 }
 
 impl Sleepers {
-    pub(super) fn start(
-        &mut self,
-        sleeper: &str,
-        length: Duration,
-        drive: Drive,
-        now: Time,
-        real_now: Duration,
-    ) -> SleepId {
-        if self.known_names.len() >= MAX_NAMES {
-            self.known_names.clear();
-        }
-        let is_first_sleep = self.known_names.insert(sleeper.to_owned());
-        if is_first_sleep {
-            self.holds.insert(sleeper.to_owned(), real_now + HOLD);
+    pub(super) fn count(&self) -> usize {
+        self.sleeps.len()
+    }
+
+    pub(super) fn start(&mut self, id: SleepId, sleep: Sleep) {
+        let sleeper = &sleep.request.sleeper;
+        if sleep.purpose.has_latecomers {
+            let until = sleep.started.real + SHORT_HOLD;
+            let hold = Hold {
+                link: id.link,
+                against_pollers: until,
+                against_others: until,
+            };
+            self.holds.insert(sleeper.clone(), hold);
         } else {
             self.holds.remove(sleeper);
         }
-
-        let drives_from = match drive {
-            Drive::Now => Some(real_now),
-            Drive::Later => Some(real_now + REAL_PART_OF_SLEEP),
-            Drive::Never => None,
-        };
-        let longest = match drive {
-            Drive::Never => length.max(SHORTEST_STOP),
-            Drive::Now | Drive::Later => length,
-        };
-        let sleep = Sleep {
-            sleeper: sleeper.to_owned(),
-            deadline: now + length,
-            latest_waking: now + longest,
-            drives_from,
-        };
-        let id = SleepId(self.next_id);
-        self.next_id += 1;
         self.sleeps.insert(id, sleep);
-        id
     }
 
-    /// Makes a sleep drive from now on.
-    pub(super) fn drive(&mut self, id: SleepId, real_now: Duration) {
-        if let Some(sleep) = self.sleeps.get_mut(&id) {
-            sleep.drives_from = Some(real_now);
-            sleep.latest_waking = sleep.deadline;
-        }
+    pub(super) fn get_mut(&mut self, id: SleepId) -> Option<&mut Sleep> {
+        self.sleeps.get_mut(&id)
     }
 
     pub(super) fn cancel(&mut self, id: SleepId) {
         self.sleeps.remove(&id);
     }
 
+    /// Lets the other pollers go on without a sleeper that has woken.
+    pub(super) fn note_done(&mut self, sleeper: &str) {
+        if let Some(hold) = self.holds.get_mut(sleeper) {
+            hold.against_pollers = Duration::ZERO;
+        }
+    }
+
+    pub(super) fn set_paused(&mut self, link: LinkId, is_paused: bool) {
+        if is_paused {
+            self.paused_links.insert(link);
+        } else {
+            self.paused_links.remove(&link);
+        }
+    }
+
+    /// Cancels a connection's sleeps. Its holds outlast it, unless its sleepers have ended with it.
+    pub(super) fn close(&mut self, link: LinkId, have_sleepers_ended: bool) {
+        self.sleeps.retain(|id, _| id.link != link);
+        self.paused_links.remove(&link);
+        if have_sleepers_ended {
+            self.holds.retain(|_, hold| hold.link != link);
+        }
+    }
+
     /// Ends the sleeps whose time has come, and returns them.
-    pub(super) fn wake_due(&mut self, now: Time, real_now: Duration) -> Vec<SleepId> {
-        self.holds.retain(|_, until| *until > real_now);
+    pub(super) fn wake_due(&mut self, now: Elapsed) -> Vec<SleepId> {
+        self.holds.retain(|_, hold| hold.against_others > now.real);
+        let is_exact = self.is_exact;
+        let is_due = |_: &SleepId, sleep: &mut Sleep| {
+            sleep.left_of(sleep.request.length, now, is_exact).is_zero()
+        };
+        let until = |is_long| now.real + if is_long { LONG_HOLD } else { SHORT_HOLD };
         let mut woken = Vec::new();
-        for (id, sleep) in self.sleeps.extract_if(.., |_, sleep| sleep.deadline <= now) {
-            self.holds.insert(sleep.sleeper, real_now + HOLD);
+        for (id, sleep) in self.sleeps.extract_if(.., is_due) {
+            let is_poller = sleep.purpose.is_poller;
+            let hold = Hold {
+                link: id.link,
+                against_pollers: until(is_poller && sleep.is_waited_for),
+                against_others: until(is_poller),
+            };
+            self.holds.insert(sleep.request.sleeper, hold);
             woken.push(id);
         }
         woken
     }
 
-    /// Returns the time to jump to, or `None` if time is to pass at its real speed for now.
-    pub(super) fn jump(&self, real_now: Duration) -> Option<Time> {
-        if self.next_jump_at()? > real_now {
+    /// Returns how far to jump, or `None` if time is to pass at its real speed for now.
+    pub(super) fn jump(&self, now: Elapsed) -> Option<Duration> {
+        if self.next_jump_at()? > now.real {
             return None;
         }
-        self.sleeps.values().map(|sleep| sleep.latest_waking).min()
+        let until_stop = |sleep: &Sleep| {
+            let longest = match sleep.purpose.drive {
+                Drive::Never => sleep.request.length.max(SHORTEST_STOP),
+                Drive::Now | Drive::After(_) => sleep.request.length,
+            };
+            sleep.left_of(longest, now, self.is_exact)
+        };
+        self.sleeps.values().map(until_stop).min()
     }
 
-    /// Returns how much real time can pass before a sleep ends or time may jump. It is `None` if
-    /// nobody is asleep.
-    pub(super) fn time_to_next_move(&self, now: Time, real_now: Duration) -> Option<Duration> {
-        let until_waking = self.time_to_next_waking(now)?;
-        Some(match self.next_jump_at() {
-            Some(real_time) => until_waking.min(real_time.saturating_sub(real_now)),
-            None => until_waking,
-        })
+    /// Returns how much real time can pass before time may jump, if it ever may.
+    pub(super) fn time_to_next_jump(&self, now: Elapsed) -> Option<Duration> {
+        Some(self.next_jump_at()?.saturating_sub(now.real))
     }
 
-    pub(super) fn time_to_next_waking(&self, now: Time) -> Option<Duration> {
-        let first_deadline = self.sleeps.values().map(|sleep| sleep.deadline).min()?;
-        Some(first_deadline.since(now))
+    /// Returns how much real time can pass before a sleep ends with no jump, if one ever does.
+    pub(super) fn time_to_next_waking(&self, now: Elapsed) -> Option<Duration> {
+        let time_left = |sleep: &Sleep| sleep.real_time_left(now, self.is_exact);
+        self.sleeps.values().filter_map(time_left).min()
     }
 
     /// Returns the real time from which something drives and nothing holds.
     fn next_jump_at(&self) -> Option<Duration> {
-        let driving = self.sleeps.values().filter_map(|sleep| sleep.drives_from);
-        let first_driver = driving.min()?;
-        Some(
-            self.holds
-                .values()
-                .copied()
-                .fold(first_driver, Duration::max),
-        )
+        let holds = self.holds.values();
+        let for_pollers = holds.clone().map(|hold| hold.against_pollers).max();
+        let for_others = holds.map(|hold| hold.against_others).max();
+        let drives_from = |(id, sleep): (&SleepId, &Sleep)| match sleep.purpose.drive {
+            _ if self.paused_links.contains(&id.link) => None,
+            Drive::Now => Some(for_pollers.unwrap_or_default()),
+            Drive::After(real_part) => for_others.max(Some(sleep.started.real + real_part)),
+            Drive::Never => None,
+        };
+        self.sleeps.iter().filter_map(drives_from).min()
     }
 }
 
@@ -164,53 +221,93 @@ mod tests {
         test_runner::{Config, RngSeed},
     };
 
-    use super::*;
-
-    const START: Time = Time::DEFAULT_START;
-    const ZERO: Duration = Duration::ZERO;
+    use super::{
+        super::message::{Follows, Place},
+        *,
+    };
 
     const SECOND: Duration = Duration::from_secs(1);
+    const LATER: Drive = Drive::After(SECOND);
+    const LINK: LinkId = LinkId(0);
 
-    fn after(seconds: u32) -> Time {
-        START + SECOND * seconds
+    fn at(real: Duration, skipped_seconds: u32) -> Elapsed {
+        let skipped = SECOND * skipped_seconds;
+        Elapsed { real, skipped }
+    }
+
+    /// Starts a sleep of the sleeper with this number. One that drives at once is a poller's.
+    fn start(sleepers: &mut Sleepers, number: u64, seconds: u32, drive: Drive, now: Elapsed) {
+        let sleep = Sleep {
+            request: SleepRequest {
+                sleeper: number.to_string(),
+                length: SECOND * seconds,
+                follows: Follows::Nothing,
+                place: Place::Beside,
+            },
+            purpose: Purpose {
+                drive,
+                is_poller: drive == Drive::Now,
+                has_latecomers: false,
+            },
+            started: now,
+            is_waited_for: true,
+        };
+        sleepers.start(SleepId { link: LINK, number }, sleep);
+    }
+
+    /// Returns sleepers of which the poller 1 has just woken, while 2 sleeps for an hour.
+    fn with_woken_poller(other: Drive) -> Sleepers {
+        let mut sleepers = Sleepers::default();
+        start(&mut sleepers, 1, 10, Drive::Now, Elapsed::default());
+        start(&mut sleepers, 2, 3600, other, Elapsed::default());
+        assert_eq!(sleepers.jump(Elapsed::default()), Some(SECOND * 10));
+        assert_eq!(sleepers.wake_due(at(Duration::ZERO, 10)).len(), 1);
+        sleepers
     }
 
     #[test]
     fn each_kind_of_sleep_drives_from_its_own_moment() {
         let first_jump = |drive| {
             let mut sleepers = Sleepers::default();
-            sleepers.start("main", SECOND * 30, drive, START, ZERO);
-            let mut moments = (0..5000).map(Duration::from_millis);
-            moments.find(|&real_now| sleepers.jump(real_now).is_some())
+            start(&mut sleepers, 1, 30, drive, Elapsed::default());
+            sleepers.time_to_next_jump(Elapsed::default())
         };
-        assert_eq!(first_jump(Drive::Now), Some(HOLD));
-        assert_eq!(first_jump(Drive::Later), Some(REAL_PART_OF_SLEEP));
+        assert_eq!(first_jump(Drive::Now), Some(Duration::ZERO));
+        assert_eq!(first_jump(LATER), Some(SECOND));
         assert_eq!(first_jump(Drive::Never), None);
     }
 
     #[test]
-    fn a_woken_sleeper_holds_time_until_it_sleeps_again_or_the_hold_runs_out() {
-        let mut sleepers = Sleepers::default();
-        let fast = sleepers.start("fast", SECOND * 10, Drive::Now, START, ZERO);
-        sleepers.start("slow", SECOND * 60, Drive::Now, START, ZERO);
-        assert_eq!(sleepers.jump(HOLD), Some(after(10)));
-        assert_eq!(sleepers.wake_due(after(10), HOLD), [fast]);
-
-        assert_eq!(sleepers.jump(HOLD), None);
-        assert_eq!(sleepers.jump(2 * HOLD), Some(after(60)));
-        sleepers.start("fast", SECOND * 10, Drive::Now, after(10), HOLD);
-        assert_eq!(sleepers.jump(HOLD), Some(after(20)));
+    fn a_slow_poller_holds_time_until_it_sleeps_again() {
+        for other in [Drive::Now, LATER] {
+            let mut sleepers = with_woken_poller(other);
+            let after_poll = at(SECOND * 4, 10);
+            assert_eq!(sleepers.jump(after_poll), None);
+            start(&mut sleepers, 1, 10, Drive::Now, after_poll);
+            assert_eq!(sleepers.jump(after_poll), Some(SECOND * 10));
+        }
     }
 
     #[test]
-    fn a_cancelled_sleep_moves_nothing_and_a_joined_one_drives() {
-        let mut sleepers = Sleepers::default();
-        let cancelled = sleepers.start("main", SECOND * 10, Drive::Now, START, ZERO);
-        let joined = sleepers.start("reader", SECOND * 60, Drive::Never, START, ZERO);
-        sleepers.cancel(cancelled);
-        assert_eq!(sleepers.jump(HOLD), None);
-        sleepers.drive(joined, HOLD);
-        assert_eq!(sleepers.jump(HOLD), Some(after(60)));
+    fn a_poller_that_is_done_lets_other_pollers_go_on_but_no_time_limit() {
+        for (other, wait) in [(Drive::Now, Duration::ZERO), (LATER, LONG_HOLD)] {
+            let mut sleepers = with_woken_poller(other);
+            sleepers.note_done("1");
+            let now = at(Duration::ZERO, 10);
+            assert_eq!(sleepers.time_to_next_jump(now), Some(wait));
+        }
+    }
+
+    #[test]
+    fn a_sleep_that_is_paused_or_cancelled_moves_nothing() {
+        let mut sleepers = with_woken_poller(Drive::Now);
+        let now = at(LONG_HOLD, 10);
+        sleepers.set_paused(LINK, true);
+        assert_eq!(sleepers.jump(now), None);
+        sleepers.set_paused(LINK, false);
+        assert!(sleepers.jump(now).is_some());
+        sleepers.close(LINK, true);
+        assert_eq!(sleepers.jump(now), None);
     }
 
     proptest! {
@@ -223,32 +320,41 @@ mod tests {
         #[test]
         fn nobody_wakes_early_or_too_late_and_a_driver_needs_little_real_time(
             others in prop::collection::vec(
-                (1..20u32, select(&[Drive::Now, Drive::Later, Drive::Never])),
+                (1..20u32, select(&[Drive::Now, LATER, Drive::Never])),
                 0..8,
             ),
+            is_exact: bool,
         ) {
-            let mut sleepers = Sleepers::default();
+            let mut sleepers = Sleepers { is_exact, ..Sleepers::default() };
+            let mut now = Elapsed::default();
             let mut asleep = HashMap::new();
-            for (name, (seconds, drive)) in [(3600, Drive::Now)].iter().chain(&others).enumerate() {
-                let id = sleepers.start(&name.to_string(), SECOND * *seconds, *drive, START, ZERO);
-                asleep.insert(id, (after(*seconds), *drive));
+            for (number, &(seconds, drive)) in (0..).zip([(3600, Drive::Now)].iter().chain(&others)) {
+                start(&mut sleepers, number, seconds, drive, now);
+                asleep.insert(number, (SECOND * seconds, drive));
             }
 
-            let mut now = START;
-            let mut real_now = ZERO;
-            while let Some(wait) = sleepers.time_to_next_move(now, real_now) {
-                real_now += wait;
-                now = now + wait;
-                now = now.max(sleepers.jump(real_now).unwrap_or(now));
-                for id in sleepers.wake_due(now, real_now) {
-                    let (deadline, drive) = asleep.remove(&id).unwrap();
-                    let may_be_late = drive == Drive::Never && deadline < START + SHORTEST_STOP;
-                    let latest = if may_be_late { START + SHORTEST_STOP } else { deadline };
-                    prop_assert!(deadline <= now && now <= latest);
+            let next_move = |sleepers: &Sleepers, now| {
+                let waking = sleepers.time_to_next_waking(now);
+                waking.into_iter().chain(sleepers.time_to_next_jump(now)).min()
+            };
+            while let Some(wait) = next_move(&sleepers, now) {
+                now.real += wait;
+                now.skipped += sleepers.jump(now).unwrap_or_default();
+                for id in sleepers.wake_due(now) {
+                    let (length, drive) = asleep.remove(&id.number).unwrap();
+                    let passed = now.real + now.skipped;
+                    prop_assert!(passed >= length);
+                    match drive {
+                        Drive::Never => prop_assert!(passed <= length.max(SHORTEST_STOP)),
+                        _ if is_exact => prop_assert!(now.skipped <= length),
+                        _ => prop_assert_eq!(passed, length),
+                    }
+                    sleepers.note_done(&id.number.to_string());
                 }
             }
             prop_assert!(asleep.is_empty());
-            prop_assert!(real_now <= HOLD * (others.len() as u32 + 1));
+            prop_assert!(now.real <= SHORT_HOLD * others.len() as u32);
+            prop_assert!(!is_exact || now.skipped == SECOND * 3600);
         }
     }
 }

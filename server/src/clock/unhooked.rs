@@ -1,4 +1,4 @@
-//! Notices a client that waits in real time, because no hook has reached its sleeps.
+//! Notices a client that waits in real time under `shared`, because no hook has reached its sleeps.
 
 use std::{
     collections::HashMap,
@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use emr_sim_simulator::{Operation, digest};
+use emr_sim_simulator::{ClientKind, Request, digest};
 
 /// A client is taken to be waiting after this much real time.
 const WAITING_AFTER: Duration = Duration::from_secs(2);
@@ -20,7 +20,7 @@ const UNHOOKED_WARNING: &str = "\
 emr-sim: the program seems to be waiting in real time, which `--clock shared` cannot shorten. It \
 reaches the sleeps of Python, Node and the `sleep` command, but not Go (Terraform), Java, Rust, \
 the AWS CLI v2, `python -I`, a program whose PYTHONPATH or NODE_OPTIONS was overwritten, or a \
-wait on a lock or an event. Use `--clock auto` for those.";
+wait on a lock or an event. The default clock serves those too.";
 
 /// Tells the user. `explore` runs a program many times, and one warning is enough.
 pub(super) fn warn_once() {
@@ -45,16 +45,16 @@ pub(super) struct UnhookedWatch {
 }
 
 impl UnhookedWatch {
-    pub(super) fn note_hello(&mut self) {
-        self.has_met_a_hook = true;
-    }
-
     pub(super) fn note_sleep(&mut self) {
         self.has_met_a_hook = true;
         self.reads.clear();
     }
 
-    pub(super) fn note_call(&mut self, operation: Operation, body: &[u8], real_now: Duration) {
+    pub(super) fn note_call(&mut self, request: &Request, real_now: Duration) {
+        let Some(operation) = request.operation else {
+            return;
+        };
+        self.has_met_a_hook |= request.client != ClientKind::Unhooked;
         if !operation.is_read() {
             self.last_read = None;
             self.reads.clear();
@@ -64,8 +64,8 @@ impl UnhookedWatch {
             self.reads.clear();
         }
         self.last_read = Some(real_now);
-        let request = digest(&[operation.name().as_bytes(), body]);
-        let read = self.reads.entry(request).or_insert(RepeatedRead {
+        let key = digest(&[operation.name().as_bytes(), request.body]);
+        let read = self.reads.entry(key).or_insert(RepeatedRead {
             first_made: real_now,
             times: 0,
         });
@@ -94,18 +94,22 @@ mod tests {
     use super::*;
 
     const SECOND: Duration = Duration::from_secs(1);
+    const HOOKED: ClientKind = ClientKind::Hooked { thread: 0 };
 
-    fn read(watch: &mut UnhookedWatch, second: u32) {
-        watch.note_call(Operation::DescribeCluster, b"{}", SECOND * second);
+    fn read(watch: &mut UnhookedWatch, client: ClientKind, second: u32) {
+        let target = "ElasticMapReduce.DescribeCluster";
+        let mut request = Request::new(|name| (name == "x-amz-target").then_some(target), b"{}");
+        request.client = client;
+        watch.note_call(&request, SECOND * second);
     }
 
     #[test]
     fn silence_after_a_read_counts_only_without_a_hook() {
         let mut watch = UnhookedWatch::default();
         assert_eq!(watch.time_to_warning(SECOND), None);
-        read(&mut watch, 1);
+        read(&mut watch, ClientKind::Unhooked, 1);
         assert_eq!(watch.time_to_warning(SECOND), Some(WAITING_AFTER));
-        watch.note_hello();
+        read(&mut watch, HOOKED, 1);
         assert_eq!(watch.time_to_warning(SECOND), None);
     }
 
@@ -113,12 +117,11 @@ mod tests {
     fn a_slow_loop_counts_unless_its_sleeps_reach_the_clock() {
         let mut hooked = UnhookedWatch::default();
         let mut blocking = UnhookedWatch::default();
-        blocking.note_hello();
         for second in 0..3 {
-            read(&mut hooked, second);
+            read(&mut hooked, HOOKED, second);
             hooked.note_sleep();
             assert_eq!(blocking.time_to_warning(SECOND * second), None);
-            read(&mut blocking, second);
+            read(&mut blocking, HOOKED, second);
         }
         assert_eq!(hooked.time_to_warning(SECOND * 9), None);
         assert_eq!(blocking.time_to_warning(SECOND * 2), Some(Duration::ZERO));

@@ -16,10 +16,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use emr_sim_document::secrets::mask_in_place;
+use emr_sim_document::{Mistake, secrets::mask_in_place};
 use emr_sim_report::checks::{CheckedSimulator, Checker};
 use emr_sim_simulator::{
-    Config, Input, Occasion, Reply, Request, Scope, Simulator, StepRunner, World, outputs::BusEvent,
+    AccountId, CommonTime, Config, Control, Input, Occasion, Reply, Request, Scope, Simulator,
+    StepRunner, World, outputs::BusEvent,
 };
 use parking_lot::{Mutex, MutexGuard};
 
@@ -35,12 +36,15 @@ const PATIENCE_FOR_WRITES: Duration = Duration::from_secs(1);
 /// It waits this long for an event. Those often lead to a handler, and come late on AWS too.
 const PATIENCE_FOR_EVENTS: Duration = Duration::from_millis(200);
 
+type JumpListener = Box<dyn Fn(CommonTime) + Send>;
+
 /// A checked simulator that several tasks can use, and what it is connected to.
 pub struct Driver {
     /// What the simulator was started with.
     pub config: Config,
     simulator: Mutex<CheckedSimulator>,
     started: Instant,
+    jump_listener: Mutex<Option<JumpListener>>,
     /// The companion, whether or not it is attached.
     pub lease: Option<CompanionLease>,
     is_attached: AtomicBool,
@@ -76,6 +80,7 @@ impl Driver {
             simulator: Mutex::new(Simulator::new(config.clone(), Checker::default())),
             config,
             started: Instant::now(),
+            jump_listener: Mutex::default(),
             lease: None,
             is_attached: AtomicBool::new(false),
             is_active: AtomicBool::new(false),
@@ -102,9 +107,40 @@ impl Driver {
         if self.lease.is_some() {
             self.look_up(Occasion::Request(request)).await?;
         }
-        let reply = self.lock().handle(request);
+        let reply = {
+            let mut simulator = self.lock();
+            let reply = simulator.handle(request);
+            if !reply.skipped.is_zero() {
+                self.report_jump(&simulator);
+            }
+            reply
+        };
         self.deliver().await;
         Ok(reply)
+    }
+
+    /// Does what a test asks for over the control API.
+    pub(crate) fn control(
+        &self,
+        account: Option<AccountId>,
+        control: Control,
+    ) -> Result<(), Mistake> {
+        let mut simulator = self.lock();
+        simulator.control(account, control)?;
+        self.report_jump(&simulator);
+        Ok(())
+    }
+
+    /// Sets who is told when a poll or a control may have moved time. The simulator is still locked
+    /// then, so that no answer can be ahead of a program's clock.
+    pub(crate) fn report_jumps_to(&self, listener: Option<JumpListener>) {
+        *self.jump_listener.lock() = listener;
+    }
+
+    fn report_jump(&self, simulator: &CheckedSimulator) {
+        if let Some(listener) = &*self.jump_listener.lock() {
+            listener(simulator.time());
+        }
     }
 
     /// Returns the companion, while it is attached.

@@ -41,13 +41,7 @@ pub(super) fn routes() -> Router<Arc<Server>> {
 
 /// Works a control, and answers once its outputs have been delivered.
 async fn control(server: &Server, account: Option<AccountId>, control: Control) -> ControlResult {
-    {
-        let mut simulator = server.driver.lock();
-        simulator.control(account, control)?;
-        if let Some(clock) = &server.shared_clock {
-            clock.publish(simulator.time());
-        }
-    }
+    server.driver.control(account, control)?;
     server.driver.deliver().await;
     json_answer(json!({}))
 }

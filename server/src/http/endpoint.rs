@@ -7,12 +7,14 @@ use axum::{
     http::{Method, StatusCode, header::LOCATION, request::Parts},
     response::{IntoResponse, Response},
 };
-use emr_sim_simulator::{Reply, Request, Scope, protocol::companion_failed};
+use emr_sim_simulator::{ClientKind, Reply, Request, Scope, digest, protocol::companion_failed};
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    Server, forward, header, origin, problem::Problem, query_value, read_body, response::respond,
+    Server, client_time, forward, header, origin, problem::Problem, query_value, read_body,
+    response::respond,
 };
+use crate::clock::HOOKED_HEADER;
 
 /// A waiter's read waits at most this long for a real step. SDKs wait 60 s for an answer.
 const LONGEST_HOLD: Duration = Duration::from_secs(50);
@@ -34,7 +36,19 @@ pub(super) async fn answer(
         None if name == "authorization" => presigned.as_deref(),
         value => value,
     };
-    let request = Request::new(value_of, &[]);
+    let mut request = Request::new(value_of, &[]);
+    request.client = match header(&head.headers, HOOKED_HEADER) {
+        Some(thread) => ClientKind::Hooked {
+            thread: digest(&[thread.as_bytes()]),
+        },
+        None => ClientKind::Unhooked,
+    };
+    if let Some(start) = server.pauses_from {
+        request.real_time = start.elapsed();
+    }
+    // Without a shared clock, a client is on real time, as the companion and the `Date` header are.
+    let clock = server.shared_clock.as_ref();
+    let client_now = clock.map(|clock| request.signed_at().unwrap_or_else(|| clock.now()));
     if let Some(companion) = server.driver.companion()
         && let Some(service) = forward::service_of(&request, &head)
     {
@@ -44,7 +58,9 @@ pub(super) async fn answer(
             region: request.region.into(),
         };
         let service = service.to_owned();
-        let forwarding = forward::forward(&server, companion, scope, service, head, body);
+        let forwarded = HttpRequest::from_parts(head, body);
+        let forwarding =
+            forward::forward(&server, companion, scope, service, forwarded, client_now);
         return Box::pin(forwarding).await;
     }
     // An SDK signs its requests, and EMR's are always POSTs. A browser's GET is neither.
@@ -61,18 +77,16 @@ pub(super) async fn answer(
     if !reply.delay.is_zero() {
         tokio::time::sleep(reply.delay).await;
     }
-    Ok(respond(reply))
+    let mut response = respond(reply);
+    if let Some(now) = client_now {
+        client_time::set_date(&mut response, now);
+    }
+    Ok(response)
 }
 
 /// Has the driver handle a request. A waiter would sleep 30 s next, which is a waste if its step
 /// really runs and ends sooner, so its read is then made again.
 async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
-    if let Some(operation) = request.operation {
-        server.pauses.note_call(operation);
-        if let Some(clock) = &server.shared_clock {
-            clock.note_call(operation, request.body);
-        }
-    }
     let deadline = Instant::now() + LONGEST_HOLD;
     loop {
         let step_ended = server.driver.steps.next_end();
@@ -80,6 +94,9 @@ async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
             Ok(reply) => reply,
             Err(problem) => return companion_failed("elasticmapreduce", &[], &problem),
         };
+        if let Some(clock) = &server.shared_clock {
+            clock.note_answer(request, &reply);
+        }
         if let Some(log) = &server.log {
             let account = server.account_or_default(request.account);
             log.add_reply(account, request.region, &reply);

@@ -1,17 +1,17 @@
 //! Streams the requests that are not for EMR to the companion.
 
 use axum::{
-    body::{Body, Bytes},
+    body::Bytes,
     extract::Request as HttpRequest,
     http::{HeaderMap, HeaderValue, StatusCode, request::Parts},
     response::Response,
 };
 use emr_sim_simulator::{
-    AccountId, ForwardedCall, Input, Occasion, Request, Scope, Service,
+    AccountId, ForwardedCall, Input, Occasion, Request, Scope, Service, Time,
     protocol::{companion_failed, form_value},
 };
 
-use super::{Server, header, problem::Problem, read_body, response::respond, s3};
+use super::{Server, client_time, header, problem::Problem, read_body, response::respond, s3};
 use crate::companion::{AnsweredCall, Companion, CompanionError};
 
 /// These headers are about one connection, and are not passed on to the next.
@@ -38,14 +38,16 @@ pub(super) fn service_of<'a>(request: &Request<'a>, head: &Parts) -> Option<&'a 
     }
 }
 
+/// `client_now` is what the client's clock shows, if that may differ from the companion's.
 pub(super) async fn forward(
     server: &Server,
     companion: &Companion,
     scope: Scope,
     service: String,
-    mut head: Parts,
-    mut body: Body,
+    request: HttpRequest,
+    client_now: Option<Time>,
 ) -> Result<Response, Problem> {
+    let (mut head, mut body) = request.into_parts();
     let driver = &server.driver;
     if companion.has_sent(&head.headers) {
         let message = "the companion's URL leads back to this server; name another emulator";
@@ -112,7 +114,16 @@ pub(super) async fn forward(
         log.add_forwarded(driver.lock().now(forwarded.scope.account), &forwarded);
     }
     driver.lock().apply(Input::Forwarded(forwarded));
+    if let Some(clock) = &server.shared_clock {
+        clock.note_forwarded_call();
+    }
 
+    if let Some(now) = client_now {
+        client_time::set_date(&mut response, now);
+        if service == "sts" {
+            response = client_time::with_keys_from(now, &content, response).await?;
+        }
+    }
     remove_hop_headers(response.headers_mut());
     // A page that is stored in S3 must not act with this server's origin.
     let headers = response.headers_mut();

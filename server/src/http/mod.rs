@@ -2,6 +2,7 @@
 
 mod call_log;
 mod callback;
+mod client_time;
 mod control;
 mod control_request;
 mod endpoint;
@@ -12,7 +13,7 @@ mod response;
 mod s3;
 mod views;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     Router,
@@ -26,16 +27,14 @@ use tokio::net::TcpListener;
 
 pub(crate) use self::call_log::CallLog;
 use self::problem::Problem;
-use crate::{
-    clock::{ClockServer, pauses::Pauses},
-    driver::Driver,
-};
+use crate::{clock::ClockServer, driver::Driver};
 
 /// What every route has to work with.
 pub(crate) struct Server {
     pub(crate) driver: Arc<Driver>,
     pub(crate) log: Option<CallLog>,
-    pub(crate) pauses: Arc<Pauses>,
+    /// The start of the real time by which a client's pauses are measured, if they are.
+    pub(crate) pauses_from: Option<Instant>,
     pub(crate) shared_clock: Option<Arc<ClockServer>>,
 }
 

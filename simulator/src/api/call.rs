@@ -1,10 +1,10 @@
 //! What an operation has to work with: finding a cluster, reading it, and writing to it.
 
-use std::str::FromStr;
+use std::{str::FromStr, time::Duration};
 
 use super::{ApiResult, admission, page::Pager};
 use crate::{
-    clock::{Read, ReadBy, Watch},
+    clock::{Arrival, Watch},
     cluster::{Cluster, ScheduledEvent, context::Context, index::ClusterIndex},
     id::{ClusterId, digest},
     region::{LastWrite, Region, timekeeper::Timekeeper},
@@ -20,7 +20,9 @@ pub(crate) struct CalledCluster {
     pub(crate) cluster: ClusterId,
     pub(crate) time: Time,
     /// Whether the answer shows a step that cannot end until a step that really runs has.
-    pub(crate) waits_for_real_step: bool,
+    pub(crate) awaits_real_step: bool,
+    /// Whether a waiter has made the call that will not wait for such a step in a sleep.
+    pub(crate) has_sleepless_waiter: bool,
 }
 
 impl CalledCluster {
@@ -28,7 +30,8 @@ impl CalledCluster {
         Self {
             cluster: cluster.id,
             time: cluster.now(),
-            waits_for_real_step: false,
+            awaits_real_step: false,
+            has_sleepless_waiter: false,
         }
     }
 }
@@ -47,7 +50,9 @@ pub(crate) struct Call<'a> {
     pub(crate) timekeeper: Timekeeper<'a>,
     /// A digest of the operation and its body, by which the `auto` clock knows a repeat.
     pub(crate) request_digest: u64,
-    pub(crate) read_by: ReadBy,
+    pub(crate) arrival: Arrival,
+    /// The most that a poll may skip of a time that is shared.
+    pub(crate) longest_jump: Duration,
     /// The fault that fired on this call. Only `stale-read` and `short-page` matter here.
     pub(crate) fault: Option<&'a FaultEffect>,
     /// This is filled in for the journal, once a cluster has been found.
@@ -105,18 +110,21 @@ impl Call<'_> {
             .unwrap_or(&self.region.clusters[index])
     }
 
-    /// Lets the clock move the cluster's time, if the client is waiting on what this read shows.
+    /// Lets the clock move time, if the client is waiting on what this read shows.
     /// Call it after the read's checks, so that a refused read moves nothing.
     pub(super) fn advance_for_poll(&mut self, index: ClusterIndex, watch: Watch) {
         if self.is_stale() {
             return;
         }
-        let read = Read {
-            watch,
-            read_by: self.read_by,
-        };
-        self.timekeeper.before_read(self.region, index, read);
-        self.called = Some(CalledCluster::of(&self.region.clusters[index]));
+        let latest = self.now + self.longest_jump;
+        let timekeeper = &mut self.timekeeper;
+        let outcome = timekeeper.before_read(self.region, index, self.arrival, watch, latest);
+        self.longest_jump = latest.since(timekeeper.now);
+        self.now = timekeeper.now;
+        self.called = Some(CalledCluster {
+            has_sleepless_waiter: outcome.is_from_sleepless_waiter,
+            ..CalledCluster::of(&self.region.clusters[index])
+        });
     }
 
     fn is_stale(&self) -> bool {
@@ -183,7 +191,8 @@ impl Call<'_> {
         index: ClusterIndex,
         change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
-        self.region.clusters.polls_mut(index).restart_after_write();
+        let polls = self.region.clusters.polls_mut(index);
+        polls.restart_after_write(self.arrival.moment);
         self.region
             .change_cluster(index, self.now, self.world, change)
     }

@@ -55,10 +55,10 @@ pub(super) fn describe(call: &mut Call, input: DescribeStepInput) -> ApiResult<D
     let cluster = call.cluster(index);
     let step = find_step(cluster, &input.step_id)?;
     let is_unfinished = matches!(step.state(), StepState::Pending | StepState::Running);
-    let waits_for_real_step = is_unfinished && cluster.is_held();
+    let awaits_real_step = is_unfinished && cluster.is_held();
     let step = Some(step.view(cluster.logs()));
     if let Some(called) = &mut call.called {
-        called.waits_for_real_step = waits_for_real_step;
+        called.awaits_real_step = awaits_real_step;
     }
     Ok(DescribeStepOutput { step })
 }

@@ -6,68 +6,102 @@
 
 use super::{
     polls::{NextChange, PollHistory, ReadForecast},
-    watch::{Read, ReadBy, Watch},
+    waiting::{Arrival, Look},
+    watch::{Reach, Watch},
 };
 use crate::{
     cluster::{Cluster, context::Context, timers::Timer},
     time::Time,
 };
 
-/// Returns the time to jump to for the read that `polls` noted last, or `None` if the client is
-/// not waiting for anything that will come.
-pub(super) fn jump_for_read(
-    read: Read,
+/// What the clock makes of a read.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct ReadOutcome {
+    /// The time to jump to, by the cluster's own clock.
+    pub(crate) jump: Option<Time>,
+    /// Whether a waiter has made it that will not wait for a real step in a sleep.
+    pub(crate) is_from_sleepless_waiter: bool,
+}
+
+/// Judges the read that `polls` noted last. There is no jump if the client is not waiting for
+/// anything that will come.
+pub(super) fn judge_read(
+    arrival: Arrival,
+    watch: Watch,
     cluster: &Cluster,
     polls: &mut PollHistory,
     context: &Context,
-) -> Option<Time> {
-    polls.note_shown(read.watch.fingerprint(cluster));
+) -> ReadOutcome {
+    polls.note_shown(
+        watch.fingerprint(cluster),
+        arrival.moment,
+        arrival.client.thread(),
+    );
+    let look = Look {
+        arrival,
+        watch,
+        cluster,
+        polls,
+    };
+    let mut outcome = ReadOutcome {
+        jump: None,
+        is_from_sleepless_waiter: look.is_from_sleepless_waiter(),
+    };
     // Most clusters that are read have nothing due, and need no closer look.
-    cluster.next_timer()?;
-    if cluster.is_held() {
-        return None;
-    }
-    if read.read_by == ReadBy::Waiter {
-        return Some(next_change(read, cluster, polls, context)?.time);
+    if cluster.next_timer().is_none() || cluster.is_held() {
+        return outcome;
     }
 
-    let is_polling = polls.is_repeat() && read.watch.is_moving(cluster);
-    if !is_polling && !polls.is_repeated_often() {
-        return None;
-    }
-    let change = next_change(read, cluster, polls, context)?;
-    // A casual look never ends a live cluster. A step's end is worth the jump even so.
-    let watches_steps = matches!(read.watch, Watch::Steps(_));
-    if change.ends_cluster && !watches_steps && !polls.is_repeated_often() {
-        return None;
-    }
-    Some(change.time)
+    let is_repeated_often = look.is_repeated_often();
+    let change = match look.reach() {
+        None => None,
+        Some(Reach::NextChange) => {
+            // A casual look never ends a live cluster. A step's end is worth the jump even so.
+            let may_end_cluster = is_repeated_often || matches!(watch, Watch::Steps(_));
+            next_change(Reach::NextChange, watch, cluster, polls, context)
+                .filter(|change| may_end_cluster || !change.ends_cluster)
+        }
+        Some(Reach::LastingState) if is_repeated_often => {
+            // Only this takes a poller to an idle timeout.
+            next_change(Reach::LastingState, watch, cluster, polls, context)
+                .or_else(|| next_change(Reach::NextChange, watch, cluster, polls, context))
+        }
+        Some(reach) => next_change(reach, watch, cluster, polls, context),
+    };
+    outcome.jump = change.map(|change| change.time);
+    outcome
 }
 
 /// Returns the change that the reader would be taken to, or `None` if there will never be one.
 fn next_change(
-    read: Read,
+    reach: Reach,
+    watch: Watch,
     cluster: &Cluster,
     polls: &mut PollHistory,
     context: &Context,
 ) -> Option<NextChange> {
     if let Some(forecast) = polls.forecast()
-        && forecast.read_by == read.read_by
+        && forecast.reach == reach
         && forecast.vcpus_elsewhere == context.vcpus_elsewhere
         && forecast.change.is_none_or(|next| next.time > cluster.now())
     {
         return forecast.change;
     }
-    let future = match read.read_by {
-        ReadBy::Waiter => run_to_next_rest(cluster, read.watch, context),
-        ReadBy::Other => run_to_next_change(cluster, read.watch, context),
+    let future = match reach {
+        Reach::NextChange => run_to_next_change(cluster, watch, context),
+        Reach::LastingState => {
+            run_to_next_state(cluster, watch, context, |future| watch.is_lasting(future))
+        }
+        Reach::Rest => {
+            run_to_next_state(cluster, watch, context, |future| !watch.is_moving(future))
+        }
     };
     let change = future.map(|future| NextChange {
         time: future.now(),
         ends_cluster: cluster.state().is_up() && future.state().is_gone(),
     });
     polls.set_forecast(ReadForecast {
-        read_by: read.read_by,
+        reach,
         vcpus_elsewhere: context.vcpus_elsewhere,
         change,
     });
@@ -90,15 +124,18 @@ fn run_to_next_change(cluster: &Cluster, watch: Watch, context: &Context) -> Opt
     Some(future)
 }
 
-/// Returns a copy of the cluster at the next state at rest that the read would show.
-///
-/// A waiter sleeps 30 s between reads, so it is taken straight there. It is never taken to an idle
-/// timeout.
-fn run_to_next_rest(cluster: &Cluster, watch: Watch, context: &Context) -> Option<Cluster> {
+/// Returns a copy of the cluster at the next state that the read would show and `is_goal` accepts.
+/// It is never taken to an idle timeout.
+fn run_to_next_state(
+    cluster: &Cluster,
+    watch: Watch,
+    context: &Context,
+    is_goal: impl Fn(&Cluster) -> bool,
+) -> Option<Cluster> {
     let before = watch.fingerprint(cluster);
     let mut future = cluster.clone();
     let mut has_changed = false;
-    while !has_changed || watch.is_moving(&future) {
+    while !has_changed || !is_goal(&future) {
         if future.is_held() {
             return Some(future);
         }

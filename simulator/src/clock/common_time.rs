@@ -16,12 +16,19 @@ pub struct CommonTime {
     pub follows_wall_clock: bool,
     /// The real time that has passed since the start.
     pub(crate) wall_time: Duration,
+    /// Whether a program is on this time, as it is while its sleeps move it.
+    pub(crate) has_program: bool,
 }
 
 impl CommonTime {
     /// Returns the present.
     pub fn now(self) -> Time {
         self.base + self.wall_part()
+    }
+
+    /// Returns whether every account, every cluster and any program move as one.
+    pub(crate) fn is_shared(self) -> bool {
+        self.has_program || self.clock == Clock::Shared
     }
 
     /// Changes how time moves. It carries on from where it is.
@@ -59,6 +66,7 @@ mod tests {
                 base: Time::DEFAULT_START,
                 follows_wall_clock,
                 wall_time: Duration::from_secs(2),
+                has_program: false,
             };
             time.now().since(time.base).as_secs()
         };

@@ -5,15 +5,18 @@
 mod auto;
 mod common_time;
 mod polls;
+mod waiting;
 mod watch;
 
 use std::{fmt, str::FromStr};
 
-pub use self::common_time::CommonTime;
 pub(crate) use self::{
-    polls::PollHistory,
-    watch::{InstanceFilter, Read, ReadBy, Watch},
+    auto::ReadOutcome,
+    polls::{Moment, PollHistory},
+    waiting::Arrival,
+    watch::{InstanceFilter, Watch},
 };
+pub use self::{common_time::CommonTime, waiting::ClientKind};
 use crate::{
     cluster::{Cluster, context::Context},
     time::Time,
@@ -24,7 +27,8 @@ const MAX_SCALE: f64 = 1e6;
 /// How simulated time moves.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Clock {
-    /// Time moves with the wall clock, and jumps ahead for a client that is waiting.
+    /// Time moves with the wall clock, and jumps ahead for a client that is waiting: in its sleeps
+    /// where those can be seen, and otherwise in its polls.
     #[default]
     Auto,
     /// Time moves only when told to.
@@ -39,17 +43,21 @@ pub enum Clock {
 }
 
 impl Clock {
-    /// Returns the time to which a read takes its cluster, or `None` if it leaves time alone.
-    pub(crate) fn jump_for_read(
+    /// Judges whether a read moves time.
+    pub(crate) fn judge_read(
         self,
-        read: Read,
+        arrival: Arrival,
+        watch: Watch,
         cluster: &Cluster,
         polls: &mut PollHistory,
         context: &Context,
-    ) -> Option<Time> {
+    ) -> ReadOutcome {
         match self {
-            Self::Auto => auto::jump_for_read(read, cluster, polls, context),
-            _ => None,
+            Self::Auto => auto::judge_read(arrival, watch, cluster, polls, context),
+            _ => ReadOutcome {
+                jump: None,
+                is_from_sleepless_waiter: arrival.is_from_waiter && self != Self::Shared,
+            },
         }
     }
 
@@ -79,25 +87,14 @@ impl Clock {
         }
     }
 
-    /// Returns whether a program's sleeps move time.
-    pub fn jumps_for_sleeps(self) -> bool {
-        self == Self::Shared
+    /// Returns whether a program's sleeps move time. A simulator is private if it serves one test.
+    pub fn jumps_for_sleeps(self, is_private: bool) -> bool {
+        self == Self::Shared || (self == Self::Auto && is_private)
     }
 
     /// Returns whether a read can move a cluster on.
     pub fn jumps_for_reads(self) -> bool {
         self == Self::Auto
-    }
-
-    /// Returns whether a waiter's read is held back while its step really runs. Under `shared` the
-    /// waiter's own sleep waits for the step.
-    pub(crate) fn holds_waiters_for_real_steps(self) -> bool {
-        self != Self::Shared
-    }
-
-    /// Returns whether one account can be moved on without the others.
-    pub(crate) fn has_time_for_each_account(self) -> bool {
-        self != Self::Shared
     }
 }
 

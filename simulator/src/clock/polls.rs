@@ -1,13 +1,49 @@
-//! Tells a client that is polling a cluster from one that only looks.
+//! The reads that a cluster has answered, from which `waiting` tells who is polling it.
 
-use super::watch::ReadBy;
+use std::time::Duration;
+
+use super::watch::Reach;
 use crate::time::Time;
 
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
 pub(super) const READS_BEFORE_IDLE_JUMP: u32 = 5;
 
+/// A client that takes more real time than this between two polls is waiting, and not working.
+const LONGEST_POLL: Duration = Duration::from_secs(5);
+
 /// The most distinct requests that are remembered for one cluster.
 const MAX_REMEMBERED: usize = 512;
+
+/// When a request came, by the two measures that show how its client has waited.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Moment {
+    /// Real time, from any fixed start.
+    pub(crate) real: Duration,
+    /// The simulated time that sleeps and `advance` have skipped so far.
+    pub(crate) slept: Duration,
+}
+
+impl Moment {
+    /// Returns whether the time since `earlier` has gone on sleeps that the simulator saw. A short
+    /// one beside a long real wait does not count.
+    fn follows_sleep_since(self, earlier: Self) -> bool {
+        let slept = self.slept.saturating_sub(earlier.slept);
+        let real = self.real.saturating_sub(earlier.real);
+        !slept.is_zero() && (slept >= real || real < LONGEST_POLL)
+    }
+}
+
+/// The times that one read has shown the same, with no sleep between them.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Streak {
+    /// A jump that the read itself makes does not start this count again.
+    pub(super) looks: u32,
+    /// How many of the last looks have all come from one thread, as far as can be told.
+    pub(super) own_looks: u32,
+    /// The real time since the read was last made or, the first time, since a write. It is zero
+    /// after a sleep.
+    pub(super) pause: Duration,
+}
 
 /// The next change that a read would show.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -20,7 +56,7 @@ pub(super) struct NextChange {
 /// What running a copy ahead showed for one read, and what that depended on.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct ReadForecast {
-    pub(super) read_by: ReadBy,
+    pub(super) reach: Reach,
     /// Other clusters use up the same quota, and so can change this one's future.
     pub(super) vcpus_elsewhere: u64,
     /// This is `None` if the read will never show anything else.
@@ -34,6 +70,9 @@ struct AnsweredRead {
     request: u64,
     /// The fingerprint of what the read last showed.
     shown: u64,
+    made: Moment,
+    thread: Option<u64>,
+    streak: Streak,
     forecast: Option<ReadForecast>,
 }
 
@@ -46,6 +85,10 @@ pub(crate) struct PollHistory {
     latest: u64,
     is_repeat: bool,
     times_in_a_row: u32,
+    /// When the last write came, unless there has been a jump since.
+    written: Option<Moment>,
+    /// Whether a client has ever slept before it repeated a read.
+    has_seen_sleep: bool,
 }
 
 impl PollHistory {
@@ -63,42 +106,65 @@ impl PollHistory {
     ///
     /// If the client has not seen that yet, the read is no repeat. So a client sees every state,
     /// whatever brought it about.
-    pub(super) fn note_shown(&mut self, shown: u64) {
+    pub(super) fn note_shown(&mut self, shown: u64, now: Moment, thread: Option<u64>) {
         let request = self.latest;
         let position = self.reads.iter().rposition(|read| read.request == request);
-        match position.map(|position| self.reads.remove(position)) {
+        let earlier = position.map(|position| self.reads.remove(position));
+        let since = earlier.as_ref().map(|read| read.made).or(self.written);
+        let has_slept = since.is_some_and(|since| now.follows_sleep_since(since));
+        let pause = match since {
+            Some(since) if !has_slept => now.real.saturating_sub(since.real),
+            _ => Duration::ZERO,
+        };
+        self.has_seen_sleep |= has_slept && earlier.is_some();
+
+        let mut read = AnsweredRead {
+            request,
+            shown,
+            made: now,
+            thread,
+            streak: Streak {
+                looks: 1,
+                own_looks: 1,
+                pause,
+            },
+            forecast: None,
+        };
+        self.is_repeat = false;
+        match earlier {
             Some(earlier) if earlier.shown == shown => {
                 self.is_repeat = true;
-                self.reads.push(earlier);
+                read.forecast = earlier.forecast;
+                if !has_slept {
+                    read.streak.looks = earlier.streak.looks.saturating_add(1);
+                }
+                if !has_slept && earlier.thread == thread {
+                    read.streak.own_looks = earlier.streak.own_looks.saturating_add(1);
+                }
             }
-            _ => {
-                self.is_repeat = false;
-                self.times_in_a_row = 1;
-                self.remember(shown);
-            }
+            _ => self.times_in_a_row = 1,
         }
-    }
-
-    fn remember(&mut self, shown: u64) {
         if self.reads.len() == MAX_REMEMBERED {
             self.reads.remove(0);
         }
-        self.reads.push(AnsweredRead {
-            request: self.latest,
-            shown,
-            forecast: None,
-        });
+        self.reads.push(read);
     }
 
-    pub(crate) fn restart_after_write(&mut self) {
+    pub(crate) fn restart_after_write(&mut self, now: Moment) {
         self.reads.clear();
+        self.written = Some(now);
     }
 
     /// Forgets every read but the one that caused the jump, so a polling loop gets a jump on every
     /// read.
     pub(crate) fn restart_after_jump(&mut self, shown: u64) {
-        self.reads.clear();
-        self.remember(shown);
+        let cause = self.reads.pop().map(|read| AnsweredRead {
+            shown,
+            forecast: None,
+            ..read
+        });
+        self.reads = Vec::from_iter(cause);
+        self.written = None;
         self.times_in_a_row = 1;
     }
 
@@ -125,6 +191,21 @@ impl PollHistory {
         self.is_repeat
     }
 
+    pub(super) fn streak(&self) -> Streak {
+        self.reads
+            .last()
+            .map_or_else(Streak::default, |read| read.streak)
+    }
+
+    pub(super) fn has_seen_sleep(&self) -> bool {
+        self.has_seen_sleep
+    }
+
+    /// Returns whether the latest read is a repeat of the request just before it.
+    pub(super) fn follows_itself(&self) -> bool {
+        self.times_in_a_row > 1
+    }
+
     /// Returns whether the latest read has been repeated often enough in a row to move a cluster
     /// that is at rest.
     pub(super) fn is_repeated_often(&self) -> bool {
@@ -141,7 +222,7 @@ mod tests {
 
     fn read(history: &mut PollHistory, request: u64, shown: u64) {
         history.note_request(request);
-        history.note_shown(shown);
+        history.note_shown(shown, Moment::default(), None);
     }
 
     fn after(requests: impl IntoIterator<Item = u64>) -> PollHistory {
@@ -159,7 +240,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_fifth_identical_read_in_a_row_is_insistent() {
+    fn only_the_fifth_identical_read_in_a_row_is_often() {
         assert!(!after([1, 1, 1, 1]).is_repeated_often());
         assert!(after([1, 1, 1, 1, 1]).is_repeated_often());
         assert!(!after([1, 1, 1, 1, 2, 1]).is_repeated_often());
@@ -187,7 +268,7 @@ mod tests {
     #[test]
     fn a_forecast_lasts_until_the_read_shows_something_new_or_the_future_changes() {
         let never = ReadForecast {
-            read_by: ReadBy::Other,
+            reach: Reach::NextChange,
             vcpus_elsewhere: 0,
             change: None,
         };
@@ -207,7 +288,10 @@ mod tests {
             None
         );
         assert_eq!(forecast_after(PollHistory::forget_forecasts), None);
-        assert_eq!(forecast_after(PollHistory::restart_after_write), None);
+        assert_eq!(
+            forecast_after(|history| history.restart_after_write(Moment::default())),
+            None
+        );
     }
 
     #[test]

@@ -12,7 +12,7 @@ use crate::{
         steps::Step,
     },
     id::StepId,
-    wire::InstanceState,
+    wire::{InstanceState, StepState},
 };
 
 /// The filters of ListInstances. An empty list lets everything through.
@@ -37,19 +37,15 @@ impl InstanceFilter {
     }
 }
 
-/// A read, as the clocks see it.
-#[derive(Clone, Copy)]
-pub(crate) struct Read<'a> {
-    pub(crate) watch: Watch<'a>,
-    pub(crate) read_by: ReadBy,
-}
-
-/// Who makes a read.
+/// How far a poll takes its client.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum ReadBy {
-    /// A stock waiter of boto3 or the AWS CLI, which marks its User-Agent.
-    Waiter,
-    Other,
+pub(super) enum Reach {
+    /// The next moment at which the read shows anything else.
+    NextChange,
+    /// The next state that lasts, such as WAITING, or a step that is RUNNING.
+    LastingState,
+    /// The next state in which no work is under way, such as WAITING or COMPLETED.
+    Rest,
 }
 
 /// The part of a cluster that a read shows.
@@ -85,6 +81,15 @@ impl Watch<'_> {
             Self::Notebook(index) => !cluster.notebooks[index].has_ended(),
             Self::AllNotebooks => !cluster.notebooks.iter().all(Notebook::has_ended),
             Self::Ui(index) => !cluster.uis[index].is_attached(),
+        }
+    }
+
+    /// Returns whether what the read shows is at rest, or has a step that is running.
+    pub(super) fn is_lasting(self, cluster: &Cluster) -> bool {
+        let is_running = |step: &Step| step.state() == StepState::Running;
+        match self {
+            Self::Steps(ids) if watched_steps(cluster, ids).any(is_running) => true,
+            _ => !self.is_moving(cluster),
         }
     }
 

@@ -246,10 +246,15 @@ impl Cluster {
         Some(self.account_time_at(self.next_timer()?.time))
     }
 
+    /// Returns whether anything that a caller asked for is under way.
+    pub(crate) fn has_work(&self) -> bool {
+        self.timers.has_timer(Timer::is_work) || self.is_held()
+    }
+
     /// Returns the time of the next timer, for as long as anything that a caller asked for is under
     /// way.
     pub(crate) fn next_time_while_working(&self) -> Option<Time> {
-        if self.timers.has_timer(Timer::is_work) && !self.is_held() {
+        if self.has_work() && !self.is_held() {
             Some(self.next_timer()?.time)
         } else {
             None

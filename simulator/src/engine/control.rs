@@ -19,7 +19,7 @@ use crate::{
 /// Something that a test asks for. If it names no account, the first three apply to every account,
 /// and the others to the default one.
 pub enum Control {
-    /// Moves time forward, under any clock. The `shared` clock always moves every account.
+    /// Moves time forward, under any clock. While a program shares it, every account moves.
     Advance(Duration),
     /// Forgets an account's resources, journal, own world and own time. When every account is
     /// reset, the world's timed events count from now.
@@ -44,9 +44,7 @@ impl<R: JournalReader> Simulator<R> {
             _ if account.is_some() && !self.has_room_for(id) => {
                 return Err(past_limit("10,000 accounts; reset one"));
             }
-            Control::Advance(by)
-                if account.is_some() && self.time.clock.has_time_for_each_account() =>
-            {
+            Control::Advance(by) if account.is_some() && !self.time.is_shared() => {
                 self.with_account(id, |account, _, _| {
                     account.advanced = account.advanced.saturating_add(by);
                 });

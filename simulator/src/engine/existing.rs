@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use emr_sim_document::{Mistake, Path};
 
+use std::time::Duration;
+
 use super::account::{Account, ActiveWorld};
 use crate::{
     api::{self, Call},
-    clock::{Clock, ReadBy},
+    clock::{Arrival, Clock},
     id::AccountId,
     journal::Log,
     limits::{ResourceCounts, size},
@@ -142,7 +144,8 @@ fn launch(
             log,
         },
         request_digest: 0,
-        read_by: ReadBy::Other,
+        arrival: Arrival::default(),
+        longest_jump: Duration::ZERO,
         fault: None,
         called: None,
     };

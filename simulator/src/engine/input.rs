@@ -25,6 +25,9 @@ pub enum Input {
     Clock(Clock),
     /// Time starts or stops moving with the wall clock.
     FollowWallClock(bool),
+    /// A program starts or stops sharing the simulator's time. While it does, a poll moves every
+    /// account and cluster, so that none is ever ahead of the program.
+    ShareTime(bool),
     /// A companion starts or stops taking log files, data points and events.
     Companion(bool),
     /// From now on, this decides the steps that no entry of the world matches.
@@ -64,6 +67,7 @@ impl<R: JournalReader> Simulator<R> {
             Input::Jump(by) => time.base = time.base + by,
             Input::Clock(clock) => time.set_pace(clock, time.follows_wall_clock),
             Input::FollowWallClock(follows) => time.set_pace(time.clock, follows),
+            Input::ShareTime(is_shared) => time.has_program = is_shared,
             Input::Companion(has_companion) => self.connect(Connections {
                 has_companion,
                 ..self.connections

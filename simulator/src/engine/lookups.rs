@@ -68,7 +68,7 @@ impl<R: JournalReader> Simulator<R> {
         if request.operation.is_some_and(Operation::is_read) {
             return match account.and_then(|account| account.regions.get(request.region)) {
                 Some(region) if self.time.clock.jumps_for_reads() => {
-                    before_poll(request, region, world)
+                    before_poll(request, region, world, self.time.is_shared())
                 }
                 _ => Vec::new(),
             };
@@ -129,22 +129,26 @@ impl<R: JournalReader> Simulator<R> {
     }
 }
 
-/// Returns the questions about the missing objects that a read may take its cluster past.
-fn before_poll(request: &Request, region: &Region, world: &World) -> Questions {
+/// Returns the questions about the missing objects that a read may take its cluster past. If time
+/// is shared, it takes the other clusters with it.
+fn before_poll(request: &Request, region: &Region, world: &World, is_shared: bool) -> Questions {
     if region.common.facts.is_empty() {
         return Vec::new();
     }
     let body: Value = serde_json::from_slice(request.body).unwrap_or_default();
     let id = body["ClusterId"].as_str().unwrap_or_default();
-    let Some(cluster) = region
-        .clusters
-        .find(id)
-        .map(|index| &region.clusters[index])
-    else {
+    let Some(polled) = region.clusters.find(id) else {
         return Vec::new();
     };
+    let cluster = &region.clusters[polled];
     let step_count = most_starts_for_poll(request.operation, &body, cluster);
-    ask_about_missing(cluster.objects_still_needed(step_count), region, world)
+    let mut needed = Vec::from_iter(cluster.objects_still_needed(step_count));
+    if is_shared {
+        for other in region.clusters.live().filter(|&index| index != polled) {
+            needed.extend(region.clusters[other].objects_still_needed(usize::MAX));
+        }
+    }
+    ask_about_missing(needed, region, world)
 }
 
 /// Returns the most steps that can start before a read shows a change.

@@ -12,6 +12,7 @@ mod lookups;
 mod outputs;
 mod pipeline;
 mod questions;
+mod time;
 mod unused;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -23,11 +24,11 @@ pub use self::{
     history::History,
     input::{ForwardedCall, Input},
     lookups::{Occasion, S3Change},
+    time::Activity,
 };
 use crate::{
     agenda::Agenda,
     clock::CommonTime,
-    cluster::context::StepRunner,
     id::AccountId,
     journal::{Header, JournalReader, Log},
     limits::{MAX_SCOPES, ResourceCounts},
@@ -66,6 +67,8 @@ pub struct Simulator<R> {
     seed: u64,
     start: Time,
     time: CommonTime,
+    /// How far polls have moved that time.
+    skipped_by_polls: Duration,
     /// The world that a new account gets.
     common_world: ActiveWorld,
     /// The world that the journal starts from. An account that gets another has an entry for it.
@@ -97,7 +100,9 @@ impl<R: JournalReader> Simulator<R> {
                 base: config.start,
                 follows_wall_clock: config.follow_wall_clock,
                 wall_time: Duration::ZERO,
+                has_program: false,
             },
+            skipped_by_polls: Duration::ZERO,
             common_world: world.clone(),
             first_world: world,
             accounts: BTreeMap::new(),
@@ -114,50 +119,6 @@ impl<R: JournalReader> Simulator<R> {
     /// Returns the journal's reader, once it has been shown every entry.
     pub fn reader(&mut self) -> &mut R {
         self.log.reader()
-    }
-
-    /// Returns the time that all accounts have in common, and how it moves.
-    pub fn time(&self) -> CommonTime {
-        self.time
-    }
-
-    /// Returns an account's time. Under the `auto` and `instant` clocks, a cluster's own time may
-    /// be ahead of it.
-    pub fn now(&self, account: AccountId) -> Time {
-        let advanced = self.accounts.get(&account).map(|account| account.advanced);
-        self.time.now() + advanced.unwrap_or_default()
-    }
-
-    /// Returns how long it is until the next thing happens in an account, if anything ever will.
-    pub fn next_timeout(&mut self, account: AccountId) -> Option<Duration> {
-        self.with_account(account, |account, _, now| {
-            let regions = account.regions.values();
-            let next = regions
-                .filter_map(|region| region.clusters.next_due())
-                .min()?;
-            Some(next.time.since(now))
-        })
-    }
-
-    /// Returns how much of `wanted` a sleep may skip at once, or `None` if it must wait.
-    ///
-    /// No clock jumps past a step that really runs. So with a runner, time goes timer by timer, and
-    /// stops when one starts such a step.
-    pub fn limit_jump(&mut self, wanted: Duration) -> Option<Duration> {
-        if self.connections.step_runner == StepRunner::Simulated {
-            return Some(wanted);
-        }
-        let mut limit = wanted;
-        for id in self.existing_accounts(None) {
-            limit = limit.min(self.next_timeout(id).unwrap_or(limit));
-            for region in self.accounts[&id].regions.values() {
-                let clusters = &region.clusters;
-                if clusters.live().any(|index| clusters[index].is_held()) {
-                    return None;
-                }
-            }
-        }
-        Some(limit)
     }
 }
 

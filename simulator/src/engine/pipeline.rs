@@ -6,12 +6,14 @@
 //! 4. The body is decoded, and the operation is performed.
 //! 5. The call is journalled, and its reply is encoded.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use super::{Simulator, account::Account};
 use crate::{
     api::{self, Call, CalledCluster},
-    clock::{Clock, ReadBy},
+    clock::{Arrival, Clock},
     id::digest,
     journal::{CallRecord, Header, JournalReader, Log, Record},
     limits::{
@@ -43,14 +45,22 @@ impl<R: JournalReader> Simulator<R> {
             reply.time = self.now(id);
             return reply;
         }
+        let is_shared = self.time.is_shared();
+        let is_read = request.operation.is_some_and(Operation::is_read);
+        let mut longest_jump = Duration::ZERO;
+        if is_shared && is_read {
+            longest_jump = self.limit_poll(id, request.region);
+        }
         let handler = Handler {
             request,
+            arrival: self.arrival_of(request, id),
+            longest_jump,
             seed: self.seed,
             clock: self.time.clock,
             counts: self.counts,
         };
         let called_region = request.operation.and(Some(request.region));
-        self.with_account_in(id, called_region, |account, log, now| {
+        let reply = self.with_account_in(id, called_region, |account, log, now| {
             let scope = account.region(request.region).scope.clone();
             if let Some(operation) = request.operation {
                 account.cause_events_before(operation, now);
@@ -59,7 +69,7 @@ impl<R: JournalReader> Simulator<R> {
 
             let mut reply = handler.handle(account, log, now);
             if reply.cluster.is_none() {
-                reply.time = now;
+                reply.time = now + reply.skipped;
             }
 
             // What a jump of time brought about comes before the read that showed it. What a write
@@ -68,9 +78,12 @@ impl<R: JournalReader> Simulator<R> {
                 account.move_changes_to(log);
             }
             let header = Header::in_region(&scope, reply.time, reply.cluster);
-            log.push(header, record_of(request, &reply, now));
+            log.push(header, record_of(request, &reply, now + reply.skipped));
             reply
-        })
+        });
+        self.time.base = self.time.base + reply.skipped;
+        self.skipped_by_polls += reply.skipped;
+        reply
     }
 }
 
@@ -93,6 +106,9 @@ fn record_of(request: &Request, reply: &Reply, account_time: Time) -> Record {
 /// One request, and what it needs to know of the simulator.
 struct Handler<'a> {
     request: &'a Request<'a>,
+    arrival: Arrival,
+    /// The most that a poll may skip of a time that is shared.
+    longest_jump: Duration,
     seed: u64,
     clock: Clock,
     counts: ResourceCounts,
@@ -102,14 +118,24 @@ struct Handler<'a> {
 struct Performed {
     result: Result<Vec<u8>, Refusal>,
     called: Option<CalledCluster>,
+    /// How far the call has moved a time that is shared.
+    skipped: Duration,
+}
+
+impl Performed {
+    /// Returns the result of a call that has reached no cluster.
+    fn without_effect(result: Result<Vec<u8>, Refusal>) -> Self {
+        Self {
+            result,
+            called: None,
+            skipped: Duration::ZERO,
+        }
+    }
 }
 
 impl From<Refusal> for Performed {
     fn from(refusal: Refusal) -> Self {
-        Self {
-            result: Err(refusal),
-            called: None,
-        }
+        Self::without_effect(Err(refusal))
     }
 }
 
@@ -138,10 +164,7 @@ impl Handler<'_> {
                 let region = &account.regions[self.request.region];
                 api::access::deny(caller.as_deref(), operation, self.request.body, region).into()
             }
-            Some(FaultEffect::DropConnection) => Performed {
-                result: Ok(Vec::new()),
-                called: None,
-            },
+            Some(FaultEffect::DropConnection) => Performed::without_effect(Ok(Vec::new())),
             _ => self.perform(operation, effect, account, log, now),
         };
         let mut reply = match performed.result {
@@ -155,10 +178,9 @@ impl Handler<'_> {
         if let Some(called) = performed.called {
             reply.cluster = Some(called.cluster);
             reply.time = called.time;
-            reply.waits_for_real_step = called.waits_for_real_step
-                && self.request.is_from_waiter
-                && self.clock.holds_waiters_for_real_steps();
+            reply.waits_for_real_step = called.awaits_real_step && called.has_sleepless_waiter;
         }
+        reply.skipped = performed.skipped;
         reply.named(operation.name())
     }
 
@@ -240,11 +262,8 @@ impl Handler<'_> {
                 log,
             },
             request_digest: digest(&[operation.name().as_bytes(), self.request.body]),
-            read_by: if self.request.is_from_waiter {
-                ReadBy::Waiter
-            } else {
-                ReadBy::Other
-            },
+            arrival: self.arrival,
+            longest_jump: self.longest_jump,
             fault,
             called: None,
         };
@@ -255,6 +274,7 @@ impl Handler<'_> {
         Performed {
             result,
             called: call.called,
+            skipped: call.now.since(now),
         }
     }
 

@@ -5,6 +5,7 @@ use std::{borrow::Cow, time::Duration};
 use bytes::Bytes;
 
 use crate::{
+    clock::ClientKind,
     id::{AccountId, ClusterId},
     limits::MAX_BODY_BYTES,
     rules::{Refusal, Rule},
@@ -44,6 +45,13 @@ pub struct Request<'a> {
     pub region: &'a str,
     /// The body, which is empty if it is past the limit.
     pub body: &'a [u8],
+    /// Who makes it.
+    pub client: ClientKind,
+    /// The real time at which it came, from any fixed start. If this stays zero, the client's
+    /// pauses decide nothing.
+    pub real_time: Duration,
+    /// The header `X-Amz-Date`.
+    signing_date: Option<&'a str>,
     pub(crate) is_oversized: bool,
     pub(crate) is_from_waiter: bool,
 }
@@ -70,6 +78,9 @@ impl<'a> Request<'a> {
                 .filter(|name| is_plain_name(name))
                 .unwrap_or(DEFAULT_REGION),
             body: &[],
+            client: ClientKind::default(),
+            real_time: Duration::ZERO,
+            signing_date: header("x-amz-date"),
             is_oversized: false,
             is_from_waiter: header("user-agent").is_some_and(is_waiter),
         };
@@ -83,6 +94,11 @@ impl<'a> Request<'a> {
         self.is_oversized = body.is_none();
         self.body = body.unwrap_or_default();
         self
+    }
+
+    /// Returns what the client's own clock showed when it signed the request.
+    pub fn signed_at(&self) -> Option<Time> {
+        Time::from_signing_date(self.signing_date?)
     }
 }
 
@@ -135,6 +151,8 @@ pub struct Reply {
     pub delay: Duration,
     /// Whether this tells a waiter that its step has not ended, while a step really runs.
     pub waits_for_real_step: bool,
+    /// How far this poll has moved a time that a program shares.
+    pub skipped: Duration,
     request_id: String,
     content_type: &'static str,
 }

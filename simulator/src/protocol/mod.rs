@@ -9,4 +9,4 @@ pub(crate) mod message;
 pub(crate) mod other_services;
 
 pub(crate) use decode::decode;
-pub use other_services::{companion_failed, form_value};
+pub use other_services::{companion_failed, form_value, lifetime_of_keys};

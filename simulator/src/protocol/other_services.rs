@@ -12,7 +12,8 @@ use crate::{id::Scope, rules, time::Time, world::iam_name};
 
 const GET_CALLER_IDENTITY: &str = "GetCallerIdentity";
 const ASSUME_ROLE: &str = "AssumeRole";
-const DEFAULT_SESSION_SECONDS: u64 = 3600;
+const ROLE_KEY_SECONDS: u64 = 3600;
+const USER_KEY_SECONDS: u64 = 12 * 3600;
 /// This is "Failed Dependency", which no SDK retries.
 const COMPANION_FAILED_STATUS: u16 = 424;
 
@@ -42,7 +43,9 @@ pub(crate) fn answer(
     let action = form_value(request.body, "Action").unwrap_or_default();
     let result = match (service, action.as_str()) {
         ("sts", GET_CALLER_IDENTITY) => caller_identity(scope),
-        ("sts", ASSUME_ROLE) => assumed_role(request.body, scope, now),
+        ("sts", ASSUME_ROLE) => {
+            assumed_role(request.body, scope, request.signed_at().unwrap_or(now))
+        }
         _ => return refuse(request, service, request_id).named(format!("{service}:*")),
     };
     let body = format!(
@@ -76,15 +79,26 @@ fn caller_identity(scope: &Scope) -> String {
     format!("<Arn>{arn}</Arn><UserId>AIDAEMRSIM{account}</UserId><Account>{account}</Account>")
 }
 
+/// Returns how long the keys last that a request to STS asks for.
+pub fn lifetime_of_keys(form: &[u8]) -> Duration {
+    let is_for_role = form_value(form, "Action").is_some_and(|name| name.starts_with(ASSUME_ROLE));
+    let default = if is_for_role {
+        ROLE_KEY_SECONDS
+    } else {
+        USER_KEY_SECONDS
+    };
+    let wanted = form_value(form, "DurationSeconds").and_then(|text| text.parse().ok());
+    Duration::from_secs(wanted.unwrap_or(default))
+}
+
+/// `now` is by the client's clock, since it is the client that decides when its keys are too old.
+///
 /// The new key is the caller's account, so that calls in the role still reach the test's clusters.
 fn assumed_role(form: &[u8], scope: &Scope, now: Time) -> String {
     let value = |name| form_value(form, name).unwrap_or_default();
     let role = escaped(iam_name(&value("RoleArn")));
     let session = escaped(&value("RoleSessionName"));
-    let seconds = value("DurationSeconds")
-        .parse()
-        .unwrap_or(DEFAULT_SESSION_SECONDS);
-    let expiration = now + Duration::from_secs(seconds);
+    let expiration = now + lifetime_of_keys(form);
     let account = scope.account;
     let partition = scope.partition();
     format!(

@@ -139,6 +139,13 @@ impl Clusters {
         self.queue.first().copied()
     }
 
+    /// Returns whether anything that a caller asked for is under way.
+    pub(crate) fn has_work(&self) -> bool {
+        let with_timers = self.queue.iter().map(|due| due.cluster);
+        let mut candidates = with_timers.chain(self.live());
+        candidates.any(|index| self[index].has_work())
+    }
+
     pub(crate) fn pending_changes(&self) -> usize {
         self.changes.len()
     }

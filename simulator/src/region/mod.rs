@@ -24,7 +24,7 @@ use crate::{
     clock::PollHistory,
     cluster::{
         Cluster,
-        context::{Context, RegionCommon},
+        context::{Context, RegionCommon, StepRunner},
         index::{ClusterIndex, NotebookIndex, UiIndex},
         timers::ClusterChange,
     },
@@ -163,6 +163,12 @@ impl Region {
     pub(crate) fn next_work(&self) -> Option<Time> {
         let next_timer = self.clusters.next_due().map(|due| due.time);
         next_timer.into_iter().chain(self.reporter.next_due()).min()
+    }
+
+    /// Returns whether a step is really running. No clock may then jump the region.
+    pub(crate) fn has_real_step(&self) -> bool {
+        let is_held = |index| self.clusters[index].is_held();
+        self.common.step_runner != StepRunner::Simulated && self.clusters.live().any(is_held)
     }
 
     /// Sets whether log files, data points and events are made for a companion.

@@ -4,9 +4,11 @@
 //! has changed a cluster under the `instant` clock. `clock` holds the rule for each. This module
 //! applies the rules, runs the timers, and passes what happened to the journal.
 
+use std::time::Duration;
+
 use super::Region;
 use crate::{
-    clock::{Clock, Read},
+    clock::{Arrival, Clock, ReadOutcome, Watch},
     cluster::{Cluster, index::ClusterIndex},
     journal::{Header, Log},
     time::Time,
@@ -16,6 +18,9 @@ use crate::{
 /// Changes go to the journal once this many are waiting. So a long jump takes little more memory
 /// than the journal may.
 const MAX_PENDING_CHANGES: usize = 1000;
+
+/// A client on AWS learns of a change up to this much later, so a jump may go this far past one.
+const USUAL_PAUSE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Timekeeper<'a> {
     pub(crate) clock: Clock,
@@ -43,20 +48,70 @@ impl Timekeeper<'_> {
         journal_changes(region, self.log);
     }
 
-    /// Moves a cluster on for a read, if the clock takes that read for a poll.
-    pub(crate) fn before_read(&mut self, region: &mut Region, index: ClusterIndex, read: Read) {
-        let jump = region.with_polls(index, self.world, |cluster, polls, context| {
-            self.clock.jump_for_read(read, cluster, polls, context)
+    /// Moves time on for a read, if the clock takes that read for a poll. That is the cluster's own
+    /// time or, if time is shared, the whole region's and `self.now`, up to `latest`.
+    pub(crate) fn before_read(
+        &mut self,
+        region: &mut Region,
+        index: ClusterIndex,
+        arrival: Arrival,
+        watch: Watch,
+        latest: Time,
+    ) -> ReadOutcome {
+        let outcome = region.with_polls(index, self.world, |cluster, polls, context| {
+            self.clock
+                .judge_read(arrival, watch, cluster, polls, context)
         });
-        let Some(target) = jump else { return };
-        while let Some(next) = region.clusters[index].next_timer()
-            && next.time <= target
-        {
-            self.jump(region, index, self.now, next.time);
+        let Some(target) = outcome.jump else {
+            return outcome;
+        };
+        if arrival.shares_time {
+            let target = region.clusters[index].account_time_at(target);
+            // A waiter waits for one thing, and any other loop may watch several clusters.
+            let may_be_awaited = |other| other != index && !arrival.is_from_waiter;
+            self.jump_region(region, target.min(latest), may_be_awaited);
+            region.clusters.sync_clock(index, self.now);
+        } else {
+            while let Some(next) = region.clusters[index].next_timer()
+                && next.time <= target
+            {
+                self.jump(region, index, self.now, next.time);
+            }
         }
         region.with_polls(index, self.world, |cluster, polls, _| {
-            polls.restart_after_jump(read.watch.fingerprint(cluster));
+            polls.restart_after_jump(watch.fingerprint(cluster));
         });
+        outcome
+    }
+
+    /// Moves the present on to `target`, timer by timer. It stops at a step that really runs.
+    ///
+    /// It also stops where a cluster that `may_be_awaited` has nothing left to do, so that its
+    /// client can act before it idles out.
+    fn jump_region(
+        &mut self,
+        region: &mut Region,
+        target: Time,
+        may_be_awaited: impl Fn(ClusterIndex) -> bool,
+    ) {
+        while self.now < target && !region.has_real_step() {
+            let next = region.clusters.next_due().map_or(target, |next| next.time);
+            self.now = next.clamp(self.now, target);
+            let due = region.clusters.due_by(self.now).map(|due| due.cluster);
+            let is_awaited =
+                |&index: &ClusterIndex| may_be_awaited(index) && region.clusters[index].has_work();
+            let awaited = Vec::from_iter(due.filter(is_awaited));
+
+            self.catch_up(region);
+            self.log.drop_oldest_if_full();
+
+            let mut clusters = awaited.iter().map(|&index| &region.clusters[index]);
+            let is_one_ready =
+                clusters.any(|cluster| cluster.state().is_up() && !cluster.has_work());
+            if is_one_ready && target.since(self.now) > USUAL_PAUSE {
+                return;
+            }
+        }
     }
 
     /// Moves a cluster on after a write, an outside event or a timer, if the clock says so.

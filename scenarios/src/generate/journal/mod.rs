@@ -10,7 +10,7 @@ mod polls;
 mod real_steps;
 mod writer;
 
-use emr_sim_simulator::{DEFAULT_REGION, Journal};
+use emr_sim_simulator::{Clock, DEFAULT_REGION, Journal};
 
 use self::writer::{Style, Writer};
 use super::{Generated, verified};
@@ -46,7 +46,8 @@ pub fn scenario_from(journal: Journal) -> Result<Generated, String> {
 }
 
 fn write(journal: &Journal, style: Style) -> Result<WrittenScenario, String> {
-    let mut writer = Writer::new(journal, style);
+    let clock = clock_for_replay(journal);
+    let mut writer = Writer::new(journal, style, clock);
     let world = writer.world_for_replay(&journal.world, &journal.entries);
     let region = writer.region().filter(|region| region != DEFAULT_REGION);
     for (index, entry) in journal.entries.iter().enumerate() {
@@ -57,12 +58,6 @@ fn write(journal: &Journal, style: Style) -> Result<WrittenScenario, String> {
         return Err("the journal has no call to EMR".into());
     }
 
-    // Each cluster keeps a time of its own under these two, as it did in the run. The other clocks
-    // become `manual`, the default.
-    let clock = match journal.clock.as_str() {
-        "auto" | "instant" => Some(journal.clock.clone()),
-        _ => None,
-    };
     let name = journal.name.clone().filter(|name| !name.is_empty());
     let call_count = journal.calls().count();
     Ok(WrittenScenario {
@@ -70,9 +65,20 @@ fn write(journal: &Journal, style: Style) -> Result<WrittenScenario, String> {
         about: Some(format!("Made from a journal of {call_count} calls.")),
         region,
         seed: Some(journal.seed),
-        clock,
+        clock: clock.map(|clock| clock.to_string()),
         world,
         steps,
         ..WrittenScenario::default()
     })
+}
+
+/// Returns the clock that gives each cluster a time of its own, if they had one in the run. Any
+/// other run is replayed under `manual`, the default.
+fn clock_for_replay(journal: &Journal) -> Option<Clock> {
+    let mut calls = journal.calls();
+    match journal.clock.parse().ok()? {
+        Clock::Auto if calls.any(|(_, call)| call.account_time.is_some()) => Some(Clock::Auto),
+        Clock::Instant => Some(Clock::Instant),
+        _ => None,
+    }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use emr_sim_document::Span;
 use emr_sim_simulator::{
-    AccountId, Event, Journal, Operation, Time, World,
+    AccountId, Clock, Event, Journal, Operation, Time, World,
     journal::{Call, ControlUse, Entry, EntryKind},
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -25,6 +25,10 @@ pub(super) struct Writer<'a> {
     style: Style,
     /// Whether events are written where they were set up.
     sets_events_up: bool,
+    /// Whether each read that moved no time is marked, lest the replay take it for a poll.
+    marks_looks: bool,
+    /// How far each cluster was ahead of its account at its latest call.
+    leads: BTreeMap<(AccountId, &'a str), Duration>,
     ids: Ids,
     /// The scenario's region, which is that of the first call to EMR.
     region: Option<String>,
@@ -37,12 +41,14 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(journal: &Journal, style: Style) -> Self {
+    pub(super) fn new(journal: &Journal, style: Style, clock: Option<Clock>) -> Self {
         let origin = journal.world_since.unwrap_or(journal.start);
         let accounts = journal.entries.iter().map(|entry| entry.account);
         Self {
             style,
             sets_events_up: style == Style::Exact && journal.has_controls(),
+            marks_looks: style == Style::Exact && clock == Some(Clock::Auto),
+            leads: BTreeMap::new(),
             ids: Ids::needed_by(journal),
             region: journal
                 .calls()
@@ -208,7 +214,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn write_call(&mut self, recorded: RecordedCall) {
+    fn write_call(&mut self, recorded: RecordedCall<'a>) {
         let RecordedCall { entry, call, .. } = recorded;
         let time = call.account_time.unwrap_or(entry.time);
         let request = self.ids.with_variables(recorded.request());
@@ -231,6 +237,13 @@ impl<'a> Writer<'a> {
         }
 
         let mut step = poll.unwrap_or_else(|| recorded.call_step(request));
+        if self.marks_looks
+            && let Some(cluster) = &entry.cluster
+        {
+            let lead = entry.time.since(time);
+            let lead_before = self.leads.insert((entry.account, cluster), lead);
+            step.look = recorded.operation.is_read() && lead == lead_before.unwrap_or_default();
+        }
         step.account = account_key(entry.account);
         step.region = self.region_key(entry);
         if step.error.is_none() {

@@ -1,13 +1,15 @@
-"""Makes `time` and `datetime` show the shared clock."""
+"""Makes `time` and `datetime` show the simulator's time."""
 
 from __future__ import annotations
 
 import functools
+import importlib.machinery
+import sys
 import time
 from collections.abc import Callable
 from types import BuiltinFunctionType, ModuleType
 
-from . import shared_clock
+from . import frozen, shared_clock
 from .patches import Patches, replace_everywhere
 from .shared_clock import real
 
@@ -23,6 +25,8 @@ _REAL_TIME_MODULES = (
     "queue",
     "subprocess",
     "threading",
+    "unittest.case",
+    "unittest.runner",
     "urllib3.util.timeout",
 )
 
@@ -54,6 +58,23 @@ def _now() -> float:
     return float(real.time() + _offset_ns() / 1e9)
 
 
+def _gain_ns(clock_id: int) -> int:
+    """Returns how far one of the system's clocks is behind. Those that count processor time are not."""
+    if clock_id in _WALL_CLOCK_IDS:
+        return _offset_ns()
+    return skipped_ns() if clock_id in _MONOTONIC_CLOCK_IDS else 0
+
+
+def _clock_ids(*names: str) -> set[int]:
+    return {getattr(time, name) for name in names if hasattr(time, name)}
+
+
+_WALL_CLOCK_IDS = _clock_ids("CLOCK_REALTIME", "CLOCK_TAI")
+_MONOTONIC_CLOCK_IDS = _clock_ids(
+    "CLOCK_BOOTTIME", "CLOCK_MONOTONIC", "CLOCK_MONOTONIC_RAW", "CLOCK_UPTIME", "CLOCK_UPTIME_RAW"
+)
+
+
 def _local_now() -> object:
     return real.localtime(_now())
 
@@ -71,52 +92,93 @@ _SHIFTED: dict[str, Callable[..., object]] = {
     "asctime": lambda moment=None: real.asctime(_local_now() if moment is None else moment),
     "strftime": lambda layout, moment=None: real.strftime(layout, _local_now() if moment is None else moment),
 }
+if hasattr(time, "clock_gettime"):
+    _SHIFTED["clock_gettime"] = lambda clock_id: real.clock_gettime(clock_id) + _gain_ns(clock_id) / 1e9
+    _SHIFTED["clock_gettime_ns"] = lambda clock_id: real.clock_gettime_ns(clock_id) + _gain_ns(clock_id)
+
+
+def can_be_shifted() -> bool:
+    """Only CPython with `ctypes` lets `datetime` be changed. Any other Python counts as a program with no hook."""
+    has_ctypes = "_ctypes" in sys.builtin_module_names or importlib.machinery.PathFinder.find_spec("_ctypes")
+    return sys.implementation.name == "cpython" and bool(has_ctypes)
+
+
+def refuse_mocks() -> None:
+    for name in (*_SHIFTED, "sleep"):
+        function = getattr(time, name)
+        if not isinstance(function, (BuiltinFunctionType, _TimeFunction)):
+            raise RuntimeError(  # noqa: TRY004 (no argument is at fault)
+                f"emr-sim's `shared` clock cannot start, because time.{name} has been replaced by {function!r}. "
+                "Use the default clock, or remove that mock here: sleeps that wait for EMR return at once without it."
+            )
 
 
 def patch(patches: Patches, sleep: Callable[[float], None]) -> None:
-    functions = {**_SHIFTED, "sleep": sleep}
-    for name in functions:
-        _remember_real(name)
-    stand_ins = {name: _TimeFunction(name, function) for name, function in functions.items()}
+    sleeps = _StandIns({"sleep": sleep})
+    clocks = _StandIns(_SHIFTED)
+    dates = _Dates()
+    is_restored = False
 
     def shift() -> None:
-        replacements = {id(getattr(real, name)): stand_in for name, stand_in in stand_ins.items()}
-        replace_everywhere(replacements, skip=_REAL_TIME_MODULES.__contains__)
+        nonlocal is_restored
+        is_restored = bool(frozen.active_tool())
+        if not is_restored:
+            clocks.put_in_place()
+            dates.shift()
 
     def restore() -> None:
-        replace_everywhere({id(stand_in): getattr(real, name) for name, stand_in in stand_ins.items()})
-
-    shift()
-    patches.on_undo(restore)
-    for name in _REAL_TIME_MODULES:
-        patches.after_import(name, functools.partial(_keep_real_time, patches))
-
-    dates = _Dates()
-    patches.after_import("datetime", dates.shift)
-    patches.on_undo(dates.restore)
-
-    # time-machine takes these functions for C structures while it loads, and would crash on the stand-ins.
-    def restore_for_time_machine() -> None:
-        restore()
+        nonlocal is_restored
+        is_restored = True
+        clocks.take_away()
         dates.restore()
 
-    def shift_after_time_machine(_module: ModuleType) -> None:
-        shift()
-        dates.shift_again()
+    def shift_new_dates(_module: ModuleType) -> None:
+        if not is_restored:
+            dates.shift()
 
-    patches.before_import("_time_machine", restore_for_time_machine)
-    patches.after_import("_time_machine", shift_after_time_machine)
+    sleeps.put_in_place()
+    patches.on_undo(sleeps.take_away)
+    shift()
+    patches.on_undo(restore)
+    patches.after_import("datetime", shift_new_dates)
+    for name in _REAL_TIME_MODULES:
+        patches.after_import(name, functools.partial(_keep_real_time, patches))
+    frozen.make_way(patches, restore, shift)
 
 
-def _remember_real(name: str) -> None:
-    function = getattr(time, name)
-    if isinstance(function, BuiltinFunctionType):
-        setattr(real, name, function)
-    elif type(function) is not _TimeFunction:
-        raise RuntimeError(
-            f"emr-sim's shared clock cannot start, because time.{name} has been replaced by {function!r}. "
-            "Remove that mock here: the shared clock makes sleeps return at once by itself."
-        )
+class _StandIns:
+    """Some functions of `time`, replaced in every module. One that a test has mocked stays the test's."""
+
+    def __init__(self, functions: dict[str, Callable[..., object]]) -> None:
+        self._stand_ins = {name: _TimeFunction(name, function) for name, function in functions.items()}
+        self._is_in_place = False
+        self._find_real_functions()
+
+    def _find_real_functions(self) -> None:
+        for name in self._stand_ins:
+            if isinstance(function := getattr(time, name), BuiltinFunctionType):
+                setattr(real, name, function)
+            elif not isinstance(getattr(real, name), BuiltinFunctionType):
+                setattr(real, name, getattr(_untouched_time_module(), name))
+
+    def put_in_place(self) -> None:
+        if not self._is_in_place:
+            self._is_in_place = True
+            self._find_real_functions()
+            replacements = {id(getattr(real, name)): stand_in for name, stand_in in self._stand_ins.items()}
+            replace_everywhere(replacements, skip=(*_REAL_TIME_MODULES, *frozen.KEEPERS))
+
+    def take_away(self) -> None:
+        if self._is_in_place:
+            self._is_in_place = False
+            replace_everywhere({id(stand_in): getattr(real, name) for name, stand_in in self._stand_ins.items()})
+
+
+def _untouched_time_module() -> ModuleType:
+    import importlib.util
+
+    assert time.__spec__
+    return importlib.util.module_from_spec(time.__spec__)
 
 
 def _keep_real_time(patches: Patches, module: ModuleType) -> None:
@@ -131,11 +193,14 @@ class _Dates:
     """Shifts `now`, `utcnow` and `today` inside the built-in classes. A subclass in their place would crash pandas."""
 
     def __init__(self) -> None:
-        self._module: ModuleType | None = None
         self._originals: list[tuple[type, str, object]] = []
 
-    def shift(self, module: ModuleType) -> None:
-        self._module = module
+    def shift(self) -> None:
+        """Does nothing until the program has imported `datetime`."""
+        # In `datetime` itself, a test may have put a mock in the place of a class.
+        module = sys.modules.get("_datetime")
+        if self._originals or module is None:
+            return
         from_timestamp = vars(module.datetime)["fromtimestamp"]
 
         def now(cls: type, tz: object = None) -> object:
@@ -150,10 +215,6 @@ class _Dates:
         self._replace(module.datetime, "now", now)
         self._replace(module.datetime, "utcnow", utcnow)
         self._replace(module.date, "today", today)
-
-    def shift_again(self) -> None:
-        if self._module and not self._originals:
-            self.shift(self._module)
 
     def restore(self) -> None:
         while self._originals:

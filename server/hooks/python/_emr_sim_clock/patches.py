@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 
-def replace_everywhere(replacements: Mapping[int, object], skip: Callable[[str], bool] | None = None) -> None:
+def replace_everywhere(replacements: Mapping[int, object], skip: Container[str] = ()) -> None:
     """Rebinds every module's globals by the `id` of their values, which reaches `from time import sleep` too."""
     for module_name, module in list(sys.modules.items()):
-        if not issubclass(type(module), ModuleType) or (skip and skip(module_name)):
+        if not issubclass(type(module), ModuleType) or module_name in skip:
             continue
         # Plain attribute access would load a lazy module.
         names = object.__getattribute__(module, "__dict__")
+        # This runs over every module for each test, and few have anything to replace.
+        if replacements.keys().isdisjoint(map(id, names.values())):
+            continue
         for name, value in list(names.items()):
             if id(value) in replacements:
                 names[name] = replacements[id(value)]
@@ -37,17 +40,17 @@ class Patches:
         setattr(owner, name, value)
         self.on_undo(lambda: setattr(owner, name, original))
 
-    def set_everywhere(self, original: object, replacement: object) -> None:
-        """Replaces a function in every module that has imported it."""
-        replace_everywhere({id(original): replacement})
-        self.on_undo(lambda: replace_everywhere({id(replacement): original}))
+    def set_everywhere(self, replacements: Mapping[object, object]) -> None:
+        """Replaces functions in every module that has imported them."""
+        replace_everywhere({id(original): new for original, new in replacements.items()})
+        self.on_undo(lambda: replace_everywhere({id(new): original for original, new in replacements.items()}))
 
     def after_import(self, name: str, action: Callable[[ModuleType], None]) -> None:
         """Calls `action` with a module: now if it has been imported, and otherwise when it is."""
         if module := sys.modules.get(name):
             action(module)
         else:
-            self._import_watcher().after[name] = action
+            self._import_watcher().after.setdefault(name, []).append(action)
 
     def before_import(self, name: str, action: Callable[[], None]) -> None:
         self._import_watcher().before[name] = action
@@ -65,7 +68,7 @@ class _ImportWatcher:
 
     def __init__(self) -> None:
         self.before: dict[str, Callable[[], None]] = {}
-        self.after: dict[str, Callable[[ModuleType], None]] = {}
+        self.after: dict[str, list[Callable[[ModuleType], None]]] = {}
         self._searching: set[str] = set()
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
@@ -86,7 +89,7 @@ class _ImportWatcher:
 
 class _WatchedLoader:
     def __init__(
-        self, spec: ModuleSpec, before: Callable[[], None] | None, after: Callable[[ModuleType], None]
+        self, spec: ModuleSpec, before: Callable[[], None] | None, after: Sequence[Callable[[ModuleType], None]]
     ) -> None:
         assert spec.loader
         self._spec = spec
@@ -105,4 +108,5 @@ class _WatchedLoader:
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        self._after(module)
+        for action in self._after:
+            action(module)

@@ -1,4 +1,4 @@
-"""This process's link to the simulator's clock: a file that gives the time, and a port that takes sleeps."""
+"""One simulator's clock: a file that gives the time, and the threads and tasks that sleep on it."""
 
 from __future__ import annotations
 
@@ -6,88 +6,93 @@ import itertools
 import math
 import mmap
 import os
-import socket
 import struct
 import threading
 import time
 import weakref
 from types import SimpleNamespace
 
-#: The `time` module as it is without the shared clock.
+from .link import Link, Sleep
+
+# Importing `typing` would slow every program's start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+#: The `time` module as it is without the hook.
 real = SimpleNamespace(**vars(time))
 
-#: A shorter sleep is real, unless it comes between two polls.
+#: A shorter sleep is real, unless it follows a call.
 SHORT_SLEEP = 1.0
 #: A longer sleep means "for ever", and is real.
 ENDLESS_SLEEP = 100 * 365 * 86400
 
-# These say when a sleep may start to make time jump.
-DRIVE_NOW = "now"
-DRIVE_LATER = "later"
-DRIVE_NEVER = "never"
+# What a sleep may follow.
+EMR_READ = "read"
+EMR_WRITE = "write"
+OTHER_SERVICE = "other-service"
+COMMAND = "command"
+NOTHING = "nothing"
+
+# Where a sleeper stands in its program.
+ALONE = "alone"
+BESIDE = "beside"
+BACKGROUND = "background"
 
 _NUMBER = struct.Struct("<q")
-_PORT_AT, _HEAD_START_AT, _SKIPPED_AT = 0, 8, 16
+_PORT_AT, _HEAD_START_AT, _SKIPPED_AT, _IS_STRICT_AT = 0, 8, 16, 24
 _sleeper_numbers = itertools.count()
-
-
-class Sleep:
-    """A sleep that the simulator knows of. Its connection becomes readable when it is over."""
-
-    def __init__(self, connection: socket.socket) -> None:
-        self.connection = connection
-        self._lock = threading.Lock()
-
-    def drive(self) -> None:
-        """Lets the sleep make time jump from now on. Any thread may call this."""
-        with self._lock:
-            try:
-                self.connection.sendall(b"drive\n")
-            except OSError:
-                pass  # The sleep has just ended.
-
-    def close(self) -> None:
-        with self._lock:
-            try:
-                # A forked child may hold the connection too, so closing alone would not cancel the sleep.
-                self.connection.shutdown(socket.SHUT_RDWR)
-            except OSError:
-                pass  # The simulator has closed it already.
-            self.connection.close()
 
 
 class Sleeper:
     """A thread or an asyncio task."""
 
     def __init__(self) -> None:
-        self.number = next(_sleeper_numbers)
-        #: Whether it has called AWS since it last slept.
-        self.is_polling = False
+        self._number = next(_sleeper_numbers)
+        #: The last call to AWS since it slept. One to EMR goes before those to other services.
+        self.call: str | None = None
+        #: The last program that it has started since it slept.
+        self.command: weakref.ref[Popen[bytes]] | None = None
         #: For a thread that is being joined, the monotonic time at which the join gives up.
         self.joined_until = -math.inf
+        #: For a thread of a pool, the task that it is running a function for.
+        self.works_for: Sleeper | None = None
         self.sleep: Sleep | None = None
 
-    def choose_drive(self, seconds: float, *, is_foreground: bool) -> str | None:
-        """Returns when a sleep may make time jump, or `None` if the sleep is to be real."""
+    def name(self) -> str:
+        return f"{os.getpid()}.{self._number}"
+
+    def note_call(self, call: str) -> None:
+        if call != OTHER_SERVICE or self.call is None:
+            self.call = call
+
+    def take_what_sleep_follows(self, seconds: float) -> str | None:
+        """Returns what a sleep that starts now follows, or `None` if the simulator need not know of the sleep."""
         if not 0 < seconds < ENDLESS_SLEEP:
             return None
-        if self.is_polling:
-            self.is_polling = False
-            return DRIVE_NOW
-        if seconds < SHORT_SLEEP:
-            return None
-        return DRIVE_LATER if is_foreground else DRIVE_NEVER
+        follows = self.call or (COMMAND if self._has_run_command() else NOTHING)
+        self.call = self.command = None
+        return None if follows == NOTHING and seconds < SHORT_SLEEP else follows
+
+    def _has_run_command(self) -> bool:
+        if self.command is None:
+            return False
+        process = self.command()
+        return process is None or process.returncode is not None
 
 
 class SharedClock:
-    """One simulator's clock. The simulator's `shared_clock` module describes the file and the messages."""
+    """The server's `clock::file` describes the file."""
 
     def __init__(self, clock_file: str) -> None:
         with open(clock_file, "rb") as file:
             self._numbers = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._port = self._read(_PORT_AT)
+        #: Whether this is the `shared` clock, as against `auto`.
+        self.is_strict = bool(self._read(_IS_STRICT_AT))
+        #: The threads that were there before the clock, which are a test runner's and not the program's.
+        self.older_threads = weakref.WeakSet(threading.enumerate())
         self._head_start_ms = self._read(_HEAD_START_AT)
-        self._announced_pid: int | None = None
+        self._links: dict[int, Link] = {}
         self._sleepers: weakref.WeakKeyDictionary[object, Sleeper] = weakref.WeakKeyDictionary()
 
     def _read(self, position: int) -> int:
@@ -107,29 +112,36 @@ class SharedClock:
     def sleeper(self, thread_or_task: object) -> Sleeper:
         return self._sleepers.get(thread_or_task) or self._sleepers.setdefault(thread_or_task, Sleeper())
 
-    def announce(self, pid: int) -> None:
-        """Tells the simulator, once for each process, that an EMR client here is on its clock."""
-        if self._announced_pid != pid:
-            self._announced_pid = pid
-            if connection := self._send("hello"):
-                connection.close()
+    def link(self) -> Link | None:
+        """Returns this process's link, or `None` if it cannot have one, as when the simulator has gone."""
+        process = os.getpid()
+        if process not in self._links:
+            try:
+                new = Link(self._read(_PORT_AT))
+            except (OSError, RuntimeError):
+                return None
+            # Another thread may have been quicker.
+            if self._links.setdefault(process, new) is not new:
+                new.close()
+        return self._links[process]
 
-    def start_sleep(self, sleeper: Sleeper, seconds: float, drive: str) -> Sleep | None:
-        """Returns `None` if the simulator has gone."""
-        connection = self._send(f"sleep {os.getpid()}.{sleeper.number} {math.ceil(seconds * 1000)} {drive}")
-        return Sleep(connection) if connection else None
+    def close(self) -> None:
+        if link := self._links.get(os.getpid()):
+            link.close()
 
-    def _send(self, line: str) -> socket.socket | None:
-        connection = socket.socket()
-        try:
-            connection.settimeout(None)
-            connection.connect(("127.0.0.1", self._port))
-            connection.sendall(f"{line}\n".encode())
-        except OSError:
-            connection.close()
-            return None
-        return connection
+    def forget_links(self) -> None:
+        while self._links:
+            self._links.popitem()[1].forget_in_child()
 
 
 #: The clock that this process is on. Without one, every patched function keeps real time.
 current: SharedClock | None = None
+
+
+def _forget_links() -> None:
+    if current:
+        current.forget_links()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_links)

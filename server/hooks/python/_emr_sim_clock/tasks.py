@@ -11,10 +11,12 @@ from __future__ import annotations
 import contextvars
 import functools
 import sys
+import time
 import weakref
 from types import ModuleType
 
 from . import clocks, frozen, shared_clock, threads
+from .link import Sleep
 from .patches import Patches
 from .shared_clock import SharedClock, Sleeper, real
 
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 #: After a limit fires, time stands still for this many real seconds.
 _TIME_TO_CANCEL = 0.02
+#: A task that is in one of these modules, and not asleep, waits for other tasks.
+_WAITING_MODULES = ("asyncio.locks", "asyncio.queues", "asyncio.taskgroups", "asyncio.tasks")
 
 
 class _Limit:
@@ -70,12 +74,34 @@ def _current_task() -> Task | None:
     return asyncio.current_task(loop) if loop else None
 
 
-def note_call(joined: SharedClock) -> None:
-    """Marks the task behind an AWS call as polling, if there is one."""
+def own_sleeper(joined: SharedClock) -> Sleeper | None:
+    task = _current_task()
+    return joined.sleeper(task) if task else None
+
+
+def note_call(joined: SharedClock, call: str) -> None:
+    """Notes an AWS call for the task behind it, if there is one."""
     if poller := _poller.get():
-        poller.is_polling = True
-    if task := _current_task():
-        joined.sleeper(task).is_polling = True
+        poller.note_call(call)
+    if sleeper := own_sleeper(joined):
+        sleeper.note_call(call)
+
+
+def _is_at_work(task_reference: weakref.ref[Task]) -> bool:
+    """Returns whether a task is running or waits for something outside, as against for other tasks."""
+    task = task_reference()
+    if task is None or task.done():
+        return False
+    awaited = getattr(task, "_fut_waiter", None)
+    if hasattr(awaited, "get_coro") or hasattr(awaited, "_children"):
+        return False
+    coroutine = task.get_coro()
+    while hasattr(inner := getattr(coroutine, "cr_await", None), "cr_await"):
+        coroutine = inner
+    frame = getattr(coroutine, "cr_frame", None)
+    if frame is None or frame.f_code.co_name == "sleep":
+        return True
+    return frame.f_globals.get("__name__") not in _WAITING_MODULES
 
 
 def _waits_for(waiter: object, task: Task) -> bool:
@@ -102,30 +128,47 @@ def _first_limit_on(task: Task) -> _Limit | None:
     return min((limit for limit in limits if limit.is_waiting()), key=lambda limit: limit.deadline, default=None)
 
 
-async def _wait_for_simulator(joined: SharedClock, task: Task, seconds: float, drive: str) -> bool:
+async def _wait_for_simulator(joined: SharedClock, task: Task, seconds: float, follows: str) -> bool:
     """Returns whether the simulator saw the sleep to its end."""
-    started = joined.start_sleep(joined.sleeper(task), max(seconds, 0), drive)
-    if started is None:
+    link = joined.link()
+    if link is None:
         return False
+    loop = task.get_loop()
+    ended = loop.create_future()
+
+    def end() -> None:
+        try:
+            loop.call_soon_threadsafe(lambda: ended.done() or ended.set_result(None))
+        except RuntimeError:
+            pass  # The loop has been closed.
+
+    place = threads.place(joined)
+    if place == shared_clock.ALONE and (link.has_sleeps() or len(sys.modules["asyncio"].all_tasks()) > 1):
+        place = shared_clock.BESIDE
+    started = Sleep(joined.sleeper(task).name(), end, functools.partial(_is_at_work, weakref.ref(task)))
     try:
-        started.connection.setblocking(False)
-        return bool(await task.get_loop().sock_recv(started.connection, 1))
-    except ConnectionError:
-        return False
+        if link.start(started, max(seconds, 0), follows, place):
+            if threads.is_being_joined(joined):
+                link.bring_to_foreground(started)
+            await ended
     finally:
-        started.close()
+        link.cancel(started)
+    return started.is_over
 
 
-async def _sleep_until(joined: SharedClock, task: Task, deadline: float, drive: str) -> None:
-    """Stops on the way for each limit on the task. It returns early if the simulator has gone."""
+async def _sleep_on_clock(joined: SharedClock, task: Task, seconds: float, follows: str) -> float:
+    """Stops on the way for each limit on the task. Returns what is left to sleep, if the simulator has gone."""
+    deadline = joined.monotonic() + seconds
     while (limit := _first_limit_on(task)) and limit.deadline < deadline:
-        if not await _wait_for_simulator(joined, task, limit.deadline - joined.monotonic(), drive):
-            return
+        if not await _wait_for_simulator(joined, task, limit.deadline - joined.monotonic(), follows):
+            break
         if limit.is_waiting():
             limit.fire(task.get_loop())
         # A cancellation takes a turn of the loop for each task that it passes through, and must arrive first.
         await _real_pause(task.get_loop(), _TIME_TO_CANCEL)
-    await _wait_for_simulator(joined, task, deadline - joined.monotonic(), drive)
+        seconds = deadline - joined.monotonic()
+    is_over = await _wait_for_simulator(joined, task, seconds, follows)
+    return 0 if is_over else max(deadline - joined.monotonic(), 0)
 
 
 async def _real_pause(loop: Loop, seconds: float) -> None:
@@ -137,6 +180,12 @@ async def _real_pause(loop: Loop, seconds: float) -> None:
         handle.cancel()
 
 
+def _has_other_clock(joined: SharedClock, loop: Loop) -> bool:
+    """Returns whether a test may be moving the loop's time itself, and so expects to end its sleeps."""
+    is_ours = getattr(loop.time, "__func__", None) is _loop_time and not frozen.active_tool()
+    return not is_ours and not joined.is_strict
+
+
 def _shared_sleep(real_sleep: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
     @functools.wraps(real_sleep)
     async def sleep(delay: float, result: object = None, **options: object) -> object:
@@ -145,16 +194,14 @@ def _shared_sleep(real_sleep: Callable[..., Awaitable[object]]) -> Callable[...,
         if joined is None or task is None:
             return await real_sleep(delay, result, **options)
         sleeper = joined.sleeper(task)
-        drive = sleeper.choose_drive(delay, is_foreground=threads.is_foreground(joined))
-        if drive is None:
+        follows = sleeper.take_what_sleep_follows(delay)
+        if follows is None or (follows == shared_clock.NOTHING and _has_other_clock(joined, task.get_loop())):
             return await real_sleep(delay, result, **options)
 
-        frozen.refuse_if_frozen()
+        frozen.refuse_under_shared(joined)
         _poller.set(sleeper)
-        threads.own_sleeper(joined).is_polling = False
-        deadline = joined.monotonic() + delay
-        await _sleep_until(joined, task, deadline, drive)
-        return await real_sleep(max(deadline - joined.monotonic(), 0), result)
+        threads.own_sleeper(joined).call = None
+        return await real_sleep(await _sleep_on_clock(joined, task, delay, follows), result)
 
     return sleep
 
@@ -181,6 +228,8 @@ def _noting_awaited(wait: Callable[..., Awaitable[object]], name: str) -> Callab
 
 def _loop_time(loop: Loop) -> float:
     """Returns the shared clock's time. The loop's timers are put off by any jump since the last call."""
+    if frozen.active_tool() == "freezegun":
+        return time.monotonic()
     skipped_ns = clocks.skipped_ns()
     _put_off_timers(loop, skipped_ns)
     return float(real.monotonic() + skipped_ns / 1e9)
@@ -206,8 +255,8 @@ def patch(patches: Patches, asyncio: ModuleType) -> None:
 
     def call_at(self: Loop, when: float, callback: object, *arguments: object, context: object = None) -> Handle:
         handle = real_call_at(self, when, callback, *arguments, context=context)
-        if task := _current_task():
-            new = _Limit(handle, task, when)
+        if (joined := shared_clock.current) and (task := _current_task()):
+            new = _Limit(handle, task, joined.monotonic() + (when - self.time()))
             _inherited_limits.set((*filter(_Limit.is_waiting, _inherited_limits.get()), new))
             _limits_by_owner[task] = [*filter(_Limit.is_waiting, _limits_by_owner.get(task, [])), new]
         return handle
@@ -225,9 +274,13 @@ def patch(patches: Patches, asyncio: ModuleType) -> None:
     patches.on_undo(_return_loops_to_real_time)
     patches.set(base_loop, "call_at", call_at)
     patches.set(base_loop, "run_in_executor", run_in_executor)
-    patches.set_everywhere(asyncio.sleep, _shared_sleep(asyncio.sleep))
-    patches.set_everywhere(asyncio.wait_for, _noting_awaited(asyncio.wait_for, "fut"))
-    patches.set_everywhere(asyncio.wait, _noting_awaited(asyncio.wait, "fs"))
+    patches.set_everywhere(
+        {
+            asyncio.sleep: _shared_sleep(asyncio.sleep),
+            asyncio.wait_for: _noting_awaited(asyncio.wait_for, "fut"),
+            asyncio.wait: _noting_awaited(asyncio.wait, "fs"),
+        }
+    )
 
 
 def _run_for_task(
@@ -235,9 +288,11 @@ def _run_for_task(
 ) -> object:
     """Runs a task's work on a pool's thread. An AWS call that the work ends with counts as the task's."""
     thread_sleeper = threads.own_sleeper(joined)
+    thread_sleeper.works_for = task_sleeper
     try:
         return func(*arguments)
     finally:
-        if thread_sleeper.is_polling:
-            thread_sleeper.is_polling = False
-            task_sleeper.is_polling = True
+        thread_sleeper.works_for = None
+        if thread_sleeper.call:
+            task_sleeper.note_call(thread_sleeper.call)
+            thread_sleeper.call = None

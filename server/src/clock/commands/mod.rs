@@ -1,6 +1,6 @@
 //! `sleep` and `date` on the shared clock.
 //!
-//! Under `--clock shared`, a folder at the front of PATH has links of those names to this binary.
+//! A folder at the front of a program's PATH has links of those names to this binary.
 //! Whatever they do not understand is left to the system's own command.
 
 mod date;

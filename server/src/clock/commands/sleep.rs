@@ -11,10 +11,10 @@ use std::{
 };
 
 use super::hand_over;
-use crate::{clock::file::ClockReading, process::platform::parent_id};
-
-/// A longer sleep means "for ever", and is real.
-const ENDLESS: Duration = Duration::from_secs(100 * 365 * 86_400);
+use crate::{
+    clock::{file::ClockReading, message::LONGEST_SLEEP},
+    process::platform::{is_only_command, parent_id},
+};
 
 pub(super) fn run(clock_file: &Path, arguments: Vec<OsString>) -> ExitCode {
     let Some(length) = total_length(&arguments) else {
@@ -27,7 +27,7 @@ pub(super) fn run(clock_file: &Path, arguments: Vec<OsString>) -> ExitCode {
     if let Ok(true) = sleep_on_clock(reading.port, length) {
         return ExitCode::SUCCESS;
     }
-    // The simulator has left the sleep to real time, or has gone.
+    // The simulator has gone.
     thread::sleep(length.saturating_sub(started.elapsed()));
     ExitCode::SUCCESS
 }
@@ -38,7 +38,9 @@ fn sleep_on_clock(port: u16, length: Duration) -> io::Result<bool> {
     // Every `sleep` of one script has the same parent, and so counts as the same sleeper.
     let script = parent_id();
     let milliseconds = length.as_micros().div_ceil(1000);
-    connection.write_all(format!("sleep script.{script} {milliseconds} if-called\n").as_bytes())?;
+    let place = if is_only_command() { "alone" } else { "beside" };
+    let message = format!("sleep 0 script.{script} {milliseconds} command {place}\n");
+    connection.write_all(message.as_bytes())?;
     Ok(connection.read(&mut [0])? > 0)
 }
 
@@ -57,7 +59,7 @@ fn total_length(arguments: &[OsString]) -> Option<Duration> {
         let seconds = number.parse::<f64>().ok()? * unit_seconds;
         total = total.checked_add(Duration::try_from_secs_f64(seconds).ok()?)?;
     }
-    (!total.is_zero() && total < ENDLESS).then_some(total)
+    (!total.is_zero() && total < LONGEST_SLEEP).then_some(total)
 }
 
 #[cfg(test)]

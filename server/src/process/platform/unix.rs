@@ -1,7 +1,7 @@
 //! Linux and macOS.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Write},
     os::unix::{
         fs::{OpenOptionsExt, symlink},
@@ -10,15 +10,10 @@ use std::{
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
     sync::LazyLock,
-    time::Duration,
 };
 
 use nix::{
-    sys::{
-        resource::{UsageWho, getrusage},
-        signal::{Signal, kill, killpg},
-        time::TimeValLike,
-    },
+    sys::signal::{Signal, kill, killpg},
     unistd::{Pid, getpgrp, tcgetpgrp},
 };
 use tokio::signal::unix::{self, SignalKind, signal};
@@ -51,6 +46,43 @@ pub(crate) fn parent_id() -> u32 {
     std::os::unix::process::parent_id()
 }
 
+/// Returns whether the script that started this process is only waiting for it, as against having
+/// put it in the background. Only Linux can tell, so elsewhere this is false.
+pub(crate) fn is_only_command() -> bool {
+    let Some(mut process) = ProcessState::of(parent_id()) else {
+        return false;
+    };
+    // A subshell has the name of the shell that it came from.
+    while process.is_waiting_for_one_child {
+        match ProcessState::of(process.parent) {
+            Some(parent) if parent.name == process.name => process = parent,
+            _ => return true,
+        }
+    }
+    false
+}
+
+/// What Linux says of a process.
+struct ProcessState {
+    name: String,
+    parent: u32,
+    is_waiting_for_one_child: bool,
+}
+
+impl ProcessState {
+    fn of(id: u32) -> Option<Self> {
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name));
+        let is_asleep = field("State:\t")?.starts_with('S');
+        let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).ok()?;
+        Some(Self {
+            name: field("Name:\t")?.to_owned(),
+            parent: field("PPid:\t")?.parse().ok()?,
+            is_waiting_for_one_child: is_asleep && children.split_whitespace().count() == 1,
+        })
+    }
+}
+
 /// Sets the name under which a program sees itself started.
 pub(crate) fn set_program_name(command: &mut Command, name: &str) {
     command.arg0(name);
@@ -59,13 +91,6 @@ pub(crate) fn set_program_name(command: &mut Command, name: &str) {
 /// Runs a command in this process's place. It returns only if that fails.
 pub(crate) fn replace_process(command: &mut Command) -> io::Error {
     command.exec()
-}
-
-/// Returns the processor time of the children that have ended.
-pub(crate) fn processor_time_of_children() -> Option<Duration> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).ok()?;
-    let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
-    Some(Duration::from_micros(microseconds.try_into().ok()?))
 }
 
 /// A group of processes that cannot outlive this one. Dropping it kills them all.

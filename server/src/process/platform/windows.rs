@@ -5,7 +5,6 @@ use std::{
     os::windows::io::AsRawHandle,
     path::Path,
     process::{self, Child, Command, ExitStatus},
-    time::Duration,
 };
 
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
@@ -47,9 +46,9 @@ pub(crate) fn replace_process(command: &mut Command) -> io::Error {
     }
 }
 
-/// This is not measured here.
-pub(crate) fn processor_time_of_children() -> Option<Duration> {
-    None
+/// This cannot be told here.
+pub(crate) fn is_only_command() -> bool {
+    false
 }
 
 /// Windows kills a job's processes when its last handle closes, however this process ends.
