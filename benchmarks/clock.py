@@ -36,7 +36,7 @@ def terraform() -> int:
     """Returns the seconds that Terraform itself reports for the creation of a cluster."""
     tools = Path(os.environ["TERRAFORM_TOOLS"]).resolve()
     offline = [str(ROOT / "tests/offline"), str(EMR_SIM), "exec", "--", str(tools / "terraform-1.15.5/bin/terraform")]
-    plugins = tools / "terraform-provider-aws-6.46.0/lib/terraform-providers"
+    plugins = tools / "terraform-provider-aws-6.46.0/plugins"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "main.tf").write_text(CLUSTER)
         subprocess.run([*offline, "init", f"-plugin-dir={plugins}"], cwd=folder, capture_output=True, check=True)
@@ -60,8 +60,7 @@ def explore() -> float:
 def added_start(*program: str) -> float:
     """Returns the milliseconds that the clock adds to a whole run of `exec`, for a program that does nothing."""
     differences = [
-        seconds("exec", "--", *program) - seconds("exec", "--clock=manual", "--", *program)
-        for _ in range(STARTS)
+        seconds("exec", "--", *program) - seconds("exec", "--clock=manual", "--", *program) for _ in range(STARTS)
     ]
     return statistics.median(differences) * 1000
 

@@ -22,8 +22,8 @@ pub(crate) struct Simulation {
         value_name = "MODE"
     )]
     clock: Clock,
-    /// Start at this time, such as 2026-01-01T00:00:00Z, which makes a run repeatable unless
-    /// the clock is shared
+    /// Start at this time, such as 2026-01-01T00:00:00Z, which makes a run repeatable under
+    /// auto, manual and instant
     #[arg(long, env = "EMR_SIM_START_TIME", value_name = "TIME")]
     start_time: Option<Time>,
     /// What the account is like, and what goes wrong

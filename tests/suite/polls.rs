@@ -64,12 +64,26 @@ impl Program {
 }
 
 #[test]
-fn the_third_look_is_the_first_poll_and_each_one_after_it_sees_the_next_state() {
-    for client in [HOOKED, ClientKind::Unhooked] {
+fn a_few_looks_move_nothing_and_each_one_after_them_sees_the_next_state() {
+    for (client, looks) in [(ClientKind::Unhooked, 2), (HOOKED, 4)] {
         for mut program in [Program::on_server(client), Program::in_private(client)] {
-            let seen = [(); 4].map(|()| program.step_state());
-            assert_eq!(seen, ["PENDING", "PENDING", "RUNNING", "COMPLETED"]);
+            for _ in 0..looks {
+                assert_eq!(program.step_state(), "PENDING");
+            }
+            assert_eq!(
+                [(); 2].map(|()| program.step_state()),
+                ["RUNNING", "COMPLETED"]
+            );
         }
+    }
+}
+
+#[test]
+fn looks_before_a_waiter_do_not_count_as_its_own() {
+    let mut program = Program::in_private(HOOKED);
+    for is_waiter in [false, false, false, true, true] {
+        program.core.1.is_waiter = is_waiter;
+        assert_eq!(program.pause(2).cluster_state(), "STARTING");
     }
 }
 
@@ -171,7 +185,7 @@ fn a_poll_stops_where_another_cluster_is_ready() {
     request["AutoTerminationPolicy"] = json!({"IdleTimeout": 600});
     let other = program.core.call("RunJobFlow", &request)["JobFlowId"].clone();
 
-    assert_eq!([(); 3].map(|()| program.step_state()), ["RUNNING"; 3]);
+    assert_eq!([(); 5].map(|()| program.step_state()), ["RUNNING"; 5]);
 
     program.cluster = other;
     assert_eq!(program.cluster_state(), "WAITING");

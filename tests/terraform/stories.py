@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Runs real releases of terraform-provider-aws against an EMR endpoint on this machine.
+"""Runs real releases of terraform-provider-aws against emr-sim, each story under an `exec` of its own.
 
-    TERRAFORM_TOOLS=DIR python3 stories.py ENDPOINT [NAME...]
+    TERRAFORM_TOOLS=DIR python3 stories.py [NAME...]
 
 DIR is what install.sh filled. NAME is a story (transient@2.30.0), a folder under
 stories/ (transient) or a provider release (6.46.0). A story passes when the provider
@@ -15,15 +15,12 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.error
-import urllib.parse
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 COMMAND_SECONDS = 420  # for one terraform command
@@ -61,6 +58,7 @@ DRAIN = (
     r"group may only be modified when the cluster is running or waiting"
 )
 CLUSTER, TASK = "aws_emr_cluster.main", "aws_emr_instance_group.task"
+PLAY = "--play"  # marks the run of this file that plays one story
 RUNNING = set()  # ids of the terraform commands under way; each leads its own process group
 
 
@@ -404,13 +402,21 @@ def stop(number, _frame):
     os._exit(128 + number)
 
 
+def play_all(names):
+    """The stories run at once. Under one `exec` they would share their time, and one's polls would hurry the others."""
+    command = ["emr-sim", "exec", f"--world={Path(__file__).with_name('world.yaml')}", "--allow=left-running", "--"]
+    # With -I this file is not hooked, so its own limits are in real time.
+    players = [subprocess.Popen([*command, sys.executable, "-I", __file__, PLAY, name]) for name in names]
+    signal.signal(signal.SIGTERM, lambda *_: [player.terminate() for player in players])
+    failed = sum(player.wait() != 0 for player in players)
+    print(f"{len(players) - failed} passed, {failed} failed")
+    sys.exit(failed > 0)
+
+
 def main():
-    if len(sys.argv) < 2 or sys.argv[1].startswith("-") or not os.environ.get("TERRAFORM_TOOLS"):
+    if not os.environ.get("TERRAFORM_TOOLS"):
         sys.exit(__doc__)
-    url, names, tools = sys.argv[1], set(sys.argv[2:]), Path(os.environ["TERRAFORM_TOOLS"]).resolve()
-    parts = urllib.parse.urlsplit(url)
-    if parts.scheme != "http" or parts.hostname not in ("127.0.0.1", "localhost", "::1"):
-        sys.exit("ENDPOINT must be on loopback, such as http://127.0.0.1:5100")
+    names, tools = set(sys.argv[1:]) - {PLAY}, Path(os.environ["TERRAFORM_TOOLS"]).resolve()
     every = {(f, story, v): {f, v, f"{f}@{v}"} for f, story, *versions in STORIES for v in versions}
     if unknown := names.difference(*every.values()):
         sys.exit(
@@ -421,16 +427,11 @@ def main():
         for path in (tools / CLI[version], tools / f"terraform-provider-aws-{version}"):
             if not path.exists():
                 sys.exit(f"{path} is missing; run install.sh {tools}")
-    try:
-        socket.create_connection((parts.hostname, parts.port or 80), timeout=5).close()
-    except OSError as error:
-        sys.exit(f"nothing answers at {url}: {error}")
+    if PLAY not in sys.argv:
+        play_all([f"{folder}@{version}" for folder, _, version in chosen])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    with ThreadPoolExecutor(len(chosen)) as pool:
-        results = list(pool.map(lambda key: play(*key, url, tools), chosen))
-    print(f"{sum(results)} passed, {len(results) - sum(results)} failed")
-    sys.exit(not all(results))
+    sys.exit(not play(*chosen[0], os.environ["AWS_ENDPOINT_URL"], tools))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ pub(super) fn judge_read(
     polls.note_shown(
         watch.fingerprint(cluster),
         arrival.moment,
-        arrival.client.thread(),
+        arrival.loop_id(),
     );
     let look = Look {
         arrival,

@@ -38,7 +38,7 @@ impl Moment {
 pub(super) struct Streak {
     /// A jump that the read itself makes does not start this count again.
     pub(super) looks: u32,
-    /// How many of the last looks have all come from one thread, as far as can be told.
+    /// How many of the last looks have all come from one loop, as far as can be told.
     pub(super) own_looks: u32,
     /// The real time since the read was last made or, the first time, since a write. It is zero
     /// after a sleep.
@@ -71,7 +71,7 @@ struct AnsweredRead {
     /// The fingerprint of what the read last showed.
     shown: u64,
     made: Moment,
-    thread: Option<u64>,
+    loop_id: u64,
     streak: Streak,
     forecast: Option<ReadForecast>,
 }
@@ -106,7 +106,7 @@ impl PollHistory {
     ///
     /// If the client has not seen that yet, the read is no repeat. So a client sees every state,
     /// whatever brought it about.
-    pub(super) fn note_shown(&mut self, shown: u64, now: Moment, thread: Option<u64>) {
+    pub(super) fn note_shown(&mut self, shown: u64, now: Moment, loop_id: u64) {
         let request = self.latest;
         let position = self.reads.iter().rposition(|read| read.request == request);
         let earlier = position.map(|position| self.reads.remove(position));
@@ -122,7 +122,7 @@ impl PollHistory {
             request,
             shown,
             made: now,
-            thread,
+            loop_id,
             streak: Streak {
                 looks: 1,
                 own_looks: 1,
@@ -138,7 +138,7 @@ impl PollHistory {
                 if !has_slept {
                     read.streak.looks = earlier.streak.looks.saturating_add(1);
                 }
-                if !has_slept && earlier.thread == thread {
+                if !has_slept && earlier.loop_id == loop_id {
                     read.streak.own_looks = earlier.streak.own_looks.saturating_add(1);
                 }
             }
@@ -222,7 +222,7 @@ mod tests {
 
     fn read(history: &mut PollHistory, request: u64, shown: u64) {
         history.note_request(request);
-        history.note_shown(shown, Moment::default(), None);
+        history.note_shown(shown, Moment::default(), 0);
     }
 
     fn after(requests: impl IntoIterator<Item = u64>) -> PollHistory {

@@ -10,6 +10,8 @@ use crate::cluster::Cluster;
 
 /// With no other sign of waiting, this look is the first to be a poll.
 const LOOKS_OF_A_POLLER: u32 = 3;
+/// A program that can sleep where it is seen gets more, since real ones look thrice before they do.
+const LOOKS_OF_A_HOOKED_POLLER: u32 = 5;
 /// A client whose sleeps have been seen may look several times between two of them.
 const LOOKS_OF_A_SLEEPER: u32 = 10;
 /// Many threads may each look once before they sleep.
@@ -39,15 +41,6 @@ pub enum ClientKind {
     Unhooked,
 }
 
-impl ClientKind {
-    pub(super) fn thread(self) -> Option<u64> {
-        match self {
-            Self::Hooked { thread } => Some(thread),
-            _ => None,
-        }
-    }
-}
-
 /// How a request has arrived.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Arrival {
@@ -57,6 +50,17 @@ pub(crate) struct Arrival {
     /// Whether a program is on the simulator's time, so that no cluster may run ahead of it.
     pub(crate) shares_time: bool,
     pub(crate) moment: Moment,
+}
+
+impl Arrival {
+    /// Returns a number for the loop that the request may be part of. A waiter is a loop by itself.
+    pub(super) fn loop_id(self) -> u64 {
+        let thread = match self.client {
+            ClientKind::Hooked { thread } => thread,
+            _ => 0,
+        };
+        thread.wrapping_add(self.is_from_waiter.into())
+    }
 }
 
 /// The latest request in `polls`, as a sign that its client is waiting.
@@ -99,15 +103,18 @@ impl Look<'_> {
 
     fn is_poll(&self) -> bool {
         let streak = self.polls.streak();
-        match self.arrival.client {
-            ClientKind::Scenario => self.polls.is_repeat(),
-            ClientKind::Onlooker => false,
-            ClientKind::Unhooked if self.has_paused() => true,
-            _ if streak.looks < LOOKS_OF_A_POLLER => false,
-            _ if streak.looks >= LOOKS_OF_A_CROWD || self.has_paused() => true,
-            _ if self.polls.has_seen_sleep() => streak.own_looks >= LOOKS_OF_A_SLEEPER,
-            _ => streak.own_looks >= LOOKS_OF_A_POLLER,
-        }
+        let looks_needed = match self.arrival.client {
+            ClientKind::Scenario => return self.polls.is_repeat(),
+            ClientKind::Onlooker => return false,
+            ClientKind::Unhooked if self.has_paused() => return true,
+            _ if streak.pause >= LONG_PAUSE => return streak.looks >= LOOKS_OF_A_POLLER,
+            _ if self.polls.has_seen_sleep() => LOOKS_OF_A_SLEEPER,
+            ClientKind::Hooked { .. } if !self.arrival.is_from_waiter => LOOKS_OF_A_HOOKED_POLLER,
+            _ => LOOKS_OF_A_POLLER,
+        };
+        // A loop that starts a program for each poll has no two looks from one thread.
+        let is_slow_loop = self.has_paused() && streak.looks >= LOOKS_OF_A_SLEEPER;
+        streak.own_looks >= looks_needed || is_slow_loop || streak.looks >= LOOKS_OF_A_CROWD
     }
 
     /// Returns whether the read is a repeat, and the client has really slept before it.

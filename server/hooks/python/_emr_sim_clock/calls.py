@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from types import ModuleType
 
-from . import frozen, shared_clock, tasks, threads
+from . import clocks, frozen, shared_clock, tasks, threads
 from .patches import Patches
 
 _EMR_TARGET = "ElasticMapReduce."
@@ -44,7 +44,8 @@ def _patch_http_client(patches: Patches, http_client: ModuleType) -> None:
             call = _kind_of_call(values[0])
             if call != shared_clock.OTHER_SERVICE:
                 _note_call(call)
-                put_header(connection, _HOOKED_HEADER, _name_of_caller())
+                if clocks.is_sleep_hooked():
+                    put_header(connection, _HOOKED_HEADER, _name_of_caller())
 
     patches.set(http_client.HTTPConnection, "putheader", note_and_put)
 

@@ -103,6 +103,11 @@ def can_be_shifted() -> bool:
     return sys.implementation.name == "cpython" and bool(has_ctypes)
 
 
+def is_sleep_hooked() -> bool:
+    """It is not while a test has mocked it, or gevent has replaced it."""
+    return isinstance(time.sleep, _TimeFunction)
+
+
 def refuse_mocks() -> None:
     for name in (*_SHIFTED, "sleep"):
         function = getattr(time, name)
