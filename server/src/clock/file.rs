@@ -82,6 +82,8 @@ pub struct ClockReading {
     pub port: u16,
     /// The present on the shared clock.
     pub now: Time,
+    /// Whether that is the real time, or less than a second behind it.
+    pub is_real: bool,
 }
 
 impl ClockReading {
@@ -91,10 +93,12 @@ impl ClockReading {
         let (&[port, head_start, skipped, _], []) = bytes.as_chunks::<8>() else {
             return Err(io::ErrorKind::InvalidData.into());
         };
+        let head_start = i64::from_le_bytes(head_start);
         let skipped = Duration::from_millis(u64::from_le_bytes(skipped));
         Ok(Self {
             port: u64::from_le_bytes(port) as u16,
-            now: program_time(i64::from_le_bytes(head_start), skipped),
+            now: program_time(head_start, skipped),
+            is_real: skipped.is_zero() && (-1000..=ROUNDING_MILLIS).contains(&head_start),
         })
     }
 }

@@ -14,8 +14,8 @@ const REAL_PART_UNDER_SHARED: Duration = Duration::from_secs(1);
 /// A sleep that may or may not wait for EMR is real for this long. People who wait for real work
 /// choose shorter sleeps than this.
 const REAL_PART_IN_DOUBT: Duration = Duration::from_secs(5);
-/// A shorter sleep is skipped only once it has proved to be part of a polling loop.
-const SHORTEST_FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// A shorter sleep is wholly real, unless it has proved to be part of a polling loop.
+const SHORT_SLEEP: Duration = Duration::from_secs(1);
 /// A sleep this long after a call to EMR is taken to wait for EMR, whatever is under way there.
 const SHORTEST_USUAL_PAUSE: Duration = Duration::from_secs(30);
 /// No SDK's waiter pauses for longer. A longer sleep beside other work may be a time limit on it.
@@ -30,6 +30,8 @@ pub(super) enum Drive {
     /// It drives once this much of it has really passed.
     After(Duration),
     Never,
+    /// It never drives, and no jump ends it either.
+    Real,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,14 +41,6 @@ pub(super) struct Purpose {
     pub(super) is_poller: bool,
     /// Whether other sleepers of the program may be about to start.
     pub(super) has_latecomers: bool,
-}
-
-impl Purpose {
-    const BACKGROUND: Self = Self {
-        drive: Drive::Never,
-        is_poller: false,
-        has_latecomers: false,
-    };
 }
 
 /// How many calls have arrived.
@@ -113,7 +107,12 @@ impl Purposes {
         );
         // A background thread that reads logs from S3 must not hurry the job that writes them.
         if request.place == Place::Background && !follows_emr {
-            return Purpose::BACKGROUND;
+            let is_short = request.length < SHORT_SLEEP;
+            return Purpose {
+                drive: if is_short { Drive::Real } else { Drive::Never },
+                is_poller: false,
+                has_latecomers: false,
+            };
         }
         self.judge_work(request, activity)
     }
@@ -137,10 +136,13 @@ impl Purposes {
             ..Habit::default()
         });
         let call = self.call_before(request.follows, &habit);
-        let drive = match call {
+        let mut drive = match call {
             Some(call) => self.drive_after_call(call, request, &mut habit, activity),
             None => self.drive_after_no_call(request, &mut habit, activity),
         };
+        if drive != Drive::Now && request.length < SHORT_SLEEP {
+            drive = Drive::Real;
+        }
         habit.calls_at_last_sleep = self.calls;
         self.calls_at_any_sleep = self.calls;
         self.habits.insert(request.sleeper.clone(), habit);
@@ -189,7 +191,7 @@ impl Purposes {
         let is_long = length >= REAL_PART_IN_DOUBT;
         let is_anything_due = activity >= Activity::Due;
         let waits_for_due = is_anything_due && is_long && (is_alone || is_in_loop);
-        let waits_for_work = activity == Activity::Working && length >= SHORTEST_FIRST_PAUSE;
+        let waits_for_work = activity == Activity::Working && length >= SHORT_SLEEP;
         let waits_for_emr = match call {
             CallKind::OtherService => waits_for_due || (is_anything_due && is_in_loop),
             _ if self.was_last_emr_call_refused || length >= SHORTEST_USUAL_PAUSE => true,
@@ -291,6 +293,19 @@ mod tests {
         ] {
             assert_eq!(last_under_auto(Working, sleeps), Drive::Never, "{sleeps:?}");
         }
+    }
+
+    #[test]
+    fn a_short_sleep_is_wholly_real_until_it_is_part_of_a_loop() {
+        let mut purposes = Purposes::new(false);
+        let request = SleepRequest {
+            sleeper: "main".to_owned(),
+            length: Duration::from_millis(300),
+            follows: Follows::Call(CallKind::EmrRead),
+            place: Place::Alone,
+        };
+        let drives = [(); 2].map(|()| purposes.judge(&request, Working).drive);
+        assert_eq!(drives, [Drive::Real, Drive::Now]);
     }
 
     #[test]

@@ -57,6 +57,7 @@ impl Sleep {
     fn left_of(&self, length: Duration, now: Elapsed, is_exact: bool) -> Duration {
         let real = now.real.saturating_sub(self.started.real);
         let real = match self.purpose.drive {
+            Drive::Real => return length.saturating_sub(real),
             Drive::Now if is_exact => Duration::ZERO,
             Drive::After(real_part) if is_exact && length > real_part => Duration::ZERO,
             _ => real,
@@ -103,18 +104,22 @@ impl Sleepers {
     }
 
     pub(super) fn start(&mut self, id: SleepId, sleep: Sleep) {
-        let sleeper = &sleep.request.sleeper;
+        let mut hold_for = Duration::ZERO;
         if sleep.purpose.has_latecomers {
-            let until = sleep.started.real + SHORT_HOLD;
-            let hold = Hold {
-                link: id.link,
-                against_pollers: until,
-                against_others: until,
-            };
-            self.holds.insert(sleeper.clone(), hold);
-        } else {
-            self.holds.remove(sleeper);
+            hold_for = SHORT_HOLD;
         }
+        // No jump ends such a sleep, so its poller would be left behind.
+        if sleep.purpose.is_poller && sleep.purpose.drive == Drive::Real {
+            hold_for = hold_for.max(sleep.request.length);
+        }
+        // This takes the place of the hold that the sleeper has had since it woke.
+        let until = sleep.started.real + hold_for;
+        let hold = Hold {
+            link: id.link,
+            against_pollers: until,
+            against_others: until,
+        };
+        self.holds.insert(sleep.request.sleeper.clone(), hold);
         self.sleeps.insert(id, sleep);
     }
 
@@ -161,13 +166,17 @@ impl Sleepers {
         let mut woken = Vec::new();
         for (id, sleep) in self.sleeps.extract_if(.., is_due) {
             let is_poller = sleep.purpose.is_poller;
+            woken.push(id);
+            // A loop of short sleeps that has nothing to do with AWS must not hold time for ever.
+            if sleep.purpose.drive == Drive::Real && !is_poller {
+                continue;
+            }
             let hold = Hold {
                 link: id.link,
                 against_pollers: until(is_poller && sleep.is_waited_for),
                 against_others: until(is_poller),
             };
             self.holds.insert(sleep.request.sleeper, hold);
-            woken.push(id);
         }
         woken
     }
@@ -181,10 +190,11 @@ impl Sleepers {
             let longest = match sleep.purpose.drive {
                 Drive::Never => sleep.request.length.max(SHORTEST_STOP),
                 Drive::Now | Drive::After(_) => sleep.request.length,
+                Drive::Real => return None,
             };
-            sleep.left_of(longest, now, self.is_exact)
+            Some(sleep.left_of(longest, now, self.is_exact))
         };
-        self.sleeps.values().map(until_stop).min()
+        self.sleeps.values().filter_map(until_stop).min()
     }
 
     /// Returns how much real time can pass before time may jump, if it ever may.
@@ -207,7 +217,7 @@ impl Sleepers {
             _ if self.paused_links.contains(&id.link) => None,
             Drive::Now => Some(for_pollers.unwrap_or_default()),
             Drive::After(real_part) => for_others.max(Some(sleep.started.real + real_part)),
-            Drive::Never => None,
+            Drive::Never | Drive::Real => None,
         };
         self.sleeps.iter().filter_map(drives_from).min()
     }
@@ -296,6 +306,17 @@ mod tests {
             let now = at(Duration::ZERO, 10);
             assert_eq!(sleepers.time_to_next_jump(now), Some(wait));
         }
+    }
+
+    #[test]
+    fn no_jump_stops_for_a_real_sleep_or_ends_it() {
+        let mut sleepers = Sleepers::default();
+        start(&mut sleepers, 1, 1, Drive::Real, Elapsed::default());
+        start(&mut sleepers, 2, 30, Drive::Now, Elapsed::default());
+        assert_eq!(sleepers.jump(Elapsed::default()), Some(SECOND * 30));
+        let after_jump = at(Duration::ZERO, 30);
+        assert_eq!(sleepers.wake_due(after_jump).len(), 1);
+        assert_eq!(sleepers.time_to_next_waking(after_jump), Some(SECOND));
     }
 
     #[test]

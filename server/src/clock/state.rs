@@ -146,7 +146,7 @@ impl ClockState {
             request,
         };
         if let Some(watch) = &mut self.watch
-            && sleep.purpose.drive != Drive::Never
+            && !matches!(sleep.purpose.drive, Drive::Never | Drive::Real)
         {
             watch.note_sleep();
         }

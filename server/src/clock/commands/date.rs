@@ -32,6 +32,7 @@ pub(super) fn run(clock_file: &Path, mut arguments: Vec<OsString>) -> ExitCode {
             .any(|option| text.starts_with(option))
     });
     if let Ok(reading) = ClockReading::read(clock_file)
+        && !reading.is_real
         && !names_another_moment
     {
         let moment = match take_date_option(&mut arguments) {
