@@ -75,6 +75,15 @@ steps:
   - {<<: *step, expect: {"Steps[0].Status.State": RUNNING}}
   - {<<: *step, expect: {"Steps[0].Status.State": COMPLETED}}
 ---
+name: auto-clock-is-not-moved-by-a-step-that-only-looks
+clock: auto
+steps:
+  - launch: {Steps: [{Name: long, HadoopJarStep: {Jar: command-runner.jar, Args: [sleep, 3h]}}]}
+  - &look {call: ListSteps, look: true, with: {ClusterId: "${cluster}"}, expect: {"Steps[0].Status.State": PENDING}}
+  - *look
+  - {<<: *look, waiter: true}
+  - {call: ListSteps, with: {ClusterId: "${cluster}"}, expect: {"Steps[0].Status.State": RUNNING}}
+---
 name: auto-clock-starts-counting-again-after-a-write
 clock: auto
 steps:

@@ -132,6 +132,21 @@ fn a_short_sleep_beside_a_long_real_wait_does_not_keep_polls_from_moving_time() 
 }
 
 #[test]
+fn a_tiny_sleep_counts_as_none() {
+    for (milliseconds, state) in [(10, "COMPLETED"), (500, "PENDING")] {
+        let mut program = Program::in_private(HOOKED);
+        for _ in 0..9 {
+            program.step_state();
+            program
+                .core
+                .0
+                .apply(Input::Jump(Duration::from_millis(milliseconds)));
+        }
+        assert_eq!(program.step_state(), state);
+    }
+}
+
+#[test]
 fn a_waiter_whose_sleeps_are_not_seen_is_taken_to_its_end() {
     let mut unhooked = Program::in_private(ClientKind::Unhooked);
     unhooked.core.1.is_waiter = true;

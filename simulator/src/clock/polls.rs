@@ -8,6 +8,9 @@ use crate::time::Time;
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
 pub(super) const READS_BEFORE_IDLE_JUMP: u32 = 5;
 
+/// A shorter sleep between polls is a test's way to have none. EMR would throttle such a client, and
+/// a launch alone could take it thousands of polls.
+const SHORTEST_SLEEP: Duration = Duration::from_millis(500);
 /// A client that takes more real time than this between two polls is waiting, and not working.
 const LONGEST_POLL: Duration = Duration::from_secs(5);
 
@@ -29,7 +32,7 @@ impl Moment {
     fn follows_sleep_since(self, earlier: Self) -> bool {
         let slept = self.slept.saturating_sub(earlier.slept);
         let real = self.real.saturating_sub(earlier.real);
-        !slept.is_zero() && (slept >= real || real < LONGEST_POLL)
+        slept >= SHORTEST_SLEEP && (slept >= real || real < LONGEST_POLL)
     }
 }
 
