@@ -42,7 +42,7 @@ DEFAULTS = {
     "on_success_callback": lambda context: outcomes.update({context["ti"].task_id: None}),
     "on_failure_callback": lambda context: outcomes.update({context["ti"].task_id: repr(context.get("exception"))}),
 }
-POKE = {"poke_interval": 0.05, "timeout": 4}
+POKE = {"poke_interval": 30, "timeout": 3600}
 
 
 def first_step(task):

@@ -14,7 +14,7 @@ REGION = "us-east-1"
 RELEASE = "emr-7.2.0"
 SUBNET = "subnet-0123456789abcdef0"
 UNIQUE = uuid.uuid4().hex[:8]  # in every name, so that jobs can share an endpoint
-JOB_LIMIT = 240  # seconds; checks not started by then fail
+JOB_LIMIT = 240  # real seconds; checks not started by then fail
 
 _checks = []
 _preparations = []
@@ -64,7 +64,7 @@ def point_at_endpoint():
 
 
 def check(name, limit=6):
-    """Registers a check. `limit` is below any stock waiter's delay: a waiter that sleeps fails."""
+    """Registers a check. `limit` is below any stock waiter's delay: a waiter that really sleeps fails."""
     return lambda function: _checks.append((name, limit, function))
 
 
@@ -182,13 +182,13 @@ def main():
         null = os.open(os.devnull, os.O_WRONLY)
         os.dup2(null, 1)
         os.dup2(null, 2)
-    deadline, failed = time.monotonic() + JOB_LIMIT, 0
+    deadline, failed = os.times().elapsed + JOB_LIMIT, 0
     try:
         for function, limit in _preparations:
             if problem := _attempt(function, limit):
                 print(f"      {function.__name__}: {problem}", file=out)
         for name, limit, function in _checks:
-            problem = _attempt(function, limit) if time.monotonic() < deadline else "the job ran out of time"
+            problem = _attempt(function, limit) if os.times().elapsed < deadline else "the job ran out of time"
             failed += problem is not None
             print(f"ok    {name}" if problem is None else f"FAIL  {name}: {problem}", file=out)
     finally:

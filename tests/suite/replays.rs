@@ -200,10 +200,14 @@ proptest! {
         let scenario = scenario_from(journal).unwrap();
         prop_assert!(scenario.passes, "{:?}", scenario.warnings);
     }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
 
     /// A program's polls move time by other rules than a scenario's, and its pauses are not kept.
     #[test]
-    fn so_does_the_journal_of_a_program_under_auto(
+    fn the_journal_of_a_program_under_auto_becomes_a_scenario_that_passes(
         client in every_program(),
         shares_time: bool,
         world in select(worlds()),

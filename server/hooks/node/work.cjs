@@ -67,7 +67,7 @@ class Work {
   /** Loops that look at the same time get different names, since each has one more of the others ahead of it. */
   #nameOfCaller() {
     this.#unanswered += 1;
-    return `${process.pid}.${this.#unanswered + this.countPauses()}`;
+    return String(this.#unanswered + this.countPauses());
   }
 
   /** @type {(request: object, call: CallKind | undefined) => void} */

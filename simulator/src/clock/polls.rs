@@ -90,7 +90,7 @@ pub(crate) struct PollHistory {
     times_in_a_row: u32,
     /// When the last write came, unless there has been a jump since.
     written: Option<Moment>,
-    /// Whether a client has ever slept before it repeated a read.
+    /// Whether a client has slept before it repeated a read, since the last write.
     has_seen_sleep: bool,
 }
 
@@ -156,6 +156,7 @@ impl PollHistory {
     pub(crate) fn restart_after_write(&mut self, now: Moment) {
         self.reads.clear();
         self.written = Some(now);
+        self.has_seen_sleep = false;
     }
 
     /// Forgets every read but the one that caused the jump, so a polling loop gets a jump on every

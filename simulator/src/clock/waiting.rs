@@ -112,9 +112,7 @@ impl Look<'_> {
             ClientKind::Hooked { .. } if !self.arrival.is_from_waiter => LOOKS_OF_A_HOOKED_POLLER,
             _ => LOOKS_OF_A_POLLER,
         };
-        // A loop that starts a program for each poll has no two looks from one thread.
-        let is_slow_loop = self.has_paused() && streak.looks >= LOOKS_OF_A_SLEEPER;
-        streak.own_looks >= looks_needed || is_slow_loop || streak.looks >= LOOKS_OF_A_CROWD
+        streak.own_looks >= looks_needed || streak.looks >= LOOKS_OF_A_CROWD
     }
 
     /// Returns whether the read is a repeat, and the client has really slept before it.

@@ -63,12 +63,14 @@ def _kind_of_call(target: object) -> str:
 
 
 def _name_of_caller() -> str:
+    """Programs that run one after another get the same name, so a loop of commands counts as one caller."""
     joined = shared_clock.current
     if joined is None:
         return "none"
     thread_sleeper = threads.own_sleeper(joined)
     task_sleeper = tasks.own_sleeper(joined) if "asyncio" in sys.modules else None
-    return (task_sleeper or thread_sleeper.works_for or thread_sleeper).name()
+    caller = task_sleeper or thread_sleeper.works_for or thread_sleeper
+    return caller.name() if threads.is_in_worker_process() else str(caller.number)
 
 
 def _note_call(call: str) -> None:

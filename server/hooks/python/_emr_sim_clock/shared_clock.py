@@ -48,7 +48,7 @@ class Sleeper:
     """A thread or an asyncio task."""
 
     def __init__(self) -> None:
-        self._number = next(_sleeper_numbers)
+        self.number = next(_sleeper_numbers)
         #: The last call to AWS since it slept. One to EMR goes before those to other services.
         self.call: str | None = None
         #: The last program that it has started since it slept.
@@ -60,7 +60,7 @@ class Sleeper:
         self.sleep: Sleep | None = None
 
     def name(self) -> str:
-        return f"{os.getpid()}.{self._number}"
+        return f"{os.getpid()}.{self.number}"
 
     def note_call(self, call: str) -> None:
         if call != OTHER_SERVICE or self.call is None:

@@ -56,9 +56,14 @@ def _has_company(joined: SharedClock) -> bool:
         if is_another and not thread.name.startswith(_OWN_THREADS):
             return True
     processes = sys.modules.get("multiprocessing.process")
-    if processes and (processes.parent_process() or processes.active_children()):
+    if is_in_worker_process() or (processes and processes.active_children()):
         return True
     return any(child.returncode is None for child in list(_children))
+
+
+def is_in_worker_process() -> bool:
+    processes = sys.modules.get("multiprocessing.process")
+    return bool(processes and processes.parent_process())
 
 
 def _is_pool_worker(thread: threading.Thread) -> bool:
