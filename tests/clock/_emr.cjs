@@ -1,7 +1,8 @@
 // What the Node programs here have in common. They use no SDK, and so start quickly.
 async function call(operation, request = {}) {
   const headers = { "x-amz-target": `ElasticMapReduce.${operation}` };
-  const response = await fetch(process.env.AWS_ENDPOINT_URL, { method: "POST", headers, body: JSON.stringify(request) });
+  const body = JSON.stringify(request);
+  const response = await fetch(process.env.AWS_ENDPOINT_URL, { method: "POST", headers, body });
   return response.json();
 }
 

@@ -6,7 +6,11 @@ const { call, launch, sleep, state } = require("./_emr.cjs");
 
 async function withCallback(cluster) {
   await new Promise((done) => {
-    const interval = setInterval(async () => (await state(cluster)) === "WAITING" && done(clearInterval(interval)), 40_000);
+    const interval = setInterval(async () => {
+      if ((await state(cluster)) !== "WAITING") return;
+      clearInterval(interval);
+      done();
+    }, 40_000);
   });
 }
 

@@ -215,7 +215,8 @@ class _Dates:
             return from_timestamp.__get__(None, cls)(_now(), module.timezone.utc).replace(tzinfo=None)
 
         def today(cls: type) -> object:
-            return cls.fromtimestamp(_now())  # type: ignore[attr-defined]
+            # The built-in method asks `time.time` too, and a test may have mocked that.
+            return cls.fromtimestamp(time.time())  # type: ignore[attr-defined]
 
         self._replace(module.datetime, "now", now)
         self._replace(module.datetime, "utcnow", utcnow)
