@@ -55,8 +55,8 @@ pub struct Options {
     pub seed: Option<u64>,
     /// A clock that goes before the scenario's own.
     pub clock: Option<Clock>,
-    /// The `emr-sim` binary. It stands in for a program's `sleep` and
-    /// `date` commands, which without it keep real time.
+    /// The `emr-sim` binary. It stands in for a program's `sleep` and `date` commands, which
+    /// without it keep real time.
     pub executable: Option<PathBuf>,
     /// Whether the outcome has the journal and the findings.
     pub keep_recording: bool,

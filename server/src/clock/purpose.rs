@@ -187,7 +187,7 @@ impl Purposes {
         });
 
         let is_alone = request.place == Place::Alone;
-        let may_be_time_limit = !is_alone && !is_in_loop && length > LONGEST_USUAL_PAUSE;
+        let may_be_time_limit = !is_in_loop && looks_like_time_limit(request);
         let is_long = length >= REAL_PART_IN_DOUBT;
         let is_anything_due = activity >= Activity::Due;
         let waits_for_due = is_anything_due && is_long && (is_alone || is_in_loop);
@@ -214,8 +214,7 @@ impl Purposes {
         habit.later_sleeps = habit.later_sleeps.saturating_add(1);
         // A loop may cut its pause into slices, so as to notice a signal soon.
         let is_slice = habit.later_sleeps <= habit.usual_later_sleeps;
-        let may_be_time_limit =
-            request.place != Place::Alone && request.length > LONGEST_USUAL_PAUSE;
+        let may_be_time_limit = looks_like_time_limit(request);
         if is_slice && activity == Activity::Working && !may_be_time_limit {
             Drive::Now
         } else if !self.is_strict {
@@ -226,6 +225,10 @@ impl Purposes {
             Drive::After(REAL_PART_UNDER_SHARED)
         }
     }
+}
+
+fn looks_like_time_limit(request: &SleepRequest) -> bool {
+    request.place != Place::Alone && request.length > LONGEST_USUAL_PAUSE
 }
 
 #[cfg(test)]

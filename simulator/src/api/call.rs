@@ -1,6 +1,6 @@
 //! What an operation has to work with: finding a cluster, reading it, and writing to it.
 
-use std::{str::FromStr, time::Duration};
+use std::str::FromStr;
 
 use super::{ApiResult, admission, page::Pager};
 use crate::{
@@ -21,7 +21,7 @@ pub(crate) struct CalledCluster {
     pub(crate) time: Time,
     /// Whether the answer shows a step that cannot end until a step that really runs has.
     pub(crate) awaits_real_step: bool,
-    /// Whether a waiter has made the call that will not wait for such a step in a sleep.
+    /// Whether the call is from a waiter whose sleeps the simulator does not see.
     pub(crate) has_sleepless_waiter: bool,
 }
 
@@ -51,8 +51,8 @@ pub(crate) struct Call<'a> {
     /// A digest of the operation and its body, by which the `auto` clock knows a repeat.
     pub(crate) request_digest: u64,
     pub(crate) arrival: Arrival,
-    /// The most that a poll may skip of a time that is shared.
-    pub(crate) longest_jump: Duration,
+    /// No poll moves a time that is shared past this.
+    pub(crate) latest: Time,
     /// The fault that fired on this call. Only `stale-read` and `short-page` matter here.
     pub(crate) fault: Option<&'a FaultEffect>,
     /// This is filled in for the journal, once a cluster has been found.
@@ -116,10 +116,8 @@ impl Call<'_> {
         if self.is_stale() {
             return;
         }
-        let latest = self.now + self.longest_jump;
         let timekeeper = &mut self.timekeeper;
-        let outcome = timekeeper.before_read(self.region, index, self.arrival, watch, latest);
-        self.longest_jump = latest.since(timekeeper.now);
+        let outcome = timekeeper.before_read(self.region, index, self.arrival, watch, self.latest);
         self.now = timekeeper.now;
         self.called = Some(CalledCluster {
             has_sleepless_waiter: outcome.is_from_sleepless_waiter,

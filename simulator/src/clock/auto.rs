@@ -19,7 +19,7 @@ use crate::{
 pub(crate) struct ReadOutcome {
     /// The time to jump to, by the cluster's own clock.
     pub(crate) jump: Option<Time>,
-    /// Whether a waiter has made it that will not wait for a real step in a sleep.
+    /// Whether it is from a waiter whose sleeps the simulator does not see.
     pub(crate) is_from_sleepless_waiter: bool,
 }
 

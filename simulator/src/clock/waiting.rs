@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 
 /// With no other sign of waiting, this look is the first to be a poll.
 const LOOKS_OF_A_POLLER: u32 = 3;
-/// A program that can sleep where it is seen gets more, since real ones look thrice before they do.
+/// A hooked program needs more. Airflow, for one, looks three times before its first sleep.
 const LOOKS_OF_A_HOOKED_POLLER: u32 = 5;
 /// A client whose sleeps have been seen may look several times between two of them.
 const LOOKS_OF_A_SLEEPER: u32 = 10;

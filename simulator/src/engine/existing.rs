@@ -4,8 +4,6 @@ use std::collections::BTreeSet;
 
 use emr_sim_document::{Mistake, Path};
 
-use std::time::Duration;
-
 use super::account::{Account, ActiveWorld};
 use crate::{
     api::{self, Call},
@@ -145,7 +143,7 @@ fn launch(
         },
         request_digest: 0,
         arrival: Arrival::default(),
-        longest_jump: Duration::ZERO,
+        latest: now,
         fault: None,
         called: None,
     };

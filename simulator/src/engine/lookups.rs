@@ -142,7 +142,7 @@ fn before_poll(request: &Request, region: &Region, world: &World, is_shared: boo
     };
     let cluster = &region.clusters[polled];
     let step_count = most_starts_for_poll(request.operation, &body, cluster);
-    let mut needed = Vec::from_iter(cluster.objects_still_needed(step_count));
+    let mut needed = cluster.objects_still_needed(step_count);
     if is_shared {
         for other in region.clusters.live().filter(|&index| index != polled) {
             needed.extend(region.clusters[other].objects_still_needed(usize::MAX));

@@ -263,7 +263,7 @@ impl Handler<'_> {
             },
             request_digest: digest(&[operation.name().as_bytes(), self.request.body]),
             arrival: self.arrival,
-            longest_jump: self.longest_jump,
+            latest: now + self.longest_jump,
             fault,
             called: None,
         };
