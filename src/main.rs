@@ -36,11 +36,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve an EMR endpoint
+    /// Serve an EMR endpoint. Any reports are written when it stops
     #[command(after_help = "Example:
-  emr-sim serve --world world.yaml
-  aws emr list-clusters --endpoint-url http://127.0.0.1:4599")]
+  emr-sim serve --world world.yaml --html report.html &
+  eval \"$(emr-sim env)\" && aws emr list-clusters")]
     Serve(serve::Args),
+    /// Print the commands that point a shell at a running server, and keep it from AWS
+    #[command(after_help = "Examples:
+  eval \"$(emr-sim env)\"
+  emr-sim env --shell fish | source
+  emr-sim env --shell powershell | Invoke-Expression")]
+    Env(commands::env::Args),
     /// Run scenarios, or the built-in library
     #[command(after_help = "Examples:
   emr-sim run --only govcloud -v
@@ -124,6 +130,7 @@ fn main() -> ExitCode {
 fn run_command(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => block_on(serve::main(args)),
+        Command::Env(args) => block_on(async { Ok(commands::env::main(args).await) }),
         Command::Run(args) => run::main(&args),
         Command::Exec(args) => block_on(exec::main(args)),
         Command::Explore(args) => explore::main(&args),

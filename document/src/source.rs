@@ -68,6 +68,11 @@ impl Source {
         Self::from_bytes(&name, &bytes)
     }
 
+    /// Returns the text, for a file that is neither YAML nor JSON.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Returns the name by which errors call the file.
     pub fn name(&self) -> &str {
         &self.name

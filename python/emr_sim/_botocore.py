@@ -7,28 +7,18 @@ server that has ended.
 import importlib.util
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
 from ._domains import AWS_DOMAINS
+from ._server import Server
 
-#: An endpoint that was made for a simulator has this attribute, which names that simulator's account.
-_MADE_FOR = "_emr_sim_account"
-#: Any endpoint that was made while a simulator was running has this one, in the same way.
-_MADE_DURING = "_emr_sim_running_account"
-
-
-@dataclass(frozen=True)
-class _Target:
-    url: str
-    account: str
-
-
-#: The simulators that are running. The innermost is last.
-_targets: list[_Target] = []
-_ended_accounts: set[str] = set()
+#: A request to a simulator says in this header how its service's hosts begin on AWS.
+HOST_PREFIX_HEADER = "x-emr-sim-host-prefix"
+#: An endpoint that was made while a simulator was current has that server in this attribute. So do its own keys, and
+#: any that are fetched from it.
+_MADE_DURING = "_emr_sim_server"
 
 
 def is_aws_host(host: str) -> bool:
@@ -37,80 +27,94 @@ def is_aws_host(host: str) -> bool:
 
 
 @contextmanager
-def redirected_to(url: str, account: str) -> Iterator[None]:
+def redirected_to(server: Server) -> Iterator[None]:
     with ExitStack() as stack:
-        if not _targets and importlib.util.find_spec("botocore"):
-            _patch(stack)
-        target = _Target(url, account)
-        _targets.append(target)
-        try:
-            yield
-        finally:
-            _targets.remove(target)
-            _ended_accounts.add(account)
+        if importlib.util.find_spec("botocore"):
+            _patch_requests(stack, server)
+            _patch_credentials(stack, server)
+        yield
 
 
-def _patch(stack: ExitStack) -> None:
-    from botocore.endpoint import Endpoint
-    from botocore.httpsession import ProxyConfiguration
-    from botocore.signers import RequestSigner
-
-    real_init = Endpoint.__init__
-    real_prepare = Endpoint.prepare_request
-    real_proxy_url = ProxyConfiguration.proxy_url_for
+def _mark_new_instances(stack: ExitStack, kind: Any, server: Server) -> None:
+    real_init = kind.__init__
 
     def init(self: Any, *arguments: Any, **options: Any) -> None:
         real_init(self, *arguments, **options)
-        if _targets:
-            setattr(self, _MADE_DURING, _targets[0].account)
-        for target in _targets:
-            if self.host.rstrip("/") == target.url:
-                setattr(self, _MADE_FOR, target.account)
+        setattr(self, _MADE_DURING, server)
+
+    stack.enter_context(mock.patch.object(kind, "__init__", init))
+
+
+def _patch_requests(stack: ExitStack, server: Server) -> None:
+    from botocore.endpoint import Endpoint
+    from botocore.httpsession import ProxyConfiguration
+
+    real_prepare = Endpoint.prepare_request
+    real_proxy_url = ProxyConfiguration.proxy_url_for
 
     def prepare_request(self: Any, request: Any) -> Any:
         prepared = real_prepare(self, request)
-        if _targets:
-            _redirect(prepared, is_stale=_is_stale(self))
+        _redirect(prepared, server.url, is_stale=_is_stale(self))
+        if prepared.url.startswith(f"{server.url}/"):
+            prepared.headers[HOST_PREFIX_HEADER] = self._endpoint_prefix
         return prepared
 
     def proxy_url_for(self: Any, url: str) -> Any:
-        is_ours = any(url.startswith(f"{target.url}/") for target in _targets)
-        return None if is_ours else real_proxy_url(self, url)
+        return None if url.startswith(f"{server.url}/") else real_proxy_url(self, url)
 
-    credentials = property(_credentials_of, lambda signer, value: vars(signer).update(_credentials=value))
-    stack.enter_context(mock.patch.object(Endpoint, "__init__", init))
+    _mark_new_instances(stack, Endpoint, server)
     stack.enter_context(mock.patch.object(Endpoint, "prepare_request", prepare_request))
     stack.enter_context(mock.patch.object(ProxyConfiguration, "proxy_url_for", proxy_url_for))
-    stack.enter_context(mock.patch.object(RequestSigner, "_credentials", credentials, create=True))
 
 
 def _is_stale(endpoint: Any) -> bool:
     """Tells whether an endpoint is a simulator's that has ended, or any EMR's from before the test."""
-    if getattr(endpoint, _MADE_FOR, None) in _ended_accounts:
-        return True
-    is_older = getattr(endpoint, _MADE_DURING, None) != _targets[0].account
-    return is_older and endpoint._endpoint_prefix == "elasticmapreduce"
+    server = getattr(endpoint, _MADE_DURING, None)
+    if server and server.is_running:
+        return False
+    was_simulators = server is not None and endpoint.host.rstrip("/") == server.url
+    return bool(was_simulators or endpoint._endpoint_prefix == "elasticmapreduce")
 
 
-def _redirect(request: Any, *, is_stale: bool) -> None:
+def _redirect(request: Any, url: str, *, is_stale: bool) -> None:
     parts = urlsplit(request.url)
     # S3 may have a bucket's name in the host. S3 Control puts the account in front of ours.
-    if is_aws_host(parts.netloc) or parts.netloc.endswith(f".{urlsplit(_targets[-1].url).netloc}"):
+    if is_aws_host(parts.netloc) or parts.netloc.endswith(f".{urlsplit(url).netloc}"):
         request.headers["Host"] = parts.netloc
     elif not is_stale:
         return
     query = f"?{parts.query}" if parts.query else ""
-    request.url = f"{_targets[-1].url}{parts.path or '/'}{query}"
+    request.url = f"{url}{parts.path or '/'}{query}"
 
 
-def _credentials_of(signer: Any) -> Any:
-    """Returns the test's own keys in place of none, an earlier test's, or ones that would be fetched from AWS."""
-    from botocore.credentials import Credentials, RefreshableCredentials
+def _patch_credentials(stack: ExitStack, server: Server) -> None:
+    from botocore.credentials import Credentials, DeferredRefreshableCredentials, RefreshableCredentials
+    from botocore.signers import RequestSigner
 
-    own = vars(signer).get("_credentials")
-    # aiobotocore's signers need credentials of its own kind.
-    if not _targets or type(signer).__module__ != "botocore.signers":
-        return own
-    if own is None or isinstance(own, RefreshableCredentials) or own.access_key in _ended_accounts:
-        return Credentials(_targets[-1].account, "fake")
-    return own
+    tests_keys = Credentials(server.variables["AWS_ACCESS_KEY_ID"], server.variables["AWS_SECRET_ACCESS_KEY"])
+
+    def set_credentials(signer: Any, credentials: Any) -> None:
+        if type(credentials) is Credentials and credentials.access_key == tests_keys.access_key:
+            setattr(credentials, _MADE_DURING, server)
+        vars(signer)["_credentials"] = credentials
+
+    def get_credentials(signer: Any) -> Any:
+        own = vars(signer).get("_credentials")
+        # aiobotocore's signers need credentials of its own kind.
+        is_botocores = type(signer).__module__ == "botocore.signers"
+        return tests_keys if is_botocores and _need_replacing(own) else own
+
+    _mark_new_instances(stack, RefreshableCredentials, server)
+    _mark_new_instances(stack, DeferredRefreshableCredentials, server)
+    credentials = property(get_credentials, set_credentials)
+    stack.enter_context(mock.patch.object(RequestSigner, "_credentials", credentials, create=True))
+
+
+def _need_replacing(credentials: Any) -> bool:
+    """Tells whether there are no keys, or an earlier test's, or ones that would be fetched from AWS."""
+    from botocore.credentials import RefreshableCredentials
+
+    server = getattr(credentials, _MADE_DURING, None)
+    if isinstance(credentials, RefreshableCredentials):
+        return server is None
+    return credentials is None or (server is not None and not server.is_running)

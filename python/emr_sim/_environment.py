@@ -4,10 +4,21 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from unittest import mock
+
+Changes = Mapping[str, str | None]
 
 #: The variables that simulators which have ended had set or hidden.
-changed_names: set[str] = set()
+_changed_names: set[str] = set()
+#: The user's own values of the variables that are changed now.
+_users_values: dict[str, str | None] = {}
+
+
+def _apply(changes: Changes) -> None:
+    for name, value in changes.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _forget_boto3_session() -> None:
@@ -17,23 +28,27 @@ def _forget_boto3_session() -> None:
 
 
 @contextmanager
-def changed_by(changes: Mapping[str, str | None]) -> Iterator[None]:
+def changed_by(changes: Changes) -> Iterator[None]:
     """Sets the variables that the server has asked for, and removes those that have no value."""
-    merged = {**os.environ, **changes}
-    with mock.patch.dict(os.environ, {name: value for name, value in merged.items() if value is not None}, clear=True):
+    _users_values.update({name: os.environ.get(name) for name in changes})
+    _apply(changes)
+    _forget_boto3_session()
+    try:
+        yield
+    finally:
+        _apply(_users_values)
+        _users_values.clear()
+        _changed_names.update(changes)
         _forget_boto3_session()
-        try:
-            yield
-        finally:
-            changed_names.update(changes)
-            _forget_boto3_session()
+
+
+def users_environment() -> dict[str, str]:
+    """Returns the variables as they would be with no simulator."""
+    merged = {**os.environ, **_users_values}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def restore(before: Mapping[str, str]) -> None:
     """Gives each variable that a simulator has changed the value that it had `before`."""
-    while changed_names:
-        name = changed_names.pop()
-        if name in before:
-            os.environ[name] = before[name]
-        else:
-            os.environ.pop(name, None)
+    _apply({name: before.get(name) for name in _changed_names})
+    _changed_names.clear()

@@ -1,8 +1,9 @@
-"""One empty account of a simulator, and the controls on it."""
+"""An empty simulator, and the controls on it."""
 
 import itertools
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,14 +13,15 @@ from typing import Any
 from urllib.parse import quote
 
 from . import _moto
-from ._botocore import redirected_to
+from ._bridge import bridge_url
 from ._callback import Callback, StepFunction
-from ._clock import on_shared_clock
-from ._environment import changed_by
+from ._current import make_current, pointed_at
 from ._server import Server, SimulatorError
 
 #: A test asks about all its calls, so its journal is larger than a server's.
 _JOURNAL_MIB = 256
+#: This is moto's usual account too.
+_USUAL_ACCOUNT = "123456789012"
 _FIRST_ACCOUNT = 100_000_000_001
 _ACCOUNTS_FOR_A_WORKER = 1_000_000
 _accounts_used = itertools.count()
@@ -98,7 +100,7 @@ class EmrSim:
         allow: Iterable[str] = (),
     ) -> None:
         self.region = region
-        self._flags = [f"--region={region}", f"--clock={clock}", f"--seed={seed}"]
+        self._flags = [f"--clock={clock}", f"--seed={seed}"]
         self._flags.append(f"--journal-bytes={_JOURNAL_MIB << 20}")
         self._flags += [f"--allow={check}" for check in _ids(allow)]
         if start_time is not None:
@@ -106,30 +108,39 @@ class EmrSim:
         if run_steps:
             self._flags.append("--run-steps")
         self._companion = os.environ.get("EMR_SIM_COMPANION") if companion is None else companion
+        #: Whether other tests may have left things in the companion, or be using it now.
+        self._shares_companion = bool(self._companion) and self._companion != "moto"
         self._server: Server | None = None
         self._callback: Callback | None = None
 
     def __enter__(self) -> "EmrSim":  # noqa: PYI034 (typing.Self needs Python 3.11)
-        self.account = _new_account()
+        self.account = self._choose_account()
         flags = [*self._flags, f"--account={self.account}"]
-        bridge = None if self._companion else _moto.bridge_url()
+        follows_mocks = not self._companion and _moto.is_installed()
         if self._companion:
             flags.append(f"--companion={self._companion}")
-        elif bridge:
-            flags += [f"--companion={bridge}", "--companion-detached"]
+        elif follows_mocks:
+            flags += [f"--companion={bridge_url()}", "--companion-detached"]
 
         with ExitStack() as stack:
-            server = self._server = Server(flags)
+            server = self._server = Server(self.region, flags)
             self.url = server.url
             stack.callback(server.close)
-            stack.enter_context(changed_by(server.variables))
-            stack.enter_context(redirected_to(self.url, self.account))
-            if bridge:
-                stack.enter_context(_moto.following_mocks(self.account, self._attach_companion))
-            if clock_file := server.variables.get("EMR_SIM_CLOCK_FILE"):
-                stack.enter_context(on_shared_clock(Path(clock_file)))
+            if follows_mocks:
+                stack.enter_context(_moto.following_mocks(server, self._attach_companion))
+            stack.enter_context(pointed_at(server))
             self._stack = stack.pop_all()
         return self
+
+    def _choose_account(self) -> str:
+        if self._shares_companion:
+            return _new_account()
+        # The moto in this process puts every call in the account that this variable names.
+        motos = os.environ.get("MOTO_ACCOUNT_ID", "")
+        return motos if re.fullmatch("[0-9]{12}", motos) else _USUAL_ACCOUNT
+
+    def _make_current(self) -> None:
+        make_current(self._running_server())
 
     def __exit__(self, _kind: object, exception: BaseException | None, _traceback: object) -> None:
         __tracebackhide__ = True
@@ -146,15 +157,18 @@ class EmrSim:
         self._server = None
         self._callback = None
 
-    def _verify(self) -> None:
-        """Raises an error if a test that has passed so far did not test what it meant to."""
+    def _verify(self, *, is_last_test: bool = True) -> None:
+        """Raises an error if a test that has passed so far did not test what it meant to.
+
+        A later test may still close a gap, so those count only after the last.
+        """
         __tracebackhide__ = True
         if self._callback:
             self._control("POST", "callback/settle")
         self._raise_failed_assertion()
         if problem := self._control("GET", "health").get("problem"):
             raise SimulatorError(problem)
-        if gaps := [str(_finding(gap)) for gap in self._control("GET", "gaps")]:
+        if is_last_test and (gaps := [str(_finding(gap)) for gap in self._control("GET", "gaps")]):
             raise AssertionError("\n".join(gaps))
 
     def _raise_failed_assertion(self) -> None:
@@ -172,13 +186,13 @@ class EmrSim:
         server = self._running_server()
         if isinstance(body, Mapping):
             body = json.dumps(dict(body), default=_span, ensure_ascii=False).encode()
-        return server.control(method, f"{route}?account={self.account}", body)
+        return server.control(method, f"{route}?account=all", body)
 
     def _attach_companion(self, attached: bool) -> None:
         self._control("PUT", "companion", {"attached": attached})
 
     def now(self) -> datetime:
-        """The account's time."""
+        """The simulator's time."""
         return datetime.fromisoformat(self._control("GET", "health")["now"].replace("Z", "+00:00"))
 
     def advance(self, by: str | float | timedelta) -> None:
@@ -214,7 +228,7 @@ class EmrSim:
         return list(self._control("GET", "eventbridge"))
 
     def journal(self) -> dict[str, Any]:
-        """Everything that has happened in the account. Saved as JSON, it suits `emr-sim to-scenario`."""
+        """Everything that has happened, in any account. Saved as JSON, it suits `emr-sim to-scenario`."""
         return dict(self._control("GET", "journal"))
 
     def calls(self, operation: str | None = None) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 //!
 //! A [`Driver`] owns a simulator, and does what that asks for outside: look-ups in the companion,
 //! deliveries to it, and real steps. A [`Session`] puts a driver on a socket, with a proxy and the
-//! shared clock, and gives the environment that points a program at it.
+//! shared clock. A [`setup::Setup`] points a program at that.
 //!
 //! This crate is internal to emr-sim, and any release may change it.
 
@@ -15,12 +15,13 @@ mod listen;
 pub mod process;
 mod proxy;
 mod session;
+pub mod setup;
 mod steps;
 
 use std::pin::Pin;
 
 pub use driver::Driver;
-pub use fetch::fetch_health;
+pub use fetch::{fetch_address, fetch_health};
 pub use session::{Session, SessionOptions};
 
 /// An `async fn` is compiled again, with all that it awaits, in every crate that calls it. Behind

@@ -4,13 +4,11 @@
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
     sync::Arc,
     time::Instant,
 };
 
 use emr_sim_report::{Outcome, Verdict, checks::final_findings};
-use emr_sim_simulator::AccountId;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
@@ -19,8 +17,9 @@ use crate::{
     driver::Driver,
     http::{CallLog, Server},
     listen::listen_on_loopback,
-    process::{Environment, platform::HAS_POSIX_SHELL},
+    process::platform::HAS_POSIX_SHELL,
     proxy::Proxy,
+    setup::{SessionAddress, Setup, SetupOptions},
     steps::ProcessRunner,
 };
 
@@ -35,29 +34,24 @@ pub struct SessionOptions {
     pub ignores_pauses: bool,
     /// Whether steps run as processes on this machine.
     pub runs_steps: bool,
-    /// Whether clients that ignore the endpoint are caught.
-    pub has_proxy: bool,
     /// Whether each call gets a line on standard error.
     pub logs_calls: bool,
     /// Whether the outcome has the journal and the findings.
     pub keeps_recording: bool,
-    /// The `emr-sim` binary, which acts as `sleep` and `date` under the shared clock.
-    pub executable: Option<PathBuf>,
 }
 
 /// A simulator on a socket, with its proxy and its shared clock. They stop when it is dropped.
 pub struct Session {
-    /// The variables that lead a program to the proxy and the shared clock.
-    pub redirections: Environment,
+    /// Where programs find it.
+    pub address: SessionAddress,
     /// Whether the client has ended with an error. The checks are told when the session finishes.
     pub has_client_failed: bool,
-    url: String,
     driver: Arc<Driver>,
     keeps_recording: bool,
     started: Instant,
     _server: JoinSet<()>,
     shared_clock: Option<SharedClock>,
-    _proxy: Option<Proxy>,
+    proxy: Option<Proxy>,
 }
 
 impl Session {
@@ -74,65 +68,70 @@ impl Session {
             Some(listener) => listener,
             None => listen_on_loopback().await?,
         };
-        let mut address = listener.local_addr()?;
-        if let Some(reason) = reason_to_refuse(&driver, address, options.runs_steps).await {
+        let mut endpoint = listener.local_addr()?;
+        if let Some(reason) = reason_to_refuse(&driver, endpoint, options.runs_steps).await {
             return Err(io::Error::other(reason));
         }
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        let url = format!("http://{address}");
-        let mut redirections = Environment::default();
-
+        // The proxy is on loopback, which the clients of any other server may not be.
         let mut proxy = None;
-        if options.has_proxy || options.runs_steps {
-            proxy
-                .insert(Proxy::start(address).await?)
-                .add_to(&mut redirections);
+        if endpoint.ip().is_loopback() {
+            proxy = Some(Proxy::start(endpoint, driver.clone()).await?);
         }
+        if endpoint.ip().is_unspecified() {
+            endpoint.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let mut address = SessionAddress {
+            endpoint,
+            proxy: proxy.as_ref().map(|proxy| proxy.address.clone()),
+            clock_file: None,
+        };
         if options.runs_steps {
             // A step takes real time, so it is not put on the shared clock.
-            driver.run_steps_with(ProcessRunner {
-                url: url.clone(),
-                redirections: redirections.clone(),
-            });
+            let address = address.clone();
+            driver.run_steps_with(ProcessRunner { address });
         }
+
         let mut shared_clock = None;
-        if driver
-            .lock()
-            .time()
-            .clock
-            .jumps_for_sleeps(options.is_private)
-        {
-            let executable = options.executable.as_deref();
-            let started = SharedClock::start(&driver, executable, &mut redirections).await;
-            shared_clock = Some(started.map_err(|error| {
+        let clock = driver.lock().time().clock;
+        if clock.jumps_for_sleeps(options.is_private) {
+            let started = SharedClock::start(&driver).await.map_err(|error| {
                 io::Error::other(format!("the shared clock cannot start: {error}"))
-            })?);
+            })?;
+            address.clock_file = Some(started.file.to_path_buf());
+            shared_clock = Some(started);
         }
 
         let server = Server {
             driver: driver.clone(),
+            address: address.clone(),
             log: options.logs_calls.then(CallLog::start),
             pauses_from: (!options.ignores_pauses).then(Instant::now),
             shared_clock: shared_clock.as_ref().map(|clock| clock.server.clone()),
         };
         Ok(Self {
-            redirections,
-            url,
+            address,
             has_client_failed: false,
             driver,
             keeps_recording: options.keeps_recording,
             started: Instant::now(),
             _server: JoinSet::from_iter([server.serve(listener)]),
             shared_clock,
-            _proxy: proxy,
+            proxy,
         })
     }
 
-    /// Returns all that points a program at one of the session's accounts.
-    pub fn environment(&self, account: AccountId, region: &str) -> Environment {
-        self.redirections.pointed_at(&self.url, account, region)
+    /// Writes all that points a program here, and gives its warnings.
+    pub fn set_up(&self, options: &SetupOptions) -> io::Result<Setup> {
+        let setup = Setup::write(&self.address, options)?;
+        for warning in &setup.warnings {
+            self.driver.problems.warn(warning);
+        }
+        Ok(setup)
+    }
+
+    /// Returns whether a client has come to the proxy for AWS, and has not trusted it.
+    pub fn has_failed_handshake(&self) -> bool {
+        self.proxy.as_ref().is_some_and(Proxy::has_failed_handshake)
     }
 
     /// Returns whether a client has waited in a way that no hook saw, so that its polls moved time.

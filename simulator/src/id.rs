@@ -89,11 +89,6 @@ impl Scope {
             self.account
         )
     }
-
-    /// Returns the ARN of the user who is taken to make every call.
-    pub(crate) fn caller_arn(&self) -> String {
-        self.iam_arn("user", "emr-sim")
-    }
 }
 
 /// Hashes with FNV-1a, which unlike the standard hasher is the same on every machine and in every
@@ -172,23 +167,30 @@ fn base_36_digit(number: u64) -> char {
     char::from(BASE_36_DIGITS[(number % 36) as usize])
 }
 
-fn format_id(f: &mut fmt::Formatter, prefix: &str, number: u64) -> fmt::Result {
+fn base_36_digits(number: u64) -> [u8; ID_LENGTH as usize] {
     let mut digits = [0; ID_LENGTH as usize];
     let mut rest = number;
     for digit in digits.iter_mut().rev() {
         *digit = BASE_36_DIGITS[(rest % 36) as usize];
         rest /= 36;
     }
+    digits
+}
+
+fn is_base_36(digits: &str) -> bool {
+    let is_digit = |byte: u8| byte.is_ascii_digit() || byte.is_ascii_uppercase();
+    digits.bytes().all(is_digit)
+}
+
+fn format_id(f: &mut fmt::Formatter, prefix: &str, number: u64) -> fmt::Result {
+    let digits = base_36_digits(number);
     f.write_str(prefix)?;
     f.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
 }
 
 fn parse_id(prefix: &str, text: &str) -> Option<u64> {
     let digits = text.strip_prefix(prefix)?;
-    let is_base_36 = digits
-        .bytes()
-        .all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
-    if digits.len() != ID_LENGTH as usize || !is_base_36 {
+    if digits.len() != ID_LENGTH as usize || !is_base_36(digits) {
         return None;
     }
     u64::from_str_radix(digits, 36).ok()
@@ -229,9 +231,42 @@ macro_rules! prefixed_id {
     };
 }
 
-prefixed_id!(ClusterId, "j-");
 prefixed_id!(StepId, "s-");
 prefixed_id!(SessionId, "is-");
+
+/// The id of a cluster. A world may choose one, of any length that AWS has ever issued, so this
+/// holds the characters after `j-`, and then zeros.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ClusterId([u8; Self::MAX_LENGTH]);
+
+impl ClusterId {
+    const PREFIX: &str = "j-";
+    pub(crate) const MAX_LENGTH: usize = 23;
+
+    pub(crate) fn generate(ids: &mut IdGenerator) -> Self {
+        Self::from_digits(&base_36_digits(ids.id_number()))
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix(Self::PREFIX)?;
+        let fits = (1..=Self::MAX_LENGTH).contains(&digits.len());
+        (fits && is_base_36(digits)).then(|| Self::from_digits(digits.as_bytes()))
+    }
+
+    fn from_digits(digits: &[u8]) -> Self {
+        let mut padded = [0; Self::MAX_LENGTH];
+        padded[..digits.len()].copy_from_slice(digits);
+        Self(padded)
+    }
+}
+
+impl fmt::Display for ClusterId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let padded = str::from_utf8(&self.0).map_err(|_| fmt::Error)?;
+        f.write_str(Self::PREFIX)?;
+        f.write_str(padded.trim_end_matches('\0'))
+    }
+}
 
 /// Whether a set of nodes is an instance group or an instance fleet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

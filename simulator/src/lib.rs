@@ -21,16 +21,19 @@ mod time;
 mod wire;
 mod world;
 
-pub use catalogue::is_aws_host;
+pub use catalogue::{aws_domains, is_aws_host};
 pub use clock::{ClientKind, Clock, CommonTime};
-pub use cluster::context::StepRunner;
+pub use cluster::{context::StepRunner, nodes::is_cluster_host};
 pub use engine::{
     Activity, Config, Control, ForwardedCall, History, Input, Occasion, S3Change, Simulator,
 };
 pub use id::{AccountId, ClusterId, Scope, StepId, digest};
 pub use journal::Journal;
 pub use limits::MAX_BODY_BYTES;
-pub use protocol::message::{DEFAULT_REGION, Reply, Request, Service};
+pub use protocol::{
+    Principal,
+    message::{DEFAULT_REGION, Reply, Request, Service},
+};
 pub use rules::{Basis, RefusalCause, Rule};
 pub use time::Time;
 pub use wire::{

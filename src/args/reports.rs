@@ -1,4 +1,4 @@
-//! The files that `run` and `exec` can write.
+//! The files that `run`, `exec` and `serve` can write.
 
 use std::{
     fs::{self, File},
@@ -14,6 +14,9 @@ use emr_sim_report::{
 };
 
 use crate::overwrite;
+
+/// A report is of a whole run, so its journal is larger than a server's.
+pub(crate) const REPORTED_JOURNAL_BYTES: usize = 256 << 20;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -1,6 +1,6 @@
 //! The flags that `serve` and `exec` share.
 
-use std::{env, path::PathBuf, sync::Arc, time::SystemTime};
+use std::{path::PathBuf, sync::Arc, time::SystemTime};
 
 use emr_sim_document::Source;
 use emr_sim_server::{Driver, SessionOptions};
@@ -64,7 +64,6 @@ impl Simulation {
         SessionOptions {
             runs_steps: self.run_steps,
             ignores_pauses: self.start_time.is_some(),
-            executable: env::current_exe().ok(),
             ..SessionOptions::default()
         }
     }

@@ -1,26 +1,22 @@
 //! `emr-sim exec`: runs a program against a private simulator, and checks its calls.
 
-use std::{collections::BTreeSet, ffi::OsString, io, path::PathBuf, process::ExitCode};
+use std::{collections::BTreeSet, env, ffi::OsString, io, path::PathBuf, process::ExitCode};
 
 use emr_sim_document::text::plain;
-use emr_sim_report::{
-    Outcome, Verdict,
-    checks::{Finding, check_id},
-};
+use emr_sim_report::{Outcome, Verdict, checks::check_id};
 use emr_sim_server::{Session, SessionOptions, process::Program};
 use emr_sim_simulator::{
-    AccountId, Config,
+    Config,
     journal::{EntryKind, Recording},
 };
 
+use super::fatal_findings;
 use crate::{
-    args::{Reports, Simulation},
+    args::{ClientSettings, REPORTED_JOURNAL_BYTES, Reports, Simulation},
     output::{self, NOTICE, counted},
     signals::Signals,
 };
 
-/// A report is of the whole run, so the journal is larger than a server's.
-const JOURNAL_BYTES: usize = 256 << 20;
 /// A shell exits with this status when it cannot find a program.
 const NOT_FOUND: u8 = 127;
 /// A shell exits with this status when it finds a program and cannot run it.
@@ -37,9 +33,8 @@ pub(crate) struct Args {
     /// Turn a finding off. It can be given more than once
     #[arg(long, value_name = "FINDING", value_parser = check_id, value_delimiter = ',')]
     allow: Vec<&'static str>,
-    /// The region that the program is given
-    #[arg(long, default_value = "us-east-1")]
-    region: String,
+    #[command(flatten)]
+    client: ClientSettings,
     #[command(flatten)]
     simulation: Simulation,
     /// The program, and its arguments
@@ -51,14 +46,13 @@ pub(crate) struct Args {
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let config = Config {
-        journal_bytes: JOURNAL_BYTES,
-        region: Some(args.region.clone()),
+        journal_bytes: REPORTED_JOURNAL_BYTES,
+        region: Some(args.client.region.clone()),
         ..Config::default()
     };
     let driver = args.simulation.driver(config, &args.allow).await?;
     let options = SessionOptions {
         is_private: true,
-        has_proxy: true,
         keeps_recording: true,
         ..args.simulation.session_options()
     };
@@ -67,13 +61,16 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let inputs: Vec<PathBuf> = words.chain(args.simulation.world.clone()).collect();
     args.reports.prepare(&inputs)?;
 
+    let executable = env::current_exe().ok();
+    let setup = session.set_up(&args.client.setup_options(executable.as_deref()))?;
     let program = Program {
         words: &args.program,
-        environment: session.environment(AccountId::default(), &args.region),
+        environment: &setup.environment,
     };
     let ended = program.exec(args.reports.has_page()).await;
     session.has_client_failed = ended.as_ref().is_ok_and(|&(exit_code, _)| exit_code != 0);
     let has_poll_moved_time = session.has_poll_moved_time();
+    let has_failed_handshake = session.has_failed_handshake();
     let signals = Signals::watch("interrupted")?;
     let mut outcome = session.finish(signals.interrupt.wait()).await;
 
@@ -84,6 +81,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         Ok((exit_code, printed)) => {
             outcome.output = anstream::adapter::strip_str(&printed).to_string();
             print_summary(&outcome);
+            warn_of_missed_calls(&outcome, has_failed_handshake);
             if has_poll_moved_time {
                 output::print_to_stderr(LIMITS_NOT_TESTED);
             }
@@ -170,30 +168,21 @@ fn print_summary(outcome: &Outcome) {
         );
     }
     output::print_to_stderr(summary);
-    if has_no_call(recording) {
-        output::print_to_stderr(format_args!(
-            "{NOTICE}warning{NOTICE:#}: the program made no call to the simulator. If it calls \
-             AWS, its client may ignore both AWS_ENDPOINT_URL and HTTPS_PROXY; give it the \
-             endpoint yourself"
-        ));
-    }
+}
+
+fn warn_of_missed_calls(outcome: &Outcome, has_failed_handshake: bool) {
+    let warning = if has_failed_handshake {
+        "a client did not trust the proxy's certificate, which is in the file AWS_CA_BUNDLE, so \
+         its calls reached neither AWS nor the simulator"
+    } else if outcome.recording.as_ref().is_some_and(has_no_call) {
+        "the program made no call to the simulator. If it calls AWS, its client may ignore both \
+         AWS_ENDPOINT_URL and HTTPS_PROXY; give it the endpoint yourself"
+    } else {
+        return;
+    };
+    output::print_to_stderr(format_args!("{NOTICE}warning{NOTICE:#}: {warning}"));
 }
 
 fn has_no_call(recording: &Recording) -> bool {
     recording.calls().next().is_none() && recording.head.dropped == 0
-}
-
-/// Says which findings fail the run, if any do. A gap always does.
-fn fatal_findings(findings: &[Finding], is_strict: bool) -> Option<String> {
-    let is_fatal = |finding: &&Finding| is_strict || finding.is_gap();
-    let fatal = Vec::from_iter(findings.iter().filter(is_fatal));
-    if fatal.is_empty() {
-        return None;
-    }
-    let ids = BTreeSet::from_iter(fatal.iter().map(|finding| finding.check));
-    Some(format!(
-        "the checks made {} ({}); `--allow` turns one off",
-        counted(fatal.len(), "finding"),
-        Vec::from_iter(ids).join(", ")
-    ))
 }

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 use emr_sim_server::fetch_health;
 
+use super::DEFAULT_PORT;
 use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[arg(long, env = "EMR_SIM_PORT", default_value_t = 4599)]
+    #[arg(long, env = "EMR_SIM_PORT", default_value_t = DEFAULT_PORT)]
     port: u16,
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod apply;
 pub(crate) mod completions;
 pub(crate) mod destroy;
+pub(crate) mod env;
 pub(crate) mod exec;
 pub(crate) mod explore;
 pub(crate) mod health;
@@ -15,7 +16,14 @@ pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod to_scenario;
 
-use std::process::ExitCode;
+use std::{collections::BTreeSet, process::ExitCode};
+
+use emr_sim_report::checks::Finding;
+
+use crate::output::counted;
+
+/// The port of `serve`, unless it is given another.
+const DEFAULT_PORT: u16 = 4599;
 
 fn exit_status(all_went_well: bool) -> ExitCode {
     if all_went_well {
@@ -23,4 +31,19 @@ fn exit_status(all_went_well: bool) -> ExitCode {
     } else {
         ExitCode::FAILURE
     }
+}
+
+/// Says which findings fail the run, if any do. A gap always does.
+fn fatal_findings(findings: &[Finding], is_strict: bool) -> Option<String> {
+    let is_fatal = |finding: &&Finding| is_strict || finding.is_gap();
+    let fatal = Vec::from_iter(findings.iter().filter(is_fatal));
+    if fatal.is_empty() {
+        return None;
+    }
+    let ids = BTreeSet::from_iter(fatal.iter().map(|finding| finding.check));
+    Some(format!(
+        "the checks made {} ({}); `--allow` turns one off",
+        counted(fatal.len(), "finding"),
+        Vec::from_iter(ids).join(", ")
+    ))
 }

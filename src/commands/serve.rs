@@ -1,17 +1,22 @@
 //! `emr-sim serve`: an EMR endpoint that runs until it is stopped.
 
-use std::{io, process::ExitCode, thread, time::Duration};
+use std::{env, io, process::ExitCode, thread, time::Duration};
 
 use anyhow::{Context, bail};
-use emr_sim_report::checks::check_id;
+use emr_sim_report::{Verdict, checks::check_id};
 use emr_sim_server::{
     Session, SessionOptions,
-    process::{Environment, StopSignals},
+    process::StopSignals,
+    setup::{SessionAddress, Setup, SetupOptions},
 };
-use emr_sim_simulator::{AccountId, Config};
+use emr_sim_simulator::{AccountId, Config, Input};
 use tokio::{net::TcpListener, sync::oneshot};
 
-use crate::{args::Simulation, output};
+use super::{DEFAULT_PORT, fatal_findings};
+use crate::{
+    args::{REPORTED_JOURNAL_BYTES, Reports, Simulation},
+    output,
+};
 
 /// Once the server is told to stop, its last deliveries get this long.
 const TIME_TO_FINISH: Duration = Duration::from_secs(1);
@@ -21,18 +26,23 @@ pub(crate) struct Args {
     #[arg(long, env = "EMR_SIM_HOST", default_value = "127.0.0.1")]
     host: String,
     /// 0 picks a free port
-    #[arg(long, env = "EMR_SIM_PORT", default_value_t = 4599)]
+    #[arg(long, env = "EMR_SIM_PORT", default_value_t = DEFAULT_PORT)]
     port: u16,
     #[command(flatten)]
     simulation: Simulation,
     /// Do not log each call to standard error
     #[arg(long, short)]
     quiet: bool,
+    /// Leave a finding out of the reports. It can be given more than once
+    #[arg(long, value_name = "FINDING", value_parser = check_id, value_delimiter = ',')]
+    allow: Vec<&'static str>,
     /// Stop when standard input closes, so that the server cannot outlive its parent
     #[arg(long, hide = true)]
     exit_with_stdin: bool,
     #[command(flatten)]
     fixture: FixtureArgs,
+    #[command(flatten)]
+    reports: Reports,
 }
 
 /// The flags that only the pytest fixture passes.
@@ -41,64 +51,114 @@ struct FixtureArgs {
     /// The account of every access key that is not 12 digits
     #[arg(long, hide = true)]
     account: Option<AccountId>,
-    /// The region of the test. With this, the `environment` line has all of the test's variables
+    /// Serve one test in this region: share its time, and print all of its variables
     #[arg(long, hide = true)]
-    region: Option<String>,
-    /// Serve one test: share its time, and catch the clients that ignore the endpoint
-    #[arg(long, hide = true)]
-    private: bool,
+    test_region: Option<String>,
     /// Leave the companion alone until a control call attaches it
     #[arg(long, hide = true)]
     companion_detached: bool,
     /// The size past which the journal drops its oldest entries
     #[arg(long, hide = true)]
     journal_bytes: Option<usize>,
-    /// The findings that are turned off
-    #[arg(long, hide = true, value_parser = check_id)]
-    allow: Vec<&'static str>,
 }
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
-    let fixture = &args.fixture;
-    let mut config = Config {
-        account: fixture.account.unwrap_or_default(),
-        region: fixture.region.clone(),
-        ..Config::default()
-    };
-    config.journal_bytes = fixture.journal_bytes.unwrap_or(config.journal_bytes);
     let listener = listen(&args.host, args.port).await?;
     let address = listener.local_addr()?;
     let mut stops = StopSignals::catch()?;
-    let driver = args.simulation.driver(config, &fixture.allow).await?;
-    if fixture.companion_detached {
+    let driver = args.simulation.driver(config(&args), &args.allow).await?;
+    let is_for_test = args.fixture.test_region.is_some();
+    if args.fixture.companion_detached {
         driver.set_attached(false);
+    }
+    if is_for_test {
+        // A world that is replaced before the test's first call is then still judged.
+        driver.lock().apply(Input::Account(driver.config.account));
     }
     let options = SessionOptions {
         listener: Some(listener),
-        is_private: fixture.private,
-        has_proxy: fixture.private,
+        is_private: is_for_test,
         logs_calls: !args.quiet,
+        keeps_recording: args.reports.any(),
         ..args.simulation.session_options()
     };
     let session = Session::start(driver.clone(), options).await?;
+    args.reports.prepare(args.simulation.world.as_slice())?;
+    let setup = set_up(&session, &args.fixture)?;
 
     output::print_line(format_args!("listening on http://{address}"));
-    let environment = match &fixture.region {
-        Some(region) => session.environment(driver.config.account, region),
-        None => session.redirections.clone(),
-    };
-    if environment != Environment::default() {
-        output::print_line(format_args!("environment: {}", environment.to_json()));
+    if let Some(setup) = &setup {
+        output::print_line(format_args!("environment: {}", setup.environment.to_json()));
     }
     if let Some(companion) = &driver.lease {
         output::print_line(format_args!("companion: {}", companion.url()));
     }
+    output::print_line(advice_for(&session.address));
     tokio::select! {
         _ = stops.next() => {}
         () = stdin_closed(), if args.exit_with_stdin => {}
     }
-    session.finish(tokio::time::sleep(TIME_TO_FINISH)).await;
+
+    let mut outcome = session.finish(tokio::time::sleep(TIME_TO_FINISH)).await;
+    outcome.name = "serve".to_owned();
+    outcome.origin = "serve".to_owned();
+    if outcome.verdict == Verdict::Passed
+        && let Some(gaps) = fatal_findings(&outcome.findings, false)
+    {
+        outcome.verdict = Verdict::Failed(gaps);
+    }
+    args.reports.write(&[outcome.masked()])?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn config(args: &Args) -> Config {
+    let fixture = &args.fixture;
+    let mut config = Config {
+        account: fixture.account.unwrap_or_default(),
+        region: fixture.test_region.clone(),
+        ..Config::default()
+    };
+    let for_reports = args.reports.any().then_some(REPORTED_JOURNAL_BYTES);
+    if let Some(bytes) = fixture.journal_bytes.or(for_reports) {
+        config.journal_bytes = bytes;
+    }
+    config
+}
+
+/// Writes all that a test needs or, for any other client, the hooks of a clock that is shared.
+fn set_up(session: &Session, fixture: &FixtureArgs) -> io::Result<Option<Setup>> {
+    let executable = env::current_exe().ok();
+    let executable = executable.as_deref();
+    if let Some(region) = &fixture.test_region {
+        let options = SetupOptions {
+            account: fixture.account.unwrap_or_default(),
+            region,
+            profiles: Some(&[]),
+            executable,
+        };
+        return session.set_up(&options).map(Some);
+    }
+    if session.address.clock_file.is_none() {
+        return Ok(None);
+    }
+    Setup::write_hooks(&session.address, executable).map(Some)
+}
+
+/// Says how to keep clients from AWS.
+fn advice_for(address: &SessionAddress) -> String {
+    if address.proxy.is_none() {
+        let advice = "there is no proxy beyond loopback, so give each client this endpoint and \
+                      fake keys: some ignore AWS_ENDPOINT_URL, and would call AWS";
+        return advice.to_owned();
+    }
+    let flag = match address.endpoint.port() {
+        DEFAULT_PORT => String::new(),
+        port => format!(" --port {port}"),
+    };
+    format!(
+        "to point a shell here, with fake keys and a proxy that keeps it from AWS: \
+         eval \"$(emr-sim env{flag})\""
+    )
 }
 
 async fn listen(host: &str, port: u16) -> anyhow::Result<TcpListener> {

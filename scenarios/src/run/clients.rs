@@ -8,6 +8,7 @@ use emr_sim_report::Verdict;
 use emr_sim_server::{
     Session, SessionOptions,
     process::{Program, exit_code},
+    setup::SetupOptions,
 };
 use emr_sim_simulator::Input;
 use serde_json::{Value, json};
@@ -133,13 +134,16 @@ impl Runner<'_> {
     ) -> io::Result<Option<Output>> {
         let options = SessionOptions {
             is_private: true,
-            has_proxy: true,
-            executable: self.options.executable.clone(),
             ..SessionOptions::default()
         };
         let session = Session::start(self.driver.clone(), options).await?;
-        let account = step.account.unwrap_or_default();
-        let environment = session.environment(account, &self.region(step));
+        let setup = session.set_up(&SetupOptions {
+            account: step.account.unwrap_or_default(),
+            region: &self.region(step),
+            profiles: Some(&[]),
+            executable: self.options.executable.as_deref(),
+        })?;
+        let environment = &setup.environment;
         let output = Program { words, environment }
             .capture(folder, timeout.0)
             .await;

@@ -1,4 +1,4 @@
-"""Puts Python on emr-sim's clock. Python imports this file at its start, because PYTHONPATH names its folder.
+"""Installs emr-sim's hooks. Python imports this file at its start, because PYTHONPATH names its folder.
 
 Any Python may do so, version 2 among them. So this file defines no function, which would need annotations.
 """
@@ -6,9 +6,15 @@ Any Python may do so, version 2 among them. So this file defines no function, wh
 import os
 import sys
 
+_can_be_hooked = sys.hexversion >= 0x03090000
+if _can_be_hooked:
+    import _emr_sim_profiles
+
+    _emr_sim_profiles.install()
+
 _clock_file = os.environ.get("EMR_SIM_CLOCK_FILE")
 # A process that outlives the simulator may start others, and those keep real time.
-if _clock_file and sys.hexversion >= 0x03090000 and os.path.exists(_clock_file):
+if _can_be_hooked and _clock_file and os.path.exists(_clock_file):
     import _emr_sim_clock
 
     _emr_sim_clock.install(_clock_file)

@@ -1,22 +1,22 @@
 //! The clock that a program shares with the simulator: time jumps to the end of its sleeps.
 //!
-//! A program's time is real time plus an offset. A small hook in the program (`hooks`, `commands`)
+//! A program's time is real time plus an offset. A small hook in the program (`hooks/`, `commands`)
 //! reads the offset from a file (`file`), and sends its sleeps to a port on loopback (`message`).
 //! `purpose` decides which sleeps may make time jump, and `sleepers` when it does.
 
 pub mod commands;
 mod file;
-mod hooks;
 mod message;
 mod purpose;
 mod sleepers;
 mod state;
 mod unhooked;
 
-use std::{io, path::Path, sync::Arc};
+use std::{io, sync::Arc};
 
 use emr_sim_simulator::{CommonTime, Input, Reply, Request, Time};
 use parking_lot::Mutex;
+use tempfile::{NamedTempFile, TempPath};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
@@ -25,10 +25,8 @@ use tokio::{
 };
 
 pub use self::file::ClockReading;
-pub(crate) use self::hooks::HOOKED_HEADER;
 use self::{
     file::ClockFile,
-    hooks::Hooks,
     message::{MAX_LINE_BYTES, Message},
     sleepers::LinkId,
     state::ClockState,
@@ -36,30 +34,22 @@ use self::{
 use crate::{
     driver::Driver,
     listen::{listen_on_loopback, serve_each},
-    process::Environment,
 };
 
 /// Keeps programs on a simulator's clock, for as long as it lives.
 pub(crate) struct SharedClock {
     pub(crate) server: Arc<ClockServer>,
-    _hooks: Hooks,
+    /// The file from which programs read the time.
+    pub(crate) file: TempPath,
     /// Dropping these ends them, and so wakes every sleeper.
     _tasks: JoinSet<()>,
     followed_wall_clock: bool,
 }
 
 impl SharedClock {
-    /// Starts to take sleeps, and adds what leads a program here to `environment`.
-    ///
-    /// `executable` is the `emr-sim` binary, which also acts as `sleep` and `date`. Without it,
-    /// those commands keep real time.
-    pub(crate) async fn start(
-        driver: &Arc<Driver>,
-        executable: Option<&Path>,
-        environment: &mut Environment,
-    ) -> io::Result<Self> {
-        let hooks = Hooks::write(executable)?;
-        hooks.add_to(environment);
+    /// Starts to take sleeps.
+    pub(crate) async fn start(driver: &Arc<Driver>) -> io::Result<Self> {
+        let path = NamedTempFile::with_prefix("emr-sim-clock-")?.into_temp_path();
         let listener = listen_on_loopback().await?;
         let time = driver.lock().time();
         let is_strict = !time.clock.jumps_for_reads();
@@ -70,7 +60,7 @@ impl SharedClock {
         driver.lock().apply(Input::ShareTime(true));
 
         let port = listener.local_addr()?.port();
-        let file = ClockFile::create(&hooks.clock_file(), port, is_strict, driver)?;
+        let file = ClockFile::create(&path, port, is_strict, driver)?;
         let server = Arc::new(ClockServer {
             driver: driver.clone(),
             state: Mutex::new(ClockState::new(file, is_strict)),
@@ -86,7 +76,7 @@ impl SharedClock {
         }));
         Ok(Self {
             server,
-            _hooks: hooks,
+            file: path,
             _tasks: tasks,
             followed_wall_clock: time.follows_wall_clock,
         })

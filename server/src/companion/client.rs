@@ -12,7 +12,7 @@ use axum::{
     body::{Body, Bytes, to_bytes},
     http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri, request, uri::Authority},
 };
-use emr_sim_simulator::{Scope, is_aws_host};
+use emr_sim_simulator::{AccountId, Scope, is_aws_host};
 use http_body_util::LengthLimitError;
 use tokio::net::TcpStream;
 
@@ -24,6 +24,8 @@ const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 /// Each simulator that passes a request on adds its own mark under this header.
 const VIA: &str = "x-emr-sim-via";
+/// The pytest fixture answers with this header for a service that a test has not mocked.
+const NOT_MOCKED: &str = "x-emr-sim-not-mocked";
 
 /// Why a call to the companion did not work. Each message is ready for the user.
 pub(crate) enum CompanionError {
@@ -33,12 +35,15 @@ pub(crate) enum CompanionError {
     Broken(String),
     /// The companion will not do this, for example because it lacks the service.
     Refused(String),
+    /// The test has left this service out on purpose, so that is no news to the user.
+    NotMocked,
 }
 
 impl CompanionError {
     pub(crate) fn into_message(self) -> String {
         match self {
             Self::Unreachable(message) | Self::Broken(message) | Self::Refused(message) => message,
+            Self::NotMocked => "the test has not mocked a service that EMR needs".to_owned(),
         }
     }
 
@@ -160,11 +165,11 @@ impl Companion {
         headers.get_all(VIA).iter().any(|mark| *mark == self.mark)
     }
 
-    /// Sends a request on in the caller's account, and streams both bodies.
+    /// Sends a request on, and streams both bodies. Given no account, the companion goes by the key.
     pub(crate) async fn forward(
         &self,
         mut request: Request<Body>,
-        scope: &Scope,
+        account: Option<AccountId>,
     ) -> Result<Response<Body>, CompanionError> {
         let path = request
             .uri()
@@ -175,7 +180,7 @@ impl Companion {
             .authority(self.authority.clone())
             .path_and_query(path);
         *request.uri_mut() = uri.build().map_err(|error| self.unreachable(&error))?;
-        if let Ok(account) = HeaderValue::try_from(scope.account.to_string()) {
+        if let Some(Ok(account)) = account.map(|id| HeaderValue::try_from(id.to_string())) {
             request.headers_mut().insert("x-moto-account-id", account);
         }
         request.headers_mut().append(VIA, self.mark.clone());
@@ -199,9 +204,18 @@ impl Companion {
         let body = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(form)
             .finish();
-        let request =
-            Request::post("/").header("content-type", "application/x-www-form-urlencoded");
-        self.call(scope, service, request, body.into()).await
+        self.call(scope, service, form_request(), body.into()).await
+    }
+
+    /// Calls GetCallerIdentity with a client's key.
+    pub(super) async fn identify(
+        &self,
+        key: &str,
+        region: &str,
+    ) -> Result<CompanionReply, CompanionError> {
+        let body = b"Action=GetCallerIdentity&Version=2011-06-15".to_vec();
+        let request = signed(form_request(), key, region, "sts");
+        self.exchange(None, "sts", request, body).await
     }
 
     /// Calls an operation of a service that takes JSON. `target` is as in `X-Amz-Target`.
@@ -218,8 +232,7 @@ impl Companion {
         self.call(scope, service, request, body.into()).await
     }
 
-    /// Makes a call. Emulators read the account, region and service from a signature and do not
-    /// verify it, so it has only those.
+    /// Makes a call as the administrator of an account.
     pub(crate) async fn call(
         &self,
         scope: &Scope,
@@ -227,23 +240,32 @@ impl Companion {
         request: request::Builder,
         body: Vec<u8>,
     ) -> Result<CompanionReply, CompanionError> {
-        let Scope { account, region } = scope;
-        let signature = format!(
-            "AWS4-HMAC-SHA256 Credential={account}/20260101/{region}/{service}/aws4_request, \
-             SignedHeaders=host, Signature=0"
-        );
+        let request = signed(request, &scope.account.to_string(), &scope.region, service);
+        self.exchange(Some(scope.account), service, request, body)
+            .await
+    }
+
+    async fn exchange(
+        &self,
+        account: Option<AccountId>,
+        service: &str,
+        request: request::Builder,
+        body: Vec<u8>,
+    ) -> Result<CompanionReply, CompanionError> {
         // An emulator takes the first word of a name with a dot in it for a bucket.
         let host = format!("localhost:{}", self.port());
         let request = request
             .header("host", host)
-            .header("authorization", signature)
             .header("content-length", body.len())
             .body(Body::from(body))
             .map_err(|error| {
                 CompanionError::Refused(format!("{service} cannot be asked: {error}"))
             })?;
         let exchange = async {
-            let response = self.forward(request, scope).await?;
+            let response = self.forward(request, account).await?;
+            if response.headers().contains_key(NOT_MOCKED) {
+                return Err(CompanionError::NotMocked);
+            }
             let status = response.status();
             let body = to_bytes(response.into_body(), MAX_ANSWER_BYTES).await;
             let body = body.map_err(|error| unreadable(service, &error))?;
@@ -267,6 +289,20 @@ impl Companion {
             self.authority
         ))
     }
+}
+
+fn form_request() -> request::Builder {
+    Request::post("/").header("content-type", "application/x-www-form-urlencoded")
+}
+
+/// Emulators read the key, the region and the service from a signature and do not verify it, so it
+/// has only those.
+fn signed(request: request::Builder, key: &str, region: &str, service: &str) -> request::Builder {
+    let signature = format!(
+        "AWS4-HMAC-SHA256 Credential={key}/20260101/{region}/{service}/aws4_request, \
+         SignedHeaders=host, Signature=0"
+    );
+    request.header("authorization", signature)
 }
 
 /// Explains why the body of an answer could not be read.

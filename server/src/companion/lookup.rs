@@ -1,8 +1,8 @@
-//! Asks the companion's IAM, EC2 and S3 what the core would like to know.
+//! Asks the companion's IAM, STS, EC2 and S3 what the core would like to know.
 
 use axum::http::{Method, StatusCode};
 use emr_sim_simulator::{
-    Scope, Subnet,
+    Principal, Scope, Subnet,
     facts::{Fact, Question, Subject},
 };
 use roxmltree::{Document, Node};
@@ -60,6 +60,18 @@ pub(crate) async fn has_event_rule(
         .await?;
     let listed: Value = serde_json::from_str(answer.text()).unwrap_or_default();
     Ok(listed["Rules"].get(0).is_some())
+}
+
+/// Returns the user or the role that the companion has issued a key to, if it has.
+pub(crate) async fn owner_of_key(
+    companion: &Companion,
+    key: &str,
+    region: &str,
+) -> Result<Option<Principal>, CompanionError> {
+    let answer = companion.identify(key, region).await?;
+    let answer = answer.unless_broken("GetCallerIdentity")?;
+    let arn = first_text(&Some(answer), "Arn");
+    Ok(arn.and_then(|arn| Principal::from_arn(&arn)))
 }
 
 struct Asker<'a> {

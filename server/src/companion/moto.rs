@@ -79,6 +79,8 @@ impl MotoProcess {
         command
             .args(["--host", "127.0.0.1", "--port", "0"])
             .env_remove("MOTO_PORT")
+            // With this, moto would put every call in one account, whoever made it.
+            .env_remove("MOTO_ACCOUNT_ID")
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
             .stderr(writer);

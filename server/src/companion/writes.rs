@@ -18,6 +18,30 @@ use super::{
 /// PutMetricData takes 1,000, but an emulator's limit on the size of a form may be lower.
 const POINTS_IN_A_CALL: usize = 500;
 
+pub(crate) async fn create_bucket(
+    companion: &Companion,
+    scope: &Scope,
+    name: &str,
+) -> Result<(), CompanionError> {
+    // S3 refuses a constraint that names its first region.
+    let body = match &*scope.region {
+        "us-east-1" => String::new(),
+        region => format!(
+            "<CreateBucketConfiguration xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">\
+             <LocationConstraint>{region}</LocationConstraint></CreateBucketConfiguration>"
+        ),
+    };
+    let request = s3::request(Method::PUT, name).header("content-type", "application/xml");
+    let answer = companion.call(scope, "s3", request, body.into()).await?;
+    if answer.status == StatusCode::CONFLICT {
+        return Ok(());
+    }
+    let consequence = format!("the world's bucket {name} was not made");
+    answer
+        .expect_success("CreateBucket", &consequence)
+        .map(drop)
+}
+
 pub(crate) async fn put_object(
     companion: &Companion,
     scope: &Scope,

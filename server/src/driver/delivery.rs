@@ -79,6 +79,10 @@ impl Driver {
                     Ok(())
                 }
                 (_, None) => Ok(()),
+                (Output::Bucket(name), Some(companion)) => {
+                    turn.call(writes::create_bucket(companion, &scope, &name))
+                        .await
+                }
                 (Output::Object(object), Some(companion)) => {
                     turn.call(writes::put_object(companion, &scope, object))
                         .await

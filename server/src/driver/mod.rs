@@ -3,6 +3,7 @@
 //!
 //! The simulator is locked only to exchange values with it, and never while a request is in flight.
 
+mod callers;
 mod delivery;
 mod problems;
 mod steps;
@@ -24,7 +25,7 @@ use emr_sim_simulator::{
 };
 use parking_lot::{Mutex, MutexGuard};
 
-use self::{problems::Problems, steps::RealSteps, turns::Turns};
+use self::{callers::KeyOwners, problems::Problems, steps::RealSteps, turns::Turns};
 use crate::{
     BoxFuture,
     companion::{Companion, CompanionLease, CompanionSource, lookup},
@@ -55,6 +56,7 @@ pub struct Driver {
     /// Events have turns of their own, so that their handlers can get logs and have steps run.
     sending: Turns,
     unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
+    key_owners: KeyOwners,
     pub(crate) steps: RealSteps,
     pub(crate) problems: Problems,
 }
@@ -87,6 +89,7 @@ impl Driver {
             writing: Turns::new(PATIENCE_FOR_WRITES),
             sending: Turns::new(PATIENCE_FOR_EVENTS),
             unsent_events: Mutex::default(),
+            key_owners: KeyOwners::default(),
             steps: RealSteps::default(),
             problems: Problems::default(),
         }
@@ -164,10 +167,10 @@ impl Driver {
 
     /// Returns an error if a world needs a companion, and there is none.
     pub fn check_can_serve(&self, world: &World) -> Result<(), &'static str> {
-        if world.needs_companion() && self.lease.is_none() {
-            return Err(World::NEEDS_COMPANION);
+        match world.need_for_companion() {
+            Some(advice) if self.lease.is_none() => Err(advice),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Returns the first problem that makes the run's result untrustworthy, if there has been one.

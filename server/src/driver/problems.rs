@@ -23,13 +23,15 @@ pub(crate) struct Problems {
 impl Problems {
     /// Tells the user of an error. Unless it is only a refusal, it fails the run and is passed on.
     pub(super) fn report(&self, error: CompanionError) -> Result<(), String> {
-        if let CompanionError::Refused(message) = &error {
-            self.warn(message);
-            return Ok(());
+        match error {
+            CompanionError::NotMocked => {}
+            CompanionError::Refused(message) => self.warn(&message),
+            CompanionError::Unreachable(message) | CompanionError::Broken(message) => {
+                self.fail(&message);
+                return Err(message);
+            }
         }
-        let message = error.into_message();
-        self.fail(&message);
-        Err(message)
+        Ok(())
     }
 
     pub(crate) fn fail(&self, message: &str) {
@@ -44,7 +46,7 @@ impl Problems {
     }
 
     /// Prints a message to standard error, unless it has been printed already.
-    fn warn(&self, message: &str) {
+    pub(crate) fn warn(&self, message: &str) {
         let mut warnings = self.warnings.lock();
         if warnings.len() < MAX_WARNINGS && warnings.insert(message.to_owned()) {
             // There is nowhere left to report a failure to print.

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::{
     Server, callback,
-    control_request::{AccountChoice, ControlRequest, ControlResult, ServerState, json_answer},
+    control_request::{ControlRequest, ControlResult, ServerState, json_answer},
     problem::Problem,
     views,
 };
@@ -46,8 +46,14 @@ async fn control(server: &Server, account: Option<AccountId>, control: Control) 
     json_answer(json!({}))
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reset {
+    account: Option<AccountId>,
+}
+
 async fn reset(State(server): ServerState, request: ControlRequest) -> ControlResult {
-    let body: AccountChoice = request.source()?.parse()?;
+    let body: Reset = request.source()?.parse()?;
     control(&server, body.account.or(request.account), Control::Reset).await
 }
 
@@ -77,12 +83,22 @@ async fn set_world(State(server): ServerState, request: ControlRequest) -> Contr
 
 async fn add_event(State(server): ServerState, request: ControlRequest) -> ControlResult {
     let event = request.source()?.parse()?;
-    control(&server, request.account, Control::AddEvent(event)).await
+    let addition = if request.is_for_all {
+        Control::AddEventEverywhere(event)
+    } else {
+        Control::AddEvent(event)
+    };
+    control(&server, request.account, addition).await
 }
 
 async fn add_fault(State(server): ServerState, request: ControlRequest) -> ControlResult {
     let fault = request.source()?.parse()?;
-    control(&server, request.account, Control::AddFault(fault)).await
+    let addition = if request.is_for_all {
+        Control::AddFaultEverywhere(fault)
+    } else {
+        Control::AddFault(fault)
+    };
+    control(&server, request.account, addition).await
 }
 
 #[derive(Deserialize)]

@@ -26,16 +26,20 @@ pub(super) fn json_answer(body: Value) -> ControlResult {
     Ok(typed_response(JSON, body.to_string()))
 }
 
-/// A query or a body that may name an account.
+/// What `?account=` may be in place of one account.
+const ALL_ACCOUNTS: &str = "all";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct AccountChoice {
-    pub(super) account: Option<AccountId>,
+struct ControlQuery {
+    account: Option<String>,
 }
 
 pub(super) struct ControlRequest {
     /// The account that the query names, or else the one that signed the request.
     pub(super) account: Option<AccountId>,
+    /// Whether the query asks for all accounts in so many words.
+    pub(super) is_for_all: bool,
     pub(super) body: Bytes,
 }
 
@@ -46,8 +50,14 @@ impl FromRequest<Arc<Server>> for ControlRequest {
         let (head, body) = request.into_parts();
         server.check_origin(&head.headers)?;
         origin::check_host(&head.headers)?;
-        let query = Query::<AccountChoice>::try_from_uri(&head.uri)
+        let query = Query::<ControlQuery>::try_from_uri(&head.uri)
             .map_err(|error| Problem::new(error.status(), error.body_text()))?;
+        let named = query.account.as_deref();
+        let account = match named {
+            Some(ALL_ACCOUNTS) => None,
+            Some(digits) => Some(digits.parse::<AccountId>().map_err(Problem::bad_request)?),
+            None => signing_account(&head, server),
+        };
         let Some(body) = read_body(body).await? else {
             let message = "the body is larger than the limit of 8 MiB";
             return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message));
@@ -55,7 +65,8 @@ impl FromRequest<Arc<Server>> for ControlRequest {
         // A control brings its account up to the present, so the facts must be fresh by then.
         server.driver.deliver().await;
         Ok(Self {
-            account: query.account.or_else(|| signing_account(&head, server)),
+            account,
+            is_for_all: named == Some(ALL_ACCOUNTS),
             body,
         })
     }
@@ -72,5 +83,5 @@ fn signing_account(head: &Parts, server: &Server) -> Option<AccountId> {
         return None;
     }
     let request = emr_sim_simulator::Request::new(|name| header(&head.headers, name), &[]);
-    Some(server.account_or_default(request.account))
+    Some(request.caller(server.driver.config.account).account)
 }

@@ -7,14 +7,20 @@ use axum::{
     http::{Method, StatusCode, header::LOCATION, request::Parts},
     response::{IntoResponse, Response},
 };
-use emr_sim_simulator::{ClientKind, Reply, Request, Scope, digest, protocol::companion_failed};
+use emr_sim_simulator::{
+    ClientKind, Reply, Request, digest, is_cluster_host, protocol::companion_failed,
+};
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    Server, client_time, forward, header, origin, problem::Problem, query_value, read_body,
-    response::respond,
+    Server,
+    forward::{self, OtherCall},
+    header, origin,
+    problem::Problem,
+    query_value, read_body,
+    response::{respond, set_date},
 };
-use crate::clock::HOOKED_HEADER;
+use crate::setup::HOOKED_HEADER;
 
 /// A waiter's read waits at most this long for a real step. SDKs wait 60 s for an answer.
 const LONGEST_HOLD: Duration = Duration::from_secs(50);
@@ -26,14 +32,17 @@ pub(super) async fn answer(
 ) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
     server.check_origin(&head.headers)?;
+    refuse_if_for_cluster(&server, &head)?;
     if head.uri.path() == "/_sim" || head.uri.path().starts_with("/_sim/") {
         return no_such_route(&head);
     }
-    // A presigned URL has its signature in the query.
+    // A presigned URL has its signature and its token in the query.
     let presigned =
         query_value(&head, "X-Amz-Credential").map(|scope| format!("Credential={scope}"));
+    let presigned_token = query_value(&head, "X-Amz-Security-Token");
     let value_of = |name: &str| match header(&head.headers, name) {
         None if name == "authorization" => presigned.as_deref(),
+        None if name == "x-amz-security-token" => presigned_token.as_deref(),
         value => value,
     };
     let mut request = Request::new(value_of, &[]);
@@ -53,15 +62,16 @@ pub(super) async fn answer(
         && let Some(service) = forward::service_of(&request, &head)
     {
         origin::check_host_for_sdk(&head.headers)?;
-        let scope = Scope {
-            account: server.account_or_default(request.account),
+        // If the companion has failed, the request that is passed on will find that out too.
+        let _ = Box::pin(server.driver.identify(&mut request)).await;
+        let call = OtherCall {
+            caller: request.caller(server.driver.config.account),
             region: request.region.into(),
+            service: service.to_owned(),
+            client_now,
         };
-        let service = service.to_owned();
         let forwarded = HttpRequest::from_parts(head, body);
-        let forwarding =
-            forward::forward(&server, companion, scope, service, forwarded, client_now);
-        return Box::pin(forwarding).await;
+        return Box::pin(forward::forward(&server, companion, call, forwarded)).await;
     }
     // An SDK signs its requests, and EMR's are always POSTs. A browser's GET is neither.
     if head.method != Method::POST && !head.headers.contains_key("authorization") {
@@ -73,20 +83,41 @@ pub(super) async fn answer(
         origin::check_host_for_sdk(&head.headers)?;
     }
     let body = read_body(body).await?;
-    let reply = handle_and_hold(&server, &request.with_body(body.as_deref())).await;
+    let reply = handle_and_hold(&server, request.with_body(body.as_deref())).await;
     if !reply.delay.is_zero() {
         tokio::time::sleep(reply.delay).await;
     }
     let mut response = respond(reply);
     if let Some(now) = client_now {
-        client_time::set_date(&mut response, now);
+        set_date(&mut response, now);
     }
     Ok(response)
 }
 
+/// Refuses a request that the proxy has caught on its way to a cluster's own host.
+fn refuse_if_for_cluster(server: &Server, head: &Parts) -> Result<(), Problem> {
+    let authority = header(&head.headers, "host").unwrap_or_default();
+    let host = authority.split(':').next().unwrap_or_default();
+    if !is_cluster_host(host) {
+        return Ok(());
+    }
+    let message = format!(
+        "{authority} is a host of a simulated cluster, and what runs there, such as Livy, YARN or \
+         a web UI, is not simulated. Submit the work as a step, or mock that service"
+    );
+    server.driver.problems.warn(&message);
+    Err(Problem::new(StatusCode::NOT_IMPLEMENTED, message))
+}
+
 /// Has the driver handle a request. A waiter would sleep 30 s next, which is a waste if its step
 /// really runs and ends sooner, so its read is then made again.
-async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
+async fn handle_and_hold(server: &Server, mut request: Request<'_>) -> Reply {
+    if server.driver.companion().is_some()
+        && let Err(problem) = Box::pin(server.driver.identify(&mut request)).await
+    {
+        return companion_failed("elasticmapreduce", &[], &problem);
+    }
+    let request = &request;
     let deadline = Instant::now() + LONGEST_HOLD;
     loop {
         let step_ended = server.driver.steps.next_end();
@@ -98,7 +129,7 @@ async fn handle_and_hold(server: &Server, request: &Request<'_>) -> Reply {
             clock.note_answer(request, &reply);
         }
         if let Some(log) = &server.log {
-            let account = server.account_or_default(request.account);
+            let account = request.caller(server.driver.config.account).account;
             log.add_reply(account, request.region, &reply);
         }
         let is_held = reply.waits_for_real_step && Instant::now() < deadline;

@@ -1,5 +1,7 @@
 //! Streams the requests that are not for EMR to the companion.
 
+use std::sync::Arc;
+
 use axum::{
     body::Bytes,
     extract::Request as HttpRequest,
@@ -7,11 +9,17 @@ use axum::{
     response::Response,
 };
 use emr_sim_simulator::{
-    AccountId, ForwardedCall, Input, Occasion, Request, Scope, Service, Time,
+    AccountId, ForwardedCall, Input, Occasion, Principal, Request, Scope, Service, Time,
     protocol::{companion_failed, form_value},
 };
 
-use super::{Server, client_time, header, problem::Problem, read_body, response::respond, s3};
+use super::{
+    Server, header,
+    problem::Problem,
+    read_body,
+    response::{respond, set_date},
+    s3, sts,
+};
 use crate::companion::{AnsweredCall, Companion, CompanionError};
 
 /// These headers are about one connection, and are not passed on to the next.
@@ -23,6 +31,9 @@ const HOP_HEADERS: [&str; 6] = [
     "proxy-connection",
     "transfer-encoding",
 ];
+
+/// These services tell a user or a role who they are, from the key that they have issued.
+const KNOW_THEIR_KEYS: [&str; 2] = ["iam", "sts"];
 
 /// The journal keeps this many characters of an operation's name.
 const MAX_OPERATION_NAME: usize = 64;
@@ -38,15 +49,31 @@ pub(super) fn service_of<'a>(request: &Request<'a>, head: &Parts) -> Option<&'a 
     }
 }
 
-/// `client_now` is what the client's clock shows, if that may differ from the companion's.
+/// What is known of a call to another service before its body is read.
+pub(super) struct OtherCall {
+    pub(super) caller: Principal,
+    pub(super) region: Arc<str>,
+    pub(super) service: String,
+    /// What the client's clock shows, if that may differ from the companion's.
+    pub(super) client_now: Option<Time>,
+}
+
 pub(super) async fn forward(
     server: &Server,
     companion: &Companion,
-    scope: Scope,
-    service: String,
+    call: OtherCall,
     request: HttpRequest,
-    client_now: Option<Time>,
 ) -> Result<Response, Problem> {
+    let OtherCall {
+        caller,
+        region,
+        service,
+        client_now,
+    } = call;
+    let scope = Scope {
+        account: caller.account,
+        region,
+    };
     let (mut head, mut body) = request.into_parts();
     let driver = &server.driver;
     if companion.has_sent(&head.headers) {
@@ -74,9 +101,12 @@ pub(super) async fn forward(
     driver.deliver().await;
 
     remove_hop_headers(&mut head.headers);
-    sign_as(&mut head.headers, scope.account);
+    let needs_own_key = !caller.is_administrator() && KNOW_THEIR_KEYS.contains(&service.as_str());
+    if !needs_own_key {
+        sign_as(&mut head.headers, scope.account);
+    }
     let mut response = match companion
-        .forward(HttpRequest::from_parts(head, body), &scope)
+        .forward(HttpRequest::from_parts(head, body), Some(scope.account))
         .await
     {
         Ok(response) => response,
@@ -101,11 +131,14 @@ pub(super) async fn forward(
         body: &content,
     };
     let not_simulated = call.unsimulated_work().await.unwrap_or_else(|error| {
-        driver.problems.fail(&error.into_message());
+        if !matches!(error, CompanionError::NotMocked) {
+            driver.problems.fail(&error.into_message());
+        }
         None
     });
     let forwarded = ForwardedCall {
         scope,
+        caller: caller.clone(),
         operation: format!("{service}:{operation}"),
         status: response.status().as_u16(),
         not_simulated,
@@ -119,10 +152,10 @@ pub(super) async fn forward(
     }
 
     if let Some(now) = client_now {
-        client_time::set_date(&mut response, now);
-        if service == "sts" {
-            response = client_time::with_keys_from(now, &content, response).await?;
-        }
+        set_date(&mut response, now);
+    }
+    if service == "sts" {
+        response = sts::with_own_keys(response, &content, &caller, client_now).await?;
     }
     remove_hop_headers(response.headers_mut());
     // A page that is stored in S3 must not act with this server's origin.
@@ -149,13 +182,11 @@ fn remove_hop_headers(headers: &mut HeaderMap) {
     }
 }
 
-/// Puts the account in place of the access key, which is where most emulators look for it. A
-/// temporary key stays, because the companion knows the role behind it.
+/// Puts the account in place of the access key, which is where most emulators look for it.
 fn sign_as(headers: &mut HeaderMap, account: AccountId) {
     let signature = header(headers, "authorization").unwrap_or_default();
     if let Some((algorithm, credential)) = signature.split_once("Credential=")
-        && let Some((key, scope)) = credential.split_once('/')
-        && !key.starts_with("ASIA")
+        && let Some((_key, scope)) = credential.split_once('/')
         && let Ok(value) = HeaderValue::try_from(format!("{algorithm}Credential={account}/{scope}"))
     {
         headers.insert("authorization", value);

@@ -2,7 +2,6 @@
 
 mod call_log;
 mod callback;
-mod client_time;
 mod control;
 mod control_request;
 mod endpoint;
@@ -11,6 +10,7 @@ mod origin;
 mod problem;
 mod response;
 mod s3;
+mod sts;
 mod views;
 
 use std::{sync::Arc, time::Instant};
@@ -27,11 +27,12 @@ use tokio::net::TcpListener;
 
 pub(crate) use self::call_log::CallLog;
 use self::problem::Problem;
-use crate::{clock::ClockServer, driver::Driver};
+use crate::{clock::ClockServer, driver::Driver, setup::SessionAddress};
 
 /// What every route has to work with.
 pub(crate) struct Server {
     pub(crate) driver: Arc<Driver>,
+    pub(crate) address: SessionAddress,
     pub(crate) log: Option<CallLog>,
     /// The start of the real time by which a client's pauses are measured, if they are.
     pub(crate) pauses_from: Option<Instant>,

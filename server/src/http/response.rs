@@ -4,10 +4,10 @@ use std::io;
 
 use axum::{
     body::{Body, Bytes},
-    http::{HeaderValue, StatusCode},
+    http::{HeaderValue, StatusCode, header::DATE},
     response::Response,
 };
-use emr_sim_simulator::Reply;
+use emr_sim_simulator::{Reply, Time};
 use futures_util::stream;
 
 pub(super) fn respond(reply: Reply) -> Response {
@@ -25,4 +25,12 @@ pub(super) fn respond(reply: Reply) -> Response {
         }
     }
     response
+}
+
+/// Sets the `Date` header to what the client's own clock shows. An SDK that finds it minutes from
+/// that retries every refusal, and one run may have clients on simulated, real and frozen time.
+pub(super) fn set_date(response: &mut Response, client_now: Time) {
+    if let Some(Ok(date)) = client_now.http_date().map(HeaderValue::try_from) {
+        response.headers_mut().insert(DATE, date);
+    }
 }

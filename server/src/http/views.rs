@@ -36,6 +36,7 @@ pub(super) fn routes() -> Router<Arc<Server>> {
         .route("/_sim/last-calls/{count}", get(show_last_calls))
         .route("/_sim/checks/{id}", get(find_check))
         .route("/_sim/health", get(health))
+        .route("/_sim/address", get(address))
 }
 
 /// Makes a route of a rendering of one account or, given `None`, of all.
@@ -125,4 +126,8 @@ async fn health(State(server): ServerState, request: ControlRequest) -> ControlR
         health["problem"] = problem.into();
     }
     json_answer(health)
+}
+
+async fn address(State(server): ServerState, _: ControlRequest) -> ControlResult {
+    json_answer(json!(server.address))
 }

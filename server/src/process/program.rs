@@ -27,7 +27,7 @@ pub struct Program<'a> {
     /// The program's name, and then its arguments.
     pub words: &'a [OsString],
     /// What points it at a session.
-    pub environment: Environment,
+    pub environment: &'a Environment,
 }
 
 impl Program<'_> {

@@ -1,25 +1,25 @@
 //! Catches the clients that ignore `AWS_ENDPOINT_URL`.
 //!
 //! A program is told to use this proxy, and to trust its authority. A request for an AWS host goes
-//! to the simulator. Any other goes where it would have.
+//! to the simulator, and so does one for a simulated cluster. Any other goes where it would have.
 
 mod authority;
 mod head;
 
 use std::{
-    env, fs,
-    io::{self, Write},
+    env, io,
     net::SocketAddr,
-    path::PathBuf,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
-use emr_sim_simulator::is_aws_host;
+use emr_sim_simulator::{is_aws_host, is_cluster_host};
 use hyper_util::client::proxy::matcher::Matcher;
-use tempfile::NamedTempFile;
 use tokio::{
-    io::{AsyncWriteExt, BufReader, copy_bidirectional},
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional},
     net::{TcpStream, ToSocketAddrs},
     task::JoinSet,
     time::timeout,
@@ -30,8 +30,9 @@ use self::{
     head::{BadHead, Head, host_and_port},
 };
 use crate::{
+    driver::Driver,
     listen::{listen_on_loopback, serve_each},
-    process::Environment,
+    setup::{ProxyAddress, SHELLS_PROXY_VARIABLE},
 };
 
 /// S3 Control puts the account in front of the endpoint's host, which makes a name that only the
@@ -40,13 +41,15 @@ const PREFIXED_ENDPOINT: &str = ".127.0.0.1";
 const TIME_TO_READ_REFUSAL: Duration = Duration::from_secs(5);
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 
+/// The first byte that a client of TLS sends.
+const TLS_HANDSHAKE: u8 = 0x16;
+
 type Client = BufReader<TcpStream>;
 
 /// A running proxy on loopback. It stops when it is dropped.
 pub(crate) struct Proxy {
-    address: SocketAddr,
-    /// The certificates that a program is to trust.
-    bundle: NamedTempFile,
+    pub(crate) address: ProxyAddress,
+    routes: Arc<Routes>,
     _task: JoinSet<()>,
 }
 
@@ -56,55 +59,53 @@ struct Routes {
     authority: Authority,
     /// The proxy that the user had, and the hosts that it does not apply to.
     users_proxy: Matcher,
+    /// How many handshakes have begun, and have not succeeded.
+    unfinished_handshakes: AtomicUsize,
+    driver: Arc<Driver>,
 }
 
 impl Proxy {
     /// Starts a proxy for the simulator that listens at `endpoint`.
-    pub(crate) async fn start(endpoint: SocketAddr) -> io::Result<Self> {
+    pub(crate) async fn start(endpoint: SocketAddr, driver: Arc<Driver>) -> io::Result<Self> {
         let listener = listen_on_loopback().await?;
-        let address = listener.local_addr()?;
         let authority = Authority::new().map_err(io::Error::other)?;
-        let bundle = write_bundle(&authority).map_err(|error| {
-            io::Error::other(format!(
-                "the proxy's certificate cannot be written: {error}"
-            ))
-        })?;
-        let routes = Routes {
+        let address = ProxyAddress {
+            socket: listener.local_addr()?,
+            certificate: authority.certificate_pem.clone(),
+        };
+        let routes = Arc::new(Routes {
             endpoint,
             authority,
-            users_proxy: Matcher::from_env(),
-        };
+            users_proxy: users_proxy(),
+            unfinished_handshakes: AtomicUsize::new(0),
+            driver,
+        });
         let mut task = JoinSet::new();
-        let routes = Arc::new(routes);
+        let serving = routes.clone();
         task.spawn(serve_each(listener, move |client| {
-            serve(BufReader::new(client), routes.clone())
+            serve(BufReader::new(client), serving.clone())
         }));
         Ok(Self {
             address,
-            bundle,
+            routes,
             _task: task,
         })
     }
 
-    /// Sets the variables that lead a program here.
-    pub(crate) fn add_to(&self, environment: &mut Environment) {
-        for name in ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"] {
-            environment.set(name, format!("http://{}", self.address));
-        }
-        environment.set("AWS_CA_BUNDLE", self.bundle.path());
+    /// Returns whether a client has come for AWS, and has not got through its handshake.
+    pub(crate) fn has_failed_handshake(&self) -> bool {
+        self.routes.unfinished_handshakes.load(Ordering::Relaxed) > 0
     }
 }
 
-/// Writes the authority's certificate, and then those that a client would otherwise have trusted.
-fn write_bundle(authority: &Authority) -> io::Result<NamedTempFile> {
-    let mut bundle = NamedTempFile::with_prefix("emr-sim-authority-")?;
-    bundle.write_all(authority.certificate_pem.as_bytes())?;
-    let users_own = env::var_os("AWS_CA_BUNDLE").map(PathBuf::from);
-    let trusted = users_own.or_else(|| openssl_probe::probe().cert_file);
-    if let Some(Ok(certificates)) = trusted.map(fs::read) {
-        bundle.write_all(&certificates)?;
+/// Returns the user's own proxy. A shell that `emr-sim env` has set up has none: it names the proxy
+/// of a server that may have ended since.
+fn users_proxy() -> Matcher {
+    let shells = env::var_os(SHELLS_PROXY_VARIABLE);
+    if shells.is_some() && shells == env::var_os("HTTPS_PROXY") {
+        return Matcher::builder().build();
     }
-    Ok(bundle)
+    Matcher::from_env()
 }
 
 async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
@@ -120,7 +121,8 @@ async fn serve(mut client: Client, routes: Arc<Routes>) -> io::Result<()> {
         }
     };
     let host = head.target.host().unwrap_or_default();
-    let is_for_simulator = is_aws_host(host) || host.ends_with(PREFIXED_ENDPOINT);
+    let is_for_simulator =
+        is_aws_host(host) || is_cluster_host(host) || host.ends_with(PREFIXED_ENDPOINT);
     if is_for_simulator && head.is_tunnel() {
         return end_here(client, host, &routes).await;
     }
@@ -145,15 +147,30 @@ async fn refuse(mut client: Client, status: &str, reason: &str) -> io::Result<()
     timeout(TIME_TO_READ_REFUSAL, read_rest).await?.map(drop)
 }
 
-/// Acts as the AWS host, and passes the plain requests to the simulator.
+/// Acts as the host, and passes the plain requests to the simulator.
 async fn end_here(mut client: Client, host: &str, routes: &Routes) -> io::Result<()> {
+    client.write_all(ESTABLISHED).await?;
+    let mut endpoint = open(routes.endpoint, b"").await?;
+    // Some clients open a tunnel for plain HTTP too, or open one and never use it.
+    if client.fill_buf().await?.first() != Some(&TLS_HANDSHAKE) {
+        return copy_bidirectional(&mut client, &mut endpoint)
+            .await
+            .map(drop);
+    }
+
     let acceptor = routes
         .authority
         .acceptor_for(host)
         .map_err(io::Error::other)?;
-    client.write_all(ESTABLISHED).await?;
-    let mut decrypted = acceptor.accept(client).await?;
-    let mut endpoint = open(routes.endpoint, b"").await?;
+    routes.unfinished_handshakes.fetch_add(1, Ordering::Relaxed);
+    let mut decrypted = acceptor.accept(client).await.inspect_err(|_| {
+        routes.driver.problems.warn(&format!(
+            "a client's TLS handshake for {host} failed, so its call did not arrive. It probably \
+             does not trust the proxy's certificate; have it trust the file in AWS_CA_BUNDLE, or \
+             give it the endpoint in AWS_ENDPOINT_URL"
+        ));
+    })?;
+    routes.unfinished_handshakes.fetch_sub(1, Ordering::Relaxed);
     copy_bidirectional(&mut decrypted, &mut endpoint)
         .await
         .map(drop)

@@ -9,15 +9,18 @@ use std::{
     process::Stdio,
 };
 
-use emr_sim_simulator::{Scope, StepResult, outputs::RealStep};
+use emr_sim_simulator::{StepResult, outputs::RealStep};
 use tempfile::TempDir;
 use tokio::process::Command;
 
 use self::output::OutputEnd;
-use crate::process::{
-    Environment,
-    platform::{PATH_SEPARATOR, ProcessGroup, exit_code, write_executable},
-    transcript::read_until_exit,
+use crate::{
+    process::{
+        Environment,
+        platform::{PATH_SEPARATOR, ProcessGroup, exit_code, write_executable},
+        transcript::read_until_exit,
+    },
+    setup::{SessionAddress, Setup},
 };
 
 /// These variables of `spark-env` name a file on EMR's nodes, and are dropped if it is not here
@@ -26,10 +29,7 @@ const PATH_VARIABLES: [&str; 3] = ["JAVA_HOME", "PYSPARK_DRIVER_PYTHON", "PYSPAR
 
 /// Runs steps as processes. Dropping the future of a run ends its process.
 pub(crate) struct ProcessRunner {
-    /// The simulator's endpoint.
-    pub(crate) url: String,
-    /// The variables that lead a program to the proxy.
-    pub(crate) redirections: Environment,
+    pub(crate) address: SessionAddress,
 }
 
 impl ProcessRunner {
@@ -40,7 +40,10 @@ impl ProcessRunner {
         script: Option<&[u8]>,
     ) -> io::Result<StepResult> {
         let folder = TempDir::with_prefix("emr-sim-step-")?;
-        let mut command = self.prepare(step, script, folder.path())?;
+        let exports = step.environment.iter();
+        let exports = exports.filter(|(name, value)| applies_here(name, value));
+        let mut setup = Setup::write_for_step(&self.address, &step.scope, exports)?;
+        let mut command = self.prepare(step, script, folder.path(), &mut setup.environment)?;
         let group = ProcessGroup::new()?;
         command
             .kill_on_drop(true)
@@ -72,6 +75,7 @@ impl ProcessRunner {
         step: &RealStep,
         script: Option<&[u8]>,
         folder: &Path,
+        environment: &mut Environment,
     ) -> io::Result<Command> {
         let [work, commands, spark] = ["work", "commands", "spark"].map(|name| folder.join(name));
         for inner in [&work, &commands, &spark] {
@@ -81,7 +85,7 @@ impl ProcessRunner {
             &commands.join("spark-submit"),
             include_bytes!("../../hooks/spark-submit"),
         )?;
-        spark::write_settings(&spark, step, &self.url)?;
+        spark::write_settings(&spark, step, &self.address.url())?;
 
         let (first, args) = step
             .command
@@ -102,24 +106,18 @@ impl ProcessRunner {
             .args(["-c", r#"exec "$@""#, "step"])
             .arg(program)
             .args(args);
-        for (name, value) in &step.environment {
-            let is_elsewhere = PATH_VARIABLES.contains(&name.as_str())
-                && value.starts_with('/')
-                && !Path::new(value).exists();
-            if !is_elsewhere && !name.starts_with("AWS_") {
-                command.env(name, value);
-            }
-        }
-        let Scope { account, region } = &step.scope;
-        let mut environment = self.redirections.pointed_at(&self.url, *account, region);
-        // The Java SDK, which Spark uses, logs a stack trace for a settings file that is a device.
-        let no_settings = folder.join("aws-config");
-        fs::write(&no_settings, "")?;
-        environment.set("AWS_CONFIG_FILE", no_settings);
         environment.set("SPARK_CONF_DIR", spark);
         environment.prefix("PATH", commands, PATH_SEPARATOR);
         environment.apply_to(command.as_std_mut());
         command.current_dir(work);
         Ok(command)
     }
+}
+
+/// Returns whether a step gets a variable that its cluster's `spark-env` exports.
+fn applies_here(name: &str, value: &str) -> bool {
+    let is_elsewhere =
+        PATH_VARIABLES.contains(&name) && value.starts_with('/') && !Path::new(value).exists();
+    let is_ours = name.starts_with("AWS_") || ["BOTO_CONFIG", "PATH"].contains(&name);
+    !is_elsewhere && !is_ours
 }

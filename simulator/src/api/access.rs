@@ -50,14 +50,8 @@ pub(crate) fn concerns(fault: &Fault, body: &[u8], region: &Region) -> bool {
 }
 
 /// Returns the refusal of an `access-denied` fault.
-pub(crate) fn deny(
-    caller: Option<&str>,
-    operation: Operation,
-    body: &[u8],
-    region: &Region,
-) -> Refusal {
+pub(crate) fn deny(caller: &str, operation: Operation, body: &[u8], region: &Region) -> Refusal {
     let scope = &region.scope;
-    let caller = caller.map_or_else(|| scope.caller_arn(), str::to_owned);
     let resource = match clusters_of(body, region).first() {
         _ if operation == Operation::RunJobFlow => scope.arn(format_args!("cluster/*")),
         Some(id) => scope.arn(format_args!("cluster/{id}")),

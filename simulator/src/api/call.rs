@@ -1,12 +1,13 @@
 //! What an operation has to work with: finding a cluster, reading it, and writing to it.
 
-use std::str::FromStr;
+use std::{collections::HashSet, str::FromStr};
 
 use super::{ApiResult, admission, page::Pager};
 use crate::{
     clock::{Arrival, Watch},
     cluster::{Cluster, ScheduledEvent, context::Context, index::ClusterIndex},
     id::{ClusterId, digest},
+    protocol::Principal,
     region::{LastWrite, Region, timekeeper::Timekeeper},
     rules,
     time::Time,
@@ -38,6 +39,7 @@ impl CalledCluster {
 
 pub(crate) struct Call<'a> {
     pub(crate) operation: Operation,
+    pub(crate) caller: &'a Principal,
     pub(crate) region: &'a mut Region,
     pub(crate) world: &'a World,
     /// When the world was set.
@@ -55,6 +57,10 @@ pub(crate) struct Call<'a> {
     pub(crate) latest: Time,
     /// The fault that fired on this call. Only `stale-read` and `short-page` matter here.
     pub(crate) fault: Option<&'a FaultEffect>,
+    /// The id that a launch is to get, in place of a new one.
+    pub(crate) cluster_id: Option<ClusterId>,
+    /// The ids that the world's `clusters` have chosen, which no other cluster may get.
+    pub(crate) chosen_ids: &'a HashSet<ClusterId>,
     /// This is filled in for the journal, once a cluster has been found.
     pub(crate) called: Option<CalledCluster>,
 }

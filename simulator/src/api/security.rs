@@ -100,11 +100,13 @@ pub(super) fn session_credentials(
     let Some(security) = of_cluster(call, index) else {
         return Err(rules::CREDENTIALS_NEED_RUNTIME_ROLES.refusal());
     };
-    rules::CREDENTIALS_NEED_RUNTIME_ROLES.refuse_if(!security.has_runtime_identities)?;
-    call.world.refuse_if(
-        &rules::CREDENTIALS_NEED_ENCRYPTION,
-        !security.encrypts_in_transit,
-    )?;
+    if !security.is_from_world {
+        rules::CREDENTIALS_NEED_RUNTIME_ROLES.refuse_if(!security.has_runtime_identities)?;
+        call.world.refuse_if(
+            &rules::CREDENTIALS_NEED_ENCRYPTION,
+            !security.encrypts_in_transit,
+        )?;
+    }
 
     // One role on one cluster is always the same user.
     let role = input.execution_role_arn.unwrap_or_default();

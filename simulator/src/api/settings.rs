@@ -19,10 +19,10 @@ pub(super) fn get_public_access(
         min_range: range.first,
         max_range: range.last,
     });
-    let metadata = match call.region.public_access_set {
-        Some(time) => BlockPublicAccessConfigurationMetadata {
-            creation_date_time: time,
-            created_by_arn: call.region.scope.caller_arn(),
+    let metadata = match &call.region.public_access_set {
+        Some((time, caller)) => BlockPublicAccessConfigurationMetadata {
+            creation_date_time: *time,
+            created_by_arn: caller.arn(call.region_name()),
         },
         None => BlockPublicAccessConfigurationMetadata::default(),
     };
@@ -58,7 +58,7 @@ pub(super) fn put_public_access(
         is_blocked: wanted.block_public_security_group_rules,
         permitted,
     };
-    call.region.public_access_set = Some(call.now);
+    call.region.public_access_set = Some((call.now, call.caller.clone()));
     Ok(Done {})
 }
 

@@ -48,6 +48,7 @@ pub(super) fn create(
     let definition = UiDefinition {
         id: id.clone(),
         kind,
+        author: call.caller.arn(call.region_name()),
         tags,
     };
     let index = call.write(cluster, |cluster, context| {
@@ -78,10 +79,9 @@ pub(super) fn describe(
     call: &mut Call,
     input: DescribePersistentAppUIInput,
 ) -> ApiResult<DescribePersistentAppUIOutput> {
-    let scope = call.region.scope.clone();
     let ui = read_ui(call, &input.persistent_app_ui_id)?;
     Ok(DescribePersistentAppUIOutput {
-        persistent_app_ui: Some(ui.view(&scope)),
+        persistent_app_ui: Some(ui.view()),
     })
 }
 

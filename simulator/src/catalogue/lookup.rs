@@ -176,6 +176,11 @@ pub(crate) fn region_offers(region: &str, instance_type: &InstanceType) -> bool 
     !has_recording
 }
 
+/// Returns the domains that AWS's hosts are under.
+pub fn aws_domains() -> &'static [&'static str] {
+    DOMAINS
+}
+
 /// Returns whether a host's name is under one of AWS's domains.
 pub fn is_aws_host(host: &str) -> bool {
     let host = format!(".{}", host.trim_end_matches('.').to_ascii_lowercase());

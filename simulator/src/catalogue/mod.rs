@@ -12,7 +12,7 @@ mod facts;
 mod lookup;
 mod types;
 
-pub use lookup::is_aws_host;
+pub use lookup::{aws_domains, is_aws_host};
 pub(crate) use lookup::{
     has_zone, partition, region_of_zone, region_offers, zone_id, zone_names, zone_offers,
 };

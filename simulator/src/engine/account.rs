@@ -1,12 +1,16 @@
 //! One account: its time, its world, its regions, and the faults and events that wait in it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use super::faults::Faults;
 use crate::{
     clock::Clock,
     cluster::{ScheduledEvent, context::StepRunner},
-    id::{AccountId, IdGenerator, Scope},
+    id::{AccountId, ClusterId, IdGenerator, Scope},
     journal::{Log, Record},
     limits::{MAX_UNUSED_KEPT, ResourceCounts, size},
     region::{
@@ -15,7 +19,10 @@ use crate::{
     },
     time::Time,
     wire::Operation,
-    world::{EntryUses, Event, EventMoment, Fault, LaunchEntries, ParsedEvent, Unused, World},
+    world::{
+        EntryUses, Event, EventMoment, ExistingCluster, Fault, LaunchEntries, ParsedEvent, Unused,
+        World,
+    },
 };
 
 /// A world, and when it was set. Its timed events and late profiles count from then.
@@ -27,12 +34,16 @@ pub(crate) struct ActiveWorld {
     pub(crate) bytes: usize,
     /// What its `clusters` take up, in each account that launches them.
     pub(crate) existing: ResourceCounts,
+    /// The ids that its `clusters` have chosen.
+    pub(crate) chosen_ids: Arc<HashSet<ClusterId>>,
 }
 
 impl ActiveWorld {
     pub(crate) fn new(world: World, existing: ResourceCounts, since: Time) -> Self {
+        let chosen_ids = world.clusters.iter().filter_map(ExistingCluster::chosen_id);
         Self {
             existing,
+            chosen_ids: Arc::new(chosen_ids.collect()),
             bytes: size::of(&world),
             world: Arc::new(world),
             since,
@@ -167,6 +178,7 @@ impl Account {
             };
             let mut region = Region::new(scope, self.seed);
             self.connections.apply_to(&mut region);
+            region.take_security_configurations_from(&self.active.world, self.active.since);
             self.regions.insert(region.scope.region.clone(), region);
         }
         self.regions
@@ -241,6 +253,7 @@ impl Account {
         self.awaits_existing_clusters = !world.clusters.is_empty();
         for region in self.regions.values_mut() {
             region.common.entry_uses = EntryUses::default();
+            region.take_security_configurations_from(&world, since);
         }
         self.launch_entries = LaunchEntries::new(&world.launches);
         for fault in world.faults.iter().flat_map(Fault::parse) {

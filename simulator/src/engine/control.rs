@@ -1,6 +1,6 @@
 //! What a test can do to a simulator.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use emr_sim_document::Mistake;
 
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Something that a test asks for. If it names no account, the first three apply to every account,
-/// and the others to the default one.
+/// and the next three to the default one.
 pub enum Control {
     /// Moves time forward, under any clock. While a program shares it, every account moves.
     Advance(Duration),
@@ -33,6 +33,10 @@ pub enum Control {
     AddEvent(Event),
     /// Drops every fault and event that is waiting, and the world's `launches`.
     Calm,
+    /// Adds a fault in every account, and in each that is made before the next world is set.
+    AddFaultEverywhere(Fault),
+    /// Does the same with an event.
+    AddEventEverywhere(Event),
 }
 
 impl<R: JournalReader> Simulator<R> {
@@ -51,11 +55,9 @@ impl<R: JournalReader> Simulator<R> {
             }
             Control::Advance(by) => self.time.base = self.time.base + by,
             Control::SetWorld(world) => self.set_world(account, *world)?,
-            Control::AddFault(fault) => {
-                let parsed = fault.parse()?;
-                self.make_room_to_wait(id, size::of(&fault))?;
-                self.with_account(id, |account, _, _| account.faults.add(parsed));
-            }
+            Control::AddFault(fault) => self.add_fault(id, &fault)?,
+            Control::AddFaultEverywhere(fault) => self.add_fault_everywhere(&fault)?,
+            Control::AddEventEverywhere(event) => self.add_event_everywhere(&event)?,
             Control::AddEvent(event) => self.add_event(id, event)?,
             Control::Calm => self.with_account(id, |account, log, now| {
                 log.push(
@@ -80,6 +82,7 @@ impl<R: JournalReader> Simulator<R> {
         if account.is_none() {
             self.common_world.since = self.time.now();
             self.first_world = self.common_world.clone();
+            self.common_troubles.clear();
         }
     }
 
@@ -98,10 +101,12 @@ impl<R: JournalReader> Simulator<R> {
             growth.kept_bytes += active.bytes.saturating_sub(old_bytes);
             counts = counts.plus(growth).map_err(past_limit)?;
         }
+        let unused_by_all = BTreeSet::from_iter(self.history(account).unused_so_far());
         for id in ids {
             self.with_account(id, |account, log, now| {
                 log.push(Header::of_account(id, now), active.record());
-                let unused = unused::unused_in(account);
+                let mut unused = unused::unused_in(account);
+                unused.retain(|part| unused_by_all.contains(part));
                 account.unused_in_earlier_worlds.extend(unused);
                 account.unused_in_earlier_worlds.truncate(MAX_UNUSED_KEPT);
                 account.set_world(active.clone(), now);
@@ -109,14 +114,23 @@ impl<R: JournalReader> Simulator<R> {
         }
         if account.is_none() {
             self.common_world = active;
+            self.common_troubles.clear();
             if self.accounts.is_empty() {
                 self.first_world = self.common_world.clone();
             }
         }
+        self.await_buckets(account);
         Ok(())
     }
 
-    fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
+    pub(super) fn add_fault(&mut self, id: AccountId, fault: &Fault) -> Result<(), Mistake> {
+        let parsed = fault.parse()?;
+        self.make_room_to_wait(id, size::of(fault))?;
+        self.with_account(id, |account, _, _| account.faults.add(parsed));
+        Ok(())
+    }
+
+    pub(super) fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
         let parsed = event.parse()?;
         if parsed.moment != EventMoment::Now || parsed.lasts() {
             self.make_room_to_wait(account, size::of(&event))?;

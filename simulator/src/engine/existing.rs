@@ -8,11 +8,11 @@ use super::account::{Account, ActiveWorld};
 use crate::{
     api::{self, Call},
     clock::{Arrival, Clock},
-    id::AccountId,
+    id::{AccountId, ClusterId},
     journal::Log,
     limits::{ResourceCounts, size},
     protocol::{
-        self,
+        self, Principal,
         message::{DEFAULT_REGION, is_plain_name},
     },
     region::timekeeper::Timekeeper,
@@ -61,6 +61,7 @@ impl World {
                     format!("`{region}` is not a region"),
                 ));
             }
+            check_id(cluster, &account).map_err(|advice| Mistake::new(path.join("id"), advice))?;
             let path = path.join("launch");
             if let Some(mistake) = Operation::RunJobFlow.unknown_member(&cluster.request()) {
                 return Err(mistake.under(path));
@@ -74,6 +75,26 @@ impl World {
         counts.kept_bytes = account.request_bytes;
         within_limits(counts)
     }
+}
+
+/// Checks the id that a cluster has chosen. `account` holds the world's earlier clusters.
+fn check_id(cluster: &ExistingCluster, account: &Account) -> Result<(), String> {
+    if cluster.id.is_some() && cluster.chosen_id().is_none() {
+        return Err(format!(
+            "a cluster's id is `j-` and then up to {} digits and capital letters",
+            ClusterId::MAX_LENGTH
+        ));
+    }
+    if is_there_already(cluster, account) {
+        return Err("an earlier cluster of the world has this id".to_owned());
+    }
+    Ok(())
+}
+
+fn is_there_already(cluster: &ExistingCluster, account: &Account) -> bool {
+    let mut regions = account.regions.values();
+    let id = cluster.chosen_id();
+    id.is_some_and(|id| regions.any(|region| region.clusters.has(id)))
 }
 
 /// Launches the clusters of an account's world, unless that has been done. `home` is the region for
@@ -97,6 +118,9 @@ pub(super) fn launch_all(
     let mut oldest_first: Vec<&ExistingCluster> = world.clusters.iter().collect();
     oldest_first.sort_by_key(|cluster| std::cmp::Reverse(cluster.age));
     for cluster in oldest_first {
+        if is_there_already(cluster, account) {
+            continue;
+        }
         let region = cluster.region.as_deref().unwrap_or(home);
         if let Err(refusal) = launch(account, cluster, region, seed, log) {
             // The check could not know the region, or what the account holds by now.
@@ -121,13 +145,20 @@ fn launch(
     let operation = Operation::RunJobFlow;
     let input = protocol::decode(operation, cluster.request().to_string().as_bytes())?;
     let kept_bytes = size::kept_by(operation, &input);
-    let ActiveWorld { world, since, .. } = account.active.clone();
+    let ActiveWorld {
+        world,
+        since,
+        chosen_ids,
+        ..
+    } = account.active.clone();
     let scheduled_events = account.scheduled_events.clone();
+    let caller = Principal::administrator(account.id);
     let region = account.region(region);
     region.reporter.send_no_events_before(since);
     let now = since - cluster.age.0;
     let mut call = Call {
         operation,
+        caller: &caller,
         region,
         world: &world,
         world_since: since,
@@ -145,6 +176,8 @@ fn launch(
         arrival: Arrival::default(),
         latest: now,
         fault: None,
+        cluster_id: cluster.chosen_id(),
+        chosen_ids: &chosen_ids,
         called: None,
     };
     api::perform(&mut call, input)?;

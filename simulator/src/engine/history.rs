@@ -114,7 +114,12 @@ impl<R: JournalReader> History<'_, R> {
         // A world's faults and events wait in an account, so there must be one.
         let id = self.account.unwrap_or(self.simulator.default_account);
         self.simulator.apply(super::Input::Account(id));
-        unused::unused_in_all(self.accounts())
+        self.unused_so_far()
+    }
+
+    /// Does the same for the accounts that there are.
+    pub(super) fn unused_so_far(&self) -> Vec<Unused> {
+        unused::unused_in_all(self.accounts(), &self.simulator.common_troubles)
     }
 
     /// Returns the position that the next entry of any account will have.

@@ -12,6 +12,7 @@ use crate::{
     id::{AccountId, Scope, StepId},
     journal::{CallRecord, DeliveredEvents, Header, JournalReader, Record, UnsimulatedWork},
     limits::size,
+    protocol::Principal,
     world::{StepResult, facts::Fact},
 };
 
@@ -48,8 +49,10 @@ pub enum Input {
 
 /// A call that the companion has answered. Its bodies are never kept.
 pub struct ForwardedCall {
-    /// Whose call it was.
+    /// Where it was made.
     pub scope: Scope,
+    /// Who made it.
+    pub caller: Principal,
     /// The service and the operation, as in `s3:PutObject`.
     pub operation: String,
     /// The HTTP status.
@@ -68,10 +71,14 @@ impl<R: JournalReader> Simulator<R> {
             Input::Clock(clock) => time.set_pace(clock, time.follows_wall_clock),
             Input::FollowWallClock(follows) => time.set_pace(time.clock, follows),
             Input::ShareTime(is_shared) => time.has_program = is_shared,
-            Input::Companion(has_companion) => self.connect(Connections {
-                has_companion,
-                ..self.connections
-            }),
+            Input::Companion(has_companion) => {
+                self.connect(Connections {
+                    has_companion,
+                    ..self.connections
+                });
+                // A companion that comes back may have been emptied.
+                self.await_buckets(None);
+            }
             Input::StepRunner(step_runner) => self.connect(Connections {
                 step_runner,
                 ..self.connections
@@ -139,6 +146,7 @@ impl<R: JournalReader> Simulator<R> {
         self.with_account(call.scope.account, |_, log, now| {
             let record = CallRecord {
                 operation: call.operation.into(),
+                caller: CallRecord::caller_of(Some(&call.caller)),
                 account_time: now,
                 status: call.status,
                 not_simulated: call.not_simulated,

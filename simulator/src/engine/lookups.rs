@@ -60,7 +60,7 @@ impl<R: JournalReader> Simulator<R> {
     }
 
     fn questions_for(&self, request: &Request) -> Questions {
-        let id = request.account.unwrap_or(self.default_account);
+        let id = request.caller(self.default_account).account;
         let account = self.accounts.get(&id);
         let world = &account
             .map_or(&self.common_world, |account| &account.active)

@@ -1,6 +1,7 @@
 //! The simulator's face. `pipeline` has the way of a request through it.
 
 mod account;
+mod common_troubles;
 mod config;
 mod control;
 mod existing;
@@ -15,9 +16,16 @@ mod questions;
 mod time;
 mod unused;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
-use self::account::{Account, ActiveWorld, Connections};
+use self::{
+    account::{Account, ActiveWorld, Connections},
+    common_troubles::CommonTrouble,
+};
 pub use self::{
     config::Config,
     control::Control,
@@ -76,6 +84,10 @@ pub struct Simulator<R> {
     accounts: BTreeMap<AccountId, Account>,
     /// When each account next has a timer or an output, while anyone takes outputs.
     agenda: Agenda<AccountId>,
+    /// The accounts whose world's `buckets` have yet to be handed over.
+    awaiting_buckets: BTreeSet<AccountId>,
+    /// The faults and events that were added for every account, which a new one gets too.
+    common_troubles: Vec<CommonTrouble>,
     /// The steps that have been handed over to be run, and not yet called off.
     real_steps: Vec<RealStep>,
     log: Log<R>,
@@ -107,6 +119,8 @@ impl<R: JournalReader> Simulator<R> {
             first_world: world,
             accounts: BTreeMap::new(),
             agenda: Agenda::default(),
+            awaiting_buckets: BTreeSet::new(),
+            common_troubles: Vec::new(),
             real_steps: Vec::new(),
             log: Log::new(config.journal_bytes, reader),
             counts: ResourceCounts::default(),
@@ -175,6 +189,10 @@ impl<R: JournalReader> Simulator<R> {
             }
             let mut account = Account::new(id, self.seed, common.clone(), now);
             account.connect(self.connections);
+            for trouble in &self.common_troubles {
+                trouble.add_to(&mut account, log, now);
+            }
+            self.awaiting_buckets.insert(id);
             self.counts.kept_bytes += account.counts().kept_bytes;
             account
         });

@@ -3,9 +3,10 @@
 use super::Simulator;
 use crate::{
     cluster::{Cluster, steps::Step},
-    id::{Scope, StepId},
+    id::{AccountId, Scope, StepId},
     journal::{Header, JournalReader, RealStepRun, Record},
     outputs::{Output, RealStep},
+    protocol::message::DEFAULT_REGION,
     world::StepResult,
 };
 
@@ -22,7 +23,7 @@ impl<R: JournalReader> Simulator<R> {
             });
         }
 
-        let mut all = Vec::new();
+        let mut all = self.take_buckets();
         for step in std::mem::take(&mut self.real_steps) {
             if self.is_running(&step) {
                 self.real_steps.push(step);
@@ -41,6 +42,28 @@ impl<R: JournalReader> Simulator<R> {
                 self.real_steps.push(step.clone());
             }
             all.push((scope, output));
+        }
+        all
+    }
+
+    /// Has the `buckets` of an account's world made or, given `None`, those of every account's.
+    pub(super) fn await_buckets(&mut self, account: Option<AccountId>) {
+        let existing = self.existing_accounts(account);
+        self.awaiting_buckets.extend(existing);
+        // A client may go straight to the companion, before it has an account here.
+        self.awaiting_buckets
+            .insert(account.unwrap_or(self.default_account));
+    }
+
+    fn take_buckets(&mut self) -> Vec<(Scope, Output)> {
+        let region = self.home_region.as_deref().unwrap_or(DEFAULT_REGION);
+        let mut all = Vec::new();
+        for account in std::mem::take(&mut self.awaiting_buckets) {
+            let own_world = self.accounts.get(&account).map(|known| &known.active);
+            for name in &own_world.unwrap_or(&self.common_world).world.buckets {
+                let region = region.into();
+                all.push((Scope { account, region }, Output::Bucket(name.clone())));
+            }
         }
         all
     }

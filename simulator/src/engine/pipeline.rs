@@ -1,6 +1,6 @@
 //! The way of every request.
 //!
-//! 1. The signature says which account and region the request is for.
+//! 1. The signature says who makes the request, and so in which account, and in which region.
 //! 2. The account catches up with the present, and any event that waited for this call happens.
 //! 3. A rate limit or a fault may refuse the call.
 //! 4. The body is decoded, and the operation is performed.
@@ -21,7 +21,7 @@ use crate::{
         ResourceCounts, SCOPES_LIMIT, size,
     },
     protocol::{
-        self,
+        self, Principal,
         message::{Reply, Request},
         other_services,
     },
@@ -38,7 +38,8 @@ const MAX_UNKNOWN_NAME: usize = 64;
 impl<R: JournalReader> Simulator<R> {
     /// Answers one request. A refused request changes nothing.
     pub fn handle(&mut self, request: &Request) -> Reply {
-        let id = request.account.unwrap_or(self.default_account);
+        let caller = request.caller(self.default_account);
+        let id = caller.account;
         if !self.has_room_for_scope(id, request.region) {
             let refusal = rules::SIMULATOR_LIMIT.refusal_with([&SCOPES_LIMIT]);
             let mut reply = Reply::json_refusal(String::new(), &refusal);
@@ -53,6 +54,7 @@ impl<R: JournalReader> Simulator<R> {
         }
         let handler = Handler {
             request,
+            caller: &caller,
             arrival: self.arrival_of(request, id),
             longest_jump,
             seed: self.seed,
@@ -93,6 +95,7 @@ fn record_of(request: &Request, reply: &Reply, account_time: Time) -> Record {
     Record::Call(CallRecord {
         operation: reply.operation.clone(),
         request: Bytes::copy_from_slice(body),
+        caller: CallRecord::caller_of(request.principal.as_ref()),
         waiter: request.is_from_waiter,
         account_time,
         status: reply.status,
@@ -106,6 +109,7 @@ fn record_of(request: &Request, reply: &Reply, account_time: Time) -> Record {
 /// One request, and what it needs to know of the simulator.
 struct Handler<'a> {
     request: &'a Request<'a>,
+    caller: &'a Principal,
     arrival: Arrival,
     /// The most that a poll may skip of a time that is shared.
     longest_jump: Duration,
@@ -143,8 +147,7 @@ impl Handler<'_> {
     fn handle(&self, account: &mut Account, log: &mut Log, now: Time) -> Reply {
         let request_id = account.request_ids.uuid();
         if let Some(service) = other_services::service_of(self.request) {
-            let scope = &account.region(self.request.region).scope;
-            return other_services::answer(self.request, service, scope, now, request_id);
+            return other_services::answer(self.request, service, self.caller, now, request_id);
         }
         let Some(operation) = self.request.operation else {
             let name = self.request.target.unwrap_or_default().chars();
@@ -160,9 +163,11 @@ impl Handler<'_> {
         let performed = match effect {
             _ if !is_admitted => rules::THROTTLED.refusal().into(),
             Some(FaultEffect::Refuse(refusal)) => refusal.clone().into(),
-            Some(FaultEffect::Deny(caller)) => {
+            Some(FaultEffect::Deny(named_caller)) => {
                 let region = &account.regions[self.request.region];
-                api::access::deny(caller.as_deref(), operation, self.request.body, region).into()
+                let own_arn = self.caller.arn(self.request.region);
+                let caller = named_caller.as_deref().unwrap_or(&own_arn);
+                api::access::deny(caller, operation, self.request.body, region).into()
             }
             Some(FaultEffect::DropConnection) => Performed::without_effect(Ok(Vec::new())),
             _ => self.perform(operation, effect, account, log, now),
@@ -248,6 +253,7 @@ impl Handler<'_> {
         let region = account.regions.get_mut(self.request.region);
         let mut call = Call {
             operation,
+            caller: self.caller,
             region: region.expect("the region was made when the request arrived"),
             world: &account.active.world,
             world_since: account.active.since,
@@ -265,6 +271,8 @@ impl Handler<'_> {
             arrival: self.arrival,
             latest: now + self.longest_jump,
             fault,
+            cluster_id: None,
+            chosen_ids: &account.active.chosen_ids,
             called: None,
         };
         let result = api::perform(&mut call, input);

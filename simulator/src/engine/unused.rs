@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::account::Account;
+use super::{account::Account, common_troubles::CommonTrouble};
 use crate::{
     cluster::Cluster,
     outputs::LOAD_METRICS,
@@ -20,14 +20,21 @@ const BOOTSTRAP_ACTION: &str = "this entry of the world's `bootstrap_actions` ne
 const CONFIGURATION: &str =
     "this entry of the world's `failing_configurations` never matched a reconfiguration";
 
-/// Describes what has had no effect. Part of a world that accounts have in common counts only if it
-/// had none in any of them.
-pub(super) fn unused_in_all<'a>(accounts: impl Iterator<Item = &'a Account>) -> Vec<Unused> {
+/// Describes what has had no effect. What accounts have in common counts only if it had none in any
+/// of them.
+pub(super) fn unused_in_all<'a>(
+    accounts: impl Iterator<Item = &'a Account>,
+    common_troubles: &[CommonTrouble],
+) -> Vec<Unused> {
     let mut unused = BTreeSet::new();
     let mut used = BTreeSet::new();
     for account in accounts {
         let unused_here = unused_in(account);
-        let parts = parts_of(&account.active.world);
+        let mut parts = parts_of(&account.active.world);
+        parts.extend(common_troubles.iter().map(|trouble| match trouble {
+            CommonTrouble::Fault(fault) => Unused::new(FAULT, fault),
+            CommonTrouble::Event(event, _) => Unused::new(EVENT, event),
+        }));
         used.extend(parts.difference(&unused_here).cloned());
         unused.extend(unused_here);
         unused.extend(account.unused_in_earlier_worlds.iter().cloned());

@@ -175,6 +175,9 @@ pub struct RealStepRun {
 pub struct Call {
     /// The operation's name. One of another service starts with that service, as in `s3:*`.
     pub operation: String,
+    /// The ARN of the user or the role that made it, unless that was the account's administrator.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub caller: Option<String>,
     /// The request's body, or null if that was not JSON.
     pub request: Value,
     /// The HTTP status, or 0 if the connection dropped before the call took effect.

@@ -13,6 +13,7 @@ use crate::{
     cluster::timers::{self, Resource, Transition},
     id::{AccountId, ClusterId, Scope},
     limits::size,
+    protocol::Principal,
     rules::Rule,
     time::Time,
     world::{Event, FaultKind, World, facts::Fact},
@@ -73,6 +74,7 @@ impl From<timers::ClusterChange> for Record {
 pub(crate) struct CallRecord {
     pub(crate) operation: Cow<'static, str>,
     pub(crate) request: Bytes,
+    pub(crate) caller: Option<Box<Principal>>,
     pub(crate) waiter: bool,
     pub(crate) account_time: Time,
     pub(crate) status: u16,
@@ -83,10 +85,19 @@ pub(crate) struct CallRecord {
 }
 
 impl CallRecord {
+    /// Returns what a record keeps of a caller, which for an administrator is nothing.
+    pub(crate) fn caller_of(principal: Option<&Principal>) -> Option<Box<Principal>> {
+        let named = principal.filter(|principal| !principal.is_administrator());
+        named.cloned().map(Box::new)
+    }
+
     fn without_bodies(&self, header: &Header) -> Call {
         let never_arrived = self.fault == Some(FaultKind::DropConnection);
+        let region = header.region.as_deref().unwrap_or_default();
+        let caller = self.caller.as_ref().map(|caller| caller.arn(region));
         Call {
             operation: self.operation.to_string(),
+            caller: caller.map(|arn| mask_text(&arn).into_owned()),
             request: Value::Null,
             status: if never_arrived { 0 } else { self.status },
             response: Value::Null,
@@ -225,7 +236,13 @@ impl StoredEntry {
     /// and for the spare capacity of the queue.
     pub(super) fn estimated_bytes(&self) -> usize {
         let content = match &self.record {
-            Record::Call(call) => call.request.len() + call.response.len(),
+            Record::Call(call) => {
+                let caller = call
+                    .caller
+                    .as_ref()
+                    .map_or(0, |caller| caller.arn("").len());
+                call.request.len() + call.response.len() + caller
+            }
             Record::Transition(transition) => transition.text_bytes(),
             Record::World { bytes, .. } => *bytes,
             Record::Control(control) => size::of(control),

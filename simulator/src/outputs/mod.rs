@@ -39,6 +39,8 @@ const MAX_DELAYED_BYTES: usize = 256 << 20;
 
 /// Something that is to be done outside.
 pub enum Output {
+    /// A bucket of this name is to be made in S3, unless it is there.
+    Bucket(String),
     /// An object is to be written to S3.
     Object(Object),
     /// A cluster's data points are to go to CloudWatch.

@@ -4,6 +4,7 @@ use std::{borrow::Cow, time::Duration};
 
 use bytes::Bytes;
 
+use super::Principal;
 use crate::{
     clock::ClientKind,
     id::{AccountId, ClusterId},
@@ -31,7 +32,7 @@ pub enum Service<'a> {
 }
 
 /// The parts of an HTTP request that the simulator looks at. Its signature is not verified.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Request<'a> {
     /// The service that it is for.
     pub service: Service<'a>,
@@ -39,8 +40,11 @@ pub struct Request<'a> {
     pub target: Option<&'a str>,
     /// That operation, if it is one of EMR's.
     pub operation: Option<Operation>,
-    /// The account, if the access key is twelve digits.
-    pub account: Option<AccountId>,
+    /// The access key that it is signed with.
+    pub key: Option<&'a str>,
+    /// Whose key that is. The request itself says so only with a session token of the simulator's,
+    /// or with a key of twelve digits, which is that account's administrator's.
+    pub principal: Option<Principal>,
     /// The region that it is signed for.
     pub region: &'a str,
     /// The body, which is empty if it is past the limit.
@@ -69,11 +73,14 @@ impl<'a> Request<'a> {
             Some(name) => Service::Other(name),
             None => Service::Unknown,
         };
+        let in_token = header("x-amz-security-token").and_then(Principal::from_session_token);
+        let in_key = key.and_then(AccountId::from_digits);
         let head = Self {
             service,
             target: target.map(|(_, name)| name),
             operation: emr_target.and_then(|(_, name)| Operation::named(name)),
-            account: key.and_then(AccountId::from_digits),
+            key,
+            principal: in_token.or(in_key.map(Principal::administrator)),
             region: region
                 .filter(|name| is_plain_name(name))
                 .unwrap_or(DEFAULT_REGION),
@@ -94,6 +101,12 @@ impl<'a> Request<'a> {
         self.is_oversized = body.is_none();
         self.body = body.unwrap_or_default();
         self
+    }
+
+    /// Returns who makes the request. A key that is nobody's is the administrator's of `default`.
+    pub fn caller(&self, default: AccountId) -> Principal {
+        let known = self.principal.clone();
+        known.unwrap_or(Principal::administrator(default))
     }
 
     /// Returns what the client's own clock showed when it signed the request.

@@ -7,6 +7,8 @@ mod constraint;
 mod decode;
 pub(crate) mod message;
 pub(crate) mod other_services;
+mod principal;
 
 pub(crate) use decode::decode;
-pub use other_services::{companion_failed, form_value, lifetime_of_keys};
+pub use other_services::{companion_failed, form_value, lifetime_of_keys, owner_of_keys};
+pub use principal::Principal;

@@ -7,8 +7,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::message::{Reply, Request, Service};
-use crate::{id::Scope, rules, time::Time, world::iam_name};
+use super::{
+    Principal,
+    message::{Reply, Request, Service},
+};
+use crate::{rules, time::Time};
 
 const GET_CALLER_IDENTITY: &str = "GetCallerIdentity";
 const ASSUME_ROLE: &str = "AssumeRole";
@@ -36,16 +39,14 @@ pub(crate) fn service_of<'a>(request: &Request<'a>) -> Option<&'a str> {
 pub(crate) fn answer(
     request: &Request,
     service: &str,
-    scope: &Scope,
+    caller: &Principal,
     now: Time,
     request_id: String,
 ) -> Reply {
     let action = form_value(request.body, "Action").unwrap_or_default();
     let result = match (service, action.as_str()) {
-        ("sts", GET_CALLER_IDENTITY) => caller_identity(scope),
-        ("sts", ASSUME_ROLE) => {
-            assumed_role(request.body, scope, request.signed_at().unwrap_or(now))
-        }
+        ("sts", GET_CALLER_IDENTITY) => caller_identity(caller, request.region),
+        ("sts", ASSUME_ROLE) => assumed_role(request, caller, request.signed_at().unwrap_or(now)),
         _ => return refuse(request, service, request_id).named(format!("{service}:*")),
     };
     let body = format!(
@@ -73,10 +74,20 @@ fn escaped(text: &str) -> String {
         .replace('>', "&gt;")
 }
 
-fn caller_identity(scope: &Scope) -> String {
-    let account = scope.account;
-    let arn = scope.caller_arn();
-    format!("<Arn>{arn}</Arn><UserId>AIDAEMRSIM{account}</UserId><Account>{account}</Account>")
+fn caller_identity(caller: &Principal, region: &str) -> String {
+    let account = caller.account;
+    let arn = escaped(&caller.arn(region));
+    let user_id = escaped(&caller.user_id());
+    format!("<Arn>{arn}</Arn><UserId>{user_id}</UserId><Account>{account}</Account>")
+}
+
+/// Returns whose the keys are that a request to STS asks for: a role's, or else the caller's own.
+pub fn owner_of_keys(form: &[u8], caller: &Principal) -> Principal {
+    let session = form_value(form, "RoleSessionName").unwrap_or_default();
+    match form_value(form, "RoleArn") {
+        Some(role_arn) => caller.assuming(&role_arn, &session),
+        None => caller.clone(),
+    }
 }
 
 /// Returns how long the keys last that a request to STS asks for.
@@ -92,23 +103,20 @@ pub fn lifetime_of_keys(form: &[u8]) -> Duration {
 }
 
 /// `now` is by the client's clock, since it is the client that decides when its keys are too old.
-///
-/// The new key is the caller's account, so that calls in the role still reach the test's clusters.
-fn assumed_role(form: &[u8], scope: &Scope, now: Time) -> String {
-    let value = |name| form_value(form, name).unwrap_or_default();
-    let role = escaped(iam_name(&value("RoleArn")));
-    let session = escaped(&value("RoleSessionName"));
-    let expiration = now + lifetime_of_keys(form);
-    let account = scope.account;
-    let partition = scope.partition();
+fn assumed_role(request: &Request, caller: &Principal, now: Time) -> String {
+    let role = owner_of_keys(request.body, caller);
+    let account = role.account;
+    let token = role.session_token();
+    let expiration = now + lifetime_of_keys(request.body);
+    let arn = escaped(&role.arn(request.region));
+    let user_id = escaped(&role.user_id());
     format!(
         "<Credentials>\
          <AccessKeyId>{account}</AccessKeyId><SecretAccessKey>fake</SecretAccessKey>\
-         <SessionToken>fake</SessionToken><Expiration>{expiration}</Expiration>\
+         <SessionToken>{token}</SessionToken><Expiration>{expiration}</Expiration>\
          </Credentials>\
          <AssumedRoleUser>\
-         <Arn>arn:{partition}:sts::{account}:assumed-role/{role}/{session}</Arn>\
-         <AssumedRoleId>AROAEMRSIM{account}:{session}</AssumedRoleId>\
+         <Arn>{arn}</Arn><AssumedRoleId>{user_id}</AssumedRoleId>\
          </AssumedRoleUser>"
     )
 }

@@ -123,6 +123,10 @@ impl Clusters {
         self.by_id.get(&ClusterId::parse(id)?).copied()
     }
 
+    pub(crate) fn has(&self, id: ClusterId) -> bool {
+        self.by_id.contains_key(&id)
+    }
+
     pub(crate) fn owner_of(&self, set: NodeSetId) -> Option<ClusterIndex> {
         self.by_node_set.get(&set).copied()
     }

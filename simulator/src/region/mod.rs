@@ -30,6 +30,7 @@ use crate::{
     },
     id::{IdGenerator, Scope},
     outputs::{Output, Reporter},
+    protocol::Principal,
     time::Time,
     world::{Event, World, facts::Fact},
 };
@@ -62,8 +63,8 @@ pub(crate) struct Region {
     pub(crate) studios: Studios,
     /// Security configurations by name.
     pub(crate) security_configurations: BTreeMap<String, SecurityConfiguration>,
-    /// When a caller last set the block on public access.
-    pub(crate) public_access_set: Option<Time>,
+    /// When the block on public access was last set, and by whom.
+    pub(crate) public_access_set: Option<(Time, Principal)>,
     pub(crate) system_tables: SystemTables,
     pub(crate) rate_limits: RateLimits,
     pub(crate) common: RegionCommon,
@@ -95,6 +96,16 @@ impl Region {
             reporter: Reporter::default(),
             changed_clusters: Vec::new(),
             timed_events: BTreeSet::new(),
+        }
+    }
+
+    /// Puts the security configurations that a world names in place of an earlier world's.
+    pub(crate) fn take_security_configurations_from(&mut self, world: &World, since: Time) {
+        let configurations = &mut self.security_configurations;
+        configurations.retain(|_, configuration| !configuration.is_from_world);
+        for name in &world.exists.security_configurations {
+            let entry = configurations.entry(name.clone());
+            entry.or_insert_with(|| SecurityConfiguration::from_world(since));
         }
     }
 

@@ -16,9 +16,21 @@ pub(crate) struct SecurityConfiguration {
     /// Whether it turns on runtime roles or IAM Identity Center.
     pub(crate) has_runtime_identities: bool,
     pub(crate) encrypts_in_transit: bool,
+    /// Whether a world has only named it. It is then taken to allow whatever it is needed for.
+    pub(crate) is_from_world: bool,
 }
 
 impl SecurityConfiguration {
+    pub(super) fn from_world(created: Time) -> Self {
+        Self {
+            text: "{}".to_owned(),
+            created,
+            has_runtime_identities: false,
+            encrypts_in_transit: false,
+            is_from_world: true,
+        }
+    }
+
     pub(crate) fn parse(text: String, created: Time) -> Result<Self, Refusal> {
         let Ok(document @ Value::Object(_)) = serde_json::from_str(&text) else {
             return Err(rules::SECURITY_CONFIGURATION_MALFORMED.refusal());
@@ -41,6 +53,7 @@ impl SecurityConfiguration {
             has_runtime_identities: iam["EnableApplicationScopedIAMRole"] == true
                 || identity_center["EnableIdentityCenter"] == true,
             encrypts_in_transit: encryption["EnableInTransitEncryption"] == true,
+            is_from_world: false,
         })
     }
 }

@@ -8,6 +8,8 @@ use crate::{
 };
 
 const MAX_PRICE_DOLLARS: f64 = 1e6;
+/// Each of these is made again for every account or region.
+const MAX_NAMES_TO_MAKE: usize = 100;
 
 /// Checks each item of the list at `key`, and puts the item's path in front of a mistake's.
 pub(super) fn check_each<T, Parsed>(
@@ -19,6 +21,20 @@ pub(super) fn check_each<T, Parsed>(
         check(item).map_err(|mistake| mistake.under(Path::from(key).join(index)))?;
     }
     Ok(())
+}
+
+/// Checks the length of a list of things that are to be made.
+pub(super) fn check_count(key: &str, names: &[String]) -> Result<(), Mistake> {
+    let advice = format!("`{key}` has more than the limit of {MAX_NAMES_TO_MAKE} names");
+    require(names.len() <= MAX_NAMES_TO_MAKE, key, &advice)
+}
+
+/// Capitals and underscores are let through, since buckets from before 2018 may have them.
+pub(super) fn check_bucket_name(name: &str) -> Result<(), Mistake> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+    let is_name = (3..=63).contains(&name.len()) && name.bytes().all(is_allowed);
+    let advice = "a bucket's name is 3 to 63 letters, digits, dots and hyphens, with no `s3://`";
+    require(is_name, Path::default(), advice)
 }
 
 pub(super) fn check_instance_type(name: &str, path: Path) -> Result<(), Mistake> {

@@ -6,11 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::is_default;
+use crate::id::ClusterId;
 
 /// A cluster that exists already. `left-running` leaves it out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ExistingCluster {
+    /// The id that a job's settings name, such as `j-0123456789ABC`. Left out, the seed decides it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) id: Option<String>,
     /// RunJobFlow, with these members laid over the default request.
     #[serde(default)]
     pub(crate) launch: Map<String, Value>,
@@ -27,6 +31,11 @@ fn one_hour() -> Span {
 }
 
 impl ExistingCluster {
+    /// Returns the id that it is to have, if it names one that is well formed.
+    pub(crate) fn chosen_id(&self) -> Option<ClusterId> {
+        ClusterId::parse(self.id.as_deref()?)
+    }
+
     pub(crate) fn request(&self) -> Value {
         launch_request("existing", &self.launch)
     }

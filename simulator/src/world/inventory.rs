@@ -1,4 +1,4 @@
-//! Which roles, keys, subnets and objects exist outside EMR.
+//! Which of the things that a launch names exist.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,9 @@ pub(crate) struct Inventory {
     /// By URL. One that ends in `/` stands for everything under it.
     #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) s3_objects: Existing,
+    /// By name. These are in every region, and a client may make others.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub(crate) security_configurations: Vec<String>,
     /// For each kind that is not listed, only what the companion holds exists.
     #[serde(skip_serializing_if = "super::is_default")]
     pub(crate) from_companion: bool,

@@ -34,7 +34,10 @@ pub(crate) use self::{
     timings::Timings,
 };
 use self::{
-    check::{check_each, check_instance_type, check_price, check_zone_name},
+    check::{
+        check_bucket_name, check_count, check_each, check_instance_type, check_price,
+        check_zone_name,
+    },
     ending::LaunchEntry,
     inventory::Inventory,
     network::Zone,
@@ -119,6 +122,9 @@ pub struct World {
     /// Clusters that exist already.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) clusters: Vec<ExistingCluster>,
+    /// The names of S3 buckets that are made in the companion.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) buckets: Vec<String>,
     /// Releases that the catalogue lacks, each with a known one that it is like.
     #[serde(skip_serializing_if = "is_default")]
     releases: BTreeMap<String, String>,
@@ -147,13 +153,17 @@ pub(crate) struct Quotas {
 }
 
 impl World {
-    /// The message for a world that needs a companion, where there is none.
+    /// The message for a world that leaves it to a companion what exists, where there is none.
     pub const NEEDS_COMPANION: &str =
         "`exists.from_companion` needs a companion; add `--companion moto`, or list what exists";
 
-    /// Returns whether the world needs a companion to say what exists.
-    pub fn needs_companion(&self) -> bool {
-        self.exists.from_companion
+    /// Says why the world needs a companion, if it does.
+    pub fn need_for_companion(&self) -> Option<&'static str> {
+        if self.exists.from_companion {
+            return Some(Self::NEEDS_COMPANION);
+        }
+        let advice = "`buckets` needs a companion to hold them; add `--companion moto`";
+        (!self.buckets.is_empty()).then_some(advice)
     }
 
     /// Returns the same world for a replay, which has neither a companion nor real steps. Each of
@@ -162,6 +172,7 @@ impl World {
     #[must_use]
     pub fn for_replay(mut self, runs: &[(String, Span, u8)]) -> Self {
         self.exists.from_companion = false;
+        self.buckets.clear();
         // A step that really ran matched none of the world's own entries, so those may stay first.
         let entries = runs
             .iter()
@@ -229,6 +240,13 @@ impl World {
             self.check_instance_type(name, path.clone())?;
             check_price(dollars, path)?;
         }
+        check_count("buckets", &self.buckets)?;
+        check_each("buckets", &self.buckets, |name| check_bucket_name(name))?;
+        check_count(
+            "security_configurations",
+            &self.exists.security_configurations,
+        )
+        .map_err(|mistake| mistake.under("exists"))?;
         check_each("launches", &self.launches, LaunchEntry::check)?;
         check_each("steps", &self.steps, CommandEntry::check_for_steps)?;
         check_each(

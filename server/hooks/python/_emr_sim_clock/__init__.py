@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from _emr_sim_patches import Patches
+
 from . import calls, clocks, frozen, shared_clock, tasks, threads
-from .patches import Patches
 
 
 def install(clock_file: str) -> Callable[[], None]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from types import ModuleType
 
+from _emr_sim_patches import Patches
+
 from . import clocks, frozen, shared_clock, tasks, threads
-from .patches import Patches
 
 _EMR_TARGET = "ElasticMapReduce."
 _READ_TARGETS = tuple(_EMR_TARGET + verb for verb in ("Describe", "List", "Get"))

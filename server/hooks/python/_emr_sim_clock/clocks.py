@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable
 from types import BuiltinFunctionType, ModuleType
 
+from _emr_sim_patches import Patches, replace_everywhere
+
 from . import frozen, shared_clock
-from .patches import Patches, replace_everywhere
 from .shared_clock import real
 
 #: These modules time real work, such as a lock, a child process or a test. A jump must not make their limits expire.

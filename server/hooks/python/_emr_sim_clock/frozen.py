@@ -7,7 +7,8 @@ import sys
 from collections.abc import Callable
 from types import ModuleType
 
-from .patches import Patches
+from _emr_sim_patches import Patches
+
 from .shared_clock import SharedClock
 
 #: These modules keep the real functions of `time`, to put them back later.

@@ -15,9 +15,10 @@ import time
 import weakref
 from types import ModuleType
 
+from _emr_sim_patches import Patches
+
 from . import clocks, frozen, shared_clock, threads
 from .link import Sleep
-from .patches import Patches
 from .shared_clock import SharedClock, Sleeper, real
 
 # Importing `typing` would slow every program's start.

@@ -10,9 +10,10 @@ import weakref
 from _thread import allocate_lock
 from types import ModuleType
 
+from _emr_sim_patches import Patches
+
 from . import frozen, shared_clock
 from .link import Sleep
-from .patches import Patches
 from .shared_clock import SharedClock, Sleeper, real
 
 # Importing `typing` would slow every program's start.

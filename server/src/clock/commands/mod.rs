@@ -14,8 +14,8 @@ use std::{
     process::{Command, ExitCode},
 };
 
-use super::hooks::{CLOCK_FILE_VARIABLE, COMMANDS_FOLDER};
 use crate::process::platform::{replace_process, set_program_name};
+use crate::setup::{CLOCK_FILE_VARIABLE, COMMANDS_FOLDER};
 
 /// A shell exits with this status when it cannot find a program.
 const NOT_FOUND: u8 = 127;

@@ -59,7 +59,7 @@ pub(super) fn run_job_flow(
     check_cluster_quota(call)?;
 
     // Every check has passed. Nothing below can refuse the call.
-    let id = ClusterId::generate(&mut call.region.ids);
+    let id = call.cluster_id.unwrap_or_else(|| unused_id(call));
     let serial = call.region.clusters.count() as u32;
     let arn = call.region.scope.arn(format_args!("cluster/{id}"));
     let scripted_failure = call.launch_entries.take_failure(&input.name);
@@ -115,6 +115,16 @@ pub(super) fn run_job_flow(
         job_flow_id: Some(id.to_string()),
         cluster_arn: Some(arn),
     })
+}
+
+/// Draws an id. A world may have chosen one that was copied from an earlier run.
+fn unused_id(call: &mut Call) -> ClusterId {
+    loop {
+        let id = ClusterId::generate(&mut call.region.ids);
+        if !call.region.clusters.has(id) && !call.chosen_ids.contains(&id) {
+            return id;
+        }
+    }
 }
 
 /// A new cluster meets the events that are still to come, and the spot prices that earlier ones

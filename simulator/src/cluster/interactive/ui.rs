@@ -6,7 +6,6 @@ use crate::{
         tags::Tags,
         timers::{Timer, Timers},
     },
-    id::Scope,
     time::Time,
     wire,
     world::Timings,
@@ -17,6 +16,8 @@ use crate::{
 pub(crate) struct UiDefinition {
     pub(crate) id: String,
     pub(crate) kind: wire::PersistentAppUIType,
+    /// The ARN of the caller.
+    pub(crate) author: String,
     pub(crate) tags: Tags,
 }
 
@@ -50,7 +51,7 @@ impl Ui {
         self.attached.is_some()
     }
 
-    pub(crate) fn view(&self, scope: &Scope) -> wire::PersistentAppUI {
+    pub(crate) fn view(&self) -> wire::PersistentAppUI {
         let status = if self.is_attached() {
             "ATTACHED"
         } else {
@@ -60,7 +61,7 @@ impl Ui {
             persistent_app_ui_id: Some(self.definition.id.clone()),
             persistent_app_ui_type_list: Some(vec![self.definition.kind]),
             persistent_app_ui_status: Some(status.to_owned()),
-            author_id: Some(scope.caller_arn()),
+            author_id: Some(self.definition.author.clone()),
             creation_time: Some(self.created),
             last_modified_time: Some(self.attached.unwrap_or(self.created)),
             last_state_change_reason: None,

@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 
 use typed_index_collections::TiVec;
 
+pub use self::instance::is_cluster_host;
 pub(crate) use self::{
     definition::{
         Bid, Capacity, Fleet, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings, Role,

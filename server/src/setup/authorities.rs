@@ -1,0 +1,78 @@
+//! The certificate authorities that a program is to trust: the proxy's, and the user's own.
+
+use std::{
+    collections::BTreeSet,
+    env, fs, io,
+    path::{Path, PathBuf},
+};
+
+use tokio_rustls::rustls::pki_types::{CertificateDer, pem::PemObject};
+
+use crate::process::Environment;
+
+/// AWS's own clients read this.
+const AWS_VARIABLE: &str = "AWS_CA_BUNDLE";
+/// OpenSSL reads this, and so do Ruby, curl and Go.
+const SYSTEM_VARIABLE: &str = "SSL_CERT_FILE";
+/// Where one of these is set, it goes before the system's.
+const OVERRIDING_VARIABLES: [&str; 2] = ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+
+pub(super) struct Authorities {
+    /// Their certificates, in PEM form.
+    bundle: Vec<u8>,
+    /// Whether the system's own are among them. If not, the bundle cannot take their place.
+    pub(super) has_systems: bool,
+}
+
+impl Authorities {
+    /// `in_profiles` are the files of certificates that the user's profiles name.
+    pub(super) fn gather(proxys: &str, in_profiles: impl Iterator<Item = PathBuf>) -> Self {
+        let systems = openssl_probe::probe().cert_file;
+        let has_systems = systems.is_some();
+        let variables = OVERRIDING_VARIABLES.into_iter().chain([AWS_VARIABLE]);
+        let in_variables = variables.flat_map(env::var_os).map(PathBuf::from);
+        let files = BTreeSet::from_iter(in_variables.chain(in_profiles).chain(systems));
+
+        // A file that cannot be read gave the user's clients no authority either.
+        let contents = files
+            .iter()
+            .flat_map(|path| files_at(path))
+            .flat_map(fs::read);
+        let mut bundle = proxys.as_bytes().to_vec();
+        for content in BTreeSet::from_iter(contents) {
+            bundle.extend(content);
+            bundle.push(b'\n');
+        }
+        Self {
+            bundle,
+            has_systems,
+        }
+    }
+
+    pub(super) fn write(&self, folder: &Path, environment: &mut Environment) -> io::Result<()> {
+        let file = folder.join("authorities.pem");
+        fs::write(&file, &self.bundle)?;
+        environment.set(AWS_VARIABLE, &file);
+        if self.has_systems {
+            environment.set(SYSTEM_VARIABLE, &file);
+        }
+        for name in OVERRIDING_VARIABLES {
+            if env::var_os(name).is_some_and(|path| !path.is_empty()) {
+                environment.set(name, &file);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn certificates(&self) -> impl Iterator<Item = CertificateDer<'static>> {
+        CertificateDer::pem_slice_iter(&self.bundle).flatten()
+    }
+}
+
+/// Returns a file or, since a bundle may be a folder, the files in it.
+fn files_at(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![path.to_owned()],
+    }
+}

@@ -1,0 +1,103 @@
+//! Changes how Python, Node and a shell behave, through their environment alone.
+//!
+//! The hooks under `hooks/` are built into this crate, and written to a temporary folder for each
+//! run. So the user installs nothing.
+
+use std::{fs, io, path::Path};
+
+use emr_sim_simulator::aws_domains;
+use serde_json::json;
+
+use crate::process::{
+    Environment,
+    platform::{PATH_SEPARATOR, link_command},
+};
+
+/// The variable that names the clock's file.
+pub(crate) const CLOCK_FILE_VARIABLE: &str = "EMR_SIM_CLOCK_FILE";
+/// A hook adds this header to each request for EMR. Its value names the thread or task.
+pub(crate) const HOOKED_HEADER: &str = "x-emr-sim-hooked";
+/// The name of the folder that holds the stand-ins for `sleep` and `date`.
+pub(crate) const COMMANDS_FOLDER: &str = "emr-sim-commands";
+
+macro_rules! hook_files {
+    ($($path:literal,)*) => { [$(($path, include_str!(concat!("../../hooks/", $path)))),*] };
+}
+
+const HOOK_FILES: &[(&str, &str)] = &hook_files![
+    "node/aws_hosts.cjs",
+    "python/sitecustomize.py",
+    "python/_emr_sim_patches.py",
+    "python/_emr_sim_profiles.py",
+];
+
+const CLOCK_HOOK_FILES: &[(&str, &str)] = &hook_files![
+    "node/clock.cjs",
+    "node/clocks.cjs",
+    "node/pollers.cjs",
+    "node/runners.cjs",
+    "node/scheduler.cjs",
+    "node/shared_clock.cjs",
+    "node/timers.cjs",
+    "node/work.cjs",
+    "python/_emr_sim_clock/__init__.py",
+    "python/_emr_sim_clock/calls.py",
+    "python/_emr_sim_clock/clocks.py",
+    "python/_emr_sim_clock/frozen.py",
+    "python/_emr_sim_clock/link.py",
+    "python/_emr_sim_clock/tasks.py",
+    "python/_emr_sim_clock/threads.py",
+    "python/_emr_sim_clock/shared_clock.py",
+];
+
+/// Writes the hooks that every program gets. Each variable keeps what it holds now.
+pub(super) fn write(folder: &Path, environment: &mut Environment) -> io::Result<()> {
+    for name in ["node", "python"] {
+        fs::create_dir(folder.join(name))?;
+    }
+    write_each(HOOK_FILES, folder)?;
+    let domains = json!(aws_domains()).to_string();
+    fs::write(folder.join("node/aws_domains.json"), domains)?;
+
+    environment.prefix("PYTHONPATH", folder.join("python"), PATH_SEPARATOR);
+    preload(&folder.join("node/aws_hosts.cjs"), environment);
+    Ok(())
+}
+
+/// Adds those that put it on a clock. Without `executable`, `sleep` and `date` keep real time.
+pub(super) fn write_for_clock(
+    clock_file: &Path,
+    executable: Option<&Path>,
+    folder: &Path,
+    environment: &mut Environment,
+) -> io::Result<()> {
+    for name in ["python/_emr_sim_clock", COMMANDS_FOLDER] {
+        fs::create_dir(folder.join(name))?;
+    }
+    write_each(CLOCK_HOOK_FILES, folder)?;
+    if let Some(executable) = executable {
+        for command in ["sleep", "date"] {
+            link_command(executable, &folder.join(COMMANDS_FOLDER).join(command))?;
+        }
+    }
+    environment.set(CLOCK_FILE_VARIABLE, clock_file);
+    environment.prefix("PATH", folder.join(COMMANDS_FOLDER), PATH_SEPARATOR);
+    preload(&folder.join("node/clock.cjs"), environment);
+    Ok(())
+}
+
+fn write_each(files: &[(&str, &str)], folder: &Path) -> io::Result<()> {
+    for (name, text) in files {
+        fs::write(folder.join(name), text)?;
+    }
+    Ok(())
+}
+
+/// Makes Node load a file at its start.
+fn preload(file: &Path, environment: &mut Environment) {
+    let escaped = file
+        .to_string_lossy()
+        .replace('\\', r"\\")
+        .replace('"', r#"\""#);
+    environment.prefix("NODE_OPTIONS", format!("--require \"{escaped}\""), " ");
+}
