@@ -95,13 +95,9 @@ enum Command {
     /// Succeed if a server on this machine is answering
     #[command(after_help = "Example:\n  emr-sim health --port 4599")]
     Health(health::Args),
-}
-
-fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(future)
+    /// Serve the tests of the pytest fixture
+    #[command(hide = true)]
+    Fixture,
 }
 
 fn main() -> ExitCode {
@@ -142,6 +138,7 @@ fn run_command(command: Command) -> anyhow::Result<ExitCode> {
         Command::Rules(args) => rules::main(&args),
         Command::Schema { kind } => Ok(schema::main(kind)),
         Command::Completions { shell } => Ok(completions::main(shell, Cli::command())),
+        Command::Fixture => Ok(fixture::main()),
         Command::Health(args) => block_on(health::main(args)),
     }
 }

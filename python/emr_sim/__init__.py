@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._callback import Step
-    from ._server import SimulatorError, SimulatorWarning
+    from ._process import SimulatorError, SimulatorWarning
     from ._simulator import EmrSim, Finding
 
 __all__ = ["EmrSim", "Finding", "SimulatorError", "SimulatorWarning", "Step"]
@@ -19,8 +19,8 @@ __all__ = ["EmrSim", "Finding", "SimulatorError", "SimulatorWarning", "Step"]
 _MODULES = {
     "EmrSim": "._simulator",
     "Finding": "._simulator",
-    "SimulatorError": "._server",
-    "SimulatorWarning": "._server",
+    "SimulatorError": "._process",
+    "SimulatorWarning": "._process",
     "Step": "._callback",
 }
 

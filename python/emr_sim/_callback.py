@@ -7,7 +7,8 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ._server import Server, SimulatorError
+from ._process import SimulatorError
+from ._server import Server
 
 #: A log keeps this many characters of the end of a traceback.
 _MAX_TRACEBACK = 100_000

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from ._botocore import redirected_to
+from ._caches import shared_by_sessions
 from ._environment import changed_by
 from ._hooks import hooks_of
 from ._server import Server
-from ._service_models import kept_between_sessions
 
 #: The servers that are running. This process is pointed at the last.
 _servers: list[Server] = []
@@ -25,7 +25,7 @@ def _point_at_last() -> None:
         server = _servers[-1]
         _pointing.enter_context(changed_by(server.variables))
         _pointing.enter_context(redirected_to(server))
-        _pointing.enter_context(kept_between_sessions())
+        _pointing.enter_context(shared_by_sessions())
         _pointing.enter_context(hooks_of(server))
 
 

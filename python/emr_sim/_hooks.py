@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from ._server import Server, SimulatorError
+from ._process import SimulatorError
+from ._server import Server
 
 
 def import_hook(name: str, server: Server) -> ModuleType:

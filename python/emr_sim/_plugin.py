@@ -1,4 +1,4 @@
-"""The pytest fixtures. Each starts a server of its own, which takes milliseconds.
+"""The pytest fixtures. Each starts a simulator of its own, which takes milliseconds.
 
 pytest loads this module into every run, whatever its version. So it uses nothing that pytest 6 or pluggy 0.13 lacks,
 and it imports the rest of the package only for a test that asks for a fixture.
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from ._server import SessionMoto
+    from ._server import Spares
     from ._simulator import EmrSim
 
 #: The fixtures, from the narrowest scope to the widest.
@@ -54,35 +54,35 @@ def _emr_sim_environment(request: pytest.FixtureRequest) -> Iterator[None]:
 
 
 @pytest.fixture(scope="session")
-def _emr_sim_motos() -> Iterator[dict[str, SessionMoto]]:
-    """Each fixture has its own, so that emptying it for one test takes nothing from a module or a session."""
-    from ._server import SessionMoto
+def _emr_sim_spares() -> Iterator[dict[str, Spares]]:
+    """Each fixture has its own, since all three may be running at once."""
+    from ._server import Spares
 
-    motos: dict[str, SessionMoto] = defaultdict(SessionMoto)
-    yield motos
-    for moto in motos.values():
-        moto.close()
+    by_fixture: dict[str, Spares] = defaultdict(Spares)
+    yield by_fixture
+    for spares in by_fixture.values():
+        spares.close()
 
 
 @pytest.fixture
-def emr_sim(request: pytest.FixtureRequest, _emr_sim_motos: dict[str, SessionMoto]) -> Iterator[EmrSim]:
+def emr_sim(request: pytest.FixtureRequest, _emr_sim_spares: dict[str, Spares]) -> Iterator[EmrSim]:
     """Points AWS clients at an empty, simulated Amazon EMR."""
-    yield from _run_simulator("emr_sim", request, _emr_sim_motos)
+    yield from _run_simulator("emr_sim", request, _emr_sim_spares)
 
 
 @pytest.fixture(scope="module")
-def emr_sim_module(request: pytest.FixtureRequest, _emr_sim_motos: dict[str, SessionMoto]) -> Iterator[EmrSim]:
+def emr_sim_module(request: pytest.FixtureRequest, _emr_sim_spares: dict[str, Spares]) -> Iterator[EmrSim]:
     """Points AWS clients at one simulated Amazon EMR, until the module's last test has ended."""
-    yield from _run_simulator("emr_sim_module", request, _emr_sim_motos)
+    yield from _run_simulator("emr_sim_module", request, _emr_sim_spares)
 
 
 @pytest.fixture(scope="session")
-def emr_sim_session(request: pytest.FixtureRequest, _emr_sim_motos: dict[str, SessionMoto]) -> Iterator[EmrSim]:
+def emr_sim_session(request: pytest.FixtureRequest, _emr_sim_spares: dict[str, Spares]) -> Iterator[EmrSim]:
     """Points AWS clients at one simulated Amazon EMR, until the last test has ended."""
-    yield from _run_simulator("emr_sim_session", request, _emr_sim_motos)
+    yield from _run_simulator("emr_sim_session", request, _emr_sim_spares)
 
 
-def _run_simulator(fixture: str, request: pytest.FixtureRequest, motos: dict[str, SessionMoto]) -> Iterator[EmrSim]:
+def _run_simulator(fixture: str, request: pytest.FixtureRequest, spares: dict[str, Spares]) -> Iterator[EmrSim]:
     __tracebackhide__ = True
     from ._simulator import EmrSim
 
@@ -93,9 +93,8 @@ def _run_simulator(fixture: str, request: pytest.FixtureRequest, motos: dict[str
     if marker := request.node.get_closest_marker("emr_sim"):
         settings.update(marker.kwargs)
     simulator = EmrSim(**settings)
-    if settings["companion"] == "moto":
-        simulator._companion = motos[fixture].empty_url()
-    _simulators[fixture] = simulator.__enter__()
+    simulator._start(spares[fixture])
+    _simulators[fixture] = simulator
     try:
         yield simulator
         # Other fixtures have been torn down by now, and may have made calls.
@@ -158,7 +157,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, A
 
 def _hidden_causes(simulator: EmrSim, raised: BaseException | None) -> str:
     """Tells of a failed assertion in `on_step`, a broken companion or a gap, if the test raised something else first."""
-    from ._server import SimulatorError
+    from ._process import SimulatorError
 
     try:
         simulator._verify()
@@ -170,7 +169,7 @@ def _hidden_causes(simulator: EmrSim, raised: BaseException | None) -> str:
 
 
 def _last_calls(simulator: EmrSim) -> str:
-    from ._server import SimulatorError
+    from ._process import SimulatorError
 
     try:
         return simulator.last_calls() or "none"

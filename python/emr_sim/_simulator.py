@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
@@ -16,7 +16,8 @@ from . import _moto
 from ._bridge import bridge_url
 from ._callback import Callback, StepFunction
 from ._current import make_current, pointed_at
-from ._server import Server, SimulatorError
+from ._process import Process, SimulatorError
+from ._server import Server, Spares
 
 #: A test asks about all its calls, so its journal is larger than a server's.
 _JOURNAL_MIB = 256
@@ -100,7 +101,7 @@ class EmrSim:
         allow: Iterable[str] = (),
     ) -> None:
         self.region = region
-        self._flags = [f"--clock={clock}", f"--seed={seed}"]
+        self._flags = [f"--region={region}", f"--clock={clock}", f"--seed={seed}"]
         self._flags.append(f"--journal-bytes={_JOURNAL_MIB << 20}")
         self._flags += [f"--allow={check}" for check in _ids(allow)]
         if start_time is not None:
@@ -108,32 +109,37 @@ class EmrSim:
         if run_steps:
             self._flags.append("--run-steps")
         self._companion = os.environ.get("EMR_SIM_COMPANION") if companion is None else companion
-        #: Whether other tests may have left things in the companion, or be using it now.
-        self._shares_companion = bool(self._companion) and self._companion != "moto"
         self._server: Server | None = None
         self._callback: Callback | None = None
 
     def __enter__(self) -> "EmrSim":  # noqa: PYI034 (typing.Self needs Python 3.11)
+        self._start(spares=None)
+        return self
+
+    def _start(self, spares: Spares | None) -> None:
+        """With `spares`, its process and its moto server are ones that outlive it."""
         self.account = self._choose_account()
         flags = [*self._flags, f"--account={self.account}"]
         follows_mocks = not self._companion and _moto.is_installed()
-        if self._companion:
+        if spares and self._companion == "moto":
+            flags.append(f"--companion={spares.empty_moto_url()}")
+        elif self._companion:
             flags.append(f"--companion={self._companion}")
         elif follows_mocks:
             flags += [f"--companion={bridge_url()}", "--companion-detached"]
 
         with ExitStack() as stack:
-            server = self._server = Server(self.region, flags)
+            process = spares.process() if spares else stack.enter_context(closing(Process()))
+            server = self._server = stack.enter_context(closing(Server(process, flags)))
             self.url = server.url
-            stack.callback(server.close)
             if follows_mocks:
                 stack.enter_context(_moto.following_mocks(server, self._attach_companion))
             stack.enter_context(pointed_at(server))
             self._stack = stack.pop_all()
-        return self
 
     def _choose_account(self) -> str:
-        if self._shares_companion:
+        # Other tests may have left things in a companion that is named by its URL, or be using it now.
+        if self._companion and self._companion != "moto":
             return _new_account()
         # The moto in this process puts every call in the account that this variable names.
         motos = os.environ.get("MOTO_ACCOUNT_ID", "")

@@ -6,6 +6,7 @@ pub(crate) mod destroy;
 pub(crate) mod env;
 pub(crate) mod exec;
 pub(crate) mod explore;
+pub(crate) mod fixture;
 pub(crate) mod health;
 pub(crate) mod import;
 pub(crate) mod plan;
@@ -16,7 +17,7 @@ pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod to_scenario;
 
-use std::{collections::BTreeSet, process::ExitCode};
+use std::{collections::BTreeSet, process::ExitCode, time::Duration};
 
 use emr_sim_report::checks::Finding;
 
@@ -24,6 +25,16 @@ use crate::output::counted;
 
 /// The port of `serve`, unless it is given another.
 const DEFAULT_PORT: u16 = 4599;
+/// Once a server is told to stop, its last deliveries get this long.
+const TIME_TO_FINISH: Duration = Duration::from_secs(1);
+
+/// Runs a command on a runtime that ends with it.
+pub(crate) fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(future)
+}
 
 fn exit_status(all_went_well: bool) -> ExitCode {
     if all_went_well {

@@ -1,25 +1,22 @@
 //! `emr-sim serve`: an EMR endpoint that runs until it is stopped.
 
-use std::{env, io, process::ExitCode, thread, time::Duration};
+use std::{env, io, process::ExitCode, thread};
 
 use anyhow::{Context, bail};
 use emr_sim_report::{Verdict, checks::check_id};
 use emr_sim_server::{
     Session, SessionOptions,
     process::StopSignals,
-    setup::{SessionAddress, Setup, SetupOptions},
+    setup::{SessionAddress, Setup},
 };
-use emr_sim_simulator::{AccountId, Config, Input};
+use emr_sim_simulator::Config;
 use tokio::{net::TcpListener, sync::oneshot};
 
-use super::{DEFAULT_PORT, fatal_findings};
+use super::{DEFAULT_PORT, TIME_TO_FINISH, fatal_findings};
 use crate::{
     args::{REPORTED_JOURNAL_BYTES, Reports, Simulation},
     output,
 };
-
-/// Once the server is told to stop, its last deliveries get this long.
-const TIME_TO_FINISH: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,55 +37,35 @@ pub(crate) struct Args {
     #[arg(long, hide = true)]
     exit_with_stdin: bool,
     #[command(flatten)]
-    fixture: FixtureArgs,
-    #[command(flatten)]
     reports: Reports,
-}
-
-/// The flags that only the pytest fixture passes.
-#[derive(clap::Args)]
-struct FixtureArgs {
-    /// The account of every access key that is not 12 digits
-    #[arg(long, hide = true)]
-    account: Option<AccountId>,
-    /// Serve one test in this region: share its time, and print all of its variables
-    #[arg(long, hide = true)]
-    test_region: Option<String>,
-    /// Leave the companion alone until a control call attaches it
-    #[arg(long, hide = true)]
-    companion_detached: bool,
-    /// The size past which the journal drops its oldest entries
-    #[arg(long, hide = true)]
-    journal_bytes: Option<usize>,
 }
 
 pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let listener = listen(&args.host, args.port).await?;
     let address = listener.local_addr()?;
     let mut stops = StopSignals::catch()?;
-    let driver = args.simulation.driver(config(&args), &args.allow).await?;
-    let is_for_test = args.fixture.test_region.is_some();
-    if args.fixture.companion_detached {
-        driver.set_attached(false);
+    let mut config = Config::default();
+    if args.reports.any() {
+        config.journal_bytes = REPORTED_JOURNAL_BYTES;
     }
-    if is_for_test {
-        // A world that is replaced before the test's first call is then still judged.
-        driver.lock().apply(Input::Account(driver.config.account));
-    }
+    let driver = args.simulation.driver(config, &args.allow).await?;
     let options = SessionOptions {
         listener: Some(listener),
-        is_private: is_for_test,
         logs_calls: !args.quiet,
         keeps_recording: args.reports.any(),
         ..args.simulation.session_options()
     };
     let session = Session::start(driver.clone(), options).await?;
     args.reports.prepare(args.simulation.world.as_slice())?;
-    let setup = set_up(&session, &args.fixture)?;
+    let mut hooks = None;
+    if session.address.clock_file.is_some() {
+        let executable = env::current_exe().ok();
+        hooks = Some(Setup::write_hooks(&session.address, executable.as_deref())?);
+    }
 
     output::print_line(format_args!("listening on http://{address}"));
-    if let Some(setup) = &setup {
-        output::print_line(format_args!("environment: {}", setup.environment.to_json()));
+    if let Some(hooks) = &hooks {
+        output::print_line(format_args!("environment: {}", hooks.environment.to_json()));
     }
     if let Some(companion) = &driver.lease {
         output::print_line(format_args!("companion: {}", companion.url()));
@@ -109,39 +86,6 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     }
     args.reports.write(&[outcome.masked()])?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn config(args: &Args) -> Config {
-    let fixture = &args.fixture;
-    let mut config = Config {
-        account: fixture.account.unwrap_or_default(),
-        region: fixture.test_region.clone(),
-        ..Config::default()
-    };
-    let for_reports = args.reports.any().then_some(REPORTED_JOURNAL_BYTES);
-    if let Some(bytes) = fixture.journal_bytes.or(for_reports) {
-        config.journal_bytes = bytes;
-    }
-    config
-}
-
-/// Writes all that a test needs or, for any other client, the hooks of a clock that is shared.
-fn set_up(session: &Session, fixture: &FixtureArgs) -> io::Result<Option<Setup>> {
-    let executable = env::current_exe().ok();
-    let executable = executable.as_deref();
-    if let Some(region) = &fixture.test_region {
-        let options = SetupOptions {
-            account: fixture.account.unwrap_or_default(),
-            region,
-            profiles: Some(&[]),
-            executable,
-        };
-        return session.set_up(&options).map(Some);
-    }
-    if session.address.clock_file.is_none() {
-        return Ok(None);
-    }
-    Setup::write_hooks(&session.address, executable).map(Some)
 }
 
 /// Says how to keep clients from AWS.

@@ -101,6 +101,15 @@ impl Hooked {
         let mut server = Served::new(flags);
         let line = server.next_line();
         let variables: Value = serde_json::from_str(&line["environment: ".len()..]).unwrap();
+        Self::of(server, &variables)
+    }
+
+    fn private(flags: &[&str]) -> Self {
+        let (server, variables) = Served::for_test(flags);
+        Self::of(server, &variables)
+    }
+
+    fn of(server: Served, variables: &Value) -> Self {
         let file = variables["EMR_SIM_CLOCK_FILE"].as_str().unwrap().into();
         Self { server, file }
     }
@@ -162,7 +171,7 @@ fn a_served_clock_shows_each_jump_in_its_file_and_ignores_nonsense() {
 
 #[test]
 fn at_the_end_of_time_a_sleep_is_real() {
-    let program = Hooked::new(&["--private", "--start-time=9999-12-31T23:59:59Z"]);
+    let program = Hooked::private(&["--start-time=9999-12-31T23:59:59Z"]);
     assert!(program.sleep(1100));
 }
 
@@ -278,7 +287,7 @@ proptest! {
         start in prop::option::of(Just("--start-time=2040-01-01T00:00:00Z")),
         acts in acts(),
     ) {
-        let program = Hooked::new(&Vec::from_iter(start.into_iter().chain(["--private"])));
+        let program = Hooked::private(start.as_slice());
         let mut clusters: Vec<(&str, Value)> = Vec::new();
         for act in [Act::Launch { region: "us-east-1" }].into_iter().chain(acts) {
             let pick = |choice: usize| clusters[choice % clusters.len()].clone();

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Lines},
+    io::{BufRead, BufReader, Lines, Write},
     path::PathBuf,
     process::{Child, ChildStdout, Command, Stdio},
     thread,
@@ -394,6 +394,25 @@ impl Served {
             folder,
             stdout,
         }
+    }
+
+    /// Starts a private simulator, as the pytest fixture does, and returns its variables too.
+    pub(crate) fn for_test(flags: &[&str]) -> (Self, Value) {
+        let folder = Folder::new();
+        let mut command = folder.command(&["fixture"]);
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = piped.env("TMPDIR", folder.0.path()).spawn().unwrap();
+        let flags = json!([flags, &["--region=us-east-1"]].concat());
+        writeln!(child.stdin.as_mut().unwrap(), "{flags}").unwrap();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap()).lines();
+        let answer: Value = serde_json::from_str(&stdout.next().unwrap().unwrap()).unwrap();
+        let served = Self {
+            url: answer["url"].as_str().unwrap().to_owned(),
+            child,
+            folder,
+            stdout,
+        };
+        (served, answer["variables"].clone())
     }
 
     pub(crate) fn next_line(&mut self) -> String {

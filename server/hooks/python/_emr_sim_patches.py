@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+#: Inside `in_one_pass`, the replacements that have been put off, and the modules to skip.
+_put_off: tuple[dict[int, object], set[str]] | None = None
 
-def replace_everywhere(replacements: Mapping[int, object], skip: Container[str] = ()) -> None:
+
+def in_one_pass(action: Callable[[], object]) -> None:
+    """Calls `action`, and then makes all its replacements at once. A pass over every module takes milliseconds."""
+    global _put_off
+    replacements, skip = _put_off = ({}, set())
+    try:
+        action()
+    finally:
+        _put_off = None
+        replace_everywhere(replacements, skip)
+
+
+def replace_everywhere(replacements: Mapping[int, object], skip: Collection[str] = ()) -> None:
     """Rebinds every module's globals by the `id` of their values, which reaches `from time import sleep` too."""
+    if _put_off is not None:
+        _put_off[0].update(replacements)
+        _put_off[1].update(skip)
+        return
+    if not replacements:
+        return
     for module_name, module in list(sys.modules.items()):
         if not issubclass(type(module), ModuleType) or module_name in skip:
             continue

@@ -12,6 +12,11 @@ if _can_be_hooked:
 
     _emr_sim_profiles.install()
 
+if _can_be_hooked and os.environ.get("EMR_SIM_IS_MOTO"):
+    import _emr_sim_moto
+
+    _emr_sim_moto.install()
+
 _clock_file = os.environ.get("EMR_SIM_CLOCK_FILE")
 # A process that outlives the simulator may start others, and those keep real time.
 if _can_be_hooked and _clock_file and os.path.exists(_clock_file):

@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::client::Companion;
-use crate::process::{Environment, platform::ProcessGroup};
+use crate::{process::platform::ProcessGroup, setup::Setup};
 
 const MOTO_START_LIMIT: Duration = Duration::from_secs(60);
 /// This many of moto's last lines are kept, to explain a failure.
@@ -31,6 +31,7 @@ struct MotoProcess {
     child: Mutex<Child>,
     last_lines: Arc<Mutex<VecDeque<String>>>,
     _group: ProcessGroup,
+    _setup: Setup,
 }
 
 impl Moto {
@@ -71,7 +72,8 @@ impl MotoProcess {
         let group = ProcessGroup::new()?;
         let (output, writer) = io::pipe()?;
         let mut command = Command::new(moto_server());
-        Environment::without_aws_settings().apply_to(&mut command);
+        let setup = Setup::write_for_moto()?;
+        setup.environment.apply_to(&mut command);
         // mrjob, among others, attaches AWS's managed policies to the roles that it makes.
         if env::var_os("MOTO_IAM_LOAD_MANAGED_POLICIES").is_none() {
             command.env("MOTO_IAM_LOAD_MANAGED_POLICIES", "true");
@@ -88,6 +90,7 @@ impl MotoProcess {
             child: group.spawn(&mut command)?.into(),
             last_lines: Arc::default(),
             _group: group,
+            _setup: setup,
         };
         let last_lines = process.last_lines.clone();
         thread::spawn(move || read_output(output, &last_lines, &url));

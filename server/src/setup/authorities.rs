@@ -6,8 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tokio_rustls::rustls::pki_types::{CertificateDer, pem::PemObject};
-
 use crate::process::Environment;
 
 /// AWS's own clients read this.
@@ -16,6 +14,9 @@ const AWS_VARIABLE: &str = "AWS_CA_BUNDLE";
 const SYSTEM_VARIABLE: &str = "SSL_CERT_FILE";
 /// Where one of these is set, it goes before the system's.
 const OVERRIDING_VARIABLES: [&str; 2] = ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+
+/// A certificate in DER.
+pub(super) type Certificate = Vec<u8>;
 
 pub(super) struct Authorities {
     /// Their certificates, in PEM form.
@@ -64,9 +65,17 @@ impl Authorities {
         Ok(())
     }
 
-    pub(super) fn certificates(&self) -> impl Iterator<Item = CertificateDer<'static>> {
-        CertificateDer::pem_slice_iter(&self.bundle).flatten()
+    pub(super) fn certificates(&self) -> Vec<Certificate> {
+        certificates_in_pem(&self.bundle)
     }
+}
+
+/// Returns the certificates in a text. One that is damaged does not take the others with it.
+pub(super) fn certificates_in_pem(text: &[u8]) -> Vec<Certificate> {
+    let text = String::from_utf8_lossy(text);
+    let blocks = text.split_inclusive("-----END CERTIFICATE-----");
+    let parsed = blocks.flat_map(pem::parse_many).flatten();
+    parsed.map(pem::Pem::into_contents).collect()
 }
 
 /// Returns a file or, since a bundle may be a folder, the files in it.

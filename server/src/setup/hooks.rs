@@ -15,6 +15,8 @@ use crate::process::{
 
 /// The variable that names the clock's file.
 pub(crate) const CLOCK_FILE_VARIABLE: &str = "EMR_SIM_CLOCK_FILE";
+/// This variable tells Python that it is a moto server.
+pub(super) const MOTO_VARIABLE: &str = "EMR_SIM_IS_MOTO";
 /// A hook adds this header to each request for EMR. Its value names the thread or task.
 pub(crate) const HOOKED_HEADER: &str = "x-emr-sim-hooked";
 /// The name of the folder that holds the stand-ins for `sleep` and `date`.
@@ -26,12 +28,6 @@ macro_rules! hook_files {
 
 const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/aws_hosts.cjs",
-    "python/sitecustomize.py",
-    "python/_emr_sim_patches.py",
-    "python/_emr_sim_profiles.py",
-];
-
-const CLOCK_HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/clock.cjs",
     "node/clocks.cjs",
     "node/pollers.cjs",
@@ -40,6 +36,10 @@ const CLOCK_HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/shared_clock.cjs",
     "node/timers.cjs",
     "node/work.cjs",
+    "python/sitecustomize.py",
+    "python/_emr_sim_moto.py",
+    "python/_emr_sim_patches.py",
+    "python/_emr_sim_profiles.py",
     "python/_emr_sim_clock/__init__.py",
     "python/_emr_sim_clock/calls.py",
     "python/_emr_sim_clock/clocks.py",
@@ -50,12 +50,14 @@ const CLOCK_HOOK_FILES: &[(&str, &str)] = &hook_files![
     "python/_emr_sim_clock/shared_clock.py",
 ];
 
-/// Writes the hooks that every program gets. Each variable keeps what it holds now.
+/// Writes the hooks, and turns on those that every program gets. Each variable keeps what it holds.
 pub(super) fn write(folder: &Path, environment: &mut Environment) -> io::Result<()> {
-    for name in ["node", "python"] {
+    for name in ["node", "python", "python/_emr_sim_clock"] {
         fs::create_dir(folder.join(name))?;
     }
-    write_each(HOOK_FILES, folder)?;
+    for (name, text) in HOOK_FILES {
+        fs::write(folder.join(name), text)?;
+    }
     let domains = json!(aws_domains()).to_string();
     fs::write(folder.join("node/aws_domains.json"), domains)?;
 
@@ -64,17 +66,14 @@ pub(super) fn write(folder: &Path, environment: &mut Environment) -> io::Result<
     Ok(())
 }
 
-/// Adds those that put it on a clock. Without `executable`, `sleep` and `date` keep real time.
-pub(super) fn write_for_clock(
+/// Turns on those of the clock. Without `executable`, `sleep` and `date` keep real time.
+pub(super) fn add_clock(
     clock_file: &Path,
     executable: Option<&Path>,
     folder: &Path,
     environment: &mut Environment,
 ) -> io::Result<()> {
-    for name in ["python/_emr_sim_clock", COMMANDS_FOLDER] {
-        fs::create_dir(folder.join(name))?;
-    }
-    write_each(CLOCK_HOOK_FILES, folder)?;
+    fs::create_dir(folder.join(COMMANDS_FOLDER))?;
     if let Some(executable) = executable {
         for command in ["sleep", "date"] {
             link_command(executable, &folder.join(COMMANDS_FOLDER).join(command))?;
@@ -83,13 +82,6 @@ pub(super) fn write_for_clock(
     environment.set(CLOCK_FILE_VARIABLE, clock_file);
     environment.prefix("PATH", folder.join(COMMANDS_FOLDER), PATH_SEPARATOR);
     preload(&folder.join("node/clock.cjs"), environment);
-    Ok(())
-}
-
-fn write_each(files: &[(&str, &str)], folder: &Path) -> io::Result<()> {
-    for (name, text) in files {
-        fs::write(folder.join(name), text)?;
-    }
     Ok(())
 }
 

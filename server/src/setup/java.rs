@@ -9,14 +9,11 @@ use std::{
     sync::LazyLock,
 };
 
-use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use regex::Regex;
-use tokio_rustls::rustls::{
-    RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use tokio_rustls::rustls::RootCertStore;
 
-use super::authorities::Authorities;
+use super::authorities::{Authorities, Certificate, certificates_in_pem};
 use crate::process::Environment;
 
 /// Java takes options from each of these, and the later goes before the earlier.
@@ -31,8 +28,6 @@ const DEFAULT_STORES: [&str; 4] = [
     "jre/lib/security/jssecacerts",
     "jre/lib/security/cacerts",
 ];
-
-type Certificate = Vec<u8>;
 
 pub(super) fn write(
     proxy: SocketAddr,
@@ -50,8 +45,8 @@ pub(super) fn write(
     let mut certificates = users_certificates(&password);
     // With only the proxy's authority, Java would no longer trust any other host.
     if authorities.has_systems || !certificates.is_empty() {
-        let sound = authorities.certificates().filter(is_certificate);
-        certificates.extend(sound.map(|certificate| certificate.to_vec()));
+        let in_bundle = authorities.certificates().into_iter();
+        certificates.extend(in_bundle.filter(|bytes| is_certificate(bytes)));
         let file = folder.join("authorities.jks");
         fs::write(&file, trust_store(&certificates, &password))?;
         options.push(property_option(STORE_PROPERTY, &file.to_string_lossy()));
@@ -131,7 +126,7 @@ fn certificates_in(store: &[u8]) -> BTreeSet<Certificate> {
         if let [0x30, 0x82, high, low, ..] = *rest
             && let length = 4 + usize::from(u16::from_be_bytes([high, low]))
             && let Some((candidate, after)) = rest.split_at_checked(length)
-            && is_certificate(&candidate.into())
+            && is_certificate(candidate)
         {
             found.insert(candidate.to_vec());
             rest = after;
@@ -143,8 +138,8 @@ fn certificates_in(store: &[u8]) -> BTreeSet<Certificate> {
 }
 
 /// Java refuses a whole store if one entry of it is not a certificate.
-fn is_certificate(bytes: &CertificateDer) -> bool {
-    RootCertStore::empty().add(bytes.clone()).is_ok()
+fn is_certificate(bytes: &[u8]) -> bool {
+    RootCertStore::empty().add(bytes.into()).is_ok()
 }
 
 /// A store that `keytool` cannot open gave the user's Java no authority either.
@@ -162,10 +157,7 @@ fn list_with_keytool(home: &Path, store: &Path, password: &str) -> BTreeSet<Cert
         .stdin(Stdio::null())
         .output();
     let listed = listed.map(|output| output.stdout).unwrap_or_default();
-    let certificates = CertificateDer::pem_slice_iter(&listed).flatten();
-    certificates
-        .map(|certificate| certificate.to_vec())
-        .collect()
+    BTreeSet::from_iter(certificates_in_pem(&listed))
 }
 
 /// Returns a store in the format JKS, which every Java reads. Only a Java that has been given a

@@ -49,7 +49,8 @@ pub struct ProxyAddress {
 }
 
 impl SessionAddress {
-    pub(crate) fn url(&self) -> String {
+    /// Returns the endpoint's URL.
+    pub fn url(&self) -> String {
         format!("http://{}", self.endpoint)
     }
 }
@@ -115,6 +116,14 @@ impl Setup {
         })
     }
 
+    /// Writes what a moto server needs, which is to call neither AWS nor the simulator.
+    pub(crate) fn write_for_moto() -> io::Result<Self> {
+        Self::with(Environment::without_aws_settings(), |setup| {
+            setup.environment.set(hooks::MOTO_VARIABLE, "true");
+            hooks::write(setup.folder.path(), &mut setup.environment)
+        })
+    }
+
     fn with(
         environment: Environment,
         fill: impl FnOnce(&mut Self) -> io::Result<()>,
@@ -175,7 +184,7 @@ impl Setup {
         let folder = self.folder.path();
         hooks::write(folder, &mut self.environment)?;
         match &address.clock_file {
-            Some(file) => hooks::write_for_clock(file, executable, folder, &mut self.environment),
+            Some(file) => hooks::add_clock(file, executable, folder, &mut self.environment),
             None => Ok(()),
         }
     }

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from _emr_sim_patches import Patches
+from _emr_sim_patches import Patches, in_one_pass
 
 from . import calls, clocks, frozen, shared_clock, tasks, threads
 
@@ -23,10 +23,14 @@ def install(clock_file: str) -> Callable[[], None]:
         clocks.refuse_mocks()
     # pytest may itself run under `exec`. Then only the clock changes for the length of a test.
     if shared_clock.current is None:
-        clocks.patch(patches, threads.sleep)
-        threads.patch(patches)
-        calls.patch(patches)
-        patches.after_import("asyncio", lambda module: tasks.patch(patches, module))
+        in_one_pass(lambda: _patch_all(patches))
     patches.on_undo(joined.close)
     patches.set(shared_clock, "current", joined)
-    return patches.undo
+    return lambda: in_one_pass(patches.undo)
+
+
+def _patch_all(patches: Patches) -> None:
+    clocks.patch(patches, threads.sleep)
+    threads.patch(patches)
+    calls.patch(patches)
+    patches.after_import("asyncio", lambda module: tasks.patch(patches, module))
