@@ -13,7 +13,7 @@ from pathlib import Path
 from measure import ROOT
 
 TESTS = 200
-RUNS = 3
+ROUNDS = 3
 #: The fixture may cost this many times as much as one `exec` around all the tests.
 MOST_TIMES_EXEC = 2
 MOST_SECONDS_WITH_MOTO = 0.3
@@ -45,29 +45,27 @@ def cpu_for_a_test(fixture: str, *flags: str) -> float:
     """Returns seconds, of pytest and of all that it starts. With no fixture, pytest runs under `exec`."""
     wrapper = [] if fixture else [str(Path(sys.executable).with_name("emr-sim")), "exec", "--"]
     command = [str(ROOT / "tests/offline"), *wrapper, sys.executable, "-m", "pytest", "-q", *flags]
-    totals = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "test_many.py").write_text(SUITE.format(tests=TESTS, fixture=fixture))
-        for _ in range(RUNS):
-            before = children_cpu()
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            totals.append(children_cpu() - before)
-    return statistics.median(totals) / TESTS
+        before = children_cpu()
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        return (children_cpu() - before) / TESTS
 
 
 def main() -> None:
-    under_exec = cpu_for_a_test("")
-    with_fixture = cpu_for_a_test("emr_sim")
-    with_moto = cpu_for_a_test("emr_sim", "--override-ini=emr_sim_companion=moto")
-    rows = {
-        "all under one `exec`": under_exec,
-        "`emr_sim`": with_fixture,
-        "`emr_sim_session`": cpu_for_a_test("emr_sim_session"),
-        '`emr_sim`, with `companion="moto"`': with_moto,
+    ways = {
+        "all under one `exec`": [""],
+        "`emr_sim`": ["emr_sim"],
+        '`emr_sim`, with `companion="moto"`': ["emr_sim", "--override-ini=emr_sim_companion=moto"],
+        "`emr_sim_session`": ["emr_sim_session"],
     }
+    # They take turns, so that a slow minute of the machine's falls on them all.
+    rounds = [[cpu_for_a_test(*way) for way in ways.values()] for _ in range(ROUNDS)]
+    medians = [statistics.median(column) for column in zip(*rounds, strict=True)]
     print("\n| the tests have | CPU for each, ms |\n|---|--:|")
-    for name, seconds in rows.items():
+    for name, seconds in zip(ways, medians, strict=True):
         print(f"| {name} | {seconds * 1000:.0f} |")
+    under_exec, with_fixture, with_moto, _ = medians
     if with_fixture > MOST_TIMES_EXEC * under_exec or with_moto > MOST_SECONDS_WITH_MOTO:
         sys.exit("the fixture costs too much")
 

@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from types import FunctionType
 from typing import Any
 from unittest import mock
@@ -57,6 +57,11 @@ def _event_names_of(aliaser: Any) -> Cache:
 
 @cache
 def _remembering(check: Callable[[object], object]) -> Callable[[object], object]:
-    """Every session checks the signatures of botocore's own handlers, most of which are plain functions."""
-    remembered = lru_cache(maxsize=1024)(check)
-    return lambda handler: remembered(handler) if isinstance(handler, FunctionType) else check(handler)
+    """Every session checks the signatures of botocore's own handlers, most of which are a module's functions."""
+    remembered = cache(check)
+
+    def check_once(handler: object) -> object:
+        lasts = isinstance(handler, FunctionType) and "<locals>" not in handler.__qualname__
+        return remembered(handler) if lasts else check(handler)
+
+    return check_once
