@@ -4,7 +4,7 @@ services:
     image: emr-sim
     command: [serve, --world, /world.yaml]
     ports: ["127.0.0.1:4599:4599"]
-    volumes:
+    volumes: &world
       # WORLD=./my-world.yaml docker compose up
       - type: bind
         source: ${WORLD:-./examples/empty-world.yaml}
@@ -17,8 +17,9 @@ services:
   emr-sim-with-moto:
     build: .
     profiles: [moto]
-    command: [serve, --companion, "http://moto:5000"]
+    command: [serve, --world, /world.yaml, --companion, "http://moto:5000"]
     ports: ["127.0.0.1:4599:4599"]
+    volumes: *world
     depends_on:
       moto: {condition: service_healthy}
 

@@ -22,6 +22,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       # tests/offline needs a network namespace, which Ubuntu allows only after this.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo apt-get update && sudo apt-get install -y ruby-aws-sdk-core
       - run: .ci/run
 
   # The other tests need Linux: its network namespaces, its /proc, or GNU's commands.

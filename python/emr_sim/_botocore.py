@@ -43,6 +43,9 @@ def _mark_new_instances(stack: ExitStack, kind: Any, server: Server) -> None:
         setattr(self, _MADE_DURING, server)
 
     stack.enter_context(mock.patch.object(kind, "__init__", init))
+    # A subclass need not call that.
+    for subclass in kind.__subclasses__():
+        _mark_new_instances(stack, subclass, server)
 
 
 def _patch_requests(stack: ExitStack, server: Server) -> None:
@@ -88,7 +91,7 @@ def _redirect(request: Any, url: str, *, is_stale: bool) -> None:
 
 
 def _patch_credentials(stack: ExitStack, server: Server) -> None:
-    from botocore.credentials import Credentials, DeferredRefreshableCredentials, RefreshableCredentials
+    from botocore.credentials import Credentials, RefreshableCredentials
     from botocore.signers import RequestSigner
 
     tests_keys = Credentials(server.variables["AWS_ACCESS_KEY_ID"], server.variables["AWS_SECRET_ACCESS_KEY"])
@@ -105,7 +108,6 @@ def _patch_credentials(stack: ExitStack, server: Server) -> None:
         return tests_keys if is_botocores and _need_replacing(own) else own
 
     _mark_new_instances(stack, RefreshableCredentials, server)
-    _mark_new_instances(stack, DeferredRefreshableCredentials, server)
     credentials = property(get_credentials, set_credentials)
     stack.enter_context(mock.patch.object(RequestSigner, "_credentials", credentials, create=True))
 

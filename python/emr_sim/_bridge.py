@@ -19,8 +19,8 @@ _HOST_PREFIXES = {
     "sagemaker": ["api.sagemaker", "runtime.sagemaker"],
     "timestream": ["ingest.timestream"],
 }
-#: With this header, the simulator gives no warning.
-_NOT_MOCKED = (501, {"x-emr-sim-not-mocked": "true"}, "emr-sim: no active mock of moto's serves this request")
+#: The simulator words this answer for a client, and takes it as no news for a call of its own.
+_NOT_MOCKED = (501, {"x-emr-sim-not-mocked": "true"}, "")
 #: This is moto 5's answer for a host that it does not know.
 _UNKNOWN_HOST = (404, b"Not yet implemented")
 
@@ -102,4 +102,5 @@ class _Bridge(BaseHTTPRequestHandler):
         if self.path.startswith("/v20180820/"):
             return [f"{host.partition('.')[0]}.s3-control.{region}.amazonaws.com"]
         prefixes = [*self.headers.get_all(HOST_PREFIX_HEADER, []), *_HOST_PREFIXES.get(service, []), service]
-        return [f"{prefix}{place}.amazonaws.com" for prefix in prefixes for place in (f".{region}", "")]
+        endings = [f"{region}.amazonaws.com", "amazonaws.com", f"{region}.api.aws"]
+        return [f"{prefix}.{ending}" for prefix in prefixes for ending in endings]

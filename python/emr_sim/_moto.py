@@ -1,6 +1,6 @@
 """Makes the moto of `@mock_aws`, which lives in this process, the simulator's companion while a mock is active.
 
-Every moto from version 1 to 5 mocks botocore with one object, the stubber, and sets its `enabled` for as long as it does.
+Up to version 4, moto has a mock for each service, such as `@mock_s3`. Those work in the same way.
 """
 
 import importlib.util
@@ -14,7 +14,7 @@ from typing import Any
 from ._hooks import import_hook
 from ._server import Server
 
-_STUBBERS_MODULE = "moto.core.models"
+_MOCKS_MODULE = "moto.core.models"
 
 #: Each of these is told when a mock starts or stops.
 _followers: list[Callable[[bool], object]] = []
@@ -22,8 +22,8 @@ _is_watching = False
 
 
 def stubber() -> Any:
-    """Returns `None` until the test has imported moto. Doing that here would cost a second."""
-    return getattr(sys.modules.get(_STUBBERS_MODULE), "botocore_stubber", None)
+    """Returns what answers botocore's requests, or `None` until the test has imported moto, which takes a second."""
+    return getattr(sys.modules.get(_MOCKS_MODULE), "botocore_stubber", None)
 
 
 @cache
@@ -37,7 +37,7 @@ def following_mocks(server: Server, set_attached: Callable[[bool], object]) -> I
     global _is_watching
     if not _is_watching:
         _is_watching = True
-        import_hook("_emr_sim_patches", server).Patches().after_import(_STUBBERS_MODULE, _watch_stubber)
+        import_hook("_emr_sim_patches", server).Patches().after_import(_MOCKS_MODULE, _watch_mocks)
     if getattr(stubber(), "enabled", False):
         set_attached(True)
     _followers.append(set_attached)
@@ -47,21 +47,29 @@ def following_mocks(server: Server, set_attached: Callable[[bool], object]) -> I
         _followers.remove(set_attached)
 
 
-def _watch_stubber(module: ModuleType) -> None:
-    if hasattr(module, "botocore_stubber"):
-        type(module.botocore_stubber).enabled = property(_is_enabled, _set_enabled)
+def _watch_mocks(module: ModuleType) -> None:
+    mock_class: Any = getattr(module, "MockAWS", None)
+    # Version 5 has made these methods private.
+    for prefix in ("_", ""):
+        if hasattr(mock_class, f"{prefix}enable_patching"):
+            _wrap(mock_class, f"{prefix}enable_patching", f"{prefix}disable_patching")
 
 
-def _is_enabled(stubber: object) -> bool:
-    return bool(vars(stubber).get("enabled"))
+def _wrap(mock_class: type, enable_name: str, disable_name: str) -> None:
+    real_enable = getattr(mock_class, enable_name)
+    real_disable = getattr(mock_class, disable_name)
 
+    def enable(*arguments: Any, **options: Any) -> None:
+        real_enable(*arguments, **options)
+        for follower in _followers:
+            follower(True)
 
-def _set_enabled(stubber: object, is_enabled: bool) -> None:
-    """The simulator delivers when it is attached and before it is detached, so the stubber answers at both times."""
-    has_changed = is_enabled != _is_enabled(stubber)
-    vars(stubber)["enabled"] = is_enabled or has_changed
-    try:
-        for follower in list(_followers) if has_changed else []:
-            follower(is_enabled)
-    finally:
-        vars(stubber)["enabled"] = is_enabled
+    def disable(*arguments: Any, **options: Any) -> None:
+        try:
+            for follower in _followers:
+                follower(False)
+        finally:
+            real_disable(*arguments, **options)
+
+    setattr(mock_class, enable_name, enable)
+    setattr(mock_class, disable_name, disable)

@@ -73,7 +73,7 @@ class Process:
 
     def is_as_new(self) -> bool:
         """Tells whether it would serve the next test just as a new process would."""
-        return self._reader.is_alive() and not self._is_answering and self._inheritance == _inheritance()
+        return self._child.poll() is None and not self._is_answering and self._inheritance == _inheritance()
 
     def ask(self, line: str) -> dict[str, Any]:
         """Returns the answer, which has `error` if the process has ended."""

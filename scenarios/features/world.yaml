@@ -217,3 +217,39 @@ steps:
   - poll: ListInstanceGroups
     with: {ClusterId: "${cluster}"}
     until: {"InstanceGroups[?InstanceGroupType=='CORE'] | contains(['ARRESTED', 'SUSPENDED'], [0].Status.State)": true}
+---
+name: world-has-security-configurations
+about: A job may name one that it did not make. The world does not say what it holds, so it allows whatever is asked.
+world:
+  exists: {security_configurations: [company]}
+  clusters: [{launch: {SecurityConfiguration: company}}]
+steps:
+  - {launch: {SecurityConfiguration: compnay}, error: {rule: launch-security-configuration-unknown}}
+  - launch: {SecurityConfiguration: company}
+  - wait: WAITING
+  - {call: GetClusterSessionCredentials, with: {ClusterId: "${cluster}"}}
+  - {call: ListSecurityConfigurations, region: eu-west-1, expect: {"SecurityConfigurations[].Name": [company]}}
+  - {call: CreateSecurityConfiguration, with: {Name: own, SecurityConfiguration: "{}"}}
+  - world: {exists: {security_configurations: [newer]}}
+  - {call: ListSecurityConfigurations, expect: {"SecurityConfigurations[].Name": [newer, own]}}
+---
+name: world-chooses-the-ids-of-its-clusters
+about: A job's settings may name a cluster by an id of any length. No launch gets that id, and no world adds it twice.
+world: &chosen
+  clusters:
+    - {id: j-0123456789ABC, launch: {Name: usual}}
+    - {id: j-XXXXXXXXXXXX, launch: {Name: short}}
+    - {id: j-08753981ZZZZZZZZZZZZ, launch: {Name: long}}
+    - {launch: {Name: no id}, age: 2h}
+    # The seed would give this one to the cluster above.
+    - {id: j-1P23CNSBQDD7W, launch: {Name: copied}}
+steps:
+  - {call: DescribeCluster, with: {ClusterId: j-0123456789ABC}, expect: {Cluster.Name: usual}}
+  - {call: DescribeCluster, with: {ClusterId: j-1P23CNSBQDD7W}, expect: {Cluster.Name: copied}}
+  - call: DescribeCluster
+    with: {ClusterId: j-08753981ZZZZZZZZZZZZ}
+    expect: {Cluster.ClusterArn: {matches: "cluster/j-08753981Z{12}$"}}
+  - {call: AddJobFlowSteps, with: {JobFlowId: j-XXXXXXXXXXXX, Steps: [{Name: job, HadoopJarStep: {Jar: job.jar}}]}}
+  - {call: DescribeCluster, with: {ClusterId: j-123456789ABC}, error: {rule: cluster-unknown}}
+  - world: *chosen
+  - {call: ListClusters, expect: {"length(Clusters[?Name=='copied'])": 1, "length(Clusters[?Name=='no id'])": 2}}

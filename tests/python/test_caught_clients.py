@@ -2,21 +2,46 @@
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
-TESTS = Path(__file__).parent.parent
-
-
-def offline(*words, **options):
-    result = subprocess.run([TESTS / "offline", *words], capture_output=True, text=True, check=False, **options)
-    return result.returncode, result.stdout + result.stderr
+import pytest
+from offline import TESTS, offline
 
 
 def test_version_1_of_the_cli_is_caught_under_exec():
     status, output = offline("emr-sim", "exec", "--", "aws", "emr", "list-clusters", "--region", "us-west-2")
     assert status == 0 and '"Clusters": []' in output and "1 call" in output, output
+
+
+@pytest.mark.parametrize("exempt", ["*", ".amazonaws.com", "elasticmapreduce.us-west-2.amazonaws.com,com"])
+def test_no_proxy_lets_no_aws_host_out(exempt):
+    command = ["emr-sim", "exec", "--", "aws", "emr", "list-clusters", "--region", "us-west-2"]
+    status, output = offline(*command, env={**os.environ, "NO_PROXY": exempt, "no_proxy": exempt})
+    assert status == 0 and "1 call" in output, output
+
+
+def test_version_1_of_the_cli_is_caught_in_a_shell_that_env_has_pointed_at_serve_even_twice(tmp_path):
+    script = """
+        for attempt in 1 2; do
+            emr-sim serve --journal journal.json &
+            eval "$(emr-sim env)"
+            aws emr list-clusters --region eu-west-1
+            node -e ''
+            kill $!; wait
+        done
+    """
+    status, output = offline("sh", "-ec", script, cwd=tmp_path, env={**os.environ, "TMPDIR": str(tmp_path)})
+    assert status == 0 and output.count('"Clusters": []') == 2, output
+    [call] = json.loads((tmp_path / "journal.json").read_text())["entries"]
+    assert (call["operation"], call["region"]) == ("ListClusters", "eu-west-1")
+
+
+def test_a_client_that_does_not_trust_the_proxy_is_named_as_the_cause():
+    job = "import requests; requests.post('https://elasticmapreduce.us-east-1.amazonaws.com', verify=requests.certs.where())"
+    status, output = offline("emr-sim", "exec", "--", sys.executable, "-c", job)
+    assert status == 1 and "handshake for elasticmapreduce.us-east-1.amazonaws.com failed" in output, output
+    assert "did not trust the proxy's certificate" in output.splitlines()[-1]
 
 
 def test_an_aws_endpoint_with_no_tls_is_caught_too():
@@ -111,3 +136,22 @@ def test_one_terraform_configuration_makes_a_whole_account(tmp_path):
     cluster = [entry for entry in entries if entry.get("operation") == "DescribeCluster"][-1]["response"]["Cluster"]
     assert cluster["Status"]["State"] == "WAITING"
     assert cluster["Ec2InstanceAttributes"]["Ec2AvailabilityZone"] == "us-east-2c"
+
+
+def test_terraform_assumes_a_role_in_another_account_from_a_named_profile(tmp_path):
+    tools = Path(os.environ["TERRAFORM_TOOLS"])
+    (tmp_path / "main.tf").write_text("""
+        provider "aws" {
+          profile             = "prod"
+          allowed_account_ids = ["111122223333"]
+          assume_role { role_arn = "arn:aws:iam::111122223333:role/deploy" }
+        }
+        data "aws_emr_release_labels" "all" {}
+    """)
+    terraform = f"{tools}/terraform-1.15.5/bin/terraform"
+    script = f"{terraform} init -plugin-dir={tools}/terraform-provider-aws-6.46.0/plugins && {terraform} plan"
+    command = ["emr-sim", "exec", "--profile=prod", "--journal=journal.json", "--", "sh", "-c", script]
+    status, output = offline(*command, cwd=tmp_path, env={**os.environ, "CHECKPOINT_DISABLE": "1"})
+    assert status == 0, output
+    entries = json.loads((tmp_path / "journal.json").read_text())["entries"]
+    assert {entry["account"] for entry in entries if entry["operation"] == "ListReleaseLabels"} == {"111122223333"}

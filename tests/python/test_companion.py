@@ -216,16 +216,87 @@ def test_other_services_are_refused_again_once_the_mock_has_ended(emr_sim):
 
 
 def test_another_account_is_reached_only_on_purpose(emr_sim):
-    role = boto3.client("sts").assume_role(RoleArn="arn:aws:iam::123456789012:role/etl", RoleSessionName="job")
-    for key in (role["Credentials"]["AccessKeyId"], "AKIAANY", "111122223333"):
+    for key in ("AKIAANY", "111122223333"):
         boto3.client("emr", aws_access_key_id=key, aws_secret_access_key="fake").list_clusters()
-    assert len(emr_sim.calls("ListClusters")) == 2
+    assert [call["account"] for call in emr_sim.calls("ListClusters")] == [emr_sim.account, "111122223333"]
+
+
+def test_tests_that_share_a_companion_by_its_url_have_an_account_each():
+    with EmrSim(companion="moto") as keeper:
+        url = keeper._server.companion_url
+        clients = []
+        for _ in range(2):
+            with EmrSim(companion=url) as sim:
+                clients.append(boto3.client("sts"))
+                assert {client.get_caller_identity()["Account"] for client in clients} == {sim.account}
+                assert boto3.client("sqs").list_queues().get("QueueUrls") is None
+                boto3.client("sqs").create_queue(QueueName="jobs")
+
+
+@pytest.mark.parametrize("region", ["us-east-1", "eu-west-1"])
+def test_a_worlds_buckets_are_made_in_each_mock_and_take_the_logs_of_its_clusters(region):
+    old_cluster = {"launch": {"LogUri": "s3://data/logs", "Steps": [command("job", "true")]}}
+    with EmrSim(region=region) as sim:
+        sim.set_world({"buckets": ["data", "scripts"]})
+        for _ in range(2):
+            with mock_aws():
+                assert [made.name for made in boto3.resource("s3").buckets.all()] == ["data", "scripts"]
+        with mock_aws():
+            sim.set_world({"buckets": ["data"], "clusters": [old_cluster]})
+            assert "logs/*/steps/*/stdout.gz" in logs()
+            location = boto3.client("s3").get_bucket_location(Bucket="data")["LocationConstraint"]
+            assert (location or "us-east-1") == region
+
+
+@pytest.mark.parametrize(
+    ("world", "message"),
+    [
+        ("buckets: [data]", "`buckets` needs a companion"),
+        ("buckets: ['s3://data']", "with no `s3://`"),
+        (f"buckets: {['data'] * 101}", "limit of 100"),
+        ("clusters: [{id: j-lower}]", "a cluster's id is `j-`"),
+        ("clusters: [{id: j-1}, {id: j-1, region: eu-west-1}]", "an earlier cluster of the world has this id"),
+    ],
+)
+def test_what_a_world_cannot_make_is_refused(tmp_path, world, message):
+    (tmp_path / "world.yaml").write_text(world)
+    command = ["emr-sim", "exec", f"--world={tmp_path}/world.yaml", "true"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert ran.returncode == 2 and message in ran.stderr, ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("service", "operation", "arguments"),
+    [
+        ("dynamodbstreams", "list_streams", {}),
+        ("timestream-write", "describe_endpoints", {}),
+        ("sagemaker-runtime", "invoke_endpoint", {"EndpointName": "model", "Body": b"x"}),
+        ("iot-data", "publish", {"topic": "news"}),
+        ("dsql", "list_clusters", {}),
+        ("ses", "list_identities", {}),
+        ("route53", "list_hosted_zones", {}),
+    ],
+)
+@mock_aws
+def test_a_service_whose_host_is_not_named_as_its_signature_is_reaches_the_mock(emr_sim, service, operation, arguments):
+    assert getattr(boto3.client(service), operation)(**arguments)["ResponseMetadata"]["HTTPStatusCode"] == 200
+
+
+@pytest.mark.parametrize("attempt", range(2))
+@with_moto
+def test_awss_managed_policies_are_there_when_they_are_needed(emr_sim, attempt):
+    iam, policy = boto3.client("iam"), "arn:aws:iam::aws:policy/AmazonS3FullAccess"
+    iam.create_role(RoleName="etl", AssumeRolePolicyDocument="{}")
+    iam.attach_role_policy(RoleName="etl", PolicyArn=policy)
+    assert iam.get_policy(PolicyArn=policy)["Policy"]["AttachmentCount"] == 1
 
 
 def test_a_companion_that_dies_is_a_loud_error():
     def lose_moto_and_launch():
         with EmrSim(companion="moto") as sim:
-            subprocess.run(["pkill", "-KILL", "-P", str(sim._server._process.pid), "-f", "moto_server"], check=True)
+            subprocess.run(
+                ["pkill", "-KILL", "-P", str(sim._server._process._child.pid), "-f", "moto_server"], check=True
+            )
             with pytest.raises(ClientError, match="cannot be reached"):
                 launch(command("job", "spark-submit", "s3://data/job.py"))
             with pytest.raises(ClientError, match="cannot be reached"):

@@ -28,6 +28,8 @@ trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 docker() { docker-"$@"; }
 """
 WAIT_FOR_SERVER = "timeout 20 sh -c 'until emr-sim health >/dev/null 2>&1; do :; done'\n"
+#: A reader's shell stops here if it cannot be pointed at the server.
+POINTED_SHELL = 'set -e\nemr-sim serve --quiet &\neval "$(emr-sim env)"\n'
 #: These pages run in one of the virtual environments that `tests/pipelines/setup.sh` makes.
 ENVIRONMENTS = {"airflow.md": "airflow", "dagster.md": "pipelines"}
 
@@ -36,7 +38,8 @@ def script_of(page):
     script = ""
     for language, note, text in BLOCK.findall(page.read_text()):
         for line in text.splitlines():
-            assert "aws emr " not in line or "--endpoint-url" in line, f"this could reach AWS: {line}"
+            is_safe = "--endpoint-url" in line or "emr-sim exec" in line or text.startswith(POINTED_SHELL)
+            assert "aws emr " not in line or is_safe, f"this could reach AWS: {line}"
         if note.startswith("file="):
             file = Path(note.removeprefix("file="))
             script += f"mkdir -p {file.parent}; cat > {file} <<'END'\n{text}END\n"

@@ -8,9 +8,14 @@ import time
 from pathlib import Path
 
 import pytest
+from offline import offline
 
 #: `.ci/run` installs old releases of pytest and pluggy, each in a folder of its own under this one.
 OLD_PYTEST = os.environ.get("OLD_PYTEST")
+#: It installs moto 4 in this one.
+OLD_MOTO = os.environ.get("OLD_MOTO")
+#: It keeps the wheel that it has installed here.
+WHEELS = os.environ.get("WHEELS")
 
 
 @pytest.mark.skipif(not OLD_PYTEST, reason="OLD_PYTEST is not set")
@@ -26,6 +31,61 @@ def test_the_fixture_works_on_an_old_pytest(pytester, monkeypatch, version):
     result = pytester.run(sys.executable, "-m", "pytest", "-p", "emr_sim._plugin")
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines([f"*pytest-{version}.*", "*emr-sim: last calls*"])
+
+
+@pytest.mark.skipif(not OLD_MOTO, reason="OLD_MOTO is not set")
+def test_the_fixture_works_beside_moto_4_whose_mocks_each_have_one_service(tmp_path):
+    (tmp_path / "test_old_moto.py").write_text("""
+import boto3, moto, pytest
+from botocore.exceptions import ClientError
+
+def launch():
+    nodes = {"MasterInstanceType": "m5.xlarge", "InstanceCount": 1, "Ec2SubnetId": "subnet-00000001"}
+    step = {"Name": "load", "HadoopJarStep": {"Jar": "load.jar"}}
+    more = {"ServiceRole": "service", "JobFlowRole": "nodes", "LogUri": "s3://data/logs", "Steps": [step]}
+    boto3.client("emr").run_job_flow(Name="job", ReleaseLabel="emr-7.2.0", Instances=nodes, **more)
+
+def test_with_no_mock(emr_sim):
+    launch()
+    assert moto.__version__.startswith("4.") and len(emr_sim.calls("RunJobFlow")) == 1
+
+@moto.mock_s3
+@moto.mock_emr
+def test_with_mocks(emr_sim):
+    boto3.client("s3").create_bucket(Bucket="data")
+    launch()
+    emr_sim.advance("1h")
+    assert boto3.client("s3").list_objects_v2(Bucket="data")["KeyCount"] == 4
+    with pytest.raises(ClientError, match="no active mock"):
+        boto3.client("ec2").describe_vpcs()
+""")
+    command = [sys.executable, "-m", "pytest", "-q"]
+    status, output = offline(*command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": OLD_MOTO})
+    assert status == 0 and "2 passed" in output and "SimulatorWarning" not in output, output
+
+
+def test_moto_is_left_for_the_test_to_import():
+    script = """
+import sys, boto3
+from emr_sim import EmrSim
+
+with EmrSim():
+    assert "moto" not in sys.modules
+    from moto import mock_aws
+    with mock_aws():
+        boto3.client("s3").create_bucket(Bucket="data")
+"""
+    assert offline(sys.executable, "-c", script) == (0, "")
+
+
+@pytest.mark.skipif(not WHEELS, reason="WHEELS is not set")
+def test_the_fixture_starts_after_pip_install_with_a_target(tmp_path):
+    [wheel] = Path(WHEELS).glob("*.whl")
+    target = tmp_path / "a" / "b" / "packages"
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"--target={target}", wheel], check=True)
+    script = "import emr_sim\nwith emr_sim.EmrSim() as sim: print(emr_sim.__file__, sim.calls())"
+    printed = subprocess.check_output([sys.executable, "-S", "-c", script], env={"PYTHONPATH": str(target)}, text=True)
+    assert printed == f"{target}/emr_sim/__init__.py []\n"
 
 
 def test_the_plugin_imports_no_networking():

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import jsonschema
@@ -14,7 +15,7 @@ ROOT = Path(__file__).parent.parent.parent
 
 def outside_the_container(service):
     """The service's command, with its mounts and its peer's name as they are on this machine."""
-    words = [word.replace("//emr-sim:", "//127.0.0.1:") for word in service["command"]]
+    words = [re.sub("//(emr-sim|moto):", "//127.0.0.1:", word) for word in service["command"]]
     for mount in service["volumes"]:
         words = [re.sub(f"^{mount['target']}", mount["source"], word) for word in words]
     return ["emr-sim", *words]
@@ -36,7 +37,9 @@ def test_the_compose_file_is_valid_and_its_commands_work():
             server.terminate()
 
 
-def test_the_moto_profile_waits_for_its_companion_and_publishes_on_loopback():
+def test_the_moto_profile_waits_for_its_companion_takes_a_world_and_publishes_on_loopback(tmp_path, monkeypatch):
+    (tmp_path / "world.yaml").write_text("buckets: [from-the-world]")
+    monkeypatch.setenv("WORLD", str(tmp_path / "world.yaml"))
     config = ["docker-compose", "--profile", "moto", "config", "--format", "json"]
     services = json.loads(subprocess.check_output(config, cwd=ROOT))["services"]
     simulator = services["emr-sim-with-moto"]
@@ -48,9 +51,10 @@ def test_the_moto_profile_waits_for_its_companion_and_publishes_on_loopback():
         try:
             assert any(b"Running on" in line for line in moto.stderr)
             subprocess.run(services["moto"]["healthcheck"]["test"][1:], check=True)
-            serve = [word.replace("//moto:", "//127.0.0.1:") for word in simulator["command"]]
-            command = ["emr-sim", *serve, "--port=0", "--exit-with-stdin"]
+            command = [*outside_the_container(simulator), "--port=0", "--exit-with-stdin"]
             assert b"companion: " in subprocess.check_output(command, stdin=subprocess.DEVNULL)
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open("http://127.0.0.1:5000") as buckets:
+                assert b"from-the-world" in buckets.read()
         finally:
             moto.terminate()
 

@@ -7,7 +7,9 @@ use std::{
     process::{Child, Stdio},
 };
 
-use crate::support::Folder;
+use serde_json::json;
+
+use crate::support::{Core, Folder, launch_request};
 
 /// A running `exec`, and the address of its proxy.
 struct Proxied {
@@ -141,5 +143,26 @@ fn a_head_past_the_limit_is_refused_by_name() {
         let answer = read_all(client);
         assert!(answer.starts_with("HTTP/1.1 431"), "{answer}");
         assert!(answer.contains("64 KiB"), "{answer}");
+    }
+}
+
+#[test]
+fn a_clusters_own_host_says_that_it_is_not_simulated() {
+    let mut core = Core::new();
+    let id = &core.call("RunJobFlow", &launch_request("livy"))["JobFlowId"];
+    core.advance(600);
+    let node = &core.list("ListInstances", json!({"ClusterId": id}))[0];
+    let proxied = Proxied::new(&[]);
+    for member in ["PublicDnsName", "PrivateDnsName", "PublicIpAddress"] {
+        let host = format!("{}:8998", node[member].as_str().unwrap());
+        let headers = format!("HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n");
+        for start in [
+            format!("POST http://{host}/batches"),
+            format!("CONNECT {host} HTTP/1.1\r\n\r\nGET /batches"),
+        ] {
+            let answer = read_all(proxied.send(&format!("{start} {headers}")));
+            assert!(answer.contains("HTTP/1.1 501"), "{answer}");
+            assert!(answer.contains("Livy") && answer.contains("is not simulated"));
+        }
     }
 }

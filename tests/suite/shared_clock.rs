@@ -84,10 +84,12 @@ fn date_counts_from_the_shared_present() {
 
 #[test]
 fn exec_leaves_nothing_behind_and_passes_on_what_it_does_not_understand() {
-    let script = "echo $EMR_SIM_CLOCK_FILE; sleep soon";
+    let script = "echo $EMR_SIM_CLOCK_FILE; dirname $AWS_CONFIG_FILE; sleep soon";
     let ran = Folder::new().run(&["exec", "--clock=shared", "sh", "-c", script]);
-    let file = ran.shows(1, &["soon"]).stdout;
-    assert!(!Path::new(file.trim()).parent().unwrap().exists());
+    let paths = ran
+        .shows(1, &["soon", "emr-sim-clock-", "emr-sim-setup-"])
+        .stdout;
+    assert!(!paths.lines().any(|path| Path::new(path).exists()));
 }
 
 /// A server, and what a hook does with its clock.

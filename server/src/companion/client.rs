@@ -43,7 +43,7 @@ impl CompanionError {
     pub(crate) fn into_message(self) -> String {
         match self {
             Self::Unreachable(message) | Self::Broken(message) | Self::Refused(message) => message,
-            Self::NotMocked => "the test has not mocked a service that EMR needs".to_owned(),
+            Self::NotMocked => "no active mock of moto's serves this service".to_owned(),
         }
     }
 
@@ -185,6 +185,9 @@ impl Companion {
         }
         request.headers_mut().append(VIA, self.mark.clone());
         match self.client.request(request).await {
+            Ok(response) if response.headers().contains_key(NOT_MOCKED) => {
+                Err(CompanionError::NotMocked)
+            }
             Ok(response) => Ok(response.map(Body::new)),
             // The client's own body broke off, which is no fault of the companion's.
             Err(error) if is_callers_fault(&error) => Err(CompanionError::Refused(
@@ -263,9 +266,6 @@ impl Companion {
             })?;
         let exchange = async {
             let response = self.forward(request, account).await?;
-            if response.headers().contains_key(NOT_MOCKED) {
-                return Err(CompanionError::NotMocked);
-            }
             let status = response.status();
             let body = to_bytes(response.into_body(), MAX_ANSWER_BYTES).await;
             let body = body.map_err(|error| unreadable(service, &error))?;

@@ -113,6 +113,9 @@ pub(super) async fn forward(
         Err(CompanionError::Refused(message)) => {
             return Err(Problem::new(StatusCode::BAD_REQUEST, message));
         }
+        Err(error @ CompanionError::NotMocked) => {
+            respond(companion_failed(&service, &content, &error.into_message()))
+        }
         Err(error) => {
             let message = error.into_message();
             driver.problems.fail(&message);
