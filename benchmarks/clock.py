@@ -58,10 +58,10 @@ def explore() -> float:
 
 
 def added_start(*program: str) -> float:
-    """Returns the milliseconds that the clock adds to a whole run of `exec`, for a program that does nothing."""
-    differences = [
-        seconds("exec", "--", *program) - seconds("exec", "--clock=manual", "--", *program) for _ in range(STARTS)
-    ]
+    """Returns the milliseconds that the hooks add to a whole run of `exec`, for a program that does nothing."""
+    hooked = ["exec", "--", "env", *program]
+    unhooked = ["exec", "--", "env", "-u", "PYTHONPATH", "-u", "NODE_OPTIONS", *program]
+    differences = [seconds(*hooked) - seconds(*unhooked) for _ in range(STARTS)]
     return statistics.median(differences) * 1000
 
 

@@ -45,7 +45,7 @@ enum Command {
     #[command(after_help = "Examples:
   eval \"$(emr-sim env)\"
   emr-sim env --shell fish | source
-  emr-sim env --shell powershell | Invoke-Expression")]
+  emr-sim env --shell powershell | Out-String | Invoke-Expression")]
     Env(commands::env::Args),
     /// Run scenarios, or the built-in library
     #[command(after_help = "Examples:

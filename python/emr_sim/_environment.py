@@ -27,18 +27,26 @@ def _forget_boto3_session() -> None:
         vars(boto3)["DEFAULT_SESSION"] = None
 
 
+def _urllibs_opener() -> object:
+    """`urlopen` makes one at its first call, and keeps the proxy that it then saw."""
+    return getattr(sys.modules.get("urllib.request"), "_opener", None)
+
+
 @contextmanager
 def changed_by(changes: Changes) -> Iterator[None]:
     """Sets the variables that the server has asked for, and removes those that have no value."""
     _users_values.update({name: os.environ.get(name) for name in changes})
     _apply(changes)
     _forget_boto3_session()
+    had_opener = _urllibs_opener() is not None
     try:
         yield
     finally:
         _apply(_users_values)
         _users_values.clear()
         _changed_names.update(changes)
+        if _urllibs_opener() and not had_opener:
+            sys.modules["urllib.request"].install_opener(None)
         _forget_boto3_session()
 
 

@@ -14,6 +14,8 @@ from typing import Any
 
 from ._environment import users_environment
 
+#: Any line of its output that does not start so is a warning.
+_ANSWER = "answer: "
 _ENDED = {"error": "the process emr-sim has ended"}
 
 
@@ -45,10 +47,10 @@ def _is_inherited(variable: str) -> bool:
     return not is_flag and variable != "PYTEST_CURRENT_TEST"
 
 
-def _inheritance() -> tuple[int, str, dict[str, str]]:
+def _inheritance() -> tuple[int, int, dict[str, str]]:
     """Returns the parent, the folder and the variables that a process would have if it started now."""
     variables = {name: value for name, value in users_environment().items() if _is_inherited(name)}
-    return os.getpid(), os.path.realpath(os.curdir), variables
+    return os.getpid(), os.stat(os.curdir).st_ino, variables
 
 
 class Process:
@@ -91,8 +93,8 @@ class Process:
         assert self._child.stdout
         try:
             for line in self._child.stdout:
-                if line.startswith("{"):
-                    self._answers.put(json.loads(line))
+                if line.startswith(_ANSWER):
+                    self._answers.put(json.loads(line.removeprefix(_ANSWER)))
                 else:
                     _warn(line.strip())
         finally:

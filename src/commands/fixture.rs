@@ -1,7 +1,7 @@
 //! `emr-sim fixture`, which only the pytest fixture runs. It serves one test after another, each
 //! with a new simulator, because starting a process would take longer than many tests do.
 //!
-//! It answers each line of its input with a line of JSON:
+//! It answers each line of its input with a line that has `answer: ` and then JSON:
 //!
 //! 1. A list of flags, as JSON, starts a simulator. The answer has `url`, `variables` and
 //!    `companion`, or else `error`.
@@ -17,7 +17,7 @@ use emr_sim_document::{secrets::mask_text, text::plain};
 use emr_sim_report::checks::check_id;
 use emr_sim_server::{Session, SessionOptions, setup::SetupOptions};
 use emr_sim_simulator::{AccountId, Config, Input};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{TIME_TO_FINISH, block_on};
@@ -59,7 +59,7 @@ pub(crate) fn main() -> ExitCode {
             Ok(()) => json!({}),
             Err(error) => json!({"error": plain(&mask_text(&format!("{error:#}")))}),
         };
-        output::print_exactly(format_args!("{answer}\n"));
+        print_answer(&answer);
     }
     ExitCode::SUCCESS
 }
@@ -100,9 +100,13 @@ async fn serve_one_test(flags: &str, lines: &mut Lines) -> anyhow::Result<()> {
         "variables": setup.environment.to_json(),
         "companion": driver.lease.as_ref().map(|lease| lease.url()),
     });
-    output::print_exactly(format_args!("{answer}\n"));
+    print_answer(&answer);
 
     lines.recv().await;
     session.finish(tokio::time::sleep(TIME_TO_FINISH)).await;
     Ok(())
+}
+
+fn print_answer(answer: &Value) {
+    output::print_exactly(format_args!("answer: {answer}\n"));
 }

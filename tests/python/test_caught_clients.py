@@ -92,6 +92,24 @@ def test_s3_control_has_the_account_in_its_host(companion):
     assert status == 0 and "5 passed" in output, output
 
 
+def test_livy_is_told_that_it_is_not_simulated_in_one_test_after_another(tmp_path):
+    (tmp_path / "test_livy.py").write_text("""
+import urllib.error, urllib.request
+import boto3, pytest
+
+@pytest.mark.parametrize("attempt", range(2))
+def test_a_batch(emr_sim, attempt):
+    emr_sim.set_world({"clusters": [{"id": "j-1"}]})
+    host = boto3.client("emr").describe_cluster(ClusterId="j-1")["Cluster"]["MasterPublicDnsName"]
+    for url in (f"http://{host}:8998/batches", f"https://{host}:8443/gateway"):
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            urllib.request.urlopen(url, b"{}")
+        assert b"is not simulated" in refusal.value.read()
+""")
+    status, output = offline(sys.executable, "-m", "pytest", "-q", cwd=tmp_path)
+    assert status == 0 and "2 passed" in output, output
+
+
 def test_the_fixture_catches_an_emr_client_of_another_emulator_from_before_the_test(tmp_path):
     (tmp_path / "test_other_emulator.py").write_text("""
 import boto3, pytest

@@ -28,8 +28,9 @@ trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 docker() { docker-"$@"; }
 """
 WAIT_FOR_SERVER = "timeout 20 sh -c 'until emr-sim health >/dev/null 2>&1; do :; done'\n"
-#: A reader's shell stops here if it cannot be pointed at the server.
-POINTED_SHELL = 'set -e\nemr-sim serve --quiet &\neval "$(emr-sim env)"\n'
+#: With one of these, `aws emr` cannot reach AWS from a reader's shell, even if their server has not started.
+SAFE_COMMAND = ("--endpoint-url", "emr-sim exec", 'eval "$(emr-sim env)" &&')
+SAFE_SCRIPT = 'set -e\nemr-sim serve --quiet &\neval "$(emr-sim env)"\n'
 #: These pages run in one of the virtual environments that `tests/pipelines/setup.sh` makes.
 ENVIRONMENTS = {"airflow.md": "airflow", "dagster.md": "pipelines"}
 
@@ -38,7 +39,7 @@ def script_of(page):
     script = ""
     for language, note, text in BLOCK.findall(page.read_text()):
         for line in text.splitlines():
-            is_safe = "--endpoint-url" in line or "emr-sim exec" in line or text.startswith(POINTED_SHELL)
+            is_safe = any(sign in line for sign in SAFE_COMMAND) or text.startswith(SAFE_SCRIPT)
             assert "aws emr " not in line or is_safe, f"this could reach AWS: {line}"
         if note.startswith("file="):
             file = Path(note.removeprefix("file="))

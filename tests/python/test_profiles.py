@@ -56,7 +56,7 @@ def test_a_profiles_role_takes_the_test_to_its_account_and_the_fixture_follows(s
     assert sim.eventbridge_events()[0]["account"] == OTHER_ACCOUNT
     assert [finding.check for finding in sim.findings()] == ["left-running"]
     assert boto3.client("sts").get_caller_identity()["Account"] == sim.account
-    assert f":us-east-1:{sim.account}:" in launch(boto3)
+    assert boto3.client("emr", region_name="eu-west-1").list_clusters()["Clusters"] == []
 
 
 @mock_aws

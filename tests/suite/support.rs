@@ -405,7 +405,8 @@ impl Served {
         let flags = json!([flags, &["--region=us-east-1"]].concat());
         writeln!(child.stdin.as_mut().unwrap(), "{flags}").unwrap();
         let mut stdout = BufReader::new(child.stdout.take().unwrap()).lines();
-        let answer: Value = serde_json::from_str(&stdout.next().unwrap().unwrap()).unwrap();
+        let line = stdout.next().unwrap().unwrap();
+        let answer: Value = serde_json::from_str(&line["answer: ".len()..]).unwrap();
         let served = Self {
             url: answer["url"].as_str().unwrap().to_owned(),
             child,
