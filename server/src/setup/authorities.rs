@@ -19,8 +19,10 @@ const OVERRIDING_VARIABLES: [&str; 2] = ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]
 pub(super) type Certificate = Vec<u8>;
 
 pub(super) struct Authorities {
-    /// Their certificates, in PEM form.
-    bundle: Vec<u8>,
+    /// The proxy's certificate, in PEM form.
+    pub(super) proxys: String,
+    /// The files of all the others, one after another.
+    pub(super) users: Vec<u8>,
     /// Whether the system's own are among them. If not, the bundle cannot take their place.
     pub(super) has_systems: bool,
 }
@@ -39,20 +41,16 @@ impl Authorities {
             .iter()
             .flat_map(|path| files_at(path))
             .flat_map(fs::read);
-        let mut bundle = proxys.as_bytes().to_vec();
-        for content in BTreeSet::from_iter(contents) {
-            bundle.extend(content);
-            bundle.push(b'\n');
-        }
         Self {
-            bundle,
+            proxys: proxys.to_owned(),
+            users: Vec::from_iter(BTreeSet::from_iter(contents)).join(&b'\n'),
             has_systems,
         }
     }
 
     pub(super) fn write(&self, folder: &Path, environment: &mut Environment) -> io::Result<()> {
         let file = folder.join("authorities.pem");
-        fs::write(&file, &self.bundle)?;
+        fs::write(&file, [self.proxys.as_bytes(), &self.users].concat())?;
         environment.set(AWS_VARIABLE, &file);
         if self.has_systems {
             environment.set(SYSTEM_VARIABLE, &file);
@@ -63,10 +61,6 @@ impl Authorities {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn certificates(&self) -> Vec<Certificate> {
-        certificates_in_pem(&self.bundle)
     }
 }
 

@@ -5,15 +5,16 @@ use std::{
     env, fs, io,
     net::SocketAddr,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
     sync::LazyLock,
 };
 
+use parking_lot::Mutex;
 use regex::Regex;
-use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
-use tokio_rustls::rustls::RootCertStore;
 
-use super::authorities::{Authorities, Certificate, certificates_in_pem};
+use super::{
+    authorities::{Authorities, Certificate, certificates_in_pem},
+    java_store::{certificates_in, is_certificate, list_with_keytool, trust_store},
+};
 use crate::process::Environment;
 
 /// Java takes options from each of these, and the later goes before the earlier.
@@ -42,11 +43,11 @@ pub(super) fn write(
     }
 
     let password = users_property(PASSWORD_PROPERTY).unwrap_or(USUAL_PASSWORD.to_owned());
-    let mut certificates = users_certificates(&password);
+    let sources = Sources::of_user(authorities, password.clone());
     // With only the proxy's authority, Java would no longer trust any other host.
-    if authorities.has_systems || !certificates.is_empty() {
-        let in_bundle = authorities.certificates().into_iter();
-        certificates.extend(in_bundle.filter(|bytes| is_certificate(bytes)));
+    if authorities.has_systems || sources.store.is_some() {
+        let mut certificates = sources.certificates();
+        certificates.extend(certificates_in_pem(authorities.proxys.as_bytes()));
         let file = folder.join("authorities.jks");
         fs::write(&file, trust_store(&certificates, &password))?;
         options.push(property_option(STORE_PROPERTY, &file.to_string_lossy()));
@@ -85,25 +86,56 @@ fn users_property(name: &str) -> Option<String> {
     value
 }
 
-/// Returns the authorities that the user's Java trusts now.
-fn users_certificates(password: &str) -> BTreeSet<Certificate> {
-    let named = users_property(STORE_PROPERTY).map(PathBuf::from);
-    let home = java_home();
-    let defaults = home
-        .iter()
-        .flat_map(|home| DEFAULT_STORES.map(|name| home.join(name)));
-    let Some(store) = named
-        .into_iter()
-        .chain(defaults)
-        .find(|file| file.is_file())
-    else {
-        return BTreeSet::new();
-    };
-    // `keytool` takes a third of a second, so it is run only for a store that is encrypted.
-    let in_clear = certificates_in(&fs::read(&store).unwrap_or_default());
-    match home {
-        Some(home) if in_clear.is_empty() => list_with_keytool(&home, &store, password),
-        _ => in_clear,
+/// All that the user's own authorities are read from.
+#[derive(PartialEq)]
+struct Sources {
+    bundle: Vec<u8>,
+    java_home: Option<PathBuf>,
+    /// The store that the user's Java trusts now, and its bytes.
+    store: Option<(PathBuf, Vec<u8>)>,
+    password: String,
+}
+
+impl Sources {
+    fn of_user(authorities: &Authorities, password: String) -> Self {
+        let named = users_property(STORE_PROPERTY).map(PathBuf::from);
+        let java_home = java_home();
+        let defaults = java_home
+            .iter()
+            .flat_map(|home| DEFAULT_STORES.map(|name| home.join(name)));
+        let mut files = named.into_iter().chain(defaults);
+        Self {
+            bundle: authorities.users.clone(),
+            store: files.find_map(|file| Some((file.clone(), fs::read(file).ok()?))),
+            java_home,
+            password,
+        }
+    }
+
+    /// One process may set up thousands of tests or trials, so the last result is kept.
+    fn certificates(self) -> BTreeSet<Certificate> {
+        static LAST: Mutex<Option<(Sources, BTreeSet<Certificate>)>> = Mutex::new(None);
+        let mut last = LAST.lock();
+        last.take_if(|(sources, _)| *sources != self);
+        let (_, certificates) = last.get_or_insert_with(|| {
+            let mut certificates = self.in_store();
+            let in_bundle = certificates_in_pem(&self.bundle).into_iter();
+            certificates.extend(in_bundle.filter(|bytes| is_certificate(bytes)));
+            (self, certificates)
+        });
+        certificates.clone()
+    }
+
+    fn in_store(&self) -> BTreeSet<Certificate> {
+        let Some((file, bytes)) = &self.store else {
+            return BTreeSet::new();
+        };
+        // `keytool` takes a third of a second, so it is run only for a store that is encrypted.
+        let in_clear = certificates_in(bytes);
+        match &self.java_home {
+            Some(home) if in_clear.is_empty() => list_with_keytool(home, file, &self.password),
+            _ => in_clear,
+        }
     }
 }
 
@@ -115,107 +147,4 @@ fn java_home() -> Option<PathBuf> {
     let path = env::var_os("PATH")?;
     let java = env::split_paths(&path).find_map(|folder| folder.join(&name).canonicalize().ok())?;
     Some(java.parent()?.parent()?.to_owned())
-}
-
-/// Finds the certificates in a store of any format. Each is a sequence in DER, which starts with
-/// two fixed bytes and two of length.
-fn certificates_in(store: &[u8]) -> BTreeSet<Certificate> {
-    let mut found = BTreeSet::new();
-    let mut rest = store;
-    while let Some(after_first) = rest.get(1..) {
-        if let [0x30, 0x82, high, low, ..] = *rest
-            && let length = 4 + usize::from(u16::from_be_bytes([high, low]))
-            && let Some((candidate, after)) = rest.split_at_checked(length)
-            && is_certificate(candidate)
-        {
-            found.insert(candidate.to_vec());
-            rest = after;
-        } else {
-            rest = after_first;
-        }
-    }
-    found
-}
-
-/// Java refuses a whole store if one entry of it is not a certificate.
-fn is_certificate(bytes: &[u8]) -> bool {
-    RootCertStore::empty().add(bytes.into()).is_ok()
-}
-
-/// A store that `keytool` cannot open gave the user's Java no authority either.
-fn list_with_keytool(home: &Path, store: &Path, password: &str) -> BTreeSet<Certificate> {
-    let listed = Command::new(home.join("bin/keytool"))
-        .args([
-            "-list",
-            "-rfc",
-            "-storepass:env",
-            "STORE_PASSWORD",
-            "-keystore",
-        ])
-        .arg(store)
-        .env("STORE_PASSWORD", password)
-        .stdin(Stdio::null())
-        .output();
-    let listed = listed.map(|output| output.stdout).unwrap_or_default();
-    BTreeSet::from_iter(certificates_in_pem(&listed))
-}
-
-/// Returns a store in the format JKS, which every Java reads. Only a Java that has been given a
-/// password checks it.
-fn trust_store(certificates: &BTreeSet<Certificate>, password: &str) -> Vec<u8> {
-    const MAGIC: u32 = 0xFEED_FEED;
-    const VERSION: u32 = 2;
-    const TRUSTED_CERTIFICATE: u32 = 2;
-    const CREATED_MILLIS: u64 = 0;
-    const SALT: &[u8] = b"Mighty Aphrodite";
-    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
-
-    let head = [MAGIC, VERSION, certificates.len() as u32];
-    let mut store = head.map(u32::to_be_bytes).concat();
-    for (alias, certificate) in certificates.iter().enumerate() {
-        store.extend(TRUSTED_CERTIFICATE.to_be_bytes());
-        store.extend(text(&alias.to_string()));
-        store.extend(CREATED_MILLIS.to_be_bytes());
-        store.extend(text("X.509"));
-        store.extend((certificate.len() as u32).to_be_bytes());
-        store.extend(certificate);
-    }
-    let password = Vec::from_iter(password.encode_utf16().flat_map(u16::to_be_bytes));
-    let checksum = digest(
-        &SHA1_FOR_LEGACY_USE_ONLY,
-        &[&password, SALT, &store].concat(),
-    );
-    store.extend(checksum.as_ref());
-    store
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
-
-    use super::*;
-
-    fn new_certificate() -> Certificate {
-        let made = rcgen::generate_simple_self_signed(["a.test".to_owned()]).unwrap();
-        made.cert.der().to_vec()
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 40,
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn the_certificates_of_a_store_are_found_among_any_other_bytes(
-            count in 0..4usize,
-            noise in vec(prop_oneof![Just(0x30), Just(0x82), Just(0), any::<u8>()], 0..200),
-        ) {
-            let certificates = BTreeSet::from_iter((0..count).map(|_| new_certificate()));
-            let store = trust_store(&certificates, USUAL_PASSWORD);
-            prop_assert_eq!(certificates_in(&[&noise[..], &store, &noise].concat()), certificates);
-        }
-    }
 }

@@ -7,6 +7,7 @@
 mod authorities;
 mod hooks;
 mod java;
+mod java_store;
 mod no_proxy;
 mod profiles;
 
