@@ -187,6 +187,8 @@ fn a_server_is_not_its_own_companion_even_by_way_of_another() {
     let _second = Served::new(&[&port, &format!("--companion={}", first.url)]);
     assert_eq!(s3(&first, "GET /data/a", ""), 508);
     assert!(problem(&first).to_string().contains("leads back"));
+    let asked_about = first.call_as("AKIAIOSFODNN7EXAMPLE", "ListClusters", &json!({}));
+    assert!(asked_about.unwrap().to_string().contains("508"));
 }
 
 #[test]

@@ -153,7 +153,7 @@ fn a_clusters_own_host_says_that_it_is_not_simulated() {
     core.advance(600);
     let node = &core.list("ListInstances", json!({"ClusterId": id}))[0];
     let proxied = Proxied::new(&[]);
-    for member in ["PublicDnsName", "PrivateDnsName", "PublicIpAddress"] {
+    for member in ["PublicDnsName", "PrivateDnsName"] {
         let host = format!("{}:8998", node[member].as_str().unwrap());
         let headers = format!("HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n");
         for start in [

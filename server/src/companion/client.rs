@@ -165,6 +165,11 @@ impl Companion {
         headers.get_all(VIA).iter().any(|mark| *mark == self.mark)
     }
 
+    /// Returns whether any simulator has sent a request with these headers.
+    pub(crate) fn is_from_a_simulator(headers: &HeaderMap) -> bool {
+        headers.contains_key(VIA)
+    }
+
     /// Sends a request on, and streams both bodies. Given no account, the companion goes by the key.
     pub(crate) async fn forward(
         &self,

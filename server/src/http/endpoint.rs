@@ -20,7 +20,7 @@ use super::{
     query_value, read_body,
     response::{respond, set_date},
 };
-use crate::setup::HOOKED_HEADER;
+use crate::{companion::Companion, setup::HOOKED_HEADER};
 
 /// A waiter's read waits at most this long for a real step. SDKs wait 60 s for an answer.
 const LONGEST_HOLD: Duration = Duration::from_secs(50);
@@ -62,8 +62,11 @@ pub(super) async fn answer(
         && let Some(service) = forward::service_of(&request, &head)
     {
         origin::check_host_for_sdk(&head.headers)?;
-        // If the companion has failed, the request that is passed on will find that out too.
-        let _ = Box::pin(server.driver.identify(&mut request)).await;
+        // Two simulators that are each other's companion would ask about a key without end.
+        if !Companion::is_from_a_simulator(&head.headers) {
+            // If the companion has failed, the request that is passed on will find that out too.
+            let _ = Box::pin(server.driver.identify(&mut request)).await;
+        }
         let call = OtherCall {
             caller: request.caller(server.driver.config.account),
             region: request.region.into(),

@@ -211,15 +211,9 @@ fn dns_name(prefix: &str, address: Ipv4Addr, region: &str) -> String {
     format!("{prefix}-{a}-{b}-{c}-{d}.{region}.compute.invalid")
 }
 
-/// Returns whether a host is one that the simulator gives out for a node, a UI, a session or a
-/// Studio. A private address is not, since a real machine may have it too.
+/// Returns whether a host's name is one that the simulator gives out for a node, a UI, a session or
+/// a Studio.
 pub fn is_cluster_host(host: &str) -> bool {
-    if let Ok(address) = host.parse::<Ipv4Addr>() {
-        let offset = address
-            .to_bits()
-            .checked_sub(FIRST_PUBLIC_NETWORK.to_bits());
-        return offset.is_some_and(|offset| u64::from(offset) < NETWORKS * 256);
-    }
     let host = host.trim_end_matches('.').to_ascii_lowercase();
     let signs = [
         ".compute.",
