@@ -97,7 +97,7 @@ impl Session {
             let started = SharedClock::start(&driver).await.map_err(|error| {
                 io::Error::other(format!("the shared clock cannot start: {error}"))
             })?;
-            address.clock_file = Some(started.file.to_path_buf());
+            address.clock_file = Some(started.file.clone());
             shared_clock = Some(started);
         }
 

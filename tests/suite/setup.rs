@@ -60,6 +60,13 @@ fn a_profile_keeps_its_region_and_its_role_and_nothing_else() {
 }
 
 #[test]
+fn no_other_user_can_read_the_profiles() {
+    let script = r#"ls -l "$AWS_CONFIG_FILE" "$AWS_SHARED_CREDENTIALS_FILE""#;
+    let listing = under_exec(&home_with(CONFIG), &[], script).stdout;
+    assert_eq!(listing.matches("-rw-------").count(), 2, "{listing}");
+}
+
+#[test]
 fn profiles_are_the_same_however_their_file_was_saved() {
     let show = |config: String| under_exec(&home_with(config), &[], SHOW_PROFILES).stdout;
     let from_windows = format!("\u{feff}{}", CONFIG.replace('\n', "\r\n\r\n"));

@@ -12,11 +12,11 @@ mod sleepers;
 mod state;
 mod unhooked;
 
-use std::{io, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
 use emr_sim_simulator::{CommonTime, Input, Reply, Request, Time};
 use parking_lot::Mutex;
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
@@ -40,7 +40,8 @@ use crate::{
 pub(crate) struct SharedClock {
     pub(crate) server: Arc<ClockServer>,
     /// The file from which programs read the time.
-    pub(crate) file: TempPath,
+    pub(crate) file: PathBuf,
+    _folder: TempDir,
     /// Dropping these ends them, and so wakes every sleeper.
     _tasks: JoinSet<()>,
     followed_wall_clock: bool,
@@ -49,7 +50,8 @@ pub(crate) struct SharedClock {
 impl SharedClock {
     /// Starts to take sleeps.
     pub(crate) async fn start(driver: &Arc<Driver>) -> io::Result<Self> {
-        let path = NamedTempFile::with_prefix("emr-sim-clock-")?.into_temp_path();
+        let folder = TempDir::with_prefix("emr-sim-clock-")?;
+        let path = folder.path().join("clock");
         let listener = listen_on_loopback().await?;
         let time = driver.lock().time();
         let is_strict = !time.clock.jumps_for_reads();
@@ -77,6 +79,7 @@ impl SharedClock {
         Ok(Self {
             server,
             file: path,
+            _folder: folder,
             _tasks: tasks,
             followed_wall_clock: time.follows_wall_clock,
         })

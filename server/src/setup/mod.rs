@@ -24,7 +24,7 @@ use tempfile::TempDir;
 pub(crate) use self::hooks::{CLOCK_FILE_VARIABLE, COMMANDS_FOLDER, HOOKED_HEADER};
 pub use self::profiles::check_profile_name;
 use self::{authorities::Authorities, profiles::Profiles};
-use crate::process::{Environment, platform::private_folder};
+use crate::process::Environment;
 
 /// A shell that has been pointed at a proxy for good has that proxy's URL in this variable too.
 pub(crate) const SHELLS_PROXY_VARIABLE: &str = "EMR_SIM_PROXY";
@@ -137,7 +137,7 @@ impl Setup {
         let mut setup = Self {
             environment,
             warnings: Vec::new(),
-            folder: private_folder("emr-sim-setup-").map_err(explained)?,
+            folder: TempDir::with_prefix("emr-sim-setup-").map_err(explained)?,
         };
         fill(&mut setup).map_err(explained)?;
         Ok(setup)

@@ -5,12 +5,14 @@
 
 use std::{
     collections::BTreeMap,
-    env, fs, io,
+    env,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use configparser::ini::Ini;
 use emr_sim_document::Source;
+use tempfile::NamedTempFile;
 
 use super::{FAKE_SECRET, SetupOptions};
 use crate::process::Environment;
@@ -136,7 +138,10 @@ impl Profiles {
     ) -> io::Result<()> {
         for kind in [FileKind::Config, FileKind::Credentials] {
             let file = folder.join(kind.name());
-            fs::write(&file, self.text(kind, options))?;
+            // Only its owner can read a temporary file, as is usual for the files that it stands for.
+            let mut private = NamedTempFile::new_in(folder)?;
+            private.write_all(self.text(kind, options).as_bytes())?;
+            private.persist(&file)?;
             environment.set(kind.variable(), file);
         }
         // Version 1 of the Java SDK has a variable of its own, and would read the user's keys.

@@ -7,7 +7,7 @@ mod windows;
 
 pub(crate) use self::system::{
     HAS_POSIX_SHELL, NULL_DEVICE, PATH_SEPARATOR, ProcessGroup, SignalRelay, is_only_command,
-    link_command, parent_id, private_folder, replace_process, set_program_name, write_executable,
+    link_command, parent_id, replace_process, set_program_name, write_executable,
 };
 pub use self::system::{StopSignals, exit_code};
 #[cfg(unix)]

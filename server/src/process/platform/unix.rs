@@ -1,10 +1,10 @@
 //! Linux and macOS.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, File},
     io::{self, Write},
     os::unix::{
-        fs::{OpenOptionsExt, PermissionsExt, symlink},
+        fs::{OpenOptionsExt, symlink},
         process::{CommandExt, ExitStatusExt},
     },
     path::Path,
@@ -16,7 +16,6 @@ use nix::{
     sys::signal::{Signal, kill, killpg},
     unistd::{Pid, getpgrp, tcgetpgrp},
 };
-use tempfile::{Builder, TempDir};
 use tokio::signal::unix::{self, SignalKind, signal};
 
 use super::Stop;
@@ -34,15 +33,6 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 /// Makes `link` a command that runs `executable`.
 pub(crate) fn link_command(executable: &Path, link: &Path) -> io::Result<()> {
     symlink(executable, link)
-}
-
-/// Makes a temporary folder that no other user can read.
-pub(crate) fn private_folder(prefix: &str) -> io::Result<TempDir> {
-    let only_the_owner = Permissions::from_mode(0o700);
-    Builder::new()
-        .prefix(prefix)
-        .permissions(only_the_owner)
-        .tempdir()
 }
 
 pub(crate) fn write_executable(file: &Path, content: &[u8]) -> io::Result<()> {

@@ -7,7 +7,6 @@ use std::{
     process::{self, Child, Command, ExitStatus},
 };
 
-use tempfile::TempDir;
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 use win32job::{ExtendedLimitInfo, Job};
 
@@ -25,11 +24,6 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 /// A link needs a privilege here, so none is made, and `sleep` and `date` keep real time.
 pub(crate) fn link_command(_executable: &Path, _link: &Path) -> io::Result<()> {
     Ok(())
-}
-
-/// Each user's temporary folder is their own already.
-pub(crate) fn private_folder(prefix: &str) -> io::Result<TempDir> {
-    TempDir::with_prefix(prefix)
 }
 
 pub(crate) fn write_executable(file: &Path, content: &[u8]) -> io::Result<()> {
