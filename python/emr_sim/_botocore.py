@@ -75,8 +75,8 @@ def _is_stale(endpoint: Any) -> bool:
     server = getattr(endpoint, _MADE_DURING, None)
     if server and server.is_running:
         return False
-    was_simulators = server is not None and endpoint.host.rstrip("/") == server.url
-    return bool(was_simulators or endpoint._endpoint_prefix == "elasticmapreduce")
+    points_at_ended_server = server is not None and endpoint.host.rstrip("/") == server.url
+    return bool(points_at_ended_server or endpoint._endpoint_prefix == "elasticmapreduce")
 
 
 def _redirect(request: Any, url: str, *, is_stale: bool) -> None:
@@ -104,8 +104,8 @@ def _patch_credentials(stack: ExitStack, server: Server) -> None:
     def get_credentials(signer: Any) -> Any:
         own = vars(signer).get("_credentials")
         # aiobotocore's signers need credentials of its own kind.
-        is_botocores = type(signer).__module__ == "botocore.signers"
-        return tests_keys if is_botocores and _need_replacing(own) else own
+        is_plain_signer = type(signer).__module__ == "botocore.signers"
+        return tests_keys if is_plain_signer and _need_replacing(own) else own
 
     _mark_new_instances(stack, RefreshableCredentials, server)
     credentials = property(get_credentials, set_credentials)

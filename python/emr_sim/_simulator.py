@@ -142,8 +142,8 @@ class EmrSim:
         if self._companion and self._companion != "moto":
             return _new_account()
         # The moto in this process puts every call in the account that this variable names.
-        motos = os.environ.get("MOTO_ACCOUNT_ID", "")
-        return motos if re.fullmatch("[0-9]{12}", motos) else _USUAL_ACCOUNT
+        chosen = os.environ.get("MOTO_ACCOUNT_ID", "")
+        return chosen if re.fullmatch("[0-9]{12}", chosen) else _USUAL_ACCOUNT
 
     def _make_current(self) -> None:
         make_current(self._running_server())

@@ -1,4 +1,4 @@
-//! Finds out whose a key is that the companion has issued.
+//! Asks the companion which user or role it has issued a key to.
 
 use std::collections::HashMap;
 
@@ -15,8 +15,8 @@ const MAX_ANSWERS_KEPT: usize = 10_000;
 pub(super) type KeyOwners = Mutex<HashMap<String, Option<Principal>>>;
 
 impl Driver {
-    /// Gives a request its principal, if the request does not say who that is and the companion
-    /// does. An error means that the companion has failed, and has been reported.
+    /// Asks the companion who signed a request, unless the request itself says so.
+    /// An error means that the companion has failed, and has been reported.
     pub(crate) async fn identify(&self, request: &mut Request<'_>) -> Result<(), String> {
         let (None, Some(key), Some(companion)) =
             (&request.principal, request.key, self.companion())

@@ -38,7 +38,7 @@ struct ControlQuery {
 pub(super) struct ControlRequest {
     /// The account that the query names, or else the one that signed the request.
     pub(super) account: Option<AccountId>,
-    /// Whether the query asks for all accounts in so many words.
+    /// Whether the query has `account=all`.
     pub(super) is_for_all: bool,
     pub(super) body: Bytes,
 }

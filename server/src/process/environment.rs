@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::platform::NULL_DEVICE;
 
 /// Changes to this process's own variables. One with no value is removed.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Environment(BTreeMap<OsString, Option<OsString>>);
 
 impl Environment {

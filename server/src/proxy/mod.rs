@@ -101,8 +101,8 @@ impl Proxy {
 /// Returns the user's own proxy. A shell that `emr-sim env` has set up has none: it names the proxy
 /// of a server that may have ended since.
 fn users_proxy() -> Matcher {
-    let shells = env::var_os(SHELLS_PROXY_VARIABLE);
-    if shells.is_some() && shells == env::var_os("HTTPS_PROXY") {
+    let set_by_env_command = env::var_os(SHELLS_PROXY_VARIABLE);
+    if set_by_env_command.is_some() && set_by_env_command == env::var_os("HTTPS_PROXY") {
         return Matcher::builder().build();
     }
     Matcher::from_env()

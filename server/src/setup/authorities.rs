@@ -20,21 +20,24 @@ pub(super) type Certificate = Vec<u8>;
 
 pub(super) struct Authorities {
     /// The proxy's certificate, in PEM form.
-    pub(super) proxys: String,
+    pub(super) proxy_certificate: String,
     /// The files of all the others, one after another.
-    pub(super) users: Vec<u8>,
+    pub(super) users_bundle: Vec<u8>,
     /// Whether the system's own are among them. If not, the bundle cannot take their place.
-    pub(super) has_systems: bool,
+    pub(super) includes_system: bool,
 }
 
 impl Authorities {
     /// `in_profiles` are the files of certificates that the user's profiles name.
-    pub(super) fn gather(proxys: &str, in_profiles: impl Iterator<Item = PathBuf>) -> Self {
-        let systems = openssl_probe::probe().cert_file;
-        let has_systems = systems.is_some();
+    pub(super) fn gather(
+        proxy_certificate: &str,
+        in_profiles: impl Iterator<Item = PathBuf>,
+    ) -> Self {
+        let system_file = openssl_probe::probe().cert_file;
+        let includes_system = system_file.is_some();
         let variables = OVERRIDING_VARIABLES.into_iter().chain([AWS_VARIABLE]);
         let in_variables = variables.flat_map(env::var_os).map(PathBuf::from);
-        let files = BTreeSet::from_iter(in_variables.chain(in_profiles).chain(systems));
+        let files = BTreeSet::from_iter(in_variables.chain(in_profiles).chain(system_file));
 
         // A file that cannot be read gave the user's clients no authority either.
         let contents = files
@@ -42,17 +45,20 @@ impl Authorities {
             .flat_map(|path| files_at(path))
             .flat_map(fs::read);
         Self {
-            proxys: proxys.to_owned(),
-            users: Vec::from_iter(BTreeSet::from_iter(contents)).join(&b'\n'),
-            has_systems,
+            proxy_certificate: proxy_certificate.to_owned(),
+            users_bundle: Vec::from_iter(BTreeSet::from_iter(contents)).join(&b'\n'),
+            includes_system,
         }
     }
 
     pub(super) fn write(&self, folder: &Path, environment: &mut Environment) -> io::Result<()> {
         let file = folder.join("authorities.pem");
-        fs::write(&file, [self.proxys.as_bytes(), &self.users].concat())?;
+        fs::write(
+            &file,
+            [self.proxy_certificate.as_bytes(), &self.users_bundle].concat(),
+        )?;
         environment.set(AWS_VARIABLE, &file);
-        if self.has_systems {
+        if self.includes_system {
             environment.set(SYSTEM_VARIABLE, &file);
         }
         for name in OVERRIDING_VARIABLES {

@@ -45,9 +45,11 @@ pub(super) fn write(
     let password = users_property(PASSWORD_PROPERTY).unwrap_or(USUAL_PASSWORD.to_owned());
     let sources = Sources::of_user(authorities, password.clone());
     // With only the proxy's authority, Java would no longer trust any other host.
-    if authorities.has_systems || sources.store.is_some() {
+    if authorities.includes_system || sources.store.is_some() {
         let mut certificates = sources.certificates();
-        certificates.extend(certificates_in_pem(authorities.proxys.as_bytes()));
+        certificates.extend(certificates_in_pem(
+            authorities.proxy_certificate.as_bytes(),
+        ));
         let file = folder.join("authorities.jks");
         fs::write(&file, trust_store(&certificates, &password))?;
         options.push(property_option(STORE_PROPERTY, &file.to_string_lossy()));
@@ -61,7 +63,7 @@ pub(super) fn write(
     Ok(())
 }
 
-/// A script may split these options at spaces and keep the quotes, so those come only if they must.
+/// Quotes the value only if it needs that, since a script that splits the options keeps any quotes.
 fn property_option(name: &str, value: &str) -> String {
     if value.contains([' ', '\'']) {
         format!("-D{name}=\"{value}\"")
@@ -105,7 +107,7 @@ impl Sources {
             .flat_map(|home| DEFAULT_STORES.map(|name| home.join(name)));
         let mut files = named.into_iter().chain(defaults);
         Self {
-            bundle: authorities.users.clone(),
+            bundle: authorities.users_bundle.clone(),
             store: files.find_map(|file| Some((file.clone(), fs::read(file).ok()?))),
             java_home,
             password,

@@ -26,7 +26,7 @@ pub use self::profiles::check_profile_name;
 use self::{authorities::Authorities, profiles::Profiles};
 use crate::process::Environment;
 
-/// A shell that has been pointed at a proxy for good has that proxy's URL in this variable too.
+/// `emr-sim env` also puts the proxy's URL here, so that a later server can tell it from the user's.
 pub(crate) const SHELLS_PROXY_VARIABLE: &str = "EMR_SIM_PROXY";
 const FAKE_SECRET: &str = "fake";
 

@@ -1,5 +1,5 @@
-//! Faults and events for every account, as a test adds them that cannot know which roles its
-//! client will assume.
+//! Faults and events for every account. A test cannot know which accounts its client will reach by
+//! assuming a role.
 
 use emr_sim_document::Mistake;
 

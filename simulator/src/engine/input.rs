@@ -146,7 +146,7 @@ impl<R: JournalReader> Simulator<R> {
         self.with_account(call.scope.account, |_, log, now| {
             let record = CallRecord {
                 operation: call.operation.into(),
-                caller: CallRecord::caller_of(Some(&call.caller)),
+                caller: CallRecord::caller_of(&call.caller),
                 account_time: now,
                 status: call.status,
                 not_simulated: call.not_simulated,

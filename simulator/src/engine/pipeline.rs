@@ -95,7 +95,7 @@ fn record_of(request: &Request, reply: &Reply, account_time: Time) -> Record {
     Record::Call(CallRecord {
         operation: reply.operation.clone(),
         request: Bytes::copy_from_slice(body),
-        caller: CallRecord::caller_of(request.principal.as_ref()),
+        caller: request.principal.as_ref().and_then(CallRecord::caller_of),
         waiter: request.is_from_waiter,
         account_time,
         status: reply.status,

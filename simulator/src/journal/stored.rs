@@ -86,9 +86,8 @@ pub(crate) struct CallRecord {
 
 impl CallRecord {
     /// Returns what a record keeps of a caller, which for an administrator is nothing.
-    pub(crate) fn caller_of(principal: Option<&Principal>) -> Option<Box<Principal>> {
-        let named = principal.filter(|principal| !principal.is_administrator());
-        named.cloned().map(Box::new)
+    pub(crate) fn caller_of(principal: &Principal) -> Option<Box<Principal>> {
+        (!principal.is_administrator()).then(|| Box::new(principal.clone()))
     }
 
     fn without_bodies(&self, header: &Header) -> Call {

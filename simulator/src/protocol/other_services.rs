@@ -81,7 +81,7 @@ fn caller_identity(caller: &Principal, region: &str) -> String {
     format!("<Arn>{arn}</Arn><UserId>{user_id}</UserId><Account>{account}</Account>")
 }
 
-/// Returns whose the keys are that a request to STS asks for: a role's, or else the caller's own.
+/// Returns who will own the keys that a request to STS asks for: a role, or else the caller.
 pub fn owner_of_keys(form: &[u8], caller: &Principal) -> Principal {
     let session = form_value(form, "RoleSessionName").unwrap_or_default();
     match form_value(form, "RoleArn") {

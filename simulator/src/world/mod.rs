@@ -153,7 +153,7 @@ pub(crate) struct Quotas {
 }
 
 impl World {
-    /// The message for a world that leaves it to a companion what exists, where there is none.
+    /// The message for a world that has `exists.from_companion`, when there is no companion.
     pub const NEEDS_COMPANION: &str =
         "`exists.from_companion` needs a companion; add `--companion moto`, or list what exists";
 
