@@ -1,4 +1,4 @@
-"""Writes the wire types, the model's constraints, the catalogue and AWS's domains from the pinned packages.
+"""Writes the wire types, the model's constraints, the catalogue, policies and routes from the pinned packages.
 
 pip install --no-deps -r generator/requirements.txt
 python generator/generate.py [--check]
@@ -11,6 +11,8 @@ from pathlib import Path
 import catalogue
 import domains
 import model
+import policies
+import s3
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -19,7 +21,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a file would change")
     check = parser.parse_args().check
-    files = model.files() | catalogue.files() | domains.files()
+    files = model.files() | catalogue.files() | domains.files() | policies.files() | s3.files()
     stale = [name for name, text in files.items() if not (ROOT / name).exists() or (ROOT / name).read_text() != text]
     for name in stale:
         print(f"{name} is out of date" if check else f"wrote {name}")

@@ -3,6 +3,7 @@
 mod args;
 mod aws_settings;
 mod commands;
+mod input;
 mod output;
 mod overwrite;
 mod signals;
@@ -67,6 +68,11 @@ enum Command {
   emr-sim exec --journal run.json -- python job.py
   emr-sim to-scenario run.json > bug.yaml")]
     ToScenario(to_scenario::Args),
+    /// Print the least IAM policy that allows the calls of some journals
+    #[command(after_help = "Example:
+  emr-sim exec --journal run.json -- python job.py
+  emr-sim policy run.json > policy.json")]
+    Policy(policy::Args),
     /// Show what would bring a cluster to its spec
     #[command(after_help = "Example:\n  emr-sim plan --check cluster.yaml")]
     Plan(plan::Args),
@@ -131,6 +137,7 @@ fn run_command(command: Command) -> anyhow::Result<ExitCode> {
         Command::Exec(args) => block_on(exec::main(args)),
         Command::Explore(args) => explore::main(&args),
         Command::ToScenario(args) => to_scenario::main(&args),
+        Command::Policy(args) => policy::main(&args),
         Command::Plan(args) => block_on(plan::main(args)),
         Command::Apply(args) => block_on(apply::main(args)),
         Command::Destroy(args) => block_on(destroy::main(args)),

@@ -71,3 +71,7 @@ pub(crate) fn counted(number: usize, noun: &str) -> String {
     let ending = if number == 1 { "" } else { "s" };
     format!("{number} {noun}{ending}")
 }
+
+pub(crate) fn print_note(note: &str) {
+    print_to_stderr(format_args!("{NOTICE}note{NOTICE:#}: {}", plain(note)));
+}

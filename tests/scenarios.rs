@@ -33,6 +33,7 @@ fn run_example(text: &str, rule: &Rule) -> Result<(Scenario, bool), Failed> {
     let has_applied = journal.entries.into_iter().any(|entry| match entry.kind {
         EntryKind::Call(call) => call.rule == Some(rule.id()),
         EntryKind::Change(change) => change.rule == Some(rule.id()) && !has_blank(change.reason),
+        EntryKind::SilentFailure(failure) => failure.rule == rule.id(),
         _ => false,
     });
     Ok((scenario, has_applied))

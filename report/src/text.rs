@@ -1,9 +1,11 @@
 //! Reports for a terminal. They are plain text; the binary adds colour.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use emr_sim_document::text::{one_line, plain};
-use emr_sim_simulator::journal::{Call, EntryKind, Recording, StoredEntry};
+use emr_sim_simulator::journal::{
+    Call, Change, Entry, EntryKind, Recording, StoredEntry, masked_request,
+};
 
 use crate::{
     checks::ReplyMembers,
@@ -11,6 +13,8 @@ use crate::{
 };
 
 const MAX_STATES_SHOWN: usize = 9;
+/// A run's summary names at most this many causes, which are the latest.
+const MAX_WHYS_SHOWN: usize = 10;
 /// A failure shows this many lines of calls.
 pub const LAST_CALLS_SHOWN: usize = 12;
 
@@ -83,6 +87,9 @@ pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
         let error = format!("{} {code}: {message}", call.status);
         return error.trim_end_matches(": ").to_owned();
     }
+    if let Some(url) = s3_url_in(stored) {
+        return format!("{} {url}", call.status);
+    }
     if call.status == 0 {
         return "no effect".to_owned();
     }
@@ -105,6 +112,68 @@ pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
     }
 }
 
+/// Returns the bucket and the key of a call to S3, as a URL.
+fn s3_url_in(stored: &StoredEntry) -> Option<String> {
+    stored.operation()?.strip_prefix("s3:")?;
+    let request = masked_request(stored.raw_bodies().0);
+    let key = request["Key"].as_str().or(request["Prefix"].as_str());
+    Some(format!(
+        "s3://{}/{}",
+        request["Bucket"].as_str()?,
+        key.unwrap_or_default()
+    ))
+}
+
+/// Says in one line what caused an entry's refusal or failure, if the entry names that.
+pub fn why(entry: &Entry) -> Option<String> {
+    let (what, why) = what_and_why(entry)?;
+    Some(why_line(&what, why))
+}
+
+fn why_line(what: &str, why: &str) -> String {
+    one_line(&format!("why {what}: {why}"))
+}
+
+fn what_and_why(entry: &Entry) -> Option<(String, &str)> {
+    Some(match &entry.kind {
+        EntryKind::Call(call) => (
+            format!("{} was refused", call.operation),
+            call.why.as_deref()?,
+        ),
+        // A cluster has the same cause from the moment that it starts to end.
+        EntryKind::Change(change) if change.to != "TERMINATED_WITH_ERRORS" => (
+            format!("{} {} failed", change.resource, change.id),
+            change.why.as_deref()?,
+        ),
+        EntryKind::SilentFailure(failure) => {
+            let cluster = entry.cluster.as_deref().unwrap_or_default();
+            (format!("{} ({cluster})", failure.outcome), &failure.why)
+        }
+        _ => return None,
+    })
+}
+
+/// Returns a line for each different cause in a run, and in what lies ahead of it.
+pub fn whys(recording: &Recording) -> Vec<String> {
+    let with_why = recording.entries.iter().filter(|stored| stored.has_why());
+    let entries = Vec::from_iter(with_why.map(StoredEntry::without_bodies));
+    let foreseen = recording.head.foreseen.iter().filter_map(|change| {
+        let Change {
+            resource, id, why, ..
+        } = change;
+        Some((format!("{resource} {id} will fail"), why.as_deref()?))
+    });
+    let mut told = BTreeSet::new();
+    let all = entries.iter().filter_map(what_and_why).chain(foreseen);
+    let latest = all
+        .rev()
+        .filter(|&(_, why)| told.insert(why))
+        .take(MAX_WHYS_SHOWN);
+    let mut lines = Vec::from_iter(latest.map(|(what, why)| why_line(&what, why)));
+    lines.reverse();
+    lines
+}
+
 /// Describes an entry, or returns `None` for one that is too minor to show.
 fn describe(stored: &StoredEntry) -> Option<String> {
     let entry = stored.without_bodies();
@@ -125,6 +194,7 @@ fn describe(stored: &StoredEntry) -> Option<String> {
             }
             text
         }
+        EntryKind::SilentFailure(failure) => format!("  * cluster {cluster}: {}", failure.outcome),
         EntryKind::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
         EntryKind::Fact(fact) => format!("  ? from the companion: {}", serde_json::json!(fact)),
         EntryKind::Run(run) => format!(
@@ -168,14 +238,19 @@ pub fn story(outcome: &Outcome) -> String {
         for line in lines(recording, entries.iter()) {
             text += &format!("  {line}\n");
         }
+        let with_why = entries.iter().filter(|stored| stored.has_why());
+        for line in with_why.filter_map(|stored| why(&stored.without_bodies())) {
+            text += &format!("    {line}\n");
+        }
     }
     text
 }
 
-/// Returns the last `count` lines of calls.
+/// Returns the last `count` lines of calls, and then the causes of what has failed.
 pub fn last_calls(recording: &Recording, count: usize) -> String {
-    let calls = lines(recording, recording.calls());
-    calls[calls.len().saturating_sub(count)..].join("\n")
+    let mut calls = lines(recording, recording.calls());
+    let last = calls.split_off(calls.len().saturating_sub(count));
+    [last, whys(recording)].concat().join("\n")
 }
 
 /// Explains a failure: its line, expected and actual, the last few calls, and how to see it again.

@@ -5,20 +5,6 @@ steps:
   - wait: TERMINATED_WITH_ERRORS
     expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
 ---
-name: service-role-invalid
-world: {exists: {roles: []}}
-steps:
-  - launch: {ServiceRole: missing-role}
-  - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
----
-name: instance-profile-without-trust
-world: {untrusted_profiles: [for-lambda]}
-steps:
-  - launch: {JobFlowRole: for-lambda}
-  - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
----
 name: subnet-unknown
 world: {exists: {subnets: []}}
 steps:
@@ -28,6 +14,13 @@ steps:
 ---
 name: subnet-without-route
 world: {subnets: {subnet-0a1b2c3d: {no_route: true}}}
+steps:
+  - launch: {Instances: {Ec2SubnetId: subnet-0a1b2c3d}}
+  - wait: TERMINATED_WITH_ERRORS
+    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
+---
+name: subnet-too-small
+world: {subnets: {subnet-0a1b2c3d: {free_addresses: 0}}}
 steps:
   - launch: {Instances: {Ec2SubnetId: subnet-0a1b2c3d}}
   - wait: TERMINATED_WITH_ERRORS
@@ -64,6 +57,36 @@ steps:
   - launch: {Instances: {Ec2SubnetId: subnet-0a1b2c3d, ServiceAccessSecurityGroup: sg-0a1b2c3d}}
   - wait: TERMINATED_WITH_ERRORS
     expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
+---
+name: service-access-port-closed
+world:
+  subnets: {subnet-0a1b2c3d: {private: true}}
+  security_groups: {sg-0a1b2c3f: {ingress: []}}
+steps:
+  - launch:
+      Instances:
+        Ec2SubnetId: subnet-0a1b2c3d
+        EmrManagedMasterSecurityGroup: sg-0a1b2c3d
+        EmrManagedSlaveSecurityGroup: sg-0a1b2c3e
+        ServiceAccessSecurityGroup: sg-0a1b2c3f
+  - wait: TERMINATED_WITH_ERRORS
+    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
+---
+name: security-group-in-other-vpc
+world:
+  subnets: {subnet-0a1b2c3d: {vpc: vpc-0a1b2c3d}}
+  security_groups: {sg-0a1b2c3d: {vpc: vpc-0a1b2c3e}}
+steps:
+  - launch: {Instances: {Ec2SubnetId: subnet-0a1b2c3d, AdditionalMasterSecurityGroups: [sg-0a1b2c3d]}}
+  - wait: TERMINATED_WITH_ERRORS
+    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
+---
+name: nodes-without-egress
+world: {security_groups: {sg-0a1b2c3d: {egress: false}}}
+steps:
+  - launch: {Instances: {EmrManagedMasterSecurityGroup: sg-0a1b2c3d, EmrManagedSlaveSecurityGroup: sg-0a1b2c3e}}
+  - advance: 1h
+  - {call: DescribeCluster, with: {ClusterId: "${cluster}"}, expect: {Cluster.Status.State: STARTING}}
 ---
 name: public-access-blocked
 world: {open_security_groups: {sg-0a1b2c3d: [8080]}}
@@ -200,16 +223,3 @@ steps:
     with: {ClusterId: "${cluster}"}
     until: {"InstanceGroups[1].Status.State": SUSPENDED}
     expect: {"InstanceGroups[1].RunningInstanceCount": 2}
----
-name: scaling-role-invalid
-world: {exists: {roles: [EMR_DefaultRole]}}
-steps:
-  - launch: {AutoScalingRole: missing-role}
-  - call: PutAutoScalingPolicy
-    with:
-      ClusterId: "${cluster}"
-      InstanceGroupId: "${core}"
-      AutoScalingPolicy: {Constraints: {MinCapacity: 1, MaxCapacity: 2}, Rules: []}
-  - poll: ListInstanceGroups
-    with: {ClusterId: "${cluster}"}
-    until: {"InstanceGroups[1].AutoScalingPolicy.Status.State": FAILED}

@@ -87,12 +87,6 @@ steps:
   - launch: {}
     error: {rule: service-unavailable}
 ---
-name: access-denied
-steps:
-  - fault: {operation: RunJobFlow, fault: access-denied}
-  - launch: {}
-    error: {rule: access-denied}
----
 name: scripted-error
 steps:
   - fault: {operation: ListClusters, fault: error, code: InvalidRequestException, message: Any words}

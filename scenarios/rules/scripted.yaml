@@ -47,27 +47,6 @@ steps:
   - wait: TERMINATED_WITH_ERRORS
     expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
 ---
-name: service-role-lacks-ec2-permissions
-world: {launches: [{failure: service-role-lacks-ec2-permissions}]}
-steps:
-  - launch: {}
-  - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
----
-name: service-access-port-closed
-world: {launches: [{failure: service-access-port-closed}]}
-steps:
-  - launch: {}
-  - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
----
-name: subnet-too-small
-world: {launches: [{failure: subnet-too-small}]}
-steps:
-  - launch: {}
-  - wait: TERMINATED_WITH_ERRORS
-    expect: {Cluster.Status.StateChangeReason.Code: VALIDATION_ERROR}
----
 name: subnet-without-route-to-sqs
 world: {launches: [{failure: subnet-without-route-to-sqs}]}
 steps:

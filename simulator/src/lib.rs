@@ -9,8 +9,10 @@ mod catalogue;
 mod clock;
 mod cluster;
 mod engine;
+mod iam;
 mod id;
 pub mod journal;
+mod least_policy;
 mod limits;
 pub mod outputs;
 pub mod protocol;
@@ -25,10 +27,13 @@ pub use catalogue::{aws_domains, is_aws_host};
 pub use clock::{ClientKind, Clock, CommonTime};
 pub use cluster::{context::StepRunner, nodes::is_cluster_host};
 pub use engine::{
-    Activity, Config, Control, ForwardedCall, History, Input, Occasion, S3Change, Simulator,
+    Activity, Config, Control, ForwardedCall, History, Input, Occasion, S3Change, SetupChange,
+    Simulator,
 };
+pub use iam::{Entity, Policy, TagMap, Trust};
 pub use id::{AccountId, ClusterId, Scope, StepId, digest};
 pub use journal::Journal;
+pub use least_policy::LeastPolicy;
 pub use limits::MAX_BODY_BYTES;
 pub use protocol::{
     Principal,
@@ -41,6 +46,6 @@ pub use wire::{
     untyped::{error_code, error_in, named_clusters},
 };
 pub use world::{
-    Command, Event, EventKind, Fault, FaultKind, StepResult, Subnet, Unused, World, bucket_in,
-    facts, launch_request, s3_path,
+    Command, Event, EventKind, Fault, FaultKind, IngressRule, Ports, SecurityGroup, StepResult,
+    Subnet, Unused, Vpc, World, bucket_in, facts, launch_request, s3_path,
 };

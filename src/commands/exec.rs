@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, env, ffi::OsString, io, path::PathBuf, process::ExitCode};
 
-use emr_sim_document::text::plain;
-use emr_sim_report::{Outcome, Verdict, checks::check_id};
+use emr_sim_document::text::{one_line, plain};
+use emr_sim_report::{Outcome, Verdict, checks::check_id, text};
 use emr_sim_server::{Session, SessionOptions, process::Program};
 use emr_sim_simulator::{
     Config,
@@ -56,7 +56,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
         keeps_recording: true,
         ..args.simulation.session_options()
     };
-    let mut session = Session::start(driver, options).await?;
+    let mut session = Session::start(driver.clone(), options).await?;
     let words = args.program.iter().map(PathBuf::from);
     let inputs: Vec<PathBuf> = words.chain(args.simulation.world.clone()).collect();
     args.reports.prepare(&inputs)?;
@@ -85,6 +85,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
             if has_poll_moved_time {
                 output::print_to_stderr(LIMITS_NOT_TESTED);
             }
+            print_taken_on_trust(&driver.taken_on_trust());
             judge(&mut outcome, exit_code, args.strict)
         }
         Err(error) => judge_not_run(&mut outcome, &error),
@@ -139,6 +140,9 @@ fn print_summary(outcome: &Outcome) {
         let finding = plain(&finding.to_string());
         output::print_to_stderr(format_args!("{NOTICE}finding{NOTICE:#} {finding}"));
     }
+    text::whys(recording)
+        .iter()
+        .for_each(output::print_to_stderr);
     let mut rules_told = BTreeSet::new();
     let mut calls = 0;
     let mut refusals = 0;
@@ -149,7 +153,8 @@ fn print_summary(outcome: &Outcome) {
         };
         let Some(rule) = call.rule else { continue };
         refusals += 1;
-        if let Some(way_out) = call.way_out
+        // A refusal that has a `why` is the user's own doing, and no guess of the simulator's.
+        if let (Some(way_out), None) = (call.way_out, call.why)
             && rules_told.insert(rule.clone())
         {
             let operation = &call.operation;
@@ -168,6 +173,15 @@ fn print_summary(outcome: &Outcome) {
         );
     }
     output::print_to_stderr(summary);
+}
+
+fn print_taken_on_trust(things: &[String]) {
+    if !things.is_empty() {
+        output::print_to_stderr(format_args!(
+            "emr-sim: taken on trust, since neither the world nor the companion describes them: {}",
+            one_line(&things.join(", "))
+        ));
+    }
 }
 
 fn warn_of_missed_calls(outcome: &Outcome, has_failed_handshake: bool) {

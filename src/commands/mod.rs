@@ -10,6 +10,7 @@ pub(crate) mod fixture;
 pub(crate) mod health;
 pub(crate) mod import;
 pub(crate) mod plan;
+pub(crate) mod policy;
 pub(crate) mod reconciling;
 pub(crate) mod rules;
 pub(crate) mod run;

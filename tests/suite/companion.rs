@@ -89,16 +89,25 @@ fn a_launch_that_could_not_be_checked_is_not_accepted_and_fails_a_scenario() {
     let folder = Folder::new().with("a.json", scenario);
     folder
         .run(&["run", "a.json", &companion.flag])
-        .shows(1, &["HeadObject with 500"]);
+        .shows(1, &["GetRole with 500"]);
 }
 
 #[test]
 fn the_companion_is_not_asked_what_the_world_says() {
-    let companion = StandIn::new(|_| 500);
+    // Only the companion can know which role a profile has.
+    let companion = StandIn::new(|asked| {
+        if asked.has("GetInstanceProfile") {
+            200
+        } else {
+            500
+        }
+    });
     let server = Served::new(&[&companion.flag]);
-    let lists = "roles: [service, scaling], instance_profiles: [profile], s3_objects: []";
-    let world = format!("exists: {{from_companion: true, {lists}}}");
-    server.control("PUT /_sim/world", &world);
+    let world = "
+        exists: {from_companion: true, s3_objects: []}
+        roles: {service: {}, scaling: {}, profile: {}}
+        bucket_policies: {data: {Statement: []}}";
+    server.control("PUT /_sim/world", world);
     assert!(launch(&server, [job(0)])["JobFlowId"].is_string());
 }
 

@@ -13,6 +13,7 @@ mod tests;
 
 use std::{borrow::Cow, ops::Range};
 
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use self::commands::Arguments;
@@ -33,6 +34,13 @@ pub fn mask_secrets(value: &mut Value) {
         Value::String(text) => mask_in_place(text),
         _ => {}
     }
+}
+
+/// Returns a copy of something with its secrets masked, or its default if the mask does not fit.
+pub fn masked<T: Serialize + DeserializeOwned + Default>(item: &T) -> T {
+    let mut value = serde_json::json!(item);
+    mask_secrets(&mut value);
+    serde_json::from_value(value).unwrap_or_default()
 }
 
 /// Masks the secrets in a value that goes by a name, such as the end of a path.

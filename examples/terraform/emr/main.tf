@@ -5,8 +5,14 @@ variable "instance_profile" {
   default     = ""
 }
 
+locals {
+  # AmazonEMRServicePolicy_v2 works only with this tag on the cluster, its subnet and its VPC.
+  tags = { for-use-with-amazon-emr-managed-policies = "true" }
+}
+
 resource "aws_vpc" "main" {
   cidr_block = "10.0.0.0/16"
+  tags       = local.tags
 }
 
 resource "aws_internet_gateway" "main" {
@@ -23,6 +29,7 @@ resource "aws_subnet" "main" {
   vpc_id            = aws_vpc.main.id
   cidr_block        = "10.0.1.0/24"
   availability_zone = "us-east-2c"
+  tags              = local.tags
 }
 
 resource "aws_iam_role" "for" {
@@ -32,6 +39,20 @@ resource "aws_iam_role" "for" {
     Version   = "2012-10-17"
     Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = each.value } }]
   })
+}
+
+resource "aws_iam_role_policy_attachment" "service" {
+  role       = aws_iam_role.for["service"].name
+  policy_arn = "arn:aws:iam::aws:policy/service-role/AmazonEMRServicePolicy_v2"
+}
+
+resource "aws_iam_role_policy" "for" {
+  for_each = {
+    service = { Action = "iam:PassRole", Resource = aws_iam_role.for["nodes"].arn }
+    nodes   = { Action = "s3:PutObject", Resource = "${aws_s3_bucket.logs.arn}/*" }
+  }
+  role   = aws_iam_role.for[each.key].name
+  policy = jsonencode({ Version = "2012-10-17", Statement = [merge({ Effect = "Allow" }, each.value)] })
 }
 
 resource "aws_iam_instance_profile" "nodes" {
@@ -49,7 +70,8 @@ resource "aws_emr_cluster" "etl" {
   applications  = ["Spark"]
   service_role  = aws_iam_role.for["service"].arn
   log_uri       = "s3://${aws_s3_bucket.logs.bucket}/"
-  depends_on    = [aws_route.out]
+  tags          = local.tags
+  depends_on    = [aws_route.out, aws_iam_role_policy_attachment.service, aws_iam_role_policy.for]
 
   ec2_attributes {
     subnet_id        = aws_subnet.main.id

@@ -2,7 +2,7 @@
 
 use emr_sim_document::text::one_line;
 use emr_sim_simulator::journal::{
-    Call, Change, ControlUse, Entry, EntryKind, RealStepRun, StoredEntry,
+    Call, Change, ControlUse, Entry, EntryKind, RealStepRun, SilentFailure, StoredEntry,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -86,6 +86,7 @@ pub(super) fn describe(entry: &Entry, stored: &StoredEntry) -> Description {
     match &entry.kind {
         EntryKind::Call(call) => describe_call(entry, call, stored),
         EntryKind::Change(change) => describe_change(change),
+        EntryKind::SilentFailure(failure) => describe_silent_failure(failure),
         EntryKind::Run(run) => describe_run(run),
         EntryKind::Event(cause) => {
             event(&format!("From outside: {}", cause.event)).with_members(&json!(cause))
@@ -122,6 +123,8 @@ fn describe_call(entry: &Entry, call: &Call, stored: &StoredEntry) -> Descriptio
         rule: call.rule.clone(),
         ..Description::new(kind, &call.operation)
     };
+    description.add_fact("Why", call.why.as_ref());
+    description.add_fact("Caller", call.caller.as_ref());
     description.add_fact("Fault", call.fault);
     if !call.was_answered() {
         description.add_fact("Answer", Some("The client never got it."));
@@ -146,9 +149,20 @@ fn describe_change(change: &Change) -> Description {
         rule: change.rule.clone(),
         ..Description::new(kind, &change.to)
     };
+    description.add_fact("Why", change.why.as_ref());
     description.add_fact("Code", change.code.as_ref());
     description.add_fact("Exit code", change.exit_code);
     description.add_fact("Logs", change.log.as_ref());
+    description
+}
+
+fn describe_silent_failure(failure: &SilentFailure) -> Description {
+    let mut description = Description {
+        result: line(&failure.outcome),
+        rule: Some(failure.rule.clone()),
+        ..Description::new(ItemKind::Failure, "A failure that EMR does not report")
+    };
+    description.add_fact("Why", Some(&failure.why));
     description
 }
 

@@ -16,6 +16,7 @@ pub(crate) struct Step {
     pub(crate) action: StepAction,
     pub(crate) region: Option<String>,
     pub(crate) account: Option<AccountId>,
+    pub(crate) caller: Option<String>,
     pub(crate) expect: Map<String, Value>,
     pub(crate) error: Option<WantedError>,
     pub(crate) save: BTreeMap<String, String>,
@@ -90,7 +91,7 @@ pub(crate) enum Reconcile {
 pub(crate) enum ControlStep {
     Advance(Span),
     Event(Event),
-    Fact(Fact),
+    Fact(Box<Fact>),
     Fault(Fault),
     World(Box<World>),
     Calm,
@@ -114,12 +115,15 @@ const CALLING: &[&str] = &["expect", "error", "save", "region", "account"];
 const VERBS: [Verb; 17] = [
     Verb {
         key: "launch",
-        companions: &[CALLING],
+        companions: &[CALLING, &["caller"]],
         read: |step| Some(StepAction::Api(ApiAction::Launch(step.launch.clone()?))),
     },
     Verb {
         key: "call",
-        companions: &[CALLING, &["with", "body", "service", "waiter", "look"]],
+        companions: &[
+            CALLING,
+            &["with", "body", "service", "waiter", "look", "caller"],
+        ],
         read: |step| {
             Some(StepAction::Api(ApiAction::Call {
                 operation: step.call.clone()?,
@@ -132,7 +136,7 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "poll",
-        companions: &[CALLING, &["with", "until"]],
+        companions: &[CALLING, &["with", "until", "caller"]],
         read: |step| {
             Some(StepAction::Api(ApiAction::Poll {
                 operation: step.poll.clone()?,
@@ -143,7 +147,7 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "wait",
-        companions: &[CALLING],
+        companions: &[CALLING, &["caller"]],
         read: |step| {
             Some(StepAction::Api(ApiAction::Wait(
                 step.wait.as_ref()?.all().to_vec(),
@@ -211,7 +215,11 @@ const VERBS: [Verb; 17] = [
     Verb {
         key: "fact",
         companions: &[&["region", "account"]],
-        read: |step| Some(StepAction::Control(ControlStep::Fact(step.fact.clone()?))),
+        read: |step| {
+            Some(StepAction::Control(ControlStep::Fact(
+                step.fact.clone()?.into(),
+            )))
+        },
     },
     Verb {
         key: "world",
@@ -270,6 +278,7 @@ impl Step {
             action,
             region: written.region.clone(),
             account: account.map_err(|message| Mistake::new("account", message))?,
+            caller: written.caller.clone(),
             expect: written.expect.clone(),
             error: written.error.clone(),
             save: written.save.clone(),
@@ -318,6 +327,7 @@ impl Step {
             }
             _ if self.runs_program() => Some(self.verb),
             _ if self.account.is_some() => Some("account"),
+            _ if self.caller.is_some() => Some("caller"),
             StepAction::Api(ApiAction::Call {
                 service: Some(_), ..
             }) => Some("service"),

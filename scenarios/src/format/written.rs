@@ -115,6 +115,8 @@ optional_keys! {
         timeout: Option<Span>,
         region: Option<String>,
         account: Option<String>,
+        /// Who signs the call: a role's name, or the ARN of a user or of a role's session.
+        caller: Option<String>,
         /// JMESPath expressions, and the values that they must come to have.
         until: Map<String, Value>,
         /// JMESPath expressions, and the values that they must have.

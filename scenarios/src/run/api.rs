@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use emr_sim_simulator::{ClientKind, Input, Request, launch_request};
+use emr_sim_simulator::{ClientKind, Input, Principal, Request, launch_request};
 use serde_json::{Map, Value, json};
 
 use super::{
     Runner,
     answer::{CallError, StepAnswer, StepFailure},
 };
-use crate::format::{ApiAction, Body, Step, StepAction};
+use crate::format::{ApiAction, Body, Step, StepAction, variables};
 
 const MAX_POLLS: usize = 20_000;
 
@@ -116,6 +116,10 @@ impl Runner<'_> {
             _ => None,
         };
         let mut request = Request::new(header, body.as_bytes());
+        if let Some(caller) = &step.caller {
+            let caller = variables::fill_text(caller, &self.variables);
+            request.principal = Some(Principal::named(&caller, account));
+        }
         if only_looks {
             request.client = ClientKind::Onlooker;
         }
@@ -144,6 +148,15 @@ impl Runner<'_> {
         }
         for kind in ["InstanceGroup", "InstanceFleet"] {
             let answer = self.send(step, &format!("List{kind}s"), &request).await;
+            if answer
+                .error
+                .as_ref()
+                .is_some_and(|error| error.code == "AccessDeniedException")
+            {
+                let message =
+                    format!("`${{{role}}}` needs List{kind}s, which the caller is denied");
+                return Err(StepFailure::new(message));
+            }
             let mut sets = answer.result[format!("{kind}s")]
                 .as_array()
                 .into_iter()

@@ -1,23 +1,51 @@
-"""Makes the moto server that emr-sim starts load AWS's managed policies only when they are needed.
+"""Gives moto's IAM what EMR's permissions depend on, in the server that emr-sim starts and under `@mock_aws`.
 
-moto would load them for each account, on its first call to any service, and again after every reset. That takes a third
-of a second.
+AWS's managed policies are loaded, but only when they are first needed. moto would either leave them out, or load them
+for each account and after every reset, which takes a third of a second.
 """
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import _emr_sim_moto_stacks
 from _emr_sim_patches import Patches
+
+_IAM_MODULE = "moto.iam.models"
 
 _loading = threading.RLock()
 
 
-def install() -> None:
-    Patches().after_import("moto.iam.models", _put_off_policies)
+def install(is_wanted: Callable[[], bool] = lambda: True) -> None:
+    """While `is_wanted` gives false, moto answers as it does without emr-sim."""
+
+    def patch(module: ModuleType) -> None:
+        _turn_policies_on(module, is_wanted)
+        _put_off_policies(module)
+        _emr_sim_moto_stacks.install(module, is_wanted)
+
+    Patches().after_import(_IAM_MODULE, patch)
+
+
+def load_policies_where_left_out() -> None:
+    """Gives the policies to the accounts that have used IAM's policies before those were wanted."""
+    for partitions in getattr(sys.modules.get(_IAM_MODULE), "iam_backends", {}).values():
+        for backend in dict.values(partitions) if isinstance(partitions, dict) else []:
+            if vars(backend).get("aws_managed_policies") == [] and "aws_managed_policies" in vars(type(backend)):
+                del backend.aws_managed_policies
+                backend.managed_policies.update({policy.arn: policy for policy in backend.aws_managed_policies})
+
+
+def _turn_policies_on(module: Any, is_wanted: Callable[[], bool]) -> None:
+    # Up to version 4, moto has no such setting, and always loads them.
+    is_set = getattr(module, "load_iam_aws_managed_policies", None)
+    if is_set and "MOTO_IAM_LOAD_MANAGED_POLICIES" not in os.environ:
+        module.load_iam_aws_managed_policies = lambda: is_wanted() or is_set()
 
 
 class _OnFirstUse:

@@ -14,6 +14,7 @@ use axum::{
 };
 use emr_sim_simulator::{AccountId, Scope, is_aws_host};
 use http_body_util::LengthLimitError;
+use roxmltree::{Document, Node};
 use tokio::net::TcpStream;
 
 use crate::fetch::{self, HttpClient};
@@ -74,6 +75,11 @@ pub(crate) struct CompanionReply {
 impl CompanionReply {
     pub(super) fn text(&self) -> &str {
         str::from_utf8(&self.body).unwrap_or_default()
+    }
+
+    /// Returns what `read` makes of the root of the answer's XML, if it is XML.
+    pub(super) fn read<T>(&self, read: impl FnOnce(Node) -> Option<T>) -> Option<T> {
+        read(Document::parse(self.text()).ok()?.root())
     }
 
     /// Returns an error if the companion broke on the call. A 501 only says that it lacks the

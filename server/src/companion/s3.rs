@@ -21,6 +21,14 @@ pub(crate) fn request(method: Method, url: &str) -> request::Builder {
     Request::builder().method(method).uri(format!("/{path}"))
 }
 
+/// Starts a GetBucketPolicy.
+pub(super) fn request_for_policy(bucket: &str) -> request::Builder {
+    Request::get(format!(
+        "/{}?policy",
+        utf8_percent_encode(bucket, ESCAPED_IN_KEY)
+    ))
+}
+
 /// Returns the bucket of an `s3://` URL, unless that was left out, as by a variable that is not
 /// set. An emulator may break on such a URL.
 pub(super) fn bucket_of(url: &str) -> Option<&str> {

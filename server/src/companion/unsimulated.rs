@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::{
     client::{Companion, CompanionError, CompanionReply},
-    lookup::{list, texts},
     s3::{self, S3Address},
+    xml::{list, texts},
 };
 
 const NESTED_STACK: &str = "AWS::CloudFormation::Stack";

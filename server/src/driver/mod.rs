@@ -5,11 +5,13 @@
 
 mod callers;
 mod delivery;
+mod lookups;
 mod problems;
 mod steps;
 mod turns;
 
 use std::{
+    collections::BTreeSet,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -26,10 +28,7 @@ use emr_sim_simulator::{
 use parking_lot::{Mutex, MutexGuard};
 
 use self::{callers::KeyOwners, problems::Problems, steps::RealSteps, turns::Turns};
-use crate::{
-    BoxFuture,
-    companion::{Companion, CompanionLease, CompanionSource, lookup},
-};
+use crate::companion::{Companion, CompanionLease, CompanionSource};
 
 /// A request waits this long for a write that it may itself be holding up. Going on without it
 /// could hide a log, so a companion that is only slow is given time.
@@ -57,6 +56,7 @@ pub struct Driver {
     sending: Turns,
     unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
     key_owners: KeyOwners,
+    taken_on_trust: Mutex<BTreeSet<String>>,
     pub(crate) steps: RealSteps,
     pub(crate) problems: Problems,
 }
@@ -90,6 +90,7 @@ impl Driver {
             sending: Turns::new(PATIENCE_FOR_EVENTS),
             unsent_events: Mutex::default(),
             key_owners: KeyOwners::default(),
+            taken_on_trust: Mutex::default(),
             steps: RealSteps::default(),
             problems: Problems::default(),
         }
@@ -186,33 +187,5 @@ impl Driver {
         for problem in problems {
             self.problems.fail(&problem);
         }
-    }
-
-    /// Answers the simulator's questions. An error means that the companion has failed, and has
-    /// been reported.
-    pub(crate) fn look_up(&self, occasion: Occasion) -> BoxFuture<'_, Result<(), String>> {
-        let is_for_request = matches!(occasion, Occasion::Request(_));
-        let questions = self.lock().questions(occasion);
-        Box::pin(async move {
-            let Some(companion) = self.companion() else {
-                if is_for_request && questions.iter().any(|(_, question)| question.is_strict) {
-                    self.problems.fail(World::NEEDS_COMPANION);
-                    return Err(World::NEEDS_COMPANION.to_owned());
-                }
-                return Ok(());
-            };
-            for (scope, question) in questions {
-                let fact = match lookup::answer(companion, &scope, &question).await {
-                    Ok(fact) => fact,
-                    Err(error) => {
-                        self.problems.report(error)?;
-                        // What the companion will not speak of is taken to exist.
-                        question.found()
-                    }
-                };
-                self.lock().apply(Input::Fact(scope, fact));
-            }
-            Ok(())
-        })
     }
 }

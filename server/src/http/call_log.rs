@@ -9,7 +9,8 @@ use std::{
     time::Duration,
 };
 
-use emr_sim_simulator::{AccountId, ForwardedCall, Reply, Scope, Time};
+use emr_sim_report::text;
+use emr_sim_simulator::{AccountId, ForwardedCall, Reply, Scope, Time, journal::StoredEntry};
 use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuard};
 
 /// New lines are dropped while this many are waiting.
@@ -49,11 +50,20 @@ impl CallLog {
         }
         if let Some(fault) = reply.fault {
             line += &format!(" (fault: {fault})");
-        }
-        if let Some(way_out) = reply.rule.and_then(|rule| rule.way_out()) {
+        } else if let Some(way_out) = reply.rule.and_then(|rule| rule.way_out()) {
             line += &format!(" ({way_out})");
         }
         self.add(line);
+    }
+
+    /// Adds a line for each of these entries that names a cause.
+    pub(super) fn add_whys(&self, entries: &[StoredEntry]) {
+        for entry in entries.iter().map(StoredEntry::without_bodies) {
+            if let Some(line) = text::why(&entry) {
+                let region = entry.region.unwrap_or_default();
+                self.add(format!("{} {} {region} {line}", entry.time, entry.account));
+            }
+        }
     }
 
     pub(super) fn add_forwarded(&self, time: Time, call: &ForwardedCall) {

@@ -134,6 +134,8 @@ async fn handle_and_hold(server: &Server, mut request: Request<'_>) -> Reply {
         if let Some(log) = &server.log {
             let account = request.caller(server.driver.config.account).account;
             log.add_reply(account, request.region, &reply);
+            let entries = server.driver.lock().poll_whys();
+            log.add_whys(&entries);
         }
         let is_held = reply.waits_for_real_step && Instant::now() < deadline;
         if !is_held || timeout_at(deadline, step_ended).await.is_err() {

@@ -10,7 +10,7 @@ use axum::{
 };
 use emr_sim_simulator::{
     AccountId, ForwardedCall, Input, Occasion, Principal, Request, Scope, Service, Time,
-    protocol::{companion_failed, form_value},
+    protocol::{companion_failed, form_value, role_in},
 };
 
 use super::{
@@ -91,9 +91,13 @@ pub(super) async fn forward(
         body = content.clone().into();
     }
     let operation = operation_name(&head, &service, &content);
-    let s3_change = match service.as_str() {
-        "s3" => s3::change(&head, &content),
-        _ => None,
+    let (resource, s3_change) = match service.as_str() {
+        "s3" => (
+            Some(s3::resource(&head, &content)),
+            s3::change(&head, &content),
+        ),
+        "sts" => (role_in(&content), None),
+        _ => (None, None),
     };
 
     // Whatever EMR has written by now must be there for this request to see.
@@ -143,13 +147,18 @@ pub(super) async fn forward(
         scope,
         caller: caller.clone(),
         operation: format!("{service}:{operation}"),
+        resource,
         status: response.status().as_u16(),
         not_simulated,
     };
     if let Some(log) = &server.log {
         log.add_forwarded(driver.lock().now(forwarded.scope.account), &forwarded);
     }
+    let setup_change = forwarded.change();
     driver.lock().apply(Input::Forwarded(forwarded));
+    if let Some(change) = setup_change {
+        let _ = driver.look_up(Occasion::SetupChange(change)).await;
+    }
     if let Some(clock) = &server.shared_clock {
         clock.note_forwarded_call();
     }
@@ -211,7 +220,7 @@ fn operation_name(head: &Parts, service: &str, form: &[u8]) -> String {
         .split_once("/operation/")
         .map(|(_, name)| name);
     let name = if service == "s3" {
-        s3::operation(head)
+        s3::operation(head).map(str::to_owned)
     } else {
         let named = from_target.or(from_path).map(str::to_owned);
         named.or_else(|| form_value(form, "Action"))

@@ -38,6 +38,7 @@ const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/work.cjs",
     "python/sitecustomize.py",
     "python/_emr_sim_moto.py",
+    "python/_emr_sim_moto_stacks.py",
     "python/_emr_sim_patches.py",
     "python/_emr_sim_profiles.py",
     "python/_emr_sim_clock/__init__.py",

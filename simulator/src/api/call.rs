@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, str::FromStr};
 
-use super::{ApiResult, admission, page::Pager};
+use super::{ApiResult, access::Caller, admission, page::Pager};
 use crate::{
     clock::{Arrival, Watch},
     cluster::{Cluster, ScheduledEvent, context::Context, index::ClusterIndex},
@@ -12,7 +12,7 @@ use crate::{
     rules,
     time::Time,
     wire::Operation,
-    world::{FaultEffect, LaunchEntries, World, facts::Surroundings},
+    world::{FaultEffect, LaunchEntries, Surroundings, World},
 };
 
 /// The cluster that a call turned out to be about, and that cluster's own time.
@@ -46,6 +46,8 @@ pub(crate) struct Call<'a> {
     pub(crate) world_since: Time,
     pub(crate) scheduled_events: &'a [ScheduledEvent],
     pub(crate) launch_entries: &'a mut LaunchEntries,
+    /// Whether the account has the role with which EMR cleans up.
+    pub(crate) has_linked_role: &'a mut bool,
     /// The account's time.
     pub(crate) now: Time,
     pub(crate) seed: u64,
@@ -140,6 +142,10 @@ impl Call<'_> {
             world: self.world,
             facts: &self.region.common.facts,
         }
+    }
+
+    pub(crate) fn as_caller(&self) -> Caller<'_> {
+        Caller::new(self.caller, self.region, self.world, self.now)
     }
 
     pub(super) fn region_name(&self) -> &str {

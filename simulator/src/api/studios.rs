@@ -3,6 +3,7 @@
 use super::{ApiResult, Call, Done, page::DEFAULT_PAGE_SIZE};
 use crate::{
     cluster::tags::Tags,
+    iam::{Actor, Resource, service_names},
     id::Scope,
     region::{Studio, StudioDefinition},
     rules,
@@ -14,11 +15,17 @@ const MAX_SUBNETS: usize = 5;
 
 /// Checks the service role of a Studio or of a notebook execution.
 pub(super) fn check_service_role(call: &Call, role: &str) -> ApiResult<()> {
-    if !call.surroundings().has(Subject::Role, role) {
-        let arn = call.region.scope.iam_arn("role", role);
-        call.world.enforce(&rules::EDITOR_ROLE_UNKNOWN, [&arn])?;
+    let (surroundings, scope) = (call.surroundings(), &call.region.scope);
+    let refused = || {
+        let arn = scope.iam_arn("role", role);
+        call.world.enforce(&rules::EDITOR_ROLE_UNKNOWN, [&arn])
+    };
+    if !surroundings.has(Subject::Role, role) {
+        return refused();
     }
-    Ok(())
+    let emr = surroundings.judge(Actor::Service(service_names::EMR), scope, call.now);
+    let trusted = emr.check_may_assume(surroundings.role(role), Resource::Unknown, None);
+    trusted.or_else(|why| refused().map_err(|refusal| refusal.because(why)))
 }
 
 fn check_subnets(call: &Call, subnets: &[String]) -> ApiResult<()> {

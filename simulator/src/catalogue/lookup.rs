@@ -105,6 +105,11 @@ fn recorded_zones(region: &str) -> &'static [Zone] {
     region_facts(region).map_or(&[], |facts| facts.zones)
 }
 
+/// Returns the name and the document of each of AWS's managed policies that is built in.
+pub(crate) fn managed_policies() -> impl Iterator<Item = (&'static str, &'static str)> {
+    super::policies::POLICIES.iter().copied()
+}
+
 /// Returns the partition of a region, such as `aws` or `aws-us-gov`.
 pub(crate) fn partition(region: &str) -> &'static str {
     for (region_prefix, partition) in facts::PARTITIONS {

@@ -82,7 +82,7 @@ fn next_change(
 ) -> Option<NextChange> {
     if let Some(forecast) = polls.forecast()
         && forecast.reach == reach
-        && forecast.vcpus_elsewhere == context.vcpus_elsewhere
+        && forecast.elsewhere == context.elsewhere
         && forecast.change.is_none_or(|next| next.time > cluster.now())
     {
         return forecast.change;
@@ -102,7 +102,7 @@ fn next_change(
     });
     polls.set_forecast(ReadForecast {
         reach,
-        vcpus_elsewhere: context.vcpus_elsewhere,
+        elsewhere: context.elsewhere,
         change,
     });
     change

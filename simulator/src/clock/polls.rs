@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::watch::Reach;
+use crate::cluster::context::Elsewhere;
 use crate::time::Time;
 
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
@@ -61,7 +62,7 @@ pub(super) struct NextChange {
 pub(super) struct ReadForecast {
     pub(super) reach: Reach,
     /// Other clusters use up the same quota, and so can change this one's future.
-    pub(super) vcpus_elsewhere: u64,
+    pub(super) elsewhere: Elsewhere,
     /// This is `None` if the read will never show anything else.
     pub(super) change: Option<NextChange>,
 }
@@ -273,7 +274,7 @@ mod tests {
     fn a_forecast_lasts_until_the_read_shows_something_new_or_the_future_changes() {
         let never = ReadForecast {
             reach: Reach::NextChange,
-            vcpus_elsewhere: 0,
+            elsewhere: Elsewhere::default(),
             change: None,
         };
         let forecast_after = |act: fn(&mut PollHistory)| {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::context::Context;
+use super::{context::Context, node_role::NodeRole};
 use crate::{
     rules,
-    world::{Command, NodeOrigin, facts::Subject, s3_path},
+    world::{Command, Direction, FileUse, NodeOrigin, facts::Subject, s3_path},
 };
 
 /// AWS gives no limit. In reports, an action of over 40 minutes worked, and one had failed by 47.
@@ -24,16 +24,21 @@ pub(crate) struct FailedAction {
     pub(crate) problem: Problem,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Problem {
-    NotDownloaded,
+    /// The text says why.
+    NotDownloaded(String),
     TimedOut,
     /// The action ended with this exit code.
     Exited(u32),
 }
 
 /// Works out how the actions would run now. It changes nothing.
-pub(crate) fn run(actions: &[Command], nodes: NodeOrigin, context: &Context) -> BootstrapRun {
+pub(crate) fn run(
+    actions: &[Command],
+    nodes: NodeOrigin,
+    role: &NodeRole,
+    context: &Context,
+) -> BootstrapRun {
     let usual_duration = context.timings().bootstrap_action();
     let mut duration = Duration::ZERO;
     for (index, action) in actions.iter().enumerate() {
@@ -44,10 +49,14 @@ pub(crate) fn run(actions: &[Command], nodes: NodeOrigin, context: &Context) -> 
                 problem,
             })
         };
-        if !can_download(&action.program, context) {
+        if let Err(why) = check_download(&action.program, role, context)
+            && !context
+                .world
+                .is_disabled(rules::BOOTSTRAP_DOWNLOAD_FAILED.rule())
+        {
             return BootstrapRun {
                 duration: duration + usual_duration,
-                failure: failed(Problem::NotDownloaded),
+                failure: failed(Problem::NotDownloaded(why)),
             };
         }
         let outcome = context.world.bootstrap_outcome(action, nodes);
@@ -76,12 +85,24 @@ pub(crate) fn run(actions: &[Command], nodes: NodeOrigin, context: &Context) -> 
     }
 }
 
-/// AWS's own bucket of scripts is in the commercial partition, and the others cannot reach it.
-fn can_download(script: &str, context: &Context) -> bool {
+/// The error says why a script cannot be fetched.
+fn check_download(script: &str, role: &NodeRole, context: &Context) -> Result<(), String> {
     let is_in_aws_bucket =
         s3_path(script).is_some_and(|path| path.starts_with("elasticmapreduce/"));
     if is_in_aws_bucket && context.scope.partition() != "aws" {
-        return false;
+        return Err(format!("{script} is in AWS's commercial partition"));
     }
-    context.surroundings().has(Subject::S3Object, script)
+    if !context.surroundings().has(Subject::S3Object, script) {
+        return Err(format!("{script} does not exist"));
+    }
+    FileUse::of_object(script, Direction::Read).map_or(Ok(()), |file| role.check_file(file))
+}
+
+impl BootstrapRun {
+    /// Returns whether the action with this number, counted from 1, could not be fetched.
+    pub(crate) fn could_not_fetch(&self, number: usize) -> bool {
+        self.failure.as_ref().is_some_and(|failed| {
+            failed.number == number && matches!(failed.problem, Problem::NotDownloaded(_))
+        })
+    }
 }

@@ -1,12 +1,11 @@
 //! What a cluster can see beyond itself.
 
+use std::collections::BTreeSet;
+
 use super::public_access::PublicAccess;
 use crate::{
     id::Scope,
-    world::{
-        EntryUses, Timings, World,
-        facts::{Facts, Surroundings},
-    },
+    world::{EntryUses, Surroundings, Timings, World, facts::Facts},
 };
 
 /// Who decides how a step ends, if no entry of the world does.
@@ -28,6 +27,16 @@ pub(crate) struct RegionCommon {
     pub(crate) entry_uses: EntryUses,
     pub(crate) step_runner: StepRunner,
     pub(crate) public_access: PublicAccess,
+    /// The names of the networks in which EMR has made its own security groups.
+    pub(crate) networks_with_emr_groups: BTreeSet<String>,
+}
+
+/// What a region's other clusters take up, of what one cluster shares with them.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Elsewhere {
+    pub(crate) vcpus: u64,
+    /// The addresses that their nodes have in the one cluster's subnet.
+    pub(crate) addresses: u64,
 }
 
 impl RegionCommon {
@@ -35,13 +44,13 @@ impl RegionCommon {
         &'a self,
         scope: &'a Scope,
         world: &'a World,
-        vcpus_elsewhere: u64,
+        elsewhere: Elsewhere,
     ) -> Context<'a> {
         Context {
             scope,
             world,
             common: self,
-            vcpus_elsewhere,
+            elsewhere,
         }
     }
 }
@@ -51,8 +60,7 @@ pub(crate) struct Context<'a> {
     pub(crate) scope: &'a Scope,
     pub(crate) world: &'a World,
     pub(crate) common: &'a RegionCommon,
-    /// The vCPUs of the region's other clusters, which count towards the same quota.
-    pub(crate) vcpus_elsewhere: u64,
+    pub(crate) elsewhere: Elsewhere,
 }
 
 impl<'a> Context<'a> {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     time::Time,
     wire::{Named, StepState},
-    world::{CommandOutcome, NodeOrigin, end_of_output, s3_path},
+    world::{CommandOutcome, NodeOrigin, OutcomeCause, end_of_output, s3_path},
 };
 
 impl Cluster {
@@ -34,11 +34,14 @@ impl Cluster {
                 };
                 let code = self.reason.code.map(Named::name);
                 transition.reason = self.reason_message().map(Box::from);
+                let failure = self.reason.failure.as_ref();
+                transition.why = failure.and_then(|failure| failure.why.clone());
                 transition.details = Some(Box::new(Details { code, ..details }));
             }
             (&Resource::Step(id), AnyState::Step(state)) if state.is_end() => {
                 if let Some(step) = self.steps.get(id) {
                     transition.reason = step.reason(self.logs()).map(Box::from);
+                    transition.why = why_step_failed(step);
                     transition.details = self.details_of_step(step).map(Box::new);
                 }
             }
@@ -100,6 +103,18 @@ impl Cluster {
         }
         states
     }
+}
+
+fn why_step_failed(step: &Step) -> Option<Box<str>> {
+    let outcome = step
+        .outcome()
+        .filter(|_| step.state() == StepState::Failed)?;
+    let missing = match outcome.cause {
+        OutcomeCause::MissingJar => &step.command().program,
+        OutcomeCause::MissingScript => step.command().script()?,
+        _ => return outcome.failure.as_ref()?.why.clone(),
+    };
+    Some(format!("{missing} does not exist").into())
 }
 
 fn details_of(outcome: &CommandOutcome) -> Details {

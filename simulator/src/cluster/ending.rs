@@ -4,7 +4,7 @@ use super::{
     Cluster,
     context::Context,
     interactive::{InteractiveSession, Notebook},
-    state::{Reason, Trigger},
+    state::{Reason, Stage, Trigger},
     timers::{Resource, Timer},
 };
 use crate::{
@@ -31,7 +31,7 @@ impl Cluster {
     pub(crate) fn ends_by_itself(&self) -> bool {
         let settings = &self.settings;
         let times_out = settings.idle_timeout.is_some() && !settings.termination_protected;
-        !settings.keep_alive || times_out
+        self.stage != Stage::CutOff && (!settings.keep_alive || times_out)
     }
 
     fn is_idle(&self) -> bool {

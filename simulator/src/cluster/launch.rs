@@ -32,6 +32,10 @@ pub(crate) struct Launch {
     /// The `dfs.replication` that holds unless a configuration gives another.
     pub(crate) default_replication: u32,
     pub(crate) security_configuration: Option<String>,
+    /// Whether that has some jobs reach S3 with other roles than the instance profile's.
+    pub(crate) maps_roles_for_s3: bool,
+    /// Why the caller could not make the service-linked role, if the account lacked it.
+    pub(crate) linked_role_denial: Option<String>,
     pub(crate) log_uri: Option<String>,
     pub(crate) sessions_enabled: Option<bool>,
     pub(crate) reported: Reported,
@@ -63,7 +67,9 @@ pub(crate) struct Application {
 pub(crate) struct Network {
     pub(crate) zone: String,
     pub(crate) subnet: Option<String>,
-    /// Whether the world says that the subnet is private.
+    /// The id of the subnet's VPC, if that is known.
+    pub(crate) vpc: Option<String>,
+    /// Whether the subnet is known to be private.
     pub(crate) is_private: bool,
     pub(crate) requested_subnets: Vec<String>,
     pub(crate) requested_zones: Vec<String>,
@@ -72,20 +78,27 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    /// A world has no VPCs, so messages name one after the subnet.
-    pub(super) fn vpc(&self) -> String {
+    /// A VPC that is not known is named after its subnet.
+    pub(super) fn vpc_in_messages(&self) -> String {
         let subnet = self.subnet.as_deref().unwrap_or("subnet-00000000");
-        subnet.replace("subnet", "vpc")
+        let made_up = || subnet.replace("subnet", "vpc");
+        self.vpc.clone().unwrap_or_else(made_up)
+    }
+
+    /// Returns what tells this network from others. It is empty for the default VPC.
+    pub(super) fn name(&self) -> &str {
+        let known = self.vpc.as_deref().or(self.subnet.as_deref());
+        known.unwrap_or_default()
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct SecurityGroups {
-    pub(crate) master: SecurityGroup,
+    pub(crate) master: ChosenGroup,
     /// The group of the core and task nodes.
-    pub(crate) worker: SecurityGroup,
+    pub(crate) worker: ChosenGroup,
     /// The group through which EMR reaches a cluster in a private subnet.
-    pub(crate) service_access: Option<SecurityGroup>,
+    pub(crate) service_access: Option<ChosenGroup>,
     pub(crate) additional_master: Option<Vec<String>>,
     pub(crate) additional_worker: Option<Vec<String>>,
 }
@@ -101,7 +114,7 @@ impl SecurityGroups {
     }
 
     /// Returns the ids of the groups that the caller named, sorted and each once.
-    pub(super) fn own_ids(&self) -> Vec<&str> {
+    pub(crate) fn own_ids(&self) -> Vec<&str> {
         let mut ids = Vec::new();
         ids.extend(self.master.own_id());
         ids.extend(self.worker.own_id());
@@ -125,20 +138,20 @@ impl SecurityGroups {
 
 /// A security group's id, and who chose it.
 #[derive(Debug)]
-pub(crate) enum SecurityGroup {
+pub(crate) enum ChosenGroup {
     /// The caller named it, so it may not exist.
     Own(String),
     MadeByEmr(String),
 }
 
-impl SecurityGroup {
+impl ChosenGroup {
     pub(super) fn id(&self) -> &str {
         match self {
             Self::Own(id) | Self::MadeByEmr(id) => id,
         }
     }
 
-    fn own_id(&self) -> Option<&str> {
+    pub(super) fn own_id(&self) -> Option<&str> {
         match self {
             Self::Own(id) if !id.is_empty() => Some(id),
             _ => None,

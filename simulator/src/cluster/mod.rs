@@ -20,11 +20,14 @@ pub(crate) mod index;
 pub(crate) mod interactive;
 mod launch;
 pub(crate) mod machine;
+mod network_checks;
+mod node_role;
 pub(crate) mod nodes;
 pub(crate) mod public_access;
 mod scalers;
 pub(crate) mod scaling;
 mod scripted;
+mod service_role;
 mod startup;
 mod state;
 pub(crate) mod steps;
@@ -36,21 +39,24 @@ use std::{sync::Arc, time::Duration};
 
 use typed_index_collections::TiVec;
 
-pub(crate) use self::{
-    commands::NewNodeSet,
-    events::ScheduledEvent,
-    launch::{Application, Launch, Network, Reported, SecurityGroup, SecurityGroups, Settings},
-};
 use self::{
+    bootstrap::BootstrapRun,
     context::Context,
     index::{EventIndex, NotebookIndex, SessionIndex, UiIndex},
     interactive::{InteractiveSession, Notebook, NotebookHost, Ui},
     machine::Status,
-    nodes::{NodeSet, NodeSets, Placement, Role},
+    nodes::{NodeSet, NodeSets, NodeType, Placement, Role},
     scaling::{Demand, Scaling},
+    service_role::ServiceRole,
     state::{Reason, Stage, Trigger},
     steps::{Consequence, StepQueue},
     timers::{Resource, ScheduledTimer, TimedChange, Timer, Timers},
+};
+pub(crate) use self::{
+    commands::NewNodeSet,
+    events::ScheduledEvent,
+    launch::{Application, ChosenGroup, Launch, Network, Reported, SecurityGroups, Settings},
+    node_role::NodeRole,
 };
 use crate::{
     id::{ClusterId, IdGenerator},
@@ -142,6 +148,37 @@ impl Cluster {
     /// Returns when the launch finished, if it has.
     pub(crate) fn ready(&self) -> Option<Time> {
         self.ready
+    }
+
+    /// Returns the name of the cluster's network, once EMR has made its own security groups there.
+    pub(crate) fn network_with_emr_groups(&self) -> Option<&str> {
+        let network = &self.launch.network;
+        let has_made_them =
+            self.stage > Stage::Accepted && !network.security_groups.has_own_managed_groups();
+        has_made_them.then(|| network.name())
+    }
+
+    fn service_role<'a>(&'a self, context: &'a Context) -> ServiceRole<'a> {
+        ServiceRole::new(
+            &self.launch,
+            self.settings.tags.as_map(),
+            context,
+            self.now(),
+        )
+    }
+
+    pub(crate) fn node_role<'a>(&'a self, context: &'a Context) -> NodeRole<'a> {
+        NodeRole::new(&self.launch, context, self.now())
+    }
+
+    /// Works out how the bootstrap actions would run now.
+    pub(crate) fn run_bootstrap_actions(
+        &self,
+        nodes: NodeOrigin,
+        context: &Context,
+    ) -> BootstrapRun {
+        let role = self.node_role(context);
+        bootstrap::run(&self.launch.bootstrap_actions, nodes, &role, context)
     }
 
     /// Returns the objects in S3 that the bootstrap actions, and the first `step_count` of the
@@ -296,9 +333,8 @@ impl Cluster {
 
             Timer::BeginChange(set) => self.nodes[set].begin_change(timings, timers),
             Timer::AdvanceInstances(set) => {
-                let run =
-                    bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Added, context);
-                self.nodes[set].advance_instances(&run, timings, timers);
+                let run = self.run_bootstrap_actions(NodeOrigin::Added, context);
+                self.nodes[set].advance_instances(&run, timings, &mut self.timers);
             }
             Timer::Reconfigured(set) => {
                 self.nodes[set].finish_reconfiguration(context.world, timers)
@@ -318,7 +354,8 @@ impl Cluster {
 
             Timer::StartSteps => {
                 self.fire(Trigger::StepsToRun, "Running step");
-                self.steps.start_pending(context, &mut self.timers);
+                let role = NodeRole::new(&self.launch, context, self.now());
+                self.steps.start_pending(&role, context, &mut self.timers);
             }
             Timer::FinishStep(step) => {
                 if self.steps.finish(step, timers) == Consequence::TerminateCluster {
@@ -348,8 +385,14 @@ impl Cluster {
             return;
         }
         if self.stage > Stage::Accepted {
+            let (launch, tags, now) = (&*self.launch, self.settings.tags.as_map(), self.now());
+            let check_permission = |types: &[NodeType]| {
+                ServiceRole::new(launch, tags, context, now).check_may_add(types)
+            };
             let placement = Placement {
                 context,
+                subnet: launch.network.subnet.as_deref(),
+                check_permission: &check_permission,
                 zone: &self.launch.network.zone,
                 phase: self.stage.phase(),
                 fewest_core_nodes: self.fewest_core_nodes(context),

@@ -32,9 +32,9 @@ impl Cluster {
 impl Cluster {
     /// A policy brings its group into range as soon as it is attached.
     pub(super) fn advance_policy(&mut self, group: NodeSetIndex, context: &Context) {
-        let role = self.launch.auto_scaling_role.as_deref().unwrap_or_default();
+        let role_check = self.service_role(context).check_scaling_role();
         self.scaling
-            .advance_policy(group, role, context, &mut self.timers);
+            .advance_policy(group, role_check, &mut self.timers);
         self.bring_into_range(group, context);
     }
 

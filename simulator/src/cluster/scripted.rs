@@ -55,7 +55,7 @@ impl Cluster {
         let network = &launch.network;
         let role = context.scope.iam_arn("role", &launch.service_role);
         let subnet = network.subnet.as_deref().unwrap_or("subnet-00000000");
-        let vpc = network.vpc();
+        let vpc = network.vpc_in_messages();
         let group = network.security_groups.master.id();
         let workers = self.nodes.with_role(Role::Core);
         let set = workers.or(self.nodes.with_role(Role::Master));
@@ -75,6 +75,8 @@ impl Cluster {
             rules::SERVICE_ROLE_INVALID.failure_with([&role]),
             rules::SERVICE_ROLE_LACKS_EC2_PERMISSIONS.failure_with([&role]),
             rules::INSTANCE_PROFILE_WITHOUT_TRUST.failure_with([&launch.instance_profile]),
+            rules::INSTANCE_PROFILE_EMPTY.failure_with([&launch.instance_profile]),
+            rules::SECURITY_GROUP_IN_OTHER_VPC.failure_with([&group, &subnet]),
             rules::SUBNET_UNKNOWN.failure_with([&subnet]),
             rules::SUBNET_WITHOUT_ROUTE.failure_with([&subnet, &vpc]),
             rules::SECURITY_GROUP_UNKNOWN.failure_with([&group]),

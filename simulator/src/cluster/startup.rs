@@ -4,17 +4,16 @@
 
 use super::{
     Cluster,
-    bootstrap::{self, Problem},
+    bootstrap::Problem,
     context::Context,
-    launch::Network,
-    nodes::{Phase, Placement, Role},
+    network_checks,
+    nodes::{NodeSet, Phase, Placement, Role, fewest_instances_for},
     state::{Stage, Trigger},
     timers::Timer,
 };
 use crate::{
     rules::{self, Failure},
-    wire::non_empty,
-    world::{NodeOrigin, facts::Subject, iam_name},
+    world::NodeOrigin,
 };
 
 impl Cluster {
@@ -45,6 +44,19 @@ impl Cluster {
     pub(super) fn configure(&mut self, context: &Context) {
         self.stage = Stage::Configuring;
         self.reason.message = Some("Configuring cluster software".into());
+        let has_workers = self.nodes.with_role(Role::Core).is_some();
+        if let Err(failure) =
+            network_checks::check_egress(&self.launch.network, has_workers, context)
+        {
+            self.stage = Stage::CutOff;
+            self.timers.record_silent_failure(failure);
+            return;
+        }
+        if let Some(folder) = self.log_folder()
+            && let Err(failure) = self.node_role(context).check_logs(&folder)
+        {
+            self.timers.record_silent_failure(failure);
+        }
         self.timers
             .schedule_in(Timer::Bootstrap, context.timings().configuring());
     }
@@ -56,7 +68,7 @@ impl Cluster {
         for set in self.nodes.iter_mut() {
             set.start_bootstrapping(&mut self.timers);
         }
-        let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Launch, context);
+        let run = self.run_bootstrap_actions(NodeOrigin::Launch, context);
         if run.failure.is_some() {
             self.timers
                 .schedule_in(Timer::BootstrapFailure, run.duration);
@@ -67,7 +79,7 @@ impl Cluster {
     }
 
     pub(super) fn fail_bootstrap_action(&mut self, context: &Context) {
-        let run = bootstrap::run(&self.launch.bootstrap_actions, NodeOrigin::Launch, context);
+        let run = self.run_bootstrap_actions(NodeOrigin::Launch, context);
         let Some(action) = run.failure else {
             // The world has been mended since the actions started.
             self.become_ready(context);
@@ -82,15 +94,17 @@ impl Cluster {
         let rule = match action.problem {
             Problem::Exited(_) => &rules::BOOTSTRAP_ACTION_FAILED,
             Problem::TimedOut => &rules::BOOTSTRAP_ACTION_TIMED_OUT,
-            Problem::NotDownloaded => &rules::BOOTSTRAP_DOWNLOAD_FAILED,
+            Problem::NotDownloaded(_) => &rules::BOOTSTRAP_DOWNLOAD_FAILED,
         };
         let mut failure = rule
             .failure_with([&master, &action.number])
             .with_data("primary-instance-id", master)
             .with_data("bootstrap-action", action.number)
             .with_data("amazon-s3-path", action.script);
-        if let Problem::Exited(exit_code) = action.problem {
-            failure = failure.with_data("return-code", exit_code);
+        match action.problem {
+            Problem::Exited(exit_code) => failure = failure.with_data("return-code", exit_code),
+            Problem::NotDownloaded(why) => failure = failure.because(why),
+            Problem::TimedOut => {}
         }
         self.fail(failure, context);
         self.reason.bootstrap_action = Some(Box::new(details));
@@ -100,13 +114,8 @@ impl Cluster {
         if self.scripted_ending.is_some() {
             return;
         }
-        let profile = &self.launch.instance_profile;
-        let is_this_profile = |name: &String| iam_name(name) == iam_name(profile);
-        if context.world.untrusted_profiles.iter().any(is_this_profile) {
-            self.fail(
-                rules::INSTANCE_PROFILE_WITHOUT_TRUST.failure_with([profile]),
-                context,
-            );
+        if let Err(failure) = self.node_role(context).check_trusts_ec2() {
+            self.fail(failure, context);
             return;
         }
         self.stage = Stage::Ready;
@@ -126,101 +135,42 @@ impl Cluster {
 
     /// Makes the checks that EMR makes only after it has accepted the launch.
     fn check_account(&self, context: &Context) -> Result<(), Failure> {
-        let role = &self.launch.service_role;
-        if !context.surroundings().has(Subject::Role, role) {
-            return Err(
-                rules::SERVICE_ROLE_INVALID.failure_with([&context.scope.iam_arn("role", role)])
-            );
+        if let Some(why) = &self.launch.linked_role_denial {
+            let failure = rules::SERVICE_LINKED_ROLE_MISSING.failure();
+            context
+                .world
+                .unless_disabled(failure.because(why.clone()))?;
         }
+        let service_role = self.service_role(context);
+        network_checks::check_subnets_exist(&self.launch.network, context)?;
+        service_role.check_is_valid()?;
+        self.node_role(context).check_is_in_profile()?;
+        network_checks::check_the_rest(&self.launch, context)?;
+        self.check_nodes(context)?;
+        service_role.check_may_launch(&self.nodes, self.scaling.has_policies())
+    }
 
-        let network = &self.launch.network;
-        check_subnets_exist(network, context)?;
-        check_chosen_subnet(network, context)?;
-        check_key_pair(network, context)?;
-        check_security_groups(network, context)?;
-
+    fn check_nodes(&self, context: &Context) -> Result<(), Failure> {
         if let Some(masters) = self.nodes.with_role(Role::Master)
             && !matches!(masters.target().total(), 1 | 3)
         {
-            context.world.enforce_failure(&rules::MASTER_COUNT, [])?;
+            context
+                .world
+                .unless_disabled(rules::MASTER_COUNT.failure())?;
         }
+        let network = &self.launch.network;
         let placement = Placement {
             context,
             zone: &network.zone,
+            subnet: network.subnet.as_deref(),
+            check_permission: &|_| Ok(()),
             phase: Phase::Launching,
             fewest_core_nodes: 1,
         };
         for set in self.nodes.iter() {
             set.check_zone(&placement)?;
         }
-        Ok(())
+        let fewest = |set: &NodeSet| fewest_instances_for(set.target(), set.types());
+        placement.check_addresses(|| self.nodes.iter().map(fewest).sum())
     }
-}
-
-fn check_subnets_exist(network: &Network, context: &Context) -> Result<(), Failure> {
-    for id in &network.requested_subnets {
-        if !context.surroundings().has_subnet(id, &context.scope.region) {
-            return Err(rules::SUBNET_UNKNOWN.failure_with([id]));
-        }
-    }
-    Ok(())
-}
-
-fn check_chosen_subnet(network: &Network, context: &Context) -> Result<(), Failure> {
-    let Some(id) = &network.subnet else {
-        return Ok(());
-    };
-    let Some(subnet) = context.surroundings().subnet(id) else {
-        return Ok(());
-    };
-    if subnet.no_route {
-        return Err(rules::SUBNET_WITHOUT_ROUTE.failure_with([id, &network.vpc()]));
-    }
-    let groups = &network.security_groups;
-    let has_own_access_group = groups.own_service_access_id().is_some();
-    match subnet.private {
-        Some(true) if groups.has_own_managed_groups() && !has_own_access_group => context
-            .world
-            .enforce_failure(&rules::SERVICE_ACCESS_GROUP_MISSING, []),
-        Some(false) if has_own_access_group => context
-            .world
-            .enforce_failure(&rules::SERVICE_ACCESS_GROUP_IN_PUBLIC, []),
-        _ => Ok(()),
-    }
-}
-
-fn check_key_pair(network: &Network, context: &Context) -> Result<(), Failure> {
-    if let Some(name) = non_empty(&network.key_pair)
-        && !context.surroundings().has(Subject::KeyPair, name)
-    {
-        return Err(rules::KEY_PAIR_UNKNOWN.failure().with_data("ssh-key", name));
-    }
-    Ok(())
-}
-
-/// The caller's own groups must exist and, in a public subnet, must obey block public access.
-fn check_security_groups(network: &Network, context: &Context) -> Result<(), Failure> {
-    let mut open_groups = Vec::new();
-    for id in network.security_groups.own_ids() {
-        if !context.surroundings().has(Subject::SecurityGroup, id) {
-            return Err(rules::SECURITY_GROUP_UNKNOWN.failure_with([&id]));
-        }
-        if context
-            .surroundings()
-            .is_open(id, |port| context.common.public_access.forbids(port))
-        {
-            open_groups.push(id);
-        }
-    }
-    if open_groups.is_empty() || network.is_private {
-        return Ok(());
-    }
-    let permitted: Vec<String> = context
-        .common
-        .public_access
-        .permitted
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    Err(rules::PUBLIC_ACCESS_BLOCKED.failure_with([&open_groups.join(", "), &permitted.join(", ")]))
 }

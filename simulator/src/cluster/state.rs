@@ -100,6 +100,8 @@ pub(super) enum Stage {
     Provisioning,
     /// EMR sets the instances up, and runs the bootstrap actions.
     Configuring,
+    /// The instances cannot reach EMR, so the launch goes no further.
+    CutOff,
     Ready,
 }
 

@@ -39,6 +39,10 @@ impl Tags {
         self.0.get(key).map(String::as_str)
     }
 
+    pub(crate) fn as_map(&self) -> &BTreeMap<String, String> {
+        &self.0
+    }
+
     pub(crate) fn without(&self, keys: &[String]) -> Self {
         let mut tags = self.0.clone();
         for key in keys {

@@ -73,6 +73,7 @@ impl Connections {
     }
 
     fn apply_to(self, region: &mut Region) {
+        region.common.facts.doubt_entities();
         region.common.step_runner = self.step_runner;
         region.set_has_companion(self.has_companion);
     }
@@ -106,6 +107,8 @@ pub(crate) struct Account {
     pub(crate) request_ids: IdGenerator,
     pub(crate) faults: Faults,
     pub(crate) launch_entries: LaunchEntries,
+    /// Whether it has the role with which EMR cleans up.
+    pub(crate) has_linked_role: bool,
     /// The events that have a time. They are kept for the clusters that are launched later.
     pub(crate) scheduled_events: Vec<ScheduledEvent>,
     waiting_events: Vec<WaitingEvent>,
@@ -139,6 +142,7 @@ impl Account {
             request_ids: IdGenerator::new(seed, &["requests", &id.to_string()]),
             faults: Faults::new(IdGenerator::new(seed, &["faults", &id.to_string()])),
             launch_entries: LaunchEntries::default(),
+            has_linked_role: true,
             scheduled_events: Vec::new(),
             waiting_events: Vec::new(),
             missed_events: Vec::new(),
@@ -250,6 +254,8 @@ impl Account {
 
     fn arm_world(&mut self, now: Time) {
         let ActiveWorld { world, since, .. } = self.active.clone();
+        // Whoever launched a world's own clusters has made the role.
+        self.has_linked_role = !world.lacks_service_linked_role() || !world.clusters.is_empty();
         self.awaits_existing_clusters = !world.clusters.is_empty();
         for region in self.regions.values_mut() {
             region.common.entry_uses = EntryUses::default();

@@ -164,6 +164,7 @@ fn launch(
         world_since: since,
         scheduled_events: &scheduled_events,
         launch_entries: &mut LaunchEntries::default(),
+        has_linked_role: &mut true,
         now,
         seed,
         timekeeper: Timekeeper {

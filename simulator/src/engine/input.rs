@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{
     Simulator,
     account::{Account, Connections},
+    lookups::SetupChange,
 };
 use crate::{
     clock::Clock,
@@ -36,7 +39,7 @@ pub enum Input {
     /// An account is in use. If it is new and there is room for it, it is made.
     Account(AccountId),
     /// This is so about something outside EMR.
-    Fact(Scope, Fact),
+    Fact(Scope, Box<Fact>),
     /// A step that was handed over has ended. This is ignored if it had been ended from inside.
     StepResult(StepId, StepResult),
     /// No step that was handed over will have a result.
@@ -55,10 +58,28 @@ pub struct ForwardedCall {
     pub caller: Principal,
     /// The service and the operation, as in `s3:PutObject`.
     pub operation: String,
+    /// The members that name its resource, such as `Bucket` and `Key`.
+    pub resource: Option<Value>,
     /// The HTTP status.
     pub status: u16,
     /// The work for EMR that it gave to the companion.
     pub not_simulated: Option<UnsimulatedWork>,
+}
+
+impl ForwardedCall {
+    /// Returns what the call may have changed, of the things that EMR depends on outside S3.
+    pub fn change(&self) -> Option<SetupChange> {
+        let (service, operation) = self.operation.split_once(':')?;
+        let is_read = ["Describe", "Get", "List"]
+            .iter()
+            .any(|verb| operation.starts_with(verb));
+        let change = SetupChange {
+            account: self.scope.account,
+            of_roles: matches!(service, "iam" | "cloudformation"),
+            of_network: matches!(service, "ec2" | "cloudformation"),
+        };
+        (!is_read && (change.of_roles || change.of_network)).then_some(change)
+    }
 }
 
 impl<R: JournalReader> Simulator<R> {
@@ -118,7 +139,7 @@ impl<R: JournalReader> Simulator<R> {
 
     /// Takes a fact, and journals it if it is news. No cluster moves on first, so the fact is in
     /// place before it is needed.
-    fn learn(&mut self, scope: Scope, fact: Fact) {
+    fn learn(&mut self, scope: Scope, fact: Box<Fact>) {
         let is_known = |account: &Account| account.regions.contains_key(&scope.region);
         if !self.accounts.get(&scope.account).is_some_and(is_known) {
             if !self.has_room_for_scope(scope.account, &scope.region) {
@@ -135,7 +156,7 @@ impl<R: JournalReader> Simulator<R> {
             let bytes = size::of(&fact);
             account.request_bytes += bytes;
             self.counts.kept_bytes += bytes;
-            self.log.push(header, Record::Fact(Box::new(fact)));
+            self.log.push(header, Record::Fact(fact));
         }
     }
 
@@ -143,8 +164,15 @@ impl<R: JournalReader> Simulator<R> {
         if !self.has_room_for(call.scope.account) {
             return;
         }
-        self.with_account(call.scope.account, |_, log, now| {
+        self.with_account(call.scope.account, |account, log, now| {
+            if call.change().is_some_and(|change| change.of_roles) {
+                for region in account.regions.values_mut() {
+                    region.common.facts.doubt_entities();
+                }
+            }
+            let request = call.resource.as_ref().map(Value::to_string);
             let record = CallRecord {
+                request: request.unwrap_or_default().into(),
                 operation: call.operation.into(),
                 caller: CallRecord::caller_of(&call.caller),
                 account_time: now,

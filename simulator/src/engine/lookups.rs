@@ -3,22 +3,30 @@
 //! A script counts as it is when its step starts. It is asked about when the step is added, and
 //! again when a client writes to it. One that is missing may also be uploaded straight to the
 //! companion, so it is asked about whenever its step may be about to start.
+//!
+//! Roles and networks are asked about at each write that needs them, and again when a client
+//! changes IAM or EC2 while a cluster may still need them. A read asks only about a caller whose
+//! policies are not known, or would refuse it. So a poll asks nothing.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 
-use super::{Simulator, questions};
+use super::{
+    Simulator,
+    questions::{self, Gathered},
+};
 use crate::{
+    api::access::{self, Caller},
     cluster::Cluster,
-    id::Scope,
+    id::{AccountId, Scope},
     journal::JournalReader,
-    protocol::message::Request,
+    protocol::{Principal, message::Request},
     region::Region,
     wire::Operation,
     world::{
         World, bucket_in,
-        facts::{Question, Subject},
+        facts::{Fact, Question, Subject},
         s3_path,
     },
 };
@@ -37,6 +45,18 @@ pub enum Occasion<'a> {
     Outputs,
     /// A client has written to the companion's S3.
     S3Change(&'a S3Change),
+    /// A client has written to the companion's IAM or EC2.
+    SetupChange(SetupChange),
+    /// The companion has just said this to an account and a region.
+    Fact(&'a Scope, &'a Fact),
+}
+
+/// What a client may have changed in one account of the companion, outside S3.
+#[derive(Clone, Copy)]
+pub struct SetupChange {
+    pub(super) account: AccountId,
+    pub(super) of_roles: bool,
+    pub(super) of_network: bool,
 }
 
 /// What a client may have changed in the companion's S3. An object is given as `bucket/key`.
@@ -56,35 +76,88 @@ impl<R: JournalReader> Simulator<R> {
             Occasion::Request(request) => self.questions_for(request),
             Occasion::Outputs => self.questions_for_timers(),
             Occasion::S3Change(change) => self.questions_after(change),
+            Occasion::SetupChange(change) => self.questions_after_setup(change),
+            Occasion::Fact(scope, fact) => {
+                in_scope(scope, fact.next_question(self.world_of(scope.account)))
+            }
         }
     }
 
     fn questions_for(&self, request: &Request) -> Questions {
-        let id = request.caller(self.default_account).account;
-        let account = self.accounts.get(&id);
-        let world = &account
-            .map_or(&self.common_world, |account| &account.active)
-            .world;
-        if request.operation.is_some_and(Operation::is_read) {
-            return match account.and_then(|account| account.regions.get(request.region)) {
-                Some(region) if self.time.clock.jumps_for_reads() => {
-                    before_poll(request, region, world, self.time.is_shared())
-                }
-                _ => Vec::new(),
-            };
-        }
-        // The request will be refused, and the answers would only take more room.
-        if !self.counts.has_room_for_bytes(1) {
+        let Some(operation) = request.operation else {
             return Vec::new();
+        };
+        let caller = self.caller_of(request);
+        let world = self.world_of(caller.account);
+        let account = self.accounts.get(&caller.account);
+        let region = account.and_then(|account| account.regions.get(request.region));
+        let mut all = match region {
+            Some(region) if operation.is_read() && self.time.clock.jumps_for_reads() => {
+                before_poll(request, region, world, self.time.is_shared())
+            }
+            _ => Vec::new(),
+        };
+        // The answers would only take more room, and a write will be refused.
+        if !self.counts.has_room_for_bytes(1) {
+            return all;
         }
-        let scope = Scope {
-            account: id,
+
+        let mut gathered = Gathered::new(world);
+        let body = || serde_json::from_slice(request.body).unwrap_or_default();
+        if !operation.is_read() {
+            gathered.add_caller(&caller);
+            gather_for_write(&mut gathered, operation, &body(), region);
+        } else if region.is_none_or(|region| self.doubts(&caller, operation, body, region)) {
+            gathered.add_caller(&caller);
+        }
+        let scope = || Scope {
+            account: caller.account,
             region: request.region.into(),
         };
-        let questions = questions::for_request(request, world).into_iter();
-        questions
-            .map(|question| (scope.clone(), question))
-            .collect()
+        all.extend(
+            gathered
+                .into_questions()
+                .map(|question| (scope(), question)),
+        );
+        all
+    }
+
+    /// Returns whether a read needs its caller's policies afresh. A test may have mended them
+    /// straight in the companion, so nothing is refused on old facts.
+    fn doubts(
+        &self,
+        caller: &Principal,
+        operation: Operation,
+        body: impl Fn() -> Value,
+        region: &Region,
+    ) -> bool {
+        let world = self.world_of(caller.account);
+        questions::about_caller(caller, world).is_some_and(|question| {
+            let known = Caller::new(caller, region, world, self.now(caller.account));
+            !region.common.facts.is_up_to_date(&question)
+                || known.authorize(operation, &body()).is_err()
+        })
+    }
+
+    /// Returns the questions about what clusters have yet to use. Terraform, for one, may attach a
+    /// policy or add a route just after the launch that needs it.
+    fn questions_after_setup(&self, change: SetupChange) -> Questions {
+        let account = self.accounts.get(&change.account);
+        let mut all = Vec::new();
+        for region in account.iter().flat_map(|account| account.regions.values()) {
+            let mut gathered = Gathered::new(self.world_of(change.account));
+            for cluster in working_clusters(region) {
+                if change.of_roles {
+                    gathered.add_service_roles(cluster);
+                    gathered.add_node_roles(cluster);
+                }
+                if change.of_network && cluster.ready().is_none() {
+                    gathered.add_network(cluster);
+                }
+            }
+            all.extend(in_scope(&region.scope, gathered.into_questions()));
+        }
+        all
     }
 
     /// Returns the questions about the missing objects that the timers which are due may need.
@@ -120,7 +193,10 @@ impl<R: JournalReader> Simulator<R> {
                         ask_about_needed(|path| paths.contains(path), region, world)
                     }
                     S3Change::Bucket(name) => {
-                        ask_about_needed(|path| bucket_in(path) == name, region, world)
+                        let is_in_bucket = |path: &str| bucket_in(path) == name;
+                        let mut questions = ask_about_needed(is_in_bucket, region, world);
+                        questions.extend(ask_about_policy(name, region, world));
+                        questions
                     }
                 });
             }
@@ -129,10 +205,60 @@ impl<R: JournalReader> Simulator<R> {
     }
 }
 
+fn in_scope(scope: &Scope, questions: impl IntoIterator<Item = Question>) -> Questions {
+    let questions = questions.into_iter();
+    questions
+        .map(|question| (scope.clone(), question))
+        .collect()
+}
+
+fn working_clusters(region: &Region) -> impl Iterator<Item = &Cluster> {
+    let live = region.clusters.live().map(|index| &region.clusters[index]);
+    live.filter(|cluster| cluster.has_work() || cluster.ready().is_none())
+}
+
+/// Gathers what a write names, and the roles of its cluster that it will put to use.
+fn gather_for_write(
+    gathered: &mut Gathered,
+    operation: Operation,
+    body: &Value,
+    region: Option<&Region>,
+) {
+    use Operation::*;
+    gathered.add_request(body);
+    let clusters = region.map(|region| access::clusters_of(body, region));
+    for cluster in clusters.into_iter().flatten() {
+        match operation {
+            AddJobFlowSteps => {
+                gathered.add_node_roles(cluster);
+                gathered.add_logs(cluster);
+            }
+            AddInstanceFleet
+            | AddInstanceGroups
+            | ModifyInstanceFleet
+            | ModifyInstanceGroups
+            | PutAutoScalingPolicy
+            | PutManagedScalingPolicy => gathered.add_service_roles(cluster),
+            _ => {}
+        }
+    }
+}
+
+/// Asks about a bucket's policy, if a cluster has yet to use that bucket.
+fn ask_about_policy(bucket: &str, region: &Region, world: &World) -> Questions {
+    let mut gathered = Gathered::new(world);
+    working_clusters(region).for_each(|cluster| gathered.add_buckets(cluster));
+    let questions = gathered.into_questions();
+    in_scope(
+        &region.scope,
+        questions.filter(|question| question.name == bucket),
+    )
+}
+
 /// Returns the questions about the missing objects that a read may take its cluster past. If time
 /// is shared, it takes the other clusters with it.
 fn before_poll(request: &Request, region: &Region, world: &World, is_shared: bool) -> Questions {
-    if region.common.facts.is_empty() {
+    if !region.common.facts.has_missing_object() {
         return Vec::new();
     }
     let body: Value = serde_json::from_slice(request.body).unwrap_or_default();
@@ -191,9 +317,6 @@ fn ask_about_needed(is_chosen: impl Fn(&str) -> bool, region: &Region, world: &W
 }
 
 fn ask_about<'a>(urls: impl Iterator<Item = &'a str>, region: &Region, world: &World) -> Questions {
-    let questions = urls.filter_map(|url| questions::for_object(url, world));
-    BTreeSet::from_iter(questions)
-        .into_iter()
-        .map(|question| (region.scope.clone(), question))
-        .collect()
+    let questions = urls.filter_map(|url| questions::about_object(url, world));
+    in_scope(&region.scope, BTreeSet::from_iter(questions))
 }

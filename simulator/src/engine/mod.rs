@@ -31,7 +31,7 @@ pub use self::{
     control::Control,
     history::History,
     input::{ForwardedCall, Input},
-    lookups::{Occasion, S3Change},
+    lookups::{Occasion, S3Change, SetupChange},
     time::Activity,
 };
 use crate::{
@@ -42,6 +42,7 @@ use crate::{
     limits::{MAX_SCOPES, ResourceCounts},
     outputs::RealStep,
     time::Time,
+    world::World,
 };
 
 /// A simulated EMR. It does no I/O, and reads no clock and no global randomness, so the same seed
@@ -146,6 +147,12 @@ impl<R: JournalReader> Simulator<R> {
         let known = self.accounts.get(&account);
         let exists = known.is_some_and(|known| known.regions.contains_key(region));
         exists || (self.counts.regions < MAX_SCOPES && self.has_room_for(account))
+    }
+
+    /// Returns the world that an account has, or would get.
+    fn world_of(&self, account: AccountId) -> &World {
+        let own = self.accounts.get(&account).map(|known| &known.active);
+        &own.unwrap_or(&self.common_world).world
     }
 
     /// Returns the one account if it exists or, for `None`, every account.

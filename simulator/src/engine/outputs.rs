@@ -4,7 +4,7 @@ use super::Simulator;
 use crate::{
     cluster::{Cluster, steps::Step},
     id::{AccountId, Scope, StepId},
-    journal::{Header, JournalReader, RealStepRun, Record},
+    journal::{Header, JournalReader, RealStepRun, Record, StoredEntry},
     outputs::{Output, RealStep},
     protocol::message::DEFAULT_REGION,
     world::StepResult,
@@ -59,8 +59,7 @@ impl<R: JournalReader> Simulator<R> {
         let region = self.home_region.as_deref().unwrap_or(DEFAULT_REGION);
         let mut all = Vec::new();
         for account in std::mem::take(&mut self.awaiting_buckets) {
-            let own_world = self.accounts.get(&account).map(|known| &known.active);
-            for name in &own_world.unwrap_or(&self.common_world).world.buckets {
+            for name in &self.world_of(account).buckets {
                 let region = region.into();
                 all.push((Scope { account, region }, Output::Bucket(name.clone())));
             }
@@ -74,6 +73,11 @@ impl<R: JournalReader> Simulator<R> {
         accounts
             .flat_map(|account| account.problems.drain(..))
             .collect()
+    }
+
+    /// Hands over the journal's new entries that name the cause of a refusal or a failure.
+    pub fn poll_whys(&mut self) -> Vec<StoredEntry> {
+        self.log.take_unpolled_whys()
     }
 
     pub(super) fn finish_real_step(&mut self, id: StepId, result: StepResult) {

@@ -3,7 +3,7 @@
 //! 1. The signature says who makes the request, and so in which account, and in which region.
 //! 2. The account catches up with the present, and any event that waited for this call happens.
 //! 3. A rate limit or a fault may refuse the call.
-//! 4. The body is decoded, and the operation is performed.
+//! 4. The body is decoded, the caller's permissions are checked, and the operation is performed.
 //! 5. The call is journalled, and its reply is encoded.
 
 use std::time::Duration;
@@ -12,7 +12,7 @@ use bytes::Bytes;
 
 use super::{Simulator, account::Account};
 use crate::{
-    api::{self, Call, CalledCluster},
+    api::{self, Call, CalledCluster, access::Caller},
     clock::{Arrival, Clock},
     id::digest,
     journal::{CallRecord, Header, JournalReader, Log, Record},
@@ -36,9 +36,15 @@ use crate::{
 const MAX_UNKNOWN_NAME: usize = 64;
 
 impl<R: JournalReader> Simulator<R> {
+    pub(super) fn caller_of(&self, request: &Request) -> Principal {
+        let signer = request.caller(self.default_account);
+        let world = self.world_of(signer.account);
+        signer.in_world(world)
+    }
+
     /// Answers one request. A refused request changes nothing.
     pub fn handle(&mut self, request: &Request) -> Reply {
-        let caller = request.caller(self.default_account);
+        let caller = self.caller_of(request);
         let id = caller.account;
         if !self.has_room_for_scope(id, request.region) {
             let refusal = rules::SIMULATOR_LIMIT.refusal_with([&SCOPES_LIMIT]);
@@ -80,7 +86,10 @@ impl<R: JournalReader> Simulator<R> {
                 account.move_changes_to(log);
             }
             let header = Header::in_region(&scope, reply.time, reply.cluster);
-            log.push(header, record_of(request, &reply, now + reply.skipped));
+            log.push(
+                header,
+                record_of(request, &caller, &reply, now + reply.skipped),
+            );
             reply
         });
         self.time.base = self.time.base + reply.skipped;
@@ -89,18 +98,25 @@ impl<R: JournalReader> Simulator<R> {
     }
 }
 
-fn record_of(request: &Request, reply: &Reply, account_time: Time) -> Record {
-    // Only JSON can be cleared of secrets, so no other body is kept.
-    let body = if reply.is_json() { request.body } else { &[] };
+fn record_of(request: &Request, caller: &Principal, reply: &Reply, account_time: Time) -> Record {
+    // Only JSON can be cleared of secrets, so of any other body only a role is kept.
+    let body = if reply.is_json() {
+        Bytes::copy_from_slice(request.body)
+    } else {
+        let role = other_services::role_in(request.body);
+        role.map(|members| members.to_string().into())
+            .unwrap_or_default()
+    };
     Record::Call(CallRecord {
         operation: reply.operation.clone(),
-        request: Bytes::copy_from_slice(body),
-        caller: request.principal.as_ref().and_then(CallRecord::caller_of),
+        request: body,
+        caller: CallRecord::caller_of(caller),
         waiter: request.is_from_waiter,
         account_time,
         status: reply.status,
         response: reply.body.clone(),
         rule: reply.rule,
+        why: reply.why.clone(),
         fault: reply.fault,
         not_simulated: None,
     })
@@ -165,9 +181,11 @@ impl Handler<'_> {
             Some(FaultEffect::Refuse(refusal)) => refusal.clone().into(),
             Some(FaultEffect::Deny(named_caller)) => {
                 let region = &account.regions[self.request.region];
-                let own_arn = self.caller.arn(self.request.region);
-                let caller = named_caller.as_deref().unwrap_or(&own_arn);
-                api::access::deny(caller, operation, self.request.body, region).into()
+                let caller = Caller::new(self.caller, region, &account.active.world, now);
+                let request = serde_json::from_slice(self.request.body).unwrap_or_default();
+                caller
+                    .scripted_denial(named_caller.as_deref(), operation, &request)
+                    .into()
             }
             Some(FaultEffect::DropConnection) => Performed::without_effect(Ok(Vec::new())),
             _ => self.perform(operation, effect, account, log, now),
@@ -259,6 +277,7 @@ impl Handler<'_> {
             world_since: account.active.since,
             scheduled_events: &account.scheduled_events,
             launch_entries: &mut account.launch_entries,
+            has_linked_role: &mut account.has_linked_role,
             now,
             seed: self.seed,
             timekeeper: Timekeeper {
@@ -275,6 +294,9 @@ impl Handler<'_> {
             chosen_ids: &account.active.chosen_ids,
             called: None,
         };
+        if let Err(refusal) = call.as_caller().authorize(operation, &input) {
+            return refusal.into();
+        }
         let result = api::perform(&mut call, input);
         if result.is_ok() {
             account.request_bytes += kept_bytes;

@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, VecDeque, vec_deque};
 use super::stored::{Header, Record, StoredEntry};
 use crate::id::AccountId;
 
+/// At most this many entries with a `why` wait to be polled.
+const MAX_UNPOLLED_WHYS: usize = 100;
+
 /// Something that must see every entry, even those that the journal has no room to keep.
 ///
 /// It is shown each entry once and in order, but as late as can be: when the entry is about to be
@@ -43,6 +46,8 @@ pub(crate) struct Log<R: ?Sized = dyn JournalReader> {
     first_kept: u64,
     /// The reader has been shown every entry before this position.
     first_unread: u64,
+    /// Copies of the entries with a `why` that nobody has polled yet.
+    unpolled_whys: Vec<StoredEntry>,
     reader: R,
 }
 
@@ -60,6 +65,7 @@ impl<R: JournalReader + ?Sized> Log<R> {
             first_kept: 0,
             reader,
             first_unread: 0,
+            unpolled_whys: Vec::new(),
         }
     }
 
@@ -74,7 +80,14 @@ impl<R: JournalReader + ?Sized> Log<R> {
         counters.next_seq += 1;
         self.next_position += 1;
         self.bytes += entry.estimated_bytes();
+        if entry.has_why() && self.unpolled_whys.len() < MAX_UNPOLLED_WHYS {
+            self.unpolled_whys.push(entry.clone());
+        }
         self.entries.push_back(entry);
+    }
+
+    pub(crate) fn take_unpolled_whys(&mut self) -> Vec<StoredEntry> {
+        std::mem::take(&mut self.unpolled_whys)
     }
 
     pub(crate) fn drop_oldest_if_full(&mut self) {

@@ -120,6 +120,9 @@ pub enum EntryKind {
     Call(Call),
     /// A resource was made, or moved to another state.
     Change(Change),
+    /// Something went wrong in a cluster, and none of EMR's answers shows it.
+    #[serde(rename = "silent-failure")]
+    SilentFailure(SilentFailure),
     /// An outside event reached a cluster.
     Event(#[serde(with = "event_entry")] Box<Event>),
     /// The account was given a new world.
@@ -133,6 +136,17 @@ pub enum EntryKind {
     /// EventBridge events about failures were handed to someone who listens for them.
     #[serde(rename = "heard")]
     DeliveredEvents(DeliveredEvents),
+}
+
+/// A failure that changes no state.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SilentFailure {
+    /// The id of the rule behind it.
+    pub rule: String,
+    /// What comes of it.
+    pub outcome: String,
+    /// Its cause.
+    pub why: String,
 }
 
 /// The failures that some EventBridge events told of.
@@ -178,7 +192,8 @@ pub struct Call {
     /// The ARN of the user or the role that made it, unless that was the account's administrator.
     #[serde(default, skip_serializing_if = "is_default")]
     pub caller: Option<String>,
-    /// The request's body, or null if that was not JSON.
+    /// The request's body, or null if that was not JSON. A call to the companion has at most the
+    /// members that name its resource, such as `Bucket` and `Key`.
     pub request: Value,
     /// The HTTP status, or 0 if the connection dropped before the call took effect.
     pub status: u16,
@@ -187,6 +202,9 @@ pub struct Call {
     /// The id of the rule behind a refusal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rule: Option<String>,
+    /// The cause of a refusal, where its message does not name it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub why: Option<String>,
     /// Which setting of a world would lift that rule, if one would.
     #[serde(default, skip_serializing_if = "is_default")]
     pub way_out: Option<String>,
@@ -282,4 +300,7 @@ pub struct Change {
     /// The id of the rule behind a failure.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rule: Option<String>,
+    /// The cause of a failure, where its reason does not name it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub why: Option<String>,
 }

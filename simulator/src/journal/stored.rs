@@ -7,14 +7,15 @@ use emr_sim_document::secrets::{mask_in_place, mask_secrets, mask_text};
 use serde_json::Value;
 
 use super::{
-    Call, Change, ControlUse, DeliveredEvents, Entry, EntryKind, RealStepRun, UnsimulatedWork,
+    Call, Change, ControlUse, DeliveredEvents, Entry, EntryKind, RealStepRun, SilentFailure,
+    UnsimulatedWork,
 };
 use crate::{
     cluster::timers::{self, Resource, Transition},
     id::{AccountId, ClusterId, Scope},
     limits::size,
     protocol::Principal,
-    rules::Rule,
+    rules::{Failure, Rule},
     time::Time,
     world::{Event, FaultKind, World, facts::Fact},
 };
@@ -54,6 +55,7 @@ pub(crate) enum Record {
     Control(ControlUse),
     Call(CallRecord),
     Transition(Transition),
+    SilentFailure(Box<Failure>),
     Event(Box<Event>),
     World { world: Arc<World>, bytes: usize },
     Fact(Box<Fact>),
@@ -66,6 +68,7 @@ impl From<timers::ClusterChange> for Record {
         match change {
             timers::ClusterChange::Transition(transition) => Self::Transition(transition),
             timers::ClusterChange::Event { event, .. } => Self::Event(event),
+            timers::ClusterChange::SilentFailure(failure) => Self::SilentFailure(failure),
         }
     }
 }
@@ -80,6 +83,7 @@ pub(crate) struct CallRecord {
     pub(crate) status: u16,
     pub(crate) response: Bytes,
     pub(crate) rule: Option<&'static Rule>,
+    pub(crate) why: Option<Box<str>>,
     pub(crate) fault: Option<FaultKind>,
     pub(crate) not_simulated: Option<UnsimulatedWork>,
 }
@@ -101,7 +105,12 @@ impl CallRecord {
             status: if never_arrived { 0 } else { self.status },
             response: Value::Null,
             rule: self.rule.map(Rule::id),
-            way_out: self.rule.and_then(Rule::way_out),
+            why: self.why.as_deref().map(masked),
+            // No setting lifts what a fault has done.
+            way_out: self
+                .rule
+                .filter(|_| self.fault.is_none())
+                .and_then(Rule::way_out),
             fault: self.fault,
             waiter: self.waiter,
             account_time: (self.account_time != header.time).then_some(self.account_time),
@@ -124,6 +133,7 @@ impl Change {
             exit_code: details.and_then(|details| details.exit_code),
             log: details.and_then(|details| details.log.as_deref().map(masked)),
             rule: transition.rule.map(Rule::id),
+            why: transition.why.as_deref().map(masked),
         }
     }
 }
@@ -169,6 +179,20 @@ impl StoredEntry {
         matches!(transition.resource, Resource::Instance(_))
     }
 
+    /// Returns whether the entry names the cause of a refusal or a failure.
+    pub fn has_why(&self) -> bool {
+        self.raw_why().is_some()
+    }
+
+    fn raw_why(&self) -> Option<&str> {
+        match &self.record {
+            Record::Call(call) => call.why.as_deref(),
+            Record::Transition(transition) => transition.why.as_deref(),
+            Record::SilentFailure(failure) => failure.why.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Returns a call's request and response, with no secret masked. Other entries have none.
     pub fn raw_bodies(&self) -> (&[u8], &[u8]) {
         match &self.record {
@@ -201,6 +225,11 @@ impl StoredEntry {
             }
             Record::Control(control) => EntryKind::Control(control.clone()),
             Record::Transition(transition) => EntryKind::Change(Change::of(transition)),
+            Record::SilentFailure(failure) => EntryKind::SilentFailure(SilentFailure {
+                rule: failure.rule.id(),
+                outcome: failure.rule.outcome(),
+                why: masked(self.raw_why().unwrap_or_default()),
+            }),
             Record::Event(event) => EntryKind::Event(masked_event(event)),
             Record::World { world, .. } => EntryKind::World(Box::new(world.masked())),
             Record::Fact(fact) => EntryKind::Fact(Box::new(fact.masked())),
@@ -234,15 +263,17 @@ impl StoredEntry {
     /// Estimates the memory that the entry takes. Its own size counts twice, for its small strings
     /// and for the spare capacity of the queue.
     pub(super) fn estimated_bytes(&self) -> usize {
+        let why = self.raw_why().map_or(0, str::len);
         let content = match &self.record {
             Record::Call(call) => {
                 let caller = call
                     .caller
                     .as_ref()
                     .map_or(0, |caller| caller.arn("").len());
-                call.request.len() + call.response.len() + caller
+                call.request.len() + call.response.len() + caller + why
             }
             Record::Transition(transition) => transition.text_bytes(),
+            Record::SilentFailure(_) => why,
             Record::World { bytes, .. } => *bytes,
             Record::Control(control) => size::of(control),
             Record::Event(event) => size::of(event),

@@ -16,7 +16,7 @@ use crate::{
     rules,
     time::Time,
     wire::{InstanceState, StepState},
-    world::{CommandOutcome, NodeOrigin, OutcomeCause, facts::Subject, s3_path},
+    world::{CommandOutcome, NodeOrigin, OutcomeCause, s3_path},
 };
 
 const COMMAND_RUNNER_PATH: &str = "/var/lib/aws/emr/step-runner/hadoop-jars/command-runner.jar";
@@ -90,7 +90,10 @@ pub(super) fn for_transition(
     context: &Context,
 ) -> Vec<Object> {
     if let Some(step) = ended_step(cluster, transition) {
-        return step_logs(cluster, step, time);
+        let role = cluster.node_role(context);
+        let mut logs = step_logs(cluster, step, time);
+        logs.retain(|log| role.check_step_logs(&log.url, step.runtime_role()).is_ok());
+        return logs;
     }
     let has_failed_bootstrap = transition.rule.is_some_and(|rule| {
         rules::BOOTSTRAP_ACTION_FAILED.is(rule) || rules::BOOTSTRAP_DOWNLOAD_FAILED.is(rule)
@@ -132,16 +135,14 @@ fn bootstrap_logs(
     let Some(root) = cluster.log_folder() else {
         return logs;
     };
+    let run = cluster.run_bootstrap_actions(origin, context);
     for (index, action) in cluster.launch.bootstrap_actions.iter().enumerate() {
         let folder = format!(
             "{root}node/{}/bootstrap-actions/{}/",
             node.ec2_id(),
             index + 1
         );
-        if !context
-            .surroundings()
-            .has(Subject::S3Object, &action.program)
-        {
+        if run.could_not_fetch(index + 1) {
             let controller = format!("INFO Failed to download: {}\n", action.program);
             logs.push(log(&folder, "controller", vec![controller.into()]));
             break;
@@ -160,6 +161,8 @@ fn bootstrap_logs(
             break;
         }
     }
+    let role = cluster.node_role(context);
+    logs.retain(|log| role.check_logs(&log.url).is_ok());
     logs
 }
 
@@ -201,8 +204,11 @@ fn step_logs(cluster: &Cluster, step: &Step, time: Time) -> Vec<Object> {
     let command = step.command();
     let mut stdout = vec![ended.outcome.stdout.clone()];
     let mut stderr = Vec::new();
-    let has_application =
-        command.uses_spark() && ended.outcome.cause != OutcomeCause::MissingScript;
+    let was_stopped = matches!(
+        ended.outcome.cause,
+        OutcomeCause::MissingScript | OutcomeCause::Denied
+    );
+    let has_application = command.uses_spark() && !was_stopped;
     if has_application && let Some(root) = cluster.log_folder() {
         let id = format!("{}_{:04}", cluster.created().millis(), step.serial() + 1);
         let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");

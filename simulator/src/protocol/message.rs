@@ -158,6 +158,8 @@ pub struct Reply {
     pub body: Bytes,
     /// The rule behind a refusal.
     pub rule: Option<&'static Rule>,
+    /// The cause of a refusal, where its message does not name it.
+    pub(crate) why: Option<Box<str>>,
     /// The fault that fired on this call.
     pub fault: Option<FaultKind>,
     /// How long the transport must hold the answer back.
@@ -194,6 +196,7 @@ impl Reply {
         Self {
             status: refusal.http_status(),
             rule: Some(refusal.rule),
+            why: refusal.why.clone(),
             ..Self::json(request_id, body)
         }
     }

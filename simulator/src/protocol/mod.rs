@@ -10,5 +10,5 @@ pub(crate) mod other_services;
 mod principal;
 
 pub(crate) use decode::decode;
-pub use other_services::{companion_failed, form_value, lifetime_of_keys, owner_of_keys};
+pub use other_services::{companion_failed, form_value, lifetime_of_keys, owner_of_keys, role_in};
 pub use principal::Principal;

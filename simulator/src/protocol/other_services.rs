@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Principal,
@@ -79,6 +79,11 @@ fn caller_identity(caller: &Principal, region: &str) -> String {
     let arn = escaped(&caller.arn(region));
     let user_id = escaped(&caller.user_id());
     format!("<Arn>{arn}</Arn><UserId>{user_id}</UserId><Account>{account}</Account>")
+}
+
+/// Returns what the journal keeps of a request to STS, which is the role that it names.
+pub fn role_in(form: &[u8]) -> Option<Value> {
+    form_value(form, "RoleArn").map(|arn| json!({"RoleArn": arn}))
 }
 
 /// Returns who will own the keys that a request to STS asks for: a role, or else the caller.

@@ -5,11 +5,18 @@
 
 use std::sync::Arc;
 
-use crate::{catalogue, id::AccountId, world::iam_name};
+use crate::{
+    catalogue,
+    iam::Actor,
+    id::AccountId,
+    world::{Surroundings, World, facts::Subject, iam_name},
+};
 
 const TOKEN_PREFIX: &str = "emr-sim.";
 /// The name of the user that stands for an account's administrator.
 const ADMINISTRATOR: &str = "emr-sim";
+/// The name of the session of a role that nobody has really assumed.
+const DEFAULT_SESSION: &str = "emr-sim";
 /// IAM's limit on the names of roles and of their sessions.
 const MAX_NAME_LENGTH: usize = 64;
 /// IAM's limit on an ARN.
@@ -55,6 +62,42 @@ impl Principal {
             _ => return None,
         };
         Some(Self { account, identity })
+    }
+
+    /// Returns a user or a role of an account, as a world or a scenario names a caller: by a role's
+    /// name, or by any ARN.
+    pub fn named(name_or_arn: &str, account: AccountId) -> Self {
+        let identity = match Self::from_arn(name_or_arn) {
+            Some(principal) => principal.identity,
+            None => Identity::role(iam_name(name_or_arn), DEFAULT_SESSION),
+        };
+        Self { account, identity }
+    }
+
+    /// Returns who this is in a world, whose `caller` takes the administrator's place.
+    #[must_use]
+    pub fn in_world(self, world: &World) -> Self {
+        match &world.caller {
+            Some(name) if self.is_administrator() => Self::named(name, self.account),
+            _ => self,
+        }
+    }
+
+    /// Returns the user or the role that has this principal's policies, and its name.
+    pub(crate) fn in_iam(&self) -> Option<(Subject, &str)> {
+        match &self.identity {
+            Identity::Administrator => None,
+            Identity::User(name) => Some((Subject::User, iam_name(name))),
+            Identity::Role { name, .. } => Some((Subject::Role, name)),
+        }
+    }
+
+    pub(crate) fn actor<'a>(&'a self, surroundings: Surroundings<'a>) -> Actor<'a> {
+        match &self.identity {
+            Identity::Administrator => Actor::Administrator,
+            Identity::User(name) => surroundings.user(name),
+            Identity::Role { name, .. } => surroundings.role(name),
+        }
     }
 
     /// Reads a token that [`Principal::session_token`] has made.

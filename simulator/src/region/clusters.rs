@@ -8,6 +8,7 @@ use crate::{
     clock::PollHistory,
     cluster::{
         Cluster,
+        context::Elsewhere,
         index::ClusterIndex,
         timers::{ClusterChange, TimedChange},
     },
@@ -19,6 +20,7 @@ use crate::{
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Usage {
     vcpus: u64,
+    addresses: u64,
     /// Clusters that have not ended.
     pub(crate) active_clusters: u64,
     /// Instances that are kept in memory, or have been asked for.
@@ -35,6 +37,7 @@ impl Usage {
         }
         Self {
             vcpus: cluster.nodes.vcpus(),
+            addresses: cluster.nodes.addresses(),
             active_clusters: if cluster.state().has_ended() { 0 } else { 1 },
             instances,
         }
@@ -43,6 +46,7 @@ impl Usage {
     /// Updates a total when one cluster's share goes from `old` to `new`.
     fn replace(&mut self, old: Self, new: Self) {
         self.vcpus = self.vcpus - old.vcpus + new.vcpus;
+        self.addresses = self.addresses - old.addresses + new.addresses;
         self.active_clusters = self.active_clusters - old.active_clusters + new.active_clusters;
         self.instances = self.instances - old.instances + new.instances;
     }
@@ -87,6 +91,8 @@ pub(crate) struct Clusters {
     /// There is one entry for each cluster that has a timer.
     queue: BTreeSet<Due>,
     usage: Usage,
+    /// How many addresses the nodes have in each subnet, by its id.
+    addresses: HashMap<String, u64>,
     changes: Vec<PendingChange>,
 }
 
@@ -135,8 +141,17 @@ impl Clusters {
         self.usage
     }
 
-    pub(super) fn vcpus_outside(&self, index: ClusterIndex) -> u64 {
-        self.usage.vcpus - self.slots[index].usage.vcpus
+    pub(crate) fn addresses_in(&self, subnet: &str) -> u64 {
+        self.addresses.get(subnet).copied().unwrap_or(0)
+    }
+
+    pub(super) fn usage_outside(&self, index: ClusterIndex) -> Elsewhere {
+        let Slot { cluster, usage, .. } = &self.slots[index];
+        let subnet = cluster.launch.network.subnet.as_ref();
+        Elsewhere {
+            vcpus: self.usage.vcpus - usage.vcpus,
+            addresses: subnet.map_or(0, |id| self.addresses_in(id) - usage.addresses),
+        }
     }
 
     pub(crate) fn next_due(&self) -> Option<Due> {
@@ -237,6 +252,12 @@ impl Clusters {
         let slot = &mut self.slots[index];
         let usage = Usage::of(&slot.cluster);
         self.usage.replace(slot.usage, usage);
+        if usage.addresses != slot.usage.addresses
+            && let Some(subnet) = &slot.cluster.launch.network.subnet
+        {
+            let in_subnet = self.addresses.entry(subnet.clone()).or_default();
+            *in_subnet = *in_subnet - slot.usage.addresses + usage.addresses;
+        }
         slot.usage = usage;
     }
 

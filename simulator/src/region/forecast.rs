@@ -72,8 +72,8 @@ impl Region {
         world: &World,
         failures: &mut Vec<Transition>,
     ) -> Cluster {
-        let vcpus_elsewhere = self.clusters.vcpus_outside(index);
-        let context = self.common.context(&self.scope, world, vcpus_elsewhere);
+        let elsewhere = self.clusters.usage_outside(index);
+        let context = self.common.context(&self.scope, world, elsewhere);
         let mut future = self.clusters[index].clone();
         future.cancel_scheduled_events();
         while let Some(time) = future.next_time_while_working() {

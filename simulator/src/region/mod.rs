@@ -119,8 +119,8 @@ impl Region {
         world: &World,
         change: impl FnOnce(&mut Cluster, &Context) -> R,
     ) -> R {
-        let vcpus_elsewhere = self.clusters.vcpus_outside(index);
-        let context = self.common.context(&self.scope, world, vcpus_elsewhere);
+        let elsewhere = self.clusters.usage_outside(index);
+        let context = self.common.context(&self.scope, world, elsewhere);
         self.clusters.sync_clock(index, now);
         let earlier_changes = self.clusters.pending_changes();
         let (result, entry_uses) = self.clusters.update(index, |cluster| {
@@ -141,6 +141,12 @@ impl Region {
             .reporter
             .observe(index, &self.clusters[index], changes, &context);
         self.common.entry_uses.add(entry_uses);
+        let with_groups = &mut self.common.networks_with_emr_groups;
+        if let Some(network) = self.clusters[index].network_with_emr_groups()
+            && !with_groups.contains(network)
+        {
+            with_groups.insert(network.to_owned());
+        }
         for url in written {
             self.common.facts.forget_object(&url);
         }
@@ -195,8 +201,8 @@ impl Region {
         world: &World,
         look: impl FnOnce(&Cluster, &mut PollHistory, &Context) -> R,
     ) -> R {
-        let vcpus_elsewhere = self.clusters.vcpus_outside(index);
-        let context = self.common.context(&self.scope, world, vcpus_elsewhere);
+        let elsewhere = self.clusters.usage_outside(index);
+        let context = self.common.context(&self.scope, world, elsewhere);
         let (cluster, polls) = self.clusters.with_polls(index);
         look(cluster, polls, &context)
     }

@@ -16,6 +16,8 @@ pub(crate) struct SecurityConfiguration {
     /// Whether it turns on runtime roles or IAM Identity Center.
     pub(crate) has_runtime_identities: bool,
     pub(crate) encrypts_in_transit: bool,
+    /// Whether it may have EMRFS reach S3 with other roles than the instance profile's.
+    pub(crate) maps_roles_for_s3: bool,
     /// Whether a world has only named it. It is then taken to allow whatever it is needed for.
     pub(crate) is_from_world: bool,
 }
@@ -27,6 +29,7 @@ impl SecurityConfiguration {
             created,
             has_runtime_identities: false,
             encrypts_in_transit: false,
+            maps_roles_for_s3: true,
             is_from_world: true,
         }
     }
@@ -44,7 +47,8 @@ impl SecurityConfiguration {
         }
         check_s3_encryption(s3)?;
 
-        let iam = &document["AuthorizationConfiguration"]["IAMConfiguration"];
+        let authorization = &document["AuthorizationConfiguration"];
+        let iam = &authorization["IAMConfiguration"];
         let identity_center =
             &document["AuthenticationConfiguration"]["IdentityCenterConfiguration"];
         Ok(Self {
@@ -53,6 +57,8 @@ impl SecurityConfiguration {
             has_runtime_identities: iam["EnableApplicationScopedIAMRole"] == true
                 || identity_center["EnableIdentityCenter"] == true,
             encrypts_in_transit: encryption["EnableInTransitEncryption"] == true,
+            maps_roles_for_s3: authorization["EmrFsConfiguration"].is_object()
+                || authorization["RangerConfiguration"].is_object(),
             is_from_world: false,
         })
     }

@@ -104,7 +104,7 @@ rules! {
         message: Aws("UserRole is required to create a studio with SSO auth-mode"),
     }
 
-    /// The service role of a Studio or a notebook does not exist.
+    /// The service role of a Studio or a notebook does not exist, or does not trust EMR.
     EDITOR_ROLE_UNKNOWN: RefusalRule {
         effect: RelayedFrom("AWSEditors"),
         can_be_disabled: true,

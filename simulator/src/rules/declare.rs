@@ -22,6 +22,7 @@ impl<const N: usize> RefusalRule<N> {
             rule: &self.0,
             message: fill(self.0.message, &values),
             scripted: None,
+            why: None,
         }
     }
 }

@@ -16,24 +16,6 @@ rules! {
         ),
     }
 
-    /// The service role does not exist.
-    SERVICE_ROLE_INVALID: FailureRule {
-        effect: EndsCluster(ValidationError, None),
-        basis: Observed(github!("josephmachado/beginner_de_project/issues/28")),
-        message: Aws("EMR service role {} is invalid"),
-    }
-
-    /// The instance profile's role does not trust EC2. That the launch is accepted was seen, and
-    /// the reason is a guess.
-    INSTANCE_PROFILE_WITHOUT_TRUST: FailureRule {
-        effect: EndsCluster(ValidationError, None),
-        basis: Inferred(github!(
-            "aws/aws-emulator-evaluation-suite/blob/4df2823b/behavioral/emr__glue__s3/",
-            "check_emr_cluster_instance_role_trust_mismatch_negative.py"
-        )),
-        message: Ours("The instances could not assume the role of instance profile {}."),
-    }
-
     /// The subnet does not exist in the region.
     SUBNET_UNKNOWN: FailureRule {
         effect: EndsCluster(ValidationError, None),
@@ -47,6 +29,7 @@ rules! {
     /// The subnet has no route out.
     SUBNET_WITHOUT_ROUTE: FailureRule {
         effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
         basis: Observed(github!(
             "segmentio/terraform-segment-data-lakes/blob/",
             "eb6c8e13c7548f0198120e7370e221a149cc1a9c/aws_datalake/README.md"
@@ -54,6 +37,17 @@ rules! {
         message: Aws(
             "The VPC/subnet configuration was invalid: No route to any external sources detected \
              in Route Table for Subnet: {} for VPC: {}"
+        ),
+    }
+
+    /// The subnet has too few free addresses. That a live cluster's group is SUSPENDED instead is
+    /// inferred.
+    SUBNET_TOO_SMALL: FailureRule {
+        effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
+        basis: Reported(FAILURE_SAMPLES),
+        message: Aws(
+            "The subnet is not large enough: the default subnet in your VPC is not large enough."
         ),
     }
 
@@ -91,6 +85,34 @@ rules! {
             "You cannot specify a ServiceAccessSecurityGroup for a cluster launched in public \
              subnet."
         ),
+    }
+
+    /// From 5.30.0 until 8.0.0, the service access group must let the master in on port 9443.
+    SERVICE_ACCESS_PORT_CLOSED: FailureRule {
+        effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
+        basis: Observed(github!("hashicorp/terraform/issues/25673")),
+        message: Aws(
+            "ServiceAccessSecurityGroup is missing ingress rule from \
+             EmrManagedMasterSecurityGroup on port 9443"
+        ),
+    }
+
+    /// A security group is in another VPC than the subnet. EC2 rules that out.
+    SECURITY_GROUP_IN_OTHER_VPC: FailureRule {
+        effect: EndsCluster(ValidationError, None),
+        can_be_disabled: true,
+        basis: Inferred(guide!("emr-man-sec-groups")),
+        message: Ours("Security group {} is not in the VPC of subnet {}."),
+    }
+
+    /// No security group of the master, or none of the core nodes, lets anything out. EMR adds no
+    /// such rule, and its answers show no error.
+    NODES_WITHOUT_EGRESS: FailureRule {
+        effect: LeavesState("the cluster stays STARTING"),
+        can_be_disabled: true,
+        basis: Reported(guide!("emr-man-sec-groups")),
+        message: Ours("The nodes never report to EMR."),
     }
 
     /// Block public access is on, and a security group is open to the world on another port.
@@ -163,9 +185,10 @@ rules! {
         message: Aws("On the master instance ({}), bootstrap action {} timed out executing"),
     }
 
-    /// A bootstrap script does not exist, or is in another partition.
+    /// A bootstrap script does not exist, is in another partition, or is denied to the nodes' role.
     BOOTSTRAP_DOWNLOAD_FAILED: FailureRule {
         effect: EndsCluster(BootstrapFailure, Some("BOOTSTRAP_FAILURE_BA_DOWNLOAD_FAILED_PRIMARY")),
+        can_be_disabled: true,
         basis: Observed(ZONE_REPORT),
         message: Aws(
             "Master instance ({}) failed attempting to download bootstrap action {} file from S3"
@@ -228,12 +251,5 @@ rules! {
         can_be_disabled: true,
         basis: Documented(guide!("emr-scaledown-behavior")),
         message: Ours("Core nodes cannot go below dfs.replication, which is {}."),
-    }
-
-    /// The cluster's AutoScalingRole does not exist.
-    SCALING_ROLE_INVALID: FailureRule {
-        effect: LeavesState("the policy is FAILED"),
-        basis: Observed(github!("cloudposse/terraform-aws-emr-cluster/pull/11")),
-        message: Aws("Failed to provision the AutoScaling policy: Unable to assume IAM role: {}"),
     }
 }

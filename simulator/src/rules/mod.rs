@@ -15,18 +15,20 @@ mod failure;
 mod interactive;
 mod launch;
 mod nodes;
+mod permissions;
 mod protocol;
 mod scaling;
 mod scripted;
 
 pub(crate) use account::*;
 pub(crate) use cluster::*;
-pub(crate) use declare::{FailureRule, RefusalRule};
+pub(crate) use declare::RefusalRule;
 use emr_sim_document::unknown;
 pub(crate) use failure::*;
 pub(crate) use interactive::*;
 pub(crate) use launch::*;
 pub(crate) use nodes::*;
+pub(crate) use permissions::*;
 pub(crate) use protocol::*;
 pub(crate) use refusal::{Failure, Refusal, ScriptedError};
 pub(crate) use rule::Effect;
@@ -52,6 +54,10 @@ pub(crate) static TOPICS: &[Topic] = &[
     Topic {
         title: "Failures after the call",
         rules: failure::ALL,
+    },
+    Topic {
+        title: "Permissions",
+        rules: permissions::ALL,
     },
     Topic {
         title: "Failures that only a world's `launches` or an event brings about",

@@ -103,16 +103,6 @@ rules! {
         message: Ours("The service is unavailable. Try again."),
     }
 
-    /// An `access-denied` fault fired. No IAM policy is evaluated.
-    ACCESS_DENIED: RefusalRule {
-        effect: OtherError("AccessDeniedException", 400),
-        basis: Observed(search!("perform%3A%20elasticmapreduce%3ARunJobFlow")),
-        message: Aws(
-            "User: {} is not authorized to perform: elasticmapreduce:{} on resource: {} because \
-             no identity-based policy allows the elasticmapreduce:{} action"
-        ),
-    }
-
     /// An `error` fault fired, with any status, code and message. This rule is the simulator's own.
     SCRIPTED_ERROR: RefusalRule {
         effect: Validation,

@@ -11,6 +11,8 @@ pub(crate) struct Refusal {
     pub(crate) message: String,
     /// What an `error` fault puts in place of the rule's own status and code.
     pub(crate) scripted: Option<Box<ScriptedError>>,
+    /// The cause, where AWS's message does not name it.
+    pub(crate) why: Option<Box<str>>,
 }
 
 #[derive(Debug, Clone)]
@@ -39,6 +41,12 @@ enum MessageMember {
 }
 
 impl Refusal {
+    #[must_use]
+    pub(crate) fn because(mut self, why: String) -> Self {
+        self.why = Some(why.into());
+        self
+    }
+
     pub(crate) fn http_status(&self) -> u16 {
         match &self.scripted {
             Some(error) => error.status,
@@ -86,13 +94,15 @@ impl Refusal {
 }
 
 /// The reason why a cluster, or a part of one, fails after its call was accepted.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Failure {
     pub(crate) rule: &'static Rule,
     pub(crate) message: String,
     /// The keys and values of `ErrorData`. They show only if the rule has a code for
     /// `ErrorDetails`.
     pub(crate) data: Vec<(&'static str, String)>,
+    /// The cause, where AWS's message does not name it.
+    pub(crate) why: Option<Box<str>>,
 }
 
 impl Failure {
@@ -101,7 +111,14 @@ impl Failure {
             rule,
             message,
             data: Vec::new(),
+            why: None,
         }
+    }
+
+    #[must_use]
+    pub(crate) fn because(mut self, why: String) -> Self {
+        self.why = Some(why.into());
+        self
     }
 
     #[must_use]

@@ -62,32 +62,6 @@ rules! {
         ),
     }
 
-    /// The service role may not do in EC2 what the launch needs.
-    SERVICE_ROLE_LACKS_EC2_PERMISSIONS: FailureRule {
-        effect: EndsCluster(ValidationError, None),
-        basis: Observed(github!("hashicorp/terraform-provider-aws/issues/14788")),
-        message: Aws("Service role {} has insufficient EC2 permissions"),
-    }
-
-    /// From 5.30.0, the service access group must let the master in on port 9443.
-    SERVICE_ACCESS_PORT_CLOSED: FailureRule {
-        effect: EndsCluster(ValidationError, None),
-        basis: Observed(github!("hashicorp/terraform/issues/25673")),
-        message: Aws(
-            "ServiceAccessSecurityGroup is missing ingress rule from \
-             EmrManagedMasterSecurityGroup on port 9443"
-        ),
-    }
-
-    /// The subnet has too few free addresses.
-    SUBNET_TOO_SMALL: FailureRule {
-        effect: EndsCluster(ValidationError, None),
-        basis: Reported(FAILURE_SAMPLES),
-        message: Aws(
-            "The subnet is not large enough: the default subnet in your VPC is not large enough."
-        ),
-    }
-
     /// Debugging is on, and the subnet cannot reach SQS. The code is a guess.
     SUBNET_WITHOUT_ROUTE_TO_SQS: FailureRule {
         effect: EndsCluster(ValidationError, None),

@@ -1,9 +1,12 @@
 //! Checks that the parts of a world share.
 
+use std::collections::BTreeMap;
+
 use emr_sim_document::{Mistake, Path, require, unknown};
 
 use crate::{
     catalogue::{self, InstanceType},
+    id::looks_like_id,
     limits::MAX_MESSAGE_BYTES,
 };
 
@@ -21,6 +24,25 @@ pub(super) fn check_each<T, Parsed>(
         check(item).map_err(|mistake| mistake.under(Path::from(key).join(index)))?;
     }
     Ok(())
+}
+
+/// Does the same for each entry of the map at `key`.
+pub(super) fn check_each_named<T>(
+    key: &str,
+    entries: &BTreeMap<String, T>,
+    check: impl Fn(&str, &T) -> Result<(), Mistake>,
+) -> Result<(), Mistake> {
+    for (name, entry) in entries {
+        check(name, entry).map_err(|mistake| mistake.under(Path::from(key).join(name)))?;
+    }
+    Ok(())
+}
+
+/// Checks the id of something in EC2. `kind` is what such an id starts with.
+pub(super) fn check_id(kind: &str, id: &str, path: Path) -> Result<(), Mistake> {
+    let prefix = format!("{kind}-");
+    let advice = format!("this id must be `{prefix}` and then digits");
+    require(looks_like_id(&prefix, id), path, &advice)
 }
 
 /// Checks the length of a list of things that are to be made.

@@ -1,20 +1,12 @@
 //! What a step or a bootstrap action runs, and what can be told from its words.
 
+use std::cell::RefCell;
+
 use super::{
+    files::{self, Direction, FileUse, spark_application},
     inventory::s3_path,
     shell_script::{self, file_name},
 };
-
-/// The options of `spark-submit` that take no value. Every other one takes one.
-const SPARK_SUBMIT_FLAGS: [&str; 7] = [
-    "--help",
-    "-h",
-    "--load-spark-defaults",
-    "--supervise",
-    "--verbose",
-    "-v",
-    "--version",
-];
 
 /// What a step or a bootstrap action runs.
 #[derive(Debug, Clone)]
@@ -68,6 +60,29 @@ impl Command {
         shell_script::exit_code_of_command(&words)
     }
 
+    /// Returns the failure that the command cannot get past, if `failure_of` gives one for a file
+    /// that the command is sure to use. The step's own jar is not among those.
+    pub(crate) fn failure_on_files<T>(
+        &self,
+        failure_of: impl Fn(FileUse) -> Option<T>,
+    ) -> Option<T> {
+        if self.is_script_runner() {
+            return failure_of(FileUse::of_object(self.args.first()?, Direction::Read)?);
+        }
+        if !self.is_command_runner() || !self.args.iter().any(|arg| arg.contains("://")) {
+            return None;
+        }
+        let first_failure = RefCell::new(None);
+        let fails = |words: &[String]| {
+            let failure = files::used_by(words).into_iter().find_map(&failure_of);
+            let has_failed = failure.is_some();
+            first_failure.replace_with(|first: &mut Option<T>| first.take().or(failure));
+            has_failed
+        };
+        let exit_code = shell_script::exit_code_given(&self.args, &fails);
+        first_failure.into_inner().filter(|_| exit_code != 0)
+    }
+
     /// Returns whether the step submits a Spark application, by itself or from inside a shell.
     pub(crate) fn uses_spark(&self) -> bool {
         let mut words = self.args.iter().flat_map(|arg| arg.split([' ', ';', '&']));
@@ -84,13 +99,14 @@ impl Command {
     /// Returns the URL of the script or application that the step fetches from S3, if it does.
     pub fn script(&self) -> Option<&str> {
         let script = if self.executable()? == "spark-submit" {
-            spark_application(&self.args[1..])?
+            let args = &self.args[1..];
+            &args[spark_application(args)?]
         } else if self.is_script_runner() {
             &self.args[0]
         } else {
             return None;
         };
-        s3_path(script).map(|_| script)
+        s3_path(script).map(|_| script.as_str())
     }
 
     /// Returns the objects in S3 without which the step fails.
@@ -98,21 +114,6 @@ impl Command {
         let jar = s3_path(&self.program).map(|_| self.program.as_str());
         jar.into_iter().chain(self.script())
     }
-}
-
-/// Returns the first argument of `spark-submit` that is neither an option nor an option's value.
-fn spark_application(args: &[String]) -> Option<&str> {
-    let mut args = args.iter();
-    while let Some(arg) = args.next() {
-        if !arg.starts_with('-') {
-            return Some(arg);
-        }
-        let has_value_next = !arg.contains('=') && !SPARK_SUBMIT_FLAGS.contains(&arg.as_str());
-        if has_value_next {
-            args.next();
-        }
-    }
-    None
 }
 
 #[cfg(test)]

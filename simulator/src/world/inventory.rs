@@ -35,6 +35,8 @@ pub(crate) struct Inventory {
 pub(crate) struct Existing(Option<Vec<String>>);
 
 impl Existing {
+    pub(super) const ALL: &Self = &Self(None);
+
     pub(crate) fn is_given(&self) -> bool {
         self.0.is_some()
     }
@@ -78,4 +80,20 @@ pub fn s3_path(url: &str) -> Option<&str> {
 /// Returns the bucket of what [`s3_path`] gives.
 pub fn bucket_in(path: &str) -> &str {
     path.split_once('/').map_or(path, |(bucket, _)| bucket)
+}
+
+/// Returns the bucket of each S3 URL in a text, such as a shell script.
+pub(crate) fn buckets_in(text: &str) -> impl Iterator<Item = &str> {
+    let paths = text
+        .match_indices("s3")
+        .filter_map(|(start, _)| s3_path(&text[start..]));
+    let is_in_name =
+        |character: char| character.is_ascii_alphanumeric() || ".-_".contains(character);
+    let names = paths.filter_map(move |path| path.split(|next| !is_in_name(next)).next());
+    names.filter(|name| !name.is_empty())
+}
+
+/// Returns whether a bucket is one of EMR's own, which exist and which any cluster can read.
+pub(crate) fn is_emrs_bucket(name: &str) -> bool {
+    name == "elasticmapreduce" || name.ends_with(".elasticmapreduce")
 }

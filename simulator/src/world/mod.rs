@@ -9,11 +9,14 @@ mod event;
 mod existing;
 pub mod facts;
 mod fault;
+mod files;
 mod inventory;
 mod network;
 mod outcome;
 mod overrides;
+mod security_group;
 mod shell_script;
+mod surroundings;
 mod timings;
 mod unused;
 
@@ -29,14 +32,16 @@ pub(crate) use self::{
     event::{EventEffect, EventMoment, NodeLoss, ParsedEvent},
     existing::ExistingCluster,
     fault::{FaultEffect, ParsedFault},
-    inventory::{Existing, iam_name},
+    files::{Direction, FileUse},
+    inventory::{Existing, buckets_in, iam_name, is_emrs_bucket},
     outcome::{CommandOutcome, EntryUses, NodeOrigin, OutcomeCause, end_of_output},
+    surroundings::Surroundings,
     timings::Timings,
 };
 use self::{
     check::{
-        check_bucket_name, check_count, check_each, check_instance_type, check_price,
-        check_zone_name,
+        check_bucket_name, check_count, check_each, check_each_named, check_id,
+        check_instance_type, check_price,
     },
     ending::LaunchEntry,
     inventory::Inventory,
@@ -49,13 +54,14 @@ pub use self::{
     existing::launch_request,
     fault::{Fault, FaultKind},
     inventory::{bucket_in, s3_path},
-    network::Subnet,
+    network::{Subnet, Vpc},
     outcome::StepResult,
+    security_group::{IngressRule, Ports, SecurityGroup},
     unused::Unused,
 };
 use crate::{
     catalogue::{self, NamedType},
-    id::looks_like_id,
+    iam::{Entity, Policy},
     rules,
 };
 
@@ -72,6 +78,32 @@ pub struct World {
     /// Subnets by id. One that is not listed lies in a zone that offers what the cluster needs.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) subnets: BTreeMap<String, Subnet>,
+    /// VPCs by id.
+    #[serde(skip_serializing_if = "is_default")]
+    vpcs: BTreeMap<String, Vpc>,
+    /// Security groups by id.
+    #[serde(skip_serializing_if = "is_default")]
+    security_groups: BTreeMap<String, SecurityGroup>,
+    /// Roles by name. An instance profile has the role of its own name, unless the companion knows
+    /// better.
+    #[serde(skip_serializing_if = "is_default")]
+    roles: BTreeMap<String, Entity>,
+    /// IAM users by name.
+    #[serde(skip_serializing_if = "is_default")]
+    users: BTreeMap<String, Entity>,
+    /// Who signs the calls whose key names nobody else: a role's name, or the ARN of a user or of a
+    /// role's session.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) caller: Option<String>,
+    /// Service control policies. Only their Deny statements count.
+    #[serde(skip_serializing_if = "is_default")]
+    organization_policies: Vec<Policy>,
+    /// The policies of S3 buckets, by the bucket's name.
+    #[serde(skip_serializing_if = "is_default")]
+    bucket_policies: BTreeMap<String, Policy>,
+    /// `false` says that the account has never run EMR, and so lacks AWSServiceRoleForEMRCleanup.
+    #[serde(skip_serializing_if = "is_default")]
+    service_linked_role: Option<bool>,
     /// Zones by name, where they differ from the default account's.
     #[serde(skip_serializing_if = "is_default")]
     zones: BTreeMap<String, Zone>,
@@ -87,6 +119,9 @@ pub struct World {
     /// Instance profiles whose role does not trust EC2, so that their clusters fail.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) untrusted_profiles: Vec<String>,
+    /// Instance profiles that hold no role, so that their clusters fail.
+    #[serde(skip_serializing_if = "is_default")]
+    empty_profiles: Vec<String>,
     /// Security groups that are open to the world, and on which ports.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) open_security_groups: BTreeMap<String, Vec<u16>>,
@@ -197,9 +232,17 @@ impl World {
         }
     }
 
-    /// Returns the same world with the secrets masked in its launches, commands and messages.
+    pub(crate) fn lacks_service_linked_role(&self) -> bool {
+        self.service_linked_role == Some(false)
+    }
+
+    /// Returns the same world with the secrets masked in its launches, commands, messages, tags and
+    /// policies.
     pub(crate) fn masked(&self) -> Self {
-        const KEYS_WITH_FREE_TEXT: [&str; 7] = [
+        const KEYS_WITH_FREE_TEXT: [&str; 10] = [
+            "subnets",
+            "vpcs",
+            "security_groups",
             "launches",
             "failing_configurations",
             "steps",
@@ -214,20 +257,21 @@ impl World {
                 emr_sim_document::secrets::mask_secrets(part);
             }
         }
-        serde_json::from_value(value).unwrap_or_default()
+        let mut world: Self = serde_json::from_value(value).unwrap_or_default();
+        let entities = world.roles.values_mut().chain(world.users.values_mut());
+        entities.for_each(Entity::mask_secrets);
+        let of_buckets = world.bucket_policies.values_mut();
+        for policy in of_buckets.chain(&mut world.organization_policies) {
+            *policy = policy.masked();
+        }
+        world
     }
 
     /// Finds the first value that cannot work, apart from the launches of `clusters`.
     pub(crate) fn check_values(&self) -> Result<(), Mistake> {
         self.check_overrides()?;
-        for (id, subnet) in &self.subnets {
-            let path = Path::from("subnets").join(id);
-            let advice = "a subnet's id is `subnet-` and then digits";
-            require(looks_like_id("subnet-", id), path.clone(), advice)?;
-            if let Some(zone) = &subnet.zone {
-                check_zone_name(zone, path.join("zone"))?;
-            }
-        }
+        self.check_network()?;
+        self.check_permissions()?;
         for (name, zone) in &self.zones {
             let path = Path::from("zones").join(name);
             zone.check(name, &path)?;
@@ -256,6 +300,43 @@ impl World {
         )?;
         check_each("faults", &self.faults, Fault::check)?;
         check_each("events", &self.events, Event::check_in_world)
+    }
+
+    fn check_network(&self) -> Result<(), Mistake> {
+        check_each_named("subnets", &self.subnets, |id, subnet| {
+            check_id("subnet", id, Path::default())?;
+            subnet.check()
+        })?;
+        check_each_named("vpcs", &self.vpcs, |id, _| {
+            check_id("vpc", id, Path::default())
+        })?;
+        check_each_named("security_groups", &self.security_groups, |id, group| {
+            check_id("sg", id, Path::default())?;
+            group.check()
+        })
+    }
+
+    fn check_permissions(&self) -> Result<(), Mistake> {
+        check_each_named("roles", &self.roles, |_, role| role.check())?;
+        check_each_named("users", &self.users, |_, user| user.check())?;
+        check_each_named("bucket_policies", &self.bucket_policies, |name, policy| {
+            check_bucket_name(name)?;
+            policy.check()
+        })?;
+        check_each(
+            "organization_policies",
+            &self.organization_policies,
+            Policy::check,
+        )?;
+        let is_named = self
+            .caller
+            .as_ref()
+            .is_none_or(|caller| !iam_name(caller).is_empty());
+        require(
+            is_named,
+            "caller",
+            "`caller` is a role's name, or the ARN of a user or a session",
+        )
     }
 
     fn check_instance_type(&self, name: &str, path: Path) -> Result<(), Mistake> {

@@ -1,4 +1,4 @@
-//! The subnets and zones of a world.
+//! The subnets, VPCs and zones of a world.
 
 use std::fmt;
 
@@ -9,8 +9,14 @@ use serde::{
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-use super::{check::check_zone_name, is_default};
-use crate::catalogue::{self, region_of_zone};
+use super::{
+    check::{check_id, check_zone_name},
+    is_default,
+};
+use crate::{
+    catalogue::{self, region_of_zone},
+    iam::TagMap,
+};
 
 /// A subnet: the name of its zone, or a map.
 // With `remote = "Self"`, serde derives plain functions for the map form, which the trait impls
@@ -28,9 +34,44 @@ pub struct Subnet {
     /// It has no route out of its VPC.
     #[serde(skip_serializing_if = "is_default")]
     pub no_route: bool,
+    /// Its only route out leads to the gateway with this id, which has been deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleted_gateway: Option<String>,
+    /// The id of its VPC.
+    #[serde(skip_serializing_if = "is_default")]
+    pub vpc: Option<String>,
+    /// Its tags, which the service role's policies may ask for. Left out, they are not checked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Option<TagMap>,
+    /// How many addresses it has for nodes. Left out, it has enough.
+    #[serde(skip_serializing_if = "is_default")]
+    pub free_addresses: Option<u64>,
+}
+
+/// A VPC.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Vpc {
+    /// Its tags, which the service role's policies may ask for. Left out, they are not checked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Option<TagMap>,
 }
 
 impl Subnet {
+    pub(super) fn check(&self) -> Result<(), Mistake> {
+        if let Some(zone) = &self.zone {
+            check_zone_name(zone, "zone".into())?;
+        }
+        if let Some(vpc) = &self.vpc {
+            check_id("vpc", vpc, "vpc".into())?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_known_routes(&self) -> bool {
+        self.private.is_some() || self.no_route || self.deleted_gateway.is_some()
+    }
+
     /// Returns the subnet's region, if it has a zone.
     pub(crate) fn region(&self) -> Option<&str> {
         self.zone.as_deref().map(region_of_zone)

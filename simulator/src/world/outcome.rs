@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{command::Command, inventory::s3_path, is_default};
+use crate::rules::Failure;
 
 /// The length of `sleep infinity`, and of any longer sleep: about ten years.
 const LONGEST_SLEEP_SECONDS: f64 = 315e6;
@@ -197,6 +198,8 @@ pub(crate) struct CommandOutcome {
     /// The objects to write, by URL.
     pub(crate) outputs: Arc<BTreeMap<String, Arc<str>>>,
     pub(crate) cause: OutcomeCause,
+    /// The failure that kept the command from running, if a rule is behind that.
+    pub(crate) failure: Option<Arc<Failure>>,
 }
 
 /// What decided an outcome.
@@ -208,6 +211,8 @@ pub(crate) enum OutcomeCause {
     Entry(usize),
     MissingJar,
     MissingScript,
+    /// The step was denied its role or a file.
+    Denied,
     RealRun,
 }
 

@@ -8,7 +8,7 @@ use emr_sim_document::{Mistake, Path, unknown};
 use super::World;
 use crate::{
     catalogue::{InstanceType, NamedType, Release, Software},
-    rules::{Failure, FailureRule, Refusal, RefusalRule, Rule},
+    rules::{Failure, Refusal, RefusalRule, Rule},
 };
 
 /// The catalogue, with the world's additions.
@@ -84,15 +84,11 @@ impl World {
         Err(rule.refusal_with(values))
     }
 
-    pub(crate) fn enforce_failure<const N: usize>(
-        &self,
-        rule: &'static FailureRule<N>,
-        values: [&dyn Display; N],
-    ) -> Result<(), Failure> {
-        if self.is_disabled(rule.rule()) {
+    pub(crate) fn unless_disabled(&self, failure: Failure) -> Result<(), Failure> {
+        if self.is_disabled(failure.rule) {
             return Ok(());
         }
-        Err(rule.failure_with(values))
+        Err(failure)
     }
 }
 

@@ -47,6 +47,7 @@ pub(super) fn reads_worth_keeping(reads: &[(&Entry, &Call)]) -> HashSet<usize> {
     for (index, (entry, call)) in reads.iter().enumerate() {
         let key = (
             entry.account,
+            &call.caller,
             &call.operation,
             call.request.to_string(),
             call.status,

@@ -4,14 +4,17 @@ use std::{collections::BTreeMap, time::Duration};
 
 use emr_sim_document::Span;
 use emr_sim_simulator::{
-    AccountId, Clock, Event, Journal, Operation, Time, World,
+    AccountId, Clock, Event, Journal, Operation, Principal, Time, World,
     journal::{Call, ControlUse, Entry, EntryKind},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::{calls::RecordedCall, ids::Ids, polls, real_steps};
-use crate::{format::WrittenStep, generate::without_masks};
+use crate::{
+    format::{WrittenStep, variables},
+    generate::without_masks,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -27,6 +30,10 @@ pub(super) struct Writer<'a> {
     sets_events_up: bool,
     /// Whether each read that moved no time is marked, lest the replay take it for a poll.
     marks_looks: bool,
+    /// Whether every cluster has its account's time.
+    has_one_time: bool,
+    /// The number of the journal's last call about each cluster.
+    last_calls: BTreeMap<(AccountId, Option<&'a str>), u64>,
     /// How far each cluster was ahead of its account at its latest call.
     leads: BTreeMap<(AccountId, &'a str), Duration>,
     ids: Ids,
@@ -35,19 +42,26 @@ pub(super) struct Writer<'a> {
     origin: Time,
     /// The time that the steps so far have brought each account to.
     times: BTreeMap<AccountId, Time>,
+    /// The world that each account has by then.
+    worlds: BTreeMap<AccountId, &'a World>,
     /// The reads since the last write. They are thinned out before they are written.
     pending_reads: Vec<RecordedCall<'a>>,
     steps: Vec<WrittenStep>,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(journal: &Journal, style: Style, clock: Option<Clock>) -> Self {
+    pub(super) fn new(journal: &'a Journal, style: Style, clock: Option<Clock>) -> Self {
         let origin = journal.world_since.unwrap_or(journal.start);
         let accounts = journal.entries.iter().map(|entry| entry.account);
         Self {
             style,
             sets_events_up: style == Style::Exact && journal.has_controls(),
             marks_looks: style == Style::Exact && clock == Some(Clock::Auto),
+            has_one_time: clock.is_none(),
+            last_calls: journal
+                .calls()
+                .map(|(entry, _)| ((entry.account, entry.cluster.as_deref()), entry.seq))
+                .collect(),
             leads: BTreeMap::new(),
             ids: Ids::needed_by(journal),
             region: journal
@@ -55,6 +69,10 @@ impl<'a> Writer<'a> {
                 .find(|(_, call)| call.operation.parse::<Operation>().is_ok())
                 .and_then(|(entry, _)| entry.region.clone()),
             origin,
+            worlds: accounts
+                .clone()
+                .map(|account| (account, &journal.world))
+                .collect(),
             times: accounts.map(|account| (account, origin)).collect(),
             pending_reads: Vec::new(),
             steps: Vec::new(),
@@ -78,6 +96,16 @@ impl<'a> Writer<'a> {
         let mut step = WrittenStep::default();
         match &entry.kind {
             EntryKind::Call(call) => return self.add_call(entry, call),
+            EntryKind::SilentFailure(_) => return self.reach_unseen_failure(entry),
+            EntryKind::Change(change) if change.why.is_some() => {
+                let last_call = self
+                    .last_calls
+                    .get(&(entry.account, entry.cluster.as_deref()));
+                if last_call.is_none_or(|&seq| seq < entry.seq) {
+                    self.reach_unseen_failure(entry);
+                }
+                return;
+            }
             EntryKind::Control(ControlUse::Calm) => step.calm = true,
             EntryKind::Control(ControlUse::AddEvent { event }) if self.sets_events_up => {
                 step.event = Some((**event).clone());
@@ -93,6 +121,9 @@ impl<'a> Writer<'a> {
             _ => return,
         }
         self.write_pending_reads();
+        if let EntryKind::World(world) = &entry.kind {
+            self.worlds.insert(entry.account, world);
+        }
         let is_cluster_time = matches!(entry.kind, EntryKind::Event(_));
         if self.style == Style::Exact || !is_cluster_time {
             self.advance_to(entry.account, entry.time);
@@ -111,6 +142,16 @@ impl<'a> Writer<'a> {
             .fact
             .map(|fact| self.with_variables(without_masks(fact)));
         self.steps.push(step);
+    }
+
+    /// Moves time on to a failure that no read shows, and that no poll would therefore wait for.
+    fn reach_unseen_failure(&mut self, entry: &Entry) {
+        if self.has_one_time {
+            self.write_pending_reads();
+            // A folded replay keeps only whole seconds, and must not stop just short.
+            let margin = Duration::from_secs(u64::from(self.style == Style::Folded));
+            self.advance_to(entry.account, entry.time + margin);
+        }
     }
 
     /// Returns the steps. An event may never have met its call, which a scenario does not allow
@@ -154,6 +195,14 @@ impl<'a> Writer<'a> {
         } else {
             entry.region.clone()
         }
+    }
+
+    /// Returns the `caller` of a step, which is left out for the one that the world names.
+    fn caller_key(&self, entry: &Entry, call: &Call) -> Option<String> {
+        let arn = call.caller.as_deref()?;
+        let world = self.worlds.get(&entry.account)?;
+        let by_default = Principal::administrator(entry.account).in_world(world);
+        (Principal::from_arn(arn) != Some(by_default)).then(|| variables::escape(arn))
     }
 
     /// Returns the `account` of an `advance` or a `world`. Without it they reach every account.
@@ -246,6 +295,7 @@ impl<'a> Writer<'a> {
         }
         step.account = account_key(entry.account);
         step.region = self.region_key(entry);
+        step.caller = self.caller_key(entry, call);
         if step.error.is_none() {
             step.save = self.ids.save_new_ids(call);
         }

@@ -31,6 +31,7 @@ pub(super) enum StoryEvent {
     Ended(Ending),
 }
 
+#[derive(Clone)]
 pub(super) struct Refused {
     pub(super) operation: Option<Operation>,
     /// This is null if the paste does not show it.

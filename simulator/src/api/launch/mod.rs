@@ -64,6 +64,8 @@ pub(super) fn run_job_flow(
     let arn = call.region.scope.arn(format_args!("cluster/{id}"));
     let scripted_failure = call.launch_entries.take_failure(&input.name);
     let launch = Launch {
+        maps_roles_for_s3: maps_roles_for_s3(call, &input),
+        linked_role_denial: make_linked_role(call).err(),
         reported: reported::from_input(&input, &software, configurations),
         name: input.name,
         arn: arn.clone(),
@@ -115,6 +117,22 @@ pub(super) fn run_job_flow(
         job_flow_id: Some(id.to_string()),
         cluster_arn: Some(arn),
     })
+}
+
+/// An account's first launch makes the service-linked role, if its caller may. The error says why
+/// it may not.
+fn make_linked_role(call: &mut Call) -> Result<(), String> {
+    if !*call.has_linked_role {
+        call.as_caller().check_may_make_linked_role()?;
+        *call.has_linked_role = true;
+    }
+    Ok(())
+}
+
+fn maps_roles_for_s3(call: &Call, input: &RunJobFlowInput) -> bool {
+    let configurations = &call.region.security_configurations;
+    let named = non_empty(&input.security_configuration).and_then(|name| configurations.get(name));
+    named.is_some_and(|configuration| configuration.maps_roles_for_s3)
 }
 
 /// Draws an id. A world may have chosen one that was copied from an earlier run.

@@ -4,7 +4,7 @@ use super::nodes;
 use crate::{
     api::{ApiResult, Call},
     catalogue,
-    cluster::{Network, NewNodeSet, SecurityGroup, SecurityGroups},
+    cluster::{ChosenGroup, Network, NewNodeSet, SecurityGroups, nodes::fewest_instances_for},
     id::{IdGenerator, NodeSetKind, looks_like_id},
     rules,
     wire::{JobFlowInstancesConfig, items, non_empty},
@@ -58,7 +58,7 @@ pub(super) fn place(
     };
     let chosen = candidates(call, &subnets, allowed_zones)
         .into_iter()
-        .min_by_key(|place| Shortfall::of(place.zone, node_sets, call))
+        .min_by_key(|place| Shortfall::of(place, node_sets, call))
         .unwrap_or_default();
     let known_subnet = chosen.subnet.and_then(|id| call.surroundings().subnet(id));
     let is_private = known_subnet.is_some_and(|subnet| subnet.private == Some(true));
@@ -70,7 +70,7 @@ pub(super) fn place(
         service_access: if is_private {
             Some(own_or_made(call, access, "access"))
         } else {
-            access.clone().map(SecurityGroup::Own)
+            access.clone().map(ChosenGroup::Own)
         },
         additional_master: instances.additional_master_security_groups.clone(),
         additional_worker: instances.additional_slave_security_groups.clone(),
@@ -78,6 +78,7 @@ pub(super) fn place(
     Ok(Network {
         zone: chosen.zone.to_owned(),
         subnet: chosen.subnet.map(str::to_owned),
+        vpc: known_subnet.and_then(|subnet| subnet.vpc.clone()),
         is_private,
         requested_subnets: subnets,
         requested_zones,
@@ -125,9 +126,11 @@ fn candidates<'a>(call: &'a Call, subnets: &'a [String], zones: &'a [String]) ->
     places
 }
 
-/// What a zone lacks for a launch. Zones compare field by field, and the least shortfall wins.
+/// What a place lacks for a launch. Places compare field by field, and the least shortfall wins.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Shortfall {
+    /// The subnet has too few free addresses.
+    lacks_addresses: bool,
     /// The zone offers none of the types of some group or fleet.
     lacks_a_set: bool,
     /// The zone has capacity for none of the types of some group or fleet.
@@ -137,9 +140,14 @@ struct Shortfall {
 }
 
 impl Shortfall {
-    fn of(zone: &str, node_sets: &[NewNodeSet], call: &Call) -> Self {
-        let region = call.region_name();
-        let mut shortfall = Self::default();
+    fn of(place: &Place, node_sets: &[NewNodeSet], call: &Call) -> Self {
+        let (region, zone) = (call.region_name(), place.zone);
+        let mut shortfall = Self {
+            lacks_addresses: place
+                .subnet
+                .is_some_and(|id| lacks_addresses(id, node_sets, call)),
+            ..Self::default()
+        };
         for set in node_sets {
             let mut has_offered_type = false;
             let mut has_type_in_stock = false;
@@ -159,15 +167,25 @@ impl Shortfall {
     }
 }
 
+fn lacks_addresses(subnet: &str, node_sets: &[NewNodeSet], call: &Call) -> bool {
+    let described = call.surroundings().subnet(subnet);
+    let Some(free) = described.and_then(|described| described.free_addresses) else {
+        return false;
+    };
+    let fewest = |set: &NewNodeSet| fewest_instances_for(set.nodes.target, &set.nodes.types);
+    let needed: u64 = node_sets.iter().map(fewest).sum();
+    needed + call.region.clusters.addresses_in(subnet) > free
+}
+
 /// EMR makes each of its groups once in a region, and every later launch uses the same.
-fn own_or_made(call: &Call, sent: &Option<String>, purpose: &str) -> SecurityGroup {
+fn own_or_made(call: &Call, sent: &Option<String>, purpose: &str) -> ChosenGroup {
     if let Some(id) = non_empty(sent) {
-        return SecurityGroup::Own(id.to_owned());
+        return ChosenGroup::Own(id.to_owned());
     }
     let scope = &call.region.scope;
     let mut ids = IdGenerator::new(
         call.seed,
         &[purpose, &scope.account.to_string(), &scope.region],
     );
-    SecurityGroup::MadeByEmr(format!("sg-0{:016x}", ids.number()))
+    ChosenGroup::MadeByEmr(format!("sg-0{:016x}", ids.number()))
 }

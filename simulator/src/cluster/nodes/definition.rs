@@ -244,3 +244,10 @@ pub(crate) struct NodeSetDefinition {
     pub(crate) types: Vec<NodeType>,
     pub(crate) target: Capacity,
 }
+
+/// Returns the fewest instances of these types that meet a target.
+pub(crate) fn fewest_instances_for(target: Capacity, types: &[NodeType]) -> u64 {
+    let heaviest = types.iter().map(|node_type| node_type.weight).max();
+    let in_market = |market| u64::from(target.get(market).div_ceil(heaviest.unwrap_or(1)));
+    MARKETS.into_iter().map(in_market).sum()
+}

@@ -20,7 +20,7 @@ pub use self::instance::is_cluster_host;
 pub(crate) use self::{
     definition::{
         Bid, Capacity, Fleet, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings, Role,
-        SetKind, ShrinkPolicy, SpotTimeout,
+        SetKind, ShrinkPolicy, SpotTimeout, fewest_instances_for,
     },
     instance::{Addressing, Instance},
     provision::Placement,
@@ -103,6 +103,12 @@ impl NodeSets {
             .filter(|instance| instance.has_machine())
             .map(|instance| u64::from(instance.instance_type().ec2_vcpu))
             .sum()
+    }
+
+    /// Returns how many of the subnet's addresses the nodes have.
+    pub(crate) fn addresses(&self) -> u64 {
+        let machines = self.instances().filter(|instance| instance.has_machine());
+        machines.count() as u64
     }
 
     /// Returns whether a launch has all the machines that it waits for.

@@ -27,12 +27,34 @@ const PRICE_MARGIN: f64 = 1e-9;
 pub(crate) struct Placement<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) zone: &'a str,
+    pub(crate) subnet: Option<&'a str>,
+    /// Checks that the service role may add an instance of one of these types to a live cluster.
+    pub(crate) check_permission: &'a dyn Fn(&[NodeType]) -> Result<(), Failure>,
     pub(crate) phase: Phase,
     /// A shrink leaves at least this many core nodes.
     pub(crate) fewest_core_nodes: u32,
 }
 
 impl Placement<'_> {
+    /// Checks that the subnet has room for the cluster to have this many nodes in all.
+    pub(crate) fn check_addresses(&self, count: impl FnOnce() -> u64) -> Result<(), Failure> {
+        let context = self.context;
+        let described = |id| Some((id, context.surroundings().subnet(id)?.free_addresses?));
+        let Some((id, free)) = self.subnet.and_then(described) else {
+            return Ok(());
+        };
+        let (count, taken) = (count(), context.elsewhere.addresses);
+        if count + taken <= free {
+            return Ok(());
+        }
+        let mut why = format!("{count} nodes need an address each, and {id} has {free}");
+        if taken > 0 {
+            why += &format!(", of which other clusters have taken {taken}");
+        }
+        let failure = rules::SUBNET_TOO_SMALL.failure().because(why);
+        context.world.unless_disabled(failure)
+    }
+
     fn offers(&self, node_type: &NodeType) -> bool {
         self.context.world.zone_offers(
             &self.context.scope.region,
@@ -102,6 +124,10 @@ impl NodeSets {
             let available = self.available_types(&self[index], &types, market, placement)?;
             to_launch = choice::types_to_launch(&available, missing);
             self.check_vcpu_quota(&to_launch, placement.context)?;
+            placement.check_addresses(|| self.addresses() + to_launch.len() as u64)?;
+            if placement.phase == Phase::Live {
+                (placement.check_permission)(&types)?;
+            }
         }
         let requests_needed = if to_launch.is_empty() {
             missing.div_ceil(types[0].weight) as usize
@@ -198,7 +224,7 @@ impl NodeSets {
             .iter()
             .map(|node_type| u64::from(node_type.instance_type.ec2_vcpu))
             .sum();
-        if context.vcpus_elsewhere + self.vcpus() + added > quota {
+        if context.elsewhere.vcpus + self.vcpus() + added > quota {
             return Err(rules::VCPU_QUOTA.failure_with([&last.instance_type.name()]));
         }
         Ok(())

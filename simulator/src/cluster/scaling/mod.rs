@@ -16,10 +16,10 @@ pub(crate) use self::{
     policy::{CountChange, GroupSize, Policy, PolicyDefinition, ScalingRule},
 };
 use super::{
-    context::Context,
     index::NodeSetIndex,
     timers::{Timer, Timers},
 };
+use crate::rules::Failure;
 use crate::{id::NodeSetId, wire::AutoScalingPolicyState, world::Timings};
 
 /// How long managed scaling takes to react to a limit or to queued work. This is an estimate.
@@ -107,12 +107,11 @@ impl Scaling {
         }
     }
 
-    /// Moves a policy to its next state. `role` is the cluster's AutoScalingRole.
+    /// Moves a policy to its next state. `role_check` says whether the AutoScalingRole can be used.
     pub(crate) fn advance_policy(
         &mut self,
         group: NodeSetIndex,
-        role: &str,
-        context: &Context,
+        role_check: Result<(), Failure>,
         timers: &mut Timers,
     ) {
         let Some(policy) = self.policies.get_mut(&group) else {
@@ -121,7 +120,7 @@ impl Scaling {
         if policy.state() == AutoScalingPolicyState::Detached {
             self.policies.remove(&group);
         } else {
-            policy.advance(role, context, timers);
+            policy.advance(role_check, timers);
         }
     }
 

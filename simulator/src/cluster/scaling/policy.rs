@@ -5,17 +5,15 @@ use std::{cmp::Reverse, time::Duration};
 use super::metrics::{Load, Metrics};
 use crate::{
     cluster::{
-        context::Context,
         index::NodeSetIndex,
         machine::{Machine, Status, triggers},
         timers::{Resource, Timer, Timers},
     },
     id::{ClusterId, NodeSetId},
     limits::MAX_INSTANCES_IN_SET,
-    rules,
+    rules::Failure,
     time::Time,
     wire::{self, AutoScalingPolicyState as State, ComparisonOperator},
-    world::facts::Subject,
 };
 
 /// Rules that undo each other would fire for ever, and a long jump of time would never finish. So
@@ -181,19 +179,17 @@ impl Policy {
         self.fire(Trigger::Remove, timers);
     }
 
-    pub(super) fn advance(&mut self, role: &str, context: &Context, timers: &mut Timers) {
+    pub(super) fn advance(&mut self, role_check: Result<(), Failure>, timers: &mut Timers) {
         match self.state() {
             State::Pending => self.fire(Trigger::Attach, timers),
-            State::Attaching if context.surroundings().has(Subject::Role, role) => {
-                self.fire(Trigger::Attached, timers);
-            }
-            State::Attaching => {
-                let arn = context.scope.iam_arn("role", role);
-                let failure = rules::SCALING_ROLE_INVALID.failure_with([&arn]);
-                self.fire(Trigger::RoleInvalid, timers);
-                timers.explain_failure(&failure);
-                self.failure = Some(failure.message);
-            }
+            State::Attaching => match role_check {
+                Ok(()) => self.fire(Trigger::Attached, timers),
+                Err(failure) => {
+                    self.fire(Trigger::RoleInvalid, timers);
+                    timers.explain_failure(&failure);
+                    self.failure = Some(failure.message);
+                }
+            },
             State::Detaching => self.fire(Trigger::Detached, timers),
             State::Attached | State::Failed | State::Detached => {}
         }

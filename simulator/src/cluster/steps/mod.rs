@@ -2,20 +2,21 @@
 
 mod step;
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use self::step::Trigger;
 pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
 use super::{
     context::{Context, StepRunner},
     copy_on_write::CopyOnWrite,
+    node_role::NodeRole,
     timers::{Timer, Timers},
 };
 use crate::{
     catalogue::Version,
     id::{IdGenerator, StepId},
     wire::{ActionOnFailure, Named, StepState},
-    world::{Command, CommandOutcome, EntryUses, OutcomeCause, facts::Subject},
+    world::{CommandOutcome, EntryUses, OutcomeCause, facts::Subject},
 };
 
 /// The most steps that can be pending or running at once.
@@ -225,14 +226,24 @@ impl StepQueue {
     }
 
     /// Starts the oldest pending steps, as many as there are free slots.
-    pub(crate) fn start_pending(&mut self, context: &Context, timers: &mut Timers) {
+    pub(crate) fn start_pending(
+        &mut self,
+        role: &NodeRole,
+        context: &Context,
+        timers: &mut Timers,
+    ) {
         for _ in 0..self.free_slots() {
             let is_pending = |step: &Step| step.state() == StepState::Pending;
             let Some(position) = self.steps.iter().position(is_pending) else {
                 return;
             };
-            let outcome = self.decide(self.steps[position].command(), context);
+            let outcome = self.decide(&self.steps[position], role, context);
             let step = &mut self.steps[position];
+            if let Some(uri) = step.own_log_uri()
+                && let Err(failure) = role.check_step_logs(uri, step.runtime_role())
+            {
+                timers.record_silent_failure(failure);
+            }
             if let Some(outcome) = outcome {
                 if let OutcomeCause::Entry(index) = outcome.cause {
                     self.new_entry_uses.add_one(index);
@@ -246,21 +257,29 @@ impl StepQueue {
     }
 
     /// Returns how a step turns out, or `None` if it is really run to find out.
-    fn decide(&self, command: &Command, context: &Context) -> Option<CommandOutcome> {
-        let missing = |cause| CommandOutcome {
+    fn decide(&self, step: &Step, role: &NodeRole, context: &Context) -> Option<CommandOutcome> {
+        let command = step.command();
+        let stopped_by = |cause| CommandOutcome {
             duration: Some(REACTION_TIME),
             exit_code: 1,
             cause,
             ..CommandOutcome::default()
         };
         if !self.can_fetch(&command.program, context) {
-            return Some(missing(OutcomeCause::MissingJar));
+            return Some(stopped_by(OutcomeCause::MissingJar));
         }
         if command
             .script()
             .is_some_and(|url| !self.can_fetch(url, context))
         {
-            return Some(missing(OutcomeCause::MissingScript));
+            return Some(stopped_by(OutcomeCause::MissingScript));
+        }
+        if let Err(failure) = role.check_step(command, step.runtime_role()) {
+            return Some(CommandOutcome {
+                stderr: failure.message.as_str().into(),
+                failure: Some(Arc::new(failure)),
+                ..stopped_by(OutcomeCause::Denied)
+            });
         }
 
         let uses = |entry| context.common.entry_uses.get(entry) + self.new_entry_uses.get(entry);
@@ -324,7 +343,11 @@ impl StepQueue {
     }
 
     fn fail(&mut self, position: usize, timers: &mut Timers) -> Consequence {
-        self.steps[position].fire(Trigger::Fail, timers);
+        let step = &mut self.steps[position];
+        step.fire(Trigger::Fail, timers);
+        if let Some(failure) = step.outcome().and_then(|outcome| outcome.failure.as_ref()) {
+            timers.explain_failure(failure);
+        }
         if !self.is_serial() {
             return Consequence::None;
         }

@@ -121,6 +121,15 @@ impl Step {
         &self.definition.command
     }
 
+    pub(crate) fn runtime_role(&self) -> Option<&str> {
+        self.definition.execution_role.as_deref()
+    }
+
+    /// Returns the step's own place for logs, if it has one.
+    pub(super) fn own_log_uri(&self) -> Option<&str> {
+        self.definition.log_uri.as_deref()
+    }
+
     pub(crate) fn started(&self) -> Option<Time> {
         self.started
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     cluster::machine::AnyState,
     id::{ClusterId, InstanceId, NodeSetId, SessionId, StepId},
-    rules::Rule,
+    rules::{Failure, Rule},
     time::Time,
     wire::{AutoScalingPolicyState, NotebookExecutionStatus, SessionState, StepState},
     world::Event,
@@ -62,6 +62,8 @@ pub(crate) struct Transition {
     pub(crate) reason: Option<Box<str>>,
     /// The rule behind a failure.
     pub(crate) rule: Option<&'static Rule>,
+    /// The cause of a failure, where its reason does not name it.
+    pub(crate) why: Option<Box<str>>,
     pub(crate) details: Option<Box<Details>>,
 }
 
@@ -91,6 +93,7 @@ impl Transition {
             to: state.into(),
             reason: None,
             rule: None,
+            why: None,
             details: None,
         }
     }
@@ -108,7 +111,7 @@ impl Transition {
 
     /// Returns the length of the text that the transition holds.
     pub(crate) fn text_bytes(&self) -> usize {
-        let texts = self.name.iter().chain(&self.reason);
+        let texts = self.name.iter().chain(&self.reason).chain(&self.why);
         let details = self.details.iter().map(|details| {
             let log = details.log.as_ref().map_or(0, String::len);
             size_of::<Details>() + log + details.stdout.len() + details.stderr.len()
@@ -125,6 +128,8 @@ pub(crate) enum ClusterChange {
         event: Box<Event>,
         has_effect: bool,
     },
+    /// Something has gone wrong, and no state shows it.
+    SilentFailure(Box<Failure>),
 }
 
 #[derive(Debug, Clone)]
@@ -146,7 +151,7 @@ impl ChangeLog {
     pub(super) fn last_transition(&mut self) -> Option<&mut Transition> {
         match &mut self.0.last_mut()?.change {
             ClusterChange::Transition(transition) => Some(transition),
-            ClusterChange::Event { .. } => None,
+            ClusterChange::Event { .. } | ClusterChange::SilentFailure(_) => None,
         }
     }
 

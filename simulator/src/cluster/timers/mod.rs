@@ -146,12 +146,18 @@ impl Timers {
         }
     }
 
-    /// Adds a failure's message and rule to the move that was just made.
+    /// Adds a failure's message, rule and cause to the move that was just made.
     pub(crate) fn explain_failure(&mut self, failure: &Failure) {
         if let Some(transition) = self.changes.last_transition() {
             transition.reason = Some(failure.message.as_str().into());
             transition.rule = Some(failure.rule);
+            transition.why.clone_from(&failure.why);
         }
+    }
+
+    pub(crate) fn record_silent_failure(&mut self, failure: Failure) {
+        let change = ClusterChange::SilentFailure(Box::new(failure));
+        self.changes.push(self.now, change);
     }
 
     pub(crate) fn record_event(&mut self, event: &Event, has_effect: bool) {

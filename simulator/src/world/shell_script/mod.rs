@@ -33,12 +33,19 @@ pub(super) fn is_shell(program: &str) -> bool {
 
 /// Returns the code with which a program and its arguments are certain to fail, or else 0.
 pub(super) fn exit_code_of_command(words: &[String]) -> u8 {
-    Shell::new("", 0).run_command(words).unwrap_or(0)
+    exit_code_given(words, &|_| false)
 }
+
+/// Does the same, where any other program fails too if its words pass `fails`.
+pub(super) fn exit_code_given(words: &[String], fails: Fails) -> u8 {
+    Shell::new("", 0, fails).run_command(words).unwrap_or(0)
+}
+
+type Fails<'a> = &'a dyn Fn(&[String]) -> bool;
 
 /// Returns the code with which a script is certain to fail, or else 0.
 pub(super) fn exit_code_of_script(script: &str) -> u8 {
-    Shell::new(script, 0).run().unwrap_or(0)
+    Shell::new(script, 0, &|_| false).run().unwrap_or(0)
 }
 
 /// The exit code of a command, or `None` if it is not known.
@@ -52,7 +59,8 @@ enum Reached {
     Always,
 }
 
-struct Shell {
+struct Shell<'a> {
+    fails: Fails<'a>,
     tokens: Peekable<IntoIter<Token>>,
     depth: usize,
     /// Whether `set -e` is in force.
@@ -62,9 +70,10 @@ struct Shell {
     last_status: Status,
 }
 
-impl Shell {
-    fn new(script: &str, depth: usize) -> Self {
+impl<'a> Shell<'a> {
+    fn new(script: &str, depth: usize, fails: Fails<'a>) -> Self {
         Self {
+            fails,
             tokens: words::split(script).into_iter().peekable(),
             depth,
             stops_at_failure: false,
@@ -258,11 +267,11 @@ impl Shell {
                     // The shell runs a file, and the `-c` is that file's.
                     return None;
                 }
-                let mut shell = Self::new(rest.first()?, self.depth + 1);
+                let mut shell = Self::new(rest.first()?, self.depth + 1, self.fails);
                 shell.apply_options(options);
                 shell.run()
             }
-            _ => None,
+            _ => (self.fails)(&words[start..]).then_some(1),
         }
     }
 }

@@ -48,6 +48,9 @@ impl RuleExample {
         for (own, pasted) in own_values.iter().zip(&found.values) {
             put_value(&mut example, own, pasted);
         }
+        if let Some(launch) = draft.launch() {
+            take_network_of(launch, &mut example);
+        }
         let first_zone = format!("{}a", draft.region);
         replace(
             &mut example,
@@ -103,6 +106,22 @@ fn put_value(example: &mut Value, own: &str, pasted: &str) {
     replace(example, own, &pasted);
     if own_name != own {
         replace(example, own_name, pasted.trim_matches('\''));
+    }
+}
+
+/// Makes the example's world describe the subnet and the security groups of the paste's own launch.
+fn take_network_of(launch: &Value, example: &mut Value) {
+    let own_network = example["steps"][0]["launch"]["Instances"].clone();
+    for (member, own) in own_network.as_object().into_iter().flatten() {
+        let is_id = member.ends_with("SubnetId") || member.ends_with("SecurityGroup");
+        let shown = &launch["Instances"][member];
+        let first_listed = &launch["Instances"][format!("{member}s")][0];
+        if is_id
+            && let (Some(own), Some(shown)) =
+                (own.as_str(), shown.as_str().or(first_listed.as_str()))
+        {
+            replace(example, own, shown);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     cause::{self, RuleExample},
     draft::Draft,
-    rebuild,
+    permissions, rebuild,
     refusal::why_scripted,
     requests, words,
 };
@@ -26,6 +26,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
     for cause in causes.iter().filter(|cause| !cause.is_scripted()) {
         attempts.extend(with_cause(draft, story, cause));
     }
+    attempts.extend(permissions::with_unfit_service_role(draft, &ending.message));
     if let Some(reproduced) = attempts
         .into_iter()
         .find_map(|attempt| expecting(attempt, ending))

@@ -7,6 +7,7 @@ mod cause;
 mod draft;
 mod ending;
 mod launch;
+mod permissions;
 mod rebuild;
 mod refusal;
 mod requests;

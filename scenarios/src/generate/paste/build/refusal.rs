@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use super::{
     cause::{self, RuleExample},
     draft::Draft,
-    launch, requests, words,
+    launch,
+    permissions::PastedDenial,
+    requests, words,
 };
 use crate::{
     format::variables,
@@ -20,6 +22,10 @@ use crate::{
 const UNKNOWN_CLUSTER: &str = "j-0000000000000";
 
 pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
+    if let Some(denied) = with_real_denial(draft, story, refused) {
+        *draft = denied;
+        return;
+    }
     let error = &refused.error;
     let causes = cause::causes(&error.message, &error.code, draft, story);
     let likely = causes
@@ -65,6 +71,19 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
             "the paste does not name the operation, so {operation} is a guess"
         ));
     }
+}
+
+/// Reproduces an AccessDeniedException with policies, if the simulator has that kind of policy.
+fn with_real_denial(draft: &Draft, story: &Story, refused: &Refused) -> Option<Draft> {
+    let denial = PastedDenial::read(&refused.error.message)?;
+    let operation = refused.operation.or(denial.operation())?;
+    let mut refused = refused.clone();
+    refused.error.message.clone_from(&denial.message);
+    let calls = calls(draft, story, &refused, operation);
+    let mut attempts = calls.iter().flat_map(|call| denial.applied_to(call));
+    let (mut reproduced, call) = attempts.find_map(|attempt| expecting(attempt, &refused))?;
+    reproduced.note_real_cause(&call.rule?);
+    Some(reproduced)
 }
 
 fn guess_operation(message: &str) -> Operation {
