@@ -9,7 +9,10 @@ from datetime import timedelta
 
 import boto3
 import pytest
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
 from botocore.exceptions import ClientError, WaiterError
+from botocore.httpsession import URLLib3Session
 from emr_sim import EmrSim, SimulatorError
 from jobkit import cluster_request
 from moto import mock_aws
@@ -68,6 +71,15 @@ def test_each_test_has_an_empty_companion_and_the_journal_has_no_body(emr_sim, a
         ("iam:GetRole", 404),
     ]
     assert "SECRET" not in json.dumps(emr_sim.journal())
+
+
+@with_moto
+def test_a_call_to_s3_control_is_not_taken_for_one_about_an_object(emr_sim):
+    url = f"{emr_sim.url}/v20180820/configuration/publicAccessBlock"
+    request = AWSRequest("DELETE", url, {"x-amz-account-id": emr_sim.account})
+    S3SigV4Auth(boto3.Session().get_credentials(), "s3", "us-east-1").add_auth(request)
+    URLLib3Session().send(request.prepare())
+    assert [(call["operation"], call.get("request")) for call in emr_sim.calls()] == [("s3:DELETE", None)]
 
 
 @with_moto

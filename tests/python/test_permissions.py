@@ -208,6 +208,11 @@ def test_managed_policies_come_with_the_simulator_even_after_the_mock(mock_that_
     assert [policy["PolicyName"] for policy in boto3.client("iam").list_policies(Scope="Local")["Policies"]] == ["own"]
 
 
+def template(service, resources):
+    typed = {name: {"Type": f"AWS::{service}::{kind}", "Properties": body} for name, (kind, body) in resources.items()}
+    return json.dumps({"Resources": typed})
+
+
 def roles_template(passes_role):
     """The roles as CDK writes them."""
     managed = {
@@ -225,8 +230,7 @@ def roles_template(passes_role):
         "Profile": ("InstanceProfile", {"InstanceProfileName": "profile", "Roles": [{"Ref": "Nodes"}]}),
         "Service": ("Role", service),
     }
-    typed = {name: {"Type": f"AWS::IAM::{kind}", "Properties": body} for name, (kind, body) in resources.items()}
-    return json.dumps({"Resources": typed})
+    return template("IAM", resources)
 
 
 @with_moto
@@ -238,6 +242,27 @@ def test_the_roles_of_a_stack_have_their_policies(emr_sim):
     assert state_after_launch(emr_sim, launch) == "TERMINATED_WITH_ERRORS"
     stacks.delete_stack(StackName="roles")
     assert boto3.client("iam").list_roles()["Roles"] == []
+
+
+@pytest.mark.parametrize("has_route", [True, False])
+@with_moto
+def test_the_subnets_of_a_stack_have_their_routes(emr_sim, has_route):
+    vpc, gateway, table = {"VpcId": {"Ref": "Vpc"}}, {"Ref": "Gateway"}, {"RouteTableId": {"Ref": "Table"}}
+    resources = {
+        "Vpc": ("VPC", {"CidrBlock": "10.0.0.0/16"}),
+        "Gateway": ("InternetGateway", {}),
+        "Attachment": ("VPCGatewayAttachment", {**vpc, "InternetGatewayId": gateway}),
+        "Subnet": ("Subnet", {**vpc, "CidrBlock": "10.0.0.0/24", "AvailabilityZone": ZONE}),
+        "Table": ("RouteTable", vpc),
+        "Association": ("SubnetRouteTableAssociation", {**table, "SubnetId": {"Ref": "Subnet"}}),
+    }
+    if has_route:
+        resources["Route"] = ("Route", {**table, "DestinationCidrBlock": "0.0.0.0/0", "GatewayId": gateway})
+    stacks = boto3.client("cloudformation")
+    stacks.create_stack(StackName="network", TemplateBody=template("EC2", resources))
+    subnet = stacks.describe_stack_resource(StackName="network", LogicalResourceId="Subnet")["StackResourceDetail"]
+    state = state_after_launch(emr_sim, request(instances={"Ec2SubnetId": subnet["PhysicalResourceId"]}))
+    assert state == ("WAITING" if has_route else "TERMINATED_WITH_ERRORS")
 
 
 @with_moto

@@ -1,4 +1,4 @@
-"""Gives moto's IAM what EMR's permissions depend on, in the server that emr-sim starts and under `@mock_aws`.
+"""Gives moto what the checks of roles and networks depend on, in the server that emr-sim starts and under `@mock_aws`.
 
 AWS's managed policies are loaded, but only when they are first needed. moto would either leave them out, or load them
 for each account and after every reset, which takes a third of a second.
@@ -27,9 +27,11 @@ def install(is_wanted: Callable[[], bool] = lambda: True) -> None:
     def patch(module: ModuleType) -> None:
         _turn_policies_on(module, is_wanted)
         _put_off_policies(module)
-        _emr_sim_moto_stacks.install(module, is_wanted)
+        _emr_sim_moto_stacks.mend_roles_and_users(module, is_wanted)
 
-    Patches().after_import(_IAM_MODULE, patch)
+    patches = Patches()
+    patches.after_import(_IAM_MODULE, patch)
+    patches.after_import("moto.ec2.models.subnets", lambda module: _emr_sim_moto_stacks.mend_subnets(module, is_wanted))
 
 
 def load_policies_where_left_out() -> None:

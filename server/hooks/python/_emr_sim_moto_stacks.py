@@ -1,21 +1,36 @@
-"""Gives the roles and users of a stack the policies that its template names.
+"""Gives a stack's roles, users and subnets what its template says of them.
 
-moto leaves out `ManagedPolicyArns`, and keeps `Policies` in a form that IAM cannot give back. A sound role, as CDK
-makes it, would then seem to have no permissions.
+moto leaves out `ManagedPolicyArns`, keeps `Policies` in a form that IAM cannot give back, and associates no subnet with
+its route table. A sound stack, as CDK makes it, would then seem to have no permissions and no way out.
 """
 
 from __future__ import annotations
 
 import inspect
 import json
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 #: An entity has in this attribute the properties that its policies were last taken from.
 _GIVEN = "_emr_sim_properties"
 
 
-def install(iam: Any, is_wanted: Callable[[], bool]) -> None:
+def mend_subnets(subnets: Any, is_wanted: Callable[[], bool]) -> None:
+    def associate(real: Callable[[], Any], arguments: dict[str, Any]) -> Any:
+        made = real()
+        ec2 = sys.modules["moto.ec2.models"].ec2_backends[arguments["account_id"]][arguments["region_name"]]
+        # A template may name a table or a subnet that only the real account has.
+        if is_wanted() and made.route_table_id in ec2.route_tables:
+            with suppress(subnets.InvalidSubnetIdError):
+                ec2.associate_route_table(made.route_table_id, subnet_id=made.subnet_id)
+        return made
+
+    _wrap(subnets.SubnetRouteTableAssociation, "create_from_cloudformation_json", associate)
+
+
+def mend_roles_and_users(iam: Any, is_wanted: Callable[[], bool]) -> None:
     if not hasattr(iam, "get_partition"):
         return
 

@@ -92,7 +92,7 @@ pub(super) async fn forward(
     }
     let operation = operation_name(&head, &service, &content);
     let (resource, s3_change) = match service.as_str() {
-        "s3" => (
+        "s3" if !s3::is_for_control(&head) => (
             Some(s3::resource(&head, &content)),
             s3::change(&head, &content),
         ),
@@ -219,7 +219,7 @@ fn operation_name(head: &Parts, service: &str, form: &[u8]) -> String {
         .path()
         .split_once("/operation/")
         .map(|(_, name)| name);
-    let name = if service == "s3" {
+    let name = if service == "s3" && !s3::is_for_control(head) {
         s3::operation(head).map(str::to_owned)
     } else {
         let named = from_target.or(from_path).map(str::to_owned);

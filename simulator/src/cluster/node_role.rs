@@ -89,7 +89,7 @@ impl<'a> NodeRole<'a> {
             let failure = rules::STEP_FILE_DENIED.failure_with([&file.path]);
             Some(failure.because(why))
         };
-        // A runtime role may be needed only once the step's jar has been fetched.
+        // Which of the two roles fetches the step's jar is not known, so either will do.
         let jar = FileUse::of_object(&command.program, Direction::Read);
         let jar = jar.filter(|&jar| self.check_file(jar).is_err());
         let failure = jar.and_then(denial_of).or_else(|| {

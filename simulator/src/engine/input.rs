@@ -174,7 +174,7 @@ impl<R: JournalReader> Simulator<R> {
             let record = CallRecord {
                 request: request.unwrap_or_default().into(),
                 operation: call.operation.into(),
-                caller: CallRecord::caller_of(&call.caller),
+                caller: CallRecord::caller_of(&call.caller.in_world(&account.active.world)),
                 account_time: now,
                 status: call.status,
                 not_simulated: call.not_simulated,

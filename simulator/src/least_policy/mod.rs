@@ -162,7 +162,7 @@ impl LeastPolicy {
         // The journal has `*`, or the HTTP method, for an operation whose name is not known.
         if !operation.contains(char::is_lowercase) || service == "unknown" {
             let note = format!(
-                "the journal does not name what was asked of {service}, so that is left out"
+                "the journal does not name some of the operations of {service}, so those are left out"
             );
             self.notes.insert(note);
         } else if service == "s3" && (call.request.is_object() || operation == "ListBuckets") {

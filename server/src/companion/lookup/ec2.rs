@@ -11,11 +11,19 @@ use crate::companion::{
 
 const TAGS: [&str; 3] = ["tagSet", "key", "value"];
 
-/// The route table that a subnet uses.
+/// Why a route table may be a subnet's, from the best reason to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Associated,
+    /// A stack has made it, and no subnet has it. moto's own CloudFormation associates none.
+    Stray,
+    Main,
+}
+
+/// A route table that a subnet may use.
 struct RouteTable {
     id: String,
-    /// Whether the subnet has it only because it is its VPC's main one.
-    is_main: bool,
+    claim: Claim,
     /// The routes that lead out of the VPC.
     routes: Vec<Route>,
 }
@@ -112,12 +120,14 @@ impl Asker<'_> {
         Ok(fact)
     }
 
-    /// A subnet that has no table of its own uses its VPC's main one.
+    /// A subnet that has no table of its own uses its VPC's main one. Returns `None` if it is not
+    /// known which table it has.
     async fn route_table(&self, vpc: &str) -> Result<Option<RouteTable>, CompanionError> {
         let read = |table: Node| read_table(table, self.name());
         let in_vpc = filter("vpc-id", vpc);
         let tables = self.describe("DescribeRouteTables", &in_vpc, "routeTableSet", read);
-        Ok(tables.await?.into_iter().min_by_key(|table| table.is_main))
+        let best = tables.await?.into_iter().min_by_key(|table| table.claim);
+        Ok(best.filter(|table| table.claim != Claim::Stray))
     }
 
     /// Fills in whether the subnet is public, is private, or has no way out.
@@ -133,7 +143,7 @@ impl Asker<'_> {
             return Ok(());
         }
 
-        // moto leaves a route as it was when its NAT is deleted, and adds none for an endpoint.
+        // moto leaves a route as it was when its NAT is deleted.
         let nats = self.nat_gateways(vpc).await?;
         for route in &mut table.routes {
             route.is_broken |= nats.contains(&(route.gateway.clone(), "deleted".to_owned()));
@@ -148,7 +158,7 @@ impl Asker<'_> {
         } else if let Some(broken) = table.routes.pop() {
             subnet.no_route = true;
             subnet.deleted_gateway = Some(broken.gateway).filter(|id| !id.is_empty());
-        } else if table.is_main && self.is_default(vpc).await? {
+        } else if table.claim == Claim::Main && self.is_default(vpc).await? {
             subnet.private = Some(false);
         } else {
             // A VPC with no way out at all is a test's stand-in, unless the user says otherwise.
@@ -222,12 +232,18 @@ fn read_subnet(subnet: Node) -> Option<Subnet> {
     })
 }
 
-/// Reads a table, if it is the subnet's own or the main one.
+/// Reads a table, if it may be the subnet's.
 fn read_table(table: Node, subnet: &str) -> Option<RouteTable> {
-    let is_own = texts(table, "subnetId").any(|id| id == subnet);
-    if !is_own && !texts(table, "main").any(|is_main| is_main == "true") {
+    let is_of_stack = || xml::tags(table, TAGS).contains_key("aws:cloudformation:stack-id");
+    let claim = if texts(table, "subnetId").any(|id| id == subnet) {
+        Claim::Associated
+    } else if texts(table, "main").any(|is_main| is_main == "true") {
+        Claim::Main
+    } else if list(table, "associationSet").is_empty() && is_of_stack() {
+        Claim::Stray
+    } else {
         return None;
-    }
+    };
     let read_route = |route| {
         let gateway = member(route, "gatewayId").or(member(route, "natGatewayId"));
         (gateway != Some("local")).then(|| Route {
@@ -237,7 +253,7 @@ fn read_table(table: Node, subnet: &str) -> Option<RouteTable> {
     };
     Some(RouteTable {
         id: member(table, "routeTableId")?.to_owned(),
-        is_main: !is_own,
+        claim,
         routes: list(table, "routeSet")
             .into_iter()
             .filter_map(read_route)

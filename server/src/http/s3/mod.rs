@@ -25,6 +25,11 @@ fn address(head: &Parts) -> S3Address {
     S3Address::new(host, head.uri.path())
 }
 
+/// Returns whether a request is for S3 Control, which signs as S3 does.
+pub(super) fn is_for_control(head: &Parts) -> bool {
+    head.uri.path().starts_with("/v20180820/")
+}
+
 /// Names an operation of S3, which only its method, path and query tell from the others.
 pub(super) fn operation(head: &Parts) -> Option<&'static str> {
     let S3Address { bucket, key } = address(head);
