@@ -63,6 +63,7 @@ def test_a_profiles_role_takes_the_test_to_its_account_and_the_fixture_follows(s
 def test_a_users_key_from_the_companion_is_that_users(emr_sim):
     iam = boto3.Session(profile_name="prod").client("iam")
     arn = iam.create_user(UserName="ada", Path="/team/")["User"]["Arn"]
+    iam.attach_user_policy(UserName="ada", PolicyArn="arn:aws:iam::aws:policy/AdministratorAccess")
     key = iam.create_access_key(UserName="ada")["AccessKey"]
     ada = boto3.Session(key["AccessKeyId"], key["SecretAccessKey"])
 
