@@ -152,6 +152,18 @@ def test_a_failure_gives_its_reason_exit_code_log_and_output(open_page, emr_sim,
     assert "hunter2" not in page.content()
 
 
+def test_a_failure_of_permissions_gives_awss_words_and_then_why(open_page, emr_sim, emr):
+    emr_sim.set_world({"roles": {"service": {"trusts": ["ec2.amazonaws.com"]}}})
+    launch(emr, "etl", ServiceRole="service")
+    emr_sim.advance("1h")
+    page = open_page(emr_sim.url)
+
+    button(page, "cluster is TERMINATED_WITH_ERRORS").click()
+
+    expect(page.locator("#panel .result")).to_contain_text("service is invalid")
+    expect(page.locator("#panel .result + .note")).to_contain_text("elasticmapreduce.amazonaws.com")
+
+
 def test_a_refusal_shows_its_request_its_response_and_its_rule_as_text(open_page, emr_sim, emr):
     be_refused(emr, launch(emr, MARKUP))
     page = open_page(emr_sim.url)

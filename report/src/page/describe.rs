@@ -37,6 +37,9 @@ pub(super) struct Description {
     /// This is what came of a call, or the reason for a state.
     #[serde(skip_serializing_if = "String::is_empty")]
     result: String,
+    /// This is the cause of a failure, where AWS's own words do not give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<String>,
     /// Each has a heading and a value.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) facts: Vec<(String, String)>,
@@ -50,6 +53,7 @@ impl Description {
             kind,
             title: line(title),
             result: String::new(),
+            why: None,
             facts: Vec::new(),
             rule: None,
         }
@@ -120,10 +124,10 @@ fn describe_call(entry: &Entry, call: &Call, stored: &StoredEntry) -> Descriptio
     };
     let mut description = Description {
         result: line(&result_of(stored, call)),
+        why: call.why.as_deref().map(one_line),
         rule: call.rule.clone(),
         ..Description::new(kind, &call.operation)
     };
-    description.add_fact("Why", call.why.as_ref());
     description.add_fact("Caller", call.caller.as_ref());
     description.add_fact("Fault", call.fault);
     if !call.was_answered() {
@@ -146,10 +150,10 @@ fn describe_change(change: &Change) -> Description {
     };
     let mut description = Description {
         result: line(change.reason.as_deref().unwrap_or_default()),
+        why: change.why.as_deref().map(one_line),
         rule: change.rule.clone(),
         ..Description::new(kind, &change.to)
     };
-    description.add_fact("Why", change.why.as_ref());
     description.add_fact("Code", change.code.as_ref());
     description.add_fact("Exit code", change.exit_code);
     description.add_fact("Logs", change.log.as_ref());
@@ -157,13 +161,12 @@ fn describe_change(change: &Change) -> Description {
 }
 
 fn describe_silent_failure(failure: &SilentFailure) -> Description {
-    let mut description = Description {
+    Description {
         result: line(&failure.outcome),
+        why: Some(one_line(&failure.why)),
         rule: Some(failure.rule.clone()),
         ..Description::new(ItemKind::Failure, "A failure that EMR does not report")
-    };
-    description.add_fact("Why", Some(&failure.why));
-    description
+    }
 }
 
 fn describe_run(run: &RealStepRun) -> Description {

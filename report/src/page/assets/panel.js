@@ -69,6 +69,7 @@ function itemDetails(data, row, item) {
   const rule = isClusterEnd ? row.items.findLast((other) => other.lane === 0 && other.rule)?.rule : item.rule;
   return [
     item.result && element("p", { class: "result" }, item.result),
+    item.why && element("p", { class: "note" }, element("b", {}, "Why: "), item.why),
     factList(factsOf(data, row, item)),
     rule && data.rules[rule] && ruleNote(rule, data.rules[rule]),
     ...(item.findings ?? []).map((index) => findingNote(data.findings[index])),

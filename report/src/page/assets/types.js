@@ -41,6 +41,7 @@
  * @property {"read" | "forwarded" | "state" | "event" | "write" | "refusal" | "fault" | "failure"} kind
  * @property {string} title An operation, a state, or a few words on anything else.
  * @property {string} [result] What came of a call, or the reason for a state.
+ * @property {string} [why] The cause of a failure, where AWS's own words do not give it.
  * @property {number} [lane] Only a state has one.
  * @property {[string, string][]} [facts]
  * @property {string} [rule]
