@@ -56,10 +56,7 @@ pub(super) fn place(
     } else {
         &requested_zones
     };
-    let chosen = candidates(call, &subnets, allowed_zones)
-        .into_iter()
-        .min_by_key(|place| Shortfall::of(place, node_sets, call))
-        .unwrap_or_default();
+    let chosen = best_of(&candidates(call, &subnets, allowed_zones), node_sets, call);
     let known_subnet = chosen.subnet.and_then(|id| call.surroundings().subnet(id));
     let is_private = known_subnet.is_some_and(|subnet| subnet.private == Some(true));
 
@@ -99,7 +96,7 @@ fn one_and_many(one: &Option<String>, many: &Option<Vec<String>>) -> Vec<String>
     all
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, Copy)]
 struct Place<'a> {
     subnet: Option<&'a str>,
     zone: &'a str,
@@ -124,6 +121,16 @@ fn candidates<'a>(call: &'a Call, subnets: &'a [String], zones: &'a [String]) ->
         }
     }
     places
+}
+
+/// Returns the first of the places that lack least.
+fn best_of<'a>(places: &[Place<'a>], node_sets: &[NewNodeSet], call: &Call) -> Place<'a> {
+    let shortfall = |place: &&Place| Shortfall::of(place, node_sets, call);
+    // The first place usually lacks nothing, and then the rest need no look.
+    let lacks_nothing = |place: &&Place| shortfall(place) == Shortfall::default();
+    let perfect = places.iter().find(lacks_nothing);
+    let best = perfect.or_else(|| places.iter().min_by_key(shortfall));
+    best.copied().unwrap_or_default()
 }
 
 /// What a place lacks for a launch. Places compare field by field, and the least shortfall wins.
