@@ -128,10 +128,16 @@ class _Sink(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST = do_PUT = answer
 
 
+class _SinkServer(ThreadingHTTPServer):
+    """Its queue is as long as moto's. A connection that finds the queue full waits a second."""
+
+    request_queue_size = 128
+
+
 @contextmanager
 def sink() -> Iterator[int]:
     """Gives the port of a companion that answers at once. It has every object but those with "missing" in their key."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Sink) as server:
+    with _SinkServer(("127.0.0.1", 0), _Sink) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server.server_port
         server.shutdown()
