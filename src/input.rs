@@ -16,14 +16,14 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// A journal starts with one of these members, depending on whether its keys were sorted.
 const JOURNAL_OPENINGS: [&str; 2] = ["{\"format\":", "{\"clock\":"];
 
-pub(crate) struct Input {
+pub(crate) struct InputFile {
     /// What messages call it.
     pub(crate) name: String,
     pub(crate) looks_like_journal: bool,
     pub(crate) content: Box<dyn BufRead>,
 }
 
-impl Input {
+impl InputFile {
     /// Opens a file or, given `-`, standard input.
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
         let is_standard_input = path.as_os_str() == "-";

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::{Context, ensure};
 use emr_sim_simulator::LeastPolicy;
 
-use crate::{input::Input, output};
+use crate::{input::InputFile, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -20,7 +20,7 @@ pub(crate) struct Args {
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     let mut policy = LeastPolicy::default();
     for path in &args.journals {
-        let input = Input::open(path)?;
+        let input = InputFile::open(path)?;
         let name = input.name.clone();
         for journal in input.journals()? {
             ensure!(

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::anyhow;
 use emr_sim_scenarios::generate::{scenario_from, scenario_from_paste};
 
-use crate::{input::Input, output};
+use crate::{input::InputFile, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,7 +15,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
-    let input = Input::open(&args.file)?;
+    let input = InputFile::open(&args.file)?;
     let name = input.name.clone();
     let mut scenarios = Vec::new();
     if input.looks_like_journal {

@@ -7,7 +7,7 @@ pub(crate) mod s3;
 mod source;
 mod unsimulated;
 pub(crate) mod writes;
-mod xml;
+pub(crate) mod xml;
 
 pub use self::source::{CompanionLease, CompanionSource};
 pub(crate) use self::{

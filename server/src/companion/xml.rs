@@ -1,4 +1,4 @@
-//! Reads the XML in which IAM, STS, EC2 and CloudFormation answer.
+//! Reads the XML of IAM, STS, EC2, S3 and CloudFormation.
 
 use emr_sim_simulator::TagMap;
 use roxmltree::Node;
@@ -9,7 +9,7 @@ pub(super) fn find<'a, 'input>(node: Node<'a, 'input>, name: &str) -> Option<Nod
 }
 
 /// Returns the text of every element of this name under a node.
-pub(super) fn texts<'a>(node: Node<'a, '_>, element: &str) -> impl Iterator<Item = &'a str> {
+pub(crate) fn texts<'a>(node: Node<'a, '_>, element: &str) -> impl Iterator<Item = &'a str> {
     let named = node
         .descendants()
         .filter(move |inner| inner.has_tag_name(element));

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::watch::Reach;
-use crate::cluster::context::Elsewhere;
-use crate::time::Time;
+use crate::{cluster::context::Elsewhere, time::Time};
 
 /// How many identical reads in a row show that a client is waiting on something that is at rest.
 pub(super) const READS_BEFORE_IDLE_JUMP: u32 = 5;

@@ -125,24 +125,24 @@ impl Pattern {
 
     /// Matches an action, which must be in lower case. An action's pattern has no variables.
     pub(super) fn matches_action(&self, action: &str) -> bool {
-        matches(&self.tokens, action, Ending::Known)
+        matches(&self.tokens, action, TextEnd::Known)
     }
 
     pub(super) fn matches_text(&self, text: &str, attempt: &Attempt) -> Truth {
         let (tokens, at_most) = self.filled(attempt);
-        at_most.min(matches(&tokens, &self.in_own_case(text), Ending::Known).into())
+        at_most.min(matches(&tokens, &self.in_own_case(text), TextEnd::Known).into())
     }
 
     pub(super) fn matches_resource(&self, attempt: &Attempt) -> Truth {
         let (tokens, at_most) = self.filled(attempt);
-        let matches_whole = |text| matches(&tokens, text, Ending::Known);
+        let matches_whole = |text| matches(&tokens, text, TextEnd::Known);
         let (is_sure, is_possible) = match &attempt.access.resource {
             Resource::Exact(arn) => (matches_whole(arn), false),
             Resource::StartingWith(start) => (
                 tokens.last() == Some(&Token::AnyText) && matches_whole(start),
-                matches(&tokens, start, Ending::Unknown),
+                matches(&tokens, start, TextEnd::Unknown),
             ),
-            Resource::RoleOfUnknownPath(arn) => (matches_whole(arn), names_role(&tokens, arn)),
+            Resource::RoleOfUnknownPath(arn) => (matches_whole(arn), spells_out_role(&tokens, arn)),
             Resource::Unknown => (*tokens == [Token::AnyText], true),
         };
         at_most.min(match (is_sure, is_possible) {
@@ -182,23 +182,23 @@ impl Pattern {
 }
 
 /// Returns whether a pattern spells out the name of the role with this ARN, under any path.
-fn names_role(tokens: &[Token], arn: &str) -> bool {
+fn spells_out_role(tokens: &[Token], arn: &str) -> bool {
     let Some(slash) = arn.rfind('/') else {
         return false;
     };
     let (start, name) = arn.split_at(slash);
     let name = Vec::from_iter(name.chars().map(Token::Character));
-    tokens.ends_with(&name) && matches(tokens, start, Ending::Unknown)
+    tokens.ends_with(&name) && matches(tokens, start, TextEnd::Unknown)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Ending {
+enum TextEnd {
     Known,
     /// The text may go on with anything but a colon.
     Unknown,
 }
 
-fn matches(mut tokens: &[Token], text: &str, ending: Ending) -> bool {
+fn matches(mut tokens: &[Token], text: &str, end: TextEnd) -> bool {
     let mut text = text.chars();
     // The tokens after the latest `*`, and the text after what it has taken so far.
     let mut after_wildcard = None;
@@ -213,7 +213,7 @@ fn matches(mut tokens: &[Token], text: &str, ending: Ending) -> bool {
         }
         match (tokens.first(), text.next()) {
             (None, None) => return true,
-            (_, None) if ending == Ending::Unknown && !tokens.contains(&Token::Character(':')) => {
+            (_, None) if end == TextEnd::Unknown && !tokens.contains(&Token::Character(':')) => {
                 return true;
             }
             (Some(Token::AnyCharacter), Some(_)) => tokens = &tokens[1..],
@@ -264,7 +264,7 @@ mod tests {
         ) {
             let expression = format!("^{}$", pattern.replace('?', ".").replace('*', ".*"));
             let expected = Regex::new(&expression).unwrap().is_match(&text);
-            prop_assert_eq!(matches(&tokens(&pattern), &text, Ending::Known), expected);
+            prop_assert_eq!(matches(&tokens(&pattern), &text, TextEnd::Known), expected);
         }
 
         #[test]
@@ -274,8 +274,8 @@ mod tests {
             ending in "[ab]{0,3}",
         ) {
             let tokens = tokens(&pattern);
-            if matches(&tokens, &format!("{start}{ending}"), Ending::Known) {
-                prop_assert!(matches(&tokens, &start, Ending::Unknown));
+            if matches(&tokens, &format!("{start}{ending}"), TextEnd::Known) {
+                prop_assert!(matches(&tokens, &start, TextEnd::Unknown));
             }
         }
     }

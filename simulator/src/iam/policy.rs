@@ -62,8 +62,9 @@ impl From<Value> for Policy {
 
 /// Returns the name in what may be one of AWS's own policies.
 fn managed_name(name_or_arn: &str) -> Option<&str> {
-    let is_awss = !name_or_arn.starts_with("arn:") || name_or_arn.contains(":iam::aws:policy/");
-    name_or_arn.rsplit('/').next().filter(|_| is_awss)
+    let may_be_managed =
+        !name_or_arn.starts_with("arn:") || name_or_arn.contains(":iam::aws:policy/");
+    name_or_arn.rsplit('/').next().filter(|_| may_be_managed)
 }
 
 fn built_in(name_or_arn: &str) -> Option<&'static str> {

@@ -13,6 +13,7 @@ use crate::{
     id::{AccountId, Scope},
     journal::{Call, EntryKind, Journal},
     protocol::{self, Principal},
+    rules,
     wire::Operation,
     world::{Surroundings, World, facts::Facts, iam_name},
 };
@@ -123,7 +124,7 @@ impl LeastPolicy {
         if !call.succeeded() && call.why.is_none() && !fits_model() {
             return;
         }
-        if call.why.is_some() && call.rule.as_deref() == Some("access-denied") {
+        if call.why.is_some() && call.rule == Some(rules::ACCESS_DENIED.rule().id()) {
             let note = format!("{operation} was denied in the run, and this policy allows it");
             self.notes.insert(note);
         }

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 use self::route::Target;
 use super::{header, query_value};
-use crate::companion::s3::S3Address;
+use crate::companion::{s3::S3Address, xml};
 
 const COPY_SOURCE: &str = "x-amz-copy-source";
 
@@ -88,12 +88,7 @@ fn deleted_keys(head: &Parts, body: &[u8]) -> Option<Vec<String>> {
     }
     let text = String::from_utf8_lossy(body);
     let list = Document::parse(&text).ok()?;
-    let keys = list.descendants().filter(|node| node.has_tag_name("Key"));
-    Some(
-        keys.filter_map(|key| key.text())
-            .map(str::to_owned)
-            .collect(),
-    )
+    Some(xml::texts(list.root(), "Key").map(str::to_owned).collect())
 }
 
 /// Returns what a request may change. Only that of DeleteObjects needs its `body`.

@@ -19,8 +19,7 @@ use super::{
     index::NodeSetIndex,
     timers::{Timer, Timers},
 };
-use crate::rules::Failure;
-use crate::{id::NodeSetId, wire::AutoScalingPolicyState, world::Timings};
+use crate::{id::NodeSetId, rules::Failure, wire::AutoScalingPolicyState, world::Timings};
 
 /// How long managed scaling takes to react to a limit or to queued work. This is an estimate.
 const MANAGED_REACTION_TIME: Duration = Duration::from_secs(60);
