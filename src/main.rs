@@ -58,8 +58,11 @@ enum Command {
   emr-sim exec --strict --html report.html -- python job.py
   emr-sim exec --clock shared --companion moto -- python job.py")]
     Exec(exec::Args),
-    /// Try a scenario's client under random faults, and shrink what breaks it
-    #[command(after_help = "Example:\n  emr-sim explore job.yaml --seeds 200 --out found")]
+    /// Try a program under one trouble after another, and save what breaks it
+    #[command(after_help = "Examples:
+  emr-sim explore -- python job.py
+  emr-sim explore --also kill,overlap --html report.html -- node job.js
+  emr-sim explore job.yaml --shard 1/4")]
     Explore(explore::Args),
     /// Turn a pasted error, a log or a journal into a scenario
     #[command(after_help = "Examples:

@@ -9,5 +9,6 @@ pub mod machine;
 mod outcome;
 pub mod page;
 pub mod text;
+pub mod work;
 
-pub use outcome::{Comparison, Failure, Outcome, ScenarioPart, Verdict};
+pub use outcome::{Comparison, Failure, GridCell, Outcome, ScenarioPart, Verdict};

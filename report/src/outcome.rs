@@ -55,6 +55,23 @@ pub struct Outcome {
     pub steps: Vec<ScenarioPart>,
     /// The parts of a scenario's failure, from which the verdict's text is rendered.
     pub failure: Option<Failure>,
+    /// The run's place in the grid, if it is a trial of `explore`.
+    pub cell: Option<GridCell>,
+}
+
+/// A trial's place in the grid of points and troubles.
+#[derive(Debug, Clone)]
+pub struct GridCell {
+    /// The name of the scenario or the program that was explored.
+    pub client: String,
+    /// The point.
+    pub point: String,
+    /// Where that point's row comes.
+    pub row: usize,
+    /// The kind of trouble.
+    pub trouble: &'static str,
+    /// Where that kind's column comes.
+    pub column: usize,
 }
 
 /// A step that ran, and its part of the journal.
@@ -112,6 +129,11 @@ impl Outcome {
         if let Verdict::Failed(text) | Verdict::Skipped(text) = &mut self.verdict {
             texts.push(text);
         }
+        texts.extend(
+            self.cell
+                .iter_mut()
+                .flat_map(|cell| [&mut cell.client, &mut cell.point]),
+        );
         texts.extend(self.steps.iter_mut().map(|step| &mut step.heading));
         if let Some(comparison) = self
             .failure

@@ -1,6 +1,6 @@
 //! Reports for a terminal. They are plain text; the binary adds colour.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use emr_sim_document::text::{one_line, plain};
 use emr_sim_simulator::journal::{
@@ -224,6 +224,22 @@ fn lines<'a>(recording: &Recording, entries: impl Iterator<Item = &'a StoredEntr
         lines.push(line);
     }
     lines
+}
+
+/// Returns a line for each call, outside event and failure of a cluster, with repeats
+/// folded. It starts at the first sign of trouble, if there is one.
+pub fn since_trouble(recording: &Recording, positions: &Range<u64>) -> Vec<String> {
+    let entries = recording.between(positions.start, positions.end);
+    let is_trouble = |stored: &StoredEntry| match stored.without_bodies().kind {
+        EntryKind::Call(call) => call.fault.is_some(),
+        kind => matches!(kind, EntryKind::Event(_)),
+    };
+    let first = entries.iter().position(is_trouble).unwrap_or(0);
+    let is_shown = |stored: &&StoredEntry| match stored.without_bodies().kind {
+        EntryKind::Change(change) => change.rule.is_some() && change.to == "TERMINATING",
+        kind => matches!(kind, EntryKind::Call(_) | EntryKind::Event(_)),
+    };
+    lines(recording, entries[first..].iter().filter(is_shown))
 }
 
 /// Tells the run step by step and call by call.

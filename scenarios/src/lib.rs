@@ -19,6 +19,7 @@ pub mod format;
 pub mod generate;
 pub mod run;
 mod sdk;
+mod trial;
 
 pub use aws_sdk_emr;
 pub use emr_sim_report::checks::Finding;

@@ -20,7 +20,7 @@ mod steps;
 
 use std::pin::Pin;
 
-pub use driver::Driver;
+pub use driver::{CallStage, Driver, HeldCall};
 pub use fetch::{fetch_address, fetch_health};
 pub use session::{Session, SessionOptions};
 

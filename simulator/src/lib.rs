@@ -27,8 +27,8 @@ pub use catalogue::{aws_domains, is_aws_host};
 pub use clock::{ClientKind, Clock, CommonTime};
 pub use cluster::{context::StepRunner, nodes::is_cluster_host};
 pub use engine::{
-    Activity, Config, Control, ForwardedCall, History, Input, Occasion, S3Change, SetupChange,
-    Simulator,
+    Activity, CompanionFault, Config, Control, ForwardedCall, History, Input, Occasion, S3Change,
+    SetupChange, Simulator,
 };
 pub use iam::{Entity, Policy, TagMap, Trust};
 pub use id::{AccountId, ClusterId, Scope, StepId, digest};
@@ -47,5 +47,5 @@ pub use wire::{
 };
 pub use world::{
     Command, Event, EventKind, Fault, FaultKind, IngressRule, Ports, SecurityGroup, StepResult,
-    Subnet, Unused, Vpc, World, bucket_in, facts, launch_request, s3_path,
+    Subnet, Unused, Vpc, World, bucket_in, check_operation_name, facts, launch_request, s3_path,
 };

@@ -1,4 +1,4 @@
-//! The flags for what a client is given, which `exec` and `env` share.
+//! The flags for what a client is given, which `exec`, `explore` and `env` share.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ pub(crate) struct ClientSettings {
     /// Give programs a profile of this name, beside those in your own AWS files. It can be given
     /// more than once
     #[arg(long = "profile", value_name = "NAME", value_parser = check_profile_name)]
-    profiles: Vec<String>,
+    pub(crate) profiles: Vec<String>,
 }
 
 impl ClientSettings {

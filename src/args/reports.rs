@@ -1,4 +1,4 @@
-//! The files that `run`, `exec` and `serve` can write.
+//! The files that `run`, `exec`, `explore` and `serve` can write.
 
 use std::{
     fs::{self, File},

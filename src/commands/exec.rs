@@ -3,7 +3,12 @@
 use std::{collections::BTreeSet, env, ffi::OsString, io, path::PathBuf, process::ExitCode};
 
 use emr_sim_document::text::{one_line, plain};
-use emr_sim_report::{Outcome, Verdict, checks::check_id, text};
+use emr_sim_report::{
+    Outcome, Verdict,
+    checks::{check_id, kinds::FALSE_SUCCESS},
+    text,
+    work::Work,
+};
 use emr_sim_server::{Session, SessionOptions, process::Program};
 use emr_sim_simulator::{
     Config,
@@ -80,6 +85,9 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let status = match ended {
         Ok((exit_code, printed)) => {
             outcome.output = anstream::adapter::strip_str(&printed).to_string();
+            if exit_code == 0 && !args.allow.contains(&FALSE_SUCCESS.id) {
+                add_false_successes(&mut outcome);
+            }
             print_summary(&outcome);
             warn_of_missed_calls(&outcome, has_failed_handshake);
             if has_poll_moved_time {
@@ -92,6 +100,13 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     };
     args.reports.write(&[outcome.masked()])?;
     Ok(ExitCode::from(signals.exit_code().unwrap_or(status)))
+}
+
+fn add_false_successes(outcome: &mut Outcome) {
+    if let Some(recording) = &outcome.recording {
+        let work = Work::read(recording, |_| true);
+        outcome.findings.extend(work.false_successes());
+    }
 }
 
 /// Gives the outcome its verdict, prints what has failed the run, and returns the exit status.

@@ -1,6 +1,6 @@
 //! `emr-sim run`: runs scenarios against the simulator, or against another endpoint.
 
-use std::{ops::ControlFlow, path::PathBuf, process::ExitCode, str::FromStr};
+use std::{ops::ControlFlow, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, ensure};
 use aws_credential_types::{Credentials, provider::ProvideCredentials};
@@ -11,7 +11,7 @@ use emr_sim_document::{
 use emr_sim_report::{Outcome, Verdict, text};
 use emr_sim_scenarios::{
     format::Scenario,
-    run::{Remote, in_order},
+    run::{Remote, Shard, in_order},
 };
 
 use super::exit_status;
@@ -54,29 +54,6 @@ pub(crate) struct Args {
     reports: Reports,
 }
 
-/// One of several equal parts of the scenarios.
-#[derive(Clone, Copy)]
-struct Shard {
-    /// Which part this is, counted from 1.
-    number: usize,
-    total: usize,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if let Some((number, total)) = text.split_once('/')
-            && let Ok(number) = number.parse()
-            && let Ok(total) = total.parse()
-            && (1..=total).contains(&number)
-        {
-            return Ok(Self { number, total });
-        }
-        Err("a shard is I/N, with I from 1 to N")
-    }
-}
-
 pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     let mut scenarios = args.selection.load()?;
     let inputs: Vec<PathBuf> = scenarios
@@ -85,8 +62,7 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         .collect();
     args.selection.narrow(&mut scenarios)?;
     if let Some(shard) = args.shard {
-        let from_first = scenarios.into_iter().skip(shard.number - 1);
-        scenarios = from_first.step_by(shard.total).collect();
+        scenarios = shard.of(scenarios.into_iter()).collect();
     }
     let name_width = name_width(&scenarios);
     if args.list {

@@ -78,6 +78,9 @@ pub(crate) fn moves() -> impl Strategy<Value = Vec<Move>> {
         EventKind::LoseCoreNode,
         EventKind::LoseMaster,
         EventKind::FailStep,
+        EventKind::CancelStep,
+        EventKind::InterruptStep,
+        EventKind::NoCapacity,
     ]);
     let jumps = prop_oneof![1..120u64, 120..900u64, 900..5000u64];
     let reads = select(&[

@@ -5,6 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
+use emr_sim_document::json::for_each_string;
 use emr_sim_simulator::{
     Operation, RefusalCause, Rule, Time,
     journal::{Call, Entry},
@@ -71,6 +72,14 @@ impl<'a> ClientCall<'a> {
     /// Returns the members of the request that `T` has. A malformed request has none.
     pub(super) fn request<T: DeserializeOwned + Default>(&self) -> T {
         serde_json::from_slice(self.request).unwrap_or_default()
+    }
+
+    /// Returns every text in the request. The ids that it names are among them.
+    pub(super) fn texts(&self) -> Vec<String> {
+        let mut texts = Vec::new();
+        let mut request: Value = self.request();
+        for_each_string(&mut request, |_, text| texts.push(std::mem::take(text)));
+        texts
     }
 
     pub(super) fn key(&self) -> CallKey {

@@ -57,6 +57,8 @@ pub fn final_findings(simulator: &mut CheckedSimulator) -> Vec<Finding> {
 pub struct Checker {
     /// Whether the calls from now on are left out. A scenario's own are often wrong on purpose.
     pub ignores_calls: bool,
+    /// Whether a trial has begun to disturb the client, which then has less that it can know.
+    pub is_disturbed: bool,
     accounts: BTreeMap<AccountId, AccountChecks>,
     allowed: Vec<String>,
     last_answer: LastAnswer,
@@ -69,17 +71,25 @@ impl Checker {
             .extend(ids.iter().map(|id| id.as_ref().to_owned()));
     }
 
-    fn allows(&self, id: &str) -> bool {
+    /// Returns whether the findings with this id are left out.
+    pub fn allows(&self, id: &str) -> bool {
         self.allowed.iter().any(|allowed| allowed == id)
     }
 
     /// Takes the news that the client has just ended with an error.
     pub fn note_client_failure(&mut self) {
-        for account in self.accounts.values_mut() {
-            for watcher in &mut account.watchers {
-                watcher.see_client_fail();
-            }
-        }
+        self.watchers()
+            .for_each(|watcher| watcher.see_client_fail());
+    }
+
+    /// Takes the news that the client is started again.
+    pub fn note_second_run(&mut self) {
+        self.watchers().for_each(|watcher| watcher.see_second_run());
+    }
+
+    fn watchers(&mut self) -> impl Iterator<Item = &mut Box<dyn Watcher>> {
+        let accounts = self.accounts.values_mut();
+        accounts.flat_map(|account| &mut account.watchers)
     }
 }
 
@@ -96,6 +106,7 @@ impl JournalReader for Checker {
         if account.is_full() {
             return;
         }
+        account.evidence.is_disturbed = self.is_disturbed;
         match &entry.kind {
             EntryKind::Call(_) if self.ignores_calls => account.evidence.cause = None,
             EntryKind::Call(call) => {

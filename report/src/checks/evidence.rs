@@ -18,6 +18,8 @@ pub(super) struct Evidence {
     pub(super) end_states: HashMap<String, String>,
     /// The write that the changes which follow come from, if the client knows that it made it.
     pub(super) cause: Option<KnownWrite>,
+    /// Whether a trial is disturbing the client.
+    pub(super) is_disturbed: bool,
 }
 
 pub(super) struct KnownWrite {

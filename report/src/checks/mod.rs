@@ -11,6 +11,7 @@ mod duplicate_after_lost_response;
 mod evidence;
 mod group_not_running;
 mod ignored_marker;
+pub mod kinds;
 mod left_running;
 mod never_happened;
 mod not_checked;
@@ -65,6 +66,9 @@ trait Watcher: Send {
 
     /// Takes the news that the client has ended with an error.
     fn see_client_fail(&mut self) {}
+
+    /// Takes the news that the client is started again, and knows nothing of its last run.
+    fn see_second_run(&mut self) {}
 
     /// Returns the mistakes that stand if the client exits now, in any order.
     fn violations(&self, forecast: &Forecast) -> Vec<Violation>;
@@ -180,6 +184,7 @@ impl fmt::Display for Finding {
 /// Looks up the id of a check. The error says what was probably meant.
 pub fn check_id(id: &str) -> Result<&'static str, String> {
     let mut ids = CHECKS.map(|check| check.id).to_vec();
+    ids.extend(kinds::OF_WHOLE_RUNS.map(|kind| kind.id));
     ids.extend([not_checked::ID, never_happened::ID]);
     match ids.iter().find(|known| **known == id) {
         Some(known) => Ok(known),

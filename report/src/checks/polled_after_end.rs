@@ -73,6 +73,10 @@ impl Watcher for Polls {
         }
     }
 
+    fn see_second_run(&mut self) {
+        self.after_end.clear();
+    }
+
     fn violations(&self, _: &Forecast) -> Vec<Violation> {
         self.violations.clone()
     }

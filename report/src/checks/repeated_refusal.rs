@@ -59,6 +59,10 @@ impl Watcher for Refusals {
         }
     }
 
+    fn see_second_run(&mut self) {
+        self.refused.clear();
+    }
+
     fn violations(&self, _: &Forecast) -> Vec<Violation> {
         self.violations.clone()
     }

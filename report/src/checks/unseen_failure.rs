@@ -36,9 +36,6 @@ struct Work {
     ended_by_step: HashSet<String>,
     /// The clusters of which the client knows that a step failed.
     known_to_have_failed: HashSet<String>,
-    /// The clusters that the client saw end with "Steps completed with errors". Their state and
-    /// code are those of a success, so it knows only if it then fails.
-    ended_with_hint: HashSet<String>,
     /// Whether the client reads a queue through the simulator, where that can be seen.
     uses_queues: bool,
     /// The failures whose events wait in a queue.
@@ -93,10 +90,9 @@ impl Watcher for Work {
         }
     }
 
+    /// A client that exits with an error has not made its job look like a success.
     fn see_client_fail(&mut self) {
-        self.act_on_events();
-        self.known_to_have_failed
-            .extend(self.ended_with_hint.drain());
+        self.watched.clear();
     }
 
     fn violations(&self, forecast: &Forecast) -> Vec<Violation> {
@@ -157,8 +153,6 @@ impl Work {
             self.watched.remove(&shown.id);
             if shown.reason().code == "STEP_FAILURE" {
                 self.known_to_have_failed.insert(shown.id.clone());
-            } else if shown.reason().message == "Steps completed with errors" {
-                self.ended_with_hint.insert(shown.id.clone());
             }
         }
     }
@@ -193,7 +187,10 @@ fn is_failure(change: &Change) -> bool {
 /// Returns whether a change that is no failure ends a step, or a launch.
 fn is_past_failing(change: &Change) -> bool {
     match change.resource.as_str() {
-        "step" => matches!(change.to.as_str(), "COMPLETED" | "CANCELLED"),
+        "step" => matches!(
+            change.to.as_str(),
+            "COMPLETED" | "CANCELLED" | "INTERRUPTED"
+        ),
         _ => is_launching(change.from.as_deref()) && !is_launching(Some(&change.to)),
     }
 }

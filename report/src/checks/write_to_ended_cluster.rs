@@ -1,7 +1,8 @@
 //! Finds a write to a cluster that had ended, which a read beforehand would have avoided.
 //!
 //! A cluster that ends between a fresh read and the write is no mistake of the client's. A read is
-//! fresh if it is recent, and the client has not written to the cluster since.
+//! fresh if it is recent, and the client has not written to the cluster since. A trial ends a
+//! cluster at the worst moment, so there the client is blamed only for an end that it has read.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -77,14 +78,16 @@ impl Writes {
     /// Notes what a call and its answer told the client about each cluster.
     fn learn_from(&mut self, call: &ClientCall) {
         for shown in call.shown() {
-            // The state of a group or a fleet also tells whether its cluster has ended.
+            // A group, a fleet or a cancelled step can also tell that its cluster has ended.
+            let has_ended_with_cluster = shown.reason().message == "Job terminated";
             let cluster = match shown.id.split_once('-') {
                 Some(("j", _)) => Some(shown.id.as_str()),
                 Some(("ig" | "if", _)) => call.cluster,
+                Some(("s", _)) if has_ended_with_cluster => call.cluster,
                 _ => None,
             };
             let Some(cluster) = cluster else { continue };
-            if is_gone(shown.state()) {
+            if is_gone(shown.state()) || has_ended_with_cluster {
                 self.learn(cluster, Knowledge::ReadEnded(call.reference()));
             } else {
                 self.learn(cluster, Knowledge::ReadAlive(call.reference(), call.time));
@@ -122,6 +125,7 @@ impl Writes {
 
         let (mistake, earlier) = match self.knowledge.get(cluster) {
             Some(Knowledge::ReadEnded(read)) => ("had read it as ended", Some(read)),
+            _ if evidence.is_disturbed => return None,
             Some(Knowledge::ReadAlive(_, time)) if write.time.since(*time) <= FRESH_FOR => {
                 return None;
             }

@@ -6,6 +6,7 @@
 
 mod data;
 mod describe;
+mod grid;
 mod rows;
 mod texts;
 
@@ -58,18 +59,19 @@ const MAX_OPEN_FAILURES: usize = 3;
 
 /// Renders the report of some runs, with those that need attention first.
 pub fn html(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
-    let mut ordered: Vec<&Outcome> = outcomes.iter().collect();
-    ordered.sort_by_key(|outcome| match outcome.verdict {
+    let mut ordered = Vec::from_iter(outcomes.iter().enumerate());
+    ordered.sort_by_key(|(_, outcome)| match outcome.verdict {
         Verdict::Failed(_) => 0,
         Verdict::Passed if !outcome.findings.is_empty() => 1,
         Verdict::Skipped(_) => 2,
         Verdict::Passed => 3,
     });
     let runs = html! {
-        @for (index, outcome) in ordered.iter().enumerate() {
+        (grid::grids(outcomes))
+        @for (place, (index, outcome)) in ordered.into_iter().enumerate() {
             @let has_failed = matches!(outcome.verdict, Verdict::Failed(_));
-            @let is_open = outcomes.len() == 1 || (has_failed && index < MAX_OPEN_FAILURES);
-            details.run open[is_open] { (finished_run(outcome)) }
+            @let is_open = outcomes.len() == 1 || (has_failed && place < MAX_OPEN_FAILURES);
+            details.run #(grid::run_id(index)) open[is_open] { (finished_run(outcome)) }
         }
     };
     out.write_all(page(&summary(outcomes), &runs).as_bytes())

@@ -1,230 +1,121 @@
-//! Tries a scenario's client under many seeds, and shrinks what breaks it.
+//! Looks for the trouble that breaks a scenario's client.
 //!
-//! A seed picks some faults and events, and the steps that they hit. Then they stop, and the client
-//! must converge and pass the client checks. Each trial is itself a scenario, so the file that is
-//! written is what was run.
+//! The client runs undisturbed first. Then comes the sweep, with one trouble at one point in each
+//! trial; then the calls that only trouble brought out; and last some random mixes. A finding is
+//! reported once it has come again in a trial that ran alone, with the fewest troubles that show it.
 
-mod baseline;
-mod trial;
+mod command;
+mod discovery;
+mod explorer;
+mod points;
+mod random;
+mod sweep;
+mod troubles;
 
-use std::{
-    collections::{BTreeMap, btree_map::Entry},
-    ops::{ControlFlow, Range},
-    path::Path,
-};
+use std::{ops::Range, path::Path, str::FromStr};
 
-use emr_sim_document::text::plain;
-use emr_sim_report::{Outcome, Verdict};
+use emr_sim_report::Outcome;
 
-use self::{baseline::Baseline, trial::Trial};
+use self::explorer::Explorer;
+pub use self::{command::Command, discovery::Discovery};
 use crate::{
-    format::{Scenario, StepAction},
-    run::{Options, in_order},
+    format::Scenario,
+    run::{Options, Shard},
+    trial::{Baseline, Undisturbed},
 };
 
-const NO_CONVERGENCE: &str = "does-not-converge";
-
-/// One way in which the client fails, at its smallest.
-#[derive(Debug)]
-pub struct Discovery {
-    /// The id of a client check, or `does-not-converge`.
-    pub kind: &'static str,
-    /// What went wrong in the smallest trial.
-    pub explanation: String,
-    /// How many seeds found it.
-    pub seeds: usize,
-    /// The first seed that found it.
-    pub first_seed: u64,
-    /// The faults and events that are left after shrinking, as JSON.
-    pub causes: Vec<String>,
-    /// A scenario that replays it.
-    pub yaml: String,
+/// Trouble that is tried only on request, since many clients are not built for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Also {
+    /// The client is killed, and is started again.
+    Kill,
+    /// Two runs go at once.
+    Overlap,
 }
 
-/// One kind of failure, and a trial that shows it.
-#[derive(Clone)]
-struct FirstFailure {
-    kind: &'static str,
-    explanation: String,
-    trial: Trial,
-}
+impl FromStr for Also {
+    type Err = &'static str;
 
-/// News from an exploration that is under way.
-pub enum Progress<'a> {
-    /// One more seed has been tried.
-    SeedTried,
-    /// A seed has shown a kind of failure for the first time.
-    Found {
-        /// The seed that showed it.
-        seed: u64,
-        /// What went wrong, starting with the kind of failure.
-        explanation: &'a str,
-    },
-    /// Every seed has been tried, and this many kinds of failure are now being shrunk.
-    Shrinking(usize),
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "kill" => Ok(Self::Kill),
+            "overlap" => Ok(Self::Overlap),
+            _ => Err("give `kill`, `overlap`, or both with a comma between them"),
+        }
+    }
 }
 
 /// How to explore scenarios.
 pub struct Exploration<'a> {
-    /// The seeds to try.
+    /// The seeds of the random trials.
     pub seeds: Range<u64>,
+    /// The further kinds of trouble to try.
+    pub also: &'a [Also],
+    /// The part of the trials to run.
+    pub shard: Shard,
+    /// Whether to stop at the first trial that has a finding.
+    pub fails_fast: bool,
     /// How many trials to run at once.
     pub jobs: usize,
     /// The folder that the files are for.
     pub out: &'a Path,
-    /// How to run each trial.
+    /// How to run each trial. With `keep_recording`, the result has each trial's outcome.
     pub options: Options,
 }
 
-impl Exploration<'_> {
-    /// Explores a scenario, or says why it cannot be explored. If it is interrupted, it returns
-    /// what it had found by then, however far that has been shrunk.
-    pub fn explore(
-        &self,
-        scenario: &Scenario,
-        report: impl Fn(Progress),
-    ) -> Result<Vec<Discovery>, String> {
-        let Some(undisturbed) = self.run(scenario) else {
-            return Ok(Vec::new());
-        };
-        if let Verdict::Failed(text) = &undisturbed.verdict {
-            return Err(format!(
-                "it fails as it is written, before any fault is added:\n{text}"
-            ));
-        }
-        let baseline = Baseline::new(scenario, &undisturbed).ok_or(
-            "it has no step in which the reconciler or a program makes a call and succeeds",
-        )?;
+/// Whoever is told of an exploration while it is under way.
+pub trait Listener {
+    /// Takes how many trials have been run, and how many are planned. More may be planned later.
+    fn progress(&mut self, done: u64, planned: u64);
 
-        let mut first_failures = BTreeMap::new();
-        let mut seed_counts = BTreeMap::new();
-        let seeds = &self.seeds;
-        let try_seed =
-            |index: usize| self.run_trial(scenario, &baseline.trial(seeds.start + index as u64));
-        let seed_count = (seeds.end - seeds.start) as usize;
-        in_order(seed_count, self.jobs, try_seed, |failures| {
-            let Some(failures) = failures else {
-                return ControlFlow::Break(());
-            };
-            for (kind, failure) in failures {
-                *seed_counts.entry(kind).or_insert(0) += 1;
-                if let Entry::Vacant(first) = first_failures.entry(kind) {
-                    report(Progress::Found {
-                        seed: failure.trial.seed,
-                        explanation: &failure.explanation,
-                    });
-                    first.insert(failure);
-                }
-            }
-            report(Progress::SeedTried);
-            ControlFlow::Continue(())
-        });
+    /// Saves a discovery, and returns the command that replays it.
+    fn save(&mut self, discovery: &Discovery) -> Result<String, String>;
 
-        let failures: Vec<FirstFailure> = first_failures.into_values().collect();
-        if !failures.is_empty() && !self.options.interrupt.is_set() {
-            report(Progress::Shrinking(failures.len()));
-        }
-        let discover = |index: usize| {
-            let smallest = self.shrink(scenario, failures[index].clone());
-            let seeds = seed_counts[smallest.kind];
-            self.describe(scenario, smallest, seeds)
-        };
-        let mut discoveries = Vec::new();
-        in_order(failures.len(), self.jobs, discover, |discovery| {
-            discoveries.push(discovery);
-            ControlFlow::Continue(())
-        });
-        Ok(discoveries)
-    }
+    /// Takes something that the user should know.
+    fn note(&mut self, text: &str);
+}
 
-    /// Returns `None` if the run was interrupted, which is no failure of the client's.
-    fn run(&self, scenario: &Scenario) -> Option<Outcome> {
-        let interrupt = &self.options.interrupt;
-        if interrupt.is_set() {
-            return None;
-        }
-        let outcome = scenario.run(&Options {
-            keep_recording: true,
-            ..self.options.clone()
-        });
-        (!interrupt.is_set()).then_some(outcome)
-    }
+/// What an exploration came to. If it was interrupted, this is what it had found by then.
+#[derive(Default)]
+pub struct Explored {
+    /// Each discovery with the command that replays it. Those that most clients have come last.
+    pub discoveries: Vec<(Discovery, String)>,
+    /// What the client did, if it fails when undisturbed.
+    pub failure: Option<String>,
+    /// The undisturbed run and each trial, if they were asked for.
+    pub outcomes: Vec<Outcome>,
+    /// How many trials were run.
+    pub trials: u64,
+    /// How many points had a trial.
+    pub points_tried: usize,
+    /// How many points there are.
+    pub points: usize,
+}
 
-    /// Returns the first failure of each kind that a trial shows, or `None` if it was interrupted.
-    fn run_trial(
-        &self,
-        scenario: &Scenario,
-        trial: &Trial,
-    ) -> Option<BTreeMap<&'static str, FirstFailure>> {
-        let derived = scenario.with_written(trial.written(scenario));
-        let outcome = self.run(&derived)?;
-        let mut failures = BTreeMap::new();
-        let mut add = |kind, explanation| {
-            failures.entry(kind).or_insert_with(|| FirstFailure {
-                kind,
-                explanation,
-                trial: trial.clone(),
-            });
-        };
-        for finding in &outcome.findings {
-            add(finding.check, finding.to_string());
-        }
-        if let Some(reason) = why_not_converged(&derived, &outcome) {
-            let explanation = "it still fails once the faults have stopped";
-            add(
-                NO_CONVERGENCE,
-                format!("{NO_CONVERGENCE}: {explanation}: {reason}"),
-            );
-        }
-        Some(failures)
-    }
-
-    /// Drops and weakens one trouble at a time, for as long as the same kind of failure is left.
-    fn shrink(&self, scenario: &Scenario, mut failure: FirstFailure) -> FirstFailure {
-        let kind = failure.kind;
-        let still_fails = |trial: Trial| self.run_trial(scenario, &trial)?.remove(kind);
-        while let Some(smaller) = failure.trial.smaller().into_iter().find_map(still_fails) {
-            failure = smaller;
-        }
-        failure
-    }
-
-    fn describe(&self, scenario: &Scenario, failure: FirstFailure, seeds: usize) -> Discovery {
-        let FirstFailure {
-            kind,
-            explanation,
-            trial,
-        } = failure;
-        let mut written = trial.written(scenario);
-        written.name = format!("{}-{kind}", scenario.name());
-        written.about = explanation.lines().next().map(str::to_owned);
-        if let Some(clock) = self.options.clock {
-            written.clock = Some(clock.to_string());
-        }
-        trial::anchor_programs(&mut written, scenario, self.out);
-        Discovery {
-            kind,
-            explanation,
-            seeds,
-            first_seed: trial.seed,
-            causes: trial.troubles_as_json(),
-            yaml: emr_sim_document::to_yaml(&written),
-        }
+impl Explored {
+    /// Returns whether nothing is wrong with the client.
+    pub fn has_passed(&self) -> bool {
+        self.discoveries.is_empty() && self.failure.is_none()
     }
 }
 
-/// Says how a step failed, unless it was the `checks` step, whose findings speak for themselves.
-fn why_not_converged(derived: &Scenario, outcome: &Outcome) -> Option<String> {
-    let failure = outcome.failure.as_ref()?;
-    if matches!(
-        derived.steps[failure.step?].action,
-        StepAction::AssertFindings(_)
-    ) {
-        return None;
+impl Exploration<'_> {
+    /// Explores a scenario, or says why that cannot be done.
+    pub fn explore(
+        &self,
+        scenario: &Scenario,
+        listener: &mut dyn Listener,
+    ) -> Result<Explored, String> {
+        let options = scenario.with_own_companion(&self.options);
+        let first = Undisturbed::run(scenario, &options);
+        let mut explorer = Explorer::new(self, &options, listener);
+        explorer.take_undisturbed(&first)?;
+        if !explorer.is_over() {
+            match Baseline::new(first) {
+                Ok(baseline) => explorer.sweep(&baseline)?,
+                Err(second) => explorer.take_undisturbed(&second)?,
+            }
+        }
+        Ok(explorer.finish())
     }
-    let reason = match &failure.comparison {
-        Some(comparison) => comparison.actual.clone(),
-        None => format!("error: {}", failure.error.message()),
-    };
-    Some(plain(&reason).trim().to_owned())
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use emr_sim_document::{Mistake, Path, require, unknown};
 use emr_sim_report::checks::check_id;
-use emr_sim_simulator::{Clock, Operation, Rule};
+use emr_sim_server::setup::check_profile_name;
+use emr_sim_simulator::{Clock, Operation, Rule, Time};
 use serde_json::{Map, Value};
 
 use super::{
     expression,
     step::{ApiAction, Body, ClientAction, ControlStep, Step, StepAction},
+    trouble::check_troubles,
     variables,
     written::{Calls, WrittenScenario, WrittenStep},
 };
@@ -49,7 +51,40 @@ pub(super) fn parse_steps(written: &WrittenScenario) -> Result<Vec<Step>, Mistak
         let step = parse_step(written_step, &mut known_variables);
         steps.push(under(Path::from("steps").join(index), step)?);
     }
+    for index in 0..steps.len() {
+        under(
+            Path::from("steps").join(index),
+            check_place(written, &steps, index),
+        )?;
+    }
     Ok(steps)
+}
+
+/// Checks the keys of a step that depend on the rest of the scenario.
+fn check_place(written: &WrittenScenario, steps: &[Step], index: usize) -> Checked {
+    let step = &steps[index];
+    let mut later = steps[index + 1..].iter();
+    if written.steps[index].run_steps {
+        let makes_calls =
+            |step: &Step| matches!(step.action, StepAction::Api(_) | StepAction::Client { .. });
+        let advice = "`run_steps` is for the last step that makes calls";
+        require(!later.clone().any(makes_calls), "run_steps", advice)?;
+    }
+    let Some(troubles) = &step.trouble else {
+        return Ok(());
+    };
+    let is_only_one = later.all(|step| step.trouble.is_none());
+    require(is_only_one, "trouble", "only one step has `trouble`")?;
+    let advice = "a step with `trouble` must be one that succeeds without it";
+    require(
+        step.client_must_succeed() && !step.if_failed,
+        "trouble",
+        advice,
+    )?;
+    under(
+        "trouble",
+        check_troubles(troubles, &written.world, step.runs_program()),
+    )
 }
 
 fn check_header(written: &WrittenScenario) -> Checked {
@@ -71,6 +106,17 @@ fn check_header(written: &WrittenScenario) -> Checked {
     if let Some(text) = &written.clock {
         located("clock", parse_clock(text))?;
     }
+    if let Some(text) = &written.start_time {
+        located("start_time", text.parse::<Time>())?;
+    }
+    require(
+        written
+            .companion
+            .as_deref()
+            .is_none_or(|name| name == "moto"),
+        "companion",
+        "a scenario's companion is `moto`; give any other with `--companion`",
+    )?;
     check_region(&written.region)?;
     under("world", written.world.check())?;
     for id in &written.allow {
@@ -177,9 +223,14 @@ fn check_action(step: &Step, known_variables: &BTreeSet<String>) -> Checked {
             }
         }
         StepAction::Client {
-            client: ClientAction::Program { words, .. },
+            client: ClientAction::Program(program),
             ..
-        } => require(!words.is_empty(), verb, "`run` needs a program"),
+        } => {
+            for name in &program.profiles {
+                located("profiles", check_profile_name(name))?;
+            }
+            require(!program.words.is_empty(), verb, "`run` needs a program")
+        }
         StepAction::Control(ControlStep::Event(event)) => under(verb, event.check()),
         StepAction::Control(ControlStep::Fault(fault)) => under(verb, fault.check()),
         StepAction::Control(ControlStep::World(world)) => under(verb, world.check()),

@@ -4,6 +4,7 @@ mod check;
 pub(crate) mod expression;
 mod load;
 mod step;
+mod trouble;
 pub(crate) mod variables;
 mod written;
 
@@ -17,7 +18,8 @@ use serde_json::Value;
 
 pub use self::{check::parse_clock, load::load};
 pub(crate) use self::{
-    step::{ApiAction, Body, ClientAction, ControlStep, Reconcile, Step, StepAction},
+    step::{ApiAction, Body, ClientAction, ControlStep, ProgramStep, Reconcile, Step, StepAction},
+    trouble::{CallNumber, Trouble, changed_world, check_troubles},
     written::{Calls, Names, WantedError, WrittenScenario, WrittenStep},
 };
 
@@ -95,7 +97,7 @@ impl Scenario {
     pub fn possible_inputs(&self) -> Vec<PathBuf> {
         let mut files = Vec::from_iter(self.file.clone());
         for step in &self.steps {
-            if let Some(ClientAction::Program { words, dir }) = step.client() {
+            if let Some(ClientAction::Program(ProgramStep { words, dir, .. })) = step.client() {
                 let folder = self.program_folder(dir.as_deref());
                 files.extend(words.iter().map(|word| folder.join(word)));
             }
@@ -106,6 +108,14 @@ impl Scenario {
     /// Returns the JSON Schema of the format.
     pub fn schema() -> Value {
         schemars::schema_for!(WrittenScenario).into()
+    }
+
+    /// Returns whether a `checks` step wants a finding with this id.
+    pub(crate) fn asks_for(&self, check: &str) -> bool {
+        self.steps.iter().any(|step| match &step.action {
+            StepAction::AssertFindings(wanted) => wanted.iter().any(|id| id == check),
+            _ => false,
+        })
     }
 
     pub(crate) fn error(&self, path: &emr_sim_document::Path, message: &str) -> Error {

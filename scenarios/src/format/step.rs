@@ -7,7 +7,10 @@ use emr_sim_document::{Mistake, Path, Span};
 use emr_sim_simulator::{AccountId, Event, Fault, World, facts::Fact};
 use serde_json::{Map, Value};
 
-use super::written::{Calls, WantedError, WrittenStep};
+use super::{
+    trouble::Trouble,
+    written::{Calls, WantedError, WrittenStep},
+};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Step {
@@ -22,6 +25,7 @@ pub(crate) struct Step {
     pub(crate) save: BTreeMap<String, String>,
     pub(crate) may_fail: bool,
     pub(crate) if_failed: bool,
+    pub(crate) trouble: Option<Vec<Trouble>>,
 }
 
 #[derive(Debug, Clone)]
@@ -70,14 +74,16 @@ pub(crate) enum Body {
 #[derive(Debug, Clone)]
 pub(crate) enum ClientAction {
     Reconcile(Reconcile, Box<Spec>),
-    Import {
-        cluster: String,
-        adopt: bool,
-    },
-    Program {
-        words: Vec<String>,
-        dir: Option<PathBuf>,
-    },
+    Import { cluster: String, adopt: bool },
+    Program(ProgramStep),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ProgramStep {
+    pub(crate) words: Vec<String>,
+    pub(crate) dir: Option<PathBuf>,
+    pub(crate) profiles: Vec<String>,
+    pub(crate) runs_steps: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,6 +116,9 @@ const COMMON: &[&str] = &["note", "may_fail", "if_failed"];
 
 /// These keys go with every verb that makes calls.
 const CALLING: &[&str] = &["expect", "error", "save", "region", "account"];
+
+/// These keys go with every verb that runs a client.
+const OF_CLIENTS: &[&str] = &["timeout", "trouble"];
 
 /// This is the one list of verbs.
 const VERBS: [Verb; 17] = [
@@ -156,22 +165,22 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "plan",
-        companions: &[CALLING, &["timeout"]],
+        companions: &[CALLING, OF_CLIENTS],
         read: |step| Some(reconcile(step, Reconcile::Plan, step.plan.clone()?)),
     },
     Verb {
         key: "apply",
-        companions: &[CALLING, &["timeout"]],
+        companions: &[CALLING, OF_CLIENTS],
         read: |step| Some(reconcile(step, Reconcile::Apply, step.apply.clone()?)),
     },
     Verb {
         key: "destroy",
-        companions: &[CALLING, &["timeout"]],
+        companions: &[CALLING, OF_CLIENTS],
         read: |step| Some(reconcile(step, Reconcile::Destroy, step.destroy.clone()?)),
     },
     Verb {
         key: "import",
-        companions: &[CALLING, &["timeout", "adopt"]],
+        companions: &[CALLING, OF_CLIENTS, &["adopt"]],
         read: |step| {
             let client = ClientAction::Import {
                 cluster: step.import.clone()?,
@@ -185,12 +194,14 @@ const VERBS: [Verb; 17] = [
     },
     Verb {
         key: "run",
-        companions: &[CALLING, &["timeout", "dir"]],
+        companions: &[CALLING, OF_CLIENTS, &["dir", "profiles", "run_steps"]],
         read: |step| {
-            let client = ClientAction::Program {
+            let client = ClientAction::Program(ProgramStep {
                 words: step.run.clone()?,
                 dir: step.dir.clone(),
-            };
+                profiles: step.profiles.clone(),
+                runs_steps: step.run_steps,
+            });
             Some(StepAction::Client {
                 client,
                 timeout: step.timeout,
@@ -284,6 +295,7 @@ impl Step {
             save: written.save.clone(),
             may_fail: written.may_fail,
             if_failed: written.if_failed,
+            trouble: written.trouble.clone(),
         })
     }
 
@@ -316,7 +328,7 @@ impl Step {
     }
 
     pub(crate) fn runs_program(&self) -> bool {
-        matches!(self.client(), Some(ClientAction::Program { .. }))
+        matches!(self.client(), Some(ClientAction::Program(_)))
     }
 
     /// Returns the key, if any, that keeps the step from running against another endpoint.
@@ -326,6 +338,7 @@ impl Step {
                 Some(self.verb)
             }
             _ if self.runs_program() => Some(self.verb),
+            _ if self.trouble.is_some() => Some("trouble"),
             _ if self.account.is_some() => Some("account"),
             _ if self.caller.is_some() => Some("caller"),
             StepAction::Api(ApiAction::Call {

@@ -12,7 +12,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+use super::trouble::Trouble;
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -51,6 +53,10 @@ optional_keys! {
         seed: Option<u64>,
         /// `manual` unless given, or `auto`, `shared` or `instant`.
         clock: Option<String>,
+        /// When it starts, such as 2026-06-01T00:00:00Z. It is the start of 2026 unless given.
+        start_time: Option<String>,
+        /// `moto` starts a companion, unless `--companion` names one.
+        companion: Option<String>,
         world: World,
         /// The ids of findings that are turned off, such as `never-happened`.
         allow: Vec<String>,
@@ -109,6 +115,12 @@ optional_keys! {
         look: bool,
         /// For `run`: the working folder, from the scenario's own.
         dir: Option<PathBuf>,
+        /// For `run`: the profiles that the program gets, beside the user's own.
+        profiles: Vec<String>,
+        /// For `run`: steps really run on this machine, as under `--run-steps`.
+        run_steps: bool,
+        /// For a client: what goes wrong for it. The run is then compared with an undisturbed one.
+        trouble: Option<Vec<Trouble>>,
         /// For `import`: also apply the spec.
         adopt: bool,
         /// For the reconciler, in simulated time; for a program, in real time.

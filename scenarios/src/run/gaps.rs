@@ -9,14 +9,13 @@ use emr_sim_simulator::Unused;
 use serde_json::{Value, json};
 
 use super::Runner;
-use crate::format::StepAction;
 
 impl Runner<'_> {
     /// Returns the failure for the first gap among a run's findings. One that a `checks` step has
     /// asked for is no failure.
     pub(super) fn first_gap(&self, findings: &[Finding]) -> Option<Failure> {
         let mut gaps = findings.iter().filter(|finding| finding.is_gap());
-        let gap = gaps.find(|gap| !self.is_asked_for(gap.check))?;
+        let gap = gaps.find(|gap| !self.scenario.asks_for(gap.check))?;
         let place = if gap.check == NEVER_HAPPENED {
             let unused = self.driver.lock().history(None).unused();
             unused.first().and_then(|first| self.place_of(first))
@@ -33,13 +32,6 @@ impl Runner<'_> {
                 .error(&place.unwrap_or("steps".into()), &message),
             comparison: None,
             gap: Some(Box::new(gap.clone())),
-        })
-    }
-
-    fn is_asked_for(&self, check: &str) -> bool {
-        self.scenario.steps.iter().any(|step| match &step.action {
-            StepAction::AssertFindings(wanted) => wanted.iter().any(|id| id == check),
-            _ => false,
         })
     }
 

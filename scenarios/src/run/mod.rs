@@ -7,8 +7,12 @@ mod clients;
 mod expect;
 mod gaps;
 mod interrupt;
+mod observed;
 mod parallel;
 mod remote;
+mod shard;
+mod supervisor;
+mod waiting;
 mod words;
 
 use std::{
@@ -35,14 +39,24 @@ use self::{
     answer::{StepAnswer, StepFailure},
     assertions::CallTally,
     expect::Conditions,
+    observed::Observer,
 };
-pub use self::{interrupt::Interrupt, parallel::in_order, remote::Remote};
+pub use self::{
+    interrupt::Interrupt, parallel::in_order, remote::Remote, shard::Shard, words::quoted,
+};
+pub(crate) use self::{
+    observed::{ClientRun, Observation, Watching},
+    supervisor::{Halt, Patience},
+    waiting::Wait,
+    words::repeat_command,
+};
 use crate::{
     format::{
         ControlStep, Scenario, Step, StepAction, expression,
         variables::{self, Variables},
     },
     sdk::transport::InProcessTransport,
+    trial,
 };
 
 /// A scenario asserts on its journal, so it may keep far more than a server does.
@@ -71,35 +85,70 @@ pub struct Options {
 impl Scenario {
     /// Runs the scenario. It blocks, so do not call it from async code.
     pub fn run(&self, options: &Options) -> Outcome {
-        self.run_unmasked(options).masked()
+        let has_trouble = self.steps.iter().any(|step| step.trouble.is_some());
+        if has_trouble && options.remote.is_none() {
+            return trial::replay(self, options).masked();
+        }
+        self.observe(options, None).outcome.masked()
     }
 
-    fn run_unmasked(&self, options: &Options) -> Outcome {
+    /// Returns the options with the companion that the scenario asks for, unless they have one.
+    pub(crate) fn with_own_companion(&self, options: &Options) -> Options {
+        let own = self
+            .written
+            .companion
+            .as_ref()
+            .map(|_| CompanionSource::default());
+        Options {
+            companion: options.companion.clone().or(own),
+            ..options.clone()
+        }
+    }
+
+    pub(crate) fn seed(&self, options: &Options) -> u64 {
+        options.seed.or(self.written.seed).unwrap_or(0)
+    }
+
+    pub(crate) fn start(&self) -> Time {
+        let given = self.written.start_time.as_deref();
+        given
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(Time::DEFAULT_START)
+    }
+
+    /// Runs the scenario once. Its clients are watched only if `watching` is given. The secrets in
+    /// the outcome are not masked yet.
+    pub(crate) fn observe(&self, options: &Options, watching: Option<Watching>) -> Observation {
         let started = Instant::now();
-        let seed = options.seed.or(self.written.seed).unwrap_or(0);
-        let mut outcome = Outcome {
-            name: self.name().to_owned(),
-            origin: self.origin().to_owned(),
-            seed,
-            ..Outcome::default()
+        let mut observation = Observation {
+            outcome: Outcome {
+                name: self.name().to_owned(),
+                origin: self.origin().to_owned(),
+                seed: self.seed(options),
+                ..Outcome::default()
+            },
+            runs: Vec::new(),
+            missed: Vec::new(),
         };
+        let outcome = &mut observation.outcome;
         if options.remote.is_some()
             && let Some(reason) = remote::reason_to_skip(self)
         {
             outcome.verdict = Verdict::Skipped(reason);
-            return outcome;
+            return observation;
         }
 
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
             .expect("a runtime can be made");
-        let mut runner = match runtime.block_on(Runner::new(self, seed, options)) {
+        let options = &self.with_own_companion(options);
+        let mut runner = match runtime.block_on(Runner::new(self, options, watching)) {
             Ok(runner) => runner,
             Err(message) => {
                 let error = self.error(&Path::default(), &message);
                 outcome.verdict = Verdict::Failed(error.to_string());
-                return outcome;
+                return observation;
             }
         };
         outcome.failure = runtime.block_on(runner.run_steps()).err();
@@ -107,9 +156,13 @@ impl Scenario {
             runtime.block_on(remote.terminate_launched_clusters());
         }
 
-        runner.complete(&mut outcome);
+        if let Some(observer) = &mut runner.observer {
+            observation.runs = std::mem::take(&mut observer.runs);
+            observation.missed = std::mem::take(&mut observer.missed);
+        }
+        runner.complete(outcome);
         outcome.real = started.elapsed();
-        outcome
+        observation
     }
 }
 
@@ -130,15 +183,26 @@ struct Runner<'a> {
     /// The calls of the latest step that could make any.
     latest_calls: CallTally,
     parts: Vec<ScenarioPart>,
+    /// Only a trial has one.
+    observer: Option<Observer>,
 }
 
 impl<'a> Runner<'a> {
-    async fn new(scenario: &'a Scenario, seed: u64, options: &'a Options) -> Result<Self, String> {
+    async fn new(
+        scenario: &'a Scenario,
+        options: &'a Options,
+        watching: Option<Watching>,
+    ) -> Result<Self, String> {
+        let seed = scenario.seed(options);
+        let observer = watching.map(Observer::new).transpose();
+        let observer =
+            observer.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         let written = &scenario.written;
         let own_clock = written.clock.as_deref().and_then(|name| name.parse().ok());
         let config = Config {
             seed,
             clock: options.clock.or(own_clock).unwrap_or(Clock::Manual),
+            start: scenario.start(),
             world: written.world.clone(),
             journal_bytes: JOURNAL_BYTES,
             region: written.region.clone().or(Some(DEFAULT_REGION.to_owned())),
@@ -168,6 +232,7 @@ impl<'a> Runner<'a> {
             all_calls: CallTally::default(),
             latest_calls: CallTally::default(),
             parts: Vec::new(),
+            observer,
         })
     }
 
@@ -177,34 +242,47 @@ impl<'a> Runner<'a> {
             if step.if_failed && !last_optional_step_failed {
                 continue;
             }
-            if self.options.keep_recording {
-                self.note_start_of(index);
+            if step.trouble.is_some() {
+                return Box::pin(self.run_from_trouble(index)).await;
             }
-            let interrupt = &self.options.interrupt;
-            let run_and_deliver = async {
-                let result = self.run_step(step).await;
-                self.driver.deliver().await;
-                result
-            };
-            let result = tokio::select! {
-                biased;
-                () = interrupt.wait() => None,
-                result = Box::pin(run_and_deliver) => Some(result),
-            };
-            let Some(result) = result else {
-                return Err(self.failure_at(index, StepFailure::new("the run was interrupted")));
-            };
-            // No step may fail for a reason that is the simulator's own.
-            let problem = self.driver.first_error();
-            let may_fail = step.may_fail && problem.is_none();
-            let result = problem.map_or(result, |problem| Err(StepFailure::new(problem)));
-            if may_fail {
+            let result = self.run_one(index, step).await?;
+            if step.may_fail {
                 last_optional_step_failed = result.is_err();
             } else if let Err(failure) = result {
                 return Err(self.failure_at(index, failure));
             }
         }
         Ok(())
+    }
+
+    /// Returns whether a step held. The outer error ends the scenario, whatever the step allows.
+    async fn run_one(
+        &mut self,
+        index: usize,
+        step: &Step,
+    ) -> Result<Result<(), StepFailure>, Failure> {
+        if self.options.keep_recording {
+            self.note_start_of(index);
+        }
+        let interrupt = &self.options.interrupt;
+        let run_and_deliver = async {
+            let result = self.run_step(index, step).await;
+            self.driver.deliver().await;
+            result
+        };
+        let result = tokio::select! {
+            biased;
+            () = interrupt.wait() => None,
+            result = Box::pin(run_and_deliver) => Some(result),
+        };
+        let Some(result) = result else {
+            return Err(self.failure_at(index, StepFailure::new("the run was interrupted")));
+        };
+        // No step may fail for a reason that is the simulator's own.
+        match self.driver.first_error() {
+            Some(problem) => Err(self.failure_at(index, StepFailure::new(problem))),
+            None => Ok(result),
+        }
     }
 
     fn failure_at(&self, index: usize, failure: StepFailure) -> Failure {
@@ -235,7 +313,10 @@ impl<'a> Runner<'a> {
         let keeps_recording = self.options.keep_recording;
         let findings = if outcome.failure.is_none() {
             let findings = final_findings(&mut self.driver.lock());
-            outcome.failure = self.first_gap(&findings);
+            // A trial judges its gaps with its other findings.
+            if self.observer.is_none() {
+                outcome.failure = self.first_gap(&findings);
+            }
             findings
         } else if keeps_recording {
             // What a scenario never came to is no news.
@@ -257,7 +338,7 @@ impl<'a> Runner<'a> {
             Some(recording) => recording.head.end,
             None => self.driver.lock().history(None).latest(),
         };
-        outcome.simulated = end.since(Time::DEFAULT_START);
+        outcome.simulated = end.since(self.scenario.start());
         outcome.steps = std::mem::take(&mut self.parts);
         if keeps_recording && recording.is_some() {
             outcome.findings = findings;
@@ -287,7 +368,7 @@ impl<'a> Runner<'a> {
 
 /// One step.
 impl Runner<'_> {
-    async fn run_step(&mut self, step: &Step) -> Result<(), StepFailure> {
+    async fn run_step(&mut self, index: usize, step: &Step) -> Result<(), StepFailure> {
         let account = step.account.unwrap_or_default();
         let remote_account = self.remote.as_ref().and_then(remote::RemoteRun::account);
         self.set_variable("region", self.region(step));
@@ -306,7 +387,7 @@ impl Runner<'_> {
             StepAction::Client { client, timeout } => {
                 self.start_counting_calls(account);
                 self.driver.lock().reader().ignores_calls = false;
-                let answer = self.run_client(step, client, *timeout).await;
+                let answer = self.run_client(index, step, client, *timeout).await;
                 self.stop_counting_calls(account);
                 let mut simulator = self.driver.lock();
                 simulator.reader().ignores_calls = true;

@@ -68,6 +68,10 @@ pub(super) fn reason_to_skip(scenario: &Scenario) -> Option<String> {
         "world"
     } else if scenario.written.clock.is_some() {
         "clock"
+    } else if scenario.written.start_time.is_some() {
+        "start_time"
+    } else if scenario.written.companion.is_some() {
+        "companion"
     } else {
         scenario
             .steps

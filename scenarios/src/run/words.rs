@@ -24,7 +24,7 @@ pub(super) fn heading(scenario: &Scenario, index: usize) -> String {
     heading
 }
 
-pub(super) fn repeat_command(
+pub(crate) fn repeat_command(
     scenario: &Scenario,
     seed: u64,
     clock: Option<Clock>,
@@ -45,7 +45,7 @@ pub(super) fn repeat_command(
 }
 
 /// Quotes a word for a shell. A NUL is the only thing that could be refused, and it is allowed.
-fn quoted(word: &str) -> Cow<'_, str> {
+pub fn quoted(word: &str) -> Cow<'_, str> {
     let quoter = shlex::Quoter::new().allow_nul(true);
     quoter.quote(word).unwrap_or_default()
 }

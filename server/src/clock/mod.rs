@@ -126,8 +126,8 @@ impl ClockServer {
         self.change(|state| state.note_answer(request, reply));
     }
 
-    pub(crate) fn note_forwarded_call(&self) {
-        self.state.lock().note_forwarded_call();
+    pub(crate) fn note_forwarded_call(&self, has_met_fault: bool) {
+        self.state.lock().note_forwarded_call(has_met_fault);
     }
 
     fn change<R>(&self, change: impl FnOnce(&mut ClockState) -> R) -> R {

@@ -79,6 +79,8 @@ pub(super) struct Purposes {
     calls_at_any_sleep: CallCounts,
     last_emr_call: Option<CallKind>,
     was_last_emr_call_refused: bool,
+    /// Only the simulator's own refusals count. The companion's may be about real work.
+    was_last_other_call_refused: bool,
 }
 
 impl Purposes {
@@ -92,6 +94,7 @@ impl Purposes {
     pub(super) fn note_call(&mut self, kind: CallKind, is_refused: bool) {
         if kind == CallKind::OtherService {
             self.calls.other += 1;
+            self.was_last_other_call_refused = is_refused;
         } else {
             self.calls.emr += 1;
             self.last_emr_call = Some(kind);
@@ -193,6 +196,7 @@ impl Purposes {
         let waits_for_due = is_anything_due && is_long && (is_alone || is_in_loop);
         let waits_for_work = activity == Activity::Working && length >= SHORT_SLEEP;
         let waits_for_emr = match call {
+            CallKind::OtherService if self.was_last_other_call_refused => true,
             CallKind::OtherService => waits_for_due || (is_anything_due && is_in_loop),
             _ if self.was_last_emr_call_refused || length >= SHORTEST_USUAL_PAUSE => true,
             CallKind::EmrRead => waits_for_due || is_in_loop || waits_for_work,

@@ -85,8 +85,9 @@ impl ClockState {
         }
     }
 
-    pub(super) fn note_forwarded_call(&mut self) {
-        self.purposes.note_call(CallKind::OtherService, false);
+    pub(super) fn note_forwarded_call(&mut self, has_met_fault: bool) {
+        self.purposes
+            .note_call(CallKind::OtherService, has_met_fault);
     }
 
     /// Returns a new connection's id, and the numbers of its sleeps as they end.

@@ -62,6 +62,11 @@ impl CompanionSource {
         }
     }
 
+    /// Returns the URL of an emulator that was already running.
+    pub fn url(&self) -> Option<String> {
+        self.running.as_ref().map(Companion::url)
+    }
+
     /// Returns whether runs that use this source at the same time can disturb each other.
     pub fn has_one_for_all(&self) -> bool {
         self.running.is_some()

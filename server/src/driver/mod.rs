@@ -5,6 +5,7 @@
 
 mod callers;
 mod delivery;
+mod gate;
 mod lookups;
 mod problems;
 mod steps;
@@ -22,12 +23,14 @@ use std::{
 use emr_sim_document::{Mistake, secrets::mask_in_place};
 use emr_sim_report::checks::{CheckedSimulator, Checker};
 use emr_sim_simulator::{
-    AccountId, CommonTime, Config, Control, Input, Occasion, Reply, Request, Scope, Simulator,
-    StepRunner, World, outputs::BusEvent,
+    AccountId, ClientKind, CommonTime, Config, Control, Input, Occasion, Reply, Request, Scope,
+    Simulator, StepRunner, World, outputs::BusEvent,
 };
 use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::mpsc::UnboundedReceiver;
 
-use self::{callers::KeyOwners, problems::Problems, steps::RealSteps, turns::Turns};
+pub use self::gate::{CallStage, HeldCall};
+use self::{callers::KeyOwners, gate::Gate, problems::Problems, steps::RealSteps, turns::Turns};
 use crate::companion::{Companion, CompanionLease, CompanionSource};
 
 /// A request waits this long for a write that it may itself be holding up. Going on without it
@@ -57,6 +60,7 @@ pub struct Driver {
     unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
     key_owners: KeyOwners,
     taken_on_trust: Mutex<BTreeSet<String>>,
+    pub(crate) gate: Gate,
     pub(crate) steps: RealSteps,
     pub(crate) problems: Problems,
 }
@@ -91,6 +95,7 @@ impl Driver {
             unsent_events: Mutex::default(),
             key_owners: KeyOwners::default(),
             taken_on_trust: Mutex::default(),
+            gate: Gate::default(),
             steps: RealSteps::default(),
             problems: Problems::default(),
         }
@@ -107,6 +112,7 @@ impl Driver {
     ///
     /// An error means that the companion has failed, so that the request was not handled.
     pub async fn handle(self: &Arc<Self>, request: &Request<'_>) -> Result<Reply, String> {
+        self.pass_gate(request, CallStage::Arrived).await;
         self.deliver().await;
         if self.lease.is_some() {
             self.look_up(Occasion::Request(request)).await?;
@@ -120,7 +126,20 @@ impl Driver {
             reply
         };
         self.deliver().await;
+        self.pass_gate(request, CallStage::Handled).await;
         Ok(reply)
+    }
+
+    async fn pass_gate(&self, request: &Request<'_>, stage: CallStage) {
+        if let Some(operation) = request.operation {
+            let is_hooked = request.client != ClientKind::Unhooked;
+            self.gate.pass(operation.name(), stage, is_hooked).await;
+        }
+    }
+
+    /// Holds every call from now on, for as long as the receiver lasts.
+    pub fn hold_calls(&self) -> UnboundedReceiver<HeldCall> {
+        self.gate.watch()
     }
 
     /// Does what a test asks for over the control API.

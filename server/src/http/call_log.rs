@@ -72,6 +72,9 @@ impl CallLog {
             "{time} {account} {region} {}  {}",
             call.operation, call.status
         );
+        if let Some(fault) = call.fault {
+            line += &format!(" (fault: {fault})");
+        }
         if let Some(work) = call.not_simulated {
             line += &format!(" (not simulated: {work})");
         }

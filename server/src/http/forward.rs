@@ -9,18 +9,25 @@ use axum::{
     response::Response,
 };
 use emr_sim_simulator::{
-    AccountId, ForwardedCall, Input, Occasion, Principal, Request, Scope, Service, Time,
+    AccountId, CompanionFault, FaultKind, ForwardedCall, Input, Occasion, Principal, Reply,
+    Request, Scope, Service, Time,
+    journal::UnsimulatedWork,
     protocol::{companion_failed, form_value, role_in},
 };
+use http_body_util::BodyExt;
 
 use super::{
     Server, header,
     problem::Problem,
     read_body,
-    response::{respond, set_date},
+    response::{dropped_connection, respond, set_date},
     s3, sts,
 };
-use crate::companion::{AnsweredCall, Companion, CompanionError};
+use crate::{
+    companion::{AnsweredCall, Companion, CompanionError},
+    driver::{CallStage, Driver},
+    setup::HOOKED_HEADER,
+};
 
 /// These headers are about one connection, and are not passed on to the next.
 const HOP_HEADERS: [&str; 6] = [
@@ -74,7 +81,7 @@ pub(super) async fn forward(
         account: caller.account,
         region,
     };
-    let (mut head, mut body) = request.into_parts();
+    let (head, mut body) = request.into_parts();
     let driver = &server.driver;
     if companion.has_sent(&head.headers) {
         let message = "the companion's URL leads back to this server; name another emulator";
@@ -100,36 +107,20 @@ pub(super) async fn forward(
         _ => (None, None),
     };
 
+    let full_name = format!("{service}:{operation}");
+    let is_hooked = head.headers.contains_key(HOOKED_HEADER);
+    driver
+        .gate
+        .pass(&full_name, CallStage::Arrived, is_hooked)
+        .await;
+
     // Whatever EMR has written by now must be there for this request to see.
     driver.lock().apply(Input::Account(scope.account));
     driver.deliver().await;
 
-    remove_hop_headers(&mut head.headers);
-    let needs_own_key = !caller.is_administrator() && KNOW_THEIR_KEYS.contains(&service.as_str());
-    if !needs_own_key {
-        sign_as(&mut head.headers, scope.account);
-    }
-    let mut response = match companion
-        .forward(HttpRequest::from_parts(head, body), Some(scope.account))
-        .await
-    {
-        Ok(response) => response,
-        Err(CompanionError::Refused(message)) => {
-            return Err(Problem::new(StatusCode::BAD_REQUEST, message));
-        }
-        Err(error @ CompanionError::NotMocked) => {
-            respond(companion_failed(&service, &content, &error.into_message()))
-        }
-        Err(error) => {
-            let message = error.into_message();
-            driver.problems.fail(&message);
-            respond(companion_failed(&service, &content, &message))
-        }
-    };
-    if let Some(change) = s3_change {
-        // A failure has been reported, and the client's own request has been answered.
-        let _ = driver.look_up(Occasion::S3Change(&change)).await;
-    }
+    let mut fault = driver
+        .lock()
+        .fire_companion_fault(&scope, &caller, &full_name, &content);
     let call = AnsweredCall {
         companion,
         scope: &scope,
@@ -137,18 +128,31 @@ pub(super) async fn forward(
         operation: &operation,
         body: &content,
     };
-    let not_simulated = call.unsimulated_work().await.unwrap_or_else(|error| {
-        if !matches!(error, CompanionError::NotMocked) {
-            driver.problems.fail(&error.into_message());
+    let mut not_simulated = None;
+    let mut response = match fault.as_mut().and_then(reply_in_place_of_companion) {
+        Some(reply) => {
+            // A client that is still sending would get a broken pipe, and not this reply.
+            while let Some(Ok(_)) = body.frame().await {}
+            respond(reply)
         }
-        None
-    });
+        None => {
+            let request = HttpRequest::from_parts(head, body);
+            let response = pass_on(driver, &call, &caller, request).await?;
+            if let Some(change) = s3_change {
+                // A failure has been reported, and the client's own request has been answered.
+                let _ = driver.look_up(Occasion::S3Change(&change)).await;
+            }
+            not_simulated = unsimulated_work(driver, &call).await;
+            response
+        }
+    };
     let forwarded = ForwardedCall {
         scope,
         caller: caller.clone(),
-        operation: format!("{service}:{operation}"),
+        operation: full_name.clone(),
         resource,
         status: response.status().as_u16(),
+        fault: fault.as_ref().map(|fault| fault.kind),
         not_simulated,
     };
     if let Some(log) = &server.log {
@@ -160,7 +164,17 @@ pub(super) async fn forward(
         let _ = driver.look_up(Occasion::SetupChange(change)).await;
     }
     if let Some(clock) = &server.shared_clock {
-        clock.note_forwarded_call();
+        clock.note_forwarded_call(fault.is_some());
+    }
+    driver
+        .gate
+        .pass(&full_name, CallStage::Handled, is_hooked)
+        .await;
+    if let Some(fault) = fault {
+        tokio::time::sleep(fault.delay).await;
+        if fault.kind.drops_connection() {
+            return Ok(dropped_connection());
+        }
     }
 
     if let Some(now) = client_now {
@@ -170,14 +184,61 @@ pub(super) async fn forward(
         response = sts::with_own_keys(response, &content, &caller, client_now).await?;
     }
     remove_hop_headers(response.headers_mut());
-    // A page that is stored in S3 must not act with this server's origin.
-    let headers = response.headers_mut();
+    confine(response.headers_mut());
+    Ok(response)
+}
+
+/// Returns the reply of a fault that keeps a call from the companion.
+fn reply_in_place_of_companion(fault: &mut CompanionFault) -> Option<Reply> {
+    let never_arrives = fault.kind == FaultKind::DropConnection;
+    fault.error.take().or(never_arrives.then(Reply::default))
+}
+
+/// Sends a request to the companion. If that has failed, the response says so.
+async fn pass_on(
+    driver: &Driver,
+    call: &AnsweredCall<'_>,
+    caller: &Principal,
+    mut request: HttpRequest,
+) -> Result<Response, Problem> {
+    let account = call.scope.account;
+    remove_hop_headers(request.headers_mut());
+    let needs_own_key = !caller.is_administrator() && KNOW_THEIR_KEYS.contains(&call.service);
+    if !needs_own_key {
+        sign_as(request.headers_mut(), account);
+    }
+    let message = match call.companion.forward(request, Some(account)).await {
+        Ok(response) => return Ok(response),
+        Err(CompanionError::Refused(message)) => {
+            return Err(Problem::new(StatusCode::BAD_REQUEST, message));
+        }
+        Err(error @ CompanionError::NotMocked) => error.into_message(),
+        Err(error) => {
+            let message = error.into_message();
+            driver.problems.fail(&message);
+            message
+        }
+    };
+    Ok(respond(companion_failed(call.service, call.body, &message)))
+}
+
+async fn unsimulated_work(driver: &Driver, call: &AnsweredCall<'_>) -> Option<UnsimulatedWork> {
+    call.unsimulated_work().await.unwrap_or_else(|error| {
+        if !matches!(error, CompanionError::NotMocked) {
+            driver.problems.fail(&error.into_message());
+        }
+        None
+    })
+}
+
+/// Keeps what is stored in S3 from acting in a browser.
+fn confine(headers: &mut HeaderMap) {
+    // A page that is stored there must not act with this server's origin.
     let sandbox = HeaderValue::from_static("sandbox");
     headers.insert("content-security-policy", sandbox);
     // Nor may another site's page take an object in, as a script or an image.
     let same_origin = HeaderValue::from_static("same-origin");
     headers.insert("cross-origin-resource-policy", same_origin);
-    Ok(response)
 }
 
 /// Returns whether it takes the body to know what a request does. A form names its operation there.

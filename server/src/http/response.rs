@@ -12,10 +12,7 @@ use futures_util::stream;
 
 pub(super) fn respond(reply: Reply) -> Response {
     if reply.is_dropped() {
-        // A body that fails before the head is flushed makes hyper close the connection with
-        // nothing sent.
-        let failure: io::Result<Bytes> = Err(io::ErrorKind::ConnectionAborted.into());
-        return Response::new(Body::from_stream(stream::iter([failure])));
+        return dropped_connection();
     }
     let mut response = Response::new(Body::from(reply.body.clone()));
     *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or_default();
@@ -25,6 +22,12 @@ pub(super) fn respond(reply: Reply) -> Response {
         }
     }
     response
+}
+
+/// A body that fails before the head is flushed makes hyper close the connection with nothing sent.
+pub(super) fn dropped_connection() -> Response {
+    let failure: io::Result<Bytes> = Err(io::ErrorKind::ConnectionAborted.into());
+    Response::new(Body::from_stream(stream::iter([failure])))
 }
 
 /// Sets the `Date` header to what the client's own clock shows. An SDK that finds it minutes from

@@ -28,7 +28,8 @@ impl Environment {
         environment
     }
 
-    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+    /// Sets a variable.
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.0.insert(name.into(), Some(value.into()));
     }
 

@@ -7,6 +7,6 @@ pub(crate) mod transcript;
 
 pub use self::{
     environment::Environment,
-    platform::{Stop, StopSignals, exit_code},
+    platform::{HAS_SIGNALS, ProcessGroup, Stop, StopSignals, exit_code},
     program::Program,
 };

@@ -5,17 +5,17 @@ use std::{
     io,
     path::Path,
     process::{Output, Stdio},
-    time::Duration,
 };
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::Command,
+    sync::Notify,
 };
 
 use super::{
     Environment,
-    platform::{ProcessGroup, SignalRelay},
+    platform::{ProcessGroup, SignalRelay, Stop, exit_code},
     transcript::{TIME_FOR_CHILDREN, Transcript, read_until_exit},
 };
 
@@ -66,10 +66,11 @@ impl Program<'_> {
         Ok((exit_code?, transcript.into_text()))
     }
 
-    /// Runs the program for a scenario, in `folder`, and keeps its output. Returns `None` if it did
-    /// not end in time. Whatever it started ends with it.
-    pub async fn capture(&self, folder: &Path, limit: Duration) -> io::Result<Option<Output>> {
-        let group = ProcessGroup::new()?;
+    /// Runs the program for a scenario, in `folder` and in `group`, and keeps its output.
+    ///
+    /// A wrapper, such as a shell, may die of SIGTERM while its child still cleans up. So a program
+    /// that ends in that way has not ended until its output has.
+    pub async fn capture(&self, folder: &Path, group: &ProcessGroup) -> io::Result<Output> {
         let mut command = self.command()?;
         command
             .current_dir(folder)
@@ -81,19 +82,25 @@ impl Program<'_> {
         let mut stderr = Vec::new();
         let read_stdout = read_up_to_limit(child.stdout.take(), "output", &mut stdout);
         let read_stderr = read_up_to_limit(child.stderr.take(), "error", &mut stderr);
-        let reading = async { tokio::try_join!(read_stdout, read_stderr).map(drop) };
+        let output_ended = Notify::new();
+        let reading = async {
+            let result = tokio::try_join!(read_stdout, read_stderr);
+            output_ended.notify_one();
+            result.map(drop)
+        };
         let exit = async {
-            tokio::time::timeout(limit, child.wait())
-                .await
-                .ok()
-                .transpose()
+            let status = child.wait().await?;
+            if exit_code(status) == i32::from(Stop::Terminate.exit_code()) {
+                output_ended.notified().await;
+            }
+            Ok(status)
         };
         let status = read_until_exit(reading, exit).await?;
-        Ok(status.map(|status| Output {
+        Ok(Output {
             status,
             stdout,
             stderr,
-        }))
+        })
     }
 }
 

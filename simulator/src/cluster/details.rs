@@ -54,9 +54,9 @@ impl Cluster {
         let log = step.log_folder(self.logs());
         let has_failed = step.state() == StepState::Failed;
         // A step that was cancelled, or failed from outside, never reached its own end.
-        let outcome = step.outcome().filter(|outcome| {
-            step.state() != StepState::Cancelled && has_failed == (outcome.exit_code != 0)
-        });
+        let outcome = step
+            .outcome()
+            .filter(|outcome| !step.was_cut_short() && has_failed == (outcome.exit_code != 0));
         Some(Details {
             log,
             ..outcome.map(details_of).unwrap_or_default()

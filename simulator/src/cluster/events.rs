@@ -60,14 +60,15 @@ impl Cluster {
     pub(crate) fn is_affected_by(&self, event: &ParsedEvent) -> bool {
         match &event.effect {
             EventEffect::Resize(_) => self.set_to_resize(event).is_some(),
-            EventEffect::FailStep(name) => self.steps.has_running(name.as_deref()),
+            EventEffect::Step(name, _) => self.steps.has_running(name.as_deref()),
             EventEffect::Lose(..) => self.nodes.iter().any(|set| {
                 let mut instances = set.instances().iter();
                 instances.any(|one| one.has_machine() && can_take(event, set, one))
             }),
-            EventEffect::Terminate(_) | EventEffect::Metric(..) | EventEffect::SpotPrice(..) => {
-                true
-            }
+            EventEffect::Terminate(_)
+            | EventEffect::NoCapacity
+            | EventEffect::Metric(..)
+            | EventEffect::SpotPrice(..) => true,
         }
     }
 
@@ -104,8 +105,11 @@ impl Cluster {
             &EventEffect::Lose(_, count) => {
                 self.lose_nodes(event, count, LossCause::Failure, context)
             }
-            EventEffect::FailStep(name) => {
-                let consequence = self.steps.fail_running(name.as_deref(), &mut self.timers);
+            EventEffect::NoCapacity => self.nodes.is_out_of_capacity = true,
+            EventEffect::Step(name, upset) => {
+                let consequence =
+                    self.steps
+                        .upset_running(name.as_deref(), *upset, &mut self.timers);
                 if consequence == Consequence::TerminateCluster {
                     self.terminate_for_failed_step(context);
                 }

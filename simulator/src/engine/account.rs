@@ -281,6 +281,7 @@ impl Account {
             region.forget_timed_events();
             region.change_live_clusters(now, &self.active.world, |cluster, _| {
                 cluster.cancel_scheduled_events();
+                cluster.nodes.is_out_of_capacity = false;
             });
         }
     }

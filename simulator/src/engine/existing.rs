@@ -45,7 +45,7 @@ impl World {
         let regions = BTreeSet::from_iter(self.clusters.iter().map(|cluster| &cluster.region));
         let mut counts = within_limits(ResourceCounts {
             regions: regions.len(),
-            clusters: self.clusters.len(),
+            clusters: self.clusters.iter().map(ExistingCluster::count).sum(),
             ..ResourceCounts::default()
         })?;
 
@@ -66,7 +66,9 @@ impl World {
             if let Some(mistake) = Operation::RunJobFlow.unknown_member(&cluster.request()) {
                 return Err(mistake.under(path));
             }
-            if let Err(refusal) = launch(&mut account, cluster, region, 0, &mut Log::new(0, ())) {
+            if let Err(refusal) =
+                launch_each(&mut account, cluster, region, 0, &mut Log::new(0, ()))
+            {
                 let message = format!("EMR refuses this launch: {}", refusal.message);
                 return Err(Mistake::new(path, message));
             }
@@ -84,6 +86,9 @@ fn check_id(cluster: &ExistingCluster, account: &Account) -> Result<(), String> 
             "a cluster's id is `j-` and then up to {} digits and capital letters",
             ClusterId::MAX_LENGTH
         ));
+    }
+    if cluster.id.is_some() && cluster.count() > 1 {
+        return Err("an `id` is for one cluster, so it does not go with a `count`".to_owned());
     }
     if is_there_already(cluster, account) {
         return Err("an earlier cluster of the world has this id".to_owned());
@@ -122,7 +127,7 @@ pub(super) fn launch_all(
             continue;
         }
         let region = cluster.region.as_deref().unwrap_or(home);
-        if let Err(refusal) = launch(account, cluster, region, seed, log) {
+        if let Err(refusal) = launch_each(account, cluster, region, seed, log) {
             // The check could not know the region, or what the account holds by now.
             let problem = format!(
                 "a cluster of the world was not launched: {}",
@@ -132,6 +137,17 @@ pub(super) fn launch_all(
         }
     }
     Ok(())
+}
+
+/// Launches the clusters of one entry, until one is refused.
+fn launch_each(
+    account: &mut Account,
+    cluster: &ExistingCluster,
+    region: &str,
+    seed: u64,
+    log: &mut Log,
+) -> Result<(), Refusal> {
+    (0..cluster.count()).try_for_each(|_| launch(account, cluster, region, seed, log))
 }
 
 /// Launches one cluster in the past. Its timers bring it up to the present.

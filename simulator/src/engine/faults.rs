@@ -2,7 +2,7 @@
 
 use crate::{
     id::IdGenerator,
-    wire::Operation,
+    time::Time,
     world::{Fault, FaultEffect, ParsedFault},
 };
 
@@ -10,6 +10,7 @@ struct ArmedFault {
     fault: ParsedFault,
     calls_seen: u32,
     times_fired: u32,
+    first_fired: Option<Time>,
 }
 
 impl ArmedFault {
@@ -18,11 +19,11 @@ impl ArmedFault {
         self.calls_seen > self.fault.written.after
     }
 
-    fn is_spent(&self) -> bool {
-        self.fault
-            .written
-            .times
-            .is_some_and(|times| self.times_fired >= times)
+    fn is_spent(&self, now: Time) -> bool {
+        let written = &self.fault.written;
+        let has_fired_enough = written.times.is_some_and(|times| self.times_fired >= times);
+        let spell = self.first_fired.zip(written.lasts_for);
+        has_fired_enough || spell.is_some_and(|(first, length)| now >= first + length.0)
     }
 }
 
@@ -45,6 +46,7 @@ impl Faults {
             fault,
             calls_seen: 0,
             times_fired: 0,
+            first_fired: None,
         });
     }
 
@@ -71,10 +73,12 @@ impl Faults {
     /// those that are due and that `can_fire`, the first fires.
     pub(crate) fn fire(
         &mut self,
-        operation: Operation,
+        operation: &str,
+        now: Time,
         concerns: impl Fn(&Fault) -> bool,
         can_fire: impl Fn(&FaultEffect) -> bool,
     ) -> Option<ParsedFault> {
+        self.armed.retain(|armed| !armed.is_spent(now));
         let mut fired = None;
         for armed in &mut self.armed {
             if !armed.fault.matches(operation) || !concerns(&armed.fault.written) {
@@ -90,9 +94,10 @@ impl Faults {
                 continue;
             }
             armed.times_fired = armed.times_fired.saturating_add(1);
+            armed.first_fired.get_or_insert(now);
             fired = Some(armed.fault.clone());
         }
-        self.armed.retain(|armed| !armed.is_spent());
+        self.armed.retain(|armed| !armed.is_spent(now));
         fired
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     journal::{CallRecord, DeliveredEvents, Header, JournalReader, Record, UnsimulatedWork},
     limits::size,
     protocol::Principal,
-    world::{StepResult, facts::Fact},
+    world::{FaultKind, StepResult, facts::Fact},
 };
 
 /// Something that has happened outside the simulator.
@@ -62,6 +62,8 @@ pub struct ForwardedCall {
     pub resource: Option<Value>,
     /// The HTTP status.
     pub status: u16,
+    /// The fault that fired on it.
+    pub fault: Option<FaultKind>,
     /// The work for EMR that it gave to the companion.
     pub not_simulated: Option<UnsimulatedWork>,
 }
@@ -177,6 +179,7 @@ impl<R: JournalReader> Simulator<R> {
                 caller: CallRecord::caller_of(&call.caller.in_world(&account.active.world)),
                 account_time: now,
                 status: call.status,
+                fault: call.fault,
                 not_simulated: call.not_simulated,
                 ..CallRecord::default()
             };

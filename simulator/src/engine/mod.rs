@@ -2,6 +2,7 @@
 
 mod account;
 mod common_troubles;
+mod companion_faults;
 mod config;
 mod control;
 mod existing;
@@ -27,6 +28,7 @@ use self::{
     common_troubles::CommonTrouble,
 };
 pub use self::{
+    companion_faults::CompanionFault,
     config::Config,
     control::Control,
     history::History,

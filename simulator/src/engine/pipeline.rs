@@ -239,7 +239,9 @@ impl Handler<'_> {
             FaultEffect::StaleRead(oldest) => write_age.is_some_and(|age| age <= oldest),
             _ => true,
         };
-        account.faults.fire(operation, concerns, can_fire)
+        account
+            .faults
+            .fire(operation.name(), now, concerns, can_fire)
     }
 
     fn perform(

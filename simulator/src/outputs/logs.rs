@@ -247,7 +247,7 @@ impl<'a> EndedStep<'a> {
     fn new(step: &'a Step, ended: Time) -> Self {
         let mut outcome = step.outcome().cloned().unwrap_or_default();
         match step.state() {
-            StepState::Cancelled => {
+            _ if step.was_cut_short() => {
                 outcome = CommandOutcome {
                     exit_code: TERMINATED,
                     cause: OutcomeCause::RealRun,

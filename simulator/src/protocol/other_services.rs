@@ -143,13 +143,29 @@ fn refuse(request: &Request, service: &str, request_id: String) -> Reply {
 /// Returns the error for a request that needs a companion which has failed. `form` is the
 /// request's body, if that is a form.
 pub fn companion_failed(service: &str, form: &[u8], problem: &str) -> Reply {
-    let code = "CompanionFailed";
     let message = format!("emr-sim: {problem}");
-    let mut reply = xml_error(service, form, code, &message, "").unwrap_or_else(|| {
+    error_reply(
+        service,
+        form,
+        COMPANION_FAILED_STATUS,
+        "CompanionFailed",
+        &message,
+    )
+}
+
+/// Returns an error in a service's own format.
+pub(crate) fn error_reply(
+    service: &str,
+    form: &[u8],
+    status: u16,
+    code: &str,
+    message: &str,
+) -> Reply {
+    let mut reply = xml_error(service, form, code, message, "").unwrap_or_else(|| {
         let body = json!({"__type": code, "message": message});
         Reply::json(String::new(), body.to_string().into())
     });
-    reply.status = COMPANION_FAILED_STATUS;
+    reply.status = status;
     reply
 }
 
@@ -161,7 +177,7 @@ fn xml_error(
     message: &str,
     request_id: &str,
 ) -> Option<Reply> {
-    let message = escaped(message);
+    let (code, message) = (escaped(code), escaped(message));
     let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
     let body = match service {
         "s3" => {

@@ -95,13 +95,6 @@ pub(crate) struct LaunchFailure {
 }
 
 impl LaunchEntry {
-    pub(super) fn once(rule: &str) -> Self {
-        Self {
-            failure: Some(rule.to_owned()),
-            times: Some(1),
-            ..Self::default()
-        }
-    }
     fn ending(&self) -> Result<Option<Ending>, Mistake> {
         Ending::parse(
             self.failure.as_deref(),

@@ -1,6 +1,6 @@
 //! Things that are done to clusters from outside.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use emr_sim_document::{Mistake, Path, Span, require};
 use schemars::JsonSchema;
@@ -30,6 +30,14 @@ pub enum EventKind {
     LoseMaster,
     /// The running step called `name` fails, or the oldest running step.
     FailStep,
+    /// Someone else cancels that step.
+    CancelStep,
+    /// That step becomes INTERRUPTED.
+    InterruptStep,
+    /// That step takes longer, by the time in `by`.
+    DelayStep,
+    /// EC2 has no more instances for the cluster, until `calm`.
+    NoCapacity,
     /// The CloudWatch metric `name` has `value` from now on.
     Metric,
     /// The spot price of the instance type `name` is `value` from now on.
@@ -63,6 +71,9 @@ pub struct Event {
     /// The value of a metric, or a price in dollars an hour.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value: Option<f64>,
+    /// For `delay-step`: how much longer the step takes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by: Option<Span>,
     /// For `terminate`: the id of a rule that ends a cluster.
     #[serde(default, skip_serializing_if = "is_default")]
     pub failure: Option<String>,
@@ -93,6 +104,7 @@ impl Event {
             count: None,
             name: None,
             value: None,
+            by: None,
             failure: None,
             code: None,
             message: None,
@@ -126,6 +138,7 @@ impl Event {
             ("count", left.count.is_some()),
             ("name", left.name.is_some()),
             ("value", left.value.is_some()),
+            ("by", left.by.is_some()),
             ("failure", left.failure.is_some()),
             ("code", left.code.is_some()),
             ("message", left.message.is_some()),
@@ -174,7 +187,14 @@ impl Event {
             EventKind::LoseMaster => {
                 EventEffect::Lose(NodeLoss::Master, self.count.take().unwrap_or(1))
             }
-            EventKind::FailStep => EventEffect::FailStep(self.name.take()),
+            EventKind::FailStep => EventEffect::Step(self.name.take(), StepUpset::Fail),
+            EventKind::CancelStep => EventEffect::Step(self.name.take(), StepUpset::Cancel),
+            EventKind::InterruptStep => EventEffect::Step(self.name.take(), StepUpset::Interrupt),
+            EventKind::DelayStep => {
+                let delay = self.by.take().ok_or(needs("by"))?;
+                EventEffect::Step(self.name.take(), StepUpset::Delay(delay.0))
+            }
+            EventKind::NoCapacity => EventEffect::NoCapacity,
             EventKind::Metric => EventEffect::Metric(
                 self.name.take().ok_or(needs("name"))?,
                 self.value.take().ok_or(needs("value"))?,
@@ -218,9 +238,20 @@ pub(crate) enum EventEffect {
     Resize(u32),
     /// At most this many nodes are lost.
     Lose(NodeLoss, u32),
-    FailStep(Option<String>),
+    /// This happens to the oldest running step, or to the oldest of this name.
+    Step(Option<String>, StepUpset),
+    NoCapacity,
     Metric(String, f64),
     SpotPrice(String, f64),
+}
+
+/// What an event does to a running step.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum StepUpset {
+    Fail,
+    Cancel,
+    Interrupt,
+    Delay(Duration),
 }
 
 /// Which nodes an event takes away.

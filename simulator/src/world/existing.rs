@@ -1,5 +1,7 @@
 //! Clusters that a world has from the start, and the default launch that they share with scenarios.
 
+use std::num::NonZero;
+
 use emr_sim_document::Span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,9 @@ pub(crate) struct ExistingCluster {
     /// How long ago it was launched. It is an hour unless given.
     #[serde(default = "one_hour")]
     pub(crate) age: Span,
+    /// How many such clusters there are. It is one unless given.
+    #[serde(default, skip_serializing_if = "is_default")]
+    count: Option<NonZero<u32>>,
     /// Left out, it is in the region that the program is given.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) region: Option<String>,
@@ -34,6 +39,10 @@ impl ExistingCluster {
     /// Returns the id that it is to have, if it names one that is well formed.
     pub(crate) fn chosen_id(&self) -> Option<ClusterId> {
         ClusterId::parse(self.id.as_deref()?)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.count.map_or(1, |count| count.get() as usize)
     }
 
     pub(crate) fn request(&self) -> Value {

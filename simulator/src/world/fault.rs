@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
+    protocol::message::is_plain_name,
     rules::{self, Refusal, ScriptedError},
     wire::Operation,
 };
@@ -47,14 +48,16 @@ pub enum FaultKind {
 
 impl FaultKind {
     /// Returns whether the client gets no answer at all.
-    pub(crate) fn drops_connection(self) -> bool {
+    pub fn drops_connection(self) -> bool {
         matches!(self, Self::DropConnection | Self::LoseResponse)
     }
 
-    fn can_happen_to(self, operation: Operation) -> bool {
+    /// Returns whether it can happen to a call of this operation, which may be the companion's.
+    pub fn can_happen_to(self, operation: &str) -> bool {
+        let of_emr = Operation::named(operation);
         match self {
-            Self::StaleRead => operation.is_read(),
-            Self::ShortPage => operation.name().starts_with("List"),
+            Self::StaleRead => of_emr.is_some_and(Operation::is_read),
+            Self::ShortPage => of_emr.is_some() && operation.starts_with("List"),
             _ => true,
         }
     }
@@ -70,7 +73,8 @@ impl fmt::Display for FaultKind {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
-    /// The operation whose calls go wrong. Left out, any operation.
+    /// The operation whose calls go wrong: one of EMR's, or of the companion's, as in
+    /// `s3:PutObject`. Left out, any of EMR's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub operation: Option<String>,
     /// What goes wrong.
@@ -81,6 +85,9 @@ pub struct Fault {
     /// How often it fires. Left out, without end.
     #[serde(default, skip_serializing_if = "is_default")]
     pub times: Option<u32>,
+    /// Once it has fired, it fires only for this much simulated time.
+    #[serde(default, rename = "for", skip_serializing_if = "is_default")]
+    pub lasts_for: Option<Span>,
     /// The chance, from 0 to 1, that it fires on a matching call. The seed decides.
     #[serde(default, skip_serializing_if = "is_default")]
     pub chance: Option<f64>,
@@ -112,13 +119,14 @@ pub struct Fault {
 
 impl Fault {
     /// Makes a fault that fires once, on the next call of `operation`.
-    pub fn once(operation: Operation, fault: FaultKind) -> Self {
-        let operation = Some(operation.name().to_owned());
+    pub fn once(operation: impl ToString, fault: FaultKind) -> Self {
+        let operation = Some(operation.to_string());
         Self {
             operation,
             fault,
             after: 0,
             times: Some(1),
+            lasts_for: None,
             chance: None,
             by: None,
             page_size: None,
@@ -137,13 +145,8 @@ impl Fault {
     }
 
     pub(crate) fn parse(&self) -> Result<ParsedFault, Mistake> {
-        let operation = self.operation.as_deref().map(str::parse).transpose();
-        let operation = operation.map_err(|why: String| Mistake::new("operation", why))?;
-        if let Some(operation) = operation
-            && !self.fault.can_happen_to(operation)
-        {
-            let message = format!("`{}` cannot happen to {operation}", self.fault);
-            return Err(Mistake::new("fault", message));
+        if let Some(operation) = &self.operation {
+            self.check_operation(operation)?;
         }
         let advice = "a fault fires at least once; leave `times` out for no limit";
         require(self.times != Some(0), "times", advice)?;
@@ -179,9 +182,22 @@ impl Fault {
         )?;
         Ok(ParsedFault {
             written: self.clone(),
-            operation,
             effect,
         })
+    }
+
+    fn check_operation(&self, operation: &str) -> Result<(), Mistake> {
+        check_operation_name(operation).map_err(|why| Mistake::new("operation", why))?;
+        if !self.fault.can_happen_to(operation) {
+            let message = format!("`{}` cannot happen to {operation}", self.fault);
+            return Err(Mistake::new("fault", message));
+        }
+        if is_of_companion(operation) {
+            let advice = "a call to the companion is about no cluster";
+            require(self.cluster.is_none(), "cluster", advice)?;
+            require(self.tag.is_none(), "tag", advice)?;
+        }
+        Ok(())
     }
 
     /// Takes out the keys that this kind of fault uses.
@@ -225,7 +241,6 @@ impl Fault {
 #[derive(Clone)]
 pub(crate) struct ParsedFault {
     pub(crate) written: Fault,
-    operation: Option<Operation>,
     pub(crate) effect: FaultEffect,
 }
 
@@ -244,8 +259,33 @@ pub(crate) enum FaultEffect {
 }
 
 impl ParsedFault {
-    pub(crate) fn matches(&self, operation: Operation) -> bool {
-        let names_it = self.operation.is_none_or(|named| named == operation);
-        names_it && self.written.fault.can_happen_to(operation)
+    pub(crate) fn matches(&self, operation: &str) -> bool {
+        match &self.written.operation {
+            Some(named) => named == operation,
+            None => !is_of_companion(operation) && self.written.fault.can_happen_to(operation),
+        }
+    }
+}
+
+fn is_of_companion(operation: &str) -> bool {
+    operation.contains(':')
+}
+
+/// Refuses a name that is no operation of EMR's, and is not in the form of the companion's.
+pub fn check_operation_name(name: &str) -> Result<(), String> {
+    let Some((service, operation)) = name.split_once(':') else {
+        return name.parse::<Operation>().map(drop);
+    };
+    let is_word = operation
+        .chars()
+        .all(|letter| letter.is_ascii_alphanumeric());
+    if service == "elasticmapreduce" {
+        Err(format!(
+            "write an operation of EMR's by itself, as `{operation}`"
+        ))
+    } else if is_plain_name(service) && is_word && !operation.is_empty() {
+        Ok(())
+    } else {
+        Err("an operation of the companion's is written like `s3:PutObject`".to_owned())
     }
 }

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::{
     check::past_limit,
     ending::{Ending, LaunchEntries, LaunchFailure},
-    event::{EventEffect, EventMoment, NodeLoss, ParsedEvent},
+    event::{EventEffect, EventMoment, NodeLoss, ParsedEvent, StepUpset},
     existing::ExistingCluster,
     fault::{FaultEffect, ParsedFault},
     files::{Direction, FileUse},
@@ -52,7 +52,7 @@ pub use self::{
     command::Command,
     event::{Event, EventKind},
     existing::launch_request,
-    fault::{Fault, FaultKind},
+    fault::{Fault, FaultKind, check_operation_name},
     inventory::{bucket_in, s3_path},
     network::{Subnet, Vpc},
     outcome::StepResult,
@@ -214,11 +214,6 @@ impl World {
             .map(|(name, length, code)| CommandEntry::once(name, *length, *code));
         self.steps.extend(entries);
         self
-    }
-
-    /// Makes the first launch of each account fail, as the rule with this id says.
-    pub fn fail_first_launch(&mut self, rule: &str) {
-        self.launches.insert(0, LaunchEntry::once(rule));
     }
 
     /// Returns the same world without its faults, events and rate limits.

@@ -77,6 +77,8 @@ function onClick(event) {
     goToProblem(1);
   } else if (action === "previous-problem") {
     goToProblem(-1);
+  } else if (action === "show-run" && button instanceof HTMLAnchorElement) {
+    openRun(button.hash);
   } else if (action === "close") {
     closeDetails();
   } else if (action === "select" && place) {
@@ -87,6 +89,18 @@ function onClick(event) {
   } else if (action === "move-window" && run && row) {
     moveWindow(run, row, Number(start));
   }
+}
+
+/**
+ * Unfolds the run that a cell of the grid leads to. The browser then scrolls to it.
+ * @param {string} hash
+ */
+function openRun(hash) {
+  const run = view.runs.find((candidate) => `#${candidate.element.id}` === hash);
+  if (!run) return;
+  if (run.element.hidden) clearFilters();
+  run.element.open = true;
+  render();
 }
 
 /**
@@ -149,5 +163,6 @@ document.addEventListener("keydown", onKey);
 document.addEventListener("toggle", onToggle, { capture: true });
 searchBox.addEventListener("input", applyFilters);
 onlyProblemsBox.addEventListener("change", applyFilters);
+openRun(location.hash);
 render();
 view.runs.filter((run) => run.isLive).forEach(watch);

@@ -7,6 +7,7 @@ const END_STATES = [
   "COMPLETED",
   "FAILED",
   "CANCELLED",
+  "INTERRUPTED",
   "DETACHED",
   "FINISHED",
   "STOPPED",

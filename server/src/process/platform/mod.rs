@@ -6,10 +6,10 @@ mod unix;
 mod windows;
 
 pub(crate) use self::system::{
-    HAS_POSIX_SHELL, NULL_DEVICE, PATH_SEPARATOR, ProcessGroup, SignalRelay, is_only_command,
-    link_command, parent_id, replace_process, set_program_name, write_executable,
+    HAS_POSIX_SHELL, NULL_DEVICE, PATH_SEPARATOR, SignalRelay, is_only_command, link_command,
+    parent_id, replace_process, set_program_name, write_executable,
 };
-pub use self::system::{StopSignals, exit_code};
+pub use self::system::{HAS_SIGNALS, ProcessGroup, StopSignals, exit_code};
 #[cfg(unix)]
 use self::unix as system;
 #[cfg(windows)]

@@ -23,6 +23,8 @@ use super::Stop;
 pub(crate) const NULL_DEVICE: &str = "/dev/null";
 pub(crate) const PATH_SEPARATOR: &str = ":";
 pub(crate) const HAS_POSIX_SHELL: bool = true;
+/// Whether a [`ProcessGroup`] can be sent signals.
+pub const HAS_SIGNALS: bool = true;
 
 /// Returns the exit code as a shell gives it.
 pub fn exit_code(status: ExitStatus) -> i32 {
@@ -97,12 +99,13 @@ pub(crate) fn replace_process(command: &mut Command) -> io::Error {
 ///
 /// The group's leader is a shell that waits for its input to close, and then kills the group. So
 /// the group also ends if this process is killed, and has no chance to drop anything.
-pub(crate) struct ProcessGroup {
+pub struct ProcessGroup {
     leader: Child,
 }
 
 impl ProcessGroup {
-    pub(crate) fn new() -> io::Result<Self> {
+    /// Makes a group that has only its leader.
+    pub fn new() -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0"])
             .process_group(0)
@@ -124,6 +127,17 @@ impl ProcessGroup {
         command.process_group(self.id().as_raw()).spawn()
     }
 
+    /// Sends SIGTERM to every process, as a scheduler does. The leader ignores it.
+    pub fn terminate(&self) {
+        // A group that has ended needs no signal.
+        let _ = killpg(self.id(), Signal::SIGTERM);
+    }
+
+    /// Sends SIGKILL to every process.
+    pub fn kill(&self) {
+        let _ = killpg(self.id(), Signal::SIGKILL);
+    }
+
     fn id(&self) -> Pid {
         Pid::from_raw(self.leader.id().cast_signed())
     }
@@ -131,8 +145,8 @@ impl ProcessGroup {
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        // Neither call can fail in a way that leaves anything to do.
-        let _ = killpg(self.id(), Signal::SIGKILL);
+        self.kill();
+        // This cannot fail in a way that leaves anything to do.
         let _ = self.leader.wait();
     }
 }

@@ -15,6 +15,8 @@ use super::Stop;
 pub(crate) const NULL_DEVICE: &str = "NUL";
 pub(crate) const PATH_SEPARATOR: &str = ";";
 pub(crate) const HAS_POSIX_SHELL: bool = false;
+/// A group can only be dropped here.
+pub const HAS_SIGNALS: bool = false;
 
 /// Returns the exit code.
 pub fn exit_code(status: ExitStatus) -> i32 {
@@ -52,17 +54,24 @@ pub(crate) fn is_only_command() -> bool {
 }
 
 /// Windows kills a job's processes when its last handle closes, however this process ends.
-pub(crate) struct ProcessGroup {
+pub struct ProcessGroup {
     job: Job,
 }
 
 impl ProcessGroup {
-    pub(crate) fn new() -> io::Result<Self> {
+    /// Makes an empty group.
+    pub fn new() -> io::Result<Self> {
         let mut limits = ExtendedLimitInfo::new();
         limits.limit_kill_on_job_close();
         let job = Job::create_with_limit_info(&limits)?;
         Ok(Self { job })
     }
+
+    /// Does nothing here.
+    pub fn terminate(&self) {}
+
+    /// Does nothing here.
+    pub fn kill(&self) {}
 
     pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let child = command.spawn()?;

@@ -48,6 +48,8 @@ pub(crate) struct NodeSets {
     instances_made: u32,
     /// The spot prices that outside events have set, by instance type. They go before the world's.
     spot_prices: BTreeMap<String, f64>,
+    /// Whether an outside event has said that EC2 has no instance of any type for these sets.
+    pub(crate) is_out_of_capacity: bool,
 }
 
 impl std::ops::Index<NodeSetIndex> for NodeSets {

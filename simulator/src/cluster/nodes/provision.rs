@@ -188,13 +188,12 @@ impl NodeSets {
         placement: &Placement,
     ) -> Result<Vec<&'a NodeType>, Failure> {
         set.check_zone(placement)?;
+        let world = placement.context.world;
         let mut available = Vec::new();
         for node_type in types {
             let is_priced_out = market == MarketType::Spot && self.is_outbid(node_type, placement);
-            let is_in_stock = placement
-                .context
-                .world
-                .has_capacity(placement.zone, &node_type.instance_type);
+            let is_in_stock = !self.is_out_of_capacity
+                && world.has_capacity(placement.zone, &node_type.instance_type);
             if placement.offers(node_type) && is_in_stock && !is_priced_out {
                 available.push(node_type);
             }

@@ -16,7 +16,7 @@ use crate::{
     catalogue::Version,
     id::{IdGenerator, StepId},
     wire::{ActionOnFailure, Named, StepState},
-    world::{CommandOutcome, EntryUses, OutcomeCause, facts::Subject},
+    world::{CommandOutcome, EntryUses, OutcomeCause, StepUpset, facts::Subject},
 };
 
 /// The most steps that can be pending or running at once.
@@ -188,8 +188,7 @@ impl StepQueue {
                 Err("Cannot cancel a running step before emr-5.28.0.".into())
             }
             StepState::Pending | StepState::Running => {
-                step.fire(Trigger::RequestCancel, timers);
-                timers.schedule_in(Timer::FinishStep(id), REACTION_TIME);
+                step.start_cancelling(timers);
                 Ok(())
             }
             state => Err(format!(
@@ -199,13 +198,31 @@ impl StepQueue {
         }
     }
 
-    /// Fails the oldest running step, or the oldest with this name.
-    pub(crate) fn fail_running(&mut self, name: Option<&str>, timers: &mut Timers) -> Consequence {
+    /// Does something from outside to the oldest running step, or to the oldest with this name.
+    pub(crate) fn upset_running(
+        &mut self,
+        name: Option<&str>,
+        upset: StepUpset,
+        timers: &mut Timers,
+    ) -> Consequence {
         let Some(position) = self.position_of_running(name) else {
             return Consequence::None;
         };
-        timers.cancel(Timer::FinishStep(self.steps[position].id()));
-        self.fail(position, timers)
+        let step = &mut self.steps[position];
+        let finish = Timer::FinishStep(step.id());
+        match upset {
+            StepUpset::Fail => {
+                timers.cancel(finish);
+                return self.fail(position, timers);
+            }
+            StepUpset::Cancel => step.start_cancelling(timers),
+            StepUpset::Interrupt => {
+                timers.cancel(finish);
+                step.fire(Trigger::Interrupt, timers);
+            }
+            StepUpset::Delay(delay) => timers.postpone(finish, delay),
+        }
+        Consequence::None
     }
 
     /// Cancels every unfinished step at once, because the cluster is ending.

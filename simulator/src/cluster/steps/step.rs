@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use super::REACTION_TIME;
 use crate::{
     cluster::{
         machine::{Machine, Status, triggers},
-        timers::{Resource, Timers},
+        timers::{Resource, Timer, Timers},
     },
     id::{ClusterId, StepId},
     time::Time,
@@ -13,11 +14,14 @@ use crate::{
     world::{Command, CommandOutcome, end_of_output, s3_path},
 };
 
-triggers!(Start, Succeed, Fail, RequestCancel, Cancel);
+triggers!(Start, Succeed, Fail, RequestCancel, Cancel, Interrupt);
 
 impl StepState {
     pub(crate) fn is_end(self) -> bool {
-        matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
+        matches!(
+            self,
+            Self::Completed | Self::Failed | Self::Cancelled | Self::Interrupted
+        )
     }
 }
 
@@ -32,6 +36,7 @@ impl Machine for StepState {
             (Pending, Trigger::Start) => Some(Running),
             (Running, Trigger::Succeed) => Some(Completed),
             (Running, Trigger::Fail) => Some(Failed),
+            (Running, Trigger::Interrupt) => Some(Interrupted),
             (Pending | Running, Trigger::RequestCancel) => Some(CancelPending),
             (Pending | Running | CancelPending, Trigger::Cancel) => Some(Cancelled),
             _ => None,
@@ -113,6 +118,11 @@ impl Step {
         )
     }
 
+    /// Returns whether the step was ended before it could complete or fail.
+    pub(crate) fn was_cut_short(&self) -> bool {
+        matches!(self.state(), StepState::Cancelled | StepState::Interrupted)
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.command().name
     }
@@ -177,6 +187,11 @@ impl Step {
     pub(super) fn start(&mut self, timers: &mut Timers) {
         self.started = Some(timers.now());
         self.fire(Trigger::Start, timers);
+    }
+
+    pub(super) fn start_cancelling(&mut self, timers: &mut Timers) {
+        self.fire(Trigger::RequestCancel, timers);
+        timers.schedule_in(Timer::FinishStep(self.id), REACTION_TIME);
     }
 
     pub(super) fn set_outcome(&mut self, outcome: CommandOutcome) {

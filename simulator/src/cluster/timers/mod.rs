@@ -72,6 +72,13 @@ impl Timers {
         self.schedule_at(timer, self.now + delay);
     }
 
+    /// Moves a timer on, if it is set.
+    pub(crate) fn postpone(&mut self, timer: Timer, delay: Duration) {
+        if let Some(time) = self.queue.time_of(timer) {
+            self.schedule_at(timer, time + delay);
+        }
+    }
+
     /// Sets a timer if there is a time for it, and cancels it if there is none.
     pub(crate) fn schedule_or_cancel(&mut self, timer: Timer, time: Option<Time>) {
         match time {

@@ -107,6 +107,11 @@ impl TimerQueue {
         self.latest_first.pop()
     }
 
+    pub(super) fn time_of(&self, timer: Timer) -> Option<Time> {
+        let mut all = self.latest_first.iter();
+        Some(all.find(|scheduled| scheduled.timer == timer)?.time)
+    }
+
     pub(super) fn contains(&self, is_wanted: impl Fn(Timer) -> bool) -> bool {
         self.latest_first.iter().any(|entry| is_wanted(entry.timer))
     }
