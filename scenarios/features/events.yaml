@@ -102,3 +102,53 @@ steps:
   - event: {event: metric, name: YARNMemoryAvailablePercentage, value: 5}
   - advance: 1h
   - {<<: *count, expect: {"InstanceGroups[?InstanceGroupType=='CORE'].RunningInstanceCount": [3]}}
+---
+name: events-cancel-and-interrupt-a-step
+about: Either ends the running step for good, and the next step starts.
+world: {steps: [{duration: 1h}]}
+steps:
+  - launch:
+      Steps:
+        - {Name: first, ActionOnFailure: TERMINATE_CLUSTER, HadoopJarStep: {Jar: job.jar}}
+        - {Name: second, ActionOnFailure: TERMINATE_CLUSTER, HadoopJarStep: {Jar: job.jar}}
+        - {Name: third, ActionOnFailure: TERMINATE_CLUSTER, HadoopJarStep: {Jar: job.jar}}
+  - advance: 10m
+  - event: {event: cancel-step, name: first}
+  - &states
+    call: ListSteps
+    with: {ClusterId: "${cluster}"}
+    expect: {"reverse(Steps)[].Status.State": [CANCEL_PENDING, PENDING, PENDING]}
+  - advance: 10m
+  - event: {event: interrupt-step}
+  - advance: 3h
+  - {<<: *states, expect: {"reverse(Steps)[].Status.State": [CANCELLED, INTERRUPTED, COMPLETED]}}
+---
+name: events-delay-a-step
+about: A running step takes longer, and then ends as it would have.
+steps:
+  - launch: {Steps: [{Name: load, HadoopJarStep: {Jar: command-runner.jar, Args: [sleep, "3600"]}}]}
+  - advance: 10m
+  - event: {event: delay-step, by: 2h}
+  - advance: 170m
+  - {call: ListSteps, with: {ClusterId: "${cluster}"}, expect: {"Steps[0].Status.State": RUNNING}}
+  - advance: 10m
+  - {call: ListSteps, with: {ClusterId: "${cluster}"}, expect: {"Steps[0].Status.State": COMPLETED}}
+---
+name: events-run-out-of-capacity
+about: A cluster keeps the nodes that it has, and gets no more until calm.
+steps:
+  - launch: {}
+  - wait: WAITING
+  - event: {event: no-capacity}
+  - &resize
+    call: ModifyInstanceGroups
+    with: {InstanceGroups: [{InstanceGroupId: "${core}", InstanceCount: 3}]}
+  - advance: 2h
+  - &nodes
+    call: ListInstances
+    with: {ClusterId: "${cluster}", InstanceStates: [RUNNING]}
+    expect: {length(Instances): 2}
+  - calm: true
+  - *resize
+  - advance: 10m
+  - {<<: *nodes, expect: {length(Instances): 4}}

@@ -51,3 +51,14 @@ steps:
        master: {instance_type: m5.xlarge}}
   - calls: {made: [RunJobFlow]}
     expect: {"length([?fault]) > `0`": true, "length([?!fault]) > `0`": true}
+---
+name: faults-last-for-a-time
+about: The time counts from the first call that the fault hits.
+steps:
+  - fault: {operation: ListStudios, fault: throttle, lasts_for: 1m}
+  - advance: 1h
+  - {call: ListStudios, error: {code: ThrottlingException}}
+  - advance: 59s
+  - {call: ListStudios, error: {code: ThrottlingException}}
+  - advance: 1s
+  - call: ListStudios

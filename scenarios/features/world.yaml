@@ -253,3 +253,13 @@ steps:
   - {call: DescribeCluster, with: {ClusterId: j-123456789ABC}, error: {rule: cluster-unknown}}
   - world: *chosen
   - {call: ListClusters, expect: {"length(Clusters[?Name=='copied'])": 1, "length(Clusters[?Name=='no id'])": 2}}
+---
+name: world-fills-a-page-with-clusters
+about: One entry stands for many clusters.
+world:
+  clusters:
+    - {launch: {Name: wanted}, age: 2h}
+    - {launch: {Name: other}, count: 50}
+steps:
+  - {call: ListClusters, expect: {"length(Clusters[?Name=='other'])": 50}, save: {marker: Marker}}
+  - {call: ListClusters, with: {Marker: "${marker}"}, expect: {"Clusters[].Name": [wanted], Marker: null}}

@@ -1,84 +1,49 @@
-//! The explorer, on a naive client and on the reconciler. Given `--naive up` or `--naive down`,
-//! this program is that naive client.
+//! The explorer's tests. This program is also the clients that they explore: given `--client`, it is
+//! the one that its next argument names.
 
+mod explorations;
+mod job;
 mod naive;
+mod trials;
 
 use std::{
-    env, fs,
+    env,
+    error::Error,
+    path::Path,
     process::{Command, ExitCode},
 };
 
-use emr_sim_document::Source;
-use libtest_mimic::{Arguments, Failed, Trial};
-use serde_json::{Value, json};
+use libtest_mimic::Arguments;
 
-fn emr_sim(folder: &std::path::Path, args: &[&str]) -> (Option<i32>, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_emr-sim"))
-        .current_dir(folder)
-        .args(args)
-        .output()
-        .unwrap();
-    (
-        output.status.code(),
-        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-    )
+/// Runs the binary, and returns its exit status and all that it printed.
+fn emr_sim(folder: &Path, args: &[&str]) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_emr-sim"));
+    let output = command.current_dir(folder).args(args).output().unwrap();
+    let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+    (output.status.code().unwrap(), printed)
 }
 
-fn finds_and_shrinks_the_naive_clients_bugs() -> Result<(), Failed> {
-    let folder = tempfile::tempdir()?;
-    let program = env::current_exe()?;
-    let scenario = json!({
-        "name": "naive",
-        "steps": [{"run": [program, "--naive", "up"]}, {"run": [program, "--naive", "down"]}],
-    });
-    fs::write(folder.path().join("naive.json"), scenario.to_string())?;
+fn job_command(habits: &[impl ToString]) -> Vec<String> {
+    let program = env::current_exe().unwrap().display().to_string();
+    let start = [program, "--client".to_owned(), "job".to_owned()];
+    Vec::from_iter(start.into_iter().chain(habits.iter().map(ToString::to_string)))
+}
 
-    let (status, output) = emr_sim(folder.path(), &["explore", "naive.json", "--seeds", "100"]);
-
-    assert_eq!(status, Some(1), "{output}");
-    for check in ["write-to-ended-cluster", "duplicate-after-lost-response"] {
-        assert!(output.contains(&format!(" found {check}: ")), "{output}");
-        let file = format!("found/naive-{check}.yaml");
-        let found: Value = Source::read(&folder.path().join(&file))
-            .map_err(|_| &output)?
-            .parse()?;
-        let steps = found["steps"].as_array().unwrap().iter();
-        let disturbances = steps.filter(|step| step.get("fault").or(step.get("event")).is_some());
-        let failed_launches = found["world"]["launches"].as_array().map_or(0, Vec::len);
-        let causes = disturbances.count() + failed_launches;
-        assert!((1..=2).contains(&causes), "{found:#}");
-        let (status, replay) = emr_sim(folder.path(), &["run", &file]);
-        assert!(status == Some(1) && replay.contains(check), "{replay}");
+fn be_client(name: &str, habits: Vec<String>) -> Result<(), Box<dyn Error>> {
+    match name {
+        "up" => Ok(naive::up()?),
+        "down" => Ok(naive::down()?),
+        _ => job::Job { habits }.run(),
     }
-    Ok(())
 }
 
-fn the_reconciler_survives() -> Result<(), Failed> {
-    let folder = tempfile::tempdir()?;
-    let scenario = fs::canonicalize("examples/reconciler-life.yaml")?;
-    let (status, output) = emr_sim(
-        folder.path(),
-        &["explore", scenario.to_str().unwrap(), "--seeds", "30"],
-    );
-    assert_eq!(status, Some(0), "{output}");
-    Ok(())
-}
-
-fn main() -> ExitCode {
-    if env::args().nth(1).as_deref() == Some("--naive") {
-        let result = if env::args().nth(2).as_deref() == Some("up") {
-            naive::up()
-        } else {
-            naive::down()
-        };
-        return ExitCode::from(u8::from(result.is_err()));
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let words = Vec::from_iter(env::args());
+    if let [_, flag, name, habits @ ..] = &words[..]
+        && flag == "--client"
+    {
+        return be_client(name, habits.to_vec()).map(|()| ExitCode::SUCCESS);
     }
-    let trials = vec![
-        Trial::test(
-            "finds_and_shrinks_the_naive_clients_bugs",
-            finds_and_shrinks_the_naive_clients_bugs,
-        ),
-        Trial::test("the_reconciler_survives", the_reconciler_survives),
-    ];
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    let tests = Vec::from_iter(explorations::all().into_iter().chain(trials::all()));
+    Ok(libtest_mimic::run(&Arguments::from_args(), tests).exit_code())
 }

@@ -108,6 +108,63 @@ fn ignored_marker() {
 }
 
 #[test]
+fn a_search_that_stops_at_its_match_ignores_no_marker() {
+    trips_only_when_faulty("ignored-marker", |core, faulty| {
+        let world = serde_json::from_value(json!({"clusters": [{"count": 51}]}));
+        core.set_world(world.unwrap()).unwrap();
+        let page = core.call("ListClusters", &json!({}));
+        let wanted = if faulty { 0..50 } else { 7..8 };
+        for index in wanted {
+            state(core, &page["Clusters"][index]["Id"]);
+        }
+    });
+}
+
+#[test]
+fn a_client_that_ends_the_twin_has_made_no_duplicate() {
+    trips_only_when_faulty("duplicate-after-lost-response", |core, faulty| {
+        core.add_fault(Fault::once(Operation::RunJobFlow, FaultKind::LoseResponse))
+            .unwrap();
+        launch(core);
+        let known = launch(core);
+        let twin = if faulty {
+            known
+        } else {
+            core.list("ListClusters", json!({}))[1]["Id"].clone()
+        };
+        core.call("TerminateJobFlows", &json!({"JobFlowIds": [twin]}));
+    });
+}
+
+#[test]
+fn steps_that_end_before_a_group_has_run_need_a_look_at_it() {
+    trips_only_when_faulty("group-not-running", |core, faulty| {
+        let id = launch(core);
+        let request = json!({"JobFlowId": id, "InstanceGroups": [group("TASK", 1)]});
+        core.call("AddInstanceGroups", &request);
+        if !faulty {
+            core.list("ListInstanceGroups", json!({"ClusterId": id}));
+        }
+        add_step(core, &id, "true");
+        core.advance(90);
+        core.call("TerminateJobFlows", &json!({"JobFlowIds": [id]}));
+        core.advance(600);
+    });
+}
+
+#[test]
+fn a_second_run_repeats_no_refusal_of_the_first() {
+    trips_only_when_faulty("repeated-refusal", |core, faulty| {
+        for _ in 0..3 {
+            core.call("RunJobFlow", &json!({"Name": "etl", "Instances": {}}));
+            if !faulty {
+                core.0.reader().note_second_run();
+            }
+        }
+    });
+}
+
+#[test]
 fn group_not_running() {
     trips_only_when_faulty("group-not-running", |core, faulty| {
         let id = launch(core);
@@ -180,7 +237,7 @@ fn three_masters_keep_a_cluster_alive_whatever_was_asked() {
 }
 
 #[test]
-fn steps_completed_with_errors_is_seen_only_by_a_client_that_then_fails() {
+fn steps_completed_with_errors_is_unseen_unless_the_client_fails() {
     let mut core = with_no_journal();
     let mut request = launch_request("etl");
     request["Instances"]["KeepJobFlowAliveWhenNoSteps"] = false.into();
@@ -188,8 +245,6 @@ fn steps_completed_with_errors_is_seen_only_by_a_client_that_then_fails() {
     let id = core.call("RunJobFlow", &request)["JobFlowId"].clone();
     core.advance(3600);
 
-    // A client that fails without having looked has seen nothing.
-    core.0.reader().note_client_failure();
     assert_eq!(state(&mut core, &id), "TERMINATED");
     assert_eq!(ids(&core.findings()), ["unseen-failure"]);
 

@@ -122,6 +122,47 @@ fn a_connection_that_the_companion_closes_loses_no_request() {
 }
 
 #[test]
+fn a_fault_hits_the_companions_operation_that_it_names() {
+    let companion = StandIn::new(|_| 200);
+    let server = Served::new(&[&companion.flag]);
+    let headers = [("authorization", &*signature("key", "s3"))];
+    // Each fault, the status and the code that the client gets, and whether the upload arrives.
+    let cases = [
+        ("throttle", Some((503, "<Code>SlowDown</Code>")), false),
+        ("access-denied", Some((403, "<Code>AccessDenied</Code>")), false),
+        ("internal-error", Some((500, "<Code>InternalError</Code>")), false),
+        ("drop-connection", None, false),
+        ("lose-response", None, true),
+    ];
+    for (fault, error, arrives) in cases {
+        let armed = json!({"operation": "s3:PutObject", "fault": fault, "times": 1});
+        server.control("POST /_sim/faults", &armed.to_string());
+        assert_eq!(s3(&server, "GET /data/a", ""), 200);
+        companion.take();
+
+        let answer = server.http("PUT /data/a", &headers, "text").ok();
+
+        assert_eq!(answer.is_some(), error.is_some(), "{fault}");
+        if let Some(((status, body), (expected, code))) = answer.zip(error) {
+            assert!(status == expected && body.contains(code), "{status} {body}");
+        }
+        assert_eq!(!companion.take().is_empty(), arrives, "{fault}");
+        assert_eq!(s3(&server, "PUT /data/a", "text"), 200);
+    }
+    assert_eq!(problem(&server), Value::Null);
+}
+
+#[test]
+fn a_fault_that_names_no_operation_spares_the_companion() {
+    let companion = StandIn::new(|_| 200);
+    let server = Served::new(&[&companion.flag]);
+    server.control("POST /_sim/faults", "fault: throttle");
+
+    assert_eq!(s3(&server, "PUT /data/a", "text"), 200);
+    assert_eq!(launch(&server, [])["__type"], "ThrottlingException");
+}
+
+#[test]
 fn the_companions_name_never_passes_for_a_bucket() {
     let companion = StandIn::new(|_| 200);
     // This is a name with a dot that needs no DNS.

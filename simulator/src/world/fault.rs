@@ -86,7 +86,7 @@ pub struct Fault {
     #[serde(default, skip_serializing_if = "is_default")]
     pub times: Option<u32>,
     /// Once it has fired, it fires only for this much simulated time.
-    #[serde(default, rename = "for", skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub lasts_for: Option<Span>,
     /// The chance, from 0 to 1, that it fires on a matching call. The seed decides.
     #[serde(default, skip_serializing_if = "is_default")]
