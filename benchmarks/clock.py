@@ -46,17 +46,6 @@ def terraform() -> int:
     return int(minutes or 0) * 60 + int(rest)
 
 
-def explore() -> float:
-    with tempfile.TemporaryDirectory() as out:
-        command = [EMR_SIM, "explore", "examples/launcher.yaml", "--seeds=100", "-j2", f"--out={out}"]
-        began = time.perf_counter()
-        result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=False)
-    # The launcher has bugs, so the status is 1.
-    if "100 seeds in" not in result.stdout:
-        raise RuntimeError(result.stderr)
-    return time.perf_counter() - began
-
-
 def added_start(*program: str) -> float:
     """Returns the milliseconds that the hooks add to a whole run of `exec`, for a program that does nothing."""
     hooked = ["exec", "--", "env", *program]
@@ -69,7 +58,6 @@ def main() -> None:
     print("\n| measure | result |\n|---|--:|")
     print(f"| the launcher | {median(launcher):.2f} s |")
     print(f"| Terraform creates a cluster | {terraform()} s |")
-    print(f"| `explore`, 100 seeds of the launcher, on two cores | {explore():.0f} s |")
     print(f"| added to Python's start | {added_start(sys.executable, '-c', 'import datetime'):.0f} ms |")
     print(f"| added to Node's start | {added_start('node', '-e', ''):.0f} ms |")
 

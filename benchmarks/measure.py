@@ -118,12 +118,12 @@ def seconds(*arguments: str) -> float:
 def harness() -> list[str]:
     tests = median(lambda: seconds("run", "--only", "acceptance", "-j1"), 11)
     with tempfile.TemporaryDirectory() as out:
-        explore = ["explore", "examples/reconciler-life.yaml", "--seeds", "100", "--out", out]
+        explore = ["explore", "examples/reconciler-life.yaml", "--out", out]
         one, two = median(lambda: seconds(*explore, "-j1"), 3), median(lambda: seconds(*explore, "-j2"), 3)
     return [
         f"| seven acceptance tests that took {SECONDS_ON_AWS:,} s on AWS | {tests * 1000:.0f} ms |",
-        f"| `explore`, 100 seeds on one core | {one:.1f} s |",
-        f"| `explore`, 100 seeds on two cores | {two:.1f} s |",
+        f"| `explore` of the reconciler, on one core | {one:.1f} s |",
+        f"| `explore` of the reconciler, on two cores | {two:.1f} s |",
     ]
 
 

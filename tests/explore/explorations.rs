@@ -26,6 +26,7 @@ pub(crate) fn all() -> impl IntoIterator<Item = Trial> {
         fail_fast_stops_at_the_first_finding,
         a_scenario_is_swept_in_each_of_its_steps,
         the_reconciler_passes_the_sweep,
+        exec_finds_a_false_success_too,
     ]
 }
 
@@ -172,4 +173,20 @@ fn the_reconciler_passes_the_sweep(folder: &Path) {
     let (status, output) = emr_sim(folder, &arguments);
 
     assert_eq!(status, 0, "{output}");
+}
+
+fn exec_finds_a_false_success_too(folder: &Path) {
+    let world = "steps: [{name: orders, exit_code: 1}]";
+    fs::write(folder.join("world.yaml"), world).unwrap();
+    let exec = |flag: &str, habits: &[&str]| {
+        let command = job_command(habits);
+        let mut words = vec!["exec", "--world=world.yaml", "--strict", flag, "--"];
+        words.extend(command.iter().map(String::as_str));
+        let (status, output) = emr_sim(folder, &words);
+        (status, output.contains("false-success"))
+    };
+
+    assert_eq!(exec("--seed=1", &["takes-any-end"]), (1, true));
+    assert_eq!(exec("--allow=false-success", &["takes-any-end"]), (0, false));
+    assert_eq!(exec("--seed=1", &[]), (1, false));
 }

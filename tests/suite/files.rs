@@ -120,6 +120,34 @@ fn an_ambiguous_file_is_refused_with_its_cause() {
 }
 
 #[test]
+fn trouble_that_cannot_work_is_refused_at_its_line() {
+    let with_trouble = |step: &str, trouble: &str| {
+        format!("name: a\nsteps:\n  - {step}\n    trouble:\n      - {trouble}\n")
+    };
+    let of_program = |trouble: &str| with_trouble("run: [job]", trouble);
+    let kill = "sigkill: {operation: RunJobFlow}";
+
+    for (trouble, advice) in [
+        ("sigterm: {operation: ListStep}", "`ListSteps`"),
+        ("sigquit: {operation: ListSteps}", "`sigkill`"),
+        ("event: {event: delay-step, at: 1m}", "`by`"),
+        ("fault: {operation: s3:PutObject, fault: short-page}", "short-page"),
+        ("world: {timings: {lanuch: 20m}}", "`launch`"),
+    ] {
+        is_refused(of_program(trouble), &["b.yaml:5", advice]);
+    }
+    is_refused(with_trouble("launch: {}", kill), &["b.yaml:", "`trouble`"]);
+    is_refused(
+        format!("{}      - {kill}\n", of_program(kill)),
+        &["b.yaml:", "at most one of"],
+    );
+    is_refused(
+        format!("{}  - {{run: [job], trouble: []}}\n", of_program(kill)),
+        &["b.yaml:", "only one step"],
+    );
+}
+
+#[test]
 fn a_spec_that_cannot_work_is_refused_at_its_line_before_any_call() {
     let spec = include_str!("../../examples/groups.yaml")
         .replace("master: {", "master: {instance_count: 2, ");
