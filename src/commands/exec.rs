@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, env, ffi::OsString, io, path::PathBuf, process:
 use emr_sim_document::text::{one_line, plain};
 use emr_sim_report::{
     Outcome, Verdict,
-    checks::{check_id, kinds::FALSE_SUCCESS},
+    checks::{check_id, false_successes, kinds::FALSE_SUCCESS},
     text,
     work::Work,
 };
@@ -105,7 +105,7 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
 fn add_false_successes(outcome: &mut Outcome) {
     if let Some(recording) = &outcome.recording {
         let work = Work::read(recording, |_| true);
-        outcome.findings.extend(work.false_successes());
+        outcome.findings.extend(false_successes(&work));
     }
 }
 

@@ -159,7 +159,7 @@ fn a_scenario_is_swept_in_each_of_its_steps(folder: &Path) {
 
     assert_eq!(status, 1, "{output}");
     let findings = replayed_findings(folder);
-    for expected in ["duplicate-after-lost-response", "write-to-ended-cluster"] {
+    for expected in ["left-running", "write-to-ended-cluster"] {
         assert!(findings.iter().any(|found| found == expected), "{output}");
     }
 }
@@ -187,6 +187,9 @@ fn exec_finds_a_false_success_too(folder: &Path) {
     };
 
     assert_eq!(exec("--seed=1", &["takes-any-end"]), (1, true));
-    assert_eq!(exec("--allow=false-success", &["takes-any-end"]), (0, false));
+    assert_eq!(
+        exec("--allow=false-success", &["takes-any-end"]),
+        (0, false)
+    );
     assert_eq!(exec("--seed=1", &[]), (1, false));
 }

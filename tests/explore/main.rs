@@ -26,7 +26,11 @@ fn emr_sim(folder: &Path, args: &[&str]) -> (i32, String) {
 fn job_command(habits: &[impl ToString]) -> Vec<String> {
     let program = env::current_exe().unwrap().display().to_string();
     let start = [program, "--client".to_owned(), "job".to_owned()];
-    Vec::from_iter(start.into_iter().chain(habits.iter().map(ToString::to_string)))
+    Vec::from_iter(
+        start
+            .into_iter()
+            .chain(habits.iter().map(ToString::to_string)),
+    )
 }
 
 fn be_client(name: &str, habits: Vec<String>) -> Result<(), Box<dyn Error>> {

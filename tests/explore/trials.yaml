@@ -9,7 +9,7 @@
   trouble: [world: {steps: [{name: orders, exit_code: 1}]}]
   finds: [false-success]
 - name: a failed step may fail the job
-  trouble: [world: {steps: [{name: orders, exit_code: 1, times: 1}]}]
+  trouble: [world: {steps: [{name: orders, exit_code: 1}]}]
   finds: []
 
 - name: a job that fails on one throttle has given up

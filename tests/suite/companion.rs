@@ -129,8 +129,16 @@ fn a_fault_hits_the_companions_operation_that_it_names() {
     // Each fault, the status and the code that the client gets, and whether the upload arrives.
     let cases = [
         ("throttle", Some((503, "<Code>SlowDown</Code>")), false),
-        ("access-denied", Some((403, "<Code>AccessDenied</Code>")), false),
-        ("internal-error", Some((500, "<Code>InternalError</Code>")), false),
+        (
+            "access-denied",
+            Some((403, "<Code>AccessDenied</Code>")),
+            false,
+        ),
+        (
+            "internal-error",
+            Some((500, "<Code>InternalError</Code>")),
+            false,
+        ),
         ("drop-connection", None, false),
         ("lose-response", None, true),
     ];

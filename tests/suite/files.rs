@@ -131,7 +131,10 @@ fn trouble_that_cannot_work_is_refused_at_its_line() {
         ("sigterm: {operation: ListStep}", "`ListSteps`"),
         ("sigquit: {operation: ListSteps}", "`sigkill`"),
         ("event: {event: delay-step, at: 1m}", "`by`"),
-        ("fault: {operation: s3:PutObject, fault: short-page}", "short-page"),
+        (
+            "fault: {operation: s3:PutObject, fault: short-page}",
+            "short-page",
+        ),
         ("world: {timings: {lanuch: 20m}}", "`launch`"),
     ] {
         is_refused(of_program(trouble), &["b.yaml:5", advice]);

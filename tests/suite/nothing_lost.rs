@@ -261,7 +261,7 @@ fn careless_launcher() -> Folder {
 #[test]
 fn explore_replaces_no_file_and_repeats_none() {
     let folder = careless_launcher();
-    let explore = |folder: &Folder| folder.run(&["explore", "mine.yaml", "--seeds=1"]);
+    let explore = |folder: &Folder| folder.run(&["explore", "mine.yaml", "--fail-fast"]);
     let first = "found/mine-left-running.yaml";
     explore(&folder).shows(1, &[first]);
     explore(&folder).shows(1, &[first]);

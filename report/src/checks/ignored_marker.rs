@@ -31,13 +31,17 @@ struct Markers {
     ignored: HashMap<String, Page>,
     /// The ids of what the client has made.
     made: HashSet<String>,
-    /// The cluster of each step that the client has made and has never been shown, by the step's id.
-    unseen_steps: HashMap<String, String>,
+    /// The clusters and steps that it has made and has never been shown, by id. Each has its list,
+    /// and the number of the call that made it.
+    unseen: HashMap<String, (List, u64)>,
 }
+
+/// An operation that lists, and the cluster that it is asked about.
+type List = (String, Option<String>);
 
 struct Page {
     read: CallRef,
-    cluster: Option<String>,
+    list: List,
     items: Vec<Item>,
 }
 
@@ -80,7 +84,7 @@ impl Watcher for Markers {
             return;
         }
         for shown in call.shown() {
-            self.unseen_steps.remove(&shown.id);
+            self.unseen.remove(&shown.id);
         }
         let paging: Paging = call.request();
         if let Some(marker) = paging.marker {
@@ -101,7 +105,7 @@ impl Watcher for Markers {
             };
             self.ignored.entry(marker.clone()).or_insert_with(|| Page {
                 read: call.reference(),
-                cluster: call.cluster.map(str::to_owned),
+                list: (call.call.operation.clone(), call.cluster.map(str::to_owned)),
                 items: call.shown().iter().map(to_item).collect(),
             });
         }
@@ -109,13 +113,22 @@ impl Watcher for Markers {
 
     fn violations(&self, _: &Forecast) -> Vec<Violation> {
         let mut pages: Vec<&Page> = self.ignored.values().collect();
-        pages.retain(|page| !page.has_match() || self.has_missed_own_step(page));
+        let mut first_unseen = HashMap::new();
+        for (list, seq) in self.unseen.values() {
+            let first = first_unseen.entry(list).or_insert(seq);
+            *first = seq.min(first);
+        }
+        // A client that never came to something of its own has stopped too soon.
+        pages.retain(|page| {
+            let made = first_unseen.get(&page.list);
+            !page.has_match() || made.is_some_and(|&&made| made < page.read.seq)
+        });
         pages.sort_by_key(|page| page.read.seq);
         let mut reported_lists = HashSet::new();
         let mut violations = Vec::new();
-        for Page { read, cluster, .. } in pages {
+        for Page { read, list, .. } in pages {
             let operation = &read.operation;
-            if reported_lists.insert((operation, cluster)) {
+            if reported_lists.insert(list) {
                 violations.push(Violation {
                     message: format!(
                         "{operation} had another page, which the client never asked for"
@@ -147,19 +160,16 @@ impl Markers {
     }
 
     fn note_what_is_made(&mut self, call: &ClientCall) {
+        let list = match call.call.operation.as_str() {
+            "RunJobFlow" => Some(("ListClusters".to_owned(), None)),
+            "AddJobFlowSteps" => Some(("ListSteps".to_owned(), call.cluster.map(str::to_owned))),
+            _ => None,
+        };
         for id in call.answer.created_ids() {
             self.made.insert(id.to_owned());
-            if let Some(cluster) = call.cluster
-                && call.is_successful("AddJobFlowSteps")
-            {
-                self.unseen_steps.insert(id.to_owned(), cluster.to_owned());
+            if let Some(list) = &list {
+                self.unseen.insert(id.to_owned(), (list.clone(), call.seq));
             }
         }
-    }
-
-    /// Returns whether this is a page of steps, and the client never came to one of its own.
-    fn has_missed_own_step(&self, page: &Page) -> bool {
-        let mut clusters = self.unseen_steps.values();
-        page.read.operation == "ListSteps" && clusters.any(|id| page.cluster.as_ref() == Some(id))
     }
 }

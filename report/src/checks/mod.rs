@@ -9,6 +9,7 @@ mod call;
 mod checker;
 mod duplicate_after_lost_response;
 mod evidence;
+mod false_success;
 mod group_not_running;
 mod ignored_marker;
 pub mod kinds;
@@ -37,6 +38,7 @@ use self::{
 };
 pub use self::{
     checker::{CheckedSimulator, Checker, final_findings, findings_so_far},
+    false_success::false_successes,
     never_happened::ID as NEVER_HAPPENED,
 };
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use emr_sim_report::{
     Outcome, Verdict,
-    checks::{Finding, kinds::LEFT_RUNNING},
+    checks::{Finding, false_successes, kinds::LEFT_RUNNING},
     work::Work,
 };
 
@@ -74,7 +74,7 @@ impl Undisturbed {
             .iter()
             .all(|run| run.failure.is_none() && scenario.steps[run.step].runs_program())
         {
-            findings.extend(work.false_successes());
+            findings.extend(false_successes(&work));
         }
         findings.retain(|finding| !scenario.accepts(finding.check));
         let step = match observation.outcome.failure {

@@ -301,7 +301,10 @@ impl Judge<'_> {
         } else {
             !self.work.steps.iter().all(Life::completes)
         };
-        has_reason || self.demand != Demand::End || !self.baseline.works_on_own_clusters()
+        has_reason
+            || self.demand != Demand::End
+            || !self.baseline.works_on_own_clusters()
+            || self.disturbance.troubles.iter().any(outlasts_its_run)
     }
 }
 
@@ -407,6 +410,12 @@ impl Judge<'_> {
             .all(|name| name.starts_with("List") || name.starts_with("Describe"));
         is_same && only_reads && run.failure.is_none() && !run.output.is_empty()
     }
+}
+
+/// Returns whether a trouble can fail a later run too. Of a world, only the failing launches stop.
+fn outlasts_its_run(trouble: &Trouble) -> bool {
+    let is_world = matches!(trouble, Trouble::World(changes) if !changes.contains_key("launches"));
+    is_world && Kind::of(trouble).demand() == Demand::End
 }
 
 /// Returns the steps and the launches that the client has ended before they were done.
