@@ -25,8 +25,8 @@ const STALENESS: Duration = Duration::from_secs(10);
 const NO_PAUSE: Span = Span(Duration::from_millis(10));
 /// A client that retries with no pause and no limit gets through after this many tries.
 const MAX_TRIES_WITHOUT_PAUSE: u32 = 20;
-/// This many clusters fill a page of ListClusters.
-const PAGE_OF_CLUSTERS: u32 = 50;
+/// This many clusters are more than a page of ListClusters holds.
+const CROWD: u32 = 51;
 const LAUNCH_FAILURE: &str = "launch-internal-error";
 
 const RESIZES: [&str; 4] = [
@@ -198,7 +198,7 @@ impl Menu<'_> {
     /// Other people's clusters would use up a world's quotas, which is another trouble.
     fn crowd(&self) -> Option<Trouble> {
         let cluster =
-            json!({"launch": {"Name": "someone else's"}, "count": PAGE_OF_CLUSTERS, "age": "10m"});
+            json!({"launch": {"Name": "someone else's"}, "count": CROWD, "age": "10m"});
         self.own_world()["quotas"]
             .is_null()
             .then(|| world(json!({"clusters": [cluster]})))
