@@ -197,8 +197,7 @@ impl Menu<'_> {
 
     /// Other people's clusters would use up a world's quotas, which is another trouble.
     fn crowd(&self) -> Option<Trouble> {
-        let cluster =
-            json!({"launch": {"Name": "someone else's"}, "count": CROWD, "age": "10m"});
+        let cluster = json!({"launch": {"Name": "someone else's"}, "count": CROWD, "age": "10m"});
         self.own_world()["quotas"]
             .is_null()
             .then(|| world(json!({"clusters": [cluster]})))

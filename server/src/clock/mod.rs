@@ -184,8 +184,9 @@ impl ClockServer {
             let mut one_line = (&mut reader).take(MAX_LINE_BYTES);
             one_line.read_line(&mut line).await.ok()?;
             let message = Message::parse(line.strip_suffix('\n')?)?;
+            let is_in_trial = self.driver.gate.is_watched();
             let mut simulator = self.driver.lock();
-            self.change(|state| state.take(link, message, &mut simulator));
+            self.change(|state| state.take(link, message, is_in_trial, &mut simulator));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use emr_sim_report::checks::CheckedSimulator;
-use emr_sim_simulator::{CommonTime, Input, Reply, Request, Time};
+use emr_sim_simulator::{Activity, CommonTime, Input, Reply, Request, Time};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::{
@@ -111,6 +111,7 @@ impl ClockState {
         &mut self,
         link: LinkId,
         message: Message,
+        is_in_trial: bool,
         simulator: &mut CheckedSimulator,
     ) {
         let id = |number| SleepId { link, number };
@@ -121,7 +122,9 @@ impl ClockState {
                 }
             }
             Message::Sleep(..) if self.sleepers.count() >= MAX_SLEEPS => self.close_link(link),
-            Message::Sleep(number, request) => self.start_sleep(id(number), request, simulator),
+            Message::Sleep(number, request) => {
+                self.start_sleep(id(number), request, is_in_trial, simulator);
+            }
             Message::Foreground(number) => self.bring_to_foreground(id(number), simulator),
             Message::Cancel(number) => self.sleepers.cancel(id(number)),
             Message::Done(sleeper) => self.sleepers.note_done(&sleeper),
@@ -134,13 +137,19 @@ impl ClockState {
         &mut self,
         id: SleepId,
         request: SleepRequest,
+        is_in_trial: bool,
         simulator: &mut CheckedSimulator,
     ) {
         let Some(link) = self.links.get(&id.link) else {
             return;
         };
+        let mut activity = simulator.activity();
+        // Nothing outside a trial takes part in it, so a program that is alone can wait only for AWS.
+        if is_in_trial && request.place == Place::Alone {
+            activity = activity.max(Activity::Due);
+        }
         let sleep = Sleep {
-            purpose: self.purposes.judge(&request, simulator.activity()),
+            purpose: self.purposes.judge(&request, activity),
             started: self.elapsed(simulator.time()),
             // A script cannot say that it is done, and the next command may well poll too.
             is_waited_for: link.is_process || request.place != Place::Alone,

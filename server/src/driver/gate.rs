@@ -36,6 +36,12 @@ impl Gate {
         calls
     }
 
+    /// Returns whether calls are being held, as they are in a trial.
+    pub(crate) fn is_watched(&self) -> bool {
+        let watcher = self.0.lock();
+        watcher.as_ref().is_some_and(|watcher| !watcher.is_closed())
+    }
+
     /// Waits until the watcher lets a call go on, if there is a watcher.
     pub(crate) async fn pass(&self, operation: &str, stage: CallStage, is_hooked: bool) {
         let Some(watcher) = self.0.lock().clone() else {
