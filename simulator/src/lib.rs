@@ -46,6 +46,7 @@ pub use wire::{
     untyped::{error_code, error_in, named_clusters},
 };
 pub use world::{
-    Command, Event, EventKind, Fault, FaultKind, IngressRule, Ports, SecurityGroup, StepResult,
-    Subnet, Unused, Vpc, World, bucket_in, check_operation_name, facts, launch_request, s3_path,
+    Command, DEFAULT_STALENESS, Event, EventKind, Fault, FaultKind, IngressRule, Ports,
+    SecurityGroup, StepResult, Subnet, Unused, Vpc, World, bucket_in, check_operation_name, facts,
+    launch_request, s3_path,
 };

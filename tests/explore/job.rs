@@ -1,6 +1,6 @@
 //! A job that runs two steps on a cluster. It is careful, but for the habits that its arguments name.
 
-use std::{env, error::Error};
+use std::{env, error::Error, thread, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -85,16 +85,29 @@ impl Job {
         find: impl Fn() -> Result<Option<Value>>,
     ) -> Result<Value> {
         for _ in 0..TRIES {
-            if !self.has("never-looks")
-                && let Some(id) = find()?.or(find()?)
-            {
-                return Ok(id);
+            for _ in 0..self.looks() {
+                if let Some(id) = find()? {
+                    return Ok(id);
+                }
             }
             if let Some(answer) = send(operation, request)? {
                 return Ok(answer.pointer(id_at).ok_or("it gave no id")?.clone());
             }
+            if self.has("pauses-after-an-error") {
+                thread::sleep(Duration::from_secs(10));
+            }
         }
         Err(format!("{operation} keeps failing").into())
+    }
+
+    fn looks(&self) -> usize {
+        if self.has("never-looks") {
+            0
+        } else if self.has("looks-once") {
+            1
+        } else {
+            2
+        }
     }
 
     fn find_cluster(&self) -> Result<Option<Value>> {

@@ -71,6 +71,18 @@
   habits: [never-looks]
   trouble: [fault: {operation: RunJobFlow, fault: lose-response, times: 1}]
   finds: [duplicate-after-lost-response]
+- name: so is one after a look that came too soon
+  habits: [looks-once]
+  trouble:
+    - fault: {operation: RunJobFlow, fault: lose-response, times: 1}
+    - fault: {operation: ListClusters, fault: stale-read, after: 1, times: 1}
+  finds: [duplicate-after-lost-response]
+- name: a pause before that look counts, though no hook sees it
+  habits: [looks-once, pauses-after-an-error]
+  trouble:
+    - fault: {operation: RunJobFlow, fault: lose-response, times: 1}
+    - fault: {operation: ListClusters, fault: stale-read, after: 1, times: 1}
+  finds: []
 - name: a job may end the twin instead
   habits: [never-looks, ends-twins]
   trouble: [fault: {operation: RunJobFlow, fault: lose-response, times: 1}]

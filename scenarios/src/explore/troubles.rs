@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use emr_sim_document::Span;
 use emr_sim_server::process::HAS_SIGNALS;
-use emr_sim_simulator::{Event, EventKind, Fault, FaultKind};
+use emr_sim_simulator::{DEFAULT_STALENESS, Event, EventKind, Fault, FaultKind};
 use serde_json::{Value, json};
 
 use super::{
@@ -19,8 +19,6 @@ use crate::{
 const SLOW_NODES: Span = Span::seconds(20 * 60);
 const SLOW_STEP: Duration = Duration::from_secs(3600);
 const LATE_LOGS: Span = Span::seconds(5 * 60);
-/// A read can be stale for this long after a write.
-const STALENESS: Duration = Duration::from_secs(10);
 /// Any pause between two tries outlasts this.
 const NO_PAUSE: Span = Span(Duration::from_millis(10));
 /// A client that retries with no pause and no limit gets through after this many tries.
@@ -212,7 +210,11 @@ pub(super) fn passing_at(call: &SeenCall) -> Vec<Trouble> {
     ];
     if call.is_write {
         troubles.push(Trouble::Fault(once(call, FaultKind::LoseResponse)));
-    } else if call.is_of_emr() && call.since_write.is_some_and(|age| age < STALENESS) {
+    } else if call.is_of_emr()
+        && call
+            .since_write
+            .is_some_and(|age| age < DEFAULT_STALENESS.0)
+    {
         let stale = once(call, FaultKind::StaleRead);
         troubles.push(if call.is_hooked {
             until_pause(stale)

@@ -4,6 +4,7 @@
 use std::{future::poll_fn, task::Poll, time::Duration};
 
 use emr_sim_server::{CallStage, Driver, HeldCall};
+use emr_sim_simulator::{DEFAULT_STALENESS, Input, Time};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
@@ -68,6 +69,8 @@ pub(super) struct Supervisor<'a> {
     waiting: Option<WaitingCall>,
     waits: WaitWatch,
     is_hooked: bool,
+    /// When the last call was answered, in real time and in simulated time.
+    last_answer: Option<(Instant, Time)>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -88,6 +91,7 @@ impl<'a> Supervisor<'a> {
             waiting: None,
             waits: WaitWatch::new(&mut driver.lock()),
             is_hooked: true,
+            last_answer: None,
         }
     }
 
@@ -137,6 +141,7 @@ impl<'a> Supervisor<'a> {
 
     /// Does what is due at a call. Returns the client's wait, if that shows it to hang.
     async fn take(&mut self, call: HeldCall) -> Result<Option<Wait>, StepFailure> {
+        self.count_real_pause(call.stage);
         if call.stage == CallStage::Arrived {
             self.is_hooked &= call.is_hooked;
             let wait = self.waits.note_call(&mut self.driver.lock());
@@ -166,6 +171,21 @@ impl<'a> Supervisor<'a> {
             _ => {}
         }
         Ok(None)
+    }
+
+    /// A trial's time does not follow the wall clock. But a program that has really waited for reads
+    /// to catch up must not get a stale one.
+    fn count_real_pause(&mut self, stage: CallStage) {
+        let mut simulator = self.driver.lock();
+        let now = simulator.time().now();
+        if stage == CallStage::Handled {
+            self.last_answer = Some((Instant::now(), now));
+        } else if let Some((real, simulated)) = self.last_answer.take()
+            && real.elapsed() >= DEFAULT_STALENESS.0
+            && now.since(simulated) <= DEFAULT_STALENESS.0
+        {
+            simulator.apply(Input::Jump(DEFAULT_STALENESS.0 + Duration::from_secs(1)));
+        }
     }
 
     /// Counts a call, and returns the trouble if this is its moment.

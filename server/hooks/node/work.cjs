@@ -2,6 +2,7 @@
 "use strict";
 
 const { subscribe } = require("node:diagnostics_channel");
+const { errorMonitor } = require("node:events");
 
 /** @typedef {"read" | "write" | "other-service"} CallKind */
 /** @typedef {{ call?: CallKind, response?: { complete: boolean } }} Flight */
@@ -32,6 +33,8 @@ class Work {
     markHttpRequests(() => this.#nameOfCaller());
     on("http.client.request.start", ({ request }) => {
       this.#start(request, kindOfCall([request.getHeader("x-amz-target"), request.getHeader("authorization")]));
+      // The pause before a retry starts on the error, which comes before the request is closed.
+      request.once(errorMonitor, () => this.#end(request));
       request.once("close", () => this.#end(request));
     });
     on("http.client.response.finish", ({ request, response }) => this.#answer(request, response));

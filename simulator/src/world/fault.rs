@@ -14,7 +14,8 @@ use crate::{
 };
 
 const DEFAULT_DELAY: Span = Span::seconds(1);
-const DEFAULT_STALENESS: Span = Span::seconds(10);
+/// A stale read hides the writes of this long, unless its fault says otherwise.
+pub const DEFAULT_STALENESS: Span = Span::seconds(10);
 const MAX_BY: Span = Span::seconds(3600);
 const PAGE_SIZE_ADVICE: &str = "`page_size` is for `short-page`, and is at least 1";
 

@@ -52,7 +52,7 @@ pub use self::{
     command::Command,
     event::{Event, EventKind},
     existing::launch_request,
-    fault::{Fault, FaultKind, check_operation_name},
+    fault::{DEFAULT_STALENESS, Fault, FaultKind, check_operation_name},
     inventory::{bucket_in, s3_path},
     network::{Subnet, Vpc},
     outcome::StepResult,
