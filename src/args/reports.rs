@@ -56,6 +56,11 @@ impl Reports {
         self.html.is_some()
     }
 
+    /// Returns whether a report that shows each call was asked for.
+    pub(crate) fn needs_recordings(&self) -> bool {
+        self.has_page() || self.journal.is_some()
+    }
+
     /// Refuses a file that cannot be written, or that must not be. If there is none, it empties the
     /// files, so that no report of an earlier run is left if this one is killed.
     pub(crate) fn prepare(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {

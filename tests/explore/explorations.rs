@@ -25,7 +25,6 @@ pub(crate) fn all() -> impl IntoIterator<Item = Trial> {
         shards_share_the_trials_out,
         fail_fast_stops_at_the_first_finding,
         a_scenario_is_swept_in_each_of_its_steps,
-        the_reconciler_passes_the_sweep,
         exec_finds_a_false_success_too,
     ]
 }
@@ -162,17 +161,6 @@ fn a_scenario_is_swept_in_each_of_its_steps(folder: &Path) {
     for expected in ["left-running", "write-to-ended-cluster"] {
         assert!(findings.iter().any(|found| found == expected), "{output}");
     }
-}
-
-/// The shard keeps this quick. `.ci/run` has the whole sweep.
-fn the_reconciler_passes_the_sweep(folder: &Path) {
-    let scenario = fs::canonicalize("examples/reconciler-life.yaml").unwrap();
-    let flags = ["--also=kill,overlap", "--shard=1/11"];
-    let arguments = [&["explore", scenario.to_str().unwrap()], &flags[..]].concat();
-
-    let (status, output) = emr_sim(folder, &arguments);
-
-    assert_eq!(status, 0, "{output}");
 }
 
 fn exec_finds_a_false_success_too(folder: &Path) {

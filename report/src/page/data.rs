@@ -28,6 +28,8 @@ pub(super) struct Run<'a> {
     pub(super) steps: &'a [ScenarioPart],
     /// This is the end of what a program printed.
     pub(super) output: &'a str,
+    /// The page keeps this much of its requests, responses and logs.
+    pub(super) text_bytes: usize,
 }
 
 #[derive(Serialize)]
@@ -142,7 +144,7 @@ impl<'a> Writer<'a> {
             now: self.offset(now),
             calls: recording.calls().count(),
             missing: recording.head.dropped + left_out as u64,
-            texts: keep_texts(&mut rows),
+            texts: keep_texts(&mut rows, self.run.text_bytes),
             rules: rules_of(&rows),
             rows,
             findings: self.run.findings.iter().map(finding_data).collect(),
@@ -216,13 +218,13 @@ impl<'a> Writer<'a> {
 
 /// Gives each item the indices of its texts, and returns the texts. If they do not all fit, those
 /// of the most notable and the newest items are kept.
-fn keep_texts(rows: &mut [RowData]) -> Vec<String> {
+fn keep_texts(rows: &mut [RowData], bytes: usize) -> Vec<String> {
     let mut items: Vec<&mut ItemData> = rows.iter_mut().flat_map(|row| &mut row.items).collect();
     items.sort_by_key(|item| {
         let is_cited = !item.findings.is_empty();
         Reverse((item.description.kind, is_cited, item.time))
     });
-    let mut texts = Texts::default();
+    let mut texts = Texts::with_room(bytes);
     for item in items {
         for &(heading, raw) in &item.raw_texts {
             item.texts.push((heading, texts.keep(raw)));

@@ -16,7 +16,10 @@ use emr_sim_document::text::{one_line, plain};
 use emr_sim_simulator::{AccountId, journal::Recording};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use self::data::{Run, run_json};
+use self::{
+    data::{Run, run_json},
+    texts::MAX_TEXT_BYTES,
+};
 use super::text::{length, summary};
 use crate::{
     checks::{CheckedSimulator, Finding, findings_so_far},
@@ -66,12 +69,15 @@ pub fn html(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
         Verdict::Skipped(_) => 2,
         Verdict::Passed => 3,
     });
+    // An exploration has hundreds of trials, so those with no finding share one run's room for text.
     let runs = html! {
         (grid::grids(outcomes))
         @for (place, (index, outcome)) in ordered.into_iter().enumerate() {
             @let has_failed = matches!(outcome.verdict, Verdict::Failed(_));
             @let is_open = outcomes.len() == 1 || (has_failed && place < MAX_OPEN_FAILURES);
-            details.run #(grid::run_id(index)) open[is_open] { (finished_run(outcome)) }
+            @let shares_room = outcome.cell.is_some() && !has_failed;
+            @let text_bytes = MAX_TEXT_BYTES / if shares_room { outcomes.len() } else { 1 };
+            details.run #(grid::run_id(index)) open[is_open] { (finished_run(outcome, text_bytes)) }
         }
     };
     out.write_all(page(&summary(outcomes), &runs).as_bytes())
@@ -113,11 +119,12 @@ impl LivePage {
             findings: &self.findings,
             steps: &[],
             output: "",
+            text_bytes: MAX_TEXT_BYTES,
         })
     }
 }
 
-fn finished_run(outcome: &Outcome) -> Markup {
+fn finished_run(outcome: &Outcome, text_bytes: usize) -> Markup {
     let (verdict, explanation) = outcome.verdict.word_and_detail();
     let data = outcome.recording.as_ref().map(|recording| {
         run_json(&Run {
@@ -125,6 +132,7 @@ fn finished_run(outcome: &Outcome) -> Markup {
             findings: &outcome.findings,
             steps: &outcome.steps,
             output: &outcome.output,
+            text_bytes,
         })
     });
     html! {

@@ -6,8 +6,8 @@ use emr_sim_document::secrets::mask_text;
 use emr_sim_simulator::journal::{masked_body, masked_request};
 use serde_json::Value;
 
-/// A run keeps this much text. Whatever is asked for first is kept.
-const MAX_BYTES: usize = 8 << 20;
+/// A run keeps at most this much text.
+pub(super) const MAX_TEXT_BYTES: usize = 8 << 20;
 
 /// A text as the simulator holds it, with no secret masked.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,6 +19,13 @@ pub(super) enum RawText<'a> {
 }
 
 impl RawText<'_> {
+    fn length(self) -> usize {
+        match self {
+            Self::Output(text) => text.len(),
+            Self::Request(bytes) | Self::Json(bytes) => bytes.len(),
+        }
+    }
+
     fn masked(self) -> Value {
         match self {
             Self::Output(text) => mask_text(text).into(),
@@ -28,29 +35,35 @@ impl RawText<'_> {
     }
 }
 
+/// Whatever is asked for first is kept.
 #[derive(Default)]
 pub(super) struct Texts<'a> {
     by_raw_text: HashMap<RawText<'a>, usize>,
     /// The index of each masked text, which is written as JSON.
     by_json: HashMap<String, usize>,
-    bytes: usize,
+    bytes_left: usize,
 }
 
 impl<'a> Texts<'a> {
+    pub(super) fn with_room(bytes: usize) -> Self {
+        Self {
+            bytes_left: bytes,
+            ..Self::default()
+        }
+    }
+
     /// Returns the index of a text, or `None` if there is no room left for it.
     pub(super) fn keep(&mut self, raw: RawText<'a>) -> Option<usize> {
         if let Some(&index) = self.by_raw_text.get(&raw) {
             return Some(index);
         }
-        if self.bytes >= MAX_BYTES {
+        if raw.length() > self.bytes_left {
             return None;
         }
-        let json = raw.masked().to_string();
-        let length = json.len();
         let next = self.by_json.len();
-        let index = *self.by_json.entry(json).or_insert(next);
+        let index = *self.by_json.entry(raw.masked().to_string()).or_insert(next);
         if index == next {
-            self.bytes += length;
+            self.bytes_left -= raw.length();
         }
         self.by_raw_text.insert(raw, index);
         Some(index)

@@ -302,8 +302,11 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn keep(&mut self, outcome: Outcome) {
-        if self.options.keep_recording {
+    fn keep(&mut self, mut outcome: Outcome) {
+        if !self.options.keep_recording {
+            outcome.recording = None;
+        }
+        if self.exploration.keeps_outcomes {
             self.explored.outcomes.push(outcome.masked());
         }
     }

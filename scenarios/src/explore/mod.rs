@@ -55,11 +55,13 @@ pub struct Exploration<'a> {
     pub shard: Shard,
     /// Whether to stop at the first trial that has a finding.
     pub fails_fast: bool,
+    /// Whether the result has each trial's outcome.
+    pub keeps_outcomes: bool,
     /// How many trials to run at once.
     pub jobs: usize,
     /// The folder that the files are for.
     pub out: &'a Path,
-    /// How to run each trial. With `keep_recording`, the result has each trial's outcome.
+    /// How to run each trial.
     pub options: Options,
 }
 

@@ -84,7 +84,7 @@ fn draw_rare(random: &mut ChaCha8Rng, call: &SeenCall) -> Trouble {
         EventKind::LoseCoreNode,
     ];
     let kind = kinds.get(random.random_range(0..=kinds.len()));
-    let Some(&kind) = kind.filter(|_| call.is_of_emr()) else {
+    let Some(&kind) = kind.filter(|_| call.is_of_emr() && call.operation() != "RunJobFlow") else {
         return Trouble::Fault(Fault {
             code: Some("ExpiredTokenException".to_owned()),
             message: Some("The security token included in the request is expired".to_owned()),

@@ -140,6 +140,8 @@ impl Menu<'_> {
     fn in_step(&self, phase: &Phase) -> Vec<Trouble> {
         let name =
             Some(&phase.life.name).filter(|name| self.baseline.usual.steps.is_constant(name));
+        let steps = self.baseline.undisturbed.work.steps.iter();
+        let has_own_name = steps.filter(|step| Some(&step.name) == name).count() == 1;
         let mut troubles = Vec::new();
         for kind in [
             EventKind::FailStep,
@@ -149,6 +151,8 @@ impl Menu<'_> {
         ] {
             if let Some(mut event) = meanwhile(phase, kind) {
                 event.name = name.map(|name| escape(name));
+                // Threads launch in any order, so an id may be another cluster's in the next run.
+                event.cluster.take_if(|_| has_own_name);
                 if kind == EventKind::DelayStep {
                     event.by = Some(Span(SLOW_STEP.max(phase.length * 3) - phase.length));
                 }

@@ -114,13 +114,14 @@ impl Args {
         let mut options = self.selection.options()?;
         options.seed = self.seed;
         options.interrupt = signals.interrupt.clone();
-        options.keep_recording = self.reports.any();
+        options.keep_recording = self.reports.needs_recordings();
         let first_seed = self.seed.unwrap_or_default();
         Ok(Exploration {
             seeds: first_seed..first_seed.saturating_add(self.seeds.into()),
             also: &self.also,
             shard: self.shard.unwrap_or(Shard::WHOLE),
             fails_fast: self.fail_fast,
+            keeps_outcomes: self.reports.any(),
             jobs: self.selection.jobs(),
             out: &self.out,
             options,
