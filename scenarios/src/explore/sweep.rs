@@ -24,8 +24,8 @@ const LIKELIEST: [Kind; 12] = [
     Kind::StepInterrupted,
     Kind::LateLogs,
     Kind::Sigterm,
-    Kind::LostAnswer,
     Kind::StaleRead,
+    Kind::LostAnswer,
     Kind::Denied,
 ];
 
