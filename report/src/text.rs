@@ -226,8 +226,11 @@ fn lines<'a>(recording: &Recording, entries: impl Iterator<Item = &'a StoredEntr
     lines
 }
 
-/// Returns a line for each call, outside event and failure of a cluster, with repeats
-/// folded. It starts at the first sign of trouble, if there is one.
+/// Returns a line for each call, outside event and failure of a cluster, with repeats folded. It
+/// starts at the first sign of trouble, if there is one.
+///
+/// A log reader's calls would bury the rest, so a call to another service is shown only if it met a
+/// fault or was the last of all.
 pub fn since_trouble(recording: &Recording, positions: &Range<u64>) -> Vec<String> {
     let entries = recording.between(positions.start, positions.end);
     let is_trouble = |stored: &StoredEntry| match stored.without_bodies().kind {
@@ -235,8 +238,13 @@ pub fn since_trouble(recording: &Recording, positions: &Range<u64>) -> Vec<Strin
         kind => matches!(kind, EntryKind::Event(_)),
     };
     let first = entries.iter().position(is_trouble).unwrap_or(0);
+    let last_call = entries.iter().rfind(|stored| stored.operation().is_some());
+    let last_call = last_call.map(StoredEntry::position);
     let is_shown = |stored: &&StoredEntry| match stored.without_bodies().kind {
         EntryKind::Change(change) => change.rule.is_some() && change.to == "TERMINATING",
+        EntryKind::Call(call) if call.operation.contains(':') => {
+            call.fault.is_some() || Some(stored.position()) == last_call
+        }
         kind => matches!(kind, EntryKind::Call(_) | EntryKind::Event(_)),
     };
     lines(recording, entries[first..].iter().filter(is_shown))

@@ -143,7 +143,7 @@ impl<'a> Supervisor<'a> {
     async fn take(&mut self, call: HeldCall) -> Result<Option<Wait>, StepFailure> {
         self.count_real_pause(call.stage);
         if call.stage == CallStage::Arrived {
-            self.is_hooked &= call.is_hooked;
+            self.is_hooked &= call.is_hooked != Some(false);
             let wait = self.waits.note_call(&mut self.driver.lock());
             if wait.is_hang(self.patience.in_vain) {
                 return Ok(Some(wait));

@@ -12,8 +12,8 @@ pub struct HeldCall {
     pub operation: String,
     /// How far it has come.
     pub stage: CallStage,
-    /// Whether the simulator sees the sleeps of whoever made it.
-    pub is_hooked: bool,
+    /// Whether the simulator sees the sleeps of whoever made it. Only a call to EMR says so.
+    pub is_hooked: Option<bool>,
     _release: oneshot::Sender<()>,
 }
 
@@ -43,7 +43,7 @@ impl Gate {
     }
 
     /// Waits until the watcher lets a call go on, if there is a watcher.
-    pub(crate) async fn pass(&self, operation: &str, stage: CallStage, is_hooked: bool) {
+    pub(crate) async fn pass(&self, operation: &str, stage: CallStage, is_hooked: Option<bool>) {
         let Some(watcher) = self.0.lock().clone() else {
             return;
         };

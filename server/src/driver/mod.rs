@@ -132,7 +132,7 @@ impl Driver {
 
     async fn pass_gate(&self, request: &Request<'_>, stage: CallStage) {
         if let Some(operation) = request.operation {
-            let is_hooked = request.client != ClientKind::Unhooked;
+            let is_hooked = Some(request.client != ClientKind::Unhooked);
             self.gate.pass(operation.name(), stage, is_hooked).await;
         }
     }

@@ -26,7 +26,6 @@ use super::{
 use crate::{
     companion::{AnsweredCall, Companion, CompanionError},
     driver::{CallStage, Driver},
-    setup::HOOKED_HEADER,
 };
 
 /// These headers are about one connection, and are not passed on to the next.
@@ -108,11 +107,7 @@ pub(super) async fn forward(
     };
 
     let full_name = format!("{service}:{operation}");
-    let is_hooked = head.headers.contains_key(HOOKED_HEADER);
-    driver
-        .gate
-        .pass(&full_name, CallStage::Arrived, is_hooked)
-        .await;
+    driver.gate.pass(&full_name, CallStage::Arrived, None).await;
 
     // Whatever EMR has written by now must be there for this request to see.
     driver.lock().apply(Input::Account(scope.account));
@@ -166,10 +161,7 @@ pub(super) async fn forward(
     if let Some(clock) = &server.shared_clock {
         clock.note_forwarded_call(fault.is_some());
     }
-    driver
-        .gate
-        .pass(&full_name, CallStage::Handled, is_hooked)
-        .await;
+    driver.gate.pass(&full_name, CallStage::Handled, None).await;
     if let Some(fault) = fault {
         tokio::time::sleep(fault.delay).await;
         if fault.kind.drops_connection() {
