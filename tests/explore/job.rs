@@ -39,7 +39,9 @@ impl Job {
         }
         let cluster = self.launch()?;
         let result = self.run_steps(&cluster);
-        self.end(&cluster)?;
+        if !self.has("does-not-wait") {
+            self.end(&cluster)?;
+        }
         result
     }
 
@@ -151,7 +153,9 @@ impl Job {
             let listing = json!({"ClusterId": cluster});
             let find = || self.search("Steps", listing.clone(), |step| step["Name"] == name);
             let id = self.create("AddJobFlowSteps", &request, "/StepIds/0", find)?;
-            self.wait_for_step(&json!({"ClusterId": cluster, "StepId": id}))?;
+            if !self.has("does-not-wait") {
+                self.wait_for_step(&json!({"ClusterId": cluster, "StepId": id}))?;
+            }
         }
         Ok(())
     }

@@ -8,6 +8,14 @@
   habits: [takes-any-end]
   trouble: [world: {steps: [{name: orders, exit_code: 1}]}]
   finds: [false-success]
+- name: a job that never waits for its steps need not know that one fails
+  habits: [does-not-wait]
+  trouble: [world: {steps: [{name: orders, exit_code: 1}]}]
+  finds: []
+- name: a job that never waits need not know that its launch fails
+  habits: [does-not-wait]
+  trouble: [world: {launches: [{failure: launch-internal-error}]}]
+  finds: []
 - name: a failed step may fail the job
   trouble: [world: {steps: [{name: orders, exit_code: 1}]}]
   finds: []

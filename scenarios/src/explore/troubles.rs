@@ -59,9 +59,11 @@ impl Menu<'_> {
 
     fn at_call(&self, call: &SeenCall) -> Vec<Vec<Trouble>> {
         let mut troubles = passing_at(call);
-        troubles.extend(
-            [FaultKind::AccessDenied, FaultKind::InternalError].map(|kind| lasting(call, kind)),
-        );
+        troubles.push(lasting(call, FaultKind::AccessDenied));
+        // A patient client that waits in real time would retry this for an hour.
+        if call.is_hooked || !self.baseline.scenario().steps[call.step].runs_program() {
+            troubles.push(lasting(call, FaultKind::InternalError));
+        }
         if call.is_of_emr() && call.is_hooked && call.number.after == 0 {
             troubles.push(until_pause(once(call, FaultKind::Throttle)));
         }

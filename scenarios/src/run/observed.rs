@@ -10,7 +10,7 @@ use emr_sim_report::{
     Failure, Outcome,
     checks::{Finding, findings_so_far, kinds::LEFT_RUNNING},
 };
-use emr_sim_simulator::{Control, Input, Time, journal::StoredEntry};
+use emr_sim_simulator::{Control, FaultKind, Input, Time, journal::StoredEntry};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -281,6 +281,8 @@ impl Runner<'_> {
         let world = json!(self.scenario.written.world);
         for trouble in step.trouble.iter().flatten() {
             let parts = match trouble {
+                // A client that pauses before it reads is right to meet no stale read.
+                Trouble::Fault(fault) if fault.fault == FaultKind::StaleRead => continue,
                 Trouble::Fault(fault) => vec![json!(fault)],
                 Trouble::Event(event) => vec![json!(event)],
                 // The trouble's entries come first in the world's lists.

@@ -7,6 +7,7 @@ use emr_sim_report::{
     checks::{Finding, false_successes, kinds::LEFT_RUNNING},
     work::Work,
 };
+use emr_sim_simulator::Time;
 
 use super::{
     Disturbance, Trial,
@@ -249,6 +250,13 @@ impl Baseline {
                 && self.works_on_own_clusters()
                 && !runs_steps,
         }
+    }
+
+    /// Returns whether a time of the undisturbed run came before its last client had ended.
+    pub(crate) fn waits_until(&self, time: Option<Time>) -> bool {
+        let last_run = self.observation().runs.last();
+        time.zip(last_run)
+            .is_some_and(|(time, run)| time <= run.times.end)
     }
 
     /// Returns whether the client launches the clusters that it needs. Only then is it at fault if it

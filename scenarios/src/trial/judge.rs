@@ -174,8 +174,14 @@ impl Judge<'_> {
     /// Says what usual work was not done, and returns its step or cluster if it got that far.
     fn missing_work(&self) -> Option<(String, Option<&Life>)> {
         let (usual, work) = (&self.baseline.usual, &self.work);
-        if let Some(name) = usual.steps.first_missing(&completed_steps(work)) {
-            let mut lost = work.steps.iter().filter(|step| !step.completes());
+        let mut usual_steps = self.baseline.undisturbed.work.steps.iter();
+        let waits = usual_steps.all(|step| self.baseline.waits_until(step.ended));
+        // A client that never waits for its steps has done its part once it has added them.
+        let is_done = |step: &&Life| step.completes() || (!waits && step.ended_by.is_none());
+        let done = work.steps.iter().filter(is_done);
+        let done = Vec::from_iter(done.map(|step| step.name.as_str()));
+        if let Some(name) = usual.steps.first_missing(&done) {
+            let mut lost = work.steps.iter().filter(|step| !is_done(step));
             let step = lost.rfind(|step| usual.steps.may_be_same(name, &step.name));
             let never_added = || format!("it never added the step {name:?}");
             return Some((step.map_or_else(never_added, Life::fate), step));
@@ -188,10 +194,14 @@ impl Judge<'_> {
             .clusters
             .first_missing(&ready_clusters(work))
             .filter(|_| usual.steps.is_empty())?;
-        Some((
-            format!("its cluster {name:?} was never ready"),
-            work.clusters.last(),
-        ))
+        let cluster = work.clusters.last();
+        let message = format!("its cluster {name:?} was never ready");
+        (cluster.is_none() || self.waits_for_clusters()).then_some((message, cluster))
+    }
+
+    fn waits_for_clusters(&self) -> bool {
+        let mut clusters = self.baseline.undisturbed.work.clusters.iter();
+        clusters.all(|cluster| self.baseline.waits_until(cluster.started))
     }
 
     fn gave_up(&self) -> Option<Finding> {
@@ -343,7 +353,8 @@ impl Judge<'_> {
             DUPLICATE => self.could_know_its_work(),
             IGNORED_MARKER => self.demand == Demand::Succeed && !self.has_read_as_much_as_usual(),
             GROUP_NOT_RUNNING => has_succeeded,
-            UNSEEN_FAILURE => self.baseline.usual.steps.is_empty() || self.missing_work().is_some(),
+            UNSEEN_FAILURE if self.baseline.usual.steps.is_empty() => self.waits_for_clusters(),
+            UNSEEN_FAILURE => self.missing_work().is_some(),
             // The calls of two runs at once cannot be told apart.
             REPEATED_REFUSAL | POLLED_AFTER_END => !self.has(Kind::Overlap),
             _ => true,
