@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 
 use super::trouble::Trouble;
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

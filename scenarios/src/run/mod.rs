@@ -56,7 +56,6 @@ use crate::{
         variables::{self, Variables},
     },
     sdk::transport::InProcessTransport,
-    trial,
 };
 
 /// A scenario asserts on its journal, so it may keep far more than a server does.
@@ -83,15 +82,6 @@ pub struct Options {
 }
 
 impl Scenario {
-    /// Runs the scenario. It blocks, so do not call it from async code.
-    pub fn run(&self, options: &Options) -> Outcome {
-        let has_trouble = self.steps.iter().any(|step| step.trouble.is_some());
-        if has_trouble && options.remote.is_none() {
-            return trial::replay(self, options).masked();
-        }
-        self.observe(options, None).outcome.masked()
-    }
-
     /// Returns the options with the companion that the scenario asks for, unless they have one.
     pub(crate) fn with_own_companion(&self, options: &Options) -> Options {
         let own = self

@@ -104,8 +104,19 @@ impl Trial {
     }
 }
 
+impl Scenario {
+    /// Runs the scenario, as a trial if it has `trouble`. It blocks, so do not call it from async code.
+    pub fn run(&self, options: &Options) -> Outcome {
+        let has_trouble = self.steps.iter().any(|step| step.trouble.is_some());
+        if has_trouble && options.remote.is_none() {
+            return replay(self, options).masked();
+        }
+        self.observe(options, None).outcome.masked()
+    }
+}
+
 /// Runs a scenario that has `trouble`. It fails on any finding, and if the trouble never comes.
-pub(crate) fn replay(scenario: &Scenario, options: &Options) -> Outcome {
+fn replay(scenario: &Scenario, options: &Options) -> Outcome {
     let mut steps = scenario.steps.iter().enumerate();
     let disturbance = steps.find_map(|(step, parsed)| {
         let troubles = parsed.trouble.clone()?;
