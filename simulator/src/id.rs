@@ -354,3 +354,11 @@ impl fmt::Display for InstanceId {
         format_id(f, "ci-", self.0)
     }
 }
+
+/// Returns whether the text could name a region or a service, and so is safe in ARNs and XML.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    (1..=40).contains(&name.len())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}

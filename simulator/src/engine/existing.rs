@@ -8,13 +8,10 @@ use super::account::{Account, ActiveWorld};
 use crate::{
     api::{self, Call},
     clock::{Arrival, Clock},
-    id::{AccountId, ClusterId},
+    id::{AccountId, ClusterId, is_plain_name},
     journal::Log,
     limits::{ResourceCounts, size},
-    protocol::{
-        self, Principal,
-        message::{DEFAULT_REGION, is_plain_name},
-    },
+    protocol::{self, Principal, message::DEFAULT_REGION},
     region::timekeeper::Timekeeper,
     rules::Refusal,
     time::Time,

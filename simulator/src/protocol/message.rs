@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::Principal;
 use crate::{
     clock::ClientKind,
-    id::{AccountId, ClusterId},
+    id::{AccountId, ClusterId, is_plain_name},
     limits::MAX_BODY_BYTES,
     rules::{Refusal, Rule},
     time::Time,
@@ -133,14 +133,6 @@ fn is_waiter(user_agent: &str) -> bool {
         .split(' ')
         .filter_map(|part| part.strip_prefix("m/"));
     lists.any(|features| features.split(',').any(|feature| feature == "B"))
-}
-
-/// Returns whether the text could name a region or a service, and so is safe in ARNs and XML.
-pub(crate) fn is_plain_name(name: &str) -> bool {
-    (1..=40).contains(&name.len())
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 /// The simulator's answer, and what the transport must do with it.

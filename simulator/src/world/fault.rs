@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
-    protocol::message::is_plain_name,
+    id::is_plain_name,
     rules::{self, Refusal, ScriptedError},
     wire::Operation,
 };
