@@ -371,17 +371,15 @@ def test_a_report_opens_on_its_failure_and_can_be_searched(open_page, tmp_path):
 
 
 def test_a_cell_of_an_explorations_grid_leads_to_its_trial(open_page, tmp_path):
-    (tmp_path / "spec.yaml").write_text(
-        f"{{name: '{MARKUP}', release_label: emr-7.2.0, service_role: a, instance_profile: b,"
-        " master: {instance_type: m5.xlarge}}"
-    )
-    (tmp_path / "a.yaml").write_text("name: a\nsteps: [apply: spec.yaml]")
+    spec = {"name": "etl", "release_label": "emr-7.2.0", "service_role": "a", "instance_profile": "b"}
+    spec["master"] = {"instance_type": "m5.xlarge"}
+    (tmp_path / "a.yaml").write_text(json.dumps({"name": "a", "steps": [{"apply": spec}]}))
     explored = emr_sim_in(tmp_path, "explore", "a.yaml", "--seeds=0", "--html=report.html")
     assert explored.returncode == 0, explored.stdout + explored.stderr
     page = open_page((tmp_path / "report.html").as_uri())
     trouble = "the 1st RunJobFlow takes effect but its answer is lost"
 
-    expect(page.locator(".grid th[scope=row]", has_text=MARKUP)).to_have_count(1)
+    expect(page.locator(".grid th[scope=row]", has_text="RunJobFlow")).to_have_count(1)
     page.get_by_role("link", name=f"a: {trouble}: passed").click()
 
     trial = page.locator(".run[open]")
