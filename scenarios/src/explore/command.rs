@@ -7,7 +7,7 @@ use emr_sim_simulator::{DEFAULT_REGION, Time, World};
 use crate::format::{Scenario, WrittenScenario, WrittenStep, variables::escape};
 
 /// A program, and the settings that `exec` would run it with.
-pub struct Command {
+pub struct ExploredCommand {
     /// The program's name, and then its arguments.
     pub words: Vec<String>,
     /// What the account is like.
@@ -20,7 +20,7 @@ pub struct Command {
     pub runs_steps: bool,
 }
 
-impl Command {
+impl ExploredCommand {
     /// Returns the scenario that runs it in the working folder. The error says why there is none.
     pub fn scenario(self) -> Result<Scenario, String> {
         Scenario::from_written(WrittenScenario {

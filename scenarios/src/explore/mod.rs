@@ -17,7 +17,7 @@ use std::{ops::Range, path::Path, str::FromStr};
 use emr_sim_report::Outcome;
 
 use self::explorer::Explorer;
-pub use self::{command::Command, discovery::Discovery};
+pub use self::{command::ExploredCommand, discovery::Discovery};
 use crate::{
     format::Scenario,
     run::{Options, Shard},

@@ -63,7 +63,7 @@ pub(super) struct Phase {
     pub(super) poll: Option<SeenCall>,
 }
 
-pub(super) enum Place {
+pub(super) enum PointKind {
     Call(SeenCall),
     Phase(Box<Phase>),
 }
@@ -72,7 +72,7 @@ pub(super) struct Point {
     /// The scenario's step whose client is running.
     pub(super) step: usize,
     pub(super) label: String,
-    pub(super) place: Place,
+    pub(super) kind: PointKind,
 }
 
 /// Returns the calls that a run made. Without a companion, no fault can hit another service.
@@ -149,7 +149,7 @@ pub(super) fn points_of(runs: &[&ClientRun], calls: &[SeenCall], work: &Work) ->
         let point = Point {
             step: call.step,
             label: call.label(),
-            place: Place::Call(call.clone()),
+            kind: PointKind::Call(call.clone()),
         };
         points.push(((call.time, call.position), point));
     }
@@ -219,7 +219,7 @@ fn phase_point(
     Some(Point {
         step,
         label: format!("while {:?} ({}) {what}", life.name, life.id),
-        place: Place::Phase(phase.into()),
+        kind: PointKind::Phase(phase.into()),
     })
 }
 
@@ -227,10 +227,10 @@ fn phase_point(
 pub(super) fn chosen(points: &[Point]) -> Vec<usize> {
     let mut alike: HashMap<(usize, &str), Vec<usize>> = HashMap::new();
     for (index, point) in points.iter().enumerate() {
-        let likeness = match &point.place {
-            Place::Call(call) => call.operation(),
-            Place::Phase(phase) if phase.is_launch => "a launch",
-            Place::Phase(_) => "a step",
+        let likeness = match &point.kind {
+            PointKind::Call(call) => call.operation(),
+            PointKind::Phase(phase) if phase.is_launch => "a launch",
+            PointKind::Phase(_) => "a step",
         };
         alike.entry((point.step, likeness)).or_default().push(index);
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     Also,
-    points::{Phase, Place, Point, SeenCall},
+    points::{Phase, Point, PointKind, SeenCall},
 };
 use crate::{
     format::{Trouble, variables::escape},
@@ -45,9 +45,9 @@ pub(super) struct Menu<'a> {
 impl Menu<'_> {
     /// Returns the troubles of each trial at a point. The first of each gives the trial its column.
     pub(super) fn at(&self, point: &Point) -> Vec<Vec<Trouble>> {
-        let mut trials = match &point.place {
-            Place::Call(call) => self.at_call(call),
-            Place::Phase(phase) => {
+        let mut trials = match &point.kind {
+            PointKind::Call(call) => self.at_call(call),
+            PointKind::Phase(phase) => {
                 Vec::from_iter(self.in_phase(phase).into_iter().map(|one| vec![one]))
             }
         };

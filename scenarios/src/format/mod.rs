@@ -148,3 +148,8 @@ impl Scenario {
         }
     }
 }
+
+/// Lets serde leave a field out when it has its default value.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

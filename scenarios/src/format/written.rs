@@ -12,11 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::trouble::Trouble;
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
+use super::{is_default, trouble::Trouble};
 
 /// Declares a part of the format in which every key may be left out, and is then not written
 /// either.

@@ -252,8 +252,20 @@ impl Baseline {
         }
     }
 
+    /// Returns whether the client usually outlasts each of its steps.
+    pub(super) fn waits_for_steps(&self) -> bool {
+        let mut steps = self.undisturbed.work.steps.iter();
+        steps.all(|step| self.waits_until(step.ended))
+    }
+
+    /// Returns whether the client usually outlasts the launch of each of its clusters.
+    pub(super) fn waits_for_clusters(&self) -> bool {
+        let mut clusters = self.undisturbed.work.clusters.iter();
+        clusters.all(|cluster| self.waits_until(cluster.started))
+    }
+
     /// Returns whether a time of the undisturbed run came before its last client had ended.
-    pub(crate) fn waits_until(&self, time: Option<Time>) -> bool {
+    fn waits_until(&self, time: Option<Time>) -> bool {
         let last_run = self.observation().runs.last();
         time.zip(last_run)
             .is_some_and(|(time, run)| time <= run.times.end)

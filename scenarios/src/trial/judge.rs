@@ -174,8 +174,7 @@ impl Judge<'_> {
     /// Says what usual work was not done, and returns its step or cluster if it got that far.
     fn missing_work(&self) -> Option<(String, Option<&Life>)> {
         let (usual, work) = (&self.baseline.usual, &self.work);
-        let mut usual_steps = self.baseline.undisturbed.work.steps.iter();
-        let waits = usual_steps.all(|step| self.baseline.waits_until(step.ended));
+        let waits = self.baseline.waits_for_steps();
         // A client that never waits for its steps has done its part once it has added them.
         let is_done = |step: &&Life| step.completes() || (!waits && step.ended_by.is_none());
         let done = work.steps.iter().filter(is_done);
@@ -196,12 +195,7 @@ impl Judge<'_> {
             .filter(|_| usual.steps.is_empty())?;
         let cluster = work.clusters.last();
         let message = format!("its cluster {name:?} was never ready");
-        (cluster.is_none() || self.waits_for_clusters()).then_some((message, cluster))
-    }
-
-    fn waits_for_clusters(&self) -> bool {
-        let mut clusters = self.baseline.undisturbed.work.clusters.iter();
-        clusters.all(|cluster| self.baseline.waits_until(cluster.started))
+        (cluster.is_none() || self.baseline.waits_for_clusters()).then_some((message, cluster))
     }
 
     fn gave_up(&self) -> Option<Finding> {
@@ -353,7 +347,9 @@ impl Judge<'_> {
             DUPLICATE => self.could_know_its_work(),
             IGNORED_MARKER => self.demand == Demand::Succeed && !self.has_read_as_much_as_usual(),
             GROUP_NOT_RUNNING => has_succeeded,
-            UNSEEN_FAILURE if self.baseline.usual.steps.is_empty() => self.waits_for_clusters(),
+            UNSEEN_FAILURE if self.baseline.usual.steps.is_empty() => {
+                self.baseline.waits_for_clusters()
+            }
             UNSEEN_FAILURE => self.missing_work().is_some(),
             // The calls of two runs at once cannot be told apart.
             REPEATED_REFUSAL | POLLED_AFTER_END => !self.has(Kind::Overlap),

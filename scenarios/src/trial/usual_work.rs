@@ -16,12 +16,12 @@ pub(crate) struct UsualNames {
     lasting_words: BTreeSet<String>,
     /// The names that both runs had.
     constant: BTreeSet<String>,
-    groups: BTreeMap<Likeness, Group>,
+    groups: BTreeMap<Likeness, AlikeWork>,
 }
 
 /// The pieces of work that are alike.
 #[derive(Default)]
-struct Group {
+struct AlikeWork {
     /// Their names in the first run.
     names: Vec<String>,
     /// How many the second run had.

@@ -14,7 +14,7 @@ use emr_sim_document::{Source, text::one_line};
 use emr_sim_report::{checks::check_id, text};
 use emr_sim_scenarios::{
     Time, World,
-    explore::{Also, Command, Exploration, Explored},
+    explore::{Also, Exploration, Explored, ExploredCommand},
     format::Scenario,
     run::Shard,
 };
@@ -97,7 +97,7 @@ impl Args {
         if self.command.is_empty() {
             return self.selection.load();
         }
-        let command = Command {
+        let command = ExploredCommand {
             words: self.command.clone(),
             world: match self.world_file() {
                 Some(file) => World::parse(&Source::read(&file)?)?,
