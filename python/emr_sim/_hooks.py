@@ -1,7 +1,10 @@
 """Installs in this process the hooks that a server has written for child processes."""
 
+import atexit
 import importlib
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,6 +23,14 @@ def import_hook(name: str, server: Server) -> ModuleType:
         return importlib.import_module(name)
     finally:
         sys.path.remove(folder)
+
+
+def keep_files_of(package: ModuleType) -> None:
+    """Lets a package import more of its modules after the server that wrote them has ended."""
+    copy = tempfile.mkdtemp(prefix="emr-sim-hooks-")
+    atexit.register(shutil.rmtree, copy, ignore_errors=True)
+    shutil.copytree(package.__path__[0], copy, dirs_exist_ok=True)
+    package.__path__ = [copy]
 
 
 @contextmanager

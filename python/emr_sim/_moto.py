@@ -11,7 +11,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from ._hooks import import_hook
+from ._hooks import import_hook, keep_files_of
 from ._server import Server
 
 _MOCKS_MODULE = "moto.core.models"
@@ -35,16 +35,17 @@ def is_installed() -> bool:
 def following_mocks(server: Server, set_attached: Callable[[bool], object]) -> Iterator[None]:
     """Calls `set_attached` as a mock starts and stops, in whichever order it and the simulator were started."""
     global _is_watching
-    iam_hook = import_hook("_emr_sim_moto", server)
+    hook = import_hook("_emr_sim_moto", server)
     if not _is_watching:
         _is_watching = True
-        iam_hook.install(lambda: bool(_followers))
+        keep_files_of(hook)
+        hook.install(lambda: bool(_followers))
         import_hook("_emr_sim_patches", server).Patches().after_import(_MOCKS_MODULE, _watch_mocks)
     if getattr(stubber(), "enabled", False):
         set_attached(True)
     _followers.append(set_attached)
     try:
-        iam_hook.load_policies_where_left_out()
+        hook.load_policies_where_left_out()
         yield
     finally:
         _followers.remove(set_attached)

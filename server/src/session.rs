@@ -85,6 +85,7 @@ impl Session {
             proxy: proxy.as_ref().map(|proxy| proxy.address.clone()),
             clock_file: None,
         };
+        driver.serve_workflows_at(Some(address.url()));
         if options.runs_steps {
             // A step takes real time, so it is not put on the shared clock.
             let address = address.clone();
@@ -140,6 +141,11 @@ impl Session {
         clock.is_some_and(|clock| clock.server.has_poll_moved_time())
     }
 
+    /// Lets the executions and the stacks that the client has left behind come to their end.
+    pub async fn let_workflows_end(&self) {
+        self.driver.let_workflows_end().await;
+    }
+
     /// Makes the last deliveries unless `give_up` comes first, ends the steps that are running, and
     /// stops. The outcome has failed if something went wrong around the simulator.
     pub async fn finish(self, give_up: impl Future<Output = ()>) -> Outcome {
@@ -152,6 +158,7 @@ impl Session {
             () = self.driver.finish() => self.driver.first_error(),
             () = give_up => Some("the last deliveries to the companion were interrupted".to_owned()),
         };
+        self.driver.serve_workflows_at(None);
         outcome.verdict = error.map_or(Verdict::Passed, Verdict::Failed);
 
         let mut simulator = self.driver.lock();

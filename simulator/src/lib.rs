@@ -24,11 +24,11 @@ mod wire;
 mod world;
 
 pub use catalogue::{aws_domains, is_aws_host};
-pub use clock::{ClientKind, Clock, CommonTime};
+pub use clock::{Arrival, ClientKind, Clock, CommonTime};
 pub use cluster::{context::StepRunner, nodes::is_cluster_host};
 pub use engine::{
     Activity, CompanionFault, Config, Control, ForwardedCall, History, Input, Occasion, S3Change,
-    SetupChange, Simulator,
+    SetupChange, Simulator, WorkflowId, WorkflowReport,
 };
 pub use iam::{Entity, Policy, TagMap, Trust};
 pub use id::{AccountId, ClusterId, Scope, StepId, digest};

@@ -77,6 +77,10 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let has_poll_moved_time = session.has_poll_moved_time();
     let has_failed_handshake = session.has_failed_handshake();
     let signals = Signals::watch("interrupted")?;
+    tokio::select! {
+        () = session.let_workflows_end() => {}
+        () = signals.interrupt.wait() => {}
+    }
     let mut outcome = session.finish(signals.interrupt.wait()).await;
 
     // The arguments could hold a password, so the run is named after the program alone.

@@ -103,6 +103,7 @@ async fn serve_one_test(flags: &str, lines: &mut Lines) -> anyhow::Result<()> {
     print_answer(&answer);
 
     lines.recv().await;
+    let _ = tokio::time::timeout(TIME_TO_FINISH, driver.abandon_workflows()).await;
     session.finish(tokio::time::sleep(TIME_TO_FINISH)).await;
     Ok(())
 }

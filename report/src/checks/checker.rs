@@ -12,7 +12,7 @@ use super::{
     answer::LastAnswer,
     call::ClientCall,
     evidence::{Evidence, Forecast, KnownWrite, is_gone},
-    never_happened, not_checked,
+    never_happened, not_checked, unseen_failure,
 };
 
 /// The checks of one account stop once they remember this many things.
@@ -26,12 +26,19 @@ pub fn findings_so_far(simulator: &mut CheckedSimulator, only: Option<AccountId>
     let history = simulator.history(only);
     let head = history.head();
     let limits_reached = history.limits_reached();
+    let failed_workflows = history.unseen_workflow_failures();
     let forecast = Forecast::new(&head);
     let checker = simulator.reader();
     let mut findings = Vec::new();
     for (&id, account) in &checker.accounts {
         if only.is_none_or(|only| only == id) {
             findings.extend(account.findings(id, &forecast));
+        }
+    }
+    if !checker.has_client_failed {
+        for (account, failure) in failed_workflows {
+            let violation = unseen_failure::of_workflow(&failure);
+            findings.push(Finding::new(&unseen_failure::CHECK, account, violation));
         }
     }
     for (account, message) in limits_reached {
@@ -59,6 +66,7 @@ pub struct Checker {
     pub ignores_calls: bool,
     /// Whether a trial has begun to disturb the client, which then has less that it can know.
     pub is_disturbed: bool,
+    has_client_failed: bool,
     accounts: BTreeMap<AccountId, AccountChecks>,
     allowed: Vec<String>,
     last_answer: LastAnswer,
@@ -78,6 +86,7 @@ impl Checker {
 
     /// Takes the news that the client has just ended with an error.
     pub fn note_client_failure(&mut self) {
+        self.has_client_failed = true;
         self.watchers()
             .for_each(|watcher| watcher.see_client_fail());
     }

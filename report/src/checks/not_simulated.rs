@@ -18,23 +18,29 @@ pub(super) const CHECK: Check = Check {
     start: || Box::new(FirstCalls::default()),
 };
 
-/// The first call that gave the companion each kind of work.
+/// The first call that gave the companion each kind of work, and what kept that from the simulator.
 #[derive(Default)]
-struct FirstCalls(BTreeMap<UnsimulatedWork, CallRef>);
+struct FirstCalls(BTreeMap<UnsimulatedWork, (CallRef, Option<String>)>);
 
 impl Watcher for FirstCalls {
     fn see_call(&mut self, call: &ClientCall, _: &Evidence) {
         if let Some(work) = call.call.not_simulated {
-            self.0.entry(work).or_insert_with(|| call.reference());
+            let first = || (call.reference(), call.call.obstacle.clone());
+            self.0.entry(work).or_insert_with(first);
         }
     }
 
     fn violations(&self, _: &Forecast) -> Vec<Violation> {
-        let to_violation = |(work, call): (&UnsimulatedWork, &CallRef)| Violation {
-            message: format!("{work} went to the companion, and nothing checked it"),
-            calls: vec![call.clone()],
-        };
-        self.0.iter().map(to_violation).collect()
+        let mut violations = Vec::new();
+        for (work, (call, obstacle)) in &self.0 {
+            let mut message = format!("{work} went to the companion, and nothing checked it");
+            if let Some(obstacle) = obstacle {
+                message = format!("{message}: {obstacle}");
+            }
+            let calls = vec![call.clone()];
+            violations.push(Violation { message, calls });
+        }
+        violations
     }
 
     fn size(&self) -> usize {

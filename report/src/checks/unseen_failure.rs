@@ -168,6 +168,14 @@ impl Work {
     }
 }
 
+/// Takes the words for how an execution or a stack has failed.
+pub(super) fn of_workflow(failure: &str) -> Violation {
+    Violation {
+        message: format!("{failure}, and the client exited without seeing that"),
+        calls: Vec::new(),
+    }
+}
+
 fn describe(failure: &Change, verb: &str) -> String {
     let what = format!("{} {} {verb}", failure.resource, failure.id);
     match &failure.reason {

@@ -132,6 +132,9 @@ impl Runner<'_> {
             None => client.run_to_its_end(timeout).await,
         };
         if let Client::Program(program) = client {
+            if index + 1 == self.scenario.steps.len() {
+                program.session.let_workflows_end().await;
+            }
             self.stop_serving(*program).await?;
         }
         let answer = result?;

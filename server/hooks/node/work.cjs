@@ -9,6 +9,8 @@ const { errorMonitor } = require("node:events");
 
 /** This tells the simulator that a request's client has its timers hooked, and which of its loops it is. */
 const HOOKED_HEADER = "x-emr-sim-hooked";
+/** A poll of these services may wait for EMR too. This is how a signature names them. */
+const WORKFLOW_SCOPE = /\/(states|cloudformation)\/aws4_request/;
 /** These keep a process alive, and are no sign of real work. Standard output is a pipe or a terminal. */
 const IDLE_RESOURCES = new Set(["Timeout", "Immediate", "PipeWrap", "TTYWrap"]);
 
@@ -132,6 +134,8 @@ function markHttpRequests(nameOfCaller) {
     const result = realSetHeader.call(this, name, value);
     if (name.toLowerCase() === "x-amz-target" && isEmr(kindOfCall(value))) {
       realSetHeader.call(this, HOOKED_HEADER, nameOfCaller());
+    } else if (name.toLowerCase() === "authorization" && WORKFLOW_SCOPE.test(String(value))) {
+      realSetHeader.call(this, HOOKED_HEADER, "workflows");
     }
     return result;
   };

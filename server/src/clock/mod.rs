@@ -130,6 +130,10 @@ impl ClockServer {
         self.state.lock().note_forwarded_call(has_met_fault);
     }
 
+    pub(crate) fn note_poll_of_workflow(&self) {
+        self.state.lock().note_poll_of_workflow();
+    }
+
     fn change<R>(&self, change: impl FnOnce(&mut ClockState) -> R) -> R {
         let result = change(&mut self.state.lock());
         self.changed.notify_one();
@@ -139,6 +143,7 @@ impl ClockServer {
     async fn keep_time(self: Arc<Self>) {
         loop {
             let step_ended = self.driver.steps.next_end();
+            self.driver.run_workflows().await;
             // A jump may start a step, which needs fresh facts and may have to be run.
             self.driver.deliver().await;
             let wait = {
@@ -163,6 +168,7 @@ impl ClockServer {
             let mut numbers = Vec::new();
             while woken.recv_many(&mut numbers, usize::MAX).await > 0 {
                 // The program may look at the companion next, without a word to the simulator.
+                self.driver.run_workflows().await;
                 self.driver.deliver().await;
                 let lines = String::from_iter(numbers.drain(..).map(|n| format!("{n}\n")));
                 // The program may have gone in the meantime, which is no error.

@@ -90,6 +90,10 @@ impl ClockState {
             .note_call(CallKind::OtherService, has_met_fault);
     }
 
+    pub(super) fn note_poll_of_workflow(&mut self) {
+        self.has_poll_moved_time = true;
+    }
+
     /// Returns a new connection's id, and the numbers of its sleeps as they end.
     pub(super) fn open_link(&mut self) -> (LinkId, UnboundedReceiver<u64>) {
         self.links_opened += 1;

@@ -11,24 +11,64 @@ use serde_json::{Value, json};
 use super::{
     client::{Companion, CompanionError, CompanionReply},
     s3::{self, S3Address},
+    workflows::{Note, WorkflowService},
     xml::{list, texts},
 };
 
 const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 
-/// A resource of EMR's, in a template in JSON or in YAML. What follows a `#` is a comment.
-static EMR_RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r#"(?m)(?:"Type"|^[^#\n]*(?-u:\b)Type'?)\s*:\s*["']?AWS::EMR(?:Serverless|Containers)?::"#;
-    Regex::new(pattern).expect("the pattern is valid")
+const NO_PACKAGE: &str =
+    "only the moto of `--companion moto` or `@mock_aws` can run it against the simulator";
+const OTHER_EMR: &str = "EMR Serverless and EMR on EKS are not simulated";
+
+/// How a template or a state machine names work for some kinds of EMR.
+struct Signs {
+    /// A resource, in JSON or in YAML. What follows a `#` is a comment.
+    resource: Regex,
+    /// The end of a task's ARN.
+    task: Regex,
+}
+
+static OF_ANY_EMR: LazyLock<Signs> = LazyLock::new(|| {
+    Signs::new(
+        "EMR|EMRServerless|EMRContainers",
+        "elasticmapreduce|emr|emr-?serverless|emr-?containers",
+    )
+});
+static OF_OTHER_EMR: LazyLock<Signs> = LazyLock::new(|| {
+    Signs::new(
+        "EMRServerless|EMRContainers",
+        "emr-?serverless|emr-?containers",
+    )
 });
 
-/// The end of the ARN by which a state machine names a task for any kind of EMR.
-static EMR_TASK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        ":states:::(?:aws-sdk:)?(?:elasticmapreduce|emr|emr-?serverless|emr-?containers):";
-    Regex::new(pattern).expect("the pattern is valid")
-});
+impl Signs {
+    fn new(namespaces: &str, services: &str) -> Self {
+        let key = r#"(?m)(?:"Type"|^[^#\n]*(?-u:\b)Type'?)\s*:\s*["']?"#;
+        let pattern = |text: String| Regex::new(&text).expect("the pattern is valid");
+        Self {
+            resource: pattern(format!("{key}AWS::(?:{namespaces})::")),
+            task: pattern(format!(":states:::(?:aws-sdk:)?(?:{services}):")),
+        }
+    }
+
+    fn work_in_template(&self, template: &str) -> Option<UnsimulatedWork> {
+        if self.resource.is_match(template) {
+            Some(UnsimulatedWork::Stack)
+        } else if self.task.is_match(template) {
+            Some(UnsimulatedWork::StateMachine)
+        } else {
+            None
+        }
+    }
+}
+
+/// Work for EMR that has gone past the simulator.
+pub(crate) struct Unsimulated {
+    pub(crate) work: UnsimulatedWork,
+    /// What kept it from the simulator, if that is known.
+    pub(crate) obstacle: Option<String>,
+}
 
 /// A client's call that the companion has answered.
 pub(crate) struct AnsweredCall<'a> {
@@ -43,20 +83,41 @@ pub(crate) struct AnsweredCall<'a> {
 type Found = Result<Option<UnsimulatedWork>, CompanionError>;
 
 impl AnsweredCall<'_> {
-    /// Returns whether a service that takes JSON can be given work for EMR.
+    /// Returns whether a service can be given work for EMR.
     pub(crate) fn needs_body_for(service: &str) -> bool {
-        matches!(service, "states" | "cloudcontrolapi")
+        service == "cloudcontrolapi" || WorkflowService::named(service).is_some()
+    }
+
+    pub(crate) fn is_read(&self) -> bool {
+        let verbs = ["Describe", "Get", "List"];
+        verbs.iter().any(|verb| self.operation.starts_with(verb))
     }
 
     /// An error means that the companion has failed, so that nobody can tell.
-    pub(crate) async fn unsimulated_work(&self) -> Found {
+    pub(crate) async fn unsimulated(
+        &self,
+        note: Option<Note>,
+    ) -> Result<Option<Unsimulated>, CompanionError> {
+        let (signs, obstacle) = match note {
+            Some(note) if note.is_simulated => (&OF_OTHER_EMR, Some(OTHER_EMR.to_owned())),
+            Some(note) => (&OF_ANY_EMR, note.obstacle),
+            None => {
+                let service = WorkflowService::named(self.service);
+                (&OF_ANY_EMR, service.map(|_| NO_PACKAGE.to_owned()))
+            }
+        };
+        let work = self.work(signs).await?;
+        Ok(work.map(|work| Unsimulated { work, obstacle }))
+    }
+
+    async fn work(&self, signs: &LazyLock<Signs>) -> Found {
         let verbs = ["Create", "Update", "Execute", "Start", "Test"];
         let gives_work = verbs.iter().any(|verb| self.operation.starts_with(verb));
         match self.service {
             "emr-serverless" => Ok(Some(UnsimulatedWork::Serverless)),
             "emr-containers" => Ok(Some(UnsimulatedWork::Eks)),
-            "cloudformation" if gives_work => self.work_in_stack().await,
-            "states" if gives_work => self.work_in_state_machine().await,
+            "cloudformation" if gives_work => self.work_in_stack(signs).await,
+            "states" if gives_work => self.work_in_state_machine(signs).await,
             "cloudcontrolapi" if gives_work => {
                 let request = self.json_body();
                 let type_name = request["TypeName"].as_str().unwrap_or_default();
@@ -72,7 +133,7 @@ impl AnsweredCall<'_> {
     }
 
     /// A machine that is started may have been made before the simulator was.
-    async fn work_in_state_machine(&self) -> Found {
+    async fn work_in_state_machine(&self, signs: &Signs) -> Found {
         let mut machine = self.json_body();
         if self.operation.starts_with("Start") {
             let request = json!({"stateMachineArn": machine["stateMachineArn"]}).to_string();
@@ -82,12 +143,12 @@ impl AnsweredCall<'_> {
             machine = serde_json::from_str(answer.text()).unwrap_or_default();
         }
         let definition = machine["definition"].as_str().unwrap_or_default();
-        let has_tasks = EMR_TASK.is_match(definition);
+        let has_tasks = signs.task.is_match(definition);
         Ok(has_tasks.then_some(UnsimulatedWork::StateMachine))
     }
 
-    async fn work_in_stack(&self) -> Found {
-        if let Some(work) = work_in_template(&self.template_of_request().await?) {
+    async fn work_in_stack(&self, signs: &Signs) -> Found {
+        if let Some(work) = signs.work_in_template(&self.template_of_request().await?) {
             return Ok(Some(work));
         }
         // Only the companion knows what the URL of a nested stack's template came to.
@@ -98,7 +159,7 @@ impl AnsweredCall<'_> {
                 continue;
             }
             let template = self.template_of_stack(&stack).await?;
-            if let Some(work) = work_in_template(&template) {
+            if let Some(work) = signs.work_in_template(&template) {
                 return Ok(Some(work));
             }
             if template.contains(NESTED_STACK) {
@@ -140,16 +201,6 @@ impl AnsweredCall<'_> {
     }
 }
 
-fn work_in_template(template: &str) -> Option<UnsimulatedWork> {
-    if EMR_RESOURCE.is_match(template) {
-        Some(UnsimulatedWork::Stack)
-    } else if EMR_TASK.is_match(template) {
-        Some(UnsimulatedWork::StateMachine)
-    } else {
-        None
-    }
-}
-
 /// Reads DescribeStackResources, and returns the ids of the stacks among them.
 fn nested_stacks(xml: &str) -> Vec<String> {
     let Ok(document) = Document::parse(xml) else {
@@ -174,14 +225,17 @@ mod tests {
             "Resources:\r\n  A:\r\n    Type: AWS::EMR::Step\r\n",
             "Resources: {A: {'Type': 'AWS::EMRServerless::Application'}}",
         ] {
-            assert_eq!(work_in_template(template), Some(UnsimulatedWork::Stack));
+            assert_eq!(
+                OF_ANY_EMR.work_in_template(template),
+                Some(UnsimulatedWork::Stack)
+            );
         }
         for template in [
             "Resource: !Sub arn:${AWS::Partition}:states:::elasticmapreduce:addStep.sync",
             r#"{"Ref": "AWS::Partition"}, ":states:::aws-sdk:emr:runJobFlow\"""#,
             "Resource: arn:aws:states:::emr-containers:startJobRun",
         ] {
-            let work = work_in_template(template);
+            let work = OF_ANY_EMR.work_in_template(template);
             assert_eq!(work, Some(UnsimulatedWork::StateMachine));
         }
     }
@@ -195,7 +249,7 @@ mod tests {
             "Action: [elasticmapreduce:RunJobFlow, emr-serverless:StartJobRun]",
             "Resource: arn:aws:states:::lambda:invoke",
         ] {
-            assert_eq!(work_in_template(template), None, "{template}");
+            assert_eq!(OF_ANY_EMR.work_in_template(template), None, "{template}");
         }
     }
 }

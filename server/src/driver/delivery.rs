@@ -52,10 +52,11 @@ impl Driver {
         })
     }
 
-    /// Delivers outputs as time passes, until the future is dropped.
+    /// Runs workflows and delivers outputs as time passes, until the future is dropped.
     pub(crate) async fn keep_delivering(self: &Arc<Self>) {
         loop {
             tokio::time::sleep(DELIVERY_INTERVAL).await;
+            self.run_workflows().await;
             self.deliver().await;
             self.collect_problems();
         }

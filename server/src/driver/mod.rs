@@ -1,5 +1,5 @@
-//! A simulator, and the I/O that it asks for: look-ups in the companion, deliveries to it, and real
-//! steps.
+//! A simulator, and the I/O that it asks for: look-ups in the companion, deliveries to it, its
+//! workflows, and real steps.
 //!
 //! The simulator is locked only to exchange values with it, and never while a request is in flight.
 
@@ -10,6 +10,7 @@ mod lookups;
 mod problems;
 mod steps;
 mod turns;
+mod workflows;
 
 use std::{
     collections::BTreeSet,
@@ -30,7 +31,10 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 pub use self::gate::{CallStage, HeldCall};
-use self::{callers::KeyOwners, gate::Gate, problems::Problems, steps::RealSteps, turns::Turns};
+use self::{
+    callers::KeyOwners, gate::Gate, problems::Problems, steps::RealSteps, turns::Turns,
+    workflows::WorkflowLink,
+};
 use crate::companion::{Companion, CompanionLease, CompanionSource};
 
 /// A request waits this long for a write that it may itself be holding up. Going on without it
@@ -58,6 +62,7 @@ pub struct Driver {
     /// Events have turns of their own, so that their handlers can get logs and have steps run.
     sending: Turns,
     unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
+    workflows: WorkflowLink,
     key_owners: KeyOwners,
     taken_on_trust: Mutex<BTreeSet<String>>,
     pub(crate) gate: Gate,
@@ -93,6 +98,7 @@ impl Driver {
             writing: Turns::new(PATIENCE_FOR_WRITES),
             sending: Turns::new(PATIENCE_FOR_EVENTS),
             unsent_events: Mutex::default(),
+            workflows: WorkflowLink::default(),
             key_owners: KeyOwners::default(),
             taken_on_trust: Mutex::default(),
             gate: Gate::default(),

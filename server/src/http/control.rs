@@ -67,7 +67,8 @@ struct Advance {
 async fn advance(State(server): ServerState, request: ControlRequest) -> ControlResult {
     let body: Advance = request.source()?.parse()?;
     let account = body.account.or(request.account);
-    control(&server, account, Control::Advance(body.by.0)).await?;
+    server.driver.advance(account, body.by.0).await?;
+    server.driver.deliver().await;
     let now = server.driver.lock().now(server.account_or_default(account));
     json_answer(json!({"now": now.to_string()}))
 }
@@ -114,6 +115,9 @@ async fn attach_companion(State(server): ServerState, request: ControlRequest) -
         return Err(Problem::bad_request(
             "the server was started without `--companion`",
         ));
+    }
+    if !body.attached {
+        server.driver.abandon_workflows().await;
     }
     server.driver.set_attached(body.attached);
     server.driver.deliver().await;

@@ -46,7 +46,9 @@ pub(super) async fn answer(
         value => value,
     };
     let mut request = Request::new(value_of, &[]);
+    let workflow = request.workflow();
     request.client = match header(&head.headers, HOOKED_HEADER) {
+        _ if workflow.is_some() => ClientKind::Onlooker,
         Some(thread) => ClientKind::Hooked {
             thread: digest(&[thread.as_bytes()]),
         },
@@ -67,8 +69,11 @@ pub(super) async fn answer(
             // If the companion has failed, the request that is passed on will find that out too.
             let _ = Box::pin(server.driver.identify(&mut request)).await;
         }
+        let caller = request.caller(server.driver.config.account);
         let call = OtherCall {
-            caller: request.caller(server.driver.config.account),
+            arrival: server.driver.lock().arrival_of(&request, caller.account),
+            caller,
+            workflow,
             region: request.region.into(),
             service: service.to_owned(),
             client_now,
@@ -128,7 +133,9 @@ async fn handle_and_hold(server: &Server, mut request: Request<'_>) -> Reply {
             Ok(reply) => reply,
             Err(problem) => return companion_failed("elasticmapreduce", &[], &problem),
         };
-        if let Some(clock) = &server.shared_clock {
+        if let Some(clock) = &server.shared_clock
+            && request.client != ClientKind::Onlooker
+        {
             clock.note_answer(request, &reply);
         }
         if let Some(log) = &server.log {

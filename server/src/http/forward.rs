@@ -9,9 +9,8 @@ use axum::{
     response::Response,
 };
 use emr_sim_simulator::{
-    AccountId, CompanionFault, FaultKind, ForwardedCall, Input, Occasion, Principal, Reply,
-    Request, Scope, Service, Time,
-    journal::UnsimulatedWork,
+    AccountId, Arrival, CompanionFault, FaultKind, ForwardedCall, Input, Occasion, Principal,
+    Reply, Request, Scope, Service, Time,
     protocol::{companion_failed, form_value, role_in},
 };
 use http_body_util::BodyExt;
@@ -22,9 +21,13 @@ use super::{
     read_body,
     response::{dropped_connection, respond, set_date},
     s3, sts,
+    workflows::WorkflowCall,
 };
 use crate::{
-    companion::{AnsweredCall, Companion, CompanionError},
+    companion::{
+        AnsweredCall, Companion, CompanionError, Unsimulated,
+        workflows::{self, Note, WorkflowService},
+    },
     driver::{CallStage, Driver},
 };
 
@@ -62,6 +65,9 @@ pub(super) struct OtherCall {
     pub(super) service: String,
     /// What the client's clock shows, if that may differ from the companion's.
     pub(super) client_now: Option<Time>,
+    pub(super) arrival: Arrival,
+    /// The execution or the stack that makes it, if a client does not.
+    pub(super) workflow: Option<String>,
 }
 
 pub(super) async fn forward(
@@ -75,12 +81,16 @@ pub(super) async fn forward(
         region,
         service,
         client_now,
+        arrival,
+        workflow,
     } = call;
+    let is_clients = workflow.is_none();
     let scope = Scope {
         account: caller.account,
         region,
     };
-    let (head, mut body) = request.into_parts();
+    let (mut head, mut body) = request.into_parts();
+    workflows::remove_own_headers(&mut head.headers);
     let driver = &server.driver;
     if companion.has_sent(&head.headers) {
         let message = "the companion's URL leads back to this server; name another emulator";
@@ -123,7 +133,7 @@ pub(super) async fn forward(
         operation: &operation,
         body: &content,
     };
-    let mut not_simulated = None;
+    let mut unsimulated = None;
     let mut response = match fault.as_mut().and_then(reply_in_place_of_companion) {
         Some(reply) => {
             // A client that is still sending would get a broken pipe, and not this reply.
@@ -131,13 +141,27 @@ pub(super) async fn forward(
             respond(reply)
         }
         None => {
-            let request = HttpRequest::from_parts(head, body);
-            let response = pass_on(driver, &call, &caller, request).await?;
+            let (response, note) = match WorkflowService::named(&service) {
+                Some(service) => {
+                    let call = WorkflowCall {
+                        server,
+                        service,
+                        call: &call,
+                        caller: &caller,
+                        arrival: is_clients.then_some(arrival),
+                    };
+                    call.pass_on(&head, &content).await?
+                }
+                None => {
+                    let request = HttpRequest::from_parts(head, body);
+                    (pass_on(driver, &call, &caller, request).await?, None)
+                }
+            };
             if let Some(change) = s3_change {
                 // A failure has been reported, and the client's own request has been answered.
                 let _ = driver.look_up(Occasion::S3Change(&change)).await;
             }
-            not_simulated = unsimulated_work(driver, &call).await;
+            unsimulated = unsimulated_work(driver, &call, note).await;
             response
         }
     };
@@ -148,7 +172,9 @@ pub(super) async fn forward(
         resource,
         status: response.status().as_u16(),
         fault: fault.as_ref().map(|fault| fault.kind),
-        not_simulated,
+        not_simulated: unsimulated.as_ref().map(|found| found.work),
+        obstacle: unsimulated.and_then(|found| found.obstacle),
+        workflow,
     };
     if let Some(log) = &server.log {
         log.add_forwarded(driver.lock().now(forwarded.scope.account), &forwarded);
@@ -158,8 +184,13 @@ pub(super) async fn forward(
     if let Some(change) = setup_change {
         let _ = driver.look_up(Occasion::SetupChange(change)).await;
     }
-    if let Some(clock) = &server.shared_clock {
-        clock.note_forwarded_call(fault.is_some());
+    if is_clients {
+        if let Some(clock) = &server.shared_clock {
+            clock.note_forwarded_call(fault.is_some());
+        }
+        if WorkflowService::named(&service).is_some() {
+            driver.run_workflows_for_request().await;
+        }
     }
     driver.gate.pass(&full_name, CallStage::Handled, None).await;
     if let Some(fault) = fault {
@@ -187,7 +218,7 @@ fn reply_in_place_of_companion(fault: &mut CompanionFault) -> Option<Reply> {
 }
 
 /// Sends a request to the companion. If that has failed, the response says so.
-async fn pass_on(
+pub(super) async fn pass_on(
     driver: &Driver,
     call: &AnsweredCall<'_>,
     caller: &Principal,
@@ -214,8 +245,12 @@ async fn pass_on(
     Ok(respond(companion_failed(call.service, call.body, &message)))
 }
 
-async fn unsimulated_work(driver: &Driver, call: &AnsweredCall<'_>) -> Option<UnsimulatedWork> {
-    call.unsimulated_work().await.unwrap_or_else(|error| {
+async fn unsimulated_work(
+    driver: &Driver,
+    call: &AnsweredCall<'_>,
+    note: Option<Note>,
+) -> Option<Unsimulated> {
+    call.unsimulated(note).await.unwrap_or_else(|error| {
         if !matches!(error, CompanionError::NotMocked) {
             driver.problems.fail(&error.into_message());
         }

@@ -12,6 +12,7 @@ mod response;
 mod s3;
 mod sts;
 mod views;
+mod workflows;
 
 use std::{sync::Arc, time::Instant};
 

@@ -17,7 +17,7 @@ use crate::process::{
 pub(crate) const CLOCK_FILE_VARIABLE: &str = "EMR_SIM_CLOCK_FILE";
 /// This variable tells Python that it is a moto server.
 pub(super) const MOTO_VARIABLE: &str = "EMR_SIM_IS_MOTO";
-/// A hook adds this header to each request for EMR. Its value names the thread or task.
+/// A hook adds this header to each request that may be a poll for EMR. Its value names the thread or task.
 pub(crate) const HOOKED_HEADER: &str = "x-emr-sim-hooked";
 /// The name of the folder that holds the stand-ins for `sleep` and `date`.
 pub(crate) const COMMANDS_FOLDER: &str = "emr-sim-commands";
@@ -25,6 +25,13 @@ pub(crate) const COMMANDS_FOLDER: &str = "emr-sim-commands";
 macro_rules! hook_files {
     ($($path:literal,)*) => { [$(($path, include_str!(concat!("../../hooks/", $path)))),*] };
 }
+
+const HOOK_FOLDERS: [&str; 4] = [
+    "node",
+    "python/_emr_sim_clock",
+    "python/_emr_sim_moto/machines",
+    "python/_emr_sim_moto/stacks",
+];
 
 const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/aws_hosts.cjs",
@@ -37,8 +44,6 @@ const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/timers.cjs",
     "node/work.cjs",
     "python/sitecustomize.py",
-    "python/_emr_sim_moto.py",
-    "python/_emr_sim_moto_stacks.py",
     "python/_emr_sim_patches.py",
     "python/_emr_sim_profiles.py",
     "python/_emr_sim_clock/__init__.py",
@@ -49,12 +54,32 @@ const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "python/_emr_sim_clock/tasks.py",
     "python/_emr_sim_clock/threads.py",
     "python/_emr_sim_clock/shared_clock.py",
+    "python/_emr_sim_moto/__init__.py",
+    "python/_emr_sim_moto/dispatch.py",
+    "python/_emr_sim_moto/emr.py",
+    "python/_emr_sim_moto/event_rules.py",
+    "python/_emr_sim_moto/fit.py",
+    "python/_emr_sim_moto/machines/__init__.py",
+    "python/_emr_sim_moto/machines/definition.py",
+    "python/_emr_sim_moto/machines/emr_api.py",
+    "python/_emr_sim_moto/machines/emr_tasks.py",
+    "python/_emr_sim_moto/machines/execution.py",
+    "python/_emr_sim_moto/machines/jsonata_expressions.py",
+    "python/_emr_sim_moto/machines/language.py",
+    "python/_emr_sim_moto/machines/other_tasks.py",
+    "python/_emr_sim_moto/machines/response.py",
+    "python/_emr_sim_moto/machines/seams.py",
+    "python/_emr_sim_moto/machines/timing.py",
+    "python/_emr_sim_moto/policies.py",
+    "python/_emr_sim_moto/roles_and_subnets.py",
+    "python/_emr_sim_moto/template_urls.py",
+    "python/_emr_sim_moto/workflows.py",
 ];
 
 /// Writes the hooks, and turns on those that every program gets. Each variable keeps what it holds.
 pub(super) fn write(folder: &Path, environment: &mut Environment) -> io::Result<()> {
-    for name in ["node", "python", "python/_emr_sim_clock"] {
-        fs::create_dir(folder.join(name))?;
+    for name in HOOK_FOLDERS {
+        fs::create_dir_all(folder.join(name))?;
     }
     for (name, text) in HOOK_FILES {
         fs::write(folder.join(name), text)?;

@@ -45,7 +45,7 @@ pub(super) fn judge_read(
     };
     let mut outcome = ReadOutcome {
         jump: None,
-        is_from_sleepless_waiter: look.is_from_sleepless_waiter(),
+        is_from_sleepless_waiter: arrival.is_from_sleepless_waiter(polls),
     };
     // Most clusters that are read have nothing due, and need no closer look.
     if cluster.next_timer().is_none() || cluster.is_held() {

@@ -13,10 +13,12 @@ use std::{fmt, str::FromStr};
 pub(crate) use self::{
     auto::ReadOutcome,
     polls::{Moment, PollHistory},
-    waiting::Arrival,
     watch::{InstanceFilter, Watch},
 };
-pub use self::{common_time::CommonTime, waiting::ClientKind};
+pub use self::{
+    common_time::CommonTime,
+    waiting::{Arrival, ClientKind},
+};
 use crate::{
     cluster::{Cluster, context::Context},
     time::Time,
@@ -59,6 +61,23 @@ impl Clock {
                 is_from_sleepless_waiter: arrival.is_from_waiter && self != Self::Shared,
             },
         }
+    }
+
+    /// Notes a read of something that the simulator cannot see, and judges whether it is a poll.
+    pub(crate) fn takes_for_poll(
+        self,
+        request: u64,
+        arrival: Arrival,
+        polls: &mut PollHistory,
+    ) -> bool {
+        polls.note_request(request);
+        polls.note_shown(0, arrival.moment, arrival.loop_id());
+        self.jumps_for_reads() && arrival.is_waiting(polls)
+    }
+
+    /// Returns whether whatever is under way must have ended by the next request.
+    pub(crate) fn finishes_work_at_once(self) -> bool {
+        self == Self::Instant
     }
 
     /// Returns the next time to which a cluster is taken after a write, an outside event or a

@@ -30,7 +30,7 @@ pub enum ClientKind {
     /// A scenario's step. It never pauses, so each read that it repeats is a poll.
     #[default]
     Scenario,
-    /// A scenario's step that only looks.
+    /// A scenario's step that only looks, or a workflow, whose waits never move time.
     Onlooker,
     /// A program whose sleeps reach the simulator.
     Hooked {
@@ -43,7 +43,7 @@ pub enum ClientKind {
 
 /// How a request has arrived.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Arrival {
+pub struct Arrival {
     pub(crate) client: ClientKind,
     /// Whether a stock waiter of boto3 or the AWS CLI has marked its User-Agent.
     pub(crate) is_from_waiter: bool,
@@ -61,6 +61,50 @@ impl Arrival {
         };
         thread.wrapping_add(self.is_from_waiter.into())
     }
+
+    /// Returns whether this request, the latest in `polls`, shows a wait that no sleep will end.
+    pub(super) fn is_waiting(self, polls: &PollHistory) -> bool {
+        if self.is_from_waiter {
+            self.is_from_sleepless_waiter(polls)
+        } else {
+            self.is_poll(polls)
+        }
+    }
+
+    /// Returns whether a waiter has made the read, and no sleep of that waiter's will move time.
+    pub(super) fn is_from_sleepless_waiter(self, polls: &PollHistory) -> bool {
+        match self.client {
+            _ if !self.is_from_waiter => false,
+            ClientKind::Onlooker => false,
+            ClientKind::Hooked { .. } if self.shares_time => self.is_poll(polls),
+            _ => true,
+        }
+    }
+
+    fn is_poll(self, polls: &PollHistory) -> bool {
+        let streak = polls.streak();
+        let looks_needed = match self.client {
+            ClientKind::Scenario => return polls.is_repeat(),
+            ClientKind::Onlooker => return false,
+            ClientKind::Unhooked if self.has_paused(polls) => return true,
+            _ if streak.pause >= LONG_PAUSE => return streak.looks >= LOOKS_OF_A_POLLER,
+            _ if polls.has_seen_sleep() => LOOKS_OF_A_SLEEPER,
+            ClientKind::Hooked { .. } if !self.is_from_waiter => LOOKS_OF_A_HOOKED_POLLER,
+            _ => LOOKS_OF_A_POLLER,
+        };
+        streak.own_looks >= looks_needed || streak.looks >= LOOKS_OF_A_CROWD
+    }
+
+    /// Returns whether the read is a repeat, and the client has really slept before it.
+    fn has_paused(self, polls: &PollHistory) -> bool {
+        let streak = polls.streak();
+        match streak.looks {
+            ..=1 => false,
+            _ if polls.has_seen_sleep() => streak.pause >= LONG_PAUSE,
+            2 => streak.pause >= PAUSE,
+            _ => streak.pause >= SHORT_PAUSE,
+        }
+    }
 }
 
 /// The latest request in `polls`, as a sign that its client is waiting.
@@ -75,55 +119,20 @@ impl Look<'_> {
     /// Returns how far the read takes its client, or `None` if the client is not waiting.
     pub(super) fn reach(&self) -> Option<Reach> {
         if self.arrival.is_from_waiter {
-            return self.is_from_sleepless_waiter().then_some(Reach::Rest);
+            return self.arrival.is_waiting(self.polls).then_some(Reach::Rest);
         }
         if self.is_worth_one_sleep() {
             return Some(Reach::LastingState);
         }
-        let awaits_work = self.is_poll() && self.watch.is_moving(self.cluster);
+        let awaits_work = self.arrival.is_poll(self.polls) && self.watch.is_moving(self.cluster);
         (awaits_work || self.is_repeated_often()).then_some(Reach::NextChange)
-    }
-
-    /// Returns whether a waiter has made the read, and no sleep of that waiter's will move time.
-    pub(super) fn is_from_sleepless_waiter(&self) -> bool {
-        match self.arrival.client {
-            _ if !self.arrival.is_from_waiter => false,
-            ClientKind::Onlooker => false,
-            ClientKind::Hooked { .. } if self.arrival.shares_time => self.is_poll(),
-            _ => true,
-        }
     }
 
     /// Returns whether the client polls so often that it must be waiting on something at rest.
     pub(super) fn is_repeated_often(&self) -> bool {
         let has_looked_often = self.arrival.client == ClientKind::Scenario
             || self.polls.streak().looks >= READS_BEFORE_IDLE_JUMP;
-        self.polls.is_repeated_often() && has_looked_often && self.is_poll()
-    }
-
-    fn is_poll(&self) -> bool {
-        let streak = self.polls.streak();
-        let looks_needed = match self.arrival.client {
-            ClientKind::Scenario => return self.polls.is_repeat(),
-            ClientKind::Onlooker => return false,
-            ClientKind::Unhooked if self.has_paused() => return true,
-            _ if streak.pause >= LONG_PAUSE => return streak.looks >= LOOKS_OF_A_POLLER,
-            _ if self.polls.has_seen_sleep() => LOOKS_OF_A_SLEEPER,
-            ClientKind::Hooked { .. } if !self.arrival.is_from_waiter => LOOKS_OF_A_HOOKED_POLLER,
-            _ => LOOKS_OF_A_POLLER,
-        };
-        streak.own_looks >= looks_needed || streak.looks >= LOOKS_OF_A_CROWD
-    }
-
-    /// Returns whether the read is a repeat, and the client has really slept before it.
-    fn has_paused(&self) -> bool {
-        let streak = self.polls.streak();
-        match streak.looks {
-            ..=1 => false,
-            _ if self.polls.has_seen_sleep() => streak.pause >= LONG_PAUSE,
-            2 => streak.pause >= PAUSE,
-            _ => streak.pause >= SHORT_PAUSE,
-        }
+        self.polls.is_repeated_often() && has_looked_often && self.arrival.is_poll(self.polls)
     }
 
     /// Returns whether each poll costs the client a real sleep, so that it is best spared the small
@@ -139,6 +148,6 @@ impl Look<'_> {
         }
         // A plan that reads a running cluster from time to time is not waiting for its end.
         let awaits_end = streak.looks >= LOOKS_OF_A_POLLER && self.polls.follows_itself();
-        self.has_paused() && (self.watch.is_moving(self.cluster) || awaits_end)
+        self.arrival.has_paused(self.polls) && (self.watch.is_moving(self.cluster) || awaits_end)
     }
 }

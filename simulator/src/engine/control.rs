@@ -79,6 +79,7 @@ impl<R: JournalReader> Simulator<R> {
             }
         }
         self.log.forget(account);
+        self.workflows.forget_failures(account);
         if account.is_none() {
             self.common_world.since = self.time.now();
             self.first_world = self.common_world.clone();

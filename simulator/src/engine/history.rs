@@ -70,6 +70,7 @@ impl<R: JournalReader> History<'_, R> {
             }
         }
         let simulator = &*self.simulator;
+        endless.retain(|id, _| !simulator.workflows.look_after(id));
         Journal {
             format: Journal::FORMAT,
             name: None,
@@ -107,6 +108,15 @@ impl<R: JournalReader> History<'_, R> {
             all.extend(sentences.map(|sentence| (region.scope.account, sentence)));
         }
         all
+    }
+
+    /// Says how each workflow has failed that no client has read since.
+    pub fn unseen_workflow_failures(&self) -> Vec<(AccountId, String)> {
+        let failures = self.simulator.workflows.unseen_failures();
+        failures
+            .filter(|&(account, _)| self.account.is_none_or(|only| only == account))
+            .map(|(account, failure)| (account, failure.to_owned()))
+            .collect()
     }
 
     /// Returns each fault, event and entry of a world that has had no effect.

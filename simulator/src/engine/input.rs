@@ -8,6 +8,7 @@ use super::{
     Simulator,
     account::{Account, Connections},
     lookups::SetupChange,
+    workflows::{WorkflowId, WorkflowReport},
 };
 use crate::{
     clock::Clock,
@@ -48,6 +49,14 @@ pub enum Input {
     EventsDelivered(AccountId, Vec<String>),
     /// The companion has answered a client.
     Forwarded(ForwardedCall),
+    /// The companion is running its workflows. No clock jumps until they are asleep again.
+    WorkflowsAwake,
+    /// They are asleep, or have ended.
+    WorkflowsAsleep(Box<WorkflowReport>),
+    /// None of them will ever wake.
+    WorkflowsAbandoned,
+    /// A client has been shown a workflow's state.
+    WorkflowRead(WorkflowId),
 }
 
 /// A call that the companion has answered. Its bodies are never kept.
@@ -66,6 +75,10 @@ pub struct ForwardedCall {
     pub fault: Option<FaultKind>,
     /// The work for EMR that it gave to the companion.
     pub not_simulated: Option<UnsimulatedWork>,
+    /// What kept that work from the simulator, if that is known.
+    pub obstacle: Option<String>,
+    /// The execution or the stack that made it, if a client did not.
+    pub workflow: Option<String>,
 }
 
 impl ForwardedCall {
@@ -129,6 +142,10 @@ impl<R: JournalReader> Simulator<R> {
                 }
             }
             Input::Forwarded(call) => self.note_forwarded(call),
+            Input::WorkflowsAwake => self.workflows.are_awake = true,
+            Input::WorkflowsAsleep(report) => self.workflows.take_report(*report),
+            Input::WorkflowsAbandoned => self.workflows.abandon(),
+            Input::WorkflowRead(id) => self.workflows.note_read(id),
         }
     }
 
@@ -181,6 +198,8 @@ impl<R: JournalReader> Simulator<R> {
                 status: call.status,
                 fault: call.fault,
                 not_simulated: call.not_simulated,
+                obstacle: call.obstacle.map(Into::into),
+                workflow: call.workflow.map(Into::into),
                 ..CallRecord::default()
             };
             log.push(

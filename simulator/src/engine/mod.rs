@@ -16,6 +16,7 @@ mod pipeline;
 mod questions;
 mod time;
 mod unused;
+mod workflows;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -26,6 +27,7 @@ use std::{
 use self::{
     account::{Account, ActiveWorld, Connections},
     common_troubles::CommonTrouble,
+    workflows::Workflows,
 };
 pub use self::{
     companion_faults::CompanionFault,
@@ -35,6 +37,7 @@ pub use self::{
     input::{ForwardedCall, Input},
     lookups::{Occasion, S3Change, SetupChange},
     time::Activity,
+    workflows::{WorkflowId, WorkflowReport},
 };
 use crate::{
     agenda::Agenda,
@@ -93,6 +96,7 @@ pub struct Simulator<R> {
     common_troubles: Vec<CommonTrouble>,
     /// The steps that have been handed over to be run, and not yet called off.
     real_steps: Vec<RealStep>,
+    workflows: Workflows,
     log: Log<R>,
     /// Totals over every account, for the simulator's own limits.
     counts: ResourceCounts,
@@ -125,6 +129,7 @@ impl<R: JournalReader> Simulator<R> {
             awaiting_buckets: BTreeSet::new(),
             common_troubles: Vec::new(),
             real_steps: Vec::new(),
+            workflows: Workflows::default(),
             log: Log::new(config.journal_bytes, reader),
             counts: ResourceCounts::default(),
             default_account: config.account,

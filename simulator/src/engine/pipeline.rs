@@ -119,6 +119,8 @@ fn record_of(request: &Request, caller: &Principal, reply: &Reply, account_time:
         why: reply.why.clone(),
         fault: reply.fault,
         not_simulated: None,
+        obstacle: None,
+        workflow: request.workflow().map(Into::into),
     })
 }
 

@@ -19,7 +19,7 @@ pub enum Activity {
     Idle,
     /// Something is due, such as an idle timeout, an event or a log.
     Due,
-    /// A launch, a resize, a step or a termination is under way.
+    /// A launch, a resize, a step, a termination or a workflow is under way.
     Working,
 }
 
@@ -49,7 +49,7 @@ impl<R: JournalReader> Simulator<R> {
 
     /// Returns the most that any account has ahead of it.
     pub fn activity(&mut self) -> Activity {
-        let mut activity = Activity::Idle;
+        let mut activity = self.workflows.activity();
         for id in self.existing_accounts(None) {
             self.catch_up(id);
             for region in self.accounts[&id].regions.values() {
@@ -57,7 +57,7 @@ impl<R: JournalReader> Simulator<R> {
                     return Activity::Working;
                 }
                 if region.next_work().is_some() {
-                    activity = Activity::Due;
+                    activity = activity.max(Activity::Due);
                 }
             }
         }
@@ -67,7 +67,7 @@ impl<R: JournalReader> Simulator<R> {
     /// Returns how much of `wanted` a sleep may skip at once, or `None` if it must wait.
     ///
     /// No clock jumps past a step that really runs. So with a runner, time goes timer by timer, and
-    /// stops when one starts such a step.
+    /// stops when one starts such a step. Nor does any jump past the waking of a workflow.
     pub fn limit_jump(&mut self, wanted: Duration) -> Option<Duration> {
         self.limit_jump_in(wanted, |_| true)
     }
@@ -84,10 +84,10 @@ impl<R: JournalReader> Simulator<R> {
         wanted: Duration,
         is_chosen: impl Fn(&Scope) -> bool,
     ) -> Option<Duration> {
+        let mut limit = wanted.min(self.time_to_next_waking().unwrap_or(wanted));
         if self.connections.step_runner == StepRunner::Simulated {
-            return Some(wanted);
+            return Some(limit);
         }
-        let mut limit = wanted;
         for id in self.existing_accounts(None) {
             self.catch_up(id);
             let regions = self.accounts[&id].regions.values();
@@ -104,7 +104,7 @@ impl<R: JournalReader> Simulator<R> {
     }
 
     /// Returns what the clock is to know of a request in an account.
-    pub(super) fn arrival_of(&self, request: &Request, account: AccountId) -> Arrival {
+    pub fn arrival_of(&self, request: &Request, account: AccountId) -> Arrival {
         let ahead = self.now(account).since(self.time.now());
         let skipped = (self.time.base + ahead).since(self.start);
         let slept = skipped.saturating_sub(self.skipped_by_polls);

@@ -220,6 +220,12 @@ pub struct Call {
     /// The work for EMR that this call gave to the companion, where no rule applies.
     #[serde(default, skip_serializing_if = "is_default")]
     pub not_simulated: Option<UnsimulatedWork>,
+    /// What kept that work from the simulator, if that is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub obstacle: Option<String>,
+    /// The execution or the stack that made the call, as in `stack analytics`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub workflow: Option<String>,
 }
 
 /// The ways in which work for EMR can go past the simulator.

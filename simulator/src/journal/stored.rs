@@ -86,6 +86,8 @@ pub(crate) struct CallRecord {
     pub(crate) why: Option<Box<str>>,
     pub(crate) fault: Option<FaultKind>,
     pub(crate) not_simulated: Option<UnsimulatedWork>,
+    pub(crate) obstacle: Option<Box<str>>,
+    pub(crate) workflow: Option<Box<str>>,
 }
 
 impl CallRecord {
@@ -115,6 +117,8 @@ impl CallRecord {
             waiter: self.waiter,
             account_time: (self.account_time != header.time).then_some(self.account_time),
             not_simulated: self.not_simulated,
+            obstacle: self.obstacle.as_deref().map(masked),
+            workflow: self.workflow.as_deref().map(masked),
         }
     }
 }

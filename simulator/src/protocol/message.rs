@@ -17,6 +17,10 @@ use crate::{
 
 /// What `X-Amz-Target` starts with in a request to EMR.
 const EMR_TARGET_PREFIX: &str = "ElasticMapReduce";
+/// A workflow names itself in this header, in the encoding of a form.
+const WORKFLOW_HEADER: &str = "x-emr-sim-workflow";
+/// The journal keeps this many characters of that name.
+const MAX_WORKFLOW_NAME: usize = 200;
 /// The region of a request that names none.
 pub const DEFAULT_REGION: &str = "us-east-1";
 
@@ -56,6 +60,7 @@ pub struct Request<'a> {
     pub real_time: Duration,
     /// The header `X-Amz-Date`.
     signing_date: Option<&'a str>,
+    workflow: Option<&'a str>,
     pub(crate) is_oversized: bool,
     pub(crate) is_from_waiter: bool,
 }
@@ -88,6 +93,7 @@ impl<'a> Request<'a> {
             client: ClientKind::default(),
             real_time: Duration::ZERO,
             signing_date: header("x-amz-date"),
+            workflow: header(WORKFLOW_HEADER),
             is_oversized: false,
             is_from_waiter: header("user-agent").is_some_and(is_waiter),
         };
@@ -107,6 +113,12 @@ impl<'a> Request<'a> {
     pub fn caller(&self, default: AccountId) -> Principal {
         let known = self.principal.clone();
         known.unwrap_or(Principal::administrator(default))
+    }
+
+    /// Returns the name of the execution or the stack that makes the request, if one does.
+    pub fn workflow(&self) -> Option<String> {
+        let (name, _) = form_urlencoded::parse(self.workflow?.as_bytes()).next()?;
+        Some(name.chars().take(MAX_WORKFLOW_NAME).collect())
     }
 
     /// Returns what the client's own clock showed when it signed the request.

@@ -114,6 +114,31 @@ impl Timekeeper<'_> {
         }
     }
 
+    /// Moves the clusters with these ids further ahead of their account, and returns by how much.
+    /// That is `None` while one of them has a step that really runs.
+    pub(crate) fn add_lead(
+        &mut self,
+        region: &mut Region,
+        ids: &[String],
+        wanted: Duration,
+    ) -> Option<Duration> {
+        let indices = Vec::from_iter(ids.iter().filter_map(|id| region.clusters.find(id)));
+        if indices.iter().any(|&one| region.clusters[one].is_held()) {
+            return None;
+        }
+        for index in indices {
+            region.clusters.sync_clock(index, self.now);
+            let target = region.clusters[index].now() + wanted;
+            while !region.clusters[index].is_held() && region.clusters[index].now() < target {
+                let next = region.clusters[index].next_timer();
+                let stop = next.map_or(target, |next| next.time.min(target));
+                self.jump(region, index, self.now, stop);
+            }
+        }
+        journal_changes(region, self.log);
+        Some(wanted)
+    }
+
     /// Moves a cluster on after a write, an outside event or a timer, if the clock says so.
     fn after_change(&mut self, region: &mut Region, index: ClusterIndex, account_time: Time) {
         while let Some(time) = self.clock.jump_after_change(&region.clusters[index]) {

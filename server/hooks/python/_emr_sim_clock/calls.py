@@ -11,6 +11,8 @@ from . import clocks, frozen, shared_clock, tasks, threads
 
 _EMR_TARGET = "ElasticMapReduce."
 _READ_TARGETS = tuple(_EMR_TARGET + verb for verb in ("Describe", "List", "Get"))
+#: A poll of these services may wait for EMR too. This is how a signature names them.
+_WORKFLOW_SCOPES = ("/states/aws4_request", "/cloudformation/aws4_request")
 #: This tells the simulator that a request's client has its sleeps hooked, and which of its threads or tasks it is.
 _HOOKED_HEADER = "X-Emr-Sim-Hooked"
 
@@ -28,7 +30,8 @@ def _patch_botocore(patches: Patches, endpoint_module: ModuleType) -> None:
         call = _kind_of_call(getattr(request, "headers", {}).get("X-Amz-Target", ""))
         _note_call(call)
         prepared = prepare_request(endpoint, request)
-        if call != shared_clock.OTHER_SERVICE and type(endpoint).__module__.startswith("aiobotocore"):
+        is_marked = call != shared_clock.OTHER_SERVICE or _is_for_workflows(prepared.headers.get("Authorization"))
+        if is_marked and type(endpoint).__module__.startswith("aiobotocore"):
             prepared.headers[_HOOKED_HEADER] = _name_of_caller()
         return prepared
 
@@ -47,12 +50,18 @@ def _patch_http_client(patches: Patches, http_client: ModuleType) -> None:
                 _note_call(call)
                 if clocks.is_sleep_hooked():
                     put_header(connection, _HOOKED_HEADER, _name_of_caller())
+        elif _text(header).lower() == "authorization" and _is_for_workflows(values) and clocks.is_sleep_hooked():
+            put_header(connection, _HOOKED_HEADER, _name_of_caller())
 
     patches.set(http_client.HTTPConnection, "putheader", note_and_put)
 
 
 def _text(part_of_header: object) -> str:
     return part_of_header.decode("latin-1") if isinstance(part_of_header, bytes) else str(part_of_header)
+
+
+def _is_for_workflows(authorization: object) -> bool:
+    return any(scope in _text(authorization) for scope in _WORKFLOW_SCOPES)
 
 
 def _kind_of_call(target: object) -> str:

@@ -1,7 +1,6 @@
-"""Gives moto what the checks of roles and networks depend on, in the server that emr-sim starts and under `@mock_aws`.
+"""Gives moto AWS's managed policies, which the checks of roles depend on, but only when they are first needed.
 
-AWS's managed policies are loaded, but only when they are first needed. moto would either leave them out, or load them
-for each account and after every reset, which takes a third of a second.
+moto would either leave them out, or load them for each account and after every reset, which takes a third of a second.
 """
 
 from __future__ import annotations
@@ -13,30 +12,19 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-import _emr_sim_moto_stacks
-from _emr_sim_patches import Patches
-
-_IAM_MODULE = "moto.iam.models"
+IAM_MODULE = "moto.iam.models"
 
 _loading = threading.RLock()
 
 
-def install(is_wanted: Callable[[], bool] = lambda: True) -> None:
-    """While `is_wanted` gives false, moto answers as it does without emr-sim."""
-
-    def patch(module: ModuleType) -> None:
-        _turn_policies_on(module, is_wanted)
-        _put_off_policies(module)
-        _emr_sim_moto_stacks.mend_roles_and_users(module, is_wanted)
-
-    patches = Patches()
-    patches.after_import(_IAM_MODULE, patch)
-    patches.after_import("moto.ec2.models.subnets", lambda module: _emr_sim_moto_stacks.mend_subnets(module, is_wanted))
+def mend(iam: ModuleType, is_wanted: Callable[[], bool]) -> None:
+    _turn_policies_on(iam, is_wanted)
+    _put_off_policies(iam)
 
 
 def load_policies_where_left_out() -> None:
     """Gives the policies to the accounts that have used IAM's policies before those were wanted."""
-    for partitions in getattr(sys.modules.get(_IAM_MODULE), "iam_backends", {}).values():
+    for partitions in getattr(sys.modules.get(IAM_MODULE), "iam_backends", {}).values():
         for backend in dict.values(partitions) if isinstance(partitions, dict) else []:
             if vars(backend).get("aws_managed_policies") == [] and "aws_managed_policies" in vars(type(backend)):
                 del backend.aws_managed_policies

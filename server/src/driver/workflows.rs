@@ -1,0 +1,232 @@
+//! Has the companion run its workflows whenever they are due, and moves time from one waking to the
+//! next.
+
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use emr_sim_document::Mistake;
+use emr_sim_simulator::{AccountId, Control, Input, Scope, WorkflowId};
+use parking_lot::Mutex;
+
+use super::{
+    Driver,
+    turns::{Turn, Turns},
+};
+use crate::companion::workflows::{self, Lead, Order, WorkflowService};
+
+/// A request waits this long for workflows that may themselves be waiting for it, as when a task
+/// has called a handler.
+const PATIENCE_FOR_WORKFLOWS: Duration = Duration::from_secs(1);
+/// A poll is answered after this much real time, however much its workflow has left to do.
+const LONGEST_POLL: Duration = Duration::from_secs(10);
+/// After a client's end, its workflows wake at most this often. For a step, that is 17 days.
+const MAX_WAKINGS_AFTER_END: usize = 5000;
+
+/// What it takes to reach the companion's workflows.
+pub(super) struct WorkflowLink {
+    /// Simulators that share a companion each have their own workflows there.
+    simulator: u64,
+    /// The URL at which workflows call the simulator, while a session serves it.
+    endpoint: Mutex<Option<String>>,
+    /// For each account that has had a workflow, a place where the companion takes orders.
+    homes: Mutex<BTreeMap<AccountId, (Scope, WorkflowService)>>,
+    /// Whether a client may have started or woken a workflow since they last ran.
+    has_news: AtomicBool,
+    running: Turns,
+}
+
+impl Default for WorkflowLink {
+    fn default() -> Self {
+        Self {
+            simulator: RandomState::new().hash_one(()),
+            endpoint: Mutex::default(),
+            homes: Mutex::default(),
+            has_news: AtomicBool::new(false),
+            running: Turns::new(PATIENCE_FOR_WORKFLOWS),
+        }
+    }
+}
+
+impl Driver {
+    /// Returns the number by which the companion knows this simulator.
+    pub(crate) fn id_for_workflows(&self) -> u64 {
+        self.workflows.simulator
+    }
+
+    pub(crate) fn serve_workflows_at(&self, endpoint: Option<String>) {
+        *self.workflows.endpoint.lock() = endpoint;
+    }
+
+    /// Notes a call that may have started or woken a workflow.
+    pub(crate) fn note_workflow_news(&self, scope: &Scope, service: WorkflowService) {
+        let home = (scope.clone(), service);
+        self.workflows.homes.lock().insert(scope.account, home);
+        self.workflows.has_news.store(true, Ordering::Relaxed);
+    }
+
+    fn are_workflows_due(&self) -> bool {
+        self.workflows.has_news.load(Ordering::Relaxed)
+            || self.lock().time_to_next_waking() == Some(Duration::ZERO)
+    }
+
+    /// Returns once every workflow that is due has done its work, and is asleep again.
+    pub(crate) async fn run_workflows(self: &Arc<Self>) {
+        if self.are_workflows_due() {
+            self.with_turn(Skipping::Nothing, false).await;
+        }
+    }
+
+    /// Does the same for a client's request, which the workflows may be waiting for.
+    pub(crate) async fn run_workflows_for_request(self: &Arc<Self>) {
+        if self.are_workflows_due() {
+            self.with_turn(Skipping::Nothing, true).await;
+        }
+    }
+
+    /// Takes a workflow to its end, or to where only a client can wake it.
+    pub(crate) async fn skip_through(self: &Arc<Self>, workflow: WorkflowId) {
+        self.with_turn(Skipping::Through(workflow), true).await;
+    }
+
+    /// Moves time forward, and stops wherever a workflow wakes.
+    pub(crate) async fn advance(
+        self: &Arc<Self>,
+        account: Option<AccountId>,
+        by: Duration,
+    ) -> Result<(), Mistake> {
+        let mut left = by;
+        loop {
+            let until_waking = self.lock().time_to_next_waking();
+            let part = until_waking.filter(|wait| !wait.is_zero());
+            let part = part.unwrap_or(left).min(left);
+            if until_waking != Some(Duration::ZERO) {
+                self.control(account, Control::Advance(part))?;
+                left -= part;
+            }
+            self.run_workflows().await;
+            if left.is_zero() && until_waking != Some(Duration::ZERO) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Lets the workflows go on as they would on AWS, after their client has gone.
+    pub(crate) async fn let_workflows_end(self: &Arc<Self>) {
+        for _ in 0..MAX_WAKINGS_AFTER_END {
+            self.run_workflows().await;
+            let mut simulator = self.lock();
+            let wait = simulator.time_to_next_waking();
+            match wait.and_then(|wait| simulator.limit_jump(wait)) {
+                Some(jump) => simulator.apply(Input::Jump(jump)),
+                None => return,
+            }
+        }
+        self.abandon_workflows().await;
+    }
+
+    /// Tells the companion to drop the workflows, which it could otherwise keep for ever.
+    pub async fn abandon_workflows(&self) {
+        let _turn = self.workflows.running.wait().await;
+        let homes = std::mem::take(&mut *self.workflows.homes.lock());
+        if let (Some(companion), Some((scope, service))) = (self.companion(), homes.values().next())
+        {
+            // A companion that has failed has no workflows.
+            let _ = workflows::abandon(companion, scope, *service, self.workflows.simulator).await;
+        }
+        self.lock().apply(Input::WorkflowsAbandoned);
+    }
+
+    /// A task of its own finishes the work even if the client that waits for it hangs up.
+    async fn with_turn(self: &Arc<Self>, skipping: Skipping, may_be_awaited: bool) {
+        let driver = self.clone();
+        let work = tokio::spawn(async move {
+            let turns = &driver.workflows.running;
+            let turn = if may_be_awaited {
+                turns.wait_unless_stuck().await
+            } else {
+                Some(turns.wait().await)
+            };
+            if let Some(turn) = turn {
+                driver.run_and_skip(&turn, skipping).await;
+            }
+        });
+        let _ = work.await;
+    }
+
+    async fn run_and_skip(&self, turn: &Turn<'_>, skipping: Skipping) {
+        let started = Instant::now();
+        if self.are_workflows_due() {
+            self.run_once(turn, None).await;
+        }
+        while started.elapsed() < LONGEST_POLL
+            && let Some(lead) = self.skip_once(skipping)
+        {
+            self.run_once(turn, Some(lead)).await;
+        }
+    }
+
+    fn skip_once(&self, skipping: Skipping) -> Option<Lead> {
+        let mut simulator = self.lock();
+        let workflow = match skipping {
+            Skipping::Through(workflow) => workflow,
+            Skipping::Nothing => simulator.workflow_to_hurry()?,
+        };
+        let gained = simulator.skip_for(workflow)?;
+        self.report_jump(&simulator);
+        Some(Lead::new(workflow, gained))
+    }
+
+    async fn run_once(&self, turn: &Turn<'_>, lead: Option<Lead>) {
+        self.workflows.has_news.store(false, Ordering::Relaxed);
+        let homes = self.workflows.homes.lock().clone();
+        let endpoint = self.workflows.endpoint.lock().clone();
+        let (Some(companion), Some(endpoint), Some((scope, service))) =
+            (self.companion(), endpoint, homes.values().next())
+        else {
+            self.lock().apply(Input::WorkflowsAbandoned);
+            return;
+        };
+        let now = {
+            let mut simulator = self.lock();
+            simulator.apply(Input::WorkflowsAwake);
+            homes.keys().map(|&id| (id, simulator.now(id))).collect()
+        };
+        let order = Order {
+            simulator: self.workflows.simulator,
+            endpoint,
+            now,
+            lead,
+        };
+        let answer = turn.call(workflows::run(companion, scope, *service, &order));
+        let input = match answer.await {
+            Ok(answer) => {
+                for warning in &answer.warnings {
+                    self.problems.warn(warning);
+                }
+                for error in &answer.errors {
+                    self.problems.fail(error);
+                }
+                Input::WorkflowsAsleep(answer.report.into())
+            }
+            Err(error) => {
+                self.problems.fail(&error.into_message());
+                Input::WorkflowsAbandoned
+            }
+        };
+        self.lock().apply(input);
+    }
+}
+
+/// For which workflow time moves, beside any that the clock itself hurries.
+#[derive(Clone, Copy)]
+enum Skipping {
+    Nothing,
+    Through(WorkflowId),
+}
