@@ -9,11 +9,11 @@ from typing import Any
 PINS = dict(line.split("==") for line in (Path(__file__).parent / "requirements.txt").read_text().split())
 
 
-def path(package: str, inside: str) -> Path:
+def path(package: str, inside: str, folder: str | None = None) -> Path:
     found = metadata.distribution(package)
     if found.version != PINS[package]:
         raise SystemExit(f"{package} {found.version} is installed, but the generator needs {PINS[package]}")
-    return Path(str(found.locate_file(f"{package}/{inside}")))
+    return Path(str(found.locate_file(f"{folder or package}/{inside}")))
 
 
 def load(file: Path) -> Any:
