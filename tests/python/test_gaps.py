@@ -25,6 +25,7 @@ def run_step():
     return lambda: emr.get_waiter("step_complete").wait(ClusterId=cluster, StepId=step)
 """
 
+SERVERLESS = {"Type": "AWS::EMRServerless::Application"}
 OF_EMR = {"Type": "AWS::EMR::SecurityConfiguration", "Properties": {"Name": "a", "SecurityConfiguration": {}}}
 QUEUE = {"Type": "AWS::SQS::Queue"}
 ROLE = "arn:aws:iam::123456789012:role/machine"
@@ -66,19 +67,33 @@ def machine(task):
 
 
 @pytest.mark.parametrize("deploy", [stack_from_a_body, stack_from_a_url, change_set, nested_stack])
-def test_a_stack_is_not_simulated_if_it_has_a_resource_of_emrs(deploy):
-    with mock_aws(), EmrSim():
-        deploy(QUEUE)
+def test_a_stack_is_not_simulated_if_it_has_a_resource_of_emr_serverless(deploy):
+    for resource in (QUEUE, OF_EMR):
+        with mock_aws(), EmrSim():
+            deploy(resource)
     with pytest.raises(AssertionError, match="not-simulated: a stack"), mock_aws(), EmrSim():
-        deploy(OF_EMR)
+        deploy(SERVERLESS)
 
 
-def test_a_state_machine_is_not_simulated_if_it_has_a_task_of_emrs():
+@pytest.mark.parametrize(
+    ("document", "obstacle"),
+    [
+        ({"Transform": "OurMacro", "Resources": {"It": OF_EMR}}, "needs the transform OurMacro"),
+        ({"Resources": {"It": OF_EMR, "Other": SERVERLESS}}, "EMR Serverless and EMR on EKS are not simulated"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_stack_that_can_be_simulated_only_in_part_says_why(document, obstacle):
+    with pytest.raises(AssertionError, match=f"not-simulated: a stack.*{obstacle}"), mock_aws(), EmrSim():
+        boto3.client("cloudformation").create_stack(StackName="s", TemplateBody=json.dumps(document))
+
+
+def test_a_state_machine_is_not_simulated_if_it_has_a_task_of_emr_serverless():
     with mock_aws(), EmrSim():
         boto3.client("stepfunctions").start_execution(stateMachineArn=machine("arn:aws:states:::lambda:invoke"))
     with mock_aws():
         with EmrSim(allow="not-simulated"):
-            made_earlier = machine("arn:aws:states:::elasticmapreduce:addStep.sync")
+            made_earlier = machine("arn:aws:states:::emr-serverless:startJobRun.sync")
         with pytest.raises(AssertionError, match="not-simulated: a state machine"), EmrSim():
             boto3.client("stepfunctions").start_execution(stateMachineArn=made_earlier)
 

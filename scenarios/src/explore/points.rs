@@ -36,6 +36,8 @@ pub(super) struct SeenCall {
     pub(super) has_met_fault: bool,
     /// Whether time moves in its client's sleeps.
     pub(super) is_hooked: bool,
+    /// Whether an execution or a stack has made it for the client.
+    pub(super) is_workflows: bool,
 }
 
 impl SeenCall {
@@ -45,6 +47,13 @@ impl SeenCall {
 
     pub(super) fn is_of_emr(&self) -> bool {
         Operation::named(self.operation()).is_some()
+    }
+
+    /// Returns whether the client may be waiting for EMR with this read.
+    fn may_be_poll(&self) -> bool {
+        let service = self.operation().split(':').next();
+        let shows_workflow = matches!(service, Some("states" | "cloudformation"));
+        !self.is_write && !self.is_workflows && (self.is_of_emr() || shows_workflow)
     }
 
     pub(super) fn label(&self) -> String {
@@ -119,6 +128,7 @@ pub(super) fn calls_of(
             is_repeat,
             has_met_fault: call.fault.is_some(),
             is_hooked: run.is_hooked,
+            is_workflows: call.workflow.is_some(),
         });
         *count += 1;
         if is_write && of_emr.is_some() {
@@ -145,7 +155,9 @@ fn is_same_request(one: &StoredEntry, other: &StoredEntry) -> bool {
 /// Returns every point, in the order in which the run came to them.
 pub(super) fn points_of(runs: &[&ClientRun], calls: &[SeenCall], work: &Work) -> Vec<Point> {
     let mut points = Vec::new();
-    for call in calls.iter().filter(|call| !call.is_repeat) {
+    // How a workflow polls is AWS's affair, and nothing that its author can mend.
+    let is_point = |call: &&SeenCall| !call.is_repeat && (call.is_write || !call.is_workflows);
+    for call in calls.iter().filter(is_point) {
         let point = Point {
             step: call.step,
             label: call.label(),
@@ -200,7 +212,7 @@ fn phase_point(
     };
     let polls = calls
         .iter()
-        .filter(|call| call.step == step && call.is_of_emr() && !call.is_write);
+        .filter(|call| call.step == step && call.may_be_poll());
     let polls = Vec::from_iter(
         polls
             .filter(|call| call.position > life.made_by.position)

@@ -74,7 +74,7 @@ impl Menu<'_> {
             troubles.extend(self.at_write(call));
         }
         let mut trials = Vec::from_iter(troubles.into_iter().map(|one| vec![one]));
-        if call.is_write && call.is_of_emr() {
+        if can_lose_answer(call) && call.is_of_emr() {
             let mut stale = once(call, FaultKind::StaleRead);
             (stale.operation, stale.after) = (None, call.reads_before);
             trials.push(vec![
@@ -95,7 +95,10 @@ impl Menu<'_> {
             troubles.extend(self.slower("resize", SLOW_NODES));
             let next = self.calls.iter().find(|next| next.position > call.position);
             let poll = next.filter(|next| {
-                next.step == call.step && !next.is_write && self.is_polled_again(next)
+                next.step == call.step
+                    && !next.is_write
+                    && !next.is_workflows
+                    && self.is_polled_again(next)
             });
             troubles.extend(poll.map(|poll| Trouble::Sigterm(poll.number.clone())));
         }
@@ -184,7 +187,9 @@ impl Menu<'_> {
             Also::Kill => Trouble::Sigkill(call.number.clone()),
             Also::Overlap => Trouble::Overlap(call.number.clone()),
         };
-        self.also.iter().map(to_trouble).collect()
+        // A second run that starts at a workflow's call would wait for that workflow.
+        let also = self.also.iter().filter(|_| !call.is_workflows);
+        also.map(to_trouble).collect()
     }
 
     fn own_world(&self) -> Value {
@@ -214,9 +219,10 @@ pub(super) fn passing_at(call: &SeenCall) -> Vec<Trouble> {
         Trouble::Fault(once(call, FaultKind::Throttle)),
         Trouble::Fault(once(call, FaultKind::InternalError)),
     ];
-    if call.is_write {
+    if can_lose_answer(call) {
         troubles.push(Trouble::Fault(once(call, FaultKind::LoseResponse)));
     } else if call.is_of_emr()
+        && !call.is_write
         && call
             .since_write
             .is_some_and(|age| age < DEFAULT_STALENESS.0)
@@ -232,6 +238,11 @@ pub(super) fn passing_at(call: &SeenCall) -> Vec<Trouble> {
         troubles.push(lasting(call, FaultKind::ShortPage));
     }
     troubles
+}
+
+/// No machine or template can guard against an answer that is lost between two of AWS's services.
+fn can_lose_answer(call: &SeenCall) -> bool {
+    call.is_write && !call.is_workflows
 }
 
 pub(super) fn once(call: &SeenCall, kind: FaultKind) -> Fault {

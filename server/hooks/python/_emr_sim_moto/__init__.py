@@ -11,8 +11,8 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from types import ModuleType
 
 from _emr_sim_patches import Patches
 
@@ -24,15 +24,15 @@ __all__ = ["install", "load_policies_where_left_out"]
 
 def install(is_wanted: Callable[[], bool] = lambda: True) -> None:
     """While `is_wanted` gives false, moto answers as it does without emr-sim."""
-
-    def patch_iam(module: ModuleType) -> None:
-        policies.mend(module, is_wanted)
-        roles_and_subnets.mend_roles_and_users(module, is_wanted)
-
     after_import = Patches().after_import
-    after_import(policies.IAM_MODULE, patch_iam)
-    after_import("moto.ec2.models.subnets", lambda module: roles_and_subnets.mend_subnets(module, is_wanted))
-    after_import("moto.events.models", lambda module: event_rules.mend(module, is_wanted))
-    after_import("moto.cloudformation.utils", lambda module: template_urls.mend(module, is_wanted))
+    for module_name, mend in (
+        (policies.IAM_MODULE, policies.mend),
+        (policies.IAM_MODULE, roles_and_subnets.mend_roles_and_users),
+        ("moto.ec2.models.subnets", roles_and_subnets.mend_subnets),
+        ("moto.ec2.models.route_tables", roles_and_subnets.mend_route_tables),
+        ("moto.events.models", event_rules.mend),
+        ("moto.cloudformation.utils", template_urls.mend),
+    ):
+        after_import(module_name, functools.partial(mend, is_wanted=is_wanted))
     after_import("moto.stepfunctions.responses", dispatch.take_step_functions)
     after_import("moto.cloudformation.responses", dispatch.take_cloudformation)

@@ -1,7 +1,8 @@
 """Gives a stack's roles, users and subnets what its template says of them.
 
 moto leaves out `ManagedPolicyArns`, keeps `Policies` in a form that IAM cannot give back, and associates no subnet with
-its route table. A sound stack, as CDK makes it, would then seem to have no permissions and no way out.
+its route table. A sound stack, as CDK makes it, would then seem to have no permissions and no way out. And its VPC
+could not be deleted, since moto deletes no route table.
 """
 
 from __future__ import annotations
@@ -28,6 +29,15 @@ def mend_subnets(subnets: Any, is_wanted: Callable[[], bool]) -> None:
         return made
 
     _wrap(subnets.SubnetRouteTableAssociation, "create_from_cloudformation_json", associate)
+
+
+def mend_route_tables(route_tables: Any, is_wanted: Callable[[], bool]) -> None:
+    def delete(_kind: type, resource_name: str, _entry: Any, account_id: str, region_name: str) -> None:
+        if is_wanted():
+            sys.modules["moto.ec2.models"].ec2_backends[account_id][region_name].route_tables.pop(resource_name, None)
+
+    if "delete_from_cloudformation_json" not in vars(route_tables.RouteTable):
+        route_tables.RouteTable.delete_from_cloudformation_json = classmethod(delete)
 
 
 def mend_roles_and_users(iam: Any, is_wanted: Callable[[], bool]) -> None:

@@ -17,7 +17,7 @@ from .seams import around, module
 
 _FAILED_STEP_STATES = ("FAILED", "CANCELLED", "INTERRUPTED")
 #: The optimised tasks have an error name of their own for these codes alone.
-_NAMED_ERRORS = ("InvalidRequestException", "InternalServerException", "InternalServerError", "SdkClientException")
+_NAMED_ERRORS = ("InvalidRequestException", "InternalServerException", "SdkClientException")
 
 _callbacks = module("asl.component.state.exec.state_task.service.state_task_service_callback")
 _CallbackTask: Any = _callbacks.StateTaskServiceCallback
@@ -139,7 +139,7 @@ class _Calls:
 
 def _error_of_optimised_task(error: EmrError) -> _TaskError:
     name = error.code if error.code in _NAMED_ERRORS else "AmazonElasticMapReduceException"
-    return _TaskError(f"EMR.{name.removesuffix('Exception')}Exception", error.in_words_of_java())
+    return _TaskError(f"EMR.{name}", error.in_words_of_java())
 
 
 def _error_of_sdk_task(error: EmrError) -> _TaskError:

@@ -62,6 +62,11 @@ def _attempt(real: Any, state: Any, env: Any) -> None:
             raise
 
 
+@instead_of(module("asl.component.eval_component").EvalComponent, "_log_failure_event_exception")
+def _log_nothing(_component: Any, **_details: Any) -> None:
+    """A state that fails is no error of moto's, which would log the whole machine for it."""
+
+
 @instead_of(module(f"{_errors}.custom_error_name").CustomErrorName, "__init__")
 def _name_error(name: Any, error_name: str | None) -> None:
     """moto refuses a name such as States.TaskFailed here, and so loses every such error in a Parallel or a Map."""
@@ -79,7 +84,7 @@ def _match_error(declaration: Any, env: Any) -> None:
 
 def _read_path(path: str, data: Any) -> Any:
     """Only a path that may have several matches gives a list. moto gives one for `$.Clusters[0].Id` too."""
-    values = [match.value for match in _parse_path(path.replace("&&", "&")).find(data)]
+    values = [match.value for match in _parse_path(path).find(data)]
     without_names = re.sub(r"'[^']*'|\"[^\"]*\"", "", path)
     if re.search(r"\*|\.\.|\[[^\]]*[?:,]", without_names):
         return values

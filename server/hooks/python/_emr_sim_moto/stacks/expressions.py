@@ -8,7 +8,7 @@ import ipaddress
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,12 +104,15 @@ class Blueprint:
         if name:
             return self._guarded(name, lambda: self._call(name, argument, lookup))
         if isinstance(value, list):
-            items = (self.resolve(item, lookup) for item in value)
-            return [item for item in items if item is not None]
+            return list(self._members(enumerate(value), lookup).values())
         if isinstance(value, dict):
-            members = ((as_text(key), self.resolve(member, lookup)) for key, member in value.items())
-            return {key: member for key, member in members if member is not None}
+            return self._members(value.items(), lookup)
         return self._with_ssm_values(value) if isinstance(value, str) and "${" not in value else value
+
+    def _members(self, members: Iterable[tuple[Any, Any]], lookup: Lookup) -> Json:
+        """A null that is written out stays, since a state machine's definition may have one."""
+        resolved = ((key, member, self.resolve(member, lookup)) for key, member in members)
+        return {as_text(key): value for key, member, value in resolved if value is not None or member is None}
 
     def _guarded(self, name: str, work_out: Callable[[], Any]) -> Any:
         try:

@@ -128,7 +128,7 @@ class Response(CloudFormationResponse):
         return ActionResult({"Id": change_set.change_set_id, "StackId": stack.stack_id})
 
     def describe_change_set(self) -> Any:
-        self._name_change_set_by_id()
+        self._change_set()
         return super().describe_change_set()
 
     def delete_change_set(self) -> Any:
@@ -137,8 +137,7 @@ class Response(CloudFormationResponse):
 
     def execute_change_set(self) -> Any:
         backend = self.cloudformation_backend
-        self._name_change_set_by_id()
-        change_set = backend.describe_change_set(self._get_param("ChangeSetName"))
+        change_set = self._change_set()
         if isinstance(change_set, ChangeSet):
             self.call.is_simulated = True
             self._execute(change_set)
@@ -299,6 +298,13 @@ class Response(CloudFormationResponse):
         change_set.execution_status = "EXECUTE_COMPLETE"
         stack.change_set_id = change_set.change_set_id
         (self._create if is_new else self._update)(stack, change_set.blueprint, change_set.request | self._get_params())
+
+    def _change_set(self) -> Any:
+        """CDK waits for AWS's own error, after it has deleted a change set."""
+        name = self._get_param("ChangeSetName")
+        if not self._name_change_set_by_id():
+            raise ServiceException("ChangeSetNotFound", f"ChangeSet [{name}] does not exist")
+        return self.cloudformation_backend.describe_change_set(self._get_param("ChangeSetName"))
 
     def _change_sets(self, stack: Any, name: str | None) -> list[Any]:
         all_sets = self.cloudformation_backend.change_sets.values()

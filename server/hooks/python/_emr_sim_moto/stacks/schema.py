@@ -57,7 +57,7 @@ class Schema:
     def _scalar(self, value: Any, kind: str, place: str) -> Any:
         text = as_text(value)
         try:
-            if kind == "string" and not isinstance(value, (dict, list)):
+            if kind == "string" and isinstance(value, (str, int, float)):
                 return text
             if kind == "boolean":
                 return {"true": True, "false": False}[text.lower()]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
+from types import SimpleNamespace
 from typing import Any
 
 from moto.cloudformation.models import Event, cloudformation_backends
@@ -15,6 +16,8 @@ from .expressions import Blueprint, Place
 from .template import NESTED_STACK, Json
 
 fit.require(Event, "sendToSns")
+
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 @dataclass(eq=False)
@@ -109,6 +112,21 @@ class Stack:
         shown = shown_parameters(self.blueprint) if self.blueprint else {}
         return [{"ParameterKey": name, "ParameterValue": text} for name, text in shown.items()]
 
+    @property
+    def stack_resources(self) -> list[Any]:
+        """moto asks for this, and for the next two, in a call that has not come through a simulator."""
+        return [
+            SimpleNamespace(logical_resource_id=name, physical_resource_id=one.physical_id, cf_resource_type=one.type)
+            for name, one in list(self.resources.items())
+        ]
+
+    @property
+    def exports(self) -> list[Any]:
+        return [export for export in self.backend.exports.values() if export.exporting_stack_id == self.stack_id]
+
+    def delete(self) -> None:
+        self.status = "DELETE_COMPLETE"
+
     def _new_workflow(self, scheduler: Scheduler) -> Workflow:
         def exists() -> bool:
             return self.stack_id in self.backend.stacks
@@ -142,7 +160,9 @@ class Stack:
 
     def _add_event(self, logical_id: str, physical_id: str, kind: str, status: str, reason: str | None) -> None:
         event = Event(self.stack_id, self.name, logical_id, physical_id, kind, status, reason, None)
-        event.timestamp = self.workflow.date()
+        # CDK puts events in order by their times.
+        after_last = [last.timestamp.replace(tzinfo=timezone.utc) + _MILLISECOND for last in self.events[-1:]]
+        event.timestamp = max([self.workflow.date(), *after_last])
         event.client_request_token = self.request_token
         self.events.append(event)
         event.sendToSns(self.place.account, self.place.region, self.notification_arns)
@@ -150,8 +170,8 @@ class Stack:
     def set_outputs(self, outputs: list[Json]) -> None:
         self.outputs = outputs or None
         exports = self.backend.exports
-        for name in [name for name, export in exports.items() if export.exporting_stack_id == self.stack_id]:
-            del exports[name]
+        for export in self.exports:
+            del exports[export.name]
         for output in outputs:
             if name := output["ExportName"]:
                 exports[name] = Export(self.stack_id, name, output["OutputValue"])
