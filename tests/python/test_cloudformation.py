@@ -407,3 +407,10 @@ def test_a_change_set_says_what_would_be_replaced(emr_sim):
     assert changes("larger", TaskNodes="3") == ("CREATE_COMPLETE", {"Workers": "False"})
     replaced = {"Cluster": "True", "Workers": "Conditional", "WarmUp": "Conditional"}
     assert changes("newer", Release="emr-7.3.0") == ("CREATE_COMPLETE", replaced)
+
+
+@mock_aws
+def test_a_call_whose_answer_is_lost_may_be_sent_again_with_its_token(emr_sim):
+    emr_sim.fault("lose-response", operation="cloudformation:CreateStack", times=1)
+    assert deploy({"Cluster": cluster_resource()}, ClientRequestToken="once") == "CREATE_COMPLETE"
+    assert len(emr_sim.calls("RunJobFlow")) == 1

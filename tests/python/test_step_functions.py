@@ -334,6 +334,17 @@ def test_the_calls_are_made_as_the_machines_role(emr_sim):
 
 
 @pytest.mark.parametrize(
+    ("service", "error"), [("states", None), ("states.us-east-1", None), ("elasticmapreduce", "States.TaskFailed")]
+)
+@mock_aws
+def test_the_machines_role_must_trust_step_functions(emr_sim, service, error):
+    emr_sim.set_world({"roles": {"pipeline": {"trusts": [f"{service}.amazonaws.com"]}}})
+    execution = run(in_order(Look=task(SDK + "listClusters", {})))
+    assert execution.get("error") == error
+    assert bool(error) == ("not authorized to assume the provided role" in execution.get("cause", ""))
+
+
+@pytest.mark.parametrize(
     ("state", "words"),
     [
         (up(LAUNCH | {"Steps": []}), 'The field "Steps" is not supported by Step Functions at /States/It/Parameters'),
@@ -386,14 +397,15 @@ def test_a_task_waits_for_its_token_each_time_that_it_is_tried(emr_sim):
     sqs, states = boto3.client("sqs"), boto3.client("stepfunctions")
     queue = sqs.create_queue(QueueName="approvals")["QueueUrl"]
     message = {"QueueUrl": queue, "MessageBody.$": "$$.Task.Token"}
-    approve = task("arn:aws:states:::sqs:sendMessage.waitForTaskToken", message, Retry=[{"ErrorEquals": ["Later"]}])
+    retry = [{"ErrorEquals": ["Later"]}]
+    approve = task("arn:aws:states:::sqs:sendMessage.waitForTaskToken", message, Retry=retry, HeartbeatSeconds=3600)
     arn = start(in_order(Approve=approve, Look=task(SDK + "listClusters", {}, ResultPath="$.seen")))
 
     def next_token():
         return sqs.receive_message(QueueUrl=queue)["Messages"][0]["Body"]
 
     states.send_task_failure(taskToken=next_token(), error="Later")
-    emr_sim.advance("10s")
+    emr_sim.advance("10m")
     states.send_task_success(taskToken=next_token(), output='{"by": "ada"}')
 
     assert output_of(finish(arn)) == {"by": "ada", "seen": {"Clusters": []}}

@@ -37,7 +37,8 @@ impl Watcher for Refusals {
             self.refused = HashMap::new();
             return;
         }
-        if !is_refused_for_good(call, evidence) {
+        // A machine cannot retry a throttle without this, since both errors have one name there.
+        if call.call.workflow.is_some() || !is_refused_for_good(call, evidence) {
             return;
         }
         let key = call.key();

@@ -39,10 +39,10 @@ pub(super) fn plan(sweep: &Sweep, seed: u64) -> Plan {
         let is_hit = |trouble: &Trouble| matches!(trouble, Trouble::Fault(fault) if fault.operation.as_deref() == Some(call.operation()));
         if !troubles.iter().any(is_hit) {
             let mut choices = passing_at(call);
-            choices.extend(
-                [FaultKind::Unavailable, FaultKind::DropConnection]
-                    .map(|kind| Trouble::Fault(once(call, kind))),
-            );
+            choices.push(Trouble::Fault(once(call, FaultKind::Unavailable)));
+            if !call.is_workflows {
+                choices.push(Trouble::Fault(once(call, FaultKind::DropConnection)));
+            }
             troubles.extend(choices.choose(random).cloned());
         }
     }

@@ -13,6 +13,7 @@ pub(crate) static NO_TAGS: TagMap = TagMap::new();
 pub(crate) mod service_names {
     pub(crate) const EMR: &str = "elasticmapreduce.amazonaws.com";
     pub(crate) const EC2: &str = "ec2.amazonaws.com";
+    pub(crate) const STEP_FUNCTIONS: &str = "states.amazonaws.com";
     pub(crate) const AUTO_SCALING: &str = "application-autoscaling.amazonaws.com";
 }
 

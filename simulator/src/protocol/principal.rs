@@ -92,6 +92,12 @@ impl Principal {
         }
     }
 
+    /// Returns whether this is a role that a service has assumed, which names the session after
+    /// itself.
+    pub(crate) fn is_assumed_by(&self, service: &str) -> bool {
+        matches!(&self.identity, Identity::Role { session, .. } if **session == *service)
+    }
+
     pub(crate) fn actor<'a>(&'a self, surroundings: Surroundings<'a>) -> Actor<'a> {
         match &self.identity {
             Identity::Administrator => Actor::Administrator,

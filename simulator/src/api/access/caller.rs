@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::needs::{self, Need, PassedRole, Target};
 use crate::{
     cluster::{Cluster, tags::Tags},
-    iam::{Access, Judge, KeyValue, NO_TAGS, Resource, TagMap, service_names},
+    iam::{Access, Actor, Judge, KeyValue, NO_TAGS, Resource, TagMap, service_names},
     protocol::Principal,
     region::Region,
     rules::{self, Refusal},
@@ -44,8 +44,13 @@ impl<'a> Caller<'a> {
 
     pub(crate) fn authorize(&self, operation: Operation, request: &Value) -> Result<(), Refusal> {
         let world = self.surroundings.world;
-        if self.judge.allows_everything() || world.is_disabled(rules::ACCESS_DENIED.rule()) {
+        let is_machine = self.principal.is_assumed_by(service_names::STEP_FUNCTIONS);
+        let needs_no_check = self.judge.allows_everything() && !is_machine;
+        if needs_no_check || world.is_disabled(rules::ACCESS_DENIED.rule()) {
             return Ok(());
+        }
+        if is_machine {
+            self.check_trusts_step_functions()?;
         }
         let request_tags = tags_in(request);
         for need in needs::of_request(operation, request) {
@@ -65,6 +70,27 @@ impl<'a> Caller<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Step Functions may be trusted under its own name, or under that of its region's endpoint.
+    fn check_trusts_step_functions(&self) -> Result<(), Refusal> {
+        let check = |service: &str| {
+            let judge = Judge {
+                actor: Actor::Service(service),
+                ..self.judge
+            };
+            judge.check_may_assume(self.judge.actor, Resource::Unknown, None)
+        };
+        let region = &self.region.scope.region;
+        let trusted = check(&format!("states.{region}.amazonaws.com"));
+        trusted
+            .or_else(|_| check(service_names::STEP_FUNCTIONS))
+            .map_err(|why| {
+                let role = Resource::Exact(self.principal.arn(region));
+                let access = Access::new("sts:AssumeRole", role);
+                let reason = "because no role trust policy allows the sts:AssumeRole action";
+                refusal(service_names::STEP_FUNCTIONS, &access, reason).because(why)
+            })
     }
 
     /// Returns the refusal of an `access-denied` fault, which may name another caller.

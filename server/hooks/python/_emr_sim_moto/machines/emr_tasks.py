@@ -12,7 +12,7 @@ from .. import fit
 from ..emr import ENDED_STATES, Emr, EmrError, Json, token_of_role
 from . import emr_api, timing
 from .language import failure
-from .other_tasks import SESSION_NAME
+from .other_tasks import SERVICE
 from .seams import around, module
 
 _FAILED_STEP_STATES = ("FAILED", "CANCELLED", "INTERRUPTED")
@@ -183,6 +183,9 @@ class _EmrTask(_CallbackTask):
         env.stack.append(calls.wait(self._resource.action, env.stack.pop(), env))
 
     def _from_error(self, env: Any, ex: Exception) -> Any:
+        if isinstance(ex, EmrError) and ex.message.startswith(f"User: {SERVICE} "):
+            cause = f"The principal {SERVICE} is not authorized to assume the provided role."
+            ex = _TaskError("States.TaskFailed", cause)
         if isinstance(ex, EmrError):
             ex = _error_of_sdk_task(ex) if self._resource.is_sdk else _error_of_optimised_task(ex)
         if isinstance(ex, _TaskError):
@@ -191,7 +194,9 @@ class _EmrTask(_CallbackTask):
         return super()._from_error(env=env, ex=ex)
 
     def _emr(self, credentials: Any) -> Emr:
-        return Emr(timing.workflow(), token_of_role(credentials.role_arn, SESSION_NAME))
+        # A role that the task names is assumed by the machine's, and not by the service.
+        session = "task" if self.credentials else SERVICE
+        return Emr(timing.workflow(), token_of_role(credentials.role_arn, session))
 
     def _request(self, parameters: Any) -> Json:
         shape = self._resource.input_shape()

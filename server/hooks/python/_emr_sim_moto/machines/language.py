@@ -19,6 +19,7 @@ _failures = module(f"{_errors}.failure_event")
 _error_name = module(f"{_errors}.error_name").ErrorName
 _paths = module("asl.utils.json_path")
 _expressions = module("asl.component.common.string.string_expression")
+_ExecutionState = module("asl.component.state.exec.execute_state").ExecutionState
 _event_types = module("api").HistoryEventType
 _parse_path = lru_cache(maxsize=1024)(_paths.parse)
 fit.require(_paths, "NoSuchJsonPathError")
@@ -52,7 +53,16 @@ def _enter_state(real: Any, state: Any, env: Any) -> None:
     real(state, env)
 
 
-@around(module("asl.component.state.exec.execute_state").ExecutionState, "_evaluate_with_timeout")
+@around(_ExecutionState, "from_state_props")
+def _read_state(real: Any, state: Any, state_props: Any) -> None:
+    """moto gives a task a time limit of a minute, if it has a heartbeat and no limit of its own."""
+    no_limit = state.timeout
+    real(state, state_props)
+    if state.timeout.is_default_value():
+        state.timeout = no_limit
+
+
+@around(_ExecutionState, "_evaluate_with_timeout")
 def _attempt(real: Any, state: Any, env: Any) -> None:
     """What a task raises once it has been stopped would turn ABORTED or TIMED_OUT into FAILED."""
     try:

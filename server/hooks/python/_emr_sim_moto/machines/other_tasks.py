@@ -11,14 +11,14 @@ from typing import Any
 import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError
-from botocore.model import OperationNotFoundError
 
 from .. import fit
 from ..emr import token_of_role
 from . import timing
 from .seams import around, everywhere_instead_of, instead_of, module
 
-SESSION_NAME = "StepFunctions"
+#: The simulator checks that a role whose session has this name trusts that service.
+SERVICE = "states.amazonaws.com"
 _LONGEST_PAUSE = 60
 
 _services = "asl.component.state.exec.state_task.service"
@@ -53,7 +53,7 @@ def _client(endpoint: str, service: str, region: str, account: str, role: str) -
             endpoint_url=endpoint,
             aws_access_key_id=account,
             aws_secret_access_key="fake",
-            aws_session_token=token_of_role(role, SESSION_NAME),
+            aws_session_token=token_of_role(role, SERVICE),
             config=config,
         )
     client.meta.events.register("before-send", _mark_as_workflows)
@@ -73,7 +73,7 @@ def _operation(service: str, method: str) -> Any:
     try:
         with _session_lock:
             model = _session.get_service_model(service)
-    except (BotoCoreError, OperationNotFoundError):
+    except BotoCoreError:
         return None
     names = {name.lower(): name for name in model.operation_names}
     name = names.get(method.replace("_", ""))

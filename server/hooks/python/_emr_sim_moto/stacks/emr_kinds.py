@@ -232,8 +232,16 @@ class _NodeSetKind(_EmrKind):
         self._node_set(resource).wait_until_running()
 
     def delete(self, resource: Resource) -> None:
-        if self._state_of(resource.properties[self.cluster_member]) in _UP_STATES:
-            self._node_set(resource).empty(resource.properties)
+        def is_up() -> bool:
+            return self._state_of(resource.properties[self.cluster_member]) in _UP_STATES
+
+        try:
+            if is_up():
+                self._node_set(resource).empty(resource.properties)
+        except ResourceError:
+            # The cluster may have ended in between.
+            if is_up():
+                raise
 
 
 class InstanceGroupConfig(_NodeSetKind):

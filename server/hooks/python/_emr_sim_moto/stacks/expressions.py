@@ -78,7 +78,7 @@ class Blueprint:
         resource = self.resources[name]
         declared = resource.get("DependsOn", [])
         names = set(map(str, declared if isinstance(declared, list) else [declared]))
-        left_out = self.document["Resources"].keys() - self.resources.keys()
+        left_out = set(self.document["Resources"]) - set(self.resources)
         return (names - left_out) | {other for other, _ in self.references(resource.get("Properties"))}
 
     def references(self, value: Any) -> Iterator[tuple[str, str | None]]:
@@ -153,23 +153,26 @@ class Blueprint:
 
     def _branch(self, argument: Any) -> Any:
         condition, if_true, if_false = argument
-        return if_true if self._holds({"Condition": condition}) else if_false
+        return if_true if self._is_met(condition) else if_false
 
     def _wanted(self, section: str) -> Json:
-        def is_wanted(entry: Json) -> Any:
-            return "Condition" not in entry or self._holds({"Condition": entry["Condition"]})
+        def wanted() -> Json:
+            entries = self.document[section].items()
+            return {str(name): one for name, one in entries if "Condition" not in one or self._is_met(one["Condition"])}
 
-        entries = self.document[section].items()
-        return {str(name): one for name, one in entries if self._guarded("Condition", lambda one=one: is_wanted(one))}  # type: ignore[misc]
+        return dict(self._guarded("Condition", wanted))
+
+    def _is_met(self, name: str) -> bool:
+        if name not in self.document["Conditions"]:
+            raise TemplateError(f"Template format error: Unresolved dependencies [{name}].")
+        return self._holds(self.document["Conditions"][name])
 
     def _holds(self, condition: Any) -> bool:
         if not isinstance(condition, dict):
             return as_text(condition) == "true"
         [(name, argument)] = condition.items()
         if name == "Condition":
-            if argument not in self.document["Conditions"]:
-                raise TemplateError(f"Template format error: Unresolved dependencies [{argument}].")
-            return self._holds(self.document["Conditions"][argument])
+            return self._is_met(argument)
         if name == "Fn::Equals":
             first, second = (self.resolve(side, _no_resources) for side in argument)
             return as_text(first) == as_text(second)

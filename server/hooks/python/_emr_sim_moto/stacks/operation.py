@@ -110,6 +110,7 @@ class Operation:
             stack.set_status("CREATE_FAILED", self._why("create"))
         elif deletes_on_failure:
             stack.set_status("DELETE_IN_PROGRESS", self._why("create") + "Delete requested by user.")
+            stack.workflow.fail("failed, and was deleted")
             self._delete([])
         else:
             stack.set_status("ROLLBACK_IN_PROGRESS", self._why("create") + "Rollback requested by user.")

@@ -65,6 +65,8 @@ class Response(CloudFormationResponse):
 
     @_unless_plain
     def create_stack(self) -> Any:
+        if stack := self._stack_of_repeated_call():
+            return ActionResult({"StackId": stack.stack_id})
         name = self._get_param("StackName")
         blueprint = self._blueprint(nested.new_place(self.current_account, self.region, name), None)
         if self.find_stack():
@@ -76,6 +78,8 @@ class Response(CloudFormationResponse):
 
     @_unless_plain
     def update_stack(self) -> Any:
+        if stack := self._stack_of_repeated_call():
+            return ActionResult({"StackId": stack.stack_id})
         stack, blueprint = self._stack_and_new_blueprint()
         if changes_nothing(stack, blueprint, changes(stack, blueprint, self._operation(stack))):
             raise ValidationError(message="No updates are to be performed.")
@@ -140,7 +144,8 @@ class Response(CloudFormationResponse):
         change_set = self._change_set()
         if isinstance(change_set, ChangeSet):
             self.call.is_simulated = True
-            self._execute(change_set)
+            if not self._stack_of_repeated_call():
+                self._execute(change_set)
             return EmptyResult()
         plain.let_import(change_set.stack, backend)
         answer = super().execute_change_set()
@@ -189,6 +194,11 @@ class Response(CloudFormationResponse):
         if not isinstance(stack, Stack):
             raise _LeftToMoto
         return stack
+
+    def _stack_of_repeated_call(self) -> Stack | None:
+        """Returns the call's stack, if its last operation was started with the same token."""
+        stack, token = self.find_stack(), self._get_param("ClientRequestToken")
+        return stack if isinstance(stack, Stack) and token and token == stack.request_token else None
 
     def _resources(self) -> list[Json]:
         stack = self._simulated_stack()
