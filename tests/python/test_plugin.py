@@ -38,6 +38,7 @@ def test_the_fixture_works_beside_moto_4_whose_mocks_each_have_one_service(tmp_p
     (tmp_path / "test_old_moto.py").write_text("""
 import boto3, moto, pytest
 from botocore.exceptions import ClientError
+from emr_sim import EmrSim
 
 def launch():
     nodes = {"MasterInstanceType": "m5.xlarge", "InstanceCount": 1, "Ec2SubnetId": "subnet-00000001"}
@@ -58,10 +59,18 @@ def test_with_mocks(emr_sim):
     assert boto3.client("s3").list_objects_v2(Bucket="data")["KeyCount"] == 4
     with pytest.raises(ClientError, match="no active mock"):
         boto3.client("ec2").describe_vpcs()
+
+@moto.mock_stepfunctions
+def test_a_machine_is_not_simulated():
+    task = '{"Resource": "arn:aws:states:::elasticmapreduce:addStep"}'
+    versions = "not-simulated.*This is moto 4.2.14, and emr-sim was tested with moto 5.2.7"
+    with pytest.raises(AssertionError, match=versions), EmrSim():
+        role = "arn:aws:iam::123456789012:role/machine"
+        boto3.client("stepfunctions").create_state_machine(name="m", definition=task, roleArn=role)
 """)
     command = [sys.executable, "-m", "pytest", "-q"]
     status, output = offline(*command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": OLD_MOTO})
-    assert status == 0 and "2 passed" in output and "SimulatorWarning" not in output, output
+    assert status == 0 and "3 passed" in output and "SimulatorWarning" not in output, output
 
 
 def test_moto_is_left_for_the_test_to_import():

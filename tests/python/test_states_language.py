@@ -140,6 +140,11 @@ def test_an_sdk_task_of_another_service_has_members_that_start_with_capitals():
     machine = in_order(
         Look=LOOK,
         Put=task("arn:aws:states:::aws-sdk:s3:putObject", {"Bucket": "data", "Key": "a", "Body": "b"}),
+        Miss=task(
+            "arn:aws:states:::aws-sdk:s3:getObject",
+            {"Bucket": "data", "Key": "missing"},
+            Catch=[{"ErrorEquals": ["S3.NoSuchKeyException"], "Next": "Machines"}],
+        ),
         Machines=task("arn:aws:states:::aws-sdk:sfn:listStateMachines", {"MaxResults": 1}),
     )
 

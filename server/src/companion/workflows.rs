@@ -10,7 +10,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use axum::http::{HeaderMap, HeaderValue, Request};
+use axum::{
+    body::Bytes,
+    http::{HeaderMap, HeaderValue, Request, Response},
+};
 use emr_sim_simulator::{AccountId, Scope, Time, WorkflowId, WorkflowReport};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -69,20 +72,37 @@ pub(crate) fn remove_own_headers(headers: &mut HeaderMap) {
 }
 
 /// What the package has made of a client's call.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Note {
     /// Whether the call was about a machine or a stack that calls the simulator.
     pub(crate) is_simulated: bool,
     /// Why it could not be, if it should have been.
     pub(crate) obstacle: Option<String>,
     /// The workflows whose state the answer shows.
-    pub(crate) shown: Vec<WorkflowId>,
+    shown: Vec<WorkflowId>,
 }
 
 impl Note {
     /// Takes the note out of an answer's headers. Only a moto with the package adds one.
     pub(crate) fn take(headers: &mut HeaderMap) -> Option<Self> {
         serde_json::from_slice(headers.remove(NOTE_HEADER)?.as_bytes()).ok()
+    }
+}
+
+/// The companion's answer to a client's call, and the package's note on it.
+#[derive(Clone)]
+pub(crate) struct NotedAnswer {
+    pub(crate) response: Response<Bytes>,
+    pub(crate) note: Option<Note>,
+}
+
+impl NotedAnswer {
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.note.as_ref().is_some_and(|note| note.is_simulated)
+    }
+
+    pub(crate) fn shown(&self) -> &[WorkflowId] {
+        self.note.as_ref().map_or(&[], |note| &note.shown)
     }
 }
 

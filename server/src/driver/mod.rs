@@ -6,6 +6,7 @@
 mod callers;
 mod delivery;
 mod gate;
+mod known_answers;
 mod lookups;
 mod problems;
 mod steps;
@@ -62,7 +63,7 @@ pub struct Driver {
     /// Events have turns of their own, so that their handlers can get logs and have steps run.
     sending: Turns,
     unsent_events: Mutex<Vec<(Scope, Vec<BusEvent>)>>,
-    workflows: WorkflowLink,
+    pub(crate) workflows: WorkflowLink,
     key_owners: KeyOwners,
     taken_on_trust: Mutex<BTreeSet<String>>,
     pub(crate) gate: Gate,

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 
 use super::{
     Driver,
+    known_answers::KnownAnswers,
     turns::{Turn, Turns},
 };
 use crate::companion::workflows::{self, Lead, Order, WorkflowService};
@@ -30,9 +31,10 @@ const LONGEST_POLL: Duration = Duration::from_secs(10);
 const MAX_WAKINGS_AFTER_END: usize = 5000;
 
 /// What it takes to reach the companion's workflows.
-pub(super) struct WorkflowLink {
-    /// Simulators that share a companion each have their own workflows there.
-    simulator: u64,
+pub(crate) struct WorkflowLink {
+    /// The number by which the companion tells this simulator's workflows from another's.
+    pub(crate) simulator: u64,
+    pub(crate) answers: KnownAnswers,
     /// The URL at which workflows call the simulator, while a session serves it.
     endpoint: Mutex<Option<String>>,
     /// For each account that has had a workflow, a place where the companion takes orders.
@@ -46,6 +48,7 @@ impl Default for WorkflowLink {
     fn default() -> Self {
         Self {
             simulator: RandomState::new().hash_one(()),
+            answers: KnownAnswers::default(),
             endpoint: Mutex::default(),
             homes: Mutex::default(),
             has_news: AtomicBool::new(false),
@@ -55,11 +58,6 @@ impl Default for WorkflowLink {
 }
 
 impl Driver {
-    /// Returns the number by which the companion knows this simulator.
-    pub(crate) fn id_for_workflows(&self) -> u64 {
-        self.workflows.simulator
-    }
-
     pub(crate) fn serve_workflows_at(&self, endpoint: Option<String>) {
         *self.workflows.endpoint.lock() = endpoint;
     }
@@ -140,7 +138,12 @@ impl Driver {
             // A companion that has failed has no workflows.
             let _ = workflows::abandon(companion, scope, *service, self.workflows.simulator).await;
         }
-        self.lock().apply(Input::WorkflowsAbandoned);
+        self.after_workflows_change(Input::WorkflowsAbandoned);
+    }
+
+    fn after_workflows_change(&self, input: Input) {
+        self.workflows.answers.forget();
+        self.lock().apply(input);
     }
 
     /// A task of its own finishes the work even if the client that waits for it hangs up.
@@ -190,7 +193,7 @@ impl Driver {
         let (Some(companion), Some(endpoint), Some((scope, service))) =
             (self.companion(), endpoint, homes.values().next())
         else {
-            self.lock().apply(Input::WorkflowsAbandoned);
+            self.after_workflows_change(Input::WorkflowsAbandoned);
             return;
         };
         let now = {
@@ -220,7 +223,7 @@ impl Driver {
                 Input::WorkflowsAbandoned
             }
         };
-        self.lock().apply(input);
+        self.after_workflows_change(input);
     }
 }
 

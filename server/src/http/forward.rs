@@ -150,7 +150,7 @@ pub(super) async fn forward(
                         caller: &caller,
                         arrival: is_clients.then_some(arrival),
                     };
-                    call.pass_on(&head, &content).await?
+                    call.pass_on(&head).await?
                 }
                 None => {
                     let request = HttpRequest::from_parts(head, body);

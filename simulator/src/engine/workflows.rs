@@ -127,6 +127,11 @@ impl<R: JournalReader> Simulator<R> {
         Some(workflow.wakes_at?.since(self.now(workflow.account)))
     }
 
+    /// Returns whether a workflow had yet to end at the companion's last report.
+    pub fn is_workflow_running(&self, id: WorkflowId) -> bool {
+        self.workflows.running.contains_key(&id)
+    }
+
     /// Returns a workflow that must go on before the next request, if the clock demands that.
     pub fn workflow_to_hurry(&self) -> Option<WorkflowId> {
         let working = self.workflows.running.values().find(|one| one.is_working)?;
@@ -137,7 +142,7 @@ impl<R: JournalReader> Simulator<R> {
     /// Takes a client's read of a running workflow, and returns whether that is a poll, which moves
     /// time. `request` is a digest that tells the read from others.
     pub fn is_poll_of(&mut self, id: WorkflowId, request: u64, arrival: Arrival) -> bool {
-        if !self.workflows.running.contains_key(&id) {
+        if !self.is_workflow_running(id) {
             return false;
         }
         let polls = self.workflows.polls.entry(id).or_default();

@@ -61,7 +61,9 @@ def _take(motos_class: Any, module_name: str) -> None:
 
     def dispatch(motos_response: Any, request: Any, *arguments: Any, **options: Any) -> Any:
         if order := request.headers.get(_ORDER_HEADER):
-            return 200, {"content-type": "application/json"}, json.dumps(_obey(order, json.loads(request.data)))
+            # Under `@mock_aws`, an older moto is given botocore's own request.
+            details = json.loads(request.body if hasattr(request, "body") else request.data)
+            return 200, {"content-type": "application/json"}, json.dumps(_obey(order, details))
         if not (context := request.headers.get(_CONTEXT_HEADER)):
             return real_dispatch(motos_response, request, *arguments, **options)
         call = Call(json.loads(context), request.headers)

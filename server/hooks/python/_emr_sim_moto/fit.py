@@ -1,12 +1,13 @@
 """Finds out whether this moto has the private names that `machines` and `stacks` rely on.
 
 moto has no way to be extended. So a module of those names all that it needs as it is imported, and `load` turns a name
-that is missing into an obstacle.
+that is missing into an obstacle. An older moto is one too: some have every name, and behave in other ways.
 """
 
 from __future__ import annotations
 
 import importlib
+import re
 import sys
 import threading
 from typing import Any
@@ -23,12 +24,14 @@ class Obstacle(Exception):
 
 def load(name: str) -> Any:
     """Imports a module of this package."""
+    if _numbers_of(_found_version()) < _numbers_of(TESTED_MOTO):
+        raise Obstacle(_with_versions("this moto is too old"))
     with _loading:
         if name not in _obstacles:
             try:
                 return importlib.import_module(f"{__package__}.{name}")
             except (ImportError, AttributeError) as error:
-                _obstacles[name] = _explain(error)
+                _obstacles[name] = _with_versions(_explain(error))
     raise Obstacle(_obstacles[name])
 
 
@@ -42,13 +45,24 @@ def replace(owner: Any, name: str, value: Any) -> None:
     setattr(owner, name, value)
 
 
+def _found_version() -> str:
+    return str(sys.modules["moto"].__version__)
+
+
+def _numbers_of(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
 def _explain(error: Exception) -> str:
-    found = getattr(sys.modules.get("moto"), "__version__", "of an unknown version")
-    versions = f"This is moto {found}, and emr-sim was tested with moto {TESTED_MOTO}"
-    advice = "The extra `moto` of emr-sim's wheel installs what is needed"
     package = str(getattr(error, "name", None)).partition(".")[0]
     if isinstance(error, ModuleNotFoundError) and package != "moto":
-        return f"the Python module `{package}` is missing. {versions}. {advice}"
+        return f"the Python module `{package}` is missing"
     # The rest of an ImportError is a path.
-    detail = str(error).partition(" (")[0]
-    return f"emr-sim does not fit this moto ({detail}). {versions}. {advice}"
+    return f"emr-sim does not fit this moto ({str(error).partition(' (')[0]})"
+
+
+def _with_versions(problem: str) -> str:
+    return (
+        f"{problem}. This is moto {_found_version()}, and emr-sim was tested with moto {TESTED_MOTO}. "
+        "The extra `moto` of emr-sim's wheel installs what is needed"
+    )

@@ -15,7 +15,7 @@ from botocore.exceptions import BotoCoreError
 from .. import fit
 from ..emr import token_of_role
 from . import timing
-from .seams import around, everywhere_instead_of, instead_of, module
+from .seams import around, everywhere_instead_of, in_workflows, instead_of, module
 
 #: The simulator checks that a role whose session has this name trusts that service.
 SERVICE = "states.amazonaws.com"
@@ -103,6 +103,17 @@ def _name_as_task_does(
         task._from_boto_response(response, operation.output_shape)
         # A date must become text.
         response.update(json.loads(_to_json(response)))
+
+
+def _name_in_errors(service: str) -> str:
+    """Returns how the SDK for Java spells a service, as in `S3.NoSuchKeyException`. moto leaves it in lower case."""
+    return {"dynamodb": "DynamoDb", "secretsmanager": "SecretsManager"}.get(service, service.capitalize())
+
+
+_sdk_task = module(f"{_services}.state_task_service_aws_sdk").StateTaskServiceAwsSdk
+_sdk_task._normalise_service_error_name = staticmethod(
+    in_workflows(_sdk_task._normalise_service_error_name, _name_in_errors)
+)
 
 
 def _growing_pauses() -> Iterator[float]:

@@ -209,6 +209,7 @@ class Response(CloudFormationResponse):
         for stack in stacks:
             if isinstance(stack, Stack):
                 self.call.show(stack.workflow)
+        self.call.is_simulated = all(isinstance(stack, Stack) for stack in stacks)
 
     def _operation(self, stack: Stack) -> Operation:
         stack.follow(self.call.scheduler(self.current_account))
