@@ -414,3 +414,37 @@ def test_a_call_whose_answer_is_lost_may_be_sent_again_with_its_token(emr_sim):
     emr_sim.fault("lose-response", operation="cloudformation:CreateStack", times=1)
     assert deploy({"Cluster": cluster_resource()}, ClientRequestToken="once") == "CREATE_COMPLETE"
     assert len(emr_sim.calls("RunJobFlow")) == 1
+
+
+@mock_aws
+def test_a_clusters_own_task_groups_and_their_policies_change_in_place(emr_sim):
+    alarm = {
+        "ComparisonOperator": "LESS_THAN",
+        "MetricName": "YARNMemoryAvailablePercentage",
+        "Period": "300",
+        "Threshold": "1",
+    }
+    rule = {
+        "Name": "out",
+        "Action": {"SimpleScalingPolicyConfiguration": {"ScalingAdjustment": 1}},
+        "Trigger": {"CloudWatchAlarmDefinition": alarm},
+    }
+    policy = {"AutoScalingPolicy": {"Constraints": {"MinCapacity": 1, "MaxCapacity": 9}, "Rules": [rule]}}
+
+    def sizes_and_policies_after(first, second):
+        group = {"InstanceType": "m5.xlarge", "InstanceCount": 1}
+        instances = {
+            "MasterInstanceGroup": group,
+            "CoreInstanceGroup": group,
+            "TaskInstanceGroups": [group | first, group | second],
+        }
+        assert deploy({"Cluster": cluster_resource(Instances=instances, AutoScalingRole="scaler")}).endswith(
+            "E_COMPLETE"
+        )
+        groups = boto3.client("emr").list_instance_groups(ClusterId=live_cluster()["Id"])["InstanceGroups"]
+        tasks = [one for one in groups if one["InstanceGroupType"] == "TASK"]
+        return sorted((one["RunningInstanceCount"], "AutoScalingPolicy" in one) for one in tasks)
+
+    assert sizes_and_policies_after(policy, {"InstanceCount": 2}) == [(1, True), (2, False)]
+    assert sizes_and_policies_after({}, {"InstanceCount": 4, **policy}) == [(1, False), (4, True)]
+    assert len(emr_sim.calls("RunJobFlow")) == 1

@@ -73,6 +73,12 @@ def test_a_jsonata_expression_with_no_value_fails_its_state(expression):
     assert execution["error"] == "States.QueryEvaluationError" and expression in execution["cause"]
 
 
+def test_a_literal_reaches_emr_as_it_was_written():
+    words = ["bash", "-c", 'echo "a\\b"\n\t$HOME {x} é 😀', "$.not.a.path", "{% not JSONata %}", "Next", ""]
+    output = output_of(run(in_order(Up=up(), Work=work(step("load", *words)) | {"Resource": EMR + "addStep"})))
+    assert steps_of(output["up"]["ClusterId"])[0]["Config"]["Args"] == words
+
+
 def test_an_output_that_is_text_is_json():
     assert output_of(run(in_order(Look=LOOK, Say={"Type": "Pass", "Result": "done"}))) == "done"
 

@@ -1,9 +1,13 @@
 """A template with work for EMR is read as CloudFormation reads it, and its other resources are made in moto."""
 
+import copy
 import json
+import os
+import random
 
 import boto3
 import pytest
+from botocore.config import Config
 from botocore.exceptions import ClientError
 from machines import down, finish, in_order, output_of, up
 from moto import mock_aws
@@ -184,3 +188,44 @@ def test_a_network_of_motos_own_can_be_deleted():
     vpc = {"VpcId": {"Ref": "Vpc"}}
     deploy({"Vpc": resource("EC2::VPC", CidrBlock="10.0.0.0/16"), "Table": resource("EC2::RouteTable", **vpc)})
     assert delete() == "DELETE_COMPLETE"
+
+
+def places_in(value):
+    """Finds each container in a document, with each of its keys."""
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places_in(value[key])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_template_with_any_mistake_is_refused_or_comes_to_rest(emr_sim):
+    """A stack that breaks down fails the test by itself."""
+    chance, stacks = random.Random(1), boto3.client("cloudformation", config=Config(retries={"total_max_attempts": 1}))
+    emr_sim.set_world({"timings": {"launch": "20s"}})
+    wrong_values = [None, 7, "text", [], [[]], {}, {"Ref": []}, {"Fn::GetAtt": "It"}, {"Fn::Sub": [1]}, {"Fn::Join": 1}]
+    whole = {
+        "Parameters": {"Size": {"Type": "Number", "Default": 1, "MinValue": 1, "AllowedValues": [1]}},
+        "Conditions": {"Always": {"Fn::Not": [{"Fn::Equals": ["a", {"Ref": "Size"}]}]}},
+        "Resources": {
+            "Queue": resource("SQS::Queue", DelaySeconds={"Ref": "Size"}) | {"Condition": "Always"},
+            "It": cluster_resource(Tags=[{"Key": "a", "Value": {"Fn::Sub": "${Queue.Arn}"}}])
+            | {"DependsOn": ["Queue"]},
+        },
+        "Outputs": {"Id": {"Value": {"Ref": "It"}, "Export": {"Name": {"Ref": "AWS::StackName"}}}},
+    }
+    for number in range(int(os.environ.get("PROPTEST_CASES", "60"))):
+        document = copy.deepcopy(whole)
+        container, key = chance.choice(list(places_in(document)))
+        container[key] = chance.choice(wrong_values)
+        if "AWS::EMR::" not in json.dumps(document):
+            continue
+        try:
+            stacks.create_stack(StackName=f"stack{number}", TemplateBody=json.dumps(document))
+        except ClientError as refusal:
+            assert refusal.response["Error"]["Code"] == "ValidationError", document
+    emr_sim.advance("5m")
+    assert {one["StackStatus"] for one in stacks.list_stacks()["StackSummaries"]} == {
+        "CREATE_COMPLETE",
+        "ROLLBACK_COMPLETE",
+    }

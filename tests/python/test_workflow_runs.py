@@ -11,7 +11,7 @@ from pathlib import Path
 
 import boto3
 import pytest
-from machines import clusters, down, in_order, start, step, up, work
+from machines import clusters, down, finish, in_order, start, step, up, work
 from moto import mock_aws
 from offline import offline
 from stacks import BARE_TEMPLATE, STACK
@@ -70,6 +70,14 @@ def test_a_failure_that_the_client_never_reads_is_a_finding(emr_sim):
 
 
 @mock_aws
+def test_a_task_calls_as_the_role_that_it_names_and_in_that_roles_account(emr_sim):
+    role = {"RoleArn": "arn:aws:iam::111122223333:role/launcher"}
+    assert finish(start(in_order(Up=up(Credentials=role))))["status"] == "SUCCEEDED"
+    [launch] = emr_sim.calls("RunJobFlow")
+    assert launch["account"] == "111122223333" and "assumed-role/launcher/" in launch["caller"]
+
+
+@mock_aws
 def test_an_execution_waits_for_a_step_that_really_runs(emr_sim):
     emr_sim.on_step(lambda step: 3)
     arn = start(THREE_HOURS)
@@ -120,10 +128,23 @@ for name, limit in [("patient", 9000), ("hasty", 3600)]:
     assert "unseen-failure: execution hasty:once ended TIMED_OUT" in printed
 
 
-def test_explore_finds_the_cluster_that_a_failed_step_leaves(tmp_path):
-    program = 'output_of(run(in_order(Up=up(), Work=work(step("load", "true")), Down=down())))'
-    status, printed = run_program(tmp_path, program, "--fail-fast", "--seeds=0", command="explore")
-    assert status == 1 and "left-running" in printed, printed
+def test_explore_finds_that_a_machine_polls_for_ever_once_its_step_is_cancelled(tmp_path):
+    program = """
+ids = {"ClusterId.$": "$.up.ClusterId", "StepId.$": "$.work.StepId"}
+machine = in_order(
+    Up=up(),
+    Work=work(step("load", "sleep", "600")) | {"Resource": EMR + "addStep"},
+    Rest={"Type": "Wait", "Seconds": 300},
+    Look=task(SDK + "describeStep", ids, ResultPath="$.seen"),
+    Check={},
+    Down=down(),
+)
+endings = [{"Variable": "$.seen.Step.Status.State", "StringEquals": "COMPLETED", "Next": "Down"}]
+machine["States"]["Check"] = {"Type": "Choice", "Choices": endings, "Default": "Rest"}
+output_of(run(machine, hours=1000))
+"""
+    status, printed = run_program(tmp_path, program, "--fail-fast", command="explore")
+    assert status == 1 and "hangs: the client was still polling" in printed, printed
 
 
 def test_with_a_moto_that_does_not_fit_the_rest_works_and_the_work_is_not_simulated(tmp_path):

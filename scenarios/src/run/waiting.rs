@@ -56,11 +56,16 @@ impl WaitWatch {
         let now = simulator.time().now();
         let pause = now.since(self.last_call);
         self.last_call = now;
-        if self.has_anything_happened(simulator) {
+        let news = self.read_news(simulator);
+        if news.iter().any(has_anything_happened) {
             self.wait = Wait::default();
-        } else if simulator.activity() != Activity::Working {
+        } else if simulator.activity_of_clusters() != Activity::Working {
             self.wait.length += pause;
-            self.wait.calls += 1;
+            // A client is right to wait for a workflow that only sleeps, but that may poll in vain.
+            let is_for_workflow = simulator.activity() == Activity::Working;
+            if !is_for_workflow || news.iter().any(is_call_of_workflow) {
+                self.wait.calls += 1;
+            }
         }
         if pause.is_zero() {
             self.wait.calls_without_pause += 1;
@@ -71,15 +76,24 @@ impl WaitWatch {
         self.wait
     }
 
-    /// Returns whether a state has changed since the last look, or something has been put in S3.
-    fn has_anything_happened(&mut self, simulator: &mut CheckedSimulator) -> bool {
+    /// Returns the entries of the journal since the last look.
+    fn read_news(&mut self, simulator: &mut CheckedSimulator) -> Vec<EntryKind> {
         let history = simulator.history(None);
         let since = std::mem::replace(&mut self.position, history.next_position());
-        let mut entries = history.entries_from(since).into_iter().flatten();
-        entries.any(|stored| match stored.without_bodies().kind {
-            EntryKind::Change(_) => true,
-            EntryKind::Call(call) => call.operation.starts_with("s3:Put") && call.succeeded(),
-            _ => false,
-        })
+        let entries = history.entries_from(since).into_iter().flatten();
+        entries.map(|stored| stored.without_bodies().kind).collect()
     }
+}
+
+/// Returns whether a state has changed, or something has been put in S3.
+fn has_anything_happened(entry: &EntryKind) -> bool {
+    match entry {
+        EntryKind::Change(_) => true,
+        EntryKind::Call(call) => call.operation.starts_with("s3:Put") && call.succeeded(),
+        _ => false,
+    }
+}
+
+fn is_call_of_workflow(entry: &EntryKind) -> bool {
+    matches!(entry, EntryKind::Call(call) if call.workflow.is_some())
 }

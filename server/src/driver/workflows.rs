@@ -199,7 +199,10 @@ impl Driver {
         let now = {
             let mut simulator = self.lock();
             simulator.apply(Input::WorkflowsAwake);
-            homes.keys().map(|&id| (id, simulator.now(id))).collect()
+            let accounts = simulator
+                .accounts_with_workflows()
+                .chain(homes.keys().copied());
+            accounts.map(|id| (id, simulator.now(id))).collect()
         };
         let order = Order {
             simulator: self.workflows.simulator,

@@ -47,9 +47,14 @@ impl<R: JournalReader> Simulator<R> {
         })
     }
 
-    /// Returns the most that any account has ahead of it.
+    /// Returns the most that any cluster or workflow has ahead of it.
     pub fn activity(&mut self) -> Activity {
-        let mut activity = self.workflows.activity();
+        self.activity_of_clusters().max(self.workflows.activity())
+    }
+
+    /// Does the same without the workflows.
+    pub fn activity_of_clusters(&mut self) -> Activity {
+        let mut activity = Activity::Idle;
         for id in self.existing_accounts(None) {
             self.catch_up(id);
             for region in self.accounts[&id].regions.values() {
@@ -57,7 +62,7 @@ impl<R: JournalReader> Simulator<R> {
                     return Activity::Working;
                 }
                 if region.next_work().is_some() {
-                    activity = activity.max(Activity::Due);
+                    activity = Activity::Due;
                 }
             }
         }

@@ -127,6 +127,11 @@ impl<R: JournalReader> Simulator<R> {
         Some(workflow.wakes_at?.since(self.now(workflow.account)))
     }
 
+    /// Returns the account of each workflow that is running.
+    pub fn accounts_with_workflows(&self) -> impl Iterator<Item = AccountId> {
+        self.workflows.running.values().map(|one| one.account)
+    }
+
     /// Returns whether a workflow had yet to end at the companion's last report.
     pub fn is_workflow_running(&self, id: WorkflowId) -> bool {
         self.workflows.running.contains_key(&id)

@@ -15,10 +15,8 @@ Json = dict[str, Any]
 ENDED_STATES = ("TERMINATED", "TERMINATED_WITH_ERRORS")
 
 
-def token_of_role(role_arn: str, session: str) -> str:
-    """Returns the session token by which the simulator knows a role. It spells out the session's ARN."""
-    parts = role_arn.split(":", 5)
-    account = parts[4] if len(parts) == 6 else ""
+def token_of_role(role_arn: str, session: str, account: str) -> str:
+    """Returns the session token by which the simulator knows a role of an account. It spells out the session's ARN."""
     name = role_arn.rpartition("/")[2]
     return "emr-sim." + quote_plus(f"arn:aws:sts::{account}:assumed-role/{name}/{session}")
 

@@ -7,4 +7,5 @@
 | `emr_api`, `emr_tasks` | EMR's tasks: what each takes and gives, and how it runs |
 | `execution` | one execution. Importing it makes all the changes to the interpreter |
 | `timing`, `language`, `jsonata_expressions`, `other_tasks` | those changes. Outside a workflow they do nothing |
+| `seams` | how a change is made |
 """

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from .. import fit
-from ..emr import ENDED_STATES, Emr, EmrError, Json, token_of_role
+from ..emr import ENDED_STATES, Emr, EmrError, Json
 from . import emr_api, timing
 from .language import failure
-from .other_tasks import SERVICE
+from .other_tasks import SERVICE, token_for
 from .seams import around, module
 
 _FAILED_STEP_STATES = ("FAILED", "CANCELLED", "INTERRUPTED")
@@ -150,6 +150,10 @@ def _error_of_sdk_task(error: EmrError) -> _TaskError:
     return _TaskError(f"Emr.{name}Exception", cause)
 
 
+def _emr_as(credentials: Any) -> Emr:
+    return Emr(timing.workflow(), token_for(credentials))
+
+
 class _EmrTask(_CallbackTask):
     def __init__(self, resource: emr_api.Resource) -> None:
         super().__init__({"waitForTaskToken"} if resource.is_sdk else {"sync"})
@@ -168,7 +172,7 @@ class _EmrTask(_CallbackTask):
         return "aws-sdk:emr" if self._resource.is_sdk else "elasticmapreduce"
 
     def _eval_service_task(self, env: Any, normalised_parameters: Any, state_credentials: Any, **_details: Any) -> None:
-        emr, request = self._emr(state_credentials), self._request(normalised_parameters)
+        emr, request = _emr_as(state_credentials), self._request(normalised_parameters)
         if self._resource.is_sdk:
             operation = self._resource.operation()
             env.stack.append(emr_api.to_result(emr.call(operation, request), operation, is_sdk=True))
@@ -179,7 +183,7 @@ class _EmrTask(_CallbackTask):
         if self._resource.is_sdk:
             super()._eval_integration_pattern(env=env, **details)
             return
-        calls = _Calls(self._emr(details["state_credentials"]), self._request(details["normalised_parameters"]))
+        calls = _Calls(_emr_as(details["state_credentials"]), self._request(details["normalised_parameters"]))
         env.stack.append(calls.wait(self._resource.action, env.stack.pop(), env))
 
     def _from_error(self, env: Any, ex: Exception) -> Any:
@@ -192,11 +196,6 @@ class _EmrTask(_CallbackTask):
             names = {"resource": self._get_sfn_resource(), "resourceType": self._get_sfn_resource_type()}
             ex = failure(env, ex.error, ex.cause, **names)
         return super()._from_error(env=env, ex=ex)
-
-    def _emr(self, credentials: Any) -> Emr:
-        # A role that the task names is assumed by the machine's, and not by the service.
-        session = "task" if self.credentials else SERVICE
-        return Emr(timing.workflow(), token_of_role(credentials.role_arn, session))
 
     def _request(self, parameters: Any) -> Json:
         shape = self._resource.input_shape()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -33,12 +34,33 @@ _session_lock = threading.Lock()
 _session = botocore.session.get_session()
 
 
+def token_for(credentials: Any) -> str:
+    """Returns the session token of the machine's role, or of the one that a task names in its `Credentials`."""
+    role = getattr(credentials, "role_arn", "")
+    if isinstance(credentials, _OtherRole):
+        return token_of_role(role, "task", role.split(":")[4])
+    return token_of_role(role, SERVICE, timing.workflow().account)
+
+
+@dataclass(frozen=True)
+class _OtherRole:
+    """The machine's role assumes this one, which may be in another account."""
+
+    role_arn: str
+
+
+@around(module("asl.component.state.exec.state_task.state_task").StateTask, "_eval_state_credentials")
+def _credentials_of(real: Any, task: Any, env: Any) -> Any:
+    credentials = real(task, env=env)
+    return _OtherRole(credentials.role_arn) if task.credentials else credentials
+
+
 def _mark_as_workflows(request: Any, **_details: Any) -> None:
     request.headers.update(timing.workflow().headers())
 
 
 @lru_cache(maxsize=64)
-def _client(endpoint: str, service: str, region: str, account: str, role: str) -> Any:
+def _client(endpoint: str, service: str, region: str, account: str, token: str) -> Any:
     config = Config(
         inject_host_prefix=False,
         parameter_validation=False,
@@ -53,7 +75,7 @@ def _client(endpoint: str, service: str, region: str, account: str, role: str) -
             endpoint_url=endpoint,
             aws_access_key_id=account,
             aws_secret_access_key="fake",
-            aws_session_token=token_of_role(role, SERVICE),
+            aws_session_token=token,
             config=config,
         )
     client.meta.events.register("before-send", _mark_as_workflows)
@@ -63,8 +85,7 @@ def _client(endpoint: str, service: str, region: str, account: str, role: str) -
 @everywhere_instead_of(module("asl.utils.boto_client").boto_client_for)
 def _client_for(region: str, service: str, state_credentials: Any = None) -> Any:
     workflow = timing.workflow()
-    role = getattr(state_credentials, "role_arn", "")
-    return _client(workflow.scheduler.endpoint, service, region, workflow.account, role)
+    return _client(workflow.scheduler.endpoint, service, region, workflow.account, token_for(state_credentials))
 
 
 @lru_cache(maxsize=256)

@@ -12,6 +12,7 @@ from .emr_nodes import CHANGEABLE, FLEET, GROUP, NodeSet, failure_to_stabilize, 
 from .kind import Kind, ResourceError, Site
 from .schema import Schema
 from .stack import Resource
+from .template import tags_in
 
 _UP_STATES = ("RUNNING", "WAITING")
 #: These switches of a cluster's `Instances` can change in place, each by a call of its own.
@@ -41,7 +42,7 @@ class _EmrKind(Kind):
         if self._schema.mistakes:
             lines = "\n".join(self._schema.mistakes)
             raise ResourceError(f"Properties validation failed for resource {logical_id} with message:\n{lines}")
-        tags = stack_tags | _tags_of(typed)
+        tags = stack_tags | tags_in(typed)
         if self.has_tags and tags:
             typed["Tags"] = [{"Key": key, "Value": value} for key, value in tags.items()]
         return typed
@@ -53,7 +54,7 @@ class _EmrKind(Kind):
         return _only(old, self._schema.create_only) != _only(new, self._schema.create_only)
 
     def _update_tags(self, resource: Resource, old: Json) -> None:
-        before, after = _tags_of(old), _tags_of(resource.properties)
+        before, after = tags_in(old), tags_in(resource.properties)
         if removed := [key for key in before if key not in after]:
             self.site.call("RemoveTags", {"ResourceId": resource.physical_id, "TagKeys": removed})
         if added := [{"Key": key, "Value": value} for key, value in after.items() if before.get(key) != value]:
@@ -78,10 +79,6 @@ class _EmrKind(Kind):
         except ResourceError as error:
             if not _is_missing(error):
                 raise
-
-
-def _tags_of(properties: Json) -> dict[str, str]:
-    return {tag.get("Key"): tag.get("Value") for tag in properties.get("Tags", [])}
 
 
 def _is_missing(error: ResourceError) -> bool:

@@ -30,8 +30,7 @@ def failure_to_stabilize(what: str, described: Json) -> ResourceError:
 
 
 def list_node_sets(site: Site, cluster: str, form: str) -> list[Json]:
-    found: list[Json] = site.with_retries(lambda emr: emr.list_all(f"{form}s", cluster))
-    return found
+    return site.with_retries(lambda emr: emr.list_all(f"{form}s", cluster))
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ..emr import Emr, EmrError, Json
 from ..workflows import Signal
 from .stack import Resource, Stack
+
+Answer = TypeVar("Answer")
 
 #: How often CloudFormation polls EMR, how long it waits, and how it retries are not known.
 _POLL_SECONDS = 30
@@ -34,9 +36,9 @@ class Site:
     cancellation: Signal
 
     def call(self, operation: str, request: Json) -> Json:
-        return self.with_retries(lambda emr: emr.call(operation, request))  # type: ignore[no-any-return]
+        return self.with_retries(lambda emr: emr.call(operation, request))
 
-    def with_retries(self, use: Callable[[Emr], Any]) -> Any:
+    def with_retries(self, use: Callable[[Emr], Answer]) -> Answer:
         pauses = list(_RETRY_PAUSES)
         while True:
             try:

@@ -183,7 +183,7 @@ class StateMachine(Kind):
     def create(self, resource: Resource) -> None:
         properties = resource.properties
         made_up = parsing.generate_resource_name(resource.type, "", resource.logical_id[:60]).removeprefix("-")
-        tags = [{"key": tag["Key"], "value": tag["Value"]} for tag in properties.get("Tags", [])]
+        tags = [{"key": key, "value": value} for key, value in template.tags_in(properties).items()]
         with _in_moto():
             made = self._backend().create_state_machine(
                 properties.get("StateMachineName", made_up),

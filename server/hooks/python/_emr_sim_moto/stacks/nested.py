@@ -35,26 +35,27 @@ def read_template(url: str, place: Place) -> str:
 
 
 def has_work_for_emr(place: Place, text: str, given: dict[str, str], seen: set[str]) -> bool:
-    """Looks into the nested stacks too, whose URLs are not in `seen`. A template with a mistake has none."""
+    """Looks into the nested stacks too, whose URLs are not in `seen`."""
     try:
         document = template.parse(text)
         if template.has_own_work_for_emr(document):
             return True
         for resource in template.resources_of_type(document, template.NESTED_STACK):
             blueprint = Blueprint(place, text, given, {})
-            properties = blueprint.resolve(resource.get("Properties", {}), lambda name, _: name)
+            properties = template.as_object(blueprint.resolve(resource.get("Properties"), lambda name, _: name))
             url = str(properties.get("TemplateURL"))
             if url not in seen:
                 seen.add(url)
                 if has_work_for_emr(place, read_template(url, place), _parameters_in(properties), seen):
                     return True
     except TemplateError:
-        pass
+        # Its mistake is then reported in AWS's way.
+        return "AWS::EMR::" in text
     return False
 
 
 def _parameters_in(properties: Json) -> dict[str, str]:
-    return {name: as_text(value) for name, value in properties.get("Parameters", {}).items()}
+    return {name: as_text(value) for name, value in template.as_object(properties.get("Parameters")).items()}
 
 
 class NestedStack(Kind):
@@ -65,7 +66,7 @@ class NestedStack(Kind):
         self._new_operation = new_operation
 
     def prepare(self, logical_id: str, properties: Json, stack_tags: dict[str, str]) -> Json:
-        return {**properties, "Tags": stack_tags | {tag["Key"]: tag["Value"] for tag in properties.get("Tags", [])}}
+        return {**properties, "Tags": stack_tags | template.tags_in(properties)}
 
     def attribute(self, resource: Resource, name: str) -> Any:
         for output in resource.made.outputs or []:

@@ -17,7 +17,7 @@ from .kind import Cancelled, Kind, ResourceError, Site
 from .nested import NestedStack
 from .parameters import as_text
 from .stack import Resource
-from .template import NESTED_STACK, Json, TemplateError
+from .template import NESTED_STACK, Json, TemplateError, as_object
 
 Work = Callable[[], None]
 Item = TypeVar("Item")
@@ -196,11 +196,12 @@ class Operation:
 
     def _output(self, name: str, blueprint: Blueprint) -> Json:
         output = blueprint.resolve(blueprint.outputs[name], self.look_up)
+        export = as_object(output.get("Export"))
         return {
             "OutputKey": name,
             "OutputValue": as_text(output.get("Value", "")),
             "Description": output.get("Description"),
-            "ExportName": output.get("Export", {}).get("Name"),
+            "ExportName": as_text(export["Name"]) if "Name" in export else None,
         }
 
     def look_up(self, name: str, attribute: str | None) -> Any:
@@ -209,7 +210,7 @@ class Operation:
 
     def properties_of(self, name: str, blueprint: Blueprint, look_up: Callable[[str, str | None], Any]) -> Json:
         entry = blueprint.resources[name]
-        properties = blueprint.resolve(entry.get("Properties") or {}, look_up)
+        properties = as_object(blueprint.resolve(entry.get("Properties"), look_up))
         return self.kind_of(entry["Type"]).prepare(name, properties, blueprint.tags)
 
     def _bring_about(self, name: str, blueprint: Blueprint) -> bool:

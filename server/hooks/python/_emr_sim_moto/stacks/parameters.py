@@ -31,7 +31,10 @@ def value_of(name: str, declaration: Json, text: str, read_ssm: Callable[[str], 
     kind = declaration["Type"]
     if kind.startswith(_FROM_SSM):
         return _typed(name, kind.removeprefix(_FROM_SSM).removesuffix(">"), {}, read_ssm(text))
-    return _typed(name, kind, declaration, text)
+    try:
+        return _typed(name, kind, declaration, text)
+    except (TypeError, ValueError):
+        raise TemplateError(f"Template format error: a constraint of the parameter '{name}' is not valid.") from None
 
 
 def _typed(name: str, kind: str, declaration: Json, text: str) -> Any:

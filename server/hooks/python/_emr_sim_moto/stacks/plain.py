@@ -17,7 +17,16 @@ from .template import NESTED_STACK
 
 fit.require(PlainStack, "_parse_template", "_create_output_map")
 
-_KEPT_SETTINGS = ("creation_time", "enable_termination_protection", "events", "notification_arns", "policy", "role_arn")
+_KEPT = (
+    "creation_time",
+    "enable_termination_protection",
+    "events",
+    "notification_arns",
+    "outputs",
+    "policy",
+    "role_arn",
+    "status",
+)
 
 
 def let_import(stack: Any, backend: Any) -> None:
@@ -36,7 +45,7 @@ def renew_outputs(stack: Any, backend: Any) -> None:
 def as_simulated(plain: Any, place: Place, scheduler: Scheduler) -> Stack:
     """Returns a stack that can take the place of one of moto's, which is being given work for EMR."""
     stack = Stack(place, scheduler)
-    for name in (*_KEPT_SETTINGS, "status"):
+    for name in _KEPT:
         setattr(stack, name, getattr(plain, name))
     if plain.template:
         stack.blueprint = Blueprint(place, plain.template, parameters_of(plain), dict(plain.tags))

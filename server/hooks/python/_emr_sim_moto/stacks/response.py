@@ -213,7 +213,8 @@ class Response(CloudFormationResponse):
 
     def _operation(self, stack: Stack) -> Operation:
         stack.follow(self.call.scheduler(self.current_account))
-        token = token_of_role(stack.role_arn, _SESSION_NAME) if stack.role_arn else self.call.token
+        role = stack.role_arn
+        token = token_of_role(role, _SESSION_NAME, self.current_account) if role else self.call.token
         return Operation(Site(stack, token, Signal()))
 
     def _blueprint(self, place: Place, stack: Any) -> Blueprint:

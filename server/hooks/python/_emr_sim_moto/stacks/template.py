@@ -102,6 +102,19 @@ def _check_sections(document: Any) -> None:
                 )
 
 
+def as_object(value: Any) -> Json:
+    """Returns a part of a template that must be an object, if it is there at all."""
+    if not isinstance(value, dict) and value is not None:
+        raise TemplateError(f"Template format error: {value!r:.100} must be an object.")
+    return value or {}
+
+
+def tags_in(properties: Json) -> dict[str, str]:
+    tags = properties.get("Tags", [])
+    objects = map(as_object, tags if isinstance(tags, list) else [tags])
+    return {str(tag.get("Key")): str(tag.get("Value")) for tag in objects}
+
+
 def resources_of_type(document: Json, start: str) -> list[Json]:
     resources = (one for one in document["Resources"].values() if isinstance(one, dict))
     return [one for one in resources if str(one.get("Type")).startswith(start)]
