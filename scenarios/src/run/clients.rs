@@ -129,12 +129,13 @@ impl Runner<'_> {
         let mut client = self.prepare_client(step, action, timeout).await?;
         let result = match self.observer {
             Some(_) => self.observe_client(index, step, &mut client, timeout).await,
-            None => client.run_to_its_end(timeout).await,
+            None => {
+                let result = client.run_to_its_end(timeout).await;
+                self.let_workflows_end(index, &client).await;
+                result
+            }
         };
         if let Client::Program(program) = client {
-            if index + 1 == self.scenario.steps.len() {
-                program.session.let_workflows_end().await;
-            }
             self.stop_serving(*program).await?;
         }
         let answer = result?;
@@ -142,6 +143,15 @@ impl Runner<'_> {
             self.set_variable("cluster", answer.result["cluster_id"].clone());
         }
         Ok(answer)
+    }
+
+    /// What a program has started is left running for the next step, if there is one.
+    pub(super) async fn let_workflows_end(&self, index: usize, client: &Client) {
+        if let Client::Program(program) = client
+            && index + 1 == self.scenario.steps.len()
+        {
+            program.session.let_workflows_end().await;
+        }
     }
 
     async fn prepare_client(

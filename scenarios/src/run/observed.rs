@@ -129,6 +129,9 @@ impl Runner<'_> {
         let has_poll_moved_time =
             matches!(client, Client::Program(program) if program.session.has_poll_moved_time());
         let ended = self.driver.lock().now(account);
+        if supervised.halt.is_none() {
+            self.let_workflows_end(index, client).await;
+        }
         let findings = findings_so_far(&mut self.driver.lock(), None);
         let run = ClientRun {
             step: index,

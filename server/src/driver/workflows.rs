@@ -27,8 +27,8 @@ use crate::companion::workflows::{self, Lead, Order, WorkflowService};
 const PATIENCE_FOR_WORKFLOWS: Duration = Duration::from_secs(1);
 /// A poll is answered after this much real time, however much its workflow has left to do.
 const LONGEST_POLL: Duration = Duration::from_secs(10);
-/// After a client's end, its workflows wake at most this often. For a step, that is 17 days.
-const MAX_WAKINGS_AFTER_END: usize = 5000;
+/// After a client's end, its workflows wake at most this often. For a step, that is a week.
+const MAX_WAKINGS_AFTER_END: usize = 2000;
 
 /// What it takes to reach the companion's workflows.
 pub(crate) struct WorkflowLink {
@@ -126,7 +126,7 @@ impl Driver {
                 None => return,
             }
         }
-        self.abandon_workflows().await;
+        self.lock().apply(Input::WorkflowsOverdue);
     }
 
     /// Tells the companion to drop the workflows, which it could otherwise keep for ever.

@@ -107,14 +107,20 @@ impl<R: JournalReader> History<'_, R> {
             let sentences = region.limits_reached().into_iter();
             all.extend(sentences.map(|sentence| (region.scope.account, sentence)));
         }
+        let overdue = self.simulator.workflows.overdue();
+        all.extend(overdue.filter(|&(account, _)| self.covers(account)));
         all
+    }
+
+    fn covers(&self, account: AccountId) -> bool {
+        self.account.is_none_or(|only| only == account)
     }
 
     /// Says how each workflow has failed that no client has read since.
     pub fn unseen_workflow_failures(&self) -> Vec<(AccountId, String)> {
         let failures = self.simulator.workflows.unseen_failures();
         failures
-            .filter(|&(account, _)| self.account.is_none_or(|only| only == account))
+            .filter(|&(account, _)| self.covers(account))
             .map(|(account, failure)| (account, failure.to_owned()))
             .collect()
     }

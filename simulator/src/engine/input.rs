@@ -55,6 +55,8 @@ pub enum Input {
     WorkflowsAsleep(Box<WorkflowReport>),
     /// None of them will ever wake.
     WorkflowsAbandoned,
+    /// They have gone on for long after their client's end, and nobody will wait for theirs.
+    WorkflowsOverdue,
     /// A client has been shown a workflow's state.
     WorkflowRead(WorkflowId),
 }
@@ -145,6 +147,7 @@ impl<R: JournalReader> Simulator<R> {
             Input::WorkflowsAwake => self.workflows.are_awake = true,
             Input::WorkflowsAsleep(report) => self.workflows.take_report(*report),
             Input::WorkflowsAbandoned => self.workflows.abandon(),
+            Input::WorkflowsOverdue => self.workflows.are_overdue = true,
             Input::WorkflowRead(id) => self.workflows.note_read(id),
         }
     }

@@ -36,6 +36,7 @@ pub struct WorkflowReport {
 #[derive(Deserialize)]
 struct Workflow {
     id: WorkflowId,
+    name: String,
     account: AccountId,
     region: String,
     /// This is by its account's time. It has none if only a client can wake it.
@@ -63,6 +64,8 @@ pub(super) struct Workflows {
     stack_clusters: BTreeSet<String>,
     /// Whether the companion is running them now. Time holds meanwhile.
     pub(super) are_awake: bool,
+    /// Whether those that are running have been waited for in vain.
+    pub(super) are_overdue: bool,
 }
 
 impl Workflows {
@@ -93,6 +96,15 @@ impl Workflows {
     pub(super) fn unseen_failures(&self) -> impl Iterator<Item = (AccountId, &str)> {
         let failures = self.unseen_failures.iter();
         failures.map(|failed| (failed.account, failed.failure.as_str()))
+    }
+
+    /// Says which workflows have an end that nobody knows.
+    pub(super) fn overdue(&self) -> impl Iterator<Item = (AccountId, String)> {
+        let overdue = self.running.values().filter(|_| self.are_overdue);
+        overdue.map(|Workflow { account, name, .. }| {
+            let sentence = format!("{name} was still running long after its client had exited");
+            (*account, sentence)
+        })
     }
 
     /// Returns whether a cluster is a stack's, or a workflow may yet end it.

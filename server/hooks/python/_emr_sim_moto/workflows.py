@@ -92,6 +92,7 @@ class Workflow:
         wakes_at = min((worker.wakes_at or 0 for worker in workers), default=None)
         return {
             "id": self.id,
+            "name": self.name,
             "account": self.account,
             "region": self.region,
             "wakes_at": None if wakes_at is None else (wakes_at - self.lead) / 1000,
