@@ -32,7 +32,7 @@ use self::{
     state::ClockState,
 };
 use crate::{
-    driver::Driver,
+    driver::{Driver, Need},
     listen::{listen_on_loopback, serve_each},
 };
 
@@ -143,7 +143,7 @@ impl ClockServer {
     async fn keep_time(self: Arc<Self>) {
         loop {
             let step_ended = self.driver.steps.next_end();
-            self.driver.run_workflows().await;
+            self.driver.run_workflows(Need::Time).await;
             // A jump may start a step, which needs fresh facts and may have to be run.
             self.driver.deliver().await;
             let wait = {
@@ -168,7 +168,7 @@ impl ClockServer {
             let mut numbers = Vec::new();
             while woken.recv_many(&mut numbers, usize::MAX).await > 0 {
                 // The program may look at the companion next, without a word to the simulator.
-                self.driver.run_workflows().await;
+                self.driver.run_workflows(Need::Time).await;
                 self.driver.deliver().await;
                 let lines = String::from_iter(numbers.drain(..).map(|n| format!("{n}\n")));
                 // The program may have gone in the meantime, which is no error.

@@ -11,7 +11,7 @@ use emr_sim_simulator::{
 };
 use tokio::task::JoinHandle;
 
-use super::{Driver, turns::Turn};
+use super::{Driver, Need, turns::Turn};
 use crate::{
     BoxFuture,
     companion::{Companion, CompanionError, lookup, writes},
@@ -56,7 +56,7 @@ impl Driver {
     pub(crate) async fn keep_delivering(self: &Arc<Self>) {
         loop {
             tokio::time::sleep(DELIVERY_INTERVAL).await;
-            self.run_workflows().await;
+            self.run_workflows(Need::Time).await;
             self.deliver().await;
             self.collect_problems();
         }

@@ -32,6 +32,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 pub use self::gate::{CallStage, HeldCall};
+pub(crate) use self::workflows::Need;
 use self::{
     callers::KeyOwners, gate::Gate, problems::Problems, steps::RealSteps, turns::Turns,
     workflows::WorkflowLink,

@@ -25,10 +25,21 @@ use crate::companion::workflows::{self, Lead, Order, WorkflowService};
 /// A request waits this long for workflows that may themselves be waiting for it, as when a task
 /// has called a handler.
 const PATIENCE_FOR_WORKFLOWS: Duration = Duration::from_secs(1);
-/// A poll is answered after this much real time, however much its workflow has left to do.
-const LONGEST_POLL: Duration = Duration::from_secs(10);
+/// A turn ends after this much real time, however much the workflows have left to do.
+const LONGEST_TURN: Duration = Duration::from_secs(10);
 /// After a client's end, its workflows wake at most this often. For a step, that is a week.
 const MAX_WAKINGS_AFTER_END: usize = 2000;
+
+/// Why the workflows must run.
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    /// Time has moved, or is about to.
+    Time,
+    /// A client has made a request, which a workflow may itself be waiting for.
+    Request,
+    /// That request is a poll, so time moves until this workflow ends or only a client can wake it.
+    Poll(WorkflowId),
+}
 
 /// What it takes to reach the companion's workflows.
 pub(crate) struct WorkflowLink {
@@ -75,22 +86,24 @@ impl Driver {
     }
 
     /// Returns once every workflow that is due has done its work, and is asleep again.
-    pub(crate) async fn run_workflows(self: &Arc<Self>) {
-        if self.are_workflows_due() {
-            self.with_turn(Skipping::Nothing, false).await;
+    pub(crate) async fn run_workflows(self: &Arc<Self>, need: Need) {
+        let has_work = self.are_workflows_due() || self.workflow_to_skip_for(need).is_some();
+        if !has_work {
+            return;
         }
-    }
-
-    /// Does the same for a client's request, which the workflows may be waiting for.
-    pub(crate) async fn run_workflows_for_request(self: &Arc<Self>) {
-        if self.are_workflows_due() {
-            self.with_turn(Skipping::Nothing, true).await;
-        }
-    }
-
-    /// Takes a workflow to its end, or to where only a client can wake it.
-    pub(crate) async fn skip_through(self: &Arc<Self>, workflow: WorkflowId) {
-        self.with_turn(Skipping::Through(workflow), true).await;
+        // A task of its own finishes the work even if the client that waits for it hangs up.
+        let driver = self.clone();
+        let work = tokio::spawn(async move {
+            let turns = &driver.workflows.running;
+            let turn = match need {
+                Need::Time => Some(turns.wait().await),
+                Need::Request | Need::Poll(_) => turns.wait_unless_stuck().await,
+            };
+            if let Some(turn) = turn {
+                driver.run_and_skip(&turn, need).await;
+            }
+        });
+        let _ = work.await;
     }
 
     /// Moves time forward, and stops wherever a workflow wakes.
@@ -102,14 +115,11 @@ impl Driver {
         let mut left = by;
         loop {
             let until_waking = self.lock().time_to_next_waking();
-            let part = until_waking.filter(|wait| !wait.is_zero());
-            let part = part.unwrap_or(left).min(left);
-            if until_waking != Some(Duration::ZERO) {
-                self.control(account, Control::Advance(part))?;
-                left -= part;
-            }
-            self.run_workflows().await;
-            if left.is_zero() && until_waking != Some(Duration::ZERO) {
+            let part = left.min(until_waking.unwrap_or(left));
+            self.control(account, Control::Advance(part))?;
+            self.run_workflows(Need::Time).await;
+            left -= part;
+            if left.is_zero() {
                 return Ok(());
             }
         }
@@ -118,7 +128,7 @@ impl Driver {
     /// Lets the workflows go on as they would on AWS, after their client has gone.
     pub(crate) async fn let_workflows_end(self: &Arc<Self>) {
         for _ in 0..MAX_WAKINGS_AFTER_END {
-            self.run_workflows().await;
+            self.run_workflows(Need::Time).await;
             let mut simulator = self.lock();
             let wait = simulator.time_to_next_waking();
             match wait.and_then(|wait| simulator.limit_jump(wait)) {
@@ -146,41 +156,29 @@ impl Driver {
         self.lock().apply(input);
     }
 
-    /// A task of its own finishes the work even if the client that waits for it hangs up.
-    async fn with_turn(self: &Arc<Self>, skipping: Skipping, may_be_awaited: bool) {
-        let driver = self.clone();
-        let work = tokio::spawn(async move {
-            let turns = &driver.workflows.running;
-            let turn = if may_be_awaited {
-                turns.wait_unless_stuck().await
-            } else {
-                Some(turns.wait().await)
-            };
-            if let Some(turn) = turn {
-                driver.run_and_skip(&turn, skipping).await;
-            }
-        });
-        let _ = work.await;
-    }
-
-    async fn run_and_skip(&self, turn: &Turn<'_>, skipping: Skipping) {
+    async fn run_and_skip(&self, turn: &Turn<'_>, need: Need) {
         let started = Instant::now();
-        if self.are_workflows_due() {
-            self.run_once(turn, None).await;
-        }
-        while started.elapsed() < LONGEST_POLL
-            && let Some(lead) = self.skip_once(skipping)
-        {
-            self.run_once(turn, Some(lead)).await;
+        while started.elapsed() < LONGEST_TURN {
+            if self.are_workflows_due() {
+                self.run_once(turn, None).await;
+            } else if let Some(lead) = self.skip_once(need) {
+                self.run_once(turn, Some(lead)).await;
+            } else {
+                return;
+            }
         }
     }
 
-    fn skip_once(&self, skipping: Skipping) -> Option<Lead> {
+    fn workflow_to_skip_for(&self, need: Need) -> Option<WorkflowId> {
+        match need {
+            Need::Poll(workflow) => Some(workflow),
+            Need::Time | Need::Request => self.lock().workflow_to_hurry(),
+        }
+    }
+
+    fn skip_once(&self, need: Need) -> Option<Lead> {
+        let workflow = self.workflow_to_skip_for(need)?;
         let mut simulator = self.lock();
-        let workflow = match skipping {
-            Skipping::Through(workflow) => workflow,
-            Skipping::Nothing => simulator.workflow_to_hurry()?,
-        };
         let gained = simulator.skip_for(workflow)?;
         self.report_jump(&simulator);
         Some(Lead::new(workflow, gained))
@@ -228,11 +226,4 @@ impl Driver {
         };
         self.after_workflows_change(input);
     }
-}
-
-/// For which workflow time moves, beside any that the clock itself hurries.
-#[derive(Clone, Copy)]
-enum Skipping {
-    Nothing,
-    Through(WorkflowId),
 }

@@ -9,9 +9,9 @@ use axum::{
     response::Response,
 };
 use emr_sim_simulator::{
-    AccountId, Arrival, CompanionFault, FaultKind, ForwardedCall, Input, Occasion, Principal,
-    Reply, Request, Scope, Service, Time,
-    protocol::{companion_failed, form_value, role_in},
+    Arrival, CompanionFault, FaultKind, ForwardedCall, Input, Occasion, Principal, Reply, Request,
+    Scope, Service, Time,
+    protocol::{form_value, role_in},
 };
 use http_body_util::BodyExt;
 
@@ -19,6 +19,7 @@ use super::{
     Server, header,
     problem::Problem,
     read_body,
+    relay::{pass_on, remove_hop_headers},
     response::{dropped_connection, respond, set_date},
     s3, sts,
     workflows::WorkflowCall,
@@ -28,21 +29,8 @@ use crate::{
         AnsweredCall, Companion, CompanionError, Unsimulated,
         workflows::{self, Note, WorkflowService},
     },
-    driver::{CallStage, Driver},
+    driver::{CallStage, Driver, Need},
 };
-
-/// These headers are about one connection, and are not passed on to the next.
-const HOP_HEADERS: [&str; 6] = [
-    "connection",
-    "expect",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "transfer-encoding",
-];
-
-/// These services tell a user or a role who they are, from the key that they have issued.
-const KNOW_THEIR_KEYS: [&str; 2] = ["iam", "sts"];
 
 /// The journal keeps this many characters of an operation's name.
 const MAX_OPERATION_NAME: usize = 64;
@@ -133,7 +121,9 @@ pub(super) async fn forward(
         operation: &operation,
         body: &content,
     };
+    let workflow_service = WorkflowService::named(&service);
     let mut unsimulated = None;
+    let mut may_wake_workflow = false;
     let mut response = match fault.as_mut().and_then(reply_in_place_of_companion) {
         Some(reply) => {
             // A client that is still sending would get a broken pipe, and not this reply.
@@ -141,22 +131,20 @@ pub(super) async fn forward(
             respond(reply)
         }
         None => {
-            let (response, note) = match WorkflowService::named(&service) {
-                Some(service) => {
-                    let call = WorkflowCall {
-                        server,
-                        service,
-                        call: &call,
-                        caller: &caller,
-                        arrival: is_clients.then_some(arrival),
-                    };
-                    call.pass_on(&head).await?
-                }
-                None => {
-                    let request = HttpRequest::from_parts(head, body);
-                    (pass_on(driver, &call, &caller, request).await?, None)
-                }
+            let (response, note) = if workflow_service.is_some() {
+                let call = WorkflowCall {
+                    server,
+                    call: &call,
+                    caller: &caller,
+                    arrival: is_clients.then_some(arrival),
+                };
+                call.pass_on(&head).await?
+            } else {
+                let request = HttpRequest::from_parts(head, body);
+                (pass_on(driver, &call, &caller, request).await?, None)
             };
+            may_wake_workflow =
+                !call.is_read() && note.as_ref().is_some_and(|note| note.is_simulated);
             if let Some(change) = s3_change {
                 // A failure has been reported, and the client's own request has been answered.
                 let _ = driver.look_up(Occasion::S3Change(&change)).await;
@@ -166,7 +154,7 @@ pub(super) async fn forward(
         }
     };
     let forwarded = ForwardedCall {
-        scope,
+        scope: scope.clone(),
         caller: caller.clone(),
         operation: full_name.clone(),
         resource,
@@ -184,12 +172,14 @@ pub(super) async fn forward(
     if let Some(change) = setup_change {
         let _ = driver.look_up(Occasion::SetupChange(change)).await;
     }
-    if is_clients {
-        if let Some(clock) = &server.shared_clock {
-            clock.note_forwarded_call(fault.is_some());
-        }
-        if WorkflowService::named(&service).is_some() {
-            driver.run_workflows_for_request().await;
+    if is_clients && let Some(clock) = &server.shared_clock {
+        clock.note_forwarded_call(fault.is_some());
+    }
+    // Only now, so that what the workflow does comes after this call in the journal.
+    if may_wake_workflow && let Some(service) = workflow_service {
+        driver.note_workflow_news(&scope, service);
+        if is_clients {
+            driver.run_workflows(Need::Request).await;
         }
     }
     driver.gate.pass(&full_name, CallStage::Handled, None).await;
@@ -215,34 +205,6 @@ pub(super) async fn forward(
 fn reply_in_place_of_companion(fault: &mut CompanionFault) -> Option<Reply> {
     let never_arrives = fault.kind == FaultKind::DropConnection;
     fault.error.take().or(never_arrives.then(Reply::default))
-}
-
-/// Sends a request to the companion. If that has failed, the response says so.
-pub(super) async fn pass_on(
-    driver: &Driver,
-    call: &AnsweredCall<'_>,
-    caller: &Principal,
-    mut request: HttpRequest,
-) -> Result<Response, Problem> {
-    let account = call.scope.account;
-    remove_hop_headers(request.headers_mut());
-    let needs_own_key = !caller.is_administrator() && KNOW_THEIR_KEYS.contains(&call.service);
-    if !needs_own_key {
-        sign_as(request.headers_mut(), account);
-    }
-    let message = match call.companion.forward(request, Some(account)).await {
-        Ok(response) => return Ok(response),
-        Err(CompanionError::Refused(message)) => {
-            return Err(Problem::new(StatusCode::BAD_REQUEST, message));
-        }
-        Err(error @ CompanionError::NotMocked) => error.into_message(),
-        Err(error) => {
-            let message = error.into_message();
-            driver.problems.fail(&message);
-            message
-        }
-    };
-    Ok(respond(companion_failed(call.service, call.body, &message)))
 }
 
 async fn unsimulated_work(
@@ -273,23 +235,6 @@ fn is_read_first(head: &Parts, service: &str) -> bool {
     match service {
         "s3" => s3::deletes_many(head),
         _ => is_form(head) || AnsweredCall::needs_body_for(service),
-    }
-}
-
-fn remove_hop_headers(headers: &mut HeaderMap) {
-    for name in HOP_HEADERS {
-        headers.remove(name);
-    }
-}
-
-/// Puts the account in place of the access key, which is where most emulators look for it.
-fn sign_as(headers: &mut HeaderMap, account: AccountId) {
-    let signature = header(headers, "authorization").unwrap_or_default();
-    if let Some((algorithm, credential)) = signature.split_once("Credential=")
-        && let Some((_key, scope)) = credential.split_once('/')
-        && let Ok(value) = HeaderValue::try_from(format!("{algorithm}Credential={account}/{scope}"))
-    {
-        headers.insert("authorization", value);
     }
 }
 

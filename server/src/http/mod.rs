@@ -8,6 +8,7 @@ mod endpoint;
 mod forward;
 mod origin;
 mod problem;
+mod relay;
 mod response;
 mod s3;
 mod sts;

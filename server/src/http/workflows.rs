@@ -8,15 +8,17 @@ use axum::{
 };
 use emr_sim_simulator::{Arrival, Input, Principal, WorkflowId, digest};
 
-use super::{Server, forward::pass_on, problem::Problem, read_body};
-use crate::companion::{
-    AnsweredCall,
-    workflows::{Context, Note, NotedAnswer, WorkflowService},
+use super::{Server, problem::Problem, read_body, relay::pass_on};
+use crate::{
+    companion::{
+        AnsweredCall,
+        workflows::{Context, Note, NotedAnswer},
+    },
+    driver::Need,
 };
 
 pub(super) struct WorkflowCall<'a> {
     pub(super) server: &'a Server,
-    pub(super) service: WorkflowService,
     pub(super) call: &'a AnsweredCall<'a>,
     pub(super) caller: &'a Principal,
     /// How a client's call has arrived. A workflow's own call moves no time, and has none.
@@ -28,11 +30,11 @@ impl WorkflowCall<'_> {
     pub(super) async fn pass_on(&self, head: &Parts) -> Result<(Response, Option<Note>), Problem> {
         let driver = &self.server.driver;
         if self.arrival.is_some() {
-            driver.run_workflows_for_request().await;
+            driver.run_workflows(Need::Request).await;
         }
         let mut answer = self.answer(head).await?;
         if let Some(workflow) = self.awaited_in(&answer) {
-            driver.skip_through(workflow).await;
+            driver.run_workflows(Need::Poll(workflow)).await;
             if let Some(clock) = &self.server.shared_clock {
                 clock.note_poll_of_workflow();
             }
@@ -44,9 +46,6 @@ impl WorkflowCall<'_> {
         }
         if !self.call.is_read() {
             driver.workflows.answers.forget();
-            if answer.is_simulated() {
-                driver.note_workflow_news(self.call.scope, self.service);
-            }
         }
         Ok((answer.response.map(Into::into), answer.note))
     }

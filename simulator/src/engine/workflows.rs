@@ -198,3 +198,74 @@ impl<R: JournalReader> Simulator<R> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Clock, Config, Input};
+
+    const ID: WorkflowId = WorkflowId(7);
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    /// Returns a simulator with a workflow that wakes in a minute.
+    fn with_workflow(clock: Clock, is_working: bool) -> Simulator<()> {
+        let mut simulator = Simulator::new(Config::default(), ());
+        simulator.apply(Input::Clock(clock));
+        let workflow = json!({
+            "id": ID,
+            "name": "stack analytics",
+            "account": AccountId::default(),
+            "region": "us-east-1",
+            "wakes_at": simulator.time().now() + MINUTE,
+            "is_working": is_working,
+            "clusters": ["j-1"],
+        });
+        let report = json!({"running": [workflow], "failed": [], "stack_clusters": ["j-2"]});
+        let report = serde_json::from_value(report).unwrap();
+        simulator.apply(Input::WorkflowsAsleep(report));
+        simulator
+    }
+
+    #[test]
+    fn no_jump_passes_a_waking_and_none_is_made_while_workflows_run() {
+        let mut simulator = with_workflow(Clock::Shared, true);
+        assert_eq!(simulator.limit_jump(MINUTE / 2), Some(MINUTE / 2));
+        assert_eq!(simulator.limit_jump(MINUTE * 9), Some(MINUTE));
+        simulator.apply(Input::WorkflowsAwake);
+        assert_eq!(simulator.limit_jump(MINUTE), Some(Duration::ZERO));
+        simulator.apply(Input::WorkflowsAbandoned);
+        assert_eq!(simulator.limit_jump(MINUTE * 9), Some(MINUTE * 9));
+    }
+
+    #[test]
+    fn a_poll_moves_a_time_that_is_shared_and_otherwise_gives_a_lead() {
+        let moved_and_lead = |is_shared| {
+            let mut simulator = with_workflow(Clock::Auto, true);
+            simulator.apply(Input::ShareTime(is_shared));
+            let before = simulator.time().now();
+            let lead = simulator.skip_for(ID);
+            (simulator.time().now().since(before), lead)
+        };
+        assert_eq!(moved_and_lead(true), (MINUTE, Some(Duration::ZERO)));
+        assert_eq!(moved_and_lead(false), (Duration::ZERO, Some(MINUTE)));
+    }
+
+    #[test]
+    fn no_poll_takes_a_workflow_to_a_mere_time_limit() {
+        let mut simulator = with_workflow(Clock::Instant, false);
+        assert_eq!(simulator.activity(), Activity::Due);
+        assert_eq!(simulator.workflow_to_hurry(), None);
+        assert_eq!(simulator.skip_for(ID), None);
+    }
+
+    #[test]
+    fn a_stack_looks_after_its_cluster_for_longer_than_an_execution_does() {
+        let mut workflows = with_workflow(Clock::Auto, true).workflows;
+        let looked_after = |all: &Workflows| ["j-1", "j-2", "j-3"].map(|id| all.look_after(id));
+        assert_eq!(looked_after(&workflows), [true, true, false]);
+        workflows.abandon();
+        assert_eq!(looked_after(&workflows), [false, true, false]);
+    }
+}

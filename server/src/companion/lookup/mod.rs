@@ -50,7 +50,10 @@ pub(crate) async fn has_event_rule(
         .json(scope, "events", "AWSEvents.ListRules", "{}".to_owned())
         .await?;
     let listed: Value = serde_json::from_str(answer.text()).unwrap_or_default();
-    Ok(listed["Rules"].get(0).is_some())
+    let takes_events =
+        |rule: &Value| rule["EventPattern"].is_string() && rule["State"] != "DISABLED";
+    let rules = listed["Rules"].as_array();
+    Ok(rules.is_some_and(|rules| rules.iter().any(takes_events)))
 }
 
 /// Returns the user or the role that the companion has issued a key to, if it has.
