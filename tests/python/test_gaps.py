@@ -67,6 +67,7 @@ def machine(task):
 
 
 @pytest.mark.parametrize("deploy", [stack_from_a_body, stack_from_a_url, change_set, nested_stack])
+@pytest.mark.filterwarnings("ignore:Tried to parse")
 def test_a_stack_is_not_simulated_if_it_has_a_resource_of_emr_serverless(deploy):
     for resource in (QUEUE, OF_EMR):
         with mock_aws(), EmrSim():
