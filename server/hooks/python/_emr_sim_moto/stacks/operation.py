@@ -23,6 +23,7 @@ Work = Callable[[], None]
 Item = TypeVar("Item")
 
 _BY_USER = "User Initiated"
+_NOT_ALL_DELETED = "Update successful. One or more resources could not be deleted."
 _REPLACING = "Requested update requires the creation of a new physical resource; hence creating one."
 
 
@@ -113,10 +114,18 @@ class Operation:
             stack.workflow.fail("failed, and was deleted")
             self._delete([])
         else:
-            stack.set_status("ROLLBACK_IN_PROGRESS", self._why("create") + "Rollback requested by user.")
-            is_undone = self._delete_all(stack.resources.values(), _is_kept_when_undone)
-            if not self._is_superseded:
-                stack.set_status(*(["ROLLBACK_COMPLETE"] if is_undone else ["ROLLBACK_FAILED", self._why("delete")]))
+            self._roll_creation_back()
+
+    def _roll_creation_back(self) -> None:
+        stack = self._stack
+        stack.set_status("ROLLBACK_IN_PROGRESS", self._why("create") + "Rollback requested by user.")
+        is_undone = self._delete_all(stack.resources.values(), _is_kept_when_undone)
+        if self._is_superseded:
+            return
+        if is_undone:
+            stack.set_status("ROLLBACK_COMPLETE")
+        else:
+            stack.set_status("ROLLBACK_FAILED", self._why("delete"))
 
     def _watch_time(self, seconds: float) -> None:
         if not self._ended.wait(seconds) and self._stack.status == "CREATE_IN_PROGRESS":
@@ -134,9 +143,7 @@ class Operation:
             return _is_kept(resource) if resource in removed else resource.entry.get("UpdateReplacePolicy") == "Retain"
 
         is_clean = self._delete_all([*removed, *self._replaced], is_kept)
-        stack.set_status(
-            "UPDATE_COMPLETE", None if is_clean else "Update successful. One or more resources could not be deleted."
-        )
+        stack.set_status("UPDATE_COMPLETE", None if is_clean else _NOT_ALL_DELETED)
 
     def _roll_update_back(self, before: Blueprint | None) -> None:
         stack = self._stack
@@ -165,9 +172,7 @@ class Operation:
             stack.set_status("DELETE_FAILED", self._why("delete"))
 
     def _why(self, verb: str) -> str:
-        if self._reason or not self._failed:
-            return self._reason or "Resource creation cancelled. "
-        return f"The following resource(s) failed to {verb}: [{', '.join(self._failed)}]. "
+        return self._reason or f"The following resource(s) failed to {verb}: [{', '.join(self._failed)}]. "
 
     def _start_afresh(self) -> None:
         """What has called the work off must not stop its undoing."""
