@@ -42,7 +42,7 @@ pub use protocol::{
 pub use rules::{Basis, RefusalCause, Rule};
 pub use time::Time;
 pub use wire::{
-    Operation,
+    Operation, is_name_of_read,
     untyped::{error_code, error_in, named_clusters},
 };
 pub use world::{

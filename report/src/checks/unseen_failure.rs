@@ -107,10 +107,7 @@ impl Watcher for Work {
                 .filter(|change| is_failure(change));
             let foreseen = foreseen.map(|change| describe(change, "will fail"));
             if let Some(failure) = watched.failure.clone().or(foreseen) {
-                violations.push(Violation {
-                    message: format!("{failure}, and the client exited without seeing that"),
-                    calls: vec![watched.made_by.clone()],
-                });
+                violations.push(unseen(&failure, vec![watched.made_by.clone()]));
             }
         }
         violations
@@ -170,9 +167,13 @@ impl Work {
 
 /// Takes the words for how an execution or a stack has failed.
 pub(super) fn of_workflow(failure: &str) -> Violation {
+    unseen(failure, Vec::new())
+}
+
+fn unseen(failure: &str, calls: Vec<CallRef>) -> Violation {
     Violation {
         message: format!("{failure}, and the client exited without seeing that"),
-        calls: Vec::new(),
+        calls,
     }
 }
 

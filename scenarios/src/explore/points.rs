@@ -37,7 +37,7 @@ pub(super) struct SeenCall {
     /// Whether time moves in its client's sleeps.
     pub(super) is_hooked: bool,
     /// Whether an execution or a stack has made it for the client.
-    pub(super) is_workflows: bool,
+    pub(super) is_from_workflow: bool,
 }
 
 impl SeenCall {
@@ -53,7 +53,7 @@ impl SeenCall {
     fn may_be_poll(&self) -> bool {
         let service = self.operation().split(':').next();
         let shows_workflow = matches!(service, Some("states" | "cloudformation"));
-        !self.is_write && !self.is_workflows && (self.is_of_emr() || shows_workflow)
+        !self.is_write && !self.is_from_workflow && (self.is_of_emr() || shows_workflow)
     }
 
     pub(super) fn label(&self) -> String {
@@ -128,7 +128,7 @@ pub(super) fn calls_of(
             is_repeat,
             has_met_fault: call.fault.is_some(),
             is_hooked: run.is_hooked,
-            is_workflows: call.workflow.is_some(),
+            is_from_workflow: call.workflow.is_some(),
         });
         *count += 1;
         if is_write && of_emr.is_some() {
@@ -156,7 +156,7 @@ fn is_same_request(one: &StoredEntry, other: &StoredEntry) -> bool {
 pub(super) fn points_of(runs: &[&ClientRun], calls: &[SeenCall], work: &Work) -> Vec<Point> {
     let mut points = Vec::new();
     // How a workflow polls is AWS's affair, and nothing that its author can mend.
-    let is_point = |call: &&SeenCall| !call.is_repeat && (call.is_write || !call.is_workflows);
+    let is_point = |call: &&SeenCall| !call.is_repeat && (call.is_write || !call.is_from_workflow);
     for call in calls.iter().filter(is_point) {
         let point = Point {
             step: call.step,

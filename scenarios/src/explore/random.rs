@@ -40,7 +40,7 @@ pub(super) fn plan(sweep: &Sweep, seed: u64) -> Plan {
         if !troubles.iter().any(is_hit) {
             let mut choices = passing_at(call);
             choices.push(Trouble::Fault(once(call, FaultKind::Unavailable)));
-            if !call.is_workflows {
+            if !call.is_from_workflow {
                 choices.push(Trouble::Fault(once(call, FaultKind::DropConnection)));
             }
             troubles.extend(choices.choose(random).cloned());

@@ -97,7 +97,7 @@ impl Menu<'_> {
             let poll = next.filter(|next| {
                 next.step == call.step
                     && !next.is_write
-                    && !next.is_workflows
+                    && !next.is_from_workflow
                     && self.is_polled_again(next)
             });
             troubles.extend(poll.map(|poll| Trouble::Sigterm(poll.number.clone())));
@@ -188,7 +188,7 @@ impl Menu<'_> {
             Also::Overlap => Trouble::Overlap(call.number.clone()),
         };
         // A second run that starts at a workflow's call would wait for that workflow.
-        let also = self.also.iter().filter(|_| !call.is_workflows);
+        let also = self.also.iter().filter(|_| !call.is_from_workflow);
         also.map(to_trouble).collect()
     }
 
@@ -242,7 +242,7 @@ pub(super) fn passing_at(call: &SeenCall) -> Vec<Trouble> {
 
 /// No machine or template can guard against an answer that is lost between two of AWS's services.
 fn can_lose_answer(call: &SeenCall) -> bool {
-    call.is_write && !call.is_workflows
+    call.is_write && !call.is_from_workflow
 }
 
 pub(super) fn once(call: &SeenCall, kind: FaultKind) -> Fault {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use axum::http::{Method, Uri};
-use emr_sim_simulator::{Scope, journal::UnsimulatedWork, protocol::form_value};
+use emr_sim_simulator::{Scope, is_name_of_read, journal::UnsimulatedWork, protocol::form_value};
 use regex::Regex;
 use roxmltree::Document;
 use serde_json::{Value, json};
@@ -89,8 +89,7 @@ impl AnsweredCall<'_> {
     }
 
     pub(crate) fn is_read(&self) -> bool {
-        let verbs = ["Describe", "Get", "List"];
-        verbs.iter().any(|verb| self.operation.starts_with(verb))
+        is_name_of_read(self.operation)
     }
 
     /// An error means that the companion has failed, so that nobody can tell.

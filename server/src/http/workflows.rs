@@ -53,9 +53,10 @@ impl WorkflowCall<'_> {
     /// Returns the workflow that the client is waiting for, if this call is a poll.
     fn awaited_in(&self, answer: &NotedAnswer) -> Option<WorkflowId> {
         let arrival = self.arrival?;
+        let digest = self.digest();
         let mut simulator = self.server.driver.lock();
         let mut shown = answer.shown().iter().copied();
-        shown.find(|&workflow| simulator.is_poll_of(workflow, self.digest(), arrival))
+        shown.find(|&workflow| simulator.is_poll_of(workflow, digest, arrival))
     }
 
     fn digest(&self) -> u64 {
@@ -72,14 +73,15 @@ impl WorkflowCall<'_> {
     async fn answer(&self, head: &Parts) -> Result<NotedAnswer, Problem> {
         let driver = &self.server.driver;
         let answers = &driver.workflows.answers;
-        if let Some(known) = answers.get(self.digest()) {
+        let digest = self.digest();
+        if let Some(known) = answers.get(digest) {
             return Ok(known);
         }
         let version = answers.version();
         let answer = self.ask_companion(head).await?;
         let is_running = |&workflow: &WorkflowId| driver.lock().is_workflow_running(workflow);
         if answer.is_simulated() && answer.shown().iter().any(is_running) {
-            answers.keep(self.digest(), &answer, version);
+            answers.keep(digest, &answer, version);
         }
         Ok(answer)
     }

@@ -17,7 +17,8 @@ use crate::process::{
 pub(crate) const CLOCK_FILE_VARIABLE: &str = "EMR_SIM_CLOCK_FILE";
 /// This variable tells Python that it is a moto server.
 pub(super) const MOTO_VARIABLE: &str = "EMR_SIM_IS_MOTO";
-/// A hook adds this header to each request that may be a poll for EMR. Its value names the thread or task.
+/// A hook adds this header to each request that may be a poll for EMR.
+/// Its value names the thread or task.
 pub(crate) const HOOKED_HEADER: &str = "x-emr-sim-hooked";
 /// The name of the folder that holds the stand-ins for `sleep` and `date`.
 pub(crate) const COMMANDS_FOLDER: &str = "emr-sim-commands";
@@ -25,13 +26,6 @@ pub(crate) const COMMANDS_FOLDER: &str = "emr-sim-commands";
 macro_rules! hook_files {
     ($($path:literal,)*) => { [$(($path, include_str!(concat!("../../hooks/", $path)))),*] };
 }
-
-const HOOK_FOLDERS: [&str; 4] = [
-    "node",
-    "python/_emr_sim_clock",
-    "python/_emr_sim_moto/machines",
-    "python/_emr_sim_moto/stacks",
-];
 
 const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "node/aws_hosts.cjs",
@@ -94,11 +88,10 @@ const HOOK_FILES: &[(&str, &str)] = &hook_files![
 
 /// Writes the hooks, and turns on those that every program gets. Each variable keeps what it holds.
 pub(super) fn write(folder: &Path, environment: &mut Environment) -> io::Result<()> {
-    for name in HOOK_FOLDERS {
-        fs::create_dir_all(folder.join(name))?;
-    }
     for (name, text) in HOOK_FILES {
-        fs::write(folder.join(name), text)?;
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, text)?;
     }
     let domains = json!(aws_domains()).to_string();
     fs::write(folder.join("node/aws_domains.json"), domains)?;

@@ -2,7 +2,7 @@
 
 use super::{configuration, context::Context, launch::Launch};
 use crate::{
-    iam::{Access, Actor, Judge, Resource, service_names},
+    iam::{Access, Judge, Resource, service_names},
     rules::{self, Failure},
     time::Time,
     world::{Command, Direction, FileUse, bucket_in, facts::Subject, iam_name, is_emrs_bucket},
@@ -66,11 +66,8 @@ impl<'a> NodeRole<'a> {
         if world.untrusted_profiles.iter().any(is_this_profile) {
             return world.unless_disabled(failure());
         }
-        let ec2 = Judge {
-            actor: Actor::Service(service_names::EC2),
-            ..self.judge
-        };
-        let trusted = ec2.check_may_assume(self.judge.actor, Resource::Unknown, None);
+        let judge = &self.judge;
+        let trusted = judge.check_role_trusts(judge.actor, service_names::EC2, None);
         trusted.or_else(|why| world.unless_disabled(failure().because(why)))
     }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     catalogue::Version,
-    iam::{Access, Actor, Denial, Judge, KeyValue, Resource, TagMap, service_names},
+    iam::{Access, Denial, Judge, KeyValue, Resource, TagMap, service_names},
     rules::{self, Failure},
     time::Time,
     wire::{items, non_empty},
@@ -83,12 +83,8 @@ impl<'a> ServiceRole<'a> {
     }
 
     fn check_trust(&self, role: &str, service: &str, source: Option<&str>) -> Result<(), String> {
-        let service = Judge {
-            actor: Actor::Service(service),
-            ..self.judge
-        };
         let role = self.context.surroundings().role(role);
-        service.check_may_assume(role, Resource::Unknown, source)
+        self.judge.check_role_trusts(role, service, source)
     }
 
     /// Checks that the role may do all that the launch needs.

@@ -17,6 +17,7 @@ use crate::{
     journal::{CallRecord, DeliveredEvents, Header, JournalReader, Record, UnsimulatedWork},
     limits::size,
     protocol::Principal,
+    wire::is_name_of_read,
     world::{FaultKind, StepResult, facts::Fact},
 };
 
@@ -87,9 +88,7 @@ impl ForwardedCall {
     /// Returns what the call may have changed, of the things that EMR depends on outside S3.
     pub fn change(&self) -> Option<SetupChange> {
         let (service, operation) = self.operation.split_once(':')?;
-        let is_read = ["Describe", "Get", "List"]
-            .iter()
-            .any(|verb| operation.starts_with(verb));
+        let is_read = is_name_of_read(operation);
         let change = SetupChange {
             account: self.scope.account,
             of_roles: matches!(service, "iam" | "cloudformation"),

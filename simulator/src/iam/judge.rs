@@ -223,6 +223,20 @@ impl<'a> Judge<'a> {
         checked.map_err(|denial| denial.why())
     }
 
+    /// Checks that a role lets a service assume it. See `check_may_assume` for `source`.
+    pub(crate) fn check_role_trusts(
+        &self,
+        role: Actor,
+        service: &str,
+        source: Option<&str>,
+    ) -> Result<(), String> {
+        let service = Judge {
+            actor: Actor::Service(service),
+            ..*self
+        };
+        service.check_may_assume(role, Resource::Unknown, source)
+    }
+
     fn attempt<'b>(&'b self, access: &'b Access) -> Attempt<'b> {
         Attempt {
             requester: self.actor.requester(),

@@ -12,6 +12,7 @@ mod shapes;
 #[path = "generated/types.rs"]
 mod types;
 
+pub use operation::is_name_of_read;
 pub use shapes::Operation;
 pub(crate) use types::*;
 

@@ -10,17 +10,21 @@ use super::{
     shapes::{OPERATIONS, Operation},
 };
 
+/// Returns whether the name of an operation, of any service, says that it only reads.
+pub fn is_name_of_read(name: &str) -> bool {
+    let verbs = ["Describe", "Get", "List"];
+    verbs.iter().any(|verb| name.starts_with(verb))
+}
+
 impl Operation {
     /// Returns every operation, in order of name.
     pub fn all() -> impl Iterator<Item = Self> {
         OPERATIONS.iter().copied()
     }
 
-    /// Returns whether the operation only reads: its name starts with Describe, List or Get.
+    /// Returns whether the operation only reads.
     pub fn is_read(self) -> bool {
-        ["Describe", "List", "Get"]
-            .iter()
-            .any(|verb| self.name().starts_with(verb))
+        is_name_of_read(self.name())
     }
 
     /// Finds the first member of `request` that the model lacks. AWS would ignore such a member.

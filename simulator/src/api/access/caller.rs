@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::needs::{self, Need, PassedRole, Target};
 use crate::{
     cluster::{Cluster, tags::Tags},
-    iam::{Access, Actor, Judge, KeyValue, NO_TAGS, Resource, TagMap, service_names},
+    iam::{Access, Judge, KeyValue, NO_TAGS, Resource, TagMap, service_names},
     protocol::Principal,
     region::Region,
     rules::{self, Refusal},
@@ -74,13 +74,8 @@ impl<'a> Caller<'a> {
 
     /// Step Functions may be trusted under its own name, or under that of its region's endpoint.
     fn check_trusts_step_functions(&self) -> Result<(), Refusal> {
-        let check = |service: &str| {
-            let judge = Judge {
-                actor: Actor::Service(service),
-                ..self.judge
-            };
-            judge.check_may_assume(self.judge.actor, Resource::Unknown, None)
-        };
+        let judge = &self.judge;
+        let check = |service: &str| judge.check_role_trusts(judge.actor, service, None);
         let region = &self.region.scope.region;
         let trusted = check(&format!("states.{region}.amazonaws.com"));
         trusted

@@ -85,6 +85,7 @@ class Response(StepFunctionResponse):
     def stop_execution(self) -> Any:
         if not (execution := self._named_execution()):
             return super().stop_execution()
+        # This tells the scheduler the time, which becomes the stop date.
         self._call.scheduler(self.current_account)
         execution.stop(None, self._get_param("error"), self._get_param("cause"))
         return ActionResult({"stopDate": execution.stop_date})

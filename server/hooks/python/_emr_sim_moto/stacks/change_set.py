@@ -51,7 +51,8 @@ def changes(stack: Stack, blueprint: Blueprint, operation: Operation) -> list[Js
     found: dict[str, Json] = {}
 
     def look_up(name: str, attribute: str | None) -> Any:
-        if found.get(name, {}).get("Replacement", "True" if name in found else "False") != "False":
+        is_new_or_replaced = name in found and found[name].get("Replacement") != "False"
+        if is_new_or_replaced:
             raise _NotKnownYet
         return operation.look_up(name, attribute)
 

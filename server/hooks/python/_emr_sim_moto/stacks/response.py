@@ -241,6 +241,7 @@ class Response(CloudFormationResponse):
     def _stack_and_new_blueprint(self) -> tuple[Stack, Blueprint]:
         found = self.find_stack()
         if found is None:
+            # This leaves the call to moto, unless its template has work for EMR.
             self._blueprint(nested.new_place(self.current_account, self.region, ""), None)
             raise ValidationError(message=f"Stack [{self._get_param('StackName')}] does not exist")
         blueprint = self._blueprint(self._place_of(found), found)
