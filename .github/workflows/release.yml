@@ -23,8 +23,8 @@ jobs:
     defaults:
       run: {shell: bash}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: pip install maturin==1.16.0 ziglang==0.15.2
@@ -41,7 +41,7 @@ jobs:
           cp unpacked/*.data/scripts/emr-sim* LICENSE-* README.md emr-sim/
           chmod +x emr-sim/emr-sim*
           tar -czf dist/emr-sim-${{ matrix.name }}.tar.gz emr-sim
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.name }}
           path: dist
@@ -55,11 +55,11 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: docker build --tag emr-sim .
       - run: docker run --rm --network none emr-sim run
       - run: mkdir dist && docker save emr-sim | gzip > dist/emr-sim-image-${{ matrix.name }}.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: image-${{ matrix.name }}
           path: dist
@@ -70,7 +70,7 @@ jobs:
     runs-on: ubuntu-24.04
     permissions: {contents: write}
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {path: dist, merge-multiple: true}
       - run: |
           cd dist
