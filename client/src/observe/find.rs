@@ -136,7 +136,7 @@ impl Observer<'_> {
         Ok(None)
     }
 
-    /// Lists the newest clusters that have ended or are ending, the newest first.
+    /// Lists clusters that have ended or are ending, the newest first.
     async fn list_ended_clusters(&mut self) -> Result<Vec<ClusterSummary>, Error> {
         use ClusterState::*;
         let mut summaries = Vec::new();
@@ -155,6 +155,11 @@ impl Observer<'_> {
                 break;
             }
         }
+        // EMR documents its list as unsorted.
+        summaries.sort_by_key(|summary| {
+            let timeline = summary.status().and_then(|status| status.timeline());
+            std::cmp::Reverse(timeline.and_then(|timeline| timeline.creation_date_time))
+        });
         Ok(summaries)
     }
 }
