@@ -197,3 +197,11 @@ steps:
   - launch: {}
   - wait: WAITING
   - {call: DescribeCluster, with: {ClusterId: "${other}"}, expect: {Cluster.Status.State: WAITING}}
+---
+name: a-poll-waits-for-instance-hours-to-grow
+steps:
+  - launch: {}
+  - wait: WAITING
+  - poll: DescribeCluster
+    with: {ClusterId: "${cluster}"}
+    until: {Cluster.NormalizedInstanceHours: 48}

@@ -152,3 +152,12 @@ steps:
   - *resize
   - advance: 10m
   - {<<: *nodes, expect: {length(Instances): 4}}
+---
+name: an-event-reaches-a-cluster-of-the-world-before-the-first-call
+world: {clusters: [{id: j-SHARED, launch: {Name: shared}}]}
+steps:
+  - event: {event: lose-master, cluster: shared}
+  - advance: 10m
+  - call: DescribeCluster
+    with: {ClusterId: j-SHARED}
+    expect: {Cluster.Status.State: TERMINATED_WITH_ERRORS}

@@ -62,3 +62,12 @@ steps:
   - {call: ListStudios, error: {code: ThrottlingException}}
   - advance: 1s
   - call: ListStudios
+---
+name: a-fault-finds-its-cluster-from-a-groups-id
+steps:
+  - launch: {Name: etl}
+  - wait: WAITING
+  - fault: {fault: access-denied, operation: ModifyInstanceGroups, cluster: etl, times: 1}
+  - call: ModifyInstanceGroups
+    with: {InstanceGroups: [{InstanceGroupId: "${core}", InstanceCount: 3}]}
+    error: {code: AccessDeniedException}

@@ -150,3 +150,12 @@ steps:
   - call: DescribeCluster
     with: {ClusterId: "${cluster}"}
     expect: {"Cluster.NormalizedInstanceHours > `${earlier}`": true}
+---
+name: a-release-that-is-newer-than-a-regions-recording-has-arrived-there
+region: ap-east-2
+steps:
+  - call: DescribeReleaseLabel
+    with: {ReleaseLabel: emr-7.14.0}
+  - call: ListReleaseLabels
+    with: {Filters: {Prefix: emr-7}}
+    expect: {"ReleaseLabels[0]": emr-7.14.0}

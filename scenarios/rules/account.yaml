@@ -291,3 +291,18 @@ steps:
   - call: GetStudioSessionMapping
     with: {StudioId: "${studio}", IdentityType: USER, IdentityName: user}
     error: {rule: mapping-unknown}
+---
+name: studio-user-role-unwanted
+steps:
+  - call: CreateStudio
+    with:
+      Name: studio
+      AuthMode: IAM
+      UserRole: "arn:aws:iam::${account}:role/studio-user"
+      VpcId: vpc-0a1b2c3d4e5f60718
+      SubnetIds: [subnet-0a1b2c3d4e5f60718]
+      ServiceRole: "arn:aws:iam::${account}:role/studio-service"
+      WorkspaceSecurityGroupId: sg-0a1b2c3d4e5f60718
+      EngineSecurityGroupId: sg-0a1b2c3d4e5f60719
+      DefaultS3Location: "s3://studio/work"
+    error: {rule: studio-user-role-unwanted}

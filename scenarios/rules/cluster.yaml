@@ -289,3 +289,38 @@ steps:
   - call: RemoveTags
     with: {ResourceId: "${cluster}", TagKeys: [team]}
     error: {rule: tags-of-ended-cluster}
+---
+name: steps-in-request-too-many
+steps:
+  - launch: {ReleaseLabel: emr-7.14.0}
+  - call: AddJobFlowSteps
+    with:
+      JobFlowId: "${cluster}"
+      Steps: [
+        &a {Name: job, ActionOnFailure: CONTINUE, HadoopJarStep: {Jar: job.jar}},
+        *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a,
+        *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a,
+        *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a,
+        *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a]
+    error: {rule: steps-in-request-too-many}
+---
+name: runtime-role-missing
+steps:
+  - call: CreateSecurityConfiguration
+    with:
+      Name: roles
+      SecurityConfiguration: '{"AuthorizationConfiguration": {"IAMConfiguration": {"EnableApplicationScopedIAMRole": true}}}'
+  - launch: {SecurityConfiguration: roles}
+  - call: AddJobFlowSteps
+    with: {JobFlowId: "${cluster}", Steps: [{Name: job, ActionOnFailure: CONTINUE, HadoopJarStep: {Jar: job.jar}}]}
+    error: {rule: runtime-role-missing}
+---
+name: runtime-role-unsupported
+steps:
+  - launch: {}
+  - call: AddJobFlowSteps
+    with:
+      JobFlowId: "${cluster}"
+      ExecutionRoleArn: "arn:aws:iam::${account}:role/job"
+      Steps: [{Name: job, ActionOnFailure: CONTINUE, HadoopJarStep: {Jar: job.jar}}]
+    error: {rule: runtime-role-unsupported}

@@ -228,3 +228,9 @@ steps:
         UtilizationPerformanceIndex: 60
         ComputeLimits: {UnitType: Instances, MinimumCapacityUnits: 1, MaximumCapacityUnits: 4}
     error: {rule: managed-index}
+---
+name: managed-limits-equal
+steps:
+  - launch:
+      ManagedScalingPolicy: {ComputeLimits: {UnitType: Instances, MinimumCapacityUnits: 2, MaximumCapacityUnits: 2}}
+    error: {rule: managed-limits-equal}

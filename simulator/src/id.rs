@@ -205,34 +205,55 @@ pub(crate) fn looks_like_id(prefix: &str, text: &str) -> bool {
     !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-/// Declares an id that is a fixed prefix and 13 digits in base 36.
-macro_rules! prefixed_id {
-    ($name:ident, $prefix:literal) => {
-        #[doc = concat!("An id that starts with `", $prefix, "`.")]
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        #[allow(unreachable_pub, reason = "only some kinds of id leave the crate")]
-        pub struct $name(u64);
+/// The id of a step. After `s-` it has 7 decimal digits, which follow from the 13 after them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct StepId(u64);
 
-        impl $name {
-            pub(crate) fn generate(ids: &mut IdGenerator) -> Self {
-                Self(ids.id_number())
-            }
+impl StepId {
+    const PREFIX_LENGTH: usize = "s-0123456".len();
 
-            pub(crate) fn parse(text: &str) -> Option<Self> {
-                parse_id($prefix, text).map(Self)
-            }
-        }
+    pub(crate) fn generate(ids: &mut IdGenerator) -> Self {
+        Self(ids.id_number())
+    }
 
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                format_id(f, $prefix, self.0)
-            }
-        }
-    };
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (prefix, digits) = text.split_at_checked(Self::PREFIX_LENGTH)?;
+        let id = Self(parse_id("", digits)?);
+        (prefix == id.prefix()).then_some(id)
+    }
+
+    fn prefix(self) -> String {
+        format!("s-0{:06}", digest(&[&self.0.to_le_bytes()]) % 1_000_000)
+    }
 }
 
-prefixed_id!(StepId, "s-");
-prefixed_id!(SessionId, "is-");
+impl fmt::Display for StepId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        format_id(f, &self.prefix(), self.0)
+    }
+}
+
+/// The id of an interactive session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SessionId(u64);
+
+impl SessionId {
+    const PREFIX: &str = "is-";
+
+    pub(crate) fn generate(ids: &mut IdGenerator) -> Self {
+        Self(ids.id_number())
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        parse_id(Self::PREFIX, text).map(Self)
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        format_id(f, Self::PREFIX, self.0)
+    }
+}
 
 /// The id of a cluster. A world may choose one, of any length that AWS has ever issued, so this
 /// holds the characters after `j-`, and then zeros.

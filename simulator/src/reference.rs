@@ -39,7 +39,7 @@ pub fn rules_page() -> String {
          | reported | {reported} | Someone's code or comment says that AWS does it. |\n\
          | inferred | {inferred} | It follows from a limit, another service or another mock. |\n\n\
          The basis is about what is refused. The wording is a separate matter: {in_aws_words} \
-         rules have AWS's own words. A message marked † comes from another mock or AWS service, \
+         rules have the words that are seen on AWS. A message marked † comes from another mock or AWS service, \
          and one marked ‡ is ours, because AWS's is not known. Do not match on either. `{{}}` is \
          a variable part. A rule marked ° can be switched off with a world's `disabled_rules`.\n"
     );

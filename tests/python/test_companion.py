@@ -121,6 +121,82 @@ def test_a_script_counts_as_it_is_when_its_step_starts(emr_sim):
 
 
 @with_moto
+def test_a_missing_file_fails_its_step_in_the_programs_words_and_a_folder_is_not_missing(emr_sim):
+    bucket().put_object(Key="conf dir/a.xml")
+    cluster = launch(
+        command("copy", "aws", "s3", "cp", "s3://data/absent.jar", "."),
+        command("job", "spark-submit", "--files", "s3://data/conf", "job.py"),
+        command("job", "spark-submit", "--files", "s3://data/conf dir", "job.py"),
+    )
+    emr_sim.advance("1h")
+    assert step_states(cluster) == ["FAILED", "FAILED", "COMPLETED"]
+
+    copy = ["aws", "s3", "cp", "s3://data/absent.jar", "."]
+    real_message = subprocess.run(copy, capture_output=True, text=True, check=False).stderr
+    step = boto3.client("emr").list_steps(ClusterId=cluster)["Steps"][-1]["Id"]
+    log = boto3.client("s3").get_object(Bucket="data", Key=f"logs/{cluster}/steps/{step}/stderr.gz")["Body"].read()
+    assert gzip.decompress(log).decode() == f"{real_message}Command exiting with ret '1'\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "defaults"), [(["--deploy-mode", "cluster"], {}), ([], {"spark.submit.deployMode": "cluster"})]
+)
+@with_moto
+def test_in_cluster_mode_what_a_driver_prints_is_only_in_its_containers_log(emr_sim, options, defaults):
+    bucket()
+    emr_sim.set_world({"steps": [{"exit_code": 1, "stdout": "12 rows", "stderr": "no table"}]})
+    configurations = [{"Classification": "spark-defaults", "Properties": defaults}]
+    launch(command("load", "spark-submit", *options, "job.py"), Configurations=configurations)
+    emr_sim.advance("1h")
+
+    found = logs()
+    container = "logs/*/containers/application*/container*_01_000001"
+    assert (found[f"{container}/stdout.gz"], found[f"{container}/stderr.gz"]) == ("12 rows", "no table\n")
+    assert found["logs/*/steps/*/stdout.gz"] == ""
+    assert "no table" not in found["logs/*/steps/*/stderr.gz"]
+    assert "finished with failed status" in found["logs/*/steps/*/stderr.gz"]
+
+
+@pytest.mark.parametrize(
+    ("disabled", "folders"),
+    [
+        (["application-logs"], {"node", "steps"}),
+        (["system-logs"], {"containers", "steps"}),
+        (["application-logs", "system-logs"], set()),
+    ],
+)
+@with_moto
+def test_logs_of_a_disabled_type_are_not_written(emr_sim, disabled, folders):
+    bucket()
+    launch(
+        command("load", "spark-submit", "job.py"),
+        ReleaseLabel="emr-7.13.0",
+        BootstrapActions=[{"Name": "setup", "ScriptBootstrapAction": {"Path": "file:///bin/true"}}],
+        MonitoringConfiguration={"S3LoggingConfiguration": {"LogTypeUploadPolicy": dict.fromkeys(disabled, "disabled")}},
+    )
+    emr_sim.advance("1h")
+    assert {key.split("/")[2] for key in logs()} == folders
+
+
+@with_moto
+def test_a_metric_has_its_unit_and_follows_the_load(emr_sim):
+    emr_sim.set_world({"steps": [{"vcpus": 1000, "duration": "2h"}]})
+    cluster = launch(command("job", "spark-submit", "job.py"))
+    emr_sim.advance("1h")
+    points = boto3.client("cloudwatch").get_metric_statistics(
+        Namespace="AWS/ElasticMapReduce",
+        MetricName="YARNMemoryAvailablePercentage",
+        Dimensions=[{"Name": "JobFlowId", "Value": cluster}],
+        StartTime=emr_sim.now() - timedelta(minutes=30),
+        EndTime=emr_sim.now(),
+        Period=300,
+        Statistics=["Average"],
+        Unit="Percent",
+    )["Datapoints"]
+    assert {point["Average"] for point in points} == {0}
+
+
+@with_moto
 def test_a_url_with_no_bucket_fails_its_step_and_not_the_companion(emr_sim):
     request = cluster_request("etl", LogUri="s3:///logs", Steps=[command("job", "spark-submit", "s3:///job.py")])
     cluster = boto3.client("emr").run_job_flow(**request)["JobFlowId"]

@@ -35,5 +35,6 @@ mod server;
 mod setup;
 mod shared_clock;
 mod stand_in;
+mod steps;
 mod support;
 mod test_emr;

@@ -93,6 +93,105 @@ fn groups_and_fleets_report_their_resizes() {
     );
 }
 
+fn fleet_of(server: &Served, cluster: &Value, role: &str) -> Value {
+    let listed = server.call("ListInstanceFleets", &json!({"ClusterId": cluster}));
+    let mut fleets = items(&listed["InstanceFleets"]).iter();
+    fleets
+        .find(|fleet| fleet["InstanceFleetType"] == role)
+        .unwrap()["Id"]
+        .clone()
+}
+
+fn launch_with_fleets(server: &Served) -> Value {
+    let mut request = launch_request("etl");
+    request["Instances"]["InstanceGroups"].take();
+    request["Instances"]["InstanceFleets"] = json!([fleet("MASTER", 1, 0), fleet("CORE", 1, 0)]);
+    let id = server.call("RunJobFlow", &request)["JobFlowId"].clone();
+    server.control("POST /_sim/advance", "by: 10m");
+    id
+}
+
+#[test]
+fn a_resize_with_no_capacity_says_so_until_it_times_out() {
+    let server = server();
+    let id = launch_with_fleets(&server);
+    server.control("POST /_sim/events", "event: no-capacity");
+    let change = json!({
+        "InstanceFleetId": fleet_of(&server, &id, "CORE"),
+        "TargetOnDemandCapacity": 1,
+        "TargetSpotCapacity": 4,
+        "ResizeSpecifications": {"SpotResizeSpecification": {"TimeoutDurationMinutes": 25}},
+    });
+    server.call(
+        "ModifyInstanceFleet",
+        &json!({"ClusterId": id, "InstanceFleet": change}),
+    );
+    server.control("POST /_sim/advance", "by: 1d");
+
+    let events = server.control("GET /_sim/eventbridge", "").1;
+    let codes = items(&events)
+        .iter()
+        .filter_map(|event| event["detail"]["eventCode"].as_str());
+    let shortage = "EC2 provisioning - Insufficient Instance Capacity";
+    assert_eq!(
+        Vec::from_iter(codes),
+        [shortage, shortage, shortage, "Spot Provisioning timeout"]
+    );
+    let resizes = messages(&server, "EMR Instance Fleet Resize");
+    assert!(resizes[0].contains("insufficient Spot capacity for Instance type [m5.xlarge] in"));
+    assert!(resizes[3].starts_with("ERROR") && resizes[3].ends_with("Spot capacity was 4."));
+    let last_change = messages(&server, "EMR Instance Fleet State Change")
+        .pop()
+        .unwrap();
+    assert!(last_change.starts_with("INFO") && last_change.contains("reached the timeout"));
+}
+
+#[test]
+fn a_launch_that_waits_for_capacity_says_so_for_two_hours() {
+    let server = server();
+    server.control("PUT /_sim/world", "no_capacity: [r5.xlarge]");
+    let mut request = launch_request("etl");
+    let core = &mut request["Instances"]["InstanceGroups"][1];
+    core["InstanceType"] = "r5.xlarge".into();
+    core["Market"] = "SPOT".into();
+    server.call("RunJobFlow", &request);
+    server.control("POST /_sim/advance", "by: 1y");
+
+    let notices = messages(&server, "EMR Instance Group Provisioning");
+    assert_eq!(notices.len(), 13);
+    assert!(notices[0].starts_with("WARN We are not able to create your Amazon EMR cluster ID"));
+}
+
+#[test]
+fn a_fleet_reports_each_stage_of_a_reconfiguration_that_fails() {
+    let server = server();
+    server.control("PUT /_sim/world", "failing_configurations: [yarn-site]");
+    let id = launch_with_fleets(&server);
+    let configuration = json!({"Classification": "yarn-site", "Properties": {"a": "b"}});
+    let change = json!({
+        "InstanceFleetId": fleet_of(&server, &id, "CORE"),
+        "InstanceTypeConfigs": [{"InstanceType": "m5.xlarge", "Configurations": [configuration]}],
+    });
+    server.call(
+        "ModifyInstanceFleet",
+        &json!({"ClusterId": id, "InstanceFleet": change}),
+    );
+    server.control("POST /_sim/advance", "by: 10m");
+
+    let openings = [
+        "INFO A user has requested to reconfigure",
+        "INFO Amazon EMR has started a reconfiguration",
+        "WARNING Amazon EMR failed to reconfigure",
+        "INFO Amazon EMR is reverting",
+        "INFO Amazon EMR finished reverting",
+    ];
+    let after_launch = messages(&server, "EMR Instance Fleet State Change").split_off(2);
+    assert_eq!(after_launch.len(), openings.len(), "{after_launch:?}");
+    for (message, opening) in after_launch.iter().zip(openings) {
+        assert!(message.starts_with(opening), "{message}");
+    }
+}
+
 #[test]
 fn looking_ahead_sends_no_event() {
     let server = Served::new(&["--start-time=2026-01-01T00:00:00Z"]);

@@ -1,6 +1,6 @@
 //! `launch`, `call`, `poll` and `wait`. They send their JSON as written, which the SDK could not.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use emr_sim_simulator::{ClientKind, Input, Principal, Request, launch_request};
 use serde_json::{Map, Value, json};
@@ -184,6 +184,7 @@ impl Runner<'_> {
             reads: 0,
             unchanged_reads: 0,
             last_result: Value::Null,
+            awaits_hours: false,
         };
         loop {
             let answer = self.send(step, operation, body).await;
@@ -194,6 +195,7 @@ impl Runner<'_> {
                 return Ok(answer);
             };
             progress.note(answer.result);
+            progress.awaits_hours = failure.message.contains("NormalizedInstanceHours");
             if let Err(why) = self.pass_time(step, &progress).await {
                 failure.message += &format!(", {why}");
                 return Err(failure);
@@ -218,7 +220,10 @@ impl Runner<'_> {
         if enough_reads.is_some_and(|enough| progress.unchanged_reads < enough) {
             return Ok(());
         }
-        let Some(delay) = simulator.next_timeout(step.account.unwrap_or_default()) else {
+        let next_timeout = simulator.next_timeout(step.account.unwrap_or_default());
+        let may_grow = progress.awaits_hours && progress.unchanged_reads <= READS_IN_TWO_HOURS;
+        let pause = may_grow.then_some(PAUSE_FOR_HOURS);
+        let Some(delay) = next_timeout.into_iter().chain(pause).min() else {
             return Err("and nothing more will happen".to_owned());
         };
         if progress.reads >= MAX_POLLS {
@@ -229,12 +234,18 @@ impl Runner<'_> {
     }
 }
 
+/// A poll for instance hours reads this often, and gives up once they have stood still for long.
+const PAUSE_FOR_HOURS: Duration = Duration::from_secs(600);
+const READS_IN_TWO_HOURS: usize = 12;
+
 struct PollProgress {
     started: Instant,
     reads: usize,
     /// How many reads in a row have given the same as the one before.
     unchanged_reads: usize,
     last_result: Value,
+    /// Whether the poll is waiting for instance hours, which grow with no timer behind them.
+    awaits_hours: bool,
 }
 
 impl PollProgress {

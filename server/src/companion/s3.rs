@@ -21,6 +21,17 @@ pub(crate) fn request(method: Method, url: &str) -> request::Builder {
     Request::builder().method(method).uri(format!("/{path}"))
 }
 
+/// Starts a ListObjectsV2 for the first object in the folder that an `s3://` URL names.
+pub(super) fn request_for_listing(url: &str) -> request::Builder {
+    let path = s3_path(url).unwrap_or(url);
+    let (bucket, folder) = path.split_once('/').unwrap_or((path, ""));
+    let bucket = utf8_percent_encode(bucket, ESCAPED_IN_KEY);
+    let folder = utf8_percent_encode(folder, NON_ALPHANUMERIC);
+    Request::get(format!(
+        "/{bucket}?list-type=2&max-keys=1&prefix={folder}%2F"
+    ))
+}
+
 /// Starts a GetBucketPolicy.
 pub(super) fn request_for_policy(bucket: &str) -> request::Builder {
     Request::get(format!(

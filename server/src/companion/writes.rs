@@ -121,6 +121,7 @@ async fn put_metric_data(
         add("Dimensions.member.1.Name", "JobFlowId".to_owned());
         add("Dimensions.member.1.Value", cluster.to_string());
         add("Timestamp", point.time.to_string());
+        add("Unit", point.unit.to_owned());
         add("Value", point.value.to_string());
     }
     let answer = companion.query(scope, "monitoring", &form).await?;

@@ -126,7 +126,7 @@ impl Driver {
 
     /// Fetches what `script-runner.jar` is to run. Spark fetches its own application.
     async fn fetch_script(&self, step: &RealStep) -> Result<Option<Bytes>, CompanionError> {
-        let script = step.command.script();
+        let script = step.command.main_file();
         let Some(url) = script.filter(|_| step.command.is_script_runner()) else {
             return Ok(None);
         };

@@ -104,7 +104,7 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> ApiRes
         let set = &mut cluster.nodes[fleet];
         set.set_fleet_settings(settings);
         match new_types {
-            Some(types) if is_reconfigured => set.reconfigure(types),
+            Some(types) if is_reconfigured => cluster.reconfigure_fleet(fleet, types),
             Some(types) => set.replace_types(types),
             None => {}
         }

@@ -6,6 +6,7 @@ use crate::{
     clock::Watch,
     cluster::{
         Cluster,
+        index::ClusterIndex,
         steps::{MAX_ACTIVE_STEPS, Step},
     },
     id::StepId,
@@ -14,6 +15,9 @@ use crate::{
 };
 
 const MAX_IDS_TO_LIST: usize = 10;
+
+/// From emr-7.14.0, one request adds or cancels at most this many steps.
+const MAX_STEPS_IN_REQUEST: usize = 100;
 
 fn find_step<'a>(cluster: &'a Cluster, id: &str) -> ApiResult<&'a Step> {
     StepId::parse(id)
@@ -33,9 +37,11 @@ pub(super) fn add(
                 .enforce(&rules::STEP_ACTION_NEEDS_SERIAL, [&action.name()])?;
         }
     }
-    request::steps::check(&input.steps, queue.count_active(), call.world)?;
-
+    check_steps_in_request(call, index, input.steps.len())?;
+    request::steps::check(&input.steps, queue.active().count(), call.world)?;
     let role = non_empty(&input.execution_role_arn);
+    check_runtime_role(call, index, role.is_some())?;
+
     Ok(call.write(index, |cluster, _| {
         let mut ids = Vec::new();
         for step in input.steps {
@@ -46,6 +52,25 @@ pub(super) fn add(
             step_ids: Some(ids),
         }
     }))
+}
+
+fn check_steps_in_request(call: &Call, index: ClusterIndex, count: usize) -> ApiResult<()> {
+    let is_limited = call.cluster(index).launch.software.version >= Version(7, 14, 0);
+    let is_too_many = is_limited && count > MAX_STEPS_IN_REQUEST;
+    call.world
+        .refuse_if(&rules::STEPS_IN_REQUEST_TOO_MANY, is_too_many)
+}
+
+/// Whether IAM Identity Center alone needs a role for each step is not known, so either will do.
+fn check_runtime_role(call: &Call, index: ClusterIndex, has_role: bool) -> ApiResult<()> {
+    let security = super::security::of_cluster(call, index);
+    let needs_role = security.is_some_and(|security| security.has_runtime_roles);
+    let takes_role =
+        security.is_some_and(|security| security.has_runtime_identities || security.is_from_world);
+    call.world
+        .refuse_if(&rules::RUNTIME_ROLE_MISSING, needs_role && !has_role)?;
+    call.world
+        .refuse_if(&rules::RUNTIME_ROLE_UNSUPPORTED, has_role && !takes_role)
 }
 
 pub(super) fn describe(call: &mut Call, input: DescribeStepInput) -> ApiResult<DescribeStepOutput> {
@@ -108,6 +133,7 @@ pub(super) fn cancel(call: &mut Call, input: CancelStepsInput) -> ApiResult<Canc
         call.world
             .enforce(&rules::CANCEL_NEEDS_RELEASE, [&software.label()])?;
     }
+    check_steps_in_request(call, index, input.step_ids.len())?;
     if input.step_ids.len() > MAX_ACTIVE_STEPS {
         call.world
             .enforce(&rules::STEP_IDS_TOO_MANY, [&MAX_ACTIVE_STEPS])?;

@@ -55,6 +55,10 @@ pub(super) fn create(call: &mut Call, input: CreateStudioInput) -> ApiResult<Cre
         &rules::STUDIO_USER_ROLE_MISSING,
         input.auth_mode == AuthMode::Sso && lacks_user_role,
     )?;
+    call.world.refuse_if(
+        &rules::STUDIO_USER_ROLE_UNWANTED,
+        input.auth_mode == AuthMode::Iam && !lacks_user_role,
+    )?;
     check_service_role(call, &input.service_role)?;
     check_subnets(call, &input.subnet_ids)?;
     check_security_group(

@@ -54,16 +54,10 @@ impl Release {
 
     /// Returns the releases that ListReleaseLabels gives in a region, in its order.
     pub(crate) fn listed_in(region: &str) -> Vec<&'static Self> {
-        match recorded_releases(region) {
-            Some(rows) => rows
-                .iter()
-                .map(|&row| &facts::RELEASES[usize::from(row)])
-                .collect(),
-            None => facts::RELEASES
-                .iter()
-                .filter(|release| release.listed)
-                .collect(),
-        }
+        let rows = 0..facts::RELEASES.len();
+        let releases = rows.filter(|&row| is_in_region(row, region));
+        let releases = releases.map(|row| &facts::RELEASES[row]);
+        releases.filter(|release| release.listed).collect()
     }
 
     /// Returns the release with this label, if the region has it. A release that no region lists
@@ -73,13 +67,7 @@ impl Release {
             .iter()
             .position(|release| release.label == label)?;
         let release = &facts::RELEASES[row];
-        if release.listed
-            && let Some(rows) = recorded_releases(region)
-            && !rows.contains(&(row as u16))
-        {
-            return None;
-        }
-        Some(release)
+        (!release.listed || is_in_region(row, region)).then_some(release)
     }
 
     pub(crate) fn instance_types(&self) -> impl Iterator<Item = &'static InstanceType> {
@@ -96,9 +84,19 @@ fn region_facts(region: &str) -> Option<&'static RegionFacts> {
     Some(&facts::REGIONS[index])
 }
 
-fn recorded_releases(region: &str) -> Option<&'static [u16]> {
-    let rows = region_facts(region)?.releases;
-    if rows.is_empty() { None } else { Some(rows) }
+/// Returns whether a region has the release in a row. A recording shows one day, so a release that
+/// is newer than those of its line is taken to have arrived since.
+fn is_in_region(row: usize, region: &str) -> bool {
+    let recorded = region_facts(region).map_or(&[][..], |facts| facts.releases);
+    if recorded.is_empty() || recorded.contains(&(row as u16)) {
+        return true;
+    }
+    let version = facts::RELEASES[row].version;
+    let versions = recorded
+        .iter()
+        .map(|&row| facts::RELEASES[usize::from(row)].version);
+    let newest = versions.filter(|other| other.0 <= version.0).max();
+    newest.is_some_and(|newest| newest < version)
 }
 
 fn recorded_zones(region: &str) -> &'static [Zone] {

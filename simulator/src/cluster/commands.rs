@@ -10,11 +10,11 @@ use super::{
     interactive::{
         InteractiveSession, Notebook, NotebookDefinition, SessionDefinition, Ui, UiDefinition,
     },
-    nodes::{Capacity, NodeSetDefinition},
+    nodes::{Capacity, NodeSetDefinition, NodeType},
     scaling::{ManagedPolicy, PolicyDefinition},
     steps::StepDefinition,
     tags::Tags,
-    timers::Timer,
+    timers::{Notice, Timer},
 };
 use crate::{
     id::{SessionId, StepId},
@@ -38,11 +38,17 @@ impl Cluster {
 
     pub(crate) fn resize(&mut self, set: NodeSetIndex, target: Capacity) {
         self.nodes[set].resize(target, &mut self.timers);
-        self.scaling.restart_load_timer(&mut self.timers);
+        self.scaling.restart_load_timers(&mut self.timers);
     }
 
     pub(crate) fn resize_to_count(&mut self, set: NodeSetIndex, count: u32) {
         self.resize(set, self.nodes[set].target_of_count(count));
+    }
+
+    pub(crate) fn reconfigure_fleet(&mut self, fleet: NodeSetIndex, types: Vec<NodeType>) {
+        self.nodes[fleet].reconfigure(types);
+        self.timers
+            .record_notice(self.nodes[fleet].id(), Notice::FleetReconfigurationRequest);
     }
 
     pub(crate) fn remove_named_instances(

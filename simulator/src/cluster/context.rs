@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::public_access::PublicAccess;
 use crate::{
     id::Scope,
-    world::{EntryUses, Surroundings, Timings, World, facts::Facts},
+    world::{EntryUses, Surroundings, Timings, World, command::Places, facts::Facts},
 };
 
 /// Who decides how a step ends, if no entry of the world does.
@@ -25,6 +25,8 @@ pub enum StepRunner {
 pub(crate) struct RegionCommon {
     pub(crate) facts: Facts,
     pub(crate) entry_uses: EntryUses,
+    /// The places in S3 that steps have named, and would have written to had they really run.
+    pub(crate) unseen_places: Places,
     pub(crate) step_runner: StepRunner,
     pub(crate) public_access: PublicAccess,
     /// The names of the networks in which EMR has made its own security groups.

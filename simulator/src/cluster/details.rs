@@ -109,12 +109,10 @@ fn why_step_failed(step: &Step) -> Option<Box<str>> {
     let outcome = step
         .outcome()
         .filter(|_| step.state() == StepState::Failed)?;
-    let missing = match outcome.cause {
-        OutcomeCause::MissingJar => &step.command().program,
-        OutcomeCause::MissingScript => step.command().script()?,
-        _ => return outcome.failure.as_ref()?.why.clone(),
-    };
-    Some(format!("{missing} does not exist").into())
+    if outcome.cause == OutcomeCause::MissingJar {
+        return Some(format!("{} does not exist", step.command().program).into());
+    }
+    outcome.failure.as_ref()?.why.clone()
 }
 
 fn details_of(outcome: &CommandOutcome) -> Details {

@@ -42,9 +42,14 @@ impl Cluster {
 
     /// Ends a cluster that is not kept alive, after its last step.
     pub(super) fn wind_down(&mut self, context: &Context) {
-        let message = match self.steps.count_in(StepState::Failed) {
-            0 => "Steps completed",
-            _ => "Steps completed with errors",
+        let message = if self
+            .steps
+            .iter()
+            .any(|step| step.state() == StepState::Failed)
+        {
+            "Steps completed with errors"
+        } else {
+            "Steps completed"
         };
         self.start_terminating(
             Reason::without_failure(Code::AllStepsCompleted, message),

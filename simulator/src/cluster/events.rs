@@ -115,7 +115,9 @@ impl Cluster {
                 }
             }
             EventEffect::Metric(name, value) => {
-                self.scaling.set_metric(name, *value, &mut self.timers)
+                let load = self.load();
+                self.scaling
+                    .set_metric(name, *value, load, &mut self.timers);
             }
             EventEffect::SpotPrice(name, dollars) => self.nodes.set_spot_price(name, *dollars),
         }

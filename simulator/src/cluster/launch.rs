@@ -26,6 +26,8 @@ pub(crate) struct Launch {
     pub(crate) node_set_kind: NodeSetKind,
     pub(crate) network: Network,
     pub(crate) bootstrap_actions: Vec<Command>,
+    /// Whether the cluster, or any of its first groups or fleets, has an image of the caller's.
+    pub(crate) has_custom_ami: bool,
     pub(crate) service_role: String,
     pub(crate) instance_profile: String,
     pub(crate) auto_scaling_role: Option<String>,

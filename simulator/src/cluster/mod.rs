@@ -46,7 +46,7 @@ use self::{
     interactive::{InteractiveSession, Notebook, NotebookHost, Ui},
     machine::Status,
     nodes::{NodeSet, NodeSets, NodeType, Placement, Role},
-    scaling::{Demand, Scaling},
+    scaling::{Aim, Scaling},
     service_role::ServiceRole,
     state::{Reason, Stage, Trigger},
     steps::{Consequence, StepQueue},
@@ -183,14 +183,14 @@ impl Cluster {
 
     /// Returns the objects in S3 that the bootstrap actions, and the first `step_count` of the
     /// pending steps, have yet to fetch.
-    pub(crate) fn objects_still_needed(&self, step_count: usize) -> Vec<&str> {
+    pub(crate) fn objects_still_needed(&self, step_count: usize) -> Vec<String> {
         let mut urls = Vec::new();
         if self.state().is_gone() {
             return urls;
         }
         if self.ready.is_none() {
             let actions = self.launch.bootstrap_actions.iter();
-            urls.extend(actions.map(|action| action.program.as_str()));
+            urls.extend(actions.map(|action| action.program.clone()));
         }
         for step in self.steps.pending().take(step_count) {
             urls.extend(step.command().needed_objects());
@@ -340,22 +340,30 @@ impl Cluster {
                 self.nodes[set].finish_reconfiguration(context.world, timers)
             }
             Timer::SpotLaunchTimeout(set) => {
-                if let Err(failure) = self.nodes[set].time_out_spot_launch(self.stage.phase()) {
+                if let Err(failure) =
+                    self.nodes[set].time_out_spot_launch(self.stage.phase(), timers)
+                {
                     self.fail(failure, context);
                 }
             }
-            Timer::ResizeTimeout(set, market) => self.nodes[set].stop_waiting_for(market),
+            Timer::ResizeTimeout(set, market) => self.nodes[set].time_out_resize(market, timers),
+            Timer::RepeatShortage(set) => {
+                self.nodes[set].announce_shortage(self.stage.phase(), timers);
+            }
 
             Timer::AdvancePolicy(group) => self.advance_policy(group, context),
             Timer::PolicyRange(group) => self.bring_into_range(group, context),
             Timer::PolicyRule(group) => self.fire_scaling_rule(group, context),
-            Timer::ManagedRange => self.apply_managed_scaling(Demand::Steady, context),
-            Timer::ManagedLoad => self.apply_managed_scaling(self.demand(), context),
+            Timer::ManagedRange => self.apply_managed_scaling(Aim::Limits, context),
+            Timer::ManagedGrowth => self.apply_managed_scaling(Aim::GrowTo(self.demand()), context),
+            Timer::ManagedShrink => {
+                self.apply_managed_scaling(Aim::ShrinkTo(self.demand()), context);
+            }
 
             Timer::StartSteps => {
                 self.fire(Trigger::StepsToRun, "Running step");
-                let role = NodeRole::new(&self.launch, context, self.now());
-                self.steps.start_pending(&role, context, &mut self.timers);
+                self.steps
+                    .start_pending(&self.launch, context, &mut self.timers);
             }
             Timer::FinishStep(step) => {
                 if self.steps.finish(step, timers) == Consequence::TerminateCluster {
@@ -417,7 +425,8 @@ impl Cluster {
     fn settle_steps(&mut self) {
         self.steps.settle(&mut self.timers);
         // A cluster that is not kept alive stays RUNNING until it winds down.
-        if self.settings.keep_alive && !self.steps.has_active() {
+        let is_running = self.state() == ClusterState::Running;
+        if is_running && self.settings.keep_alive && !self.steps.has_active() {
             let message = if self.steps.last_run_failed() {
                 "Cluster ready after last step failed."
             } else {

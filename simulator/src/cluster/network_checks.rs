@@ -77,20 +77,21 @@ fn check_key_pair(network: &Network, context: &Context) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The caller's own groups must exist and, in a public subnet, must obey block public access.
+/// The caller's own groups must exist. In a public subnet they must obey block public access, and so
+/// must those that EMR made for an earlier launch.
 fn check_security_groups(network: &Network, context: &Context) -> Result<(), Failure> {
-    let mut open_groups = Vec::new();
-    for id in network.security_groups.own_ids() {
-        if !context.surroundings().has(Subject::SecurityGroup, id) {
-            return Err(rules::SECURITY_GROUP_UNKNOWN.failure_with([&id]));
-        }
-        if context
-            .surroundings()
-            .is_open(id, |port| context.common.public_access.forbids(port))
-        {
-            open_groups.push(id);
+    let (groups, surroundings) = (&network.security_groups, context.surroundings());
+    let mut open_groups = groups.own_ids();
+    for id in &open_groups {
+        if !surroundings.has(Subject::SecurityGroup, id) {
+            return Err(rules::SECURITY_GROUP_UNKNOWN.failure_with([id]));
         }
     }
+    if !groups.has_own_managed_groups() {
+        open_groups.extend([groups.master.id(), groups.worker.id()]);
+    }
+    let is_forbidden = |port| context.common.public_access.forbids(port);
+    open_groups.retain(|id| surroundings.is_open(id, is_forbidden));
     if open_groups.is_empty() || network.is_private {
         return Ok(());
     }

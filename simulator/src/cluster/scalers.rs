@@ -7,11 +7,11 @@ use super::{
     context::Context,
     index::NodeSetIndex,
     nodes::{self, Bid, Capacity, NodeSet, NodeSetDefinition, NodeType, Role, SetKind},
-    scaling::{Adjustment, Demand, GroupSize, Load, WorkerSet},
+    scaling::{Adjustment, Aim, GroupSize, Load, NodeCounts, WorkerSet},
 };
 use crate::{
     limits::MAX_INSTANCES_IN_SET,
-    wire::{MarketType, StepState},
+    wire::{InstanceState, MarketType},
 };
 
 impl Cluster {
@@ -89,39 +89,57 @@ impl Cluster {
             is_at_rest: set.state() == nodes::SetState::Running && !set.is_changing(),
         }
     }
+}
 
+/// The load, which both scalers follow.
+impl Cluster {
     pub(crate) fn load(&self) -> Load {
         let mut load = Load {
-            running_steps: self.steps.count_in(StepState::Running),
+            running_steps: self.steps.running().count(),
+            wanted_vcpus: self.vcpus_of_steps(),
             ..Load::default()
         };
+        let has_workers = self.nodes.with_role(Role::Core).is_some();
         for set in self.nodes.iter() {
-            match set.role() {
-                Role::Master => {}
-                Role::Core => load.running_core_nodes += set.running().total(),
-                Role::Task => load.running_task_nodes += set.running().total(),
+            let mut counts = match set.role() {
+                // A master that is alone does the work itself.
+                Role::Master if has_workers => continue,
+                Role::Master => None,
+                Role::Core => Some(load.core_nodes.get_or_insert_default()),
+                Role::Task => Some(load.task_nodes.get_or_insert_default()),
+            };
+            if let Some(NodeCounts { running, pending }) = &mut counts {
+                *running += set.running().total();
+                *pending += set.target().total().saturating_sub(set.running().total());
+            }
+            let instances = set.instances().iter();
+            for instance in instances.filter(|one| one.state() == InstanceState::Running) {
+                load.nodes += 1;
+                load.vcpus += u64::from(instance.instance_type().vcpu);
+                load.memory_gb += instance.instance_type().memory_gb;
             }
         }
         load
+    }
+
+    fn vcpus_of_steps(&self) -> u64 {
+        let running = self.steps.running();
+        running.map(|step| u64::from(step.vcpus())).sum()
     }
 }
 
 /// Managed scaling.
 impl Cluster {
-    pub(super) fn demand(&self) -> Demand {
-        if self.scaling.has_queued_work() {
-            Demand::Queued
-        } else if self.steps.has_active() {
-            Demand::Steady
-        } else {
-            Demand::Idle
-        }
+    /// Returns how many vCPUs the cluster's work calls for.
+    pub(super) fn demand(&self) -> u64 {
+        self.vcpus_of_steps()
+            .max(self.scaling.vcpus_for_queued_work())
     }
 
-    pub(super) fn apply_managed_scaling(&mut self, demand: Demand, context: &Context) {
+    pub(super) fn apply_managed_scaling(&mut self, aim: Aim, context: &Context) {
         for adjustment in self
             .scaling
-            .managed_adjustments(&self.managed_workers(context), demand)
+            .managed_adjustments(&self.managed_workers(context), aim)
         {
             match adjustment {
                 Adjustment::Resize(set, target) => self.resize(set, target),
@@ -143,6 +161,7 @@ impl Cluster {
                 role: set.role(),
                 group_market: set.kind().group_market(),
                 vcpus_per_instance: set.first_type().instance_type.vcpu,
+                weight: set.first_type().weight,
                 target: set.target(),
                 floor: self.floor_of(set, context),
                 ceiling: self.ceiling_of(set),
@@ -155,7 +174,7 @@ impl Cluster {
             return;
         };
         let node_type = NodeType {
-            bid: Bid::AnyPrice,
+            bid: Bid::default(),
             ..core.first_type().clone()
         };
         let nodes = NodeSetDefinition {

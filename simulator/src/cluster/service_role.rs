@@ -244,7 +244,7 @@ impl<'a> ServiceRole<'a> {
     fn for_placement(&self, nodes: &NodeSets) -> Vec<Access<'a>> {
         let mut accesses = Vec::new();
         let has_strategy = nodes.iter().any(|set| match set.kind() {
-            SetKind::Fleet(fleet) => fleet.launch.has_allocation_strategy,
+            SetKind::Fleet(fleet) => fleet.launch.strategies.is_any_given(),
             SetKind::Group(_) => false,
         });
         if has_strategy {

@@ -318,6 +318,16 @@ impl Account {
         }
     }
 
+    /// Returns whether an event is for one of the world's clusters, and those are not there yet.
+    pub(crate) fn awaits_target_of(&self, event: &Event) -> bool {
+        let is_target = |cluster: &ExistingCluster| {
+            event.cluster.as_deref().is_none_or(|name| {
+                cluster.id.as_deref() == Some(name) || cluster.request()["Name"] == name
+            })
+        };
+        self.awaits_existing_clusters && self.active.world.clusters.iter().any(is_target)
+    }
+
     fn note_missed(&mut self, event: &ParsedEvent) {
         if self.missed_events.len() < MAX_UNUSED_KEPT {
             self.missed_events.push(event.written.clone());

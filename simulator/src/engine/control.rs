@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use emr_sim_document::Mistake;
+use emr_sim_document::{Mistake, Span};
 
 use super::{
     Simulator,
@@ -131,8 +131,20 @@ impl<R: JournalReader> Simulator<R> {
         Ok(())
     }
 
-    pub(super) fn add_event(&mut self, account: AccountId, event: Event) -> Result<(), Mistake> {
-        let parsed = event.parse()?;
+    pub(super) fn add_event(
+        &mut self,
+        account: AccountId,
+        mut event: Event,
+    ) -> Result<(), Mistake> {
+        let mut parsed = event.parse()?;
+        // The world's clusters may be waiting for a first call to show their region. They live
+        // through their past only then, and will meet an event that has a time.
+        if parsed.moment == EventMoment::Now
+            && self.with_account(account, |account, _, _| account.awaits_target_of(&event))
+        {
+            event.at = Some(Span::seconds(0));
+            parsed = event.parse()?;
+        }
         if parsed.moment != EventMoment::Now || parsed.lasts() {
             self.make_room_to_wait(account, size::of(&event))?;
         }

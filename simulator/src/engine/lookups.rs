@@ -1,6 +1,6 @@
 //! What the core would like to know from the companion.
 //!
-//! A script counts as it is when its step starts. It is asked about when the step is added, and
+//! A file counts as it is when its step starts. It is asked about when the step is added, and
 //! again when a client writes to it. One that is missing may also be uploaded straight to the
 //! companion, so it is asked about whenever its step may be about to start.
 //!
@@ -166,7 +166,8 @@ impl<R: JournalReader> Simulator<R> {
         for id in self.agenda.due_by(self.time.now() + TIME_TO_ANSWER) {
             let account = &self.accounts[&id];
             let soon = self.now(id) + TIME_TO_ANSWER;
-            for region in account.regions.values() {
+            let regions = account.regions.values();
+            for region in regions.filter(|region| region.common.facts.has_missing_object()) {
                 let needed = region.clusters.due_by(soon).flat_map(|due| {
                     let cluster = &region.clusters[due.cluster];
                     let step_count = cluster.steps.most_starts_in(soon.since(due.time));
@@ -187,7 +188,7 @@ impl<R: JournalReader> Simulator<R> {
             for region in account.regions.values() {
                 all.extend(match change {
                     S3Change::Upload(path) => {
-                        ask_about_missing([format!("s3://{path}").as_str()], region, world)
+                        ask_about_missing(object_and_folders(path), region, world)
                     }
                     S3Change::Removal(paths) => {
                         ask_about_needed(|path| paths.contains(path), region, world)
@@ -296,9 +297,16 @@ fn most_starts_for_poll(operation: Option<Operation>, body: &Value, cluster: &Cl
     }
 }
 
+/// Returns the URL of the object at `bucket/key`, and that of each folder above it.
+fn object_and_folders(path: &str) -> impl Iterator<Item = String> {
+    let ends = path.match_indices('/').skip(1).map(|(end, _)| end);
+    ends.chain([path.len()])
+        .map(|end| format!("s3://{}", &path[..end]))
+}
+
 /// Asks about those of `urls` that were missing.
-fn ask_about_missing<'a>(
-    urls: impl IntoIterator<Item = &'a str>,
+fn ask_about_missing(
+    urls: impl IntoIterator<Item = String>,
     region: &Region,
     world: &World,
 ) -> Questions {
@@ -316,7 +324,7 @@ fn ask_about_needed(is_chosen: impl Fn(&str) -> bool, region: &Region, world: &W
     ask_about(chosen, region, world)
 }
 
-fn ask_about<'a>(urls: impl Iterator<Item = &'a str>, region: &Region, world: &World) -> Questions {
-    let questions = urls.filter_map(|url| questions::about_object(url, world));
+fn ask_about(urls: impl Iterator<Item = String>, region: &Region, world: &World) -> Questions {
+    let questions = urls.filter_map(|url| questions::about_object(&url, world));
     in_scope(&region.scope, BTreeSet::from_iter(questions))
 }

@@ -94,7 +94,7 @@ impl<'a> Gathered<'a> {
                 args: texts(&jar_step["Args"]).map(str::to_owned).collect(),
             };
             for url in command.needed_objects() {
-                self.questions.extend(about_object(url, self.world));
+                self.questions.extend(about_object(&url, self.world));
             }
             self.add_buckets_of(&command);
             let logs = &step["StepMonitoringConfiguration"]["S3MonitoringConfiguration"];

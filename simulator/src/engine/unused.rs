@@ -6,8 +6,7 @@ use serde::Serialize;
 
 use super::{account::Account, common_troubles::CommonTrouble};
 use crate::{
-    cluster::Cluster,
-    outputs::LOAD_METRICS,
+    cluster::{Cluster, scaling::METRICS},
     world::{Event, Unused, World},
 };
 
@@ -108,7 +107,8 @@ pub(super) fn unused_in(account: &Account) -> BTreeSet<Unused> {
 fn metrics_set_in(account: &Account) -> impl Iterator<Item = (&str, bool)> {
     let metrics = clusters_of(account).flat_map(|cluster| cluster.scaling.metrics_set_by_events());
     metrics.map(|(name, was_watched)| {
-        let was_published = account.has_published_metrics && LOAD_METRICS.contains(&name);
+        let is_known = METRICS.iter().any(|&(known, _)| known == name);
+        let was_published = account.has_published_metrics && is_known;
         (name, was_watched || was_published)
     })
 }

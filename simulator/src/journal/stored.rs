@@ -63,12 +63,14 @@ pub(crate) enum Record {
     DeliveredEvents(DeliveredEvents),
 }
 
-impl From<timers::ClusterChange> for Record {
-    fn from(change: timers::ClusterChange) -> Self {
+impl Record {
+    /// Returns the record of a change, if the journal keeps that kind.
+    pub(crate) fn of_change(change: timers::ClusterChange) -> Option<Self> {
         match change {
-            timers::ClusterChange::Transition(transition) => Self::Transition(transition),
-            timers::ClusterChange::Event { event, .. } => Self::Event(event),
-            timers::ClusterChange::SilentFailure(failure) => Self::SilentFailure(failure),
+            timers::ClusterChange::Transition(transition) => Some(Self::Transition(transition)),
+            timers::ClusterChange::Event { event, .. } => Some(Self::Event(event)),
+            timers::ClusterChange::SilentFailure(failure) => Some(Self::SilentFailure(failure)),
+            timers::ClusterChange::Notice(..) => None,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     cluster::{
-        Cluster,
+        Cluster, configuration,
         context::Context,
         machine::AnyState,
         steps::Step,
@@ -15,7 +15,7 @@ use crate::{
     id::InstanceId,
     rules,
     time::Time,
-    wire::{InstanceState, StepState},
+    wire::{InstanceState, LogType, LogUploadPolicyValue, StepState},
     world::{CommandOutcome, NodeOrigin, OutcomeCause, s3_path},
 };
 
@@ -48,6 +48,16 @@ fn log(folder: &str, name: &str, parts: Vec<Arc<str>>) -> Object {
         parts,
         is_log: true,
     }
+}
+
+/// Returns false if the cluster's `LogTypeUploadPolicy` disables a type of log.
+fn uploads(cluster: &Cluster, log_type: LogType) -> bool {
+    let policy = || {
+        let monitoring = cluster.launch.reported.monitoring.as_ref()?;
+        let s3 = monitoring.s3_logging_configuration.as_ref()?;
+        s3.log_type_upload_policy.as_ref()?.get(&log_type)
+    };
+    policy() != Some(&LogUploadPolicyValue::Disabled)
 }
 
 /// Returns the step that a transition ends, if that step had started.
@@ -132,7 +142,8 @@ fn bootstrap_logs(
     context: &Context,
 ) -> Vec<Object> {
     let mut logs = Vec::new();
-    let Some(root) = cluster.log_folder() else {
+    let is_wanted = uploads(cluster, LogType::SystemLogs);
+    let Some(root) = cluster.log_folder().filter(|_| is_wanted) else {
         return logs;
     };
     let run = cluster.run_bootstrap_actions(origin, context);
@@ -191,8 +202,11 @@ struct EndedStep<'a> {
     ended: Time,
 }
 
+/// AWS does not say which type a step's own logs are, so it takes both to turn them off.
 fn step_logs(cluster: &Cluster, step: &Step, time: Time) -> Vec<Object> {
-    let Some(folder) = step.log_folder(cluster.logs()) else {
+    let is_wanted =
+        uploads(cluster, LogType::SystemLogs) || uploads(cluster, LogType::ApplicationLogs);
+    let Some(folder) = step.log_folder(cluster.logs()).filter(|_| is_wanted) else {
         return Vec::new();
     };
     let ended = EndedStep::new(step, time);
@@ -203,32 +217,32 @@ fn step_logs(cluster: &Cluster, step: &Step, time: Time) -> Vec<Object> {
 
     let command = step.command();
     let mut stdout = vec![ended.outcome.stdout.clone()];
-    let mut stderr = Vec::new();
-    let was_stopped = matches!(
-        ended.outcome.cause,
-        OutcomeCause::MissingScript | OutcomeCause::Denied
-    );
-    let has_application = command.uses_spark() && !was_stopped;
-    if has_application && let Some(root) = cluster.log_folder() {
+    let mut stderr = stderr_of(&ended.outcome);
+    if command.uses_spark() && ended.outcome.cause != OutcomeCause::Flaw {
         let id = format!("{}_{:04}", cluster.created().millis(), step.serial() + 1);
-        let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");
-        let submission =
-            format!("INFO Client: Submitting application application_{id} to ResourceManager\n");
-        stderr.push(submission.into());
-        let mut driver_stdout = Vec::new();
-        let mut driver_stderr = Vec::new();
-        if command.is_in_cluster_mode() {
-            driver_stdout.clone_from(&stdout);
-            driver_stderr = stderr_of(&ended.outcome);
-            // A world's `stdout` is for the step's own log, wherever a driver would print it.
-            if ended.outcome.cause == OutcomeCause::RealRun {
-                stdout.clear();
+        let (mut driver_stdout, mut driver_stderr) = (Vec::new(), Vec::new());
+        if command.is_in_cluster_mode(default_deploy_mode(cluster)) {
+            driver_stdout = std::mem::take(&mut stdout);
+            driver_stderr = std::mem::take(&mut stderr);
+            if step.state() == StepState::Failed {
+                let verdict = format!(
+                    "Exception in thread \"main\" org.apache.spark.SparkException: Application \
+                     application_{id} finished with failed status\n"
+                );
+                stderr.push(verdict.into());
             }
         }
-        logs.push(log(&container, "stdout", driver_stdout));
-        logs.push(log(&container, "stderr", driver_stderr));
+        let submission =
+            format!("INFO Client: Submitting application application_{id} to ResourceManager\n");
+        stderr.insert(0, submission.into());
+        if let Some(root) = cluster.log_folder()
+            && uploads(cluster, LogType::ApplicationLogs)
+        {
+            let container = format!("{root}containers/application_{id}/container_{id}_01_000001/");
+            logs.push(log(&container, "stdout", driver_stdout));
+            logs.push(log(&container, "stderr", driver_stderr));
+        }
     }
-    stderr.extend(stderr_of(&ended.outcome));
     stderr.push(format!("Command exiting with ret '{}'\n", ended.outcome.exit_code).into());
     logs.push(log(&folder, "stderr", stderr));
     logs.push(log(&folder, "stdout", stdout));
@@ -241,6 +255,12 @@ fn step_logs(cluster: &Cluster, step: &Step, time: Time) -> Vec<Object> {
         logs.push(log(&folder, "syslog", Vec::new()));
     }
     logs
+}
+
+fn default_deploy_mode(cluster: &Cluster) -> Option<&str> {
+    let configurations = &cluster.launch.reported.configurations;
+    configuration::property(configurations, "spark-defaults", "spark.submit.deployMode")
+        .map(String::as_str)
 }
 
 impl<'a> EndedStep<'a> {
@@ -256,12 +276,6 @@ impl<'a> EndedStep<'a> {
             }
             StepState::Failed if outcome.exit_code == 0 => outcome.exit_code = 1,
             _ => {}
-        }
-        if outcome.cause == OutcomeCause::MissingScript {
-            let script = step.command().script().unwrap_or_default();
-            outcome.stderr =
-                format!("java.io.FileNotFoundException: No such file or directory '{script}'")
-                    .into();
         }
         Self {
             step,

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use crate::{
-    cluster::{Cluster, nodes::Role},
+    cluster::{Cluster, scaling::METRICS},
     time::Time,
 };
 
@@ -14,19 +14,12 @@ const IDLE_HISTORY: Duration = Duration::from_secs(24 * 3600);
 /// This much is sent for every other metric.
 const OTHER_HISTORY: Duration = Duration::from_secs(3600);
 
-/// The metrics that the scalers' model of load has. An event can set each of them.
-pub(crate) const LOAD_METRICS: [&str; 5] = [
-    "IsIdle",
-    "AppsRunning",
-    "AppsPending",
-    "CoreNodesRunning",
-    "YARNMemoryAvailablePercentage",
-];
-
 /// One value of one of a cluster's metrics.
 pub struct DataPoint {
     /// The metric's name.
     pub metric: &'static str,
+    /// Its unit, as CloudWatch names it.
+    pub unit: &'static str,
     /// The cluster's own time.
     pub time: Time,
     /// The value at that time.
@@ -37,7 +30,8 @@ pub struct DataPoint {
 /// is not up.
 struct Sample {
     since: Time,
-    values: Vec<(&'static str, f64)>,
+    /// There is one for each of `METRICS`. A metric with no data has `None`.
+    values: Vec<Option<f64>>,
 }
 
 /// What one cluster's metrics have been, since they were last sent.
@@ -77,11 +71,12 @@ impl MetricTrack {
         while time <= now && !time.is_end_of_time() {
             self.forget_before(time);
             let sample = &self.samples[0];
-            for &(metric, value) in &sample.values {
+            for (&(metric, unit), &value) in METRICS.iter().zip(&sample.values) {
                 let is_wanted = metric == "IsIdle" || now.since(time) < OTHER_HISTORY;
-                if sample.since <= time && is_wanted {
+                if let Some(value) = value.filter(|_| sample.since <= time && is_wanted) {
                     points.push(DataPoint {
                         metric,
+                        unit,
                         time,
                         value,
                     });
@@ -99,26 +94,11 @@ pub(super) fn next_mark(time: Time) -> Time {
     Time::from_millis((time.millis().div_euclid(period) + 1) * period)
 }
 
-fn values_of(cluster: &Cluster) -> Vec<(&'static str, f64)> {
+fn values_of(cluster: &Cluster) -> Vec<Option<f64>> {
     if !cluster.state().is_up() {
         return Vec::new();
     }
     let load = cluster.load();
-    let mut values = Vec::new();
-    for name in LOAD_METRICS {
-        values.extend(
-            cluster
-                .scaling
-                .metric(name, load)
-                .map(|value| (name, value)),
-        );
-    }
-    let core = cluster.nodes.with_role(Role::Core);
-    let wanted_core_nodes = core.map_or(0, |core| core.target().total());
-    let pending = wanted_core_nodes.saturating_sub(load.running_core_nodes);
-    let workers = load.running_core_nodes + load.running_task_nodes;
-    values.push(("CoreNodesPending", pending.into()));
-    values.push(("MRActiveNodes", workers.into()));
-    values.push(("MRTotalNodes", workers.into()));
-    values
+    let value_of = |(name, _unit)| cluster.scaling.metric(name, load);
+    METRICS.map(value_of).into()
 }

@@ -14,7 +14,6 @@ use std::{
     ops::Index,
 };
 
-pub(crate) use self::metrics::LOAD_METRICS;
 use self::metrics::MetricTrack;
 pub use self::{events::BusEvent, logs::Object, metrics::DataPoint, real_step::RealStep};
 use crate::{
@@ -132,6 +131,10 @@ impl Reporter {
     ) -> Vec<String> {
         let mut written = Vec::new();
         for timed in changes {
+            if let ClusterChange::Notice(id, notice) = timed.change {
+                let start = self.change_starts.get(&id).copied();
+                self.send(BusEvent::for_notice(cluster, id, notice, timed.time, start));
+            }
             let ClusterChange::Transition(transition) = &timed.change else {
                 continue;
             };
@@ -164,21 +167,29 @@ impl Reporter {
                 self.change_starts.insert(id, time);
             }
         }
-        if time < self.quiet_before {
-            return;
+        self.send(BusEvent::for_transition(
+            cluster,
+            transition,
+            time,
+            change_start,
+        ));
+    }
+
+    fn send(&mut self, events: Vec<BusEvent>) {
+        for mut event in events {
+            if event.time < self.quiet_before {
+                continue;
+            }
+            event.serial = self.event_count;
+            self.event_count += 1;
+            if self.has_companion {
+                self.unsent_events.push(event.clone());
+            }
+            if self.kept_events.len() == MAX_KEPT_EVENTS {
+                self.kept_events.pop_front();
+            }
+            self.kept_events.push_back(event);
         }
-        let serial = self.event_count;
-        let Some(event) = BusEvent::new(cluster, transition, time, change_start, serial) else {
-            return;
-        };
-        self.event_count += 1;
-        if self.has_companion {
-            self.unsent_events.push(event.clone());
-        }
-        if self.kept_events.len() == MAX_KEPT_EVENTS {
-            self.kept_events.pop_front();
-        }
-        self.kept_events.push_back(event);
     }
 
     fn note_real_step(

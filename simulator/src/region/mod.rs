@@ -123,8 +123,10 @@ impl Region {
         let context = self.common.context(&self.scope, world, elsewhere);
         self.clusters.sync_clock(index, now);
         let earlier_changes = self.clusters.pending_changes();
-        let (result, entry_uses) = self.clusters.update(index, |cluster| {
-            (change(cluster, &context), cluster.steps.take_entry_uses())
+        let (result, entry_uses, places) = self.clusters.update(index, |cluster| {
+            let result = change(cluster, &context);
+            let steps = &mut cluster.steps;
+            (result, steps.take_entry_uses(), steps.take_unseen_places())
         });
 
         let changes = self.clusters.changes_after(earlier_changes).iter();
@@ -141,6 +143,7 @@ impl Region {
             .reporter
             .observe(index, &self.clusters[index], changes, &context);
         self.common.entry_uses.add(entry_uses);
+        self.common.unseen_places.add(places);
         let with_groups = &mut self.common.networks_with_emr_groups;
         if let Some(network) = self.clusters[index].network_with_emr_groups()
             && !with_groups.contains(network)

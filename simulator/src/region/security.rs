@@ -15,6 +15,8 @@ pub(crate) struct SecurityConfiguration {
     pub(crate) created: Time,
     /// Whether it turns on runtime roles or IAM Identity Center.
     pub(crate) has_runtime_identities: bool,
+    /// Whether it turns on runtime roles, so that each added step must name one.
+    pub(crate) has_runtime_roles: bool,
     pub(crate) encrypts_in_transit: bool,
     /// Whether it may have EMRFS reach S3 with other roles than the instance profile's.
     pub(crate) maps_roles_for_s3: bool,
@@ -28,6 +30,7 @@ impl SecurityConfiguration {
             text: "{}".to_owned(),
             created,
             has_runtime_identities: false,
+            has_runtime_roles: false,
             encrypts_in_transit: false,
             maps_roles_for_s3: true,
             is_from_world: true,
@@ -51,10 +54,12 @@ impl SecurityConfiguration {
         let iam = &authorization["IAMConfiguration"];
         let identity_center =
             &document["AuthenticationConfiguration"]["IdentityCenterConfiguration"];
+        let has_runtime_roles = iam["EnableApplicationScopedIAMRole"] == true;
         Ok(Self {
             text,
             created,
-            has_runtime_identities: iam["EnableApplicationScopedIAMRole"] == true
+            has_runtime_roles,
+            has_runtime_identities: has_runtime_roles
                 || identity_center["EnableIdentityCenter"] == true,
             encrypts_in_transit: encryption["EnableInTransitEncryption"] == true,
             maps_roles_for_s3: authorization["EmrFsConfiguration"].is_object()

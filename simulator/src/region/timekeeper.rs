@@ -10,7 +10,7 @@ use super::Region;
 use crate::{
     clock::{Arrival, Clock, ReadOutcome, Watch},
     cluster::{Cluster, index::ClusterIndex},
-    journal::{Header, Log},
+    journal::{Header, Log, Record},
     time::Time,
     world::World,
 };
@@ -166,6 +166,8 @@ impl Timekeeper<'_> {
 pub(crate) fn journal_changes(region: &mut Region, log: &mut Log) {
     for change in region.clusters.take_changes() {
         let header = Header::in_region(&region.scope, change.timed.time, Some(change.cluster));
-        log.push(header, change.timed.change.into());
+        if let Some(record) = Record::of_change(change.timed.change) {
+            log.push(header, record);
+        }
     }
 }

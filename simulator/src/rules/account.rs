@@ -104,6 +104,14 @@ rules! {
         message: Aws("UserRole is required to create a studio with SSO auth-mode"),
     }
 
+    /// A Studio in IAM mode takes no user role.
+    STUDIO_USER_ROLE_UNWANTED: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Reported(github!("cloudtools/troposphere/issues/1955")),
+        message: Ours("UserRole cannot be given to create a studio with IAM auth-mode"),
+    }
+
     /// The service role of a Studio or a notebook does not exist, or does not trust EMR.
     EDITOR_ROLE_UNKNOWN: RefusalRule {
         effect: RelayedFrom("AWSEditors"),

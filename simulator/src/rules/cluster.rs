@@ -178,6 +178,35 @@ rules! {
         ),
     }
 
+    /// From emr-7.14.0, one request adds or cancels at most 100 steps.
+    STEPS_IN_REQUEST_TOO_MANY: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Documented(guide!("emr-work-with-steps")),
+        message: Ours("At most 100 steps can be added or cancelled in one request."),
+    }
+
+    /// A step is added without a role, and the cluster's security configuration turns runtime roles
+    /// on.
+    RUNTIME_ROLE_MISSING: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Observed(github!("awslabs/amazon-emr-cli/pull/21")),
+        message: Aws(
+            "Runtime roles are required for this cluster. Please specify the role using the \
+             ExecutionRoleArn parameter."
+        ),
+    }
+
+    /// A step is added with a role, and the cluster has no runtime roles. AWS's message has one more
+    /// sentence, which is not known.
+    RUNTIME_ROLE_UNSUPPORTED: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Observed(github!("awslabs/amazon-emr-cli/pull/21")),
+        message: Aws("Runtime roles are not supported on this cluster."),
+    }
+
     /// The strings of a step total at most 10,240 characters.
     STEP_TOO_LONG: RefusalRule {
         effect: Validation,

@@ -19,6 +19,7 @@ mod permissions;
 mod protocol;
 mod scaling;
 mod scripted;
+mod steps;
 
 pub(crate) use account::*;
 pub(crate) use cluster::*;
@@ -35,6 +36,7 @@ pub(crate) use rule::Effect;
 pub use rule::{Basis, RefusalCause, Rule};
 pub(crate) use scaling::*;
 pub(crate) use scripted::*;
+pub(crate) use steps::*;
 
 /// A section of the manual's list of rules.
 pub(crate) struct Topic {
@@ -54,6 +56,10 @@ pub(crate) static TOPICS: &[Topic] = &[
     Topic {
         title: "Failures after the call",
         rules: failure::ALL,
+    },
+    Topic {
+        title: "Steps that cannot work",
+        rules: steps::ALL,
     },
     Topic {
         title: "Permissions",

@@ -45,6 +45,8 @@ pub enum RefusalCause {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Wording {
     Aws,
+    /// The words are those of the program that a step runs, such as Spark.
+    Program,
     /// The words are from another mock or another AWS service.
     Borrowed,
     Ours,
@@ -130,6 +132,7 @@ impl Rule {
     pub fn wording(&self) -> &'static str {
         match self.wording {
             Wording::Aws => "AWS's words",
+            Wording::Program => "the words of the program that fails",
             Wording::Borrowed => "words from another mock or AWS service",
             Wording::Ours => "our words; AWS's are not known",
         }
@@ -138,7 +141,7 @@ impl Rule {
     /// Returns the footnote mark that the manual puts after the message.
     pub(crate) fn wording_mark(&self) -> &'static str {
         match self.wording {
-            Wording::Aws => "",
+            Wording::Aws | Wording::Program => "",
             Wording::Borrowed => " †",
             Wording::Ours => " ‡",
         }
@@ -167,9 +170,9 @@ impl Rule {
         matches!(self.effect, Effect::EndsCluster(..))
     }
 
-    /// Returns whether the message is known to be AWS's own.
+    /// Returns whether the message is known to be the one that is seen on AWS.
     pub fn has_aws_words(&self) -> bool {
-        self.wording == Wording::Aws
+        matches!(self.wording, Wording::Aws | Wording::Program)
     }
 
     /// Returns what a refusal by this rule depends on.

@@ -67,6 +67,17 @@ rules! {
         ),
     }
 
+    /// The minimum equals the maximum. The words are those for a minimum that is above it.
+    MANAGED_LIMITS_EQUAL: RefusalRule {
+        effect: Validation,
+        can_be_disabled: true,
+        basis: Reported(search!("RunJobFlow%20rejects%20min%20%3D%3D%20max")),
+        message: Aws(
+            "Invalid configuration for managed scaling. The specified max capacity must be \
+             greater than min capacity."
+        ),
+    }
+
     /// The minimum is above the maximum.
     MANAGED_RANGE: RefusalRule {
         effect: Validation,

@@ -50,7 +50,8 @@ impl Existing {
             .any(|listed| iam_name(listed) == iam_name(name))
     }
 
-    /// Anything that is not in S3, such as a file on the node, is taken to exist.
+    /// Anything that is not in S3, such as a file on the node, is taken to exist. So is a folder
+    /// that holds a listed object.
     pub(crate) fn contains_object(&self, url: &str) -> bool {
         let Some(urls) = &self.0 else {
             return true;
@@ -60,7 +61,10 @@ impl Existing {
         };
         urls.iter().filter_map(|url| s3_path(url)).any(|listed| {
             let is_folder = listed.ends_with('/');
-            listed == wanted || (is_folder && wanted.starts_with(listed))
+            let is_inside = listed
+                .strip_prefix(wanted)
+                .is_some_and(|rest| rest.starts_with('/'));
+            listed == wanted || is_inside || (is_folder && wanted.starts_with(listed))
         })
     }
 }

@@ -3,19 +3,17 @@
 //! The doc comments of the fields are also the descriptions in the world's JSON schema.
 
 mod check;
-mod command;
+pub(crate) mod command;
 mod ending;
 mod event;
 mod existing;
 pub mod facts;
 mod fault;
-mod files;
 mod inventory;
 mod network;
 mod outcome;
 mod overrides;
 mod security_group;
-mod shell_script;
 mod surroundings;
 mod timings;
 mod unused;
@@ -28,11 +26,11 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
     check::past_limit,
+    command::{Direction, FileUse},
     ending::{Ending, LaunchEntries, LaunchFailure},
     event::{EventEffect, EventMoment, NodeLoss, ParsedEvent, StepUpset},
     existing::ExistingCluster,
     fault::{FaultEffect, ParsedFault},
-    files::{Direction, FileUse},
     inventory::{Existing, buckets_in, iam_name, is_emrs_bucket},
     outcome::{CommandOutcome, EntryUses, NodeOrigin, OutcomeCause, end_of_output},
     surroundings::Surroundings,
@@ -133,6 +131,10 @@ pub struct World {
     /// Dollars an hour by instance type. The default is 0.015 for each vCPU.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) spot_prices: BTreeMap<String, f64>,
+    /// Dollars an hour by instance type, which is also what no bid means. The default is 0.033 for
+    /// each vCPU and 0.00375 for each GiB.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) on_demand_prices: BTreeMap<String, f64>,
     /// Regions that have no spot market.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) regions_without_spot: Vec<String>,
@@ -274,11 +276,8 @@ impl World {
             self.check_instance_types(&zone.no_capacity, path.join("no_capacity"))?;
         }
         self.check_instance_types(&self.no_capacity, "no_capacity".into())?;
-        for (name, &dollars) in &self.spot_prices {
-            let path = Path::from("spot_prices").join(name);
-            self.check_instance_type(name, path.clone())?;
-            check_price(dollars, path)?;
-        }
+        self.check_prices("spot_prices", &self.spot_prices)?;
+        self.check_prices("on_demand_prices", &self.on_demand_prices)?;
         check_count("buckets", &self.buckets)?;
         check_each("buckets", &self.buckets, |name| check_bucket_name(name))?;
         check_count(
@@ -332,6 +331,15 @@ impl World {
             "caller",
             "`caller` is a role's name, or the ARN of a user or a session",
         )
+    }
+
+    fn check_prices(&self, key: &str, prices: &BTreeMap<String, f64>) -> Result<(), Mistake> {
+        for (name, &dollars) in prices {
+            let path = Path::from(key).join(name);
+            self.check_instance_type(name, path.clone())?;
+            check_price(dollars, path)?;
+        }
+        Ok(())
     }
 
     fn check_instance_type(&self, name: &str, path: Path) -> Result<(), Mistake> {

@@ -35,6 +35,9 @@ pub(crate) struct CommandEntry {
     /// Anything but 0 is a failure.
     #[serde(skip_serializing_if = "is_default")]
     exit_code: Option<u8>,
+    /// For a step: how many vCPUs it asks of the cluster while it runs. The default is 2.
+    #[serde(skip_serializing_if = "is_default")]
+    vcpus: Option<u32>,
     /// What it prints to standard output.
     #[serde(skip_serializing_if = "is_default")]
     stdout: Arc<str>,
@@ -145,6 +148,7 @@ impl CommandEntry {
         let advice = "only a step has these";
         require(self.failure_details.is_none(), "failure_details", advice)?;
         require(self.outputs.is_empty(), "outputs", advice)?;
+        require(self.vcpus.is_none(), "vcpus", advice)?;
         require(self.times.is_none(), "times", "this is for steps")
     }
 
@@ -179,6 +183,7 @@ impl CommandEntry {
         } else if self.failure_details.is_some() && outcome.exit_code == 0 {
             outcome.exit_code = 1;
         }
+        outcome.vcpus = self.vcpus;
         outcome.details.clone_from(&self.failure_details);
         outcome.stdout.clone_from(&self.stdout);
         outcome.stderr.clone_from(&self.stderr);
@@ -192,6 +197,8 @@ pub(crate) struct CommandOutcome {
     /// `None` stands for the world's usual duration.
     pub(crate) duration: Option<Duration>,
     pub(crate) exit_code: u32,
+    /// `None` stands for a step's usual demand.
+    pub(crate) vcpus: Option<u32>,
     pub(crate) details: Option<Arc<FailureDetails>>,
     pub(crate) stdout: Arc<str>,
     pub(crate) stderr: Arc<str>,
@@ -210,9 +217,8 @@ pub(crate) enum OutcomeCause {
     /// The world's entry with this index did.
     Entry(usize),
     MissingJar,
-    MissingScript,
-    /// The step was denied its role or a file.
-    Denied,
+    /// The step could not work, for the reason in the outcome's `failure`.
+    Flaw,
     RealRun,
 }
 

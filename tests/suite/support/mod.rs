@@ -128,6 +128,7 @@ pub(crate) fn launch_request(name: &str) -> Value {
     json!({
         "Name": name,
         "ReleaseLabel": "emr-7.2.0",
+        "Applications": [{"Name": "Spark"}],
         "ServiceRole": "service",
         "JobFlowRole": "profile",
         "AutoScalingRole": "scaling",

@@ -111,7 +111,8 @@ impl Asker<'_> {
         Ok(fact)
     }
 
-    /// An object is missing if the companion has its bucket and not its key.
+    /// An object is missing if the companion has its bucket, and neither its key nor a folder of
+    /// that name.
     async fn object(&self) -> Result<Fact, CompanionError> {
         let url = &self.question.name;
         let mut fact = self.question.not_found();
@@ -122,8 +123,21 @@ impl Asker<'_> {
         if self.s3_has(url).await? {
             return Ok(self.question.found());
         }
-        fact.missing = fact.missing || self.s3_has(bucket).await?;
+        if self.s3_has(bucket).await? {
+            fact.missing = !self.s3_has_folder(url).await?;
+        }
         Ok(fact)
+    }
+
+    async fn s3_has_folder(&self, url: &str) -> Result<bool, CompanionError> {
+        let request = s3::request_for_listing(url);
+        let answer = self
+            .companion
+            .call(self.scope, "s3", request, Vec::new())
+            .await?;
+        let answer = answer.unless_broken("ListObjectsV2")?;
+        let first_key = answer.read(|root| xml::texts(root, "Key").next().map(drop));
+        Ok(first_key.is_some())
     }
 
     async fn s3_has(&self, bucket_or_url: &str) -> Result<bool, CompanionError> {

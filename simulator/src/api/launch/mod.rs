@@ -65,6 +65,7 @@ pub(super) fn run_job_flow(
     let scripted_failure = call.launch_entries.take_failure(&input.name);
     let launch = Launch {
         maps_roles_for_s3: maps_roles_for_s3(call, &input),
+        has_custom_ami: has_custom_ami(&input, &node_sets),
         linked_role_denial: make_linked_role(call).err(),
         reported: reported::from_input(&input, &software, configurations),
         name: input.name,
@@ -127,6 +128,13 @@ fn make_linked_role(call: &mut Call) -> Result<(), String> {
         *call.has_linked_role = true;
     }
     Ok(())
+}
+
+fn has_custom_ami(input: &RunJobFlowInput, node_sets: &[NewNodeSet]) -> bool {
+    let types = node_sets.iter().flat_map(|set| &set.nodes.types);
+    let of_types = types.map(|node_type| &node_type.custom_ami);
+    let mut images = of_types.chain([&input.custom_ami_id]);
+    images.any(|image| non_empty(image).is_some())
 }
 
 fn maps_roles_for_s3(call: &Call, input: &RunJobFlowInput) -> bool {

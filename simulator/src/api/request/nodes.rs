@@ -10,7 +10,7 @@ use crate::{
         Cluster, NewNodeSet, configuration,
         nodes::{
             Bid, Capacity, Fleet, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings,
-            Role, SetKind, SpotTimeout,
+            Role, SetKind, SpotTimeout, Strategy,
         },
     },
     id::NodeSetKind,
@@ -186,8 +186,7 @@ fn launch_settings(
 ) -> ApiResult<LaunchSettings> {
     let mut settings = LaunchSettings::default();
     if let Some(on_demand) = &sent.on_demand_specification {
-        settings.has_allocation_strategy = true;
-        settings.is_prioritized = on_demand.allocation_strategy == OnDemandStrategy::Prioritized;
+        settings.strategies.on_demand = Some(on_demand.allocation_strategy.into());
     }
     if let Some(spot) = &sent.spot_specification {
         let after = timeout(
@@ -199,9 +198,7 @@ fn launch_settings(
             after,
             action: spot.timeout_action,
         });
-        settings.is_prioritized |=
-            spot.allocation_strategy == Some(SpotStrategy::CapacityOptimizedPrioritized);
-        settings.has_allocation_strategy |= spot.allocation_strategy.is_some();
+        settings.strategies.spot = spot.allocation_strategy.map(Strategy::from);
     }
     settings.as_sent = Some(sent);
     Ok(settings)
@@ -214,25 +211,41 @@ pub(crate) fn resize_settings(
     let resize_timeout = |count| timeout(count, MAX_RESIZE_TIMEOUT_MINUTES, world);
     let mut settings = ResizeSettings::default();
     if let Some(spot) = &sent.spot_resize_specification {
-        settings.is_prioritized |=
-            spot.allocation_strategy == Some(SpotStrategy::CapacityOptimizedPrioritized);
         settings.spot_timeout = spot
             .timeout_duration_minutes
             .map(resize_timeout)
             .transpose()?;
-        settings.has_allocation_strategy |= spot.allocation_strategy.is_some();
+        settings.strategies.spot = spot.allocation_strategy.map(Strategy::from);
     }
     if let Some(on_demand) = &sent.on_demand_resize_specification {
-        settings.is_prioritized |=
-            on_demand.allocation_strategy == Some(OnDemandStrategy::Prioritized);
         settings.on_demand_timeout = on_demand
             .timeout_duration_minutes
             .map(resize_timeout)
             .transpose()?;
-        settings.has_allocation_strategy |= on_demand.allocation_strategy.is_some();
+        settings.strategies.on_demand = on_demand.allocation_strategy.map(Strategy::from);
     }
     settings.as_sent = Some(sent);
     Ok(settings)
+}
+
+impl From<OnDemandStrategy> for Strategy {
+    fn from(strategy: OnDemandStrategy) -> Self {
+        match strategy {
+            OnDemandStrategy::LowestPrice => Self::Cheapest,
+            OnDemandStrategy::Prioritized => Self::Prioritized,
+        }
+    }
+}
+
+impl From<SpotStrategy> for Strategy {
+    fn from(strategy: SpotStrategy) -> Self {
+        match strategy {
+            SpotStrategy::CapacityOptimized => Self::InOrder,
+            SpotStrategy::CapacityOptimizedPrioritized => Self::Prioritized,
+            SpotStrategy::LowestPrice | SpotStrategy::PriceCapacityOptimized => Self::Cheapest,
+            SpotStrategy::Diversified => Self::Diversified,
+        }
+    }
 }
 
 fn timeout(count: i32, max_minutes: i32, world: &World) -> ApiResult<Duration> {
@@ -309,7 +322,7 @@ fn check_types_differ(
 }
 
 fn is_prioritized(fleet: &Fleet) -> bool {
-    fleet.launch.is_prioritized || fleet.resize.is_prioritized
+    fleet.launch.strategies.is_any_prioritized() || fleet.resize.strategies.is_any_prioritized()
 }
 
 /// Refuses a target that could need too many instances, were it met with the lightest type.
@@ -331,7 +344,7 @@ fn node_type(config: &wire::InstanceTypeConfig, context: &NodeContext) -> ApiRes
     } else if let Some(percent) = config.bid_price_as_percentage_of_on_demand_price {
         Bid::PercentOfOnDemand(percent)
     } else {
-        Bid::AnyPrice
+        Bid::default()
     };
     let version = context.software.version;
     let ebs = config.ebs_configuration.as_ref();

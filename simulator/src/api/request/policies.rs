@@ -145,6 +145,7 @@ fn check_managed_limits(
     let max_core = limits.maximum_core_capacity_units.unwrap_or(0);
     let max_on_demand = limits.maximum_on_demand_capacity_units.unwrap_or(0);
     rules::MANAGED_RANGE.refuse_if(min > max)?;
+    world.refuse_if(&rules::MANAGED_LIMITS_EQUAL, min == max)?;
     rules::MANAGED_LIMITS_MISSING.refuse_if(min < 0 || max_core < 0 || max_on_demand < 0)?;
     world.refuse_if(&rules::MANAGED_CORE_ABOVE_MAXIMUM, max_core > max)?;
     world.refuse_if(&rules::MANAGED_ON_DEMAND_ABOVE_MAXIMUM, max_on_demand > max)?;

@@ -2,37 +2,54 @@
 
 use std::cmp::Reverse;
 
-use super::definition::NodeType;
+use super::definition::{NodeType, Strategy};
+
+/// A type that EC2 can supply.
+pub(super) struct Offer<'a> {
+    pub(super) node_type: &'a NodeType,
+    pub(super) price: f64,
+    /// How many of the set's units are of this type.
+    pub(super) units_held: u32,
+}
+
+impl Offer<'_> {
+    /// The lowest rank is chosen first. A priority counts even where no strategy asks for it.
+    fn rank(&self, strategy: Strategy) -> f64 {
+        match strategy {
+            Strategy::InOrder | Strategy::Prioritized => {
+                self.node_type.priority.unwrap_or(f64::MAX)
+            }
+            Strategy::Cheapest => self.price / f64::from(self.node_type.weight),
+            Strategy::Diversified => self.units_held.into(),
+        }
+    }
+}
 
 /// Returns the type of each instance to launch so that `missing` units are met.
 ///
-/// Each time it takes the first type, by priority, that does not overshoot. If they all do, it
-/// takes the one that overshoots least. With no type available it returns nothing.
+/// Each time it takes the strategy's first choice among the types that do not overshoot. If they
+/// all do, it takes the one that overshoots least. With no offer it returns nothing.
 pub(super) fn types_to_launch<'a>(
-    available: &[&'a NodeType],
+    mut offers: Vec<Offer<'a>>,
+    strategy: Strategy,
     mut missing: u32,
 ) -> Vec<&'a NodeType> {
-    let priority = |node_type: &NodeType| node_type.priority.unwrap_or(f64::MAX);
-    let mut by_priority = available.to_vec();
-    by_priority.sort_by(|a, b| priority(a).total_cmp(&priority(b)));
-
     let mut chosen = Vec::new();
     while missing > 0 {
-        let Some(node_type) = best_fit(&by_priority, missing) else {
+        let overshoot = |offer: &Offer| offer.node_type.weight.saturating_sub(missing);
+        let best = offers.iter_mut().min_by(|first, second| {
+            let by_rank = first.rank(strategy).total_cmp(&second.rank(strategy));
+            overshoot(first).cmp(&overshoot(second)).then(by_rank)
+        });
+        let Some(best) = best else {
             break;
         };
-        chosen.push(node_type);
-        missing = missing.saturating_sub(node_type.weight);
+        let weight = best.node_type.weight;
+        chosen.push(best.node_type);
+        best.units_held = best.units_held.saturating_add(weight);
+        missing = missing.saturating_sub(weight);
     }
     chosen
-}
-
-fn best_fit<'a>(by_priority: &[&'a NodeType], missing: u32) -> Option<&'a NodeType> {
-    let first_that_fits = by_priority
-        .iter()
-        .find(|node_type| node_type.weight <= missing);
-    let lightest = || by_priority.iter().min_by_key(|node_type| node_type.weight);
-    first_that_fits.or_else(lightest).copied()
 }
 
 /// How long an instance is spared when its set shrinks. The lowest rank goes first.
@@ -75,7 +92,7 @@ pub(super) fn instances_to_remove(mut candidates: Vec<Candidate>, mut spare: u32
 mod tests {
     use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
-    use super::{super::definition::Bid, *};
+    use super::{super::definition::Bid, Strategy, *};
     use crate::catalogue::InstanceType;
 
     const ORDINARY: RemovalRank = RemovalRank {
@@ -88,7 +105,7 @@ mod tests {
         NodeType {
             instance_type: InstanceType::named("m5.xlarge").unwrap().into(),
             weight,
-            bid: Bid::AnyPrice,
+            bid: Bid::default(),
             priority,
             volumes: Vec::new(),
             ebs_optimized: None,
@@ -97,12 +114,19 @@ mod tests {
         }
     }
 
+    /// Each instance costs the same, so a heavier type is the cheaper.
+    fn weights_chosen(types: &[NodeType], strategy: Strategy, missing: u32) -> Vec<u32> {
+        let offer = |node_type| Offer {
+            node_type,
+            price: 1.0,
+            units_held: 0,
+        };
+        let chosen = types_to_launch(types.iter().map(offer).collect(), strategy, missing);
+        chosen.iter().map(|chosen| chosen.weight).collect()
+    }
+
     fn weights_launched(types: &[NodeType], missing: u32) -> Vec<u32> {
-        let available: Vec<&NodeType> = types.iter().collect();
-        types_to_launch(&available, missing)
-            .iter()
-            .map(|chosen| chosen.weight)
-            .collect()
+        weights_chosen(types, Strategy::InOrder, missing)
     }
 
     fn ordinary_candidates(weights: &[u32]) -> Vec<Candidate> {
@@ -128,6 +152,16 @@ mod tests {
             node_type(3, Some(1.0)),
         ];
         assert_eq!(weights_launched(&types, 8), [3, 3, 2]);
+    }
+
+    #[test]
+    fn the_cheapest_unit_is_launched_or_the_units_are_spread() {
+        let types = [node_type(1, None), node_type(2, None)];
+        assert_eq!(weights_chosen(&types, Strategy::Cheapest, 7), [2, 2, 2, 1]);
+        assert_eq!(
+            weights_chosen(&types, Strategy::Diversified, 8),
+            [1, 2, 1, 1, 2, 1]
+        );
     }
 
     #[test]

@@ -111,13 +111,52 @@ impl Capacity {
 /// The most that a caller will pay for a spot instance.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Bid {
-    /// The request is filled at any price.
-    AnyPrice,
-    Dollars {
-        amount: f64,
-        as_sent: String,
-    },
+    Dollars { amount: f64, as_sent: String },
     PercentOfOnDemand(f64),
+}
+
+/// With no bid, a caller pays up to the on-demand price.
+impl Default for Bid {
+    fn default() -> Self {
+        Self::PercentOfOnDemand(100.0)
+    }
+}
+
+/// How a fleet chooses among the types that EC2 can supply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Strategy {
+    /// It goes by the list. A type has capacity or has none, so no other has more.
+    InOrder,
+    /// It goes by the types' priorities.
+    Prioritized,
+    /// It takes the lowest price for a unit of weight.
+    Cheapest,
+    /// It spreads its units evenly.
+    Diversified,
+}
+
+/// The allocation strategy for each market, where a caller has given one.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Strategies {
+    pub(crate) on_demand: Option<Strategy>,
+    pub(crate) spot: Option<Strategy>,
+}
+
+impl Strategies {
+    pub(crate) fn get(self, market: MarketType) -> Option<Strategy> {
+        match market {
+            MarketType::OnDemand => self.on_demand,
+            MarketType::Spot => self.spot,
+        }
+    }
+
+    pub(crate) fn is_any_given(self) -> bool {
+        self.on_demand.or(self.spot).is_some()
+    }
+
+    pub(crate) fn is_any_prioritized(self) -> bool {
+        [self.on_demand, self.spot].contains(&Some(Strategy::Prioritized))
+    }
 }
 
 /// One kind of node that a set may launch.
@@ -162,9 +201,7 @@ pub(crate) struct SpotTimeout {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct LaunchSettings {
     pub(crate) spot_timeout: Option<SpotTimeout>,
-    pub(crate) has_allocation_strategy: bool,
-    /// Whether a strategy goes by the types' priorities.
-    pub(crate) is_prioritized: bool,
+    pub(crate) strategies: Strategies,
     pub(crate) as_sent: Option<wire::InstanceFleetProvisioningSpecifications>,
 }
 
@@ -173,9 +210,7 @@ pub(crate) struct LaunchSettings {
 pub(crate) struct ResizeSettings {
     pub(crate) on_demand_timeout: Option<Duration>,
     pub(crate) spot_timeout: Option<Duration>,
-    pub(crate) has_allocation_strategy: bool,
-    /// Whether a strategy goes by the types' priorities.
-    pub(crate) is_prioritized: bool,
+    pub(crate) strategies: Strategies,
     pub(crate) as_sent: Option<wire::InstanceFleetResizingSpecifications>,
 }
 
@@ -189,7 +224,7 @@ pub(crate) struct Fleet {
 
 impl Fleet {
     pub(crate) fn has_allocation_strategy(&self) -> bool {
-        self.launch.has_allocation_strategy || self.resize.has_allocation_strategy
+        self.launch.strategies.is_any_given() || self.resize.strategies.is_any_given()
     }
 
     /// Returns the most units that the fleet may be asked for. AWS limits instances, and a target

@@ -111,7 +111,7 @@ impl Instance {
         self.departure.is_some()
     }
 
-    pub(super) fn instance_type(&self) -> &NamedType {
+    pub(crate) fn instance_type(&self) -> &NamedType {
         &self.instance_type
     }
 

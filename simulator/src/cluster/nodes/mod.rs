@@ -8,6 +8,7 @@
 mod choice;
 mod definition;
 mod instance;
+mod prices;
 mod provision;
 mod set;
 mod view;
@@ -20,7 +21,7 @@ pub use self::instance::is_cluster_host;
 pub(crate) use self::{
     definition::{
         Bid, Capacity, Fleet, LaunchSettings, NodeSetDefinition, NodeType, ResizeSettings, Role,
-        SetKind, ShrinkPolicy, SpotTimeout, fewest_instances_for,
+        SetKind, ShrinkPolicy, SpotTimeout, Strategy, fewest_instances_for,
     },
     instance::{Addressing, Instance},
     provision::Placement,
@@ -176,7 +177,7 @@ impl NodeSets {
         let types = self.sets[index].requested.types.clone();
         let mut outbid_types = Vec::new();
         for node_type in types.iter() {
-            if self.is_outbid(node_type, placement) {
+            if self.is_outbid(node_type, placement.context.world) {
                 outbid_types.push(node_type.instance_type.name());
             }
         }

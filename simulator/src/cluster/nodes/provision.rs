@@ -2,8 +2,8 @@
 
 use super::{
     NodeSets,
-    choice::{self, Candidate, RemovalRank},
-    definition::{Bid, MARKETS, NodeType, Role, SetKind},
+    choice::{self, Candidate, Offer, RemovalRank},
+    definition::{MARKETS, NodeType, Role, SetKind},
     instance::{Departure, Instance},
     set::{NodeSet, Phase, SetState},
 };
@@ -13,15 +13,6 @@ use crate::{
     rules::{self, Failure},
     wire::MarketType,
 };
-
-/// The spot price unless a world or an event gives one, in dollars an hour for each vCPU.
-const SPOT_PRICE_PER_VCPU: f64 = 0.015;
-
-/// The on-demand price, of which a bid can be a percentage, in the same unit.
-const ON_DEMAND_PRICE_PER_VCPU: f64 = 0.048;
-
-/// Keeps a bid of exactly the price from losing through rounding.
-const PRICE_MARGIN: f64 = 1e-9;
 
 /// Where, and at what point in its cluster's life, a set is looking for instances.
 pub(crate) struct Placement<'a> {
@@ -121,8 +112,12 @@ impl NodeSets {
         let types = self[index].requested.types.clone();
         let mut to_launch = Vec::new();
         if missing > 0 {
-            let available = self.available_types(&self[index], &types, market, placement)?;
-            to_launch = choice::types_to_launch(&available, missing);
+            self[index].check_zone(placement)?;
+            if !types.iter().any(|one| self.is_in_stock(one, placement)) {
+                self[index].note_shortage(placement.phase, timers);
+            }
+            let offers = self.offers(&self[index], &types, market, placement)?;
+            to_launch = choice::types_to_launch(offers, self[index].strategy(market), missing);
             self.check_vcpu_quota(&to_launch, placement.context)?;
             placement.check_addresses(|| self.addresses() + to_launch.len() as u64)?;
             if placement.phase == Phase::Live {
@@ -179,23 +174,31 @@ impl NodeSets {
         }
     }
 
+    fn is_in_stock(&self, node_type: &NodeType, placement: &Placement) -> bool {
+        let world = placement.context.world;
+        placement.offers(node_type)
+            && !self.is_out_of_capacity
+            && world.has_capacity(placement.zone, &node_type.instance_type)
+    }
+
     /// Returns those of a set's `types` that EC2 can supply now.
-    fn available_types<'a>(
+    fn offers<'a>(
         &self,
         set: &NodeSet,
         types: &'a [NodeType],
         market: MarketType,
         placement: &Placement,
-    ) -> Result<Vec<&'a NodeType>, Failure> {
-        set.check_zone(placement)?;
+    ) -> Result<Vec<Offer<'a>>, Failure> {
         let world = placement.context.world;
         let mut available = Vec::new();
         for node_type in types {
-            let is_priced_out = market == MarketType::Spot && self.is_outbid(node_type, placement);
-            let is_in_stock = !self.is_out_of_capacity
-                && world.has_capacity(placement.zone, &node_type.instance_type);
-            if placement.offers(node_type) && is_in_stock && !is_priced_out {
-                available.push(node_type);
+            let is_priced_out = market == MarketType::Spot && self.is_outbid(node_type, world);
+            if self.is_in_stock(node_type, placement) && !is_priced_out {
+                available.push(Offer {
+                    node_type,
+                    price: self.price(&node_type.instance_type, market, world),
+                    units_held: set.units_of(node_type, market),
+                });
             }
         }
         // Everything else waits for capacity. A launch's on-demand master and core nodes do not.
@@ -227,23 +230,6 @@ impl NodeSets {
             return Err(rules::VCPU_QUOTA.failure_with([&last.instance_type.name()]));
         }
         Ok(())
-    }
-
-    /// Returns whether the spot price of a type is above its bid.
-    pub(super) fn is_outbid(&self, node_type: &NodeType, placement: &Placement) -> bool {
-        let vcpus = f64::from(node_type.instance_type.ec2_vcpu);
-        let bid = match node_type.bid {
-            Bid::AnyPrice => return false,
-            Bid::Dollars { amount, .. } => amount,
-            Bid::PercentOfOnDemand(percent) => ON_DEMAND_PRICE_PER_VCPU * vcpus * percent / 100.0,
-        };
-        let name = node_type.instance_type.name();
-        let set_price =
-            self.spot_prices
-                .get(name)
-                .or(placement.context.world.spot_prices.get(name));
-        let price = set_price.copied().unwrap_or(SPOT_PRICE_PER_VCPU * vcpus);
-        price > bid + PRICE_MARGIN
     }
 }
 

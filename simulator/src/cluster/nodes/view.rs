@@ -158,7 +158,6 @@ impl NodeType {
             weighted_capacity: Some(to_i32(self.weight)),
             bid_price: self.bid_price(),
             bid_price_as_percentage_of_on_demand_price: match self.bid {
-                Bid::AnyPrice => Some(100.0),
                 Bid::PercentOfOnDemand(percent) => Some(percent),
                 Bid::Dollars { .. } => None,
             },

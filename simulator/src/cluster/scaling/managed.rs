@@ -31,15 +31,14 @@ pub(crate) struct ManagedPolicy {
     pub(crate) as_sent: wire::ManagedScalingPolicy,
 }
 
-/// How much capacity the cluster's work calls for.
+/// What a change of size is for. The cluster is always brought within its limits too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Demand {
-    /// Work is queueing, so the cluster goes to its maximum.
-    Queued,
-    /// The cluster stays as it is, within its limits.
-    Steady,
-    /// No step is active, so the cluster goes to its minimum.
-    Idle,
+pub(crate) enum Aim {
+    Limits,
+    /// The core and task nodes are to have at least this many vCPUs.
+    GrowTo(u64),
+    /// They are to keep only what it takes to have this many vCPUs.
+    ShrinkTo(u64),
 }
 
 /// What managed scaling needs to know of a core or task set.
@@ -49,7 +48,9 @@ pub(crate) struct WorkerSet {
     pub(crate) role: Role,
     /// A group's one market. A fleet can be in both.
     pub(crate) group_market: Option<MarketType>,
+    /// This and the weight are those of a fleet's first type.
     pub(crate) vcpus_per_instance: u32,
+    pub(crate) weight: u32,
     pub(crate) target: Capacity,
     /// The target below which the set is not taken.
     pub(crate) floor: u32,
@@ -73,6 +74,8 @@ struct Share {
     group_market: Option<MarketType>,
     /// How many of the policy's units one unit of the target counts for.
     scale: i64,
+    /// How many vCPUs one unit of the target brings.
+    vcpus_per_unit: f64,
     floor: u32,
     ceiling: u32,
     old_target: Capacity,
@@ -93,24 +96,29 @@ fn total_units(shares: &[Share]) -> i64 {
     shares.iter().map(Share::units).sum()
 }
 
+/// Returns by how many units of one set's target all the sets fall short of some vCPUs. It is
+/// negative if they have more.
+fn shortfall(shares: &[Share], share: &Share, vcpus: u64) -> i64 {
+    /// Keeps a whole number from growing by one through rounding.
+    const MARGIN: f64 = 1e-6;
+    let held = |share: &Share| share.vcpus_per_unit * f64::from(share.target.total());
+    let lacking = vcpus as f64 - shares.iter().map(held).sum::<f64>();
+    (lacking / share.vcpus_per_unit - MARGIN).ceil() as i64
+}
+
 fn divide_rounding_up(units: i64, scale: i64) -> i64 {
     (units + scale - 1) / scale
 }
 
 impl ManagedPolicy {
-    /// Returns the changes that bring the sets to the size that `demand` calls for.
-    pub(super) fn adjustments(&self, workers: &[WorkerSet], demand: Demand) -> Vec<Adjustment> {
+    /// Returns the changes that bring the sets to the size that `aim` calls for.
+    pub(super) fn adjustments(&self, workers: &[WorkerSet], aim: Aim) -> Vec<Adjustment> {
         let mut shares = self.shares(workers);
-        let current = total_units(&shares);
-        let wanted = match demand {
-            Demand::Queued => self.max,
-            Demand::Idle => self.min,
-            Demand::Steady => current.clamp(self.min, self.max),
-        };
-        if wanted > current {
-            self.grow(&mut shares, wanted);
-        } else {
-            self.shrink(&mut shares, wanted);
+        match aim {
+            Aim::Limits if total_units(&shares) < self.min => self.grow(&mut shares, 0),
+            Aim::Limits => self.shrink(&mut shares, u64::MAX),
+            Aim::GrowTo(vcpus) => self.grow(&mut shares, vcpus),
+            Aim::ShrinkTo(vcpus) => self.shrink(&mut shares, vcpus),
         }
         shares
             .iter()
@@ -168,6 +176,7 @@ impl ManagedPolicy {
                 Unit::Target => 1,
                 Unit::Vcpu => set.vcpus_per_instance.into(),
             },
+            vcpus_per_unit: f64::from(set.vcpus_per_instance) / f64::from(set.weight),
             floor: set.floor,
             ceiling: set.ceiling,
             old_target: set.target,
@@ -176,14 +185,15 @@ impl ManagedPolicy {
     }
 
     /// Grows core before task, and on demand before spot, each up to its limit.
-    fn grow(&self, shares: &mut [Share], wanted: i64) {
+    fn grow(&self, shares: &mut [Share], vcpus: u64) {
         for position in 0..shares.len() {
             for market in [MarketType::OnDemand, MarketType::Spot] {
                 let share = &shares[position];
                 if share.group_market.is_some_and(|own| own != market) {
                     continue;
                 }
-                let needed = divide_rounding_up(wanted - total_units(shares), share.scale);
+                let to_minimum = divide_rounding_up(self.min - total_units(shares), share.scale);
+                let needed = to_minimum.max(shortfall(shares, share, vcpus));
                 let allowed = self.headroom(shares, share, market) / share.scale;
                 let room_in_set = i64::from(share.ceiling) - i64::from(share.target.total());
                 let added = needed.min(allowed).min(room_in_set);
@@ -208,12 +218,12 @@ impl ManagedPolicy {
     }
 
     /// Shrinks task before core, and spot before on demand.
-    fn shrink(&self, shares: &mut [Share], wanted: i64) {
+    fn shrink(&self, shares: &mut [Share], vcpus: u64) {
         for role in [Role::Task, Role::Core] {
             for market in [MarketType::Spot, MarketType::OnDemand] {
                 for position in (0..shares.len()).rev() {
                     if shares[position].role == role {
-                        let removed = self.removable(shares, &shares[position], market, wanted);
+                        let removed = self.removable(shares, &shares[position], market, vcpus);
                         shares[position].target.subtract(market, removed);
                     }
                 }
@@ -223,9 +233,10 @@ impl ManagedPolicy {
 
     /// Returns how much of a set's target in a market can go. The cluster never falls below the
     /// policy's minimum, and no set below its floor.
-    fn removable(&self, shares: &[Share], share: &Share, market: MarketType, wanted: i64) -> u32 {
+    fn removable(&self, shares: &[Share], share: &Share, market: MarketType, vcpus: u64) -> u32 {
         let current = total_units(shares);
-        let excess = divide_rounding_up(current - wanted, share.scale);
+        let above_maximum = divide_rounding_up(current - self.max, share.scale);
+        let excess = above_maximum.max(-shortfall(shares, share, vcpus));
         let above_minimum = (current - self.min) / share.scale;
         let above_floor = share.target.total().saturating_sub(share.floor);
         let held = share.target.get(market).min(above_floor);
@@ -256,6 +267,7 @@ mod tests {
             role,
             group_market: Some(market),
             vcpus_per_instance: 4,
+            weight: 1,
             target: Capacity::of(market, count),
             floor: role.fewest_instances(),
             ceiling: 2000,
@@ -275,7 +287,7 @@ mod tests {
         };
         let workers = [group(1, Role::Core, OnDemand, 2)];
         assert_eq!(
-            policy.adjustments(&workers, Demand::Queued),
+            policy.adjustments(&workers, Aim::GrowTo(1000)),
             [
                 resize(1, OnDemand, 4),
                 Adjustment::AddTaskGroup(OnDemand, 3),
@@ -285,13 +297,23 @@ mod tests {
     }
 
     #[test]
+    fn the_cluster_gets_the_fewest_nodes_that_hold_its_demand() {
+        let workers = [group(1, Role::Core, OnDemand, 4)];
+        let adjustments = |aim| policy(1, 100).adjustments(&workers, aim);
+        assert_eq!(adjustments(Aim::GrowTo(16)), []);
+        assert_eq!(adjustments(Aim::GrowTo(17)), [resize(1, OnDemand, 5)]);
+        assert_eq!(adjustments(Aim::ShrinkTo(13)), []);
+        assert_eq!(adjustments(Aim::ShrinkTo(8)), [resize(1, OnDemand, 2)]);
+    }
+
+    #[test]
     fn task_nodes_go_before_core_nodes() {
         let workers = [
             group(1, Role::Core, OnDemand, 4),
             group(2, Role::Task, Spot, 4),
         ];
         assert_eq!(
-            policy(1, 5).adjustments(&workers, Demand::Steady),
+            policy(1, 5).adjustments(&workers, Aim::Limits),
             [resize(2, Spot, 1)]
         );
     }
@@ -300,7 +322,7 @@ mod tests {
     fn the_last_core_node_stays_even_with_a_minimum_of_zero() {
         let workers = [group(1, Role::Core, OnDemand, 4)];
         assert_eq!(
-            policy(0, 5).adjustments(&workers, Demand::Idle),
+            policy(0, 5).adjustments(&workers, Aim::ShrinkTo(0)),
             [resize(1, OnDemand, 1)]
         );
     }
@@ -313,11 +335,11 @@ mod tests {
         };
         let workers = [group(1, Role::Core, OnDemand, 4)];
         assert_eq!(
-            policy.adjustments(&workers, Demand::Queued),
+            policy.adjustments(&workers, Aim::GrowTo(1000)),
             [resize(1, OnDemand, 5)]
         );
         assert_eq!(
-            policy.adjustments(&workers, Demand::Idle),
+            policy.adjustments(&workers, Aim::ShrinkTo(0)),
             [resize(1, OnDemand, 3)]
         );
     }

@@ -11,8 +11,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use self::metrics::{Metrics, QUEUED_WORK};
 pub(crate) use self::{
-    managed::{Adjustment, Demand, ManagedPolicy, Unit, WorkerSet},
-    metrics::Load,
+    managed::{Adjustment, Aim, ManagedPolicy, Unit, WorkerSet},
+    metrics::{Load, METRICS, NodeCounts},
     policy::{CountChange, GroupSize, Policy, PolicyDefinition, ScalingRule},
 };
 use super::{
@@ -28,6 +28,8 @@ const MANAGED_REACTION_TIME: Duration = Duration::from_secs(60);
 pub(crate) struct Scaling {
     policies: BTreeMap<NodeSetIndex, Policy>,
     managed: Option<Box<ManagedPolicy>>,
+    /// The demand that managed scaling last saw, in vCPUs.
+    last_demand: u64,
     metrics: Metrics,
 }
 
@@ -36,6 +38,7 @@ impl Scaling {
         Self {
             policies: BTreeMap::new(),
             managed: managed.map(Box::new),
+            last_demand: 0,
             metrics: Metrics::default(),
         }
     }
@@ -45,10 +48,10 @@ impl Scaling {
         self.metrics.value(name, load)
     }
 
-    pub(crate) fn set_metric(&mut self, name: &str, value: f64, timers: &mut Timers) {
-        self.metrics.set(name, value);
+    pub(crate) fn set_metric(&mut self, name: &str, value: f64, load: Load, timers: &mut Timers) {
+        self.metrics.set(name, value, load);
         self.note_watched_metrics();
-        self.restart_load_timer(timers);
+        self.restart_load_timers(timers);
     }
 
     /// Returns each metric that an event has set, and whether a scaler has watched it since.
@@ -161,48 +164,49 @@ impl Scaling {
     ) {
         self.managed = policy.map(Box::new);
         self.note_watched_metrics();
-        self.restart_load_timer(timers);
+        self.restart_load_timers(timers);
     }
 
     /// Makes managed scaling wait its whole delay again before it reacts to load.
-    pub(crate) fn restart_load_timer(&self, timers: &mut Timers) {
-        timers.cancel(Timer::ManagedLoad);
+    pub(crate) fn restart_load_timers(&self, timers: &mut Timers) {
+        timers.cancel(Timer::ManagedGrowth);
+        timers.cancel(Timer::ManagedShrink);
     }
 
-    pub(crate) fn has_queued_work(&self) -> bool {
-        self.metrics.has_queued_work()
+    pub(crate) fn vcpus_for_queued_work(&self) -> u64 {
+        self.metrics.vcpus_for_queued_work
     }
 
     /// Returns the changes that managed scaling would make now.
-    pub(crate) fn managed_adjustments(
-        &self,
-        workers: &[WorkerSet],
-        demand: Demand,
-    ) -> Vec<Adjustment> {
+    pub(crate) fn managed_adjustments(&self, workers: &[WorkerSet], aim: Aim) -> Vec<Adjustment> {
         match &self.managed {
-            Some(policy) => policy.adjustments(workers, demand),
+            Some(policy) => policy.adjustments(workers, aim),
             None => Vec::new(),
         }
     }
 
     /// Sets the timers of managed scaling. A cluster that is outside its limits is brought back
-    /// before its load is looked at.
+    /// before its load is looked at, and one shrinks only once its demand has been steady.
     pub(crate) fn settle_managed(
-        &self,
+        &mut self,
         workers: &[WorkerSet],
-        demand: Demand,
+        demand: u64,
         timings: &Timings,
         timers: &mut Timers,
     ) {
-        let is_out_of_range = !self.managed_adjustments(workers, Demand::Steady).is_empty();
+        if std::mem::replace(&mut self.last_demand, demand) != demand {
+            timers.cancel(Timer::ManagedShrink);
+        }
+        let would_change = |aim| !self.managed_adjustments(workers, aim).is_empty();
+        let is_out_of_range = would_change(Aim::Limits);
+        let is_too_small = !is_out_of_range && would_change(Aim::GrowTo(demand));
+        let is_too_large = !is_out_of_range && would_change(Aim::ShrinkTo(demand));
         timers.run_while(is_out_of_range, Timer::ManagedRange, MANAGED_REACTION_TIME);
-
-        let misfits_load =
-            !is_out_of_range && !self.managed_adjustments(workers, demand).is_empty();
-        let delay = match demand {
-            Demand::Queued => MANAGED_REACTION_TIME,
-            Demand::Steady | Demand::Idle => timings.managed_scale_in(),
-        };
-        timers.run_while(misfits_load, Timer::ManagedLoad, delay);
+        timers.run_while(is_too_small, Timer::ManagedGrowth, MANAGED_REACTION_TIME);
+        timers.run_while(
+            is_too_large,
+            Timer::ManagedShrink,
+            timings.managed_scale_in(),
+        );
     }
 }

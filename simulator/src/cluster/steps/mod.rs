@@ -1,29 +1,34 @@
 //! A cluster's steps: the queue, its slots, and what one step's failure does to the rest.
 
+mod flaws;
+mod start;
 mod step;
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
-use self::step::Trigger;
 pub(crate) use self::step::{ClusterLogs, Step, StepDefinition};
+use self::{flaws::UnseenWork, step::Trigger};
 use super::{
-    context::{Context, StepRunner},
     copy_on_write::CopyOnWrite,
-    node_role::NodeRole,
     timers::{Timer, Timers},
 };
 use crate::{
     catalogue::Version,
     id::{IdGenerator, StepId},
+    time::Time,
     wire::{ActionOnFailure, Named, StepState},
-    world::{CommandOutcome, EntryUses, OutcomeCause, StepUpset, facts::Subject},
+    world::{CommandOutcome, EntryUses, StepUpset, command::Places},
 };
 
 /// The most steps that can be pending or running at once.
 pub(crate) const MAX_ACTIVE_STEPS: usize = 256;
 
-/// EMR forgets the oldest finished step once a cluster has had more than this many.
-const MAX_KEPT_STEPS: usize = 1000;
+/// EMR keeps this many steps however old they are, and up to the next number while they are recent.
+const STEPS_ALWAYS_KEPT: usize = 1000;
+const MOST_STEPS_KEPT: usize = 10_000;
+
+/// A step is recent for this long after its end.
+const RECENT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// How long EMR takes to start a step, to cancel one, or to find that its jar is missing. This is
 /// an estimate.
@@ -41,11 +46,14 @@ pub(crate) enum Consequence {
 pub(crate) struct StepQueue {
     /// The oldest step is first.
     steps: CopyOnWrite<VecDeque<Step>>,
+    /// This many of the oldest steps have ended, so a search for an active one can pass them over.
+    ended_count: usize,
     /// How many steps may run at once.
     concurrency: u16,
     /// The uses of the world's entries that the region has not counted yet. A copy that is run
     /// ahead keeps its own.
     new_entry_uses: EntryUses,
+    unseen: UnseenWork,
 }
 
 /// Reading the queue.
@@ -53,8 +61,10 @@ impl StepQueue {
     pub(crate) fn new(concurrency: u16) -> Self {
         Self {
             steps: CopyOnWrite::default(),
+            ended_count: 0,
             concurrency,
             new_entry_uses: EntryUses::default(),
+            unseen: UnseenWork::default(),
         }
     }
 
@@ -62,9 +72,27 @@ impl StepQueue {
         std::mem::take(&mut self.new_entry_uses)
     }
 
+    /// Hands over the places in S3 that steps may have written to since this was last called.
+    pub(crate) fn take_unseen_places(&mut self) -> Places {
+        std::mem::take(&mut self.unseen.places)
+    }
+
+    /// Returns the steps that have not ended, oldest first.
+    pub(crate) fn active(&self) -> impl Iterator<Item = &Step> {
+        let later = self.steps.range(self.ended_count..);
+        later.filter(|step| step.is_active())
+    }
+
+    /// Returns the position of the oldest active step that is wanted.
+    fn position(&self, is_wanted: impl Fn(&Step) -> bool) -> Option<usize> {
+        let mut later = self.steps.range(self.ended_count..);
+        let offset = later.position(|step| step.is_active() && is_wanted(step))?;
+        Some(self.ended_count + offset)
+    }
+
     /// Returns whether any step is really running.
     pub(crate) fn has_held(&self) -> bool {
-        self.steps.iter().any(|step| step.held_since().is_some())
+        self.active().any(|step| step.held_since().is_some())
     }
 
     pub(crate) fn concurrency(&self) -> u16 {
@@ -83,7 +111,7 @@ impl StepQueue {
 
     /// Returns the steps that wait to start, in the order in which they will.
     pub(crate) fn pending(&self) -> impl Iterator<Item = &Step> {
-        self.iter()
+        self.active()
             .filter(|step| step.state() == StepState::Pending)
     }
 
@@ -99,18 +127,12 @@ impl StepQueue {
     }
 
     pub(crate) fn has_active(&self) -> bool {
-        self.steps.iter().rev().any(Step::is_active)
+        self.active().next().is_some()
     }
 
-    pub(crate) fn count_active(&self) -> usize {
-        self.steps.iter().filter(|step| step.is_active()).count()
-    }
-
-    pub(crate) fn count_in(&self, state: StepState) -> usize {
-        self.steps
-            .iter()
-            .filter(|step| step.state() == state)
-            .count()
+    pub(crate) fn running(&self) -> impl Iterator<Item = &Step> {
+        self.active()
+            .filter(|step| step.state() == StepState::Running)
     }
 
     /// Returns whether the last step to end, of those that ran, failed.
@@ -129,13 +151,13 @@ impl StepQueue {
     }
 
     fn position_of_running(&self, name: Option<&str>) -> Option<usize> {
-        self.steps.iter().position(|step| {
+        self.position(|step| {
             step.state() == StepState::Running && name.is_none_or(|name| name == step.name())
         })
     }
 
     fn free_slots(&self) -> usize {
-        let taken = self.steps.iter().filter(|step| step.holds_slot()).count();
+        let taken = self.active().filter(|step| step.holds_slot()).count();
         usize::from(self.concurrency).saturating_sub(taken)
     }
 }
@@ -161,13 +183,23 @@ impl StepQueue {
         let serial = self.steps.back().map_or(0, |newest| newest.serial() + 1);
         self.steps
             .push_back(Step::new(id, serial, definition, default_action, timers));
-
-        if self.steps.len() > MAX_KEPT_STEPS
-            && let Some(oldest_finished) = self.steps.iter().position(|step| !step.is_active())
-        {
-            self.steps.remove(oldest_finished);
-        }
+        self.forget_old_steps(timers.now());
         id
+    }
+
+    fn forget_old_steps(&mut self, now: Time) {
+        while self.steps.len() > STEPS_ALWAYS_KEPT {
+            let is_full = self.steps.len() > MOST_STEPS_KEPT;
+            let is_old = |time: Time| is_full || now.since(time) > RECENT;
+            let mut old_enough = self.steps.iter().take_while(|step| is_old(step.created()));
+            let Some(position) =
+                old_enough.position(|step| !step.is_active() && is_old(step.changed()))
+            else {
+                return;
+            };
+            self.steps.remove(position);
+            self.ended_count -= usize::from(position < self.ended_count);
+        }
     }
 
     /// Starts to cancel a step. Cancelling one twice is no error.
@@ -236,96 +268,11 @@ impl StepQueue {
 /// What happens as time passes.
 impl StepQueue {
     /// Keeps a timer running while a pending step has a slot to start in.
-    pub(crate) fn settle(&self, timers: &mut Timers) {
+    pub(crate) fn settle(&mut self, timers: &mut Timers) {
+        self.ended_count = self.position(|_| true).unwrap_or(self.steps.len());
         let has_pending = self.pending().next().is_some();
         let can_start = has_pending && self.free_slots() > 0;
         timers.run_while(can_start, Timer::StartSteps, REACTION_TIME);
-    }
-
-    /// Starts the oldest pending steps, as many as there are free slots.
-    pub(crate) fn start_pending(
-        &mut self,
-        role: &NodeRole,
-        context: &Context,
-        timers: &mut Timers,
-    ) {
-        for _ in 0..self.free_slots() {
-            let is_pending = |step: &Step| step.state() == StepState::Pending;
-            let Some(position) = self.steps.iter().position(is_pending) else {
-                return;
-            };
-            let outcome = self.decide(&self.steps[position], role, context);
-            let step = &mut self.steps[position];
-            if let Some(uri) = step.own_log_uri()
-                && let Err(failure) = role.check_step_logs(uri, step.runtime_role())
-            {
-                timers.record_silent_failure(failure);
-            }
-            if let Some(outcome) = outcome {
-                if let OutcomeCause::Entry(index) = outcome.cause {
-                    self.new_entry_uses.add_one(index);
-                }
-                let duration = outcome.duration.unwrap_or(context.timings().step());
-                timers.schedule_in(Timer::FinishStep(step.id()), duration);
-                step.set_outcome(outcome);
-            }
-            step.start(timers);
-        }
-    }
-
-    /// Returns how a step turns out, or `None` if it is really run to find out.
-    fn decide(&self, step: &Step, role: &NodeRole, context: &Context) -> Option<CommandOutcome> {
-        let command = step.command();
-        let stopped_by = |cause| CommandOutcome {
-            duration: Some(REACTION_TIME),
-            exit_code: 1,
-            cause,
-            ..CommandOutcome::default()
-        };
-        if !self.can_fetch(&command.program, context) {
-            return Some(stopped_by(OutcomeCause::MissingJar));
-        }
-        if command
-            .script()
-            .is_some_and(|url| !self.can_fetch(url, context))
-        {
-            return Some(stopped_by(OutcomeCause::MissingScript));
-        }
-        if let Err(failure) = role.check_step(command, step.runtime_role()) {
-            return Some(CommandOutcome {
-                stderr: failure.message.as_str().into(),
-                failure: Some(Arc::new(failure)),
-                ..stopped_by(OutcomeCause::Denied)
-            });
-        }
-
-        let uses = |entry| context.common.entry_uses.get(entry) + self.new_entry_uses.get(entry);
-        let outcome = context.world.step_outcome(command, uses);
-        let really_runs = match context.common.step_runner {
-            _ if outcome.cause != OutcomeCause::Arguments => false,
-            StepRunner::Simulated => false,
-            StepRunner::Callback => true,
-            // The step that turns debugging on runs a program that only EMR's nodes have.
-            StepRunner::Process => command
-                .executable()
-                .is_some_and(|name| name != "state-pusher-script"),
-        };
-        (!really_runs).then_some(outcome)
-    }
-
-    /// An object that an earlier step has named may be that step's output, which was never written
-    /// because the step was only simulated.
-    fn can_fetch(&self, url: &str, context: &Context) -> bool {
-        let may_have_written = |step: &Step| {
-            step.state() == StepState::Completed
-                && step
-                    .outcome()
-                    .is_some_and(|outcome| outcome.cause != OutcomeCause::RealRun)
-                && step.command().script() != Some(url)
-                && step.command().args.iter().any(|arg| arg.contains(url))
-        };
-        context.surroundings().has(Subject::S3Object, url)
-            || self.steps.iter().any(may_have_written)
     }
 
     /// Gives a step that has really run its outcome, and has it end at once.
@@ -345,7 +292,7 @@ impl StepQueue {
 
     /// Ends a step whose time is up, or whose cancellation is done.
     pub(crate) fn finish(&mut self, id: StepId, timers: &mut Timers) -> Consequence {
-        let Some(position) = self.steps.iter().position(|step| step.id() == id) else {
+        let Some(position) = self.position(|step| step.id() == id) else {
             return Consequence::None;
         };
         let step = &mut self.steps[position];
@@ -374,7 +321,7 @@ impl StepQueue {
             }
             ActionOnFailure::CancelAndWait => {
                 // Another step can still be running if the concurrency was lowered meanwhile.
-                if !self.steps.iter().any(Step::holds_slot) {
+                if !self.active().any(Step::holds_slot) {
                     self.cancel_pending(timers);
                 }
                 Consequence::None

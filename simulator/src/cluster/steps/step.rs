@@ -14,6 +14,9 @@ use crate::{
     world::{Command, CommandOutcome, end_of_output, s3_path},
 };
 
+/// What a step asks of its cluster, unless the world says more.
+const USUAL_VCPUS: u32 = 2;
+
 triggers!(Start, Succeed, Fail, RequestCancel, Cancel, Interrupt);
 
 impl StepState {
@@ -148,6 +151,12 @@ impl Step {
         self.outcome.as_deref()
     }
 
+    /// Returns how many vCPUs the step asks for while it runs.
+    pub(crate) fn vcpus(&self) -> u32 {
+        let given = self.outcome().and_then(|outcome| outcome.vcpus);
+        given.unwrap_or(USUAL_VCPUS)
+    }
+
     /// Returns when the step started, if it is really running and its result is awaited.
     pub(crate) fn held_since(&self) -> Option<Time> {
         if self.state() == StepState::Running && self.outcome.is_none() {
@@ -159,6 +168,10 @@ impl Step {
 
     pub(crate) fn action_on_failure(&self) -> ActionOnFailure {
         self.action_on_failure
+    }
+
+    pub(super) fn created(&self) -> Time {
+        self.status.created()
     }
 
     pub(crate) fn changed(&self) -> Time {

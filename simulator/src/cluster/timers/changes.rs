@@ -7,7 +7,7 @@ use crate::{
     id::{ClusterId, InstanceId, NodeSetId, SessionId, StepId},
     rules::{Failure, Rule},
     time::Time,
-    wire::{AutoScalingPolicyState, NotebookExecutionStatus, SessionState, StepState},
+    wire::{AutoScalingPolicyState, MarketType, NotebookExecutionStatus, SessionState, StepState},
     world::Event,
 };
 
@@ -130,6 +130,24 @@ pub(crate) enum ClusterChange {
     },
     /// Something has gone wrong, and no state shows it.
     SilentFailure(Box<Failure>),
+    /// Something has happened to a group or fleet that only EventBridge is told of.
+    Notice(NodeSetId, Notice),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Notice {
+    Shortage(Shortage),
+    /// A fleet has stopped waiting for capacity in this market.
+    ResizeTimeout(MarketType),
+    FleetReconfigurationRequest,
+}
+
+/// EC2 has run out of every type that a group or fleet could launch.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shortage {
+    pub(crate) is_in_launch: bool,
+    pub(crate) of_on_demand: bool,
+    pub(crate) of_spot: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -151,7 +169,7 @@ impl ChangeLog {
     pub(super) fn last_transition(&mut self) -> Option<&mut Transition> {
         match &mut self.0.last_mut()?.change {
             ClusterChange::Transition(transition) => Some(transition),
-            ClusterChange::Event { .. } | ClusterChange::SilentFailure(_) => None,
+            _ => None,
         }
     }
 

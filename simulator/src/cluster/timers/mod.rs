@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use self::{changes::ChangeLog, timer::TimerQueue};
 pub(crate) use self::{
-    changes::{ClusterChange, Details, Resource, TimedChange, Transition},
+    changes::{ClusterChange, Details, Notice, Resource, Shortage, TimedChange, Transition},
     timer::{ScheduledTimer, Timer},
 };
 use super::machine::{Machine, Status};
-use crate::{rules::Failure, time::Time, world::Event};
+use crate::{id::NodeSetId, rules::Failure, time::Time, world::Event};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Timers {
@@ -160,6 +160,11 @@ impl Timers {
             transition.rule = Some(failure.rule);
             transition.why.clone_from(&failure.why);
         }
+    }
+
+    pub(crate) fn record_notice(&mut self, set: NodeSetId, notice: Notice) {
+        self.changes
+            .push(self.now, ClusterChange::Notice(set, notice));
     }
 
     pub(crate) fn record_silent_failure(&mut self, failure: Failure) {

@@ -39,6 +39,8 @@ pub(crate) enum Timer {
     SpotLaunchTimeout(NodeSetIndex),
     /// A fleet stops waiting for the capacity of a resize, in one market.
     ResizeTimeout(NodeSetIndex, MarketType),
+    /// A group or fleet says again that EC2 has too few instances.
+    RepeatShortage(NodeSetIndex),
 
     /// A group's scaling policy moves to its next state.
     AdvancePolicy(NodeSetIndex),
@@ -48,8 +50,10 @@ pub(crate) enum Timer {
     PolicyRule(NodeSetIndex),
     /// Managed scaling brings the cluster back between its limits.
     ManagedRange,
-    /// Managed scaling grows a busy cluster, or shrinks an idle one.
-    ManagedLoad,
+    /// Managed scaling adds the capacity that the work lacks.
+    ManagedGrowth,
+    /// Managed scaling removes the capacity that the work does not need.
+    ManagedShrink,
 
     /// Pending steps take the free slots.
     StartSteps,
@@ -72,14 +76,16 @@ pub(crate) enum Timer {
 impl Timer {
     /// Returns whether the timer carries on work that a caller asked for.
     ///
-    /// The others are idle timeouts, scaling that reacts to load, and outside events.
+    /// The others are idle timeouts, scaling that reacts to load, reminders and outside events.
     pub(crate) fn is_work(self) -> bool {
         !matches!(
             self,
             Self::IdleTimeout
                 | Self::SessionIdleTimeout(_)
                 | Self::PolicyRule(_)
-                | Self::ManagedLoad
+                | Self::ManagedGrowth
+                | Self::ManagedShrink
+                | Self::RepeatShortage(_)
                 | Self::Event(_)
         )
     }

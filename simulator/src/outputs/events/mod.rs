@@ -1,14 +1,16 @@
 //! The events that EMR sends to EventBridge. `docs/pipelines.md` says which words are AWS's.
 
+mod capacity;
+mod node_sets;
+
 use serde_json::{Value, json};
 
 use crate::{
     cluster::{
         Cluster,
         machine::AnyState,
-        nodes::{NodeSet, SetKind, SetState},
         steps::Step,
-        timers::{Resource, Transition},
+        timers::{Notice, Resource, Transition},
     },
     id::{IdGenerator, NodeSetId, Scope},
     time::Time,
@@ -31,60 +33,64 @@ pub struct BusEvent {
     /// This is JSON, which is how PutEvents takes it.
     pub detail: Box<str>,
     /// The event's place among those of its region, which decides its id.
-    serial: u64,
+    pub(super) serial: u64,
 }
 
 impl BusEvent {
-    /// Returns the event for a transition, if EMR sends one. `change_start` is when a group or
-    /// fleet began the change that it is leaving.
-    pub(super) fn new(
+    /// Returns the events that EMR sends for a transition. `change_start` is when a group or fleet
+    /// began the change that it is leaving.
+    pub(super) fn for_transition(
         cluster: &Cluster,
         transition: &Transition,
         time: Time,
         change_start: Option<Time>,
-        serial: u64,
-    ) -> Option<Self> {
-        let moment = Moment {
-            cluster,
-            transition,
-            time,
+    ) -> Vec<Self> {
+        let moment = Moment { cluster, time };
+        let single = |detail_type, detail: Option<Value>| {
+            Vec::from_iter(detail.map(|detail| (detail_type, detail)))
         };
-        let (detail_type, detail) = match (&transition.resource, transition.from, transition.to) {
-            (_, _, AnyState::Cluster(to)) => {
-                ("EMR Cluster State Change", moment.cluster_detail(to)?)
-            }
-            (&Resource::Step(id), _, AnyState::Step(to)) => (
-                "EMR Step Status Change",
-                moment.step_detail(cluster.steps.get(id)?, to)?,
+        let contents = match (&transition.resource, transition.to) {
+            (_, AnyState::Cluster(to)) => single(
+                "EMR Cluster State Change",
+                moment.cluster_detail(transition, to),
             ),
-            (&Resource::NodeSet(id), Some(AnyState::NodeSet(from)), AnyState::NodeSet(to)) => {
-                let set = cluster.nodes.with_id(id)?;
-                let start = change_start.unwrap_or(set.created());
-                match set.kind() {
-                    SetKind::Group(_) => (
-                        "EMR Instance Group State Change",
-                        moment.group_detail(set, from, to, start)?,
-                    ),
-                    SetKind::Fleet(_) => (
-                        "EMR Instance Fleet State Change",
-                        moment.fleet_detail(set, from, to, start)?,
-                    ),
-                }
+            (&Resource::Step(id), AnyState::Step(to)) => {
+                let step = cluster.steps.get(id);
+                let detail = step.and_then(|step| moment.step_detail(step, to));
+                single("EMR Step Status Change", detail)
             }
-            (&Resource::Policy(group), _, AnyState::Policy(to)) => (
+            (&Resource::NodeSet(id), _) => cluster.nodes.with_id(id).map_or(Vec::new(), |set| {
+                moment.node_set_change(set, transition, change_start.unwrap_or(set.created()))
+            }),
+            (&Resource::Policy(group), AnyState::Policy(to)) => single(
                 "EMR Auto Scaling Policy State Change",
-                moment.policy_detail(group, to)?,
+                moment.policy_detail(group, to),
             ),
-            _ => return None,
+            _ => Vec::new(),
         };
-        Some(Self {
-            time,
-            resource: transition.resource.clone(),
-            state: transition.to,
-            detail_type,
-            detail: detail.to_string().into(),
-            serial,
-        })
+        moment.events(&transition.resource, transition.to, contents)
+    }
+
+    /// Returns the events for something that has happened to a group or fleet within one state.
+    pub(super) fn for_notice(
+        cluster: &Cluster,
+        id: NodeSetId,
+        notice: Notice,
+        time: Time,
+        change_start: Option<Time>,
+    ) -> Vec<Self> {
+        let Some(set) = cluster.nodes.with_id(id) else {
+            return Vec::new();
+        };
+        let moment = Moment { cluster, time };
+        let contents = match notice {
+            Notice::Shortage(shortage) => {
+                vec![moment.shortage(set, shortage, change_start.unwrap_or(time))]
+            }
+            Notice::ResizeTimeout(market) => vec![moment.resize_timeout(set, market)],
+            Notice::FleetReconfigurationRequest => moment.fleet_reconfiguration_request(set),
+        };
+        moment.events(&Resource::NodeSet(id), set.state().into(), contents)
     }
 
     /// Returns the id of the step or cluster, if the event says that one has failed.
@@ -116,14 +122,33 @@ impl BusEvent {
     }
 }
 
-/// A transition, and the cluster as it is just afterwards.
+/// An event's `detail-type` and its `detail`.
+type Content = (&'static str, Value);
+
+/// The time of a change, and the cluster as it is just afterwards.
 struct Moment<'a> {
     cluster: &'a Cluster,
-    transition: &'a Transition,
     time: Time,
 }
 
 impl Moment<'_> {
+    fn events(
+        &self,
+        resource: &Resource,
+        state: AnyState,
+        contents: Vec<Content>,
+    ) -> Vec<BusEvent> {
+        let event = |(detail_type, detail): Content| BusEvent {
+            time: self.time,
+            resource: resource.clone(),
+            state,
+            detail_type,
+            detail: detail.to_string().into(),
+            serial: 0,
+        };
+        contents.into_iter().map(event).collect()
+    }
+
     /// Returns the cluster as messages name it.
     fn named_cluster(&self) -> String {
         format!("{} ({})", self.cluster.id, self.cluster.launch.name)
@@ -142,7 +167,7 @@ impl Moment<'_> {
         )
     }
 
-    fn cluster_detail(&self, state: ClusterState) -> Option<Value> {
+    fn cluster_detail(&self, transition: &Transition, state: ClusterState) -> Option<Value> {
         let cluster = self.named_cluster();
         let time = minute(self.time);
         let code = if state.has_ended() {
@@ -158,7 +183,7 @@ impl Moment<'_> {
             ClusterState::Running => {
                 format!("Amazon EMR cluster {cluster} began running steps at {time}.")
             }
-            ClusterState::Waiting if self.transition.from == Some(ClusterState::Running.into()) => {
+            ClusterState::Waiting if transition.from == Some(ClusterState::Running.into()) => {
                 format!(
                     "Amazon EMR cluster {cluster} finished running all pending steps at {time}."
                 )
@@ -181,7 +206,7 @@ impl Moment<'_> {
         let mut reason = json!({"code": code});
         if !code.is_empty() {
             reason["message"] = self.cluster.reason_message().into();
-        } else if let Some(text) = &self.transition.reason {
+        } else if let Some(text) = &transition.reason {
             reason["message"] = text.as_ref().into();
         }
         Some(json!({
@@ -235,173 +260,23 @@ impl Moment<'_> {
         }))
     }
 
-    fn group_detail(
-        &self,
-        set: &NodeSet,
-        from: SetState,
-        to: SetState,
-        start: Time,
-    ) -> Option<Value> {
-        let id = set.id();
-        let cluster = self.named_cluster();
-        let group = format!("instance group {id} in Amazon EMR cluster {cluster}");
-        // The messages about reconfiguration have one word more.
-        let reconfigured = format!("instance group {id} in the Amazon EMR cluster {cluster}");
-        let time = minute(self.time);
-        let running = set.running().total();
-        let target = set.target().total();
-        let message = match (from, to) {
-            (_, SetState::Resizing) => format!(
-                "A resize for {group} started at {time}. It is resizing from an instance count of \
-                 {running} to {target}."
-            ),
-            (SetState::Resizing, SetState::Running) => format!(
-                "The resizing operation for {group} is complete. It now has an instance count of \
-                 {running}. {} to complete.",
-                self.duration_of("The resize", start)
-            ),
-            (_, SetState::Suspended) => self.arrest_message("group", set),
-            (_, SetState::Reconfiguring) => format!(
-                "A reconfiguration for {reconfigured} started at {time}. It is configuring from \
-                 version number {} to version number {}.",
-                set.applied_version(),
-                set.requested_version()
-            ),
-            (SetState::Reconfiguring, SetState::Running) if self.transition.rule.is_some() => {
-                format!(
-                    "Configurations were successfully reverted to the previous successful version {} \
-                 for {reconfigured} at {time}. New configuration version is {}.",
-                    set.last_good_version(),
-                    set.requested_version()
-                )
-            }
-            (SetState::Reconfiguring, SetState::Running) => format!(
-                "The reconfiguration operation for {reconfigured} is complete. {} to complete. \
-                 Current configuration version is {}.",
-                self.duration_of("The reconfiguration", start),
-                set.applied_version()
-            ),
-            _ => return None,
-        };
-        Some(json!({
-            "market": set.kind().group_market()?.name(),
-            "severity": self.node_set_severity(),
-            "requestedInstanceCount": target.to_string(),
-            "instanceType": set.first_type().instance_type.name(),
-            "instanceGroupType": set.role().name(),
-            "instanceGroupId": id.to_string(),
-            "clusterId": self.cluster.id.to_string(),
-            "runningInstanceCount": running.to_string(),
-            "state": self.transition.to.name(),
-            "message": message,
-        }))
-    }
-
-    fn fleet_detail(
-        &self,
-        set: &NodeSet,
-        from: SetState,
-        to: SetState,
-        start: Time,
-    ) -> Option<Value> {
-        let fleet = format!(
-            "instance fleet {} in Amazon EMR cluster {}",
-            set.id(),
+    fn policy_detail(&self, group: NodeSetId, state: PolicyState) -> Option<Value> {
+        let policy = format!(
+            "The Auto Scaling policy for instance group {group} in Amazon EMR cluster {}",
             self.named_cluster()
         );
-        let running = set.running();
-        let target = set.target();
-        let capacity = |conjunction: &str| {
-            format!(
-                "The instance fleet now has On-Demand capacity of {} and Spot capacity of {}. \
-                 Target On-Demand capacity was {}{conjunction} target Spot capacity was {}.",
-                running.on_demand, running.spot, target.on_demand, target.spot
-            )
-        };
-        let is_short = running.total() < target.total();
-        let mut severity = self.node_set_severity();
-        let message = match (from, to) {
-            (SetState::Provisioning | SetState::Bootstrapping, SetState::Running) => format!(
-                "Provisioning for {fleet} is complete. {}. {}",
-                self.duration_of("Provisioning", start),
-                capacity(", and")
-            ),
-            (_, SetState::Resizing) => format!(
-                "A resize for {fleet} started at {}. The instance fleet is resizing from an \
-                 On-Demand capacity of {} to a target of {}, and from a Spot capacity of {} to a \
-                 target of {}.",
-                minute(self.time),
-                running.on_demand,
-                target.on_demand,
-                running.spot,
-                target.spot
-            ),
-            (SetState::Resizing, SetState::Running) if is_short => {
-                severity = "WARN";
-                format!(
-                    "The resizing operation for {fleet} has reached the timeout and stopped. The \
-                     resize started at {} and stopped after {} minutes. {}",
-                    minute(start),
-                    self.minutes_since(start),
-                    capacity(" and")
-                )
-            }
-            (SetState::Resizing, SetState::Running) => format!(
-                "The resizing operation for {fleet} is complete. {}. {}",
-                self.duration_of("The resize", start),
-                capacity(" and")
-            ),
-            (_, SetState::Suspended) => self.arrest_message("fleet", set),
-            _ => return None,
-        };
-        Some(json!({
-            "severity": severity,
-            "clusterId": self.cluster.id.to_string(),
-            "instanceFleetId": set.id().to_string(),
-            "instanceFleetType": set.role().name(),
-            "targetOnDemandCapacity": target.on_demand.to_string(),
-            "targetSpotCapacity": target.spot.to_string(),
-            "provisionedOnDemandCapacity": running.on_demand.to_string(),
-            "provisionedSpotCapacity": running.spot.to_string(),
-            "state": self.transition.to.name(),
-            "message": message,
-        }))
-    }
-
-    fn node_set_severity(&self) -> &'static str {
-        if self.transition.to == SetState::Suspended.into() {
-            "ERROR"
-        } else {
-            "INFO"
-        }
-    }
-
-    fn arrest_message(&self, noun: &str, set: &NodeSet) -> String {
-        format!(
-            "Instance {noun} {} in Amazon EMR cluster {} was arrested at {} for the following \
-             reason: {}.",
-            set.id(),
-            self.named_cluster(),
-            minute(self.time),
-            set.suspension_message()
-                .unwrap_or_default()
-                .trim_end_matches('.')
-        )
-    }
-
-    /// Only the first of these messages is AWS's.
-    fn policy_detail(&self, group: NodeSetId, state: PolicyState) -> Option<Value> {
+        let time = minute(self.time);
         let message = match state {
-            PolicyState::Pending => "AutoScaling policy modified by user request",
-            PolicyState::Attached => "AutoScaling policy attached",
-            PolicyState::Detached => "AutoScaling policy detached",
-            PolicyState::Failed => self.transition.reason.as_deref()?,
+            PolicyState::Pending => "AutoScaling policy modified by user request".to_owned(),
+            PolicyState::Attached => format!("{policy} was attached at {time}."),
+            PolicyState::Detached => format!("{policy} was detached at {time}."),
+            PolicyState::Failed => format!("{policy} could not attach and failed at {time}."),
             _ => return None,
         };
         Some(json!({
             "resourceId": group.to_string(),
             "clusterId": self.cluster.id.to_string(),
-            "state": self.transition.to.name(),
+            "state": state.name(),
             "message": message,
             "scalingResourceType": "INSTANCE_GROUP",
         }))

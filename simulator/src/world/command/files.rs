@@ -3,20 +3,11 @@
 //! Only the options and operands of well-known programs say that. What a user's own program does
 //! with an argument is not known, even if that is a URL.
 
-use super::{inventory::s3_path, shell_script::file_name};
-
-/// The options of `spark-submit` that take no value. Every other one takes one.
-const SPARK_SUBMIT_FLAGS: [&str; 7] = [
-    "--help",
-    "-h",
-    "--load-spark-defaults",
-    "--supervise",
-    "--verbose",
-    "-v",
-    "--version",
-];
-
-const SPARK_FILE_OPTIONS: [&str; 4] = ["--archives", "--files", "--jars", "--py-files"];
+use super::{
+    shell::{EXPANSION, Program},
+    spark_submit::SparkSubmit,
+};
+use crate::world::inventory::s3_path;
 
 /// With one of these, the AWS CLI does nothing, or does it as someone else.
 const CLI_ESCAPES: [&str; 4] = ["--dryrun", "--endpoint", "--no-sign-request", "--profile"];
@@ -33,7 +24,7 @@ const CLI_FLAGS: [&str; 7] = [
 ];
 
 /// From any of these on, a URL is a pattern or is filled in by a shell.
-const UNCERTAIN_CHARACTERS: [char; 6] = ['*', '?', '[', '{', '$', '`'];
+const UNCERTAIN_CHARACTERS: [char; 7] = ['*', '?', '[', '{', '$', '`', EXPANSION];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Direction {
@@ -48,6 +39,17 @@ pub(crate) struct FileUse<'a> {
     pub(crate) path: &'a str,
     pub(crate) is_prefix: bool,
     pub(crate) direction: Direction,
+    /// Whether the program fails unless there is an object or a folder at exactly this path.
+    pub(crate) must_exist: bool,
+}
+
+/// What a program takes a URL for.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Object,
+    ObjectOrFolder,
+    /// Whatever starts with it, which may be nothing.
+    Prefix,
 }
 
 impl<'a> FileUse<'a> {
@@ -57,6 +59,7 @@ impl<'a> FileUse<'a> {
             path: s3_path(url)?,
             is_prefix: false,
             direction,
+            must_exist: direction == Direction::Read,
         })
     }
 
@@ -65,75 +68,101 @@ impl<'a> FileUse<'a> {
         let of_object = Self::of_object(url, direction)?;
         Some(Self {
             is_prefix: true,
+            must_exist: false,
             ..of_object
         })
     }
 
     /// Reads a URL as it stands in a command. Its bucket must be certain.
-    fn of_argument(url: &'a str, direction: Direction, may_be_folder: bool) -> Option<Self> {
+    fn of_argument(url: &'a str, direction: Direction, extent: Extent) -> Option<Self> {
         let whole = s3_path(url)?;
         let certain = whole.split(UNCERTAIN_CHARACTERS).next()?;
         let is_cut = certain.len() < whole.len();
         let has_key = certain.contains('/');
+        let is_whole_key = has_key && !is_cut && !certain.ends_with('/');
+        // Hadoop reads each of these as another key than S3 does.
+        let is_ambiguous = ["//", "/./", "/../", "%"]
+            .iter()
+            .any(|part| whole.contains(part));
+        let is_needed = direction == Direction::Read && extent != Extent::Prefix;
         (has_key || !is_cut).then_some(Self {
             path: certain,
-            is_prefix: may_be_folder || is_cut || !has_key || certain.ends_with('/'),
+            is_prefix: extent != Extent::Object || !is_whole_key,
             direction,
+            must_exist: is_needed && is_whole_key && !is_ambiguous,
         })
+    }
+
+    pub(crate) fn url(self) -> String {
+        format!("s3://{}", self.path)
     }
 }
 
-/// Returns what a program and its arguments use.
-pub(super) fn used_by(words: &[String]) -> Vec<FileUse<'_>> {
-    let Some((program, args)) = words.split_first() else {
-        return Vec::new();
-    };
+/// Returns what a program uses.
+pub(crate) fn used_by(program: &Program) -> Vec<FileUse<'_>> {
+    let args = &program.args;
     let first_two = Vec::from_iter(args.iter().take(2).map(String::as_str));
-    match (file_name(program), &first_two[..]) {
+    match (program.name(), &first_two[..]) {
+        _ if program.is_streaming_job() => of_streaming(args),
         ("spark-submit", _) => of_spark_submit(args),
         ("aws", ["s3", "cp" | "mv" | "sync"]) => of_cli_copy(&args[1..]),
-        ("hadoop" | "hdfs", ["fs" | "dfs", "-cat" | "-text"]) => reads(&args[2..], false),
-        ("hadoop" | "hdfs", ["fs" | "dfs", "-get" | "-copyToLocal"]) => reads(&args[2..], true),
+        ("hadoop" | "hdfs", ["fs" | "dfs", "-cat" | "-text"]) => reads(&args[2..], Extent::Object),
+        ("hadoop" | "hdfs", ["fs" | "dfs", "-get" | "-copyToLocal"]) => {
+            reads(&args[2..], Extent::ObjectOrFolder)
+        }
         ("hive" | "hive-script" | "pig" | "pig-script" | "spark-sql", _) => {
-            reads(values_of("-f", args), false)
+            reads(values_of("-f", args), Extent::Object)
         }
         ("s3-dist-cp", _) => transfer(values_of("--src", args), values_of("--dest", args)),
-        ("hadoop-streaming", _) => {
-            let shipped = values_of("-files", args).flat_map(files_in_list);
-            let mut uses = reads(shipped, true);
-            let (inputs, outputs) = (values_of("-input", args), values_of("-output", args));
-            uses.extend(transfer(inputs, outputs));
-            uses
-        }
         _ => Vec::new(),
     }
 }
 
-/// Returns the index of the first argument of `spark-submit` that is neither an option nor an
-/// option's value.
-pub(super) fn spark_application(args: &[String]) -> Option<usize> {
-    let mut args = args.iter().enumerate();
-    while let Some((index, arg)) = args.next() {
-        if !arg.starts_with('-') {
-            return Some(index);
-        }
-        let has_value_next = !arg.contains('=') && !SPARK_SUBMIT_FLAGS.contains(&arg.as_str());
-        if has_value_next {
-            args.next();
-        }
-    }
-    None
+/// Returns the bucket and the start of the key of each S3 URL in a text, such as a shell script.
+pub(super) fn paths_in(text: &str) -> impl Iterator<Item = &str> {
+    let ends_url = |next: char| {
+        next.is_whitespace()
+            || ",;#'\"()|&<>\\".contains(next)
+            || UNCERTAIN_CHARACTERS.contains(&next)
+    };
+    let starts = text.match_indices("s3").map(|(start, _)| start);
+    let paths = starts.filter_map(move |start| s3_path(&text[start..])?.split(ends_url).next());
+    paths.filter(|path| !path.is_empty())
+}
+
+/// Returns the application of `spark-submit`, if it is one object in S3.
+pub(super) fn spark_application(args: &[String]) -> Option<&str> {
+    let url = SparkSubmit::read(args).application?;
+    let file = FileUse::of_argument(url, Direction::Read, Extent::Object)?;
+    file.must_exist.then_some(url)
 }
 
 fn of_spark_submit(args: &[String]) -> Vec<FileUse<'_>> {
-    let Some(application) = spark_application(args) else {
+    let submit = SparkSubmit::read(args);
+    let Some(application) = submit.application else {
         return Vec::new();
     };
-    let lists = SPARK_FILE_OPTIONS
-        .iter()
-        .flat_map(|option| values_of(option, &args[..application]));
-    let files = lists.flat_map(files_in_list);
-    reads(files.chain([args[application].as_str()]), false)
+    let files = submit.file_lists().flat_map(files_in_list);
+    reads(files.chain([application]), Extent::Object)
+}
+
+fn of_streaming(args: &[String]) -> Vec<FileUse<'_>> {
+    let options = [
+        "-archives",
+        "-cacheArchive",
+        "-cacheFile",
+        "-files",
+        "-libjars",
+    ];
+    let lists = options
+        .into_iter()
+        .flat_map(|option| values_of(option, args));
+    let mut uses = reads(lists.flat_map(files_in_list), Extent::ObjectOrFolder);
+    uses.extend(transfer(
+        values_of("-input", args),
+        values_of("-output", args),
+    ));
+    uses
 }
 
 /// Takes the words from `cp`, `mv` or `sync` on.
@@ -153,13 +182,18 @@ fn of_cli_copy(words: &[String]) -> Vec<FileUse<'_>> {
         return Vec::new();
     };
     let is_recursive = words[0] == "sync" || words.iter().any(|word| word == "--recursive");
-    let read = FileUse::of_argument(source, Direction::Read, is_recursive);
-    let written = FileUse::of_argument(target, Direction::Write, is_recursive);
+    let extent = if is_recursive {
+        Extent::Prefix
+    } else {
+        Extent::Object
+    };
+    let read = FileUse::of_argument(source, Direction::Read, extent);
+    let written = FileUse::of_argument(target, Direction::Write, extent);
     read.into_iter().chain(written).collect()
 }
 
 /// Returns each value of an option, whether it is the next word or follows an `=`.
-fn values_of<'a>(option: &str, args: &'a [String]) -> impl Iterator<Item = &'a str> {
+pub(super) fn values_of<'a>(option: &str, args: &'a [String]) -> impl Iterator<Item = &'a str> {
     args.iter()
         .enumerate()
         .filter_map(move |(index, arg)| match arg.strip_prefix(option)? {
@@ -175,9 +209,9 @@ fn files_in_list(list: &str) -> impl Iterator<Item = &str> {
 
 fn reads<'a, T: AsRef<str> + ?Sized + 'a>(
     urls: impl IntoIterator<Item = &'a T>,
-    may_be_folder: bool,
+    extent: Extent,
 ) -> Vec<FileUse<'a>> {
-    let read = |url: &'a T| FileUse::of_argument(url.as_ref(), Direction::Read, may_be_folder);
+    let read = |url: &'a T| FileUse::of_argument(url.as_ref(), Direction::Read, extent);
     urls.into_iter().filter_map(read).collect()
 }
 
@@ -185,8 +219,9 @@ fn transfer<'a>(
     sources: impl Iterator<Item = &'a str>,
     targets: impl Iterator<Item = &'a str>,
 ) -> Vec<FileUse<'a>> {
-    let mut uses = reads(sources.flat_map(files_in_list), true);
-    uses.extend(targets.filter_map(|url| FileUse::of_argument(url, Direction::Write, true)));
+    let mut uses = reads(sources.flat_map(files_in_list), Extent::Prefix);
+    let write = |url| FileUse::of_argument(url, Direction::Write, Extent::Prefix);
+    uses.extend(targets.filter_map(write));
     uses
 }
 
@@ -235,8 +270,13 @@ mod tests {
             )
         };
         for (line, expected) in cases {
-            let words = Vec::from_iter(line.split(' ').map(str::to_owned));
-            let uses = Vec::from_iter(used_by(&words).into_iter().map(shown));
+            let mut words = line.split(' ').map(str::to_owned);
+            let program = Program {
+                path: words.next().unwrap(),
+                args: words.collect(),
+                is_in_shell: false,
+            };
+            let uses = Vec::from_iter(used_by(&program).into_iter().map(shown));
             assert_eq!(uses.join(" "), expected, "{line}");
         }
     }

@@ -1,12 +1,23 @@
 //! What a step or a bootstrap action runs, and what can be told from its words.
 
-use std::cell::RefCell;
+mod effects;
+mod files;
+pub(crate) mod installed;
+mod shell;
+mod spark_submit;
+mod streaming;
 
-use super::{
-    files::{self, Direction, FileUse, spark_application},
-    inventory::s3_path,
-    shell_script::{self, file_name},
+pub(crate) use self::{
+    effects::{Places, Reach},
+    files::{Direction, FileUse, used_by},
+    shell::Program,
 };
+use self::{
+    shell::{Script, file_name},
+    spark_submit::SparkSubmit,
+};
+use super::inventory::s3_path;
+use crate::rules::Failure;
 
 /// What a step or a bootstrap action runs.
 #[derive(Debug, Clone)]
@@ -37,27 +48,33 @@ impl Command {
         is_plain_command.then(|| file_name(first))
     }
 
-    /// Returns the exit code that the command's own words make certain, or else 0.
-    pub(super) fn exit_code(&self) -> u8 {
-        let first = self.args.first().map_or("", |first| first.trim());
+    /// Reads what the command runs. The text of a script in S3 or of a jar is not known, so its
+    /// arguments may stand in for it.
+    pub(crate) fn script(&self) -> Script {
+        // EMR drops an empty argument.
+        let mut words = Vec::from_iter(self.args.iter().filter(|arg| !arg.is_empty()).cloned());
         if self.is_command_runner() {
-            // There is no shell, so a whole command line is taken for the name of a program.
-            if first.contains(char::is_whitespace) {
-                return 1;
-            }
-            return shell_script::exit_code_of_command(&self.args);
+            return Script::of_command(words);
         }
-        // The text of a script or a jar is not known, so its arguments may stand in for it.
-        let arguments = self.args.join(" ");
-        let script = arguments.strip_prefix("-c ").unwrap_or(&arguments);
-        if script.starts_with("exit ") || script.starts_with("sleep ") {
-            return shell_script::exit_code_of_script(script);
+        let arguments = words.join(" ");
+        let text = arguments.strip_prefix("-c ").unwrap_or(&arguments);
+        if text.starts_with("exit ") || text.starts_with("sleep ") {
+            return Script::of_text(text);
         }
-        let mut words = self.args.clone();
-        if !self.is_script_runner() && !shell_script::is_shell(first) {
+        let starts_shell = words.first().is_some_and(|first| shell::is_shell(first));
+        if !self.is_script_runner() && !starts_shell {
             words.insert(0, self.program.clone());
         }
-        shell_script::exit_code_of_command(&words)
+        Script::of_command(words)
+    }
+
+    /// Returns the exit code that the command's own words make certain, or else 0.
+    pub(super) fn exit_code(&self) -> u8 {
+        self.script().exit_code()
+    }
+
+    fn names_urls(&self) -> bool {
+        self.args.iter().any(|arg| arg.contains("://"))
     }
 
     /// Returns the failure that the command cannot get past, if `failure_of` gives one for a file
@@ -69,18 +86,16 @@ impl Command {
         if self.is_script_runner() {
             return failure_of(FileUse::of_object(self.args.first()?, Direction::Read)?);
         }
-        if !self.is_command_runner() || !self.args.iter().any(|arg| arg.contains("://")) {
+        if !self.is_command_runner() || !self.names_urls() {
             return None;
         }
-        let first_failure = RefCell::new(None);
-        let fails = |words: &[String]| {
-            let failure = files::used_by(words).into_iter().find_map(&failure_of);
-            let has_failed = failure.is_some();
-            first_failure.replace_with(|first: &mut Option<T>| first.take().or(failure));
-            has_failed
+        let script = self.script();
+        let failure_at = |index: usize| {
+            let mut files = used_by(&script.programs[index]).into_iter();
+            files.find_map(&failure_of)
         };
-        let exit_code = shell_script::exit_code_given(&self.args, &fails);
-        first_failure.into_inner().filter(|_| exit_code != 0)
+        let failure = script.sure_failure(&|index| failure_at(index).map(|_| 1))?;
+        failure_at(failure.culprit?)
     }
 
     /// Returns whether the step submits a Spark application, by itself or from inside a shell.
@@ -91,28 +106,67 @@ impl Command {
     }
 
     /// Returns whether a Spark driver would run in a container, and not in the step's own process.
-    pub(crate) fn is_in_cluster_mode(&self) -> bool {
-        let line = self.args.join(" ").replace('=', " ");
-        line.contains("--deploy-mode cluster") || line.contains("spark.submit.deployMode cluster")
+    /// `default_mode` is the cluster's `spark.submit.deployMode`.
+    pub(crate) fn is_in_cluster_mode(&self, default_mode: Option<&str>) -> bool {
+        self.script().programs.iter().any(|program| {
+            let mode = || {
+                SparkSubmit::read(&program.args)
+                    .deploy_mode()
+                    .or(default_mode)
+            };
+            matches!(program.name(), "spark-submit" | "spark-example") && mode() == Some("cluster")
+        })
     }
 
     /// Returns the URL of the script or application that the step fetches from S3, if it does.
-    pub fn script(&self) -> Option<&str> {
-        let script = if self.executable()? == "spark-submit" {
-            let args = &self.args[1..];
-            &args[spark_application(args)?]
-        } else if self.is_script_runner() {
-            &self.args[0]
-        } else {
-            return None;
-        };
-        s3_path(script).map(|_| script.as_str())
+    pub fn main_file(&self) -> Option<&str> {
+        if self.executable()? == "spark-submit" {
+            return files::spark_application(&self.args[1..]);
+        }
+        let first = self.args.first().filter(|_| self.is_script_runner())?;
+        s3_path(first).map(|_| first.as_str())
     }
 
-    /// Returns the objects in S3 without which the step fails.
-    pub(crate) fn needed_objects(&self) -> impl Iterator<Item = &str> {
+    /// Returns the URLs of the objects in S3 without which the step may fail.
+    pub(crate) fn needed_objects(&self) -> Vec<String> {
         let jar = s3_path(&self.program).map(|_| self.program.as_str());
-        jar.into_iter().chain(self.script())
+        let mut urls = Vec::from_iter(jar.into_iter().chain(self.main_file()).map(str::to_owned));
+        if self.names_urls() {
+            let script = self.script();
+            let files = script.programs.iter().flat_map(used_by);
+            urls.extend(files.filter(|file| file.must_exist).map(FileUse::url));
+        }
+        urls
+    }
+
+    /// Returns how far the command's effects can go.
+    pub(crate) fn reach(&self) -> Reach {
+        if !self.is_command_runner() {
+            return Reach::Anything;
+        }
+        let script = self.script();
+        let reaches = script.programs.iter().map(Reach::of);
+        reaches.max().unwrap_or_default()
+    }
+
+    /// Returns the places in S3 that the command names, and may write to.
+    pub(crate) fn places(&self) -> Places {
+        if !self.names_urls() {
+            return Places::default();
+        }
+        let first_argument = usize::from(self.is_script_runner());
+        Places::named_in(&self.args[first_argument..], &self.script().programs)
+    }
+}
+
+/// Returns the failure that a program's own arguments make certain, if they do.
+pub(crate) fn failure_on_arguments(program: &Program) -> Option<Failure> {
+    if program.is_streaming_job() {
+        streaming::failure_of_tasks(&program.args)
+    } else if program.name() == "spark-submit" {
+        SparkSubmit::read(&program.args).refusal
+    } else {
+        None
     }
 }
 
@@ -122,11 +176,10 @@ mod tests {
 
     #[test]
     fn only_a_command_that_is_certain_to_fail_has_an_exit_code() {
-        let cases: [(&str, &[&str], u8); 12] = [
+        let cases: [(&str, &[&str], u8); 11] = [
             ("job.jar", &["bash", "-c", "exit 4"], 4),
             ("command-runner.jar", &["false"], 1),
             ("command-runner.jar", &["sudo", "bash", "-c", "exit 3"], 3),
-            ("command-runner.jar", &["spark-submit job.py"], 1),
             ("command-runner.jar", &["job", "--on-error", "exit", "1"], 0),
             ("command-runner.jar", &["spark-submit", "-c", "false"], 0),
             ("file:///bin/false", &[], 1),
@@ -147,7 +200,7 @@ mod tests {
     }
 
     #[test]
-    fn the_script_is_the_application_and_never_an_option_or_an_argument() {
+    fn the_main_file_is_the_application_and_never_an_option_or_an_argument() {
         let runner = "s3://us-east-1.elasticmapreduce/libs/script-runner/script-runner.jar";
         let cases = [
             (
@@ -186,7 +239,7 @@ mod tests {
                 program: words.next().unwrap(),
                 args: words.collect(),
             };
-            assert_eq!(command.script(), script, "{line}");
+            assert_eq!(command.main_file(), script, "{line}");
         }
     }
 }

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 use super::{
     definition::{
         Capacity, Fleet, MARKETS, NodeSetDefinition, NodeType, Role, SetKind, ShrinkPolicy,
-        SpotTimeout,
+        SpotTimeout, Strategy,
     },
     instance::{self, Departure, Instance},
 };
@@ -93,6 +93,8 @@ pub(crate) struct NodeSet {
     goal: Capacity,
     /// Whether the spot capacity that the set was made with is still awaited.
     awaits_first_spot: bool,
+    /// How many events have told of the shortage that the set is in.
+    shortage_notices: u8,
     pub(super) status: Status<SetState>,
     /// When the set was first RUNNING.
     pub(super) ready: Option<Time>,
@@ -223,6 +225,28 @@ impl NodeSet {
         capacity
     }
 
+    /// Returns how the set chooses among its types in a market, at present.
+    pub(super) fn strategy(&self, market: MarketType) -> Strategy {
+        let SetKind::Fleet(fleet) = &self.kind else {
+            return Strategy::InOrder;
+        };
+        let for_resize = fleet
+            .resize
+            .strategies
+            .get(market)
+            .filter(|_| self.ready.is_some());
+        let chosen = for_resize.or(fleet.launch.strategies.get(market));
+        chosen.unwrap_or(Strategy::InOrder)
+    }
+
+    /// Returns the units of one type that count towards the goal in a market.
+    pub(super) fn units_of(&self, node_type: &NodeType, market: MarketType) -> u32 {
+        let name = node_type.instance_type.name();
+        let staying = self.staying(market);
+        let of_type = staying.filter(|instance| instance.instance_type().name() == name);
+        of_type.map(Instance::weight).fold(0, u32::saturating_add)
+    }
+
     /// Returns whether a change is under way, or has been accepted and does not show yet.
     pub(crate) fn is_changing(&self) -> bool {
         match self.state() {
@@ -328,6 +352,7 @@ impl NodeSet {
             target: definition.target,
             goal: definition.target,
             awaits_first_spot: true,
+            shortage_notices: 0,
             ready: None,
             suspension: None,
             instances: CopyOnWrite::default(),
@@ -348,6 +373,7 @@ impl NodeSet {
         }
         self.target = target;
         self.goal = target;
+        self.shortage_notices = 0;
         if self.suspension.is_some() {
             self.suspension = None;
             self.fire(Trigger::Resize, timers);

@@ -1,6 +1,6 @@
 //! A group's or fleet's timers: when they are set, and what happens when they fire.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use super::{NodeSet, Phase, SetState, Trigger, VersionedTypes};
 use crate::{
@@ -11,12 +11,17 @@ use crate::{
             definition::MARKETS,
             instance::{self, Instance},
         },
-        timers::{Timer, Timers},
+        timers::{Notice, Shortage, Timer, Timers},
     },
     rules::{self, Failure},
     wire::{InstanceState, MarketType, SpotProvisioningTimeoutAction},
     world::{Timings, World},
 };
+
+/// AWS repeats its event for as long as a shortage lasts, and does not say how often. Here it stops
+/// after two hours, so that a jump of years stays quick.
+const SHORTAGE_INTERVAL: Duration = Duration::from_secs(600);
+const MAX_SHORTAGE_NOTICES: u8 = 13;
 
 impl NodeSet {
     pub(in crate::cluster::nodes) fn finish_resize_if_settled(&mut self, timers: &mut Timers) {
@@ -43,6 +48,15 @@ impl NodeSet {
         let next_move = self.instances.iter().filter_map(Instance::due).min();
         timers.schedule_or_cancel(Timer::AdvanceInstances(self.index), next_move);
 
+        if !self.is_short() || self.state() == SetState::Suspended {
+            self.shortage_notices = 0;
+        }
+        timers.run_while(
+            (1..MAX_SHORTAGE_NOTICES).contains(&self.shortage_notices),
+            Timer::RepeatShortage(self.index),
+            SHORTAGE_INTERVAL,
+        );
+
         self.update_spot_launch_timer(phase, timers);
         for market in MARKETS {
             let timer = Timer::ResizeTimeout(self.index, market);
@@ -64,6 +78,23 @@ impl NodeSet {
             Some(timeout) => timers.keep_running(timer, timeout.after),
             None => timers.cancel(timer),
         }
+    }
+
+    /// Notes that EC2 has none of the set's types. Only the start of a shortage is news.
+    pub(in crate::cluster::nodes) fn note_shortage(&mut self, phase: Phase, timers: &mut Timers) {
+        if self.shortage_notices == 0 {
+            self.announce_shortage(phase, timers);
+        }
+    }
+
+    pub(crate) fn announce_shortage(&mut self, phase: Phase, timers: &mut Timers) {
+        self.shortage_notices += 1;
+        let shortage = Shortage {
+            is_in_launch: phase == Phase::Launching,
+            of_on_demand: self.missing(MarketType::OnDemand) > 0,
+            of_spot: self.missing(MarketType::Spot) > 0,
+        };
+        timers.record_notice(self.id, Notice::Shortage(shortage));
     }
 
     /// Starts a resize if one is needed, or else a reconfiguration. The two never run together.
@@ -188,9 +219,13 @@ impl NodeSet {
     /// Carries out the fleet's `TimeoutAction`. An error means that it is to end the cluster.
     ///
     /// The action is only for a launch. A fleet that was added later just stops waiting.
-    pub(crate) fn time_out_spot_launch(&mut self, phase: Phase) -> Result<(), Failure> {
+    pub(crate) fn time_out_spot_launch(
+        &mut self,
+        phase: Phase,
+        timers: &mut Timers,
+    ) -> Result<(), Failure> {
         if phase == Phase::Live {
-            self.stop_waiting_for(MarketType::Spot);
+            self.time_out_resize(MarketType::Spot, timers);
             return Ok(());
         }
         if let Some(timeout) = self.spot_launch_timeout()
@@ -204,8 +239,13 @@ impl NodeSet {
         Ok(())
     }
 
+    pub(crate) fn time_out_resize(&mut self, market: MarketType, timers: &mut Timers) {
+        timers.record_notice(self.id, Notice::ResizeTimeout(market));
+        self.stop_waiting_for(market);
+    }
+
     /// Makes do with what the set has in a market.
-    pub(crate) fn stop_waiting_for(&mut self, market: MarketType) {
+    fn stop_waiting_for(&mut self, market: MarketType) {
         self.goal.subtract(market, self.missing(market));
     }
 }

@@ -1,374 +1,282 @@
-//! Tells whether a command is certain to fail, without running it.
+//! Tells whether a command is sure to fail, without running it.
 //!
-//! A script is followed as a shell would run it, for as long as its course is known. Only `exit N`
-//! and `false` fail. Nothing is known of other programs, so whatever depends on one of them, such
-//! as the right side of `||` or the body of an `if`, is passed over.
+//! Nothing is known of most programs, so each may succeed or fail, and a script can take many
+//! courses. It is sure to fail only if every one of them ends in failure. Whatever is not
+//! understood may succeed.
 
-mod words;
+mod parse;
+#[cfg(test)]
+mod tests;
+mod tokens;
 
-use std::{iter::Peekable, vec::IntoIter};
+use self::parse::{Node, Options, When};
+pub(crate) use self::{
+    parse::{Program, file_name, is_shell},
+    tokens::EXPANSION,
+};
 
-use self::words::Token;
-
-const SHELLS: [&str; 4] = ["bash", "sh", "dash", "zsh"];
-
-/// These run the command that follows them.
-const WRAPPERS: [&str; 6] = ["sudo", "env", "exec", "nohup", "time", "command"];
-
-/// These are taken to succeed, so that what follows their `&&` runs.
-const ALWAYS_SUCCEED: [&str; 9] = [
-    "true", ":", "echo", "printf", "sleep", "date", "export", "cd", "set",
-];
-
-/// Groups and shells that are nested deeper than this are passed over.
-const MAX_DEPTH: usize = 16;
-
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+/// A command, and any shell script in it, as far as it can be read.
+pub(crate) struct Script {
+    /// These are in the order in which they are written.
+    pub(crate) programs: Vec<Program>,
+    root: Node,
 }
 
-pub(super) fn is_shell(program: &str) -> bool {
-    SHELLS.contains(&file_name(program))
+/// How a script fails on every course.
+pub(crate) struct SureFailure {
+    pub(crate) exit_code: u8,
+    /// The index of the last program that `exit_code_of` said would fail, on the way there.
+    pub(crate) culprit: Option<usize>,
 }
 
-/// Returns the code with which a program and its arguments are certain to fail, or else 0.
-pub(super) fn exit_code_of_command(words: &[String]) -> u8 {
-    exit_code_given(words, &|_| false)
+impl Script {
+    pub(super) fn of_command(words: Vec<String>) -> Self {
+        let mut programs = Vec::new();
+        let root = parse::command(words, &mut programs);
+        Self { programs, root }
+    }
+
+    pub(super) fn of_text(script: &str) -> Self {
+        Self::of_command(["bash", "-c", script].map(str::to_owned).into())
+    }
+
+    /// Returns how the script is sure to fail, if it is. Given a program's index, `exit_code_of`
+    /// returns the code with which that is sure to fail, if it is.
+    pub(crate) fn sure_failure(
+        &self,
+        exit_code_of: &dyn Fn(usize) -> Option<u8>,
+    ) -> Option<SureFailure> {
+        let shell = Shell {
+            programs: &self.programs,
+            exit_code_of,
+            errexit: false,
+            pipefail: false,
+            exits: Vec::new(),
+        };
+        let start = Course {
+            status: 0,
+            is_expected: true,
+            culprit: None,
+        };
+        let ends = shell.run_to_end(&self.root, vec![start], false);
+        let likeliest = ends.first()?;
+        ends.iter().all(Course::has_failed).then_some(SureFailure {
+            exit_code: likeliest.status,
+            culprit: likeliest.culprit,
+        })
+    }
+
+    /// Returns the code with which the script's own words make it fail, or else 0.
+    pub(super) fn exit_code(&self) -> u8 {
+        let failure = self.sure_failure(&|_| None);
+        failure.map_or(0, |failure| failure.exit_code)
+    }
 }
 
-/// Does the same, where any other program fails too if its words pass `fails`.
-pub(super) fn exit_code_given(words: &[String], fails: Fails) -> u8 {
-    Shell::new("", 0, fails).run_command(words).unwrap_or(0)
+/// One way in which a script can have run so far.
+#[derive(Clone, Copy)]
+struct Course {
+    /// The exit code of its last command.
+    status: u8,
+    /// Whether every program has succeeded that could.
+    is_expected: bool,
+    culprit: Option<usize>,
 }
 
-type Fails<'a> = &'a dyn Fn(&[String]) -> bool;
+impl Course {
+    fn has_failed(&self) -> bool {
+        self.status != 0
+    }
 
-/// Returns the code with which a script is certain to fail, or else 0.
-pub(super) fn exit_code_of_script(script: &str) -> u8 {
-    Shell::new(script, 0, &|_| false).run().unwrap_or(0)
+    fn with_status(self, status: u8) -> Self {
+        Self { status, ..self }
+    }
+
+    /// Returns the course on which a program fails that need not.
+    fn with_mishap(self) -> Self {
+        Self {
+            status: 1,
+            is_expected: false,
+            ..self
+        }
+    }
 }
 
-/// The exit code of a command, or `None` if it is not known.
-type Status = Option<u8>;
+/// Keeps one course that has succeeded and one that has failed. The expected one is first.
+fn merged(mut courses: Vec<Course>) -> Vec<Course> {
+    courses.sort_by_key(|course| (course.has_failed(), !course.is_expected));
+    courses.dedup_by_key(|course| course.has_failed());
+    courses.sort_by_key(|course| !course.is_expected);
+    courses
+}
 
-/// Whether a command is reached.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reached {
-    Never,
-    Perhaps,
-    Always,
+/// Where a command stands in its shell.
+#[derive(Clone, Copy)]
+struct Place {
+    /// It is left of `&&` or `||`, where `set -e` has no effect.
+    is_tested: bool,
+    /// Some courses go round it.
+    is_optional: bool,
 }
 
 struct Shell<'a> {
-    fails: Fails<'a>,
-    tokens: Peekable<IntoIter<Token>>,
-    depth: usize,
-    /// Whether `set -e` is in force.
-    stops_at_failure: bool,
-    /// The status with which the shell has ended, once it has.
-    ended: Option<Status>,
-    last_status: Status,
+    programs: &'a [Program],
+    exit_code_of: &'a dyn Fn(usize) -> Option<u8>,
+    /// This and the next are true only if they are on every course.
+    errexit: bool,
+    pipefail: bool,
+    /// The courses that have left the shell.
+    exits: Vec<Course>,
 }
 
-impl<'a> Shell<'a> {
-    fn new(script: &str, depth: usize, fails: Fails<'a>) -> Self {
+impl Shell<'_> {
+    fn subshell(&self) -> Self {
         Self {
-            fails,
-            tokens: words::split(script).into_iter().peekable(),
-            depth,
-            stops_at_failure: false,
-            ended: None,
-            last_status: Some(0),
+            exits: Vec::new(),
+            ..*self
         }
     }
 
-    fn run(mut self) -> Status {
-        self.run_list(Reached::Always);
-        self.ended.unwrap_or(self.last_status)
+    /// Runs all that a shell has to do, and returns how it can end. It can always fail.
+    fn run_to_end(mut self, node: &Node, courses: Vec<Course>, is_tested: bool) -> Vec<Course> {
+        let place = Place {
+            is_tested,
+            is_optional: false,
+        };
+        let mishap = courses.first().map(|course| course.with_mishap());
+        let mut ends = self.run(node, courses, place);
+        ends.extend(self.exits.into_iter().chain(mishap));
+        merged(ends)
     }
 
-    /// Runs commands up to the end of the script, or of the group that they are in.
-    fn run_list(&mut self, reached: Reached) {
-        while let Some(token) = self.tokens.peek() {
-            match token {
-                Token::Close => break,
-                Token::Word(word) if word == "}" => break,
-                Token::Word(_) | Token::Open => self.run_chain(reached),
-                _ => drop(self.tokens.next()),
+    /// Takes the courses that reach a node, and returns those that go on after it.
+    fn run(&mut self, node: &Node, mut courses: Vec<Course>, place: Place) -> Vec<Course> {
+        let Some(&course) = courses.first() else {
+            return courses;
+        };
+        let either_way = vec![course.with_status(0), course.with_mishap()];
+        match node {
+            &Node::Run(index) => {
+                let ends = self.failure_of(index, course).map(|failed| vec![failed]);
+                self.apply_errexit(ends.unwrap_or(either_way), place)
             }
-        }
-        self.tokens.next();
-    }
-
-    /// Runs commands that are joined by `&&`, `||` or `|`.
-    fn run_chain(&mut self, chain_reached: Reached) {
-        let mut reached = chain_reached;
-        loop {
-            let status = self.run_one(reached);
-            match reached {
-                Reached::Always => self.last_status = status,
-                Reached::Perhaps => self.last_status = None,
-                Reached::Never => {}
+            Node::Exit(code) => {
+                let exit = |course: Course| course.with_status(code.unwrap_or(course.status));
+                self.exits.extend(courses.into_iter().map(exit));
+                Vec::new()
             }
-            let is_joiner = |token: &Token| matches!(token, Token::And | Token::Or | Token::Pipe);
-            let Some(joiner) = self.tokens.next_if(is_joiner) else {
-                break;
-            };
-            while self.tokens.next_if_eq(&Token::Separator).is_some() {}
-            reached = chain_reached.min(match (joiner, self.last_status) {
-                (Token::Pipe, _) => reached,
-                (_, None) => Reached::Perhaps,
-                (Token::And, Some(0)) | (Token::Or, Some(1..)) => Reached::Always,
-                _ => Reached::Never,
-            });
-        }
-        if self.tokens.next_if_eq(&Token::Background).is_some() {
-            self.last_status = None;
-        }
-        let has_failed = reached == Reached::Always && self.last_status > Some(0);
-        if has_failed && self.stops_at_failure {
-            self.ended.get_or_insert(self.last_status);
-        }
-    }
-
-    /// Runs one command, or one group of them.
-    fn run_one(&mut self, reached: Reached) -> Status {
-        if self.tokens.next_if_eq(&Token::Open).is_some() {
-            // An `exit` ends only the subshell.
-            let outer = self.ended.take();
-            let status = self.run_group(reached);
-            return std::mem::replace(&mut self.ended, outer).unwrap_or(status);
-        }
-        let mut words = Vec::new();
-        while let Some(Token::Word(word)) =
-            self.tokens.next_if(|next| matches!(next, Token::Word(_)))
-        {
-            match word.as_str() {
-                "{" if words.is_empty() => return self.run_group(reached),
-                "if" | "case" | "for" | "while" | "until" if words.is_empty() => {
-                    self.pass_over_block();
-                    return None;
+            &Node::Set(options) => {
+                self.set(options, place.is_optional);
+                either_way
+            }
+            Node::Sequence(nodes) => {
+                for node in nodes {
+                    courses = self.run(node, courses, place);
                 }
-                "{" if words[0] == "function" => return self.pass_over_function(),
-                _ => words.push(word),
+                courses
+            }
+            Node::Chain(links) => self.run_chain(links, courses, place),
+            Node::Pipeline(nodes) => {
+                let ends = self.run_pipeline(nodes, &courses, place);
+                self.apply_errexit(ends, place)
+            }
+            Node::Subshell(body) => {
+                let ends = self.subshell().run_to_end(body, courses, place.is_tested);
+                self.apply_errexit(ends, place)
+            }
+            Node::Redirected(body) => {
+                let place = Place {
+                    is_optional: true,
+                    ..place
+                };
+                let mut ends = self.run(body, courses, place);
+                ends.push(course.with_mishap());
+                merged(ends)
+            }
+            Node::Shell(options, body) => {
+                let mut shell = self.subshell();
+                shell.errexit = options.errexit == Some(true);
+                shell.pipefail = options.pipefail == Some(true);
+                let ends = shell.run_to_end(body, vec![course.with_status(0)], false);
+                self.apply_errexit(ends, place)
+            }
+            Node::Opaque => either_way,
+            Node::Doubt => {
+                self.exits.push(course.with_status(0));
+                either_way
             }
         }
-        if self.tokens.next_if_eq(&Token::Open).is_some() {
-            while self
-                .tokens
-                .next_if(|next| *next != Token::Word("{".into()))
-                .is_some()
-            {}
-            self.tokens.next();
-            return self.pass_over_function();
+    }
+
+    /// Returns the course after a program, if that is sure to fail.
+    fn failure_of(&self, index: usize, course: Course) -> Option<Course> {
+        if self.programs[index].name() == "false" {
+            return Some(course.with_status(1));
         }
-        self.run_simple(&words, reached)
+        Some(Course {
+            status: (self.exit_code_of)(index)?,
+            culprit: Some(index),
+            ..course
+        })
     }
 
-    fn run_group(&mut self, reached: Reached) -> Status {
-        if self.depth == MAX_DEPTH {
-            self.ended.get_or_insert(None);
-            self.tokens.by_ref().for_each(drop);
-            return None;
+    fn apply_errexit(&mut self, mut courses: Vec<Course>, place: Place) -> Vec<Course> {
+        if self.errexit && !place.is_tested {
+            self.exits
+                .extend(courses.extract_if(.., |course| course.has_failed()));
         }
-        self.depth += 1;
-        self.run_list(reached);
-        self.depth -= 1;
-        self.last_status
+        courses
     }
 
-    /// A function's body may be called from anywhere.
-    fn pass_over_function(&mut self) -> Status {
-        self.run_group(Reached::Perhaps);
-        Some(0)
-    }
-
-    /// Passes over the rest of an `if`, a `case` or a loop.
-    fn pass_over_block(&mut self) {
-        let mut open_blocks = 1;
-        let mut starts_command = true;
-        while open_blocks > 0
-            && let Some(token) = self.tokens.next()
-        {
-            let Token::Word(word) = token else {
-                starts_command = true;
-                continue;
-            };
-            match word.as_str() {
-                _ if !starts_command => {}
-                "if" | "case" | "for" | "while" | "until" => open_blocks += 1,
-                "fi" | "esac" | "done" => open_blocks -= 1,
-                "exit" => {
-                    let code = match self.tokens.peek() {
-                        Some(Token::Word(code)) => parse_exit_code(code),
-                        _ => None,
-                    };
-                    self.exit(code, Reached::Perhaps);
-                }
+    fn set(&mut self, options: Options, is_optional: bool) {
+        let settings = [
+            (&mut self.errexit, options.errexit),
+            (&mut self.pipefail, options.pipefail),
+        ];
+        for (setting, wanted) in settings {
+            match wanted {
+                Some(true) if !is_optional => *setting = true,
+                Some(false) => *setting = false,
                 _ => {}
             }
-            starts_command = matches!(word.as_str(), "then" | "else" | "do" | "{");
         }
     }
 
-    fn run_simple(&mut self, words: &[String], reached: Reached) -> Status {
-        match words.first()?.as_str() {
-            "exit" => {
-                let code = match words.get(1) {
-                    Some(code) => parse_exit_code(code),
-                    None => self.last_status,
-                };
-                // In a pipeline or in the background, it ends only a subshell.
-                if !matches!(self.tokens.peek(), Some(Token::Pipe | Token::Background)) {
-                    self.exit(code, reached);
-                }
-                code
-            }
-            "set" if reached == Reached::Always => {
-                self.apply_options(&words[1..]);
-                Some(0)
-            }
-            _ => self.run_command(words),
+    fn run_chain(
+        &mut self,
+        links: &[(When, Node)],
+        mut courses: Vec<Course>,
+        place: Place,
+    ) -> Vec<Course> {
+        for (position, (when, node)) in links.iter().enumerate() {
+            let reaches = |course: &mut Course| match when {
+                When::Always => true,
+                When::AfterSuccess => !course.has_failed(),
+                When::AfterFailure => course.has_failed(),
+            };
+            let reaching = courses.extract_if(.., reaches).collect();
+            let place = Place {
+                is_tested: place.is_tested || position + 1 < links.len(),
+                is_optional: place.is_optional || position > 0,
+            };
+            courses.extend(self.run(node, reaching, place));
+            courses = merged(courses);
         }
+        courses
     }
 
-    /// After an `exit` that may be reached and may succeed, no later failure is certain.
-    fn exit(&mut self, code: Status, reached: Reached) {
-        let ending = match reached {
-            Reached::Always => code,
-            Reached::Perhaps if code <= Some(0) => None,
-            _ => return,
-        };
-        self.ended.get_or_insert(ending);
-    }
-
-    fn apply_options(&mut self, options: &[String]) {
-        for option in options {
-            if option == "errexit" || has_flag(option, '-', 'e') {
-                self.stops_at_failure = true;
-            } else if has_flag(option, '+', 'e') {
-                self.stops_at_failure = false;
+    /// The last command decides, unless `pipefail` is on and an earlier one is sure to fail.
+    fn run_pipeline(&self, nodes: &[Node], courses: &[Course], place: Place) -> Vec<Course> {
+        let mut deciding: Vec<Course> = Vec::new();
+        for node in nodes {
+            let ends = self
+                .subshell()
+                .run_to_end(node, courses.to_vec(), place.is_tested);
+            let is_sure = |ends: &[Course]| !ends.is_empty() && ends.iter().all(Course::has_failed);
+            if !self.pipefail || !is_sure(&deciding) || is_sure(&ends) {
+                deciding = ends;
             }
         }
-    }
-
-    fn run_command(&self, words: &[String]) -> Status {
-        let is_prefix = |word: &String| word.contains('=') || WRAPPERS.contains(&file_name(word));
-        let start = words.iter().position(|word| !is_prefix(word))?;
-        let arguments = &words[start + 1..];
-        match file_name(&words[start]) {
-            "false" => Some(1),
-            "exit" => parse_exit_code(arguments.first()?),
-            name if ALWAYS_SUCCEED.contains(&name) => Some(0),
-            name if is_shell(name) && self.depth < MAX_DEPTH => {
-                let options_end = arguments.iter().position(|word| has_flag(word, '-', 'c'))? + 1;
-                let (options, rest) = arguments.split_at(options_end);
-                if !options[0].starts_with('-') {
-                    // The shell runs a file, and the `-c` is that file's.
-                    return None;
-                }
-                let mut shell = Self::new(rest.first()?, self.depth + 1, self.fails);
-                shell.apply_options(options);
-                shell.run()
-            }
-            _ => (self.fails)(&words[start..]).then_some(1),
-        }
-    }
-}
-
-/// Returns whether a word such as `-euc` has a sign and a letter.
-fn has_flag(word: &str, sign: char, letter: char) -> bool {
-    let letters = word.strip_prefix(sign).unwrap_or_default();
-    letters.contains(letter) && !letters.starts_with(sign)
-}
-
-/// A shell keeps the lowest eight bits of the number.
-fn parse_exit_code(word: &str) -> Status {
-    word.parse::<i64>().ok().map(|code| code as u8)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{prelude::*, sample::select, test_runner::RngSeed};
-
-    use super::*;
-
-    #[test]
-    fn a_failure_that_is_always_reached_decides() {
-        let cases = [
-            ("exit 7", 7),
-            ("sleep 5; exit 7", 7),
-            ("sleep 5 && exit 7", 7),
-            ("spark-submit job.py\nexit 3; exit 4", 3),
-            ("copy || exit 1; exit 2", 2),
-            ("exit -1", 255),
-            ("echo a;false", 1),
-            ("sudo /bin/false", 1),
-            ("false && echo never", 1),
-            ("false || exit 9", 9),
-            ("false; exit", 1),
-            ("echo oops >&2; exit 2", 2),
-            ("set -euo pipefail; false; echo never", 1),
-            ("(exit 4)", 4),
-            ("{ echo a; exit 5; }", 5),
-            ("if test -f a; then exit 1; fi; exit 6", 6),
-            ("bash -ec 'false; true'", 1),
-        ];
-        for (script, code) in cases {
-            assert_eq!(exit_code_of_script(script), code, "{script}");
-        }
-    }
-
-    #[test]
-    fn a_failure_that_may_not_be_reached_or_is_survived_is_none() {
-        let scripts = [
-            "echo ok || exit 1",
-            "aws s3 cp a b || { echo failed; exit 1; }",
-            "aws s3 cp a b ||\n  exit 1",
-            "copy || (echo failed; exit 1)",
-            "[ -z \"$A\" ] && exit 1",
-            "if [ $? -ne 0 ]; then echo bad; exit 1; fi",
-            "if a; then if b; then c; fi\nexit 1\nfi",
-            "case $1 in a) run;; *) exit 2;; esac",
-            "for i in 1 2 3; do copy && exit 0; done; exit 1",
-            "copy && exit 0; exit 1",
-            "die() { echo \"$1\"; exit 1; }; copy || die no",
-            "function die {\nexit 1\n}",
-            "trap 'exit 1' ERR; run",
-            "echo exit 1",
-            "echo 'a; exit 1'",
-            "run # ; exit 1",
-            "cat <<END\nexit 1\nEND",
-            "run --verbose false",
-            "DEBUG=false run",
-            "a=$(exit 1; false)",
-            "false || true",
-            "false; echo done",
-            "false | cat",
-            "! false",
-            "(exit 1); echo done",
-            "while false; do a; done",
-            "exit 0; exit 1",
-            "exit 256",
-            "exit $STATUS",
-            "bash job.sh -c false",
-        ];
-        for script in scripts {
-            assert_eq!(exit_code_of_script(script), 0, "{script}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn a_script_with_no_exit_and_no_false_never_fails(
-            parts in prop::collection::vec(select(&[
-                "(", ")", "{", "}", "if", "fi", "function", ";", "&&", "||", "|", "&", "'", "$(",
-                "run", "bash -c", "set -e", "\\", "#", "\n",
-            ]), 0..60),
-        ) {
-            prop_assert_eq!(exit_code_of_script(&parts.join(" ")), 0);
-        }
+        deciding
     }
 }
