@@ -11,7 +11,6 @@ use emr_sim_simulator::Journal;
 
 /// This much of the input tells a journal from a paste.
 const OPENING_BYTES: u64 = 256;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A journal starts with one of these members, depending on whether its keys were sorted.
 const JOURNAL_OPENINGS: [&str; 2] = ["{\"format\":", "{\"clock\":"];
@@ -33,7 +32,7 @@ impl InputFile {
             path.display().to_string()
         };
         let cannot_read = || format!("cannot read {name}");
-        let mut rest: Box<dyn Read> = if is_standard_input {
+        let bytes: Box<dyn Read> = if is_standard_input {
             Box::new(io::stdin())
         } else {
             ensure!(
@@ -43,16 +42,16 @@ impl InputFile {
             Box::new(File::open(path).with_context(cannot_read)?)
         };
 
+        let mut rest = emr_sim_document::as_utf_8(bytes);
         let mut opening = Vec::new();
         rest.by_ref()
             .take(OPENING_BYTES)
             .read_to_end(&mut opening)
             .with_context(cannot_read)?;
-        let opening = opening.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&opening);
         Ok(Self {
             name,
-            looks_like_journal: starts_like_journal(opening),
-            content: Box::new(BufReader::new(Cursor::new(opening.to_vec()).chain(rest))),
+            looks_like_journal: starts_like_journal(&opening),
+            content: Box::new(BufReader::new(Cursor::new(opening).chain(rest))),
         })
     }
 

@@ -32,6 +32,6 @@ pub mod text;
 pub use error::Error;
 pub use locate::Path;
 pub use mistake::{Mistake, require};
-pub use source::{Source, to_yaml};
+pub use source::{Source, as_utf_8, to_yaml};
 pub use span::Span;
 pub use suggest::unknown;

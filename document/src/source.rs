@@ -17,6 +17,14 @@ use crate::{
 const MAX_BYTES: usize = 8 * 1024 * 1024;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
+/// Drops a byte-order mark, and converts the UTF-16 that may follow one. Other bytes pass as they are.
+pub fn as_utf_8(input: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
+}
+
 /// The text of a file, and the name by which errors call it.
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -38,7 +46,7 @@ impl Source {
         }
     }
 
-    /// Takes at most 8 MiB of UTF-8.
+    /// Takes at most 8 MiB of UTF-8, or of UTF-16 with a byte-order mark.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, Error> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::new(
@@ -46,10 +54,14 @@ impl Source {
                 "the file is larger than the limit of 8 MiB",
             ));
         }
-        match str::from_utf8(bytes) {
+        let mut utf_8 = Vec::new();
+        as_utf_8(bytes)
+            .read_to_end(&mut utf_8)
+            .expect("reading from memory cannot fail");
+        match str::from_utf8(&utf_8) {
             Ok(text) => Ok(Self::new(name, text)),
             Err(error) => {
-                let valid = &bytes[..error.valid_up_to()];
+                let valid = &utf_8[..error.valid_up_to()];
                 let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
                 let message = format!("line {line} is not UTF-8; save the file with that encoding");
                 Err(Error::new(name, message))

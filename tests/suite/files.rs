@@ -110,13 +110,6 @@ fn an_ambiguous_file_is_refused_with_its_cause() {
         b"name: caf\xe9\nsteps: [launch: {}]\n",
         &["b.yaml", "UTF-8"],
     );
-    is_refused(
-        format!("\u{feff}{SCENARIO}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>(),
-        &["b.yaml", "UTF-8"],
-    );
 }
 
 #[test]
@@ -181,5 +174,30 @@ fn the_line_of_a_mistake_is_not_quoted_if_it_may_hold_a_secret() {
     ] {
         let ran = Folder::new().with("a.yaml", line).run(&["run", "a.yaml"]);
         assert!(!ran.shows(2, &["not shown"]).stderr.contains("hunter2"));
+    }
+}
+
+#[test]
+fn a_file_in_utf_16_with_a_byte_order_mark_is_read_as_any_other() {
+    let plain = Folder::new().with("a.yaml", SCENARIO);
+    plain.run(&["run", "a.yaml", "--journal", "run.json"]);
+    let paste = "ValidationException: Invalid InstanceProfile: nœuds😀.\r\n";
+    let plain = plain
+        .with("paste.txt", paste)
+        .with("world.yaml", "rate_limits: true");
+
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let mut wide = Folder::new();
+        for name in ["a.yaml", "run.json", "paste.txt", "world.yaml"] {
+            let text = format!("\u{feff}{}", plain.read(name));
+            wide = wide.with(name, Vec::from_iter(text.encode_utf16().flat_map(to_bytes)));
+        }
+        wide.run(&["run", "a.yaml"]).shows(0, &["1 passed"]);
+        let world = Source::read(&wide.path("world.yaml")).unwrap();
+        assert_eq!(world.text(), "rate_limits: true");
+        for name in ["run.json", "paste.txt"] {
+            let convert = |folder: &Folder| folder.run(&["to-scenario", name]).shows(0, &["steps"]);
+            assert_eq!(convert(&wide).stdout, convert(&plain).stdout);
+        }
     }
 }

@@ -19,6 +19,7 @@ mod mutations;
 mod nothing_lost;
 mod operations;
 mod outputs;
+mod pasted_messages;
 mod pastes;
 mod permissions;
 mod polls;

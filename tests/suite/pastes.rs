@@ -314,6 +314,208 @@ fn a_described_cluster_fails_at_the_bootstrap_action_that_its_reason_names() {
 }
 
 #[test]
+fn a_runners_prefixes_and_terminal_codes_change_nothing() {
+    let wrapped_error = "Error: ValidationException: The moon is not in the right phase for this\n\
+                         request, which was sent on a Monday\n\tstatus code: 400, request id: 1";
+    for paste in [
+        wrapped_error,
+        BOTOCORE_LOG,
+        NEW_TERRAFORM_LOG,
+        PYTHON_DESCRIPTION,
+    ] {
+        let plain = Made::from(paste).yaml;
+        for (start, end) in [
+            ("launcher-1  | ", ""),
+            ("launcher_1  | 2026-03-04T20:47:19.303000000Z ", ""),
+            ("[2026-03-04T20:47:19.303Z] ", ""),
+            ("20:47:19  \x1b[8mha:////4Ab+c=\x1b[0m", ""),
+            ("2026-03-04T20:47:19.3030000Z ##[error]", ""),
+            ("deploy\tRun the job\t2026-03-04T20:47:19.3030000Z ", "\r"),
+            ("\x1b[01;31m\x1b[K", "\x1b[m\x1b[K"),
+            ("\x1b]0;a title\x07\x1b[2K\x1b[?25l", "\x1b(B\x1b[m"),
+            ("\\u001b[1;31m", "[0m"),
+        ] {
+            let lines = paste.lines().map(|line| format!("{start}{line}{end}\n"));
+            assert_eq!(
+                Made::from(&String::from_iter(lines)).yaml,
+                plain,
+                "{start:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_error_is_read_from_each_of_these_shapes() {
+    let cases = [
+        (
+            "botocore.errorfactory.InvalidRequestException: An error occurred \
+             (InvalidRequestException) when calling the ListSteps operation: Cluster id 'j-1' is \
+             not valid.",
+            ["call: ListSteps", "rules cluster-unknown"],
+        ),
+        (
+            "RuntimeError (EMR says (ValidationException): Instance type 'm9.huge' is not \
+             supported.):",
+            ["m9.huge", "rules type-unsupported"],
+        ),
+        (
+            "ValidationException: Invalid InstanceProfile: nodes. Has anyone seen this?",
+            ["JobFlowRole: nodes\n", "rules instance-profile-unknown"],
+        ),
+        (
+            "It ends with 'The requested instance type c4.large is not supported in the req...'",
+            ["c4.large", "rules type-not-in-zone"],
+        ),
+        (
+            "All we have is INTERNAL_ERROR_EC2_INSUFFICIENT_CAPACITY_AZ",
+            ["ErrorDetails[0].ErrorCode", "rules no-capacity"],
+        ),
+        (
+            "Terminated with errorsThe moon is not in the right phase.",
+            ["message: The moon is not in the right phase.", "# Scripted"],
+        ),
+        (
+            "Amazon EMR Cluster j-1 (etl) has terminated with errors at 2026-03-04 20:57 UTC with a \
+             reason of STEP_FAILURE.",
+            ["STEP_FAILURE", "rules step-failed"],
+        ),
+        (
+            "EmrException: The token has expired\n(Error Code: ExpiredTokenException)",
+            [
+                "code: ExpiredTokenException",
+                "message: The token has expired\n",
+            ],
+        ),
+        (
+            "We get `EmrException: ThrottlingException` at night.",
+            ["code: ThrottlingException", "Rate exceeded"],
+        ),
+        (
+            "Error: Unrecognized option: --num_executors\nCommand exiting with ret '1'",
+            ["--num_executors", "rules spark-option-unknown"],
+        ),
+        (
+            "It says `Instance type \"t2.xlarge\" is not supported`, and I am stuck.",
+            ["t2.xlarge", "rules type-unsupported"],
+        ),
+        (
+            "It says “Instance type ‘t2.xlarge’ is not supported”.",
+            ["t2.xlarge", "rules type-unsupported"],
+        ),
+        (
+            "java.lang.NoSuchMethodError: a.B.c()\nCommand exiting with ret '1'",
+            ["exit_code: 1", "# Scripted: the step"],
+        ),
+        (
+            "SparkException: Application application_17_0001 finished with failed status",
+            ["exit_code: 1", "# Scripted: the step"],
+        ),
+    ];
+    for (paste, parts) in cases {
+        let yaml = Made::from(paste).yaml;
+        assert!(
+            parts.iter().all(|part| yaml.contains(part)),
+            "{paste}\n{yaml}"
+        );
+    }
+}
+
+fn cloudtrail_record(operation: &str, message: &str, request: &Value) -> String {
+    let record = json!({
+        "eventSource": "elasticmapreduce.amazonaws.com",
+        "eventName": operation,
+        "errorCode": "ValidationException",
+        "errorMessage": message,
+        "requestParameters": request,
+    });
+    record.to_string()
+}
+
+#[test]
+fn a_cause_is_real_only_if_the_pasted_request_itself_fails() {
+    let with_bid = |bid: &str| {
+        let master = json!({"instanceRole": "MASTER", "instanceType": "m5.xlarge", "instanceCount": 1, "market": "SPOT", "bidPrice": bid});
+        let request = json!({"name": "mine", "releaseLabel": "emr-7.2.0", "serviceRole": "r", "jobFlowRole": "p", "instances": {"instanceGroups": [master]}});
+        let message = "The bid price is invalid. Revise the configuration and resubmit.";
+        Made::from(&cloudtrail_record("RunJobFlow", message, &request))
+    };
+    let (wrong, sound) = (with_bid("cheap"), with_bid("0.25"));
+    assert!(wrong.has_real_cause() && !wrong.yaml.contains("does not show"));
+    assert!(
+        sound
+            .yaml
+            .starts_with("# Scripted: the pasted request does not break `bid-")
+    );
+    assert_eq!(sound.last_step()["launch"]["Name"], "mine");
+
+    let protected =
+        "Could not shut down one or more job flows since they are termination protected.";
+    let request = json!({"jobFlowIds": ["j-1K48EXAMPLE7Q"]});
+    assert!(
+        Made::from(&cloudtrail_record("TerminateJobFlows", protected, &request)).has_real_cause()
+    );
+
+    let reason =
+        json!({"Code": "VALIDATION_ERROR", "Message": "The given SSH key name was invalid"});
+    let status = json!({"State": "TERMINATED_WITH_ERRORS", "StateChangeReason": reason});
+    let without_key = json!({"Cluster": {"ReleaseLabel": "emr-7.2.0", "Status": status}});
+    assert!(
+        Made::from(&without_key.to_string())
+            .yaml
+            .starts_with("# Likely cause")
+    );
+}
+
+#[test]
+fn a_step_is_not_blamed_for_applications_that_the_paste_does_not_show() {
+    let failed = |args: &[&str]| {
+        let config = json!({"Jar": "command-runner.jar", "Args": args});
+        let step = json!({"Name": "job", "Config": config, "Status": {"State": "FAILED"}});
+        Made::from(&json!({"Step": step}).to_string())
+    };
+    assert!(failed(&["spark-submit", "--deploy_mode", "cluster", "a.py"]).has_real_cause());
+    assert!(!failed(&["hive-script", "--run-hive-script"]).has_real_cause());
+}
+
+#[test]
+fn rare_characters_and_what_looks_like_a_variable_stay_as_they_are() {
+    let text = "no 😀 in ${a}";
+    let escaped = r"no \ud83d\ude00 in ${a}";
+    let reason =
+        format!(r#""StateChangeReason": {{"Code": "INTERNAL_ERROR", "Message": "{escaped}"}}"#);
+    let details = format!(r#""FailureDetails": {{"Reason": "{escaped}"}}"#);
+    let pastes = [
+        format!(
+            "An error occurred (ValidationException) when calling the RunJobFlow operation: {text}"
+        ),
+        format!(r#"{{"error": "EmrException: {escaped}"}}"#),
+        "Terminated with errorsThere is ".to_owned() + text,
+        "An error occurred (ValidationException) when calling the RunJobFlow operation: Invalid \
+         InstanceProfile: "
+            .to_owned()
+            + text,
+        json!(reason).to_string(),
+        reason.replace(r"\ud83d\ude00", r"\U0001f600"),
+        // A second story's world is a step, in which variables do count.
+        format!("{}\n{reason}", reason.replace("no ", "one ")),
+        reason,
+        details,
+    ];
+    for paste in pastes {
+        let folder = Folder::new().with("made.yaml", Made::from(&paste).yaml);
+        folder
+            .run(&["run", "made.yaml", "--journal", "run.json"])
+            .shows(0, &["1 passed"]);
+        let journal: Value = serde_json::from_str(&folder.read("run.json")).unwrap();
+        let responses = items(&journal["entries"])
+            .iter()
+            .map(|entry| entry["response"].to_string());
+        assert!(String::from_iter(responses).contains(text), "{paste}");
+    }
+}
+
+#[test]
 fn a_failure_after_a_long_log_is_found() {
     let noise =
         "2026-01-01 10:00:00,000 botocore.hooks [DEBUG] Event needs-retry\n".repeat(100_000);
@@ -330,6 +532,7 @@ fn a_paste_with_nothing_from_emr_says_what_to_paste_instead() {
         "An error occurred (AccessDenied) when calling the PutObject operation: Access Denied",
         "An error occurred (ResourceNotFoundException) when calling the DescribeCluster \
          operation: No cluster",
+        "An error occurred (ThrottlingException) when calling the PutItem operation: Rate exceeded",
         "Error: aws_dynamodb_table.a: ValidationException: One or more values were invalid",
         r#""StateChangeReason": {"Code": "CLUSTER_TERMINATED", "Message": "Job flow terminated"}"#,
     ];

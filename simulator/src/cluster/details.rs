@@ -112,7 +112,12 @@ fn why_step_failed(step: &Step) -> Option<Box<str>> {
     if outcome.cause == OutcomeCause::MissingJar {
         return Some(format!("{} does not exist", step.command().program).into());
     }
-    outcome.failure.as_ref()?.why.clone()
+    let log = &outcome.stderr;
+    let why = match &outcome.failure.as_ref()?.why {
+        Some(cause) => format!("{cause}. Its log says: {log}"),
+        None => format!("its log says: {log}"),
+    };
+    Some(why.into())
 }
 
 fn details_of(outcome: &CommandOutcome) -> Details {

@@ -165,6 +165,14 @@ impl Rule {
         }
     }
 
+    /// Returns the code that `ErrorDetails` gives for a cluster that the rule has ended, if any.
+    pub fn detail_code(&self) -> Option<&'static str> {
+        match self.effect {
+            Effect::EndsCluster(_, detail_code) => detail_code,
+            _ => None,
+        }
+    }
+
     /// Returns whether a world's `launches` can name the rule.
     pub fn ends_cluster(&self) -> bool {
         matches!(self.effect, Effect::EndsCluster(..))

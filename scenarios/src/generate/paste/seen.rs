@@ -27,6 +27,8 @@ pub(super) enum PastedAnswer {
     Unknown,
     Output(Value),
     Error(SeenError),
+    /// The message of a rule by which only a part of a cluster fails, as in a step's log.
+    Symptom(String),
 }
 
 impl PastedAnswer {
@@ -95,6 +97,7 @@ impl SeenCall {
                 let is_failure = code.as_str().is_some_and(is_failure_code);
                 is_failure || output["Step"]["Status"]["State"] == "FAILED"
             }
+            PastedAnswer::Symptom(_) => true,
             PastedAnswer::Unknown => false,
         };
         match self.operation {
@@ -114,6 +117,7 @@ impl SeenCall {
                 (&error.code, without_spaces(&start).trim_end_matches('.')).hash(&mut hasher);
             }
             _ if self.operation.is_some_and(|operation| !operation.is_read()) => return None,
+            PastedAnswer::Symptom(message) => message.hash(&mut hasher),
             PastedAnswer::Unknown => self.request.hash(&mut hasher),
             PastedAnswer::Output(output) => {
                 (self.operation.map(Operation::name), &self.request).hash(&mut hasher);
@@ -130,7 +134,9 @@ impl SeenCall {
         mask_secrets(&mut self.request);
         match &mut self.answer {
             PastedAnswer::Output(output) => mask_secrets(output),
-            PastedAnswer::Error(error) => error.message = mask_text(&error.message).into_owned(),
+            PastedAnswer::Error(SeenError { message, .. }) | PastedAnswer::Symptom(message) => {
+                *message = mask_text(message).into_owned();
+            }
             PastedAnswer::Unknown => {}
         }
     }
@@ -176,6 +182,10 @@ pub(super) struct Collector {
 impl Collector {
     pub(super) fn is_empty(&self) -> bool {
         self.kept.is_empty()
+    }
+
+    pub(super) fn has_certain_call(&self) -> bool {
+        self.kept.iter().any(|kept| !kept.call.is_doubtful)
     }
 
     /// `bytes` is the length of the text that the call was read from.

@@ -29,6 +29,8 @@ pub(super) enum StoryEvent {
     /// This step, as a read showed it, had failed.
     StepFailed(Value),
     Ended(Ending),
+    /// A part of some cluster failed with this message of a rule.
+    Symptom(String),
 }
 
 #[derive(Clone)]
@@ -164,7 +166,7 @@ impl Story {
 
     fn has_failure(&self) -> bool {
         self.events.iter().any(|event| match event {
-            StoryEvent::Refused(_) | StoryEvent::StepFailed(_) => true,
+            StoryEvent::Refused(_) | StoryEvent::StepFailed(_) | StoryEvent::Symptom(_) => true,
             StoryEvent::Ended(ending) => is_failure_code(&ending.code),
             StoryEvent::Up | StoryEvent::Write(..) => false,
         })
@@ -180,6 +182,7 @@ impl Story {
                 request,
                 error,
             })),
+            (PastedAnswer::Symptom(message), _) => self.events.push(StoryEvent::Symptom(message)),
             (_, Some(Operation::RunJobFlow)) => self.launch = Some(request),
             (_, Some(operation)) if !operation.is_read() && request.is_object() => {
                 self.add_call(StoryEvent::Write(operation, request));

@@ -4,7 +4,10 @@ use emr_sim_document::{
     Source,
     json::{for_each_string, rename_keys},
 };
-use emr_sim_simulator::{Rule, journal::EntryKind};
+use emr_sim_simulator::{
+    Rule,
+    journal::{Entry, EntryKind},
+};
 use serde_json::{Value, json};
 
 use super::{draft::Draft, launch};
@@ -32,7 +35,7 @@ pub(super) struct RuleExample {
 
 /// Returns the cause of each rule that has this message, the most likely first.
 pub(super) fn causes(message: &str, code: &str, draft: &Draft, story: &Story) -> Vec<RuleExample> {
-    let matches = rule_search::matching(message).into_iter();
+    let matches = rule_search::starting(message).into_iter();
     matches
         .filter(|found| found.rule.code() == Some(code))
         .filter_map(|found| RuleExample::of(&found, draft, story))
@@ -40,10 +43,13 @@ pub(super) fn causes(message: &str, code: &str, draft: &Draft, story: &Story) ->
 }
 
 impl RuleExample {
-    fn of(found: &Match, draft: &Draft, story: &Story) -> Option<Self> {
-        let mut example: Value = Source::new("example", rule_example(found.rule)?)
-            .parse()
-            .ok()?;
+    /// Returns the example as it is written.
+    pub(super) fn plain(rule: &'static Rule) -> Option<Self> {
+        Self::from_document(rule, document_of(rule)?)
+    }
+
+    pub(super) fn of(found: &Match, draft: &Draft, story: &Story) -> Option<Self> {
+        let mut example = document_of(found.rule)?;
         let own_values = example_values(&example, found.rule);
         for (own, pasted) in own_values.iter().zip(&found.values) {
             put_value(&mut example, own, pasted);
@@ -61,8 +67,12 @@ impl RuleExample {
         if let Some(number) = found.values.last().and_then(|last| last.parse().ok()) {
             aim_at_bootstrap_action(&mut example, number, draft);
         }
+        Self::from_document(found.rule, example)
+    }
+
+    fn from_document(rule: &'static Rule, mut example: Value) -> Option<Self> {
         Some(Self {
-            rule: found.rule,
+            rule,
             world: example["world"].take(),
             steps: example["steps"].as_array()?.clone(),
         })
@@ -80,6 +90,27 @@ impl RuleExample {
     }
 }
 
+fn document_of(rule: &Rule) -> Option<Value> {
+    Source::new("example", rule_example(rule)?).parse().ok()
+}
+
+/// Returns the last message that a rule gave in a run.
+pub(super) fn last_message<'a>(entries: &'a [Entry], rule: &Rule) -> Option<&'a str> {
+    entries.iter().rev().find_map(|entry| {
+        let (id, message) = match &entry.kind {
+            EntryKind::Call(call) => (call.rule.as_ref()?, call.error()?.1),
+            // EMR gives no reason for a step's failure. The message is in its log.
+            EntryKind::Change(change) if change.resource == "step" => {
+                (change.rule.as_ref()?, change.why.as_deref()?)
+            }
+            EntryKind::Change(change) => (change.rule.as_ref()?, change.reason.as_deref()?),
+            EntryKind::SilentFailure(failure) => (&failure.rule, failure.outcome.as_str()),
+            _ => return None,
+        };
+        (*id == rule.id()).then_some(message)
+    })
+}
+
 /// Runs an example, and returns the values in the message that it gives.
 fn example_values(example: &Value, rule: &Rule) -> Vec<String> {
     let mut draft = Draft::new(example["region"].as_str()).with_world(&example["world"]);
@@ -88,12 +119,7 @@ fn example_values(example: &Value, rule: &Rule) -> Vec<String> {
         .run()
         .map(|journal| journal.entries)
         .unwrap_or_default();
-    let message = entries.iter().rev().find_map(|entry| match &entry.kind {
-        EntryKind::Call(call) => Some(call.error()?.1),
-        EntryKind::Change(change) if change.rule.is_some() => change.reason.as_deref(),
-        _ => None,
-    });
-    let matches = rule_search::within(message.unwrap_or_default());
+    let matches = rule_search::within(last_message(&entries, rule).unwrap_or_default());
     let own = matches.into_iter().find(|found| found.rule == rule);
     own.map(|found| found.values).unwrap_or_default()
 }

@@ -4,10 +4,24 @@ use emr_sim_simulator::{DEFAULT_REGION, Journal, journal::Call};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    format::{Scenario, WrittenScenario},
+    format::{
+        Scenario, WrittenScenario,
+        variables::{self, Variables},
+    },
     run::Options,
 };
 
+/// Where the request that fails in a scenario is from.
+#[derive(Clone, Copy)]
+pub(super) enum Request {
+    AsPasted,
+    /// The paste has only the error, so the request is made up.
+    NotShown,
+    /// Something was added to the pasted request.
+    Completed,
+}
+
+/// All of the paste's text in it is escaped, so that none is taken for a variable.
 #[derive(Clone, Default)]
 pub(super) struct Draft {
     pub(super) region: String,
@@ -63,10 +77,23 @@ impl Draft {
         self.warnings.push(warning);
     }
 
-    /// Says that a failure comes about as it does on AWS.
-    pub(super) fn note_real_cause(&mut self, rule: &str) {
-        self.comments
-            .push(format!("Real cause: see `emr-sim rules {rule}`."));
+    /// Says that a failure comes about as it does on AWS, and whose request brings it about.
+    pub(super) fn note_real_cause(&mut self, rule: &str, request: Request) {
+        let see = format!("see `emr-sim rules {rule}`.");
+        match request {
+            Request::AsPasted => self.comments.push(format!("Real cause: {see}")),
+            Request::NotShown => self.comments.extend([
+                format!("Real cause: {see}"),
+                "The paste does not show your request, so this is a small one that fails alike."
+                    .to_owned(),
+            ]),
+            Request::Completed => {
+                self.comments.push(format!("Likely cause: {see}"));
+                let warning = "the pasted request does not fail in this way by itself, so it was \
+                               given what the rule needs";
+                self.warn(warning.to_owned());
+            }
+        }
     }
 
     /// Says that a fault stands in for the cause of a failure that has a rule.
@@ -92,10 +119,12 @@ impl Draft {
 
     pub(super) fn written(&self) -> Result<WrittenScenario, String> {
         let region = Some(&self.region).filter(|&region| region != DEFAULT_REGION);
+        // A scenario's own world has no variables, and so no escapes either.
+        let world = variables::fill(self.world.clone().into(), &Variables::new());
         let written = json!({
             "name": "from-a-report",
             "region": region,
-            "world": self.world,
+            "world": world,
             "steps": self.steps,
         });
         serde_json::from_value(written).map_err(|error| error.to_string())

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     cause::{self, RuleExample},
-    draft::Draft,
+    draft::{Draft, Request},
     permissions, rebuild,
     refusal::why_scripted,
     requests, words,
@@ -19,40 +19,42 @@ use crate::{
 
 pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
     let causes = cause::causes(&ending.message, &ending.code, draft, story);
-    let mut attempts = vec![draft.clone()];
+    let shown = if story.shows_launch() {
+        Request::AsPasted
+    } else {
+        Request::NotShown
+    };
+    let mut attempts = vec![(draft.clone(), shown)];
     if ending.code == "USER_REQUEST" {
-        attempts.push(draft.with_step(json!({"event": {"event": "terminate"}})));
+        attempts.push((
+            draft.with_step(json!({"event": {"event": "terminate"}})),
+            shown,
+        ));
     }
     for cause in causes.iter().filter(|cause| !cause.is_scripted()) {
-        attempts.extend(with_cause(draft, story, cause));
-    }
-    attempts.extend(permissions::with_unfit_service_role(draft, &ending.message));
-    if let Some(reproduced) = attempts
-        .into_iter()
-        .find_map(|attempt| expecting(attempt, ending))
-    {
-        *draft = reproduced;
-        if let Some(cause) = causes.first() {
-            draft.note_real_cause(&cause.rule.id());
+        let own_launch = draft.with_world(&cause.world);
+        let mut completed = own_launch.clone();
+        if let Some(launch) = completed.launch_mut() {
+            fill_in(launch, &cause.steps[0]["launch"], !story.shows_launch());
         }
-        return;
+        // A launch that the paste shows is changed only if it must be.
+        attempts.extend(match shown {
+            Request::NotShown => [(completed, shown), (own_launch, shown)],
+            _ => [(own_launch, shown), (completed, Request::Completed)],
+        });
+    }
+    let with_role = permissions::with_unfit_service_role(draft, &ending.message);
+    attempts.extend(with_role.map(|attempt| (attempt, shown)));
+    for (attempt, request) in attempts {
+        if let Some(reproduced) = expecting(attempt, story, ending) {
+            *draft = reproduced;
+            if let Some(cause) = causes.first() {
+                draft.note_real_cause(&cause.rule.id(), request);
+            }
+            return;
+        }
     }
     force_ending(draft, story, ending, causes.first());
-}
-
-/// Returns the draft under the cause's world, with its own launch, and with what the cause's launch
-/// has besides. A launch that the paste shows is changed only if it must be.
-fn with_cause(draft: &Draft, story: &Story, cause: &RuleExample) -> [Draft; 2] {
-    let own_launch = draft.with_world(&cause.world);
-    let mut completed = own_launch.clone();
-    if let Some(launch) = completed.launch_mut() {
-        fill_in(launch, &cause.steps[0]["launch"], !story.shows_launch());
-    }
-    if story.shows_launch() {
-        [own_launch, completed]
-    } else {
-        [completed, own_launch]
-    }
 }
 
 fn fill_in(launch: &mut Value, example: &Value, may_replace: bool) {
@@ -68,7 +70,7 @@ fn fill_in(launch: &mut Value, example: &Value, may_replace: bool) {
 
 /// Runs an attempt to its cluster's end. If that has AWS's reason, returns it with that
 /// expectation.
-fn expecting(attempt: Draft, ending: &Ending) -> Option<Draft> {
+fn expecting(attempt: Draft, story: &Story, ending: &Ending) -> Option<Draft> {
     let state = if is_failure_code(&ending.code) {
         "TERMINATED_WITH_ERRORS"
     } else {
@@ -85,6 +87,12 @@ fn expecting(attempt: Draft, ending: &Ending) -> Option<Draft> {
         "Cluster.Status.StateChangeReason.Code": ending.code,
         "Cluster.Status.StateChangeReason.Message": words::wanted_message(message, &ending.message),
     });
+    let detail_code = &call.response["Cluster"]["Status"]["ErrorDetails"][0]["ErrorCode"];
+    let shown_status = story.cluster.get("Status").unwrap_or(&Value::Null);
+    if detail_code.is_string() && *detail_code == shown_status["ErrorDetails"][0]["ErrorCode"] {
+        let expected = &mut attempt.steps.last_mut()?["expect"];
+        expected["Cluster.Status.ErrorDetails[0].ErrorCode"] = detail_code.clone();
+    }
     attempt.run().ok()?;
     Some(attempt)
 }
@@ -95,10 +103,9 @@ fn force_ending(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option
         Some(cause) => json!({"failure": cause.rule.id()}),
         None => json!({"code": ending.code}),
     };
+    reason["message"] = variables::escape(&ending.message).into();
     let mut event = reason.clone();
     event["event"] = "terminate".into();
-    event["message"] = variables::escape(&ending.message).into();
-    reason["message"] = ending.message.as_str().into();
 
     let has_come_up =
         |event: &StoryEvent| matches!(event, StoryEvent::Up | StoryEvent::StepFailed(_));
@@ -111,7 +118,7 @@ fn force_ending(draft: &mut Draft, story: &Story, ending: &Ending, cause: Option
     }
     let Some(scripted) = attempts
         .into_iter()
-        .find_map(|attempt| expecting(attempt, ending))
+        .find_map(|attempt| expecting(attempt, story, ending))
     else {
         let code = &ending.code;
         draft.warn(format!(
@@ -170,7 +177,7 @@ pub(super) fn add_failed_step(draft: &mut Draft, shown: &Value) {
     }
     for name in [name, None] {
         entry["name"] = name.into();
-        let scripted = polled.with_world(&json!({"steps": [entry]}));
+        let scripted = polled.with_world(&variables::escape_all(json!({"steps": [entry]})));
         if scripted.run().is_ok() {
             *draft = scripted;
             draft.note_scripted("the step is not run, and the world makes it fail");

@@ -48,7 +48,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story) {
                 *draft = launched;
                 return;
             }
-            Some(obstacle) => match lift(&launched, &obstacle) {
+            Some(obstacle) => match lift(&launched, story, &obstacle) {
                 Some(lifted) => launched = lifted,
                 None => {
                     let message = obstacle.message;
@@ -146,8 +146,11 @@ fn obstacle(draft: &Draft, story: &Story) -> Option<Obstacle> {
         let rule = Rule::find(&change.rule?)?;
         let message = change.reason?;
         let ending = story.ending();
-        let is_as_on_aws =
-            ending.is_some_and(|ending| words::says_the_same(&message, &ending.message));
+        let is_as_on_aws = if change.resource == "step" {
+            has_failed_step(story) && !is_for_want_of_applications(rule, story)
+        } else {
+            ending.is_some_and(|ending| words::says_the_same(&message, &ending.message))
+        };
         (rule.can_be_disabled() && !is_as_on_aws).then_some(Obstacle {
             rule: Some(rule),
             message,
@@ -155,8 +158,21 @@ fn obstacle(draft: &Draft, story: &Story) -> Option<Obstacle> {
     })
 }
 
+fn has_failed_step(story: &Story) -> bool {
+    story.events.iter().any(|event| match event {
+        StoryEvent::Ended(ending) => ending.code == "STEP_FAILURE",
+        other => matches!(other, StoryEvent::StepFailed(_)),
+    })
+}
+
+/// Returns whether a step fails only because the paste does not show the cluster's applications.
+fn is_for_want_of_applications(rule: &Rule, story: &Story) -> bool {
+    let shows_applications = story.launch.is_some() || story.cluster.contains_key("Applications");
+    rule.id() == "step-program-missing" && !shows_applications
+}
+
 /// Returns the draft with the setting that gets past a rule, if there is one.
-fn lift(draft: &Draft, obstacle: &Obstacle) -> Option<Draft> {
+fn lift(draft: &Draft, story: &Story, obstacle: &Obstacle) -> Option<Draft> {
     let rule = obstacle.rule?;
     let id = rule.id();
     let found = rule_search::matching(&obstacle.message).into_iter().next();
@@ -172,9 +188,11 @@ fn lift(draft: &Draft, obstacle: &Obstacle) -> Option<Draft> {
     };
     let mut lifted = draft.with_world(&setting);
     let message = &obstacle.message;
-    lifted.warn(format!(
-        "the simulator disagrees with AWS, so the world has {setting}. It says: {message}"
-    ));
+    if !is_for_want_of_applications(rule, story) {
+        lifted.warn(format!(
+            "the simulator disagrees with AWS, so the world has {setting}. It says: {message}"
+        ));
+    }
     Some(lifted)
 }
 

@@ -11,6 +11,7 @@ mod permissions;
 mod rebuild;
 mod refusal;
 mod requests;
+mod symptom;
 mod words;
 
 use serde_json::json;
@@ -61,6 +62,7 @@ fn draft_of(story: &Story, region: Option<&str>) -> Draft {
             StoryEvent::Refused(refused) => refusal::add(&mut draft, story, refused),
             StoryEvent::StepFailed(step) => ending::add_failed_step(&mut draft, step),
             StoryEvent::Ended(ending) => ending::add(&mut draft, story, ending),
+            StoryEvent::Symptom(message) => symptom::add(&mut draft, story, message),
         }
     }
     draft

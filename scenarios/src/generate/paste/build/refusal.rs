@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     cause::{self, RuleExample},
-    draft::Draft,
+    draft::{Draft, Request},
     launch,
     permissions::PastedDenial,
     requests, words,
@@ -41,15 +41,16 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
     for call in &calls {
         with_own_request.extend(situations(call, &causes, refused, operation));
     }
-    let with_example = causes.iter().filter(|cause| {
+    let examples = causes.iter().filter(|cause| {
         refused
             .operation
             .is_none_or(|operation| operation.name() == cause.operation())
     });
-    let with_example = with_example.map(|cause| with_example_of(draft, cause));
     let attempts: Vec<Draft> = if refused.request.is_object() {
-        with_own_request.into_iter().chain(with_example).collect()
+        let after_setup = examples.flat_map(|cause| after_setup_of(draft, story, refused, cause));
+        with_own_request.into_iter().chain(after_setup).collect()
     } else {
+        let with_example = examples.map(|cause| with_example_of(draft, cause));
         with_example.chain(with_own_request).collect()
     };
     for attempt in attempts {
@@ -57,7 +58,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
             let rule = call.rule.unwrap_or_default();
             match call.fault {
                 Some(_) => reproduced.note_fault(&rule),
-                None => reproduced.note_real_cause(&rule),
+                None => reproduced.note_real_cause(&rule, request_of(refused)),
             }
             *draft = reproduced;
             return;
@@ -80,10 +81,26 @@ fn with_real_denial(draft: &Draft, story: &Story, refused: &Refused) -> Option<D
     let mut refused = refused.clone();
     refused.error.message.clone_from(&denial.message);
     let calls = calls(draft, story, &refused, operation);
-    let mut attempts = calls.iter().flat_map(|call| denial.applied_to(call));
-    let (mut reproduced, call) = attempts.find_map(|attempt| expecting(attempt, &refused))?;
-    reproduced.note_real_cause(&call.rule?);
-    Some(reproduced)
+    let requests = match request_of(&refused) {
+        Request::AsPasted => [Request::AsPasted, Request::Completed],
+        other => [other; 2],
+    };
+    let mut attempts = calls
+        .iter()
+        .flat_map(|call| denial.applied_to(call).into_iter().zip(requests));
+    attempts.find_map(|(attempt, request)| {
+        let (mut reproduced, call) = expecting(attempt, &refused)?;
+        reproduced.note_real_cause(&call.rule?, request);
+        Some(reproduced)
+    })
+}
+
+fn request_of(refused: &Refused) -> Request {
+    if refused.request.is_object() {
+        Request::AsPasted
+    } else {
+        Request::NotShown
+    }
 }
 
 fn guess_operation(message: &str) -> Operation {
@@ -195,6 +212,22 @@ fn about_unknown_cluster(call: &Draft, message: &str) -> Draft {
     draft.with_step(step)
 }
 
+/// Returns the pasted call after what the example does before its own, such as protecting a cluster.
+/// That would contradict a launch which the paste shows.
+fn after_setup_of(
+    draft: &Draft,
+    story: &Story,
+    refused: &Refused,
+    cause: &RuleExample,
+) -> Vec<Draft> {
+    let Some(operation) = refused.operation.filter(|_| !story.shows_launch()) else {
+        return Vec::new();
+    };
+    let mut prepared = with_example_of(draft, cause);
+    prepared.steps.pop();
+    calls(&prepared, story, refused, operation)
+}
+
 fn with_example_of(draft: &Draft, cause: &RuleExample) -> Draft {
     let mut draft = draft.with_world(&cause.world);
     draft.steps.extend(cause.steps.iter().cloned());
@@ -238,7 +271,14 @@ fn force_refusal(draft: &mut Draft, call: &Draft, refused: &Refused, operation: 
         if let Some((scripted, _)) = expecting(with_fault(call, fault.clone(), operation), refused)
         {
             *draft = scripted;
-            draft.note_scripted(&why_scripted(&error.message));
+            let rule = rule_search::matching(&error.message).into_iter().next();
+            draft.note_scripted(&match rule.filter(|_| refused.request.is_object()) {
+                Some(found) => format!(
+                    "the pasted request does not break `{}` here",
+                    found.rule.id()
+                ),
+                None => why_scripted(&error.message),
+            });
             return;
         }
     }

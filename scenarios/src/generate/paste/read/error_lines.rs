@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use emr_sim_simulator::Operation;
+use emr_sim_simulator::{Operation, Rule};
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{
+    bare::MIN_DISTINCT_LENGTH,
     message::{self, Message},
     reader::{FormatReader, Hit, ReadingState, head, tail},
 };
@@ -65,9 +66,6 @@ pub(super) const READERS: &[FormatReader] = &[
 /// An error's context is this much of the text before it.
 const CONTEXT_BYTES: usize = 400;
 
-/// A message with no code around it must have this many characters of a rule's own words.
-const MIN_BARE_LENGTH: usize = 22;
-
 /// The codes of other services whose operations have the same names as EMR's.
 const OTHER_SERVICES_CODES: [&str; 3] = ["NotFound", "InvalidParameter", "ClientException"];
 
@@ -81,6 +79,9 @@ static JAVA_TRAILER: LazyLock<Regex> = LazyLock::new(|| {
           (;ErrorCode: (?<code>[A-Za-z]+))?",
     )
 });
+
+static CODE_AFTER_MESSAGE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\([^()]*ErrorCode:([A-Za-z]+)"));
 
 static EMR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i-u)(\b|_)emr|elastic ?map ?reduce|job ?flow"));
@@ -138,6 +139,8 @@ fn botocore(hit: &Hit, state: &mut ReadingState) -> usize {
     let has_other_code = OTHER_SERVICES_CODES.iter().any(|part| code.contains(part));
     if hit.operation().is_some() && !denies_other_service && !has_other_code {
         add_refusal(hit.operation(), error(hit, &message), state);
+    } else {
+        state.has_other_services_error = true;
     }
     message.length
 }
@@ -146,6 +149,8 @@ fn go_2(hit: &Hit, state: &mut ReadingState) -> usize {
     let message = message::read(&lead(hit), hit.after);
     if hit.group("service") == "EMR" {
         add_refusal(hit.operation(), error(hit, &message), state);
+    } else {
+        state.has_other_services_error = true;
     }
     message.length
 }
@@ -156,6 +161,9 @@ fn code_and_message(hit: &Hit, state: &mut ReadingState) -> usize {
     let mut error = error(hit, &message);
     let following = without_spaces(head(&hit.after[message.length..], CONTEXT_BYTES));
     let Some(trailer) = JAVA_TRAILER.captures(&following) else {
+        if let Some(code) = CODE_AFTER_MESSAGE.captures(&following) {
+            error.code = code[1].to_owned();
+        }
         add_unless_another_service(with_emr_code(error), hit, state);
         return message.length;
     };
@@ -168,6 +176,8 @@ fn code_and_message(hit: &Hit, state: &mut ReadingState) -> usize {
         "AmazonElasticMapReduce" | "Emr" | "AWSEditors"
     ) {
         add_refusal(operation_in(&error.message), with_emr_code(error), state);
+    } else {
+        state.has_other_services_error = true;
     }
     // The trailer's own reader must not find it again.
     message.length
@@ -176,15 +186,24 @@ fn code_and_message(hit: &Hit, state: &mut ReadingState) -> usize {
             .map_or(0, |bracket| bracket + 1)
 }
 
-/// Java has one class for the errors that the API's model does not name.
+/// Java has one class for the errors that the API's model does not name. People also put an error's
+/// code where its message would be.
 fn with_emr_code(mut error: SeenError) -> SeenError {
-    if matches!(
+    if !matches!(
         error.code.as_str(),
         "" | "AmazonElasticMapReduceException" | "EmrException"
     ) {
-        let known = rule_search::matching(&error.message).into_iter().next();
-        let code = known.and_then(|found| found.rule.code());
-        error.code = code.unwrap_or("ValidationException").to_owned();
+        return error;
+    }
+    let rules_with_code = Rule::all().filter(|rule| rule.code() == Some(&error.message));
+    match Vec::from_iter(rules_with_code)[..] {
+        [] => {
+            let known = rule_search::matching(&error.message).into_iter().next();
+            let code = known.and_then(|found| found.rule.code());
+            error.code = code.unwrap_or("ValidationException").to_owned();
+        }
+        [only] => error.code = std::mem::replace(&mut error.message, only.message().to_owned()),
+        _ => error.code.clone_from(&error.message),
     }
     error
 }
@@ -202,11 +221,12 @@ pub(super) fn add_unless_another_service(error: SeenError, hit: &Hit, state: &mu
     let own_words = format!("{line}{} {}", hit.opening, error.message);
     let denies_emr = error.message.contains("perform: elasticmapreduce:");
     if OTHER_SERVICE.is_match(&own_words) && !denies_emr && !line.contains("aws_emr_") {
+        state.has_other_services_error = true;
         return;
     }
     let is_emrs_message = rule_search::matching(&error.message)
         .iter()
-        .any(|found| found.fixed_length >= MIN_BARE_LENGTH);
+        .any(|found| found.fixed_length >= MIN_DISTINCT_LENGTH);
     let is_certain = is_emrs_message || EMR.is_match(&own_words) || EMR.is_match(line_before);
     let could_be_emrs =
         is_certain || !line.contains(char::is_alphabetic) || line.trim() == "Error:";
@@ -214,6 +234,7 @@ pub(super) fn add_unless_another_service(error: SeenError, hit: &Hit, state: &mu
         || EMR.is_match(head(hit.after, CONTEXT_BYTES))
         || tail(hit.before, CONTEXT_BYTES).contains("cluster");
     if !could_be_emrs && !has_hint_nearby {
+        state.has_other_services_error = true;
         return;
     }
     let bytes = error.message.len();
@@ -292,15 +313,6 @@ fn step_failure(hit: &Hit, state: &mut ReadingState) -> usize {
     line.len()
 }
 
-/// A waiter says only that the cluster ended before it came up.
-pub(super) fn read_failed_waiter(text: &str, state: &mut ReadingState) {
-    if text.contains("ClusterRunning failed: Waiter encountered a terminal failure state") {
-        let message = "The report does not show why this cluster ended.";
-        let call = SeenCall::cluster_ended("INTERNAL_ERROR", message);
-        state.calls.add(call, 0);
-    }
-}
-
 /// IAM's words for a denial name the service and the operation, so they need no code around them.
 pub(super) fn read_bare_denial(text: &str, state: &mut ReadingState) {
     let Some(found) = DENIAL.find(text) else {
@@ -315,43 +327,5 @@ pub(super) fn read_bare_denial(text: &str, state: &mut ReadingState) {
     };
     if let Some(operation) = operation_in(&error.message) {
         add_refusal(Some(operation), error, state);
-    }
-}
-
-/// Looks for a rule's own words, in a paste that has nothing else: the console shows only those.
-pub(super) fn read_bare_message(text: &str, state: &mut ReadingState) {
-    const MAX_BYTES: usize = 256 << 10;
-    const MAX_VALUE_BYTES: usize = 300;
-
-    for found in rule_search::within(head(text, MAX_BYTES)) {
-        let is_plausible = found.fixed_length >= MIN_BARE_LENGTH
-            && found.rule.has_aws_words()
-            && found
-                .values
-                .iter()
-                .all(|value| value.len() <= MAX_VALUE_BYTES);
-        if !is_plausible {
-            continue;
-        }
-        let Some(code) = found.rule.code() else {
-            continue;
-        };
-        let message = found
-            .message()
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .to_owned();
-        if found.rule.ends_cluster() {
-            state.calls.add(SeenCall::cluster_ended(code, &message), 0);
-        } else {
-            let error = SeenError {
-                status: None,
-                code: code.to_owned(),
-                message,
-            };
-            add_refusal(None, error, state);
-        }
-        return;
     }
 }

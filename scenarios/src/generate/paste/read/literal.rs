@@ -1,6 +1,9 @@
 //! Reads a value as JSON, Python, JavaScript or Go prints it, even if it is cut short or has parts
 //! left out.
 
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 const MAX_DEPTH: usize = 32;
@@ -192,7 +195,8 @@ impl<'a> Parser<'a> {
                         bytes.push(hexadecimal(&mut characters, 2) as u8);
                         continue;
                     }
-                    'u' => char::from_u32(hexadecimal(&mut characters, 4)).unwrap_or('?'),
+                    'u' => utf_16_character(&mut characters),
+                    'U' => char::from_u32(hexadecimal(&mut characters, 8)).unwrap_or('?'),
                     other => other,
                 };
             }
@@ -201,6 +205,29 @@ impl<'a> Parser<'a> {
         self.rest = characters.as_str();
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
+}
+
+/// Reads what follows a `\u`. A character above U+FFFF takes a second escape.
+fn utf_16_character(characters: &mut std::str::Chars) -> char {
+    let mut units = vec![hexadecimal(characters, 4) as u16];
+    let is_first_half = (0xd800..0xdc00).contains(&units[0]);
+    if is_first_half && let Some(second) = characters.as_str().strip_prefix("\\u") {
+        *characters = second.chars();
+        units.push(hexadecimal(characters, 4) as u16);
+    }
+    let decoded = char::decode_utf16(units).next();
+    decoded.and_then(Result::ok).unwrap_or('?')
+}
+
+/// Returns a text with a character in the place of each `\u` escape, however often that was quoted.
+pub(super) fn with_characters(text: &str) -> Cow<'_, str> {
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:\\+u[0-9a-fA-F]{4})+").expect("the pattern is valid"));
+    ESCAPES.replace_all(text, |escapes: &Captures| {
+        let digits = escapes[0].split(['\\', 'u']);
+        let units = digits.filter_map(|digits| u16::from_str_radix(digits, 16).ok());
+        String::from_utf16_lossy(&Vec::from_iter(units))
+    })
 }
 
 fn hexadecimal(characters: &mut std::str::Chars, length: usize) -> u32 {

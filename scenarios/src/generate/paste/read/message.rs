@@ -4,11 +4,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{lines::NEW_RECORD, reader::head};
-use crate::generate::{rule_search, unspaced::Unspaced};
+use super::{lines::NEW_RECORD, literal, reader::head};
+use crate::generate::{
+    rule_search,
+    unspaced::{Unspaced, without_spaces},
+};
 
 const MAX_BYTES: usize = 3000;
 const MAX_LINES: usize = 12;
+
+/// This much of a message shows that it starts at a certain place.
+const OPENING_BYTES: usize = 6;
 
 /// No terminal or editor wraps a line that is shorter than this.
 const NARROWEST_WRAP: usize = 55;
@@ -16,7 +22,7 @@ const NARROWEST_WRAP: usize = 55;
 /// What clients print after a message.
 static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?x)
-        ,? status\ ?code:[0-9]{3} | \(Service: | \{(?:RespMetadata|ErrorCode) | :?timestamp=[0-9]
+        ,? status\ ?code:[0-9]{3} | \((?:Service|ErrorCode): | \{(?:RespMetadata|ErrorCode) | :?timestamp=[0-9]
         | "(?:tf_|diagnostic_|@)[a-z_]+="#;
     Regex::new(pattern).expect("the pattern is valid")
 });
@@ -79,10 +85,29 @@ pub(super) fn read(lead: &str, after: &str) -> Message {
         Some((found, 2..)) => found.message(),
         _ => tidy(&wrapping.join(&lines[..count])),
     };
+    let text = known_start(lead, region, &text).unwrap_or(text);
     Message {
         text,
         length: start + length_of(count),
     }
+}
+
+/// Returns the rule's message that a region starts with, if `text` has less of a rule's words, or
+/// has run on into a next sentence. Other words may follow that message or prefix its lines, and it
+/// may be cut short.
+fn known_start(lead: &str, region: &str, text: &str) -> Option<String> {
+    let lead_line = lead.rsplit('\n').next().unwrap_or_default();
+    let mut finds = rule_search::anywhere(&format!("{lead_line} {region}")).into_iter();
+    let found = finds.find(|found| {
+        let start = without_spaces(head(&found.message(), OPENING_BYTES));
+        without_spaces(region).starts_with(&start)
+    })?;
+    let is_better = rule_search::matching(text).first().is_none_or(|known| {
+        let runs_on = known.values.last().is_some_and(|last| last.contains(". "));
+        found.fixed_length > known.fixed_length
+            || (runs_on && known.rule.message().ends_with("{}."))
+    });
+    is_better.then(|| found.message())
 }
 
 /// Returns the lines that could be part of the message.
@@ -123,6 +148,7 @@ fn bare_quotes(text: &str, quote: char) -> impl Iterator<Item = usize> {
 
 /// Takes off what closes the brackets and quotes around a message, and undoes escapes.
 pub(super) fn tidy(text: &str) -> String {
+    let text = literal::with_characters(text);
     let text = text.replace("\\\"", "\"").replace("\\'", "'");
     let mut text = text
         .trim()

@@ -2,8 +2,10 @@
 //!
 //! Each format has a [`FormatReader`]: a pattern for its opening words, and a function that reads
 //! on from there. All run over the same text, in order of position, so formats can be mixed. The
-//! text passes through a window, so a log of any length takes the same memory.
+//! text passes through a window, so a log of any length takes the same memory. If no reader finds
+//! anything, `bare` has the last word.
 
+mod bare;
 mod cloudtrail;
 mod debug_logs;
 mod error_lines;
@@ -57,6 +59,7 @@ pub(super) fn read(mut input: impl BufRead) -> io::Result<Seen> {
     let mut window = String::new();
     let mut cursor = 0;
     let mut lines = lines::Lines::default();
+    let mut bare = bare::BareFinds::default();
     loop {
         let wanted = cursor + STRIDE_BYTES + LOOKAHEAD_BYTES;
         let has_more = lines.fill(&mut input, &mut window, wanted)?;
@@ -66,6 +69,9 @@ pub(super) fn read(mut input: impl BufRead) -> io::Result<Seen> {
         }
         let limit = window.floor_char_boundary(window.len() - LOOKAHEAD_BYTES);
         cursor = scan(&window, cursor, limit, &mut state).max(limit);
+        if !state.calls.has_certain_call() {
+            bare.look_in(&window);
+        }
         let done = window.floor_char_boundary(cursor - HISTORY_BYTES);
         window.drain(..done);
         cursor -= done;
@@ -74,11 +80,12 @@ pub(super) fn read(mut input: impl BufRead) -> io::Result<Seen> {
     if state.calls.is_empty() {
         error_lines::read_bare_denial(&window, &mut state);
     }
-    if state.calls.is_empty() {
-        error_lines::read_bare_message(&window, &mut state);
-    }
-    if state.calls.is_empty() {
-        error_lines::read_failed_waiter(&window, &mut state);
+    if !state.calls.has_certain_call() {
+        bare.look_in(&window);
+        let is_guarded = state.has_other_services_error || !state.calls.is_empty();
+        if let Some(call) = bare.best(is_guarded) {
+            state.calls.add(call, 0);
+        }
     }
     Ok(state.calls.finish())
 }
@@ -102,7 +109,10 @@ fn scan(text: &str, mut cursor: usize, limit: usize, state: &mut ReadingState) -
 
     for (start, index, end) in openings {
         let opening = unspaced.original_range(start, end);
-        if opening.start < cursor || opening.start >= limit {
+        // A traceback puts an exception's class before the words of the error that it wraps.
+        let is_only_a_class = unspaced.text[..end].ends_with(':')
+            && unspaced.text[end..].starts_with("Anerroroccurred(");
+        if opening.start < cursor || opening.start >= limit || is_only_a_class {
             continue;
         }
         let (pattern, reader) = &READERS[index];

@@ -31,7 +31,7 @@ fn output(hit: &Hit, state: &mut ReadingState) -> usize {
     let bracket = tail(hit.opening, 1);
     let (value, length) = if !hit.group("escape").is_empty() {
         // The unescaped text is the shorter, so at least this much of the real one was read.
-        let unescaped = head(hit.after, MAX_ESCAPED_BYTES)
+        let unescaped = literal::with_characters(head(hit.after, MAX_ESCAPED_BYTES))
             .replace("\\n", " ")
             .replace('\\', "");
         let (value, length) = literal::parse(&format!("{bracket}{unescaped}"));

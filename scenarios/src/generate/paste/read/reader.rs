@@ -48,6 +48,7 @@ pub(super) struct ReadingState {
     pub(super) calls: Collector,
     /// The request of a debug log that the next response belongs to.
     pub(super) exchange: Option<Exchange>,
+    pub(super) has_other_services_error: bool,
 }
 
 pub(super) struct Exchange {

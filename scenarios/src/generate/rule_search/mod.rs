@@ -1,9 +1,12 @@
 //! Finds the rules that a message comes from.
 
+mod in_text;
+
 use std::{cmp::Reverse, collections::BTreeSet, sync::LazyLock};
 
 use emr_sim_simulator::Rule;
 
+pub(crate) use self::in_text::anywhere;
 use super::unspaced::{Unspaced, without_spaces};
 
 /// A message with fewer fixed characters than this could be found in anything.
@@ -57,18 +60,20 @@ pub(crate) struct Match {
     pub(crate) values: Vec<String>,
     /// How much of the message is the rule's own words.
     pub(crate) fixed_length: usize,
+    /// If this is false, the text breaks off before the message's end.
+    is_whole: bool,
 }
 
 impl Match {
-    /// Returns the message as AWS spaced it.
+    /// Returns the message as AWS spaced it, up to the first value that the text does not have.
     pub(crate) fn message(&self) -> String {
-        let mut values = self.values.iter();
-        let mut message = String::new();
-        for part in self.template.split("{}") {
+        let mut parts = self.template.split("{}");
+        let mut message = parts.next().unwrap_or_default().to_owned();
+        for (value, part) in self.values.iter().zip(parts) {
+            message += value;
             message += part;
-            message += values.next().map_or("", String::as_str);
         }
-        message
+        message.trim_end().to_owned()
     }
 
     /// Returns whether the last variable part is there, and has no space in it.
@@ -80,7 +85,7 @@ impl Match {
 impl Template {
     fn new(rule: &'static Rule, message: &'static str) -> Self {
         let parts = message.trim_end_matches('.').split("{}");
-        let fixed_parts: Vec<String> = parts.map(without_spaces).collect();
+        let fixed_parts: Vec<String> = parts.map(|part| comparable(part).text).collect();
         Self {
             rule,
             message,
@@ -88,6 +93,7 @@ impl Template {
             fixed_parts,
         }
     }
+
     /// Matches from `start` of the unspaced text. Returns the match, and where it ends.
     fn match_at(&self, text: &str, unspaced: &Unspaced, start: usize) -> Option<(Match, usize)> {
         let (first, later) = self.fixed_parts.split_first()?;
@@ -112,9 +118,15 @@ impl Template {
             template: self.message,
             values,
             fixed_length: self.fixed_length,
+            is_whole: true,
         };
         Some((found, position))
     }
+}
+
+/// Returns a text as it is compared: without spaces, and with one kind of quotation mark.
+fn comparable(text: &str) -> Unspaced {
+    Unspaced::new(&text.replace('"', "'"))
 }
 
 /// A line break in a value that has no spaces comes from wrapping. Any other may be the value's.
@@ -128,7 +140,7 @@ fn unwrapped(value: &str) -> String {
 
 /// Returns the rules whose message is this whole text, the most specific first.
 pub(crate) fn matching(message: &str) -> Vec<Match> {
-    let unspaced = Unspaced::new(message);
+    let unspaced = comparable(message);
     let mut matches = Vec::new();
     for template in TEMPLATES.iter() {
         if let Some((found, end)) = template.match_at(message, &unspaced, 0)
@@ -140,9 +152,35 @@ pub(crate) fn matching(message: &str) -> Vec<Match> {
     matches
 }
 
-/// Returns the rules whose message is somewhere in the text, the most specific first.
+/// Returns the rules whose message is this text, or else those whose message it is the start of.
+pub(crate) fn starting(message: &str) -> Vec<Match> {
+    let whole = matching(message);
+    if !whole.is_empty() {
+        return whole;
+    }
+    let cut_short = anywhere(message).into_iter();
+    let mut matches =
+        Vec::from_iter(cut_short.filter(|found| found.message().starts_with(message)));
+    if matches.is_empty() {
+        let is_opening = |template: &&Template| {
+            let first_part = template.message.split("{}").next();
+            !message.is_empty() && first_part.map(str::trim_end) == Some(message)
+        };
+        matches.extend(TEMPLATES.iter().filter(is_opening).map(|template| Match {
+            rule: template.rule,
+            template: template.message,
+            values: Vec::new(),
+            fixed_length: message.len(),
+            is_whole: false,
+        }));
+    }
+    matches
+}
+
+/// Returns the rules whose message is somewhere in the text, the most specific first. A value at
+/// either end of a message takes all the text on that side.
 pub(crate) fn within(text: &str) -> Vec<Match> {
-    let unspaced = Unspaced::new(text);
+    let unspaced = comparable(text);
     let find = |template: &Template| {
         let start = unspaced.text.find(&template.fixed_parts[0])?;
         Some(template.match_at(text, &unspaced, start)?.0)
