@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/scenario.json
 # Scaling follows the vCPUs that steps ask for. An m5.xlarge has 4.
 name: managed-scaling-adds-the-nodes-that-steps-lack-and-later-removes-them
 world:

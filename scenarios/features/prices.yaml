@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/scenario.json
 name: lowest-price-takes-the-cheapest-type-that-has-capacity
 world: {spot_prices: {r5.xlarge: 0.03, c5.xlarge: 0.02}, no_capacity: [c5.xlarge]}
 steps:
