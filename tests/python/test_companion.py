@@ -172,7 +172,9 @@ def test_logs_of_a_disabled_type_are_not_written(emr_sim, disabled, folders):
         command("load", "spark-submit", "job.py"),
         ReleaseLabel="emr-7.13.0",
         BootstrapActions=[{"Name": "setup", "ScriptBootstrapAction": {"Path": "file:///bin/true"}}],
-        MonitoringConfiguration={"S3LoggingConfiguration": {"LogTypeUploadPolicy": dict.fromkeys(disabled, "disabled")}},
+        MonitoringConfiguration={
+            "S3LoggingConfiguration": {"LogTypeUploadPolicy": dict.fromkeys(disabled, "disabled")}
+        },
     )
     emr_sim.advance("1h")
     assert {key.split("/")[2] for key in logs()} == folders
