@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::{
     error::Error,
     observe::{Inspection, Observer},
-    observed::{Cluster, NodeSet, Role},
-    spec::{Nodes, ReleaseNumber, Spec, is_reserved_tag, masked_fields},
+    observed::{Cluster, NodeSet},
+    spec::{Nodes, ReleaseNumber, Role, Spec, is_reserved_tag, masked_fields},
 };
 
 /// A spec for a cluster that exists.

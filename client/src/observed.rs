@@ -8,15 +8,8 @@ use aws_sdk_emr::primitives::DateTime;
 
 use crate::{
     OWNER_TAG, REPLACES_TAG,
-    spec::{Capacity, Nodes, Spec, Step},
+    spec::{Capacity, Nodes, Role, Spec, Step},
 };
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Master,
-    Core,
-    Task,
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct PolicyStatus {

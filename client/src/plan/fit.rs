@@ -4,8 +4,8 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{diff::Diff, field::Field};
 use crate::{
-    observed::{Cluster, NodeSet, Role},
-    spec::{FleetType, MAX_TASK_GROUPS, Nodes, ReleaseNumber, Spec, could_be_same},
+    observed::{Cluster, NodeSet},
+    spec::{FleetType, MAX_TASK_GROUPS, Nodes, ReleaseNumber, Role, Spec, could_be_same},
 };
 
 /// Compares what only a new cluster can change about its nodes.

@@ -10,8 +10,8 @@ use super::{
     fit::{is_matched, match_tasks, misfits, task_address, types_as_asked},
 };
 use crate::{
-    observed::{Cluster, NodeSet, Role},
-    spec::{Capacity, Nodes, Spec, could_be_same},
+    observed::{Cluster, NodeSet},
+    spec::{Capacity, Nodes, Role, Spec, could_be_same},
 };
 
 /// Plans every change to the nodes of a cluster that stays.

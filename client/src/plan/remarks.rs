@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{HOW_TO_CANCEL, Plan, PlannedWrite};
 use crate::{
     OWNER_TAG,
-    observed::{Cluster, OwnedClusters, Role},
-    spec::{Nodes, Spec, masked_fields, without_empty_members},
+    observed::{Cluster, OwnedClusters},
+    spec::{Nodes, Role, Spec, masked_fields, without_empty_members},
     step_record::STEPS_TAG,
 };
 

@@ -3,8 +3,8 @@
 use super::*;
 use crate::{
     OWNER_TAG,
-    observed::{Cluster, NodeSet, Role},
-    spec::Nodes,
+    observed::{Cluster, NodeSet},
+    spec::{Nodes, Role},
     step_record::StepRecord,
 };
 

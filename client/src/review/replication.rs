@@ -4,9 +4,9 @@
 use crate::{
     error::Error,
     observe::Observer,
-    observed::{Cluster, Role},
+    observed::Cluster,
     plan::Plan,
-    spec::{Configuration, Spec},
+    spec::{Configuration, Role, Spec},
 };
 
 /// The highest replication that EMR sets by itself.

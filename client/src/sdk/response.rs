@@ -4,8 +4,8 @@ use aws_sdk_emr::types::*;
 use emr_sim_document::secrets::MASK;
 
 use crate::{
-    observed::{self, AddedStep, NodeSet, PolicyStatus, Role},
-    spec::{self, Capacity, Nodes, Spec},
+    observed::{self, AddedStep, NodeSet, PolicyStatus},
+    spec::{self, Capacity, Nodes, Role, Spec},
 };
 
 /// Some clients send `""` for "not set", and EMR gives that back.

@@ -7,6 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Configuration, Scalar};
 
+/// What a node does in its cluster.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Master,
+    Core,
+    Task,
+}
+
 /// A group, with `instance_type`, or a fleet, with `instance_type_configs`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -8,7 +8,7 @@ use emr_sim_document::Path;
 use super::{Checked, keys, one_of, require, within};
 use crate::spec::{
     CapacityReservations, FleetType, LaunchSpecifications, MAX_TASK_GROUPS, Nodes, ReleaseNumber,
-    ResizeSpecifications, ScalingPolicy, Spec, Volumes, without_empty_members,
+    ResizeSpecifications, Role, ScalingPolicy, Spec, Volumes, without_empty_members,
 };
 
 const MAX_GROUP_SIZE: i32 = 2000;
@@ -23,13 +23,6 @@ const FLEET_KEYS: [&str; 6] = [
     "resize_specifications",
     "context",
 ];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Master,
-    Core,
-    Task,
-}
 
 impl Role {
     fn fewest_nodes(self) -> i32 {
