@@ -7,11 +7,12 @@ from typing import Any
 
 from moto.cloudformation.utils import generate_changeset_id
 
+from ..emr import Json
 from .expressions import Blueprint
 from .kind import ResourceError
 from .operation import Operation
 from .stack import Stack, shown_parameters
-from .template import Json, TemplateError
+from .template import TemplateError
 
 _NO_CHANGES = "The submitted information didn't contain changes. Submit different information to create a change set."
 

@@ -17,9 +17,10 @@ from moto.ec2.models import ec2_backends
 from moto.ssm.models import ssm_backends
 from moto.utilities.utils import get_partition
 
+from ..emr import Json
 from . import parameters, template
 from .parameters import as_text
-from .template import Json, TemplateError
+from .template import TemplateError
 
 #: Takes a resource's logical id, and gives one of its attributes or, for `None`, its `Ref`.
 Lookup = Callable[[str, "str | None"], Any]

@@ -17,12 +17,12 @@ from moto.s3.models import s3_backends
 from moto.stepfunctions.responses import get_backend as get_step_functions
 
 from .. import fit
+from ..emr import Json
 from ..machines import definition
 from . import template
 from .kind import Kind, ResourceError
 from .parameters import as_text
 from .stack import Resource
-from .template import Json
 
 fit.require(parsing, "get_model_map", "generate_resource_name", "resource_name_property_from_type")
 fit.require(parsing.ResourceMap, "_delete_resource")

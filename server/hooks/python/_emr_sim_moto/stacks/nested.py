@@ -10,12 +10,13 @@ from moto.cloudformation import utils
 from moto.cloudformation.parsing import generate_resource_name
 
 from .. import fit
+from ..emr import Json
 from . import template
 from .expressions import Blueprint, Place
 from .kind import Kind, ResourceError, Site
 from .parameters import as_text
 from .stack import Resource, Stack
-from .template import Json, TemplateError
+from .template import TemplateError
 
 fit.require(utils, "generate_stack_id", "get_stack_from_s3_url")
 

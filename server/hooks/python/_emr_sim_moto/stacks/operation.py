@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ..emr import Json
 from ..workflows import Signal
 from . import emr_kinds, moto_kinds
 from .expressions import Blueprint
@@ -17,7 +18,7 @@ from .kind import Cancelled, Kind, ResourceError, Site
 from .nested import NestedStack
 from .parameters import as_text
 from .stack import Resource
-from .template import NESTED_STACK, Json, TemplateError, as_object
+from .template import NESTED_STACK, TemplateError, as_object
 
 Work = Callable[[], None]
 Item = TypeVar("Item")

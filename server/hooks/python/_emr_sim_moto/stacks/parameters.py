@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .template import Json, TemplateError
+from ..emr import Json
+from .template import TemplateError
 
 _FROM_SSM = "AWS::SSM::Parameter::Value<"
 

@@ -13,7 +13,7 @@ from moto.core.responses import ActionResult, EmptyResult
 
 from .. import fit
 from ..dispatch import Call
-from ..emr import token_of_role
+from ..emr import Json, token_of_role
 from ..workflows import Signal
 from . import nested, plain, template
 from .change_set import ChangeSet, changes, changes_nothing
@@ -21,7 +21,7 @@ from .expressions import Blueprint, Place
 from .kind import Site
 from .operation import Operation
 from .stack import Stack
-from .template import Json, TemplateError
+from .template import TemplateError
 
 fit.require(CloudFormationResponse, "cloudformation_backend", "_get_params", "_get_stack_from_s3_url")
 

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ..emr import Json
 from .parameters import as_text
-from .template import Json
 
 _TYPES: Json = json.loads(Path(__file__).with_name("schemas.json").read_text())["types"]
 #: The API has another name for these members, at every depth.

@@ -11,9 +11,10 @@ from moto.cloudformation.models import Event, cloudformation_backends
 from moto.cloudformation.parsing import Export
 
 from .. import fit
+from ..emr import Json
 from ..workflows import Scheduler, Workflow
 from .expressions import Blueprint, Place
-from .template import NESTED_STACK, Json
+from .template import NESTED_STACK
 
 fit.require(Event, "sendToSns")
 

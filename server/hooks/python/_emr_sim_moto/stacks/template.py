@@ -10,9 +10,8 @@ from typing import Any
 import yaml
 
 from .. import fit
+from ..emr import Json
 from ..machines.definition import has_emr_task
-
-Json = dict[str, Any]
 
 STATE_MACHINE = "AWS::StepFunctions::StateMachine"
 NESTED_STACK = "AWS::CloudFormation::Stack"
