@@ -48,11 +48,17 @@ impl UnseenWork {
     /// Notes that a step has started. What a real one writes is in the companion.
     pub(super) fn add_step(&mut self, command: &Command, really_runs: bool) {
         let reach = command.reach();
-        self.may_have_installed |= reach == Reach::Anything;
-        if !really_runs {
-            self.may_have_written_anywhere |= reach >= Reach::AnyObject;
-            self.places.add(command.places());
+        if really_runs {
+            self.may_have_installed |= reach == Reach::Anything;
+        } else {
+            self.add(reach, command.places());
         }
+    }
+
+    fn add(&mut self, reach: Reach, places: Places) {
+        self.may_have_installed |= reach == Reach::Anything;
+        self.may_have_written_anywhere |= reach >= Reach::AnyObject;
+        self.places.add(places);
     }
 }
 
@@ -95,10 +101,7 @@ impl Inspection<'_> {
         let mut flaws = Vec::new();
         for program in &script.programs {
             flaws.push(self.flaw_of(program, &earlier));
-            let reach = Reach::of(program);
-            earlier.may_have_installed |= reach == Reach::Anything;
-            earlier.may_have_written_anywhere |= reach >= Reach::AnyObject;
-            earlier.places.add(Places::of_program(program));
+            earlier.add(Reach::of(program), Places::of_program(program));
         }
         let failure = script.sure_failure(&|index| Some(flaws[index].as_ref()?.exit_code))?;
         Some(Flaw {

@@ -110,9 +110,9 @@ fn merged(mut courses: Vec<Course>) -> Vec<Course> {
     courses
 }
 
-/// Where a command stands in its shell.
+/// The conditions under which a command runs.
 #[derive(Clone, Copy)]
-struct Place {
+struct Conditions {
     /// It is left of `&&` or `||`, where `set -e` has no effect.
     is_tested: bool,
     /// Some courses go round it.
@@ -139,18 +139,23 @@ impl Shell<'_> {
 
     /// Runs all that a shell has to do, and returns how it can end. It can always fail.
     fn run_to_end(mut self, node: &Node, courses: Vec<Course>, is_tested: bool) -> Vec<Course> {
-        let place = Place {
+        let conditions = Conditions {
             is_tested,
             is_optional: false,
         };
         let mishap = courses.first().map(|course| course.with_mishap());
-        let mut ends = self.run(node, courses, place);
+        let mut ends = self.run(node, courses, conditions);
         ends.extend(self.exits.into_iter().chain(mishap));
         merged(ends)
     }
 
     /// Takes the courses that reach a node, and returns those that go on after it.
-    fn run(&mut self, node: &Node, mut courses: Vec<Course>, place: Place) -> Vec<Course> {
+    fn run(
+        &mut self,
+        node: &Node,
+        mut courses: Vec<Course>,
+        conditions: Conditions,
+    ) -> Vec<Course> {
         let Some(&course) = courses.first() else {
             return courses;
         };
@@ -158,7 +163,7 @@ impl Shell<'_> {
         match node {
             &Node::Run(index) => {
                 let ends = self.failure_of(index, course).map(|failed| vec![failed]);
-                self.apply_errexit(ends.unwrap_or(either_way), place)
+                self.apply_errexit(ends.unwrap_or(either_way), conditions)
             }
             Node::Exit(code) => {
                 let exit = |course: Course| course.with_status(code.unwrap_or(course.status));
@@ -166,30 +171,32 @@ impl Shell<'_> {
                 Vec::new()
             }
             &Node::Set(options) => {
-                self.set(options, place.is_optional);
+                self.set(options, conditions.is_optional);
                 either_way
             }
             Node::Sequence(nodes) => {
                 for node in nodes {
-                    courses = self.run(node, courses, place);
+                    courses = self.run(node, courses, conditions);
                 }
                 courses
             }
-            Node::Chain(links) => self.run_chain(links, courses, place),
+            Node::Chain(links) => self.run_chain(links, courses, conditions),
             Node::Pipeline(nodes) => {
-                let ends = self.run_pipeline(nodes, &courses, place);
-                self.apply_errexit(ends, place)
+                let ends = self.run_pipeline(nodes, &courses, conditions);
+                self.apply_errexit(ends, conditions)
             }
             Node::Subshell(body) => {
-                let ends = self.subshell().run_to_end(body, courses, place.is_tested);
-                self.apply_errexit(ends, place)
+                let ends = self
+                    .subshell()
+                    .run_to_end(body, courses, conditions.is_tested);
+                self.apply_errexit(ends, conditions)
             }
             Node::Redirected(body) => {
-                let place = Place {
+                let conditions = Conditions {
                     is_optional: true,
-                    ..place
+                    ..conditions
                 };
-                let mut ends = self.run(body, courses, place);
+                let mut ends = self.run(body, courses, conditions);
                 ends.push(course.with_mishap());
                 merged(ends)
             }
@@ -198,7 +205,7 @@ impl Shell<'_> {
                 shell.errexit = options.errexit == Some(true);
                 shell.pipefail = options.pipefail == Some(true);
                 let ends = shell.run_to_end(body, vec![course.with_status(0)], false);
-                self.apply_errexit(ends, place)
+                self.apply_errexit(ends, conditions)
             }
             Node::Opaque => either_way,
             Node::Doubt => {
@@ -220,8 +227,8 @@ impl Shell<'_> {
         })
     }
 
-    fn apply_errexit(&mut self, mut courses: Vec<Course>, place: Place) -> Vec<Course> {
-        if self.errexit && !place.is_tested {
+    fn apply_errexit(&mut self, mut courses: Vec<Course>, conditions: Conditions) -> Vec<Course> {
+        if self.errexit && !conditions.is_tested {
             self.exits
                 .extend(courses.extract_if(.., |course| course.has_failed()));
         }
@@ -246,7 +253,7 @@ impl Shell<'_> {
         &mut self,
         links: &[(When, Node)],
         mut courses: Vec<Course>,
-        place: Place,
+        conditions: Conditions,
     ) -> Vec<Course> {
         for (position, (when, node)) in links.iter().enumerate() {
             let reaches = |course: &mut Course| match when {
@@ -255,23 +262,28 @@ impl Shell<'_> {
                 When::AfterFailure => course.has_failed(),
             };
             let reaching = courses.extract_if(.., reaches).collect();
-            let place = Place {
-                is_tested: place.is_tested || position + 1 < links.len(),
-                is_optional: place.is_optional || position > 0,
+            let conditions = Conditions {
+                is_tested: conditions.is_tested || position + 1 < links.len(),
+                is_optional: conditions.is_optional || position > 0,
             };
-            courses.extend(self.run(node, reaching, place));
+            courses.extend(self.run(node, reaching, conditions));
             courses = merged(courses);
         }
         courses
     }
 
     /// The last command decides, unless `pipefail` is on and an earlier one is sure to fail.
-    fn run_pipeline(&self, nodes: &[Node], courses: &[Course], place: Place) -> Vec<Course> {
+    fn run_pipeline(
+        &self,
+        nodes: &[Node],
+        courses: &[Course],
+        conditions: Conditions,
+    ) -> Vec<Course> {
         let mut deciding: Vec<Course> = Vec::new();
         for node in nodes {
             let ends = self
                 .subshell()
-                .run_to_end(node, courses.to_vec(), place.is_tested);
+                .run_to_end(node, courses.to_vec(), conditions.is_tested);
             let is_sure = |ends: &[Course]| !ends.is_empty() && ends.iter().all(Course::has_failed);
             if !self.pipefail || !is_sure(&deciding) || is_sure(&ends) {
                 deciding = ends;
