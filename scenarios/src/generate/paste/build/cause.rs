@@ -78,6 +78,13 @@ impl RuleExample {
         })
     }
 
+    /// Returns a draft with the example's world, and with its steps after the draft's own.
+    pub(super) fn added_to(&self, draft: &Draft) -> Draft {
+        let mut draft = draft.with_world(&self.world);
+        draft.steps.extend(self.steps.iter().cloned());
+        draft
+    }
+
     /// Returns whether the example only acts the failure out.
     pub(super) fn is_scripted(&self) -> bool {
         !self.world["launches"].is_null()

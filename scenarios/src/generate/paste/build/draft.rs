@@ -13,7 +13,7 @@ use crate::{
 
 /// Where the request that fails in a scenario is from.
 #[derive(Clone, Copy)]
-pub(super) enum Request {
+pub(super) enum RequestOrigin {
     AsPasted,
     /// The paste has only the error, so the request is made up.
     NotShown,
@@ -78,16 +78,16 @@ impl Draft {
     }
 
     /// Says that a failure comes about as it does on AWS, and whose request brings it about.
-    pub(super) fn note_real_cause(&mut self, rule: &str, request: Request) {
+    pub(super) fn note_real_cause(&mut self, rule: &str, origin: RequestOrigin) {
         let see = format!("see `emr-sim rules {rule}`.");
-        match request {
-            Request::AsPasted => self.comments.push(format!("Real cause: {see}")),
-            Request::NotShown => self.comments.extend([
+        match origin {
+            RequestOrigin::AsPasted => self.comments.push(format!("Real cause: {see}")),
+            RequestOrigin::NotShown => self.comments.extend([
                 format!("Real cause: {see}"),
                 "The paste does not show your request, so this is a small one that fails alike."
                     .to_owned(),
             ]),
-            Request::Completed => {
+            RequestOrigin::Completed => {
                 self.comments.push(format!("Likely cause: {see}"));
                 let warning = "the pasted request does not fail in this way by itself, so it was \
                                given what the rule needs";

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     cause::{self, RuleExample},
-    draft::{Draft, Request},
+    draft::{Draft, RequestOrigin},
     permissions, rebuild,
     refusal::why_scripted,
     requests, words,
@@ -20,9 +20,9 @@ use crate::{
 pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
     let causes = cause::causes(&ending.message, &ending.code, draft, story);
     let shown = if story.shows_launch() {
-        Request::AsPasted
+        RequestOrigin::AsPasted
     } else {
-        Request::NotShown
+        RequestOrigin::NotShown
     };
     let mut attempts = vec![(draft.clone(), shown)];
     if ending.code == "USER_REQUEST" {
@@ -39,17 +39,17 @@ pub(super) fn add(draft: &mut Draft, story: &Story, ending: &Ending) {
         }
         // A launch that the paste shows is changed only if it must be.
         attempts.extend(match shown {
-            Request::NotShown => [(completed, shown), (own_launch, shown)],
-            _ => [(own_launch, shown), (completed, Request::Completed)],
+            RequestOrigin::NotShown => [(completed, shown), (own_launch, shown)],
+            _ => [(own_launch, shown), (completed, RequestOrigin::Completed)],
         });
     }
     let with_role = permissions::with_unfit_service_role(draft, &ending.message);
     attempts.extend(with_role.map(|attempt| (attempt, shown)));
-    for (attempt, request) in attempts {
+    for (attempt, origin) in attempts {
         if let Some(reproduced) = expecting(attempt, story, ending) {
             *draft = reproduced;
             if let Some(cause) = causes.first() {
-                draft.note_real_cause(&cause.rule.id(), request);
+                draft.note_real_cause(&cause.rule.id(), origin);
             }
             return;
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     cause::{self, RuleExample},
-    draft::{Draft, Request},
+    draft::{Draft, RequestOrigin},
     launch,
     permissions::PastedDenial,
     requests, words,
@@ -50,7 +50,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
         let after_setup = examples.flat_map(|cause| after_setup_of(draft, story, refused, cause));
         with_own_request.into_iter().chain(after_setup).collect()
     } else {
-        let with_example = examples.map(|cause| with_example_of(draft, cause));
+        let with_example = examples.map(|cause| cause.added_to(draft));
         with_example.chain(with_own_request).collect()
     };
     for attempt in attempts {
@@ -58,7 +58,7 @@ pub(super) fn add(draft: &mut Draft, story: &Story, refused: &Refused) {
             let rule = call.rule.unwrap_or_default();
             match call.fault {
                 Some(_) => reproduced.note_fault(&rule),
-                None => reproduced.note_real_cause(&rule, request_of(refused)),
+                None => reproduced.note_real_cause(&rule, origin_of(refused)),
             }
             *draft = reproduced;
             return;
@@ -81,25 +81,25 @@ fn with_real_denial(draft: &Draft, story: &Story, refused: &Refused) -> Option<D
     let mut refused = refused.clone();
     refused.error.message.clone_from(&denial.message);
     let calls = calls(draft, story, &refused, operation);
-    let requests = match request_of(&refused) {
-        Request::AsPasted => [Request::AsPasted, Request::Completed],
+    let origins = match origin_of(&refused) {
+        RequestOrigin::AsPasted => [RequestOrigin::AsPasted, RequestOrigin::Completed],
         other => [other; 2],
     };
     let mut attempts = calls
         .iter()
-        .flat_map(|call| denial.applied_to(call).into_iter().zip(requests));
-    attempts.find_map(|(attempt, request)| {
+        .flat_map(|call| denial.applied_to(call).into_iter().zip(origins));
+    attempts.find_map(|(attempt, origin)| {
         let (mut reproduced, call) = expecting(attempt, &refused)?;
-        reproduced.note_real_cause(&call.rule?, request);
+        reproduced.note_real_cause(&call.rule?, origin);
         Some(reproduced)
     })
 }
 
-fn request_of(refused: &Refused) -> Request {
+fn origin_of(refused: &Refused) -> RequestOrigin {
     if refused.request.is_object() {
-        Request::AsPasted
+        RequestOrigin::AsPasted
     } else {
-        Request::NotShown
+        RequestOrigin::NotShown
     }
 }
 
@@ -223,15 +223,9 @@ fn after_setup_of(
     let Some(operation) = refused.operation.filter(|_| !story.shows_launch()) else {
         return Vec::new();
     };
-    let mut prepared = with_example_of(draft, cause);
+    let mut prepared = cause.added_to(draft);
     prepared.steps.pop();
     calls(&prepared, story, refused, operation)
-}
-
-fn with_example_of(draft: &Draft, cause: &RuleExample) -> Draft {
-    let mut draft = draft.with_world(&cause.world);
-    draft.steps.extend(cause.steps.iter().cloned());
-    draft
 }
 
 /// Runs an attempt. If its last call is refused as AWS refused it, returns it with that

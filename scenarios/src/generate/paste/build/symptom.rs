@@ -2,7 +2,7 @@
 
 use super::{
     cause,
-    draft::{Draft, Request},
+    draft::{Draft, RequestOrigin},
 };
 use crate::generate::{paste::story::Story, rule_search};
 
@@ -12,12 +12,11 @@ pub(super) fn add(draft: &mut Draft, story: &Story, message: &str) {
         let with_own_values = cause::RuleExample::of(&found, draft, story);
         let as_it_is = cause::RuleExample::plain(found.rule);
         for example in with_own_values.iter().chain(&as_it_is) {
-            let mut attempt = draft.with_world(&example.world);
-            attempt.steps.extend(example.steps.iter().cloned());
+            let attempt = example.added_to(draft);
             let entries = attempt.run().map(|journal| journal.entries);
             if entries.is_ok_and(|all| cause::last_message(&all, found.rule).is_some()) {
                 *draft = attempt;
-                draft.note_real_cause(&rule, Request::NotShown);
+                draft.note_real_cause(&rule, RequestOrigin::NotShown);
                 return;
             }
         }
