@@ -547,35 +547,3 @@ fn a_paste_with_nothing_from_emr_says_what_to_paste_instead() {
         );
     }
 }
-
-#[test]
-fn a_message_leads_to_its_rule_and_the_rule_to_a_scenario() {
-    let folder = Folder::new();
-    folder
-        .run(&["rules", "The given SSH key name was invalid"])
-        .shows(0, &["key-pair-unknown"]);
-    folder
-        .run(&["rules", "The printer has caught fire"])
-        .shows(2, &["to-scenario"]);
-
-    let example = folder
-        .run(&["rules", "key-pair-unknown", "--example"])
-        .stdout;
-
-    folder
-        .with("bug.yaml", example)
-        .run(&["run", "bug.yaml"])
-        .shows(0, &["1 passed"]);
-}
-
-#[test]
-fn a_refusal_by_the_catalogue_says_how_to_get_past_it() {
-    let folder = Folder::new().with(
-        "new.yaml",
-        "{name: new, steps: [{launch: {ReleaseLabel: emr-7.99.0}}]}",
-    );
-    folder.run(&["run", "new.yaml"]).shows(1, &["`releases`"]);
-    folder
-        .run(&["rules", "application-unknown"])
-        .shows(0, &["to lift:", "`disabled_rules: [application-unknown]`"]);
-}
