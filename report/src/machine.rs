@@ -6,8 +6,11 @@ use emr_sim_document::text::{one_line, plain, plain_json};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
-use super::text::{Counts, counts};
-use crate::outcome::{Outcome, Verdict};
+use super::text::Counts;
+use crate::{
+    checks::Finding,
+    outcome::{Outcome, Verdict},
+};
 
 /// Writes each run's journal as one line of JSON.
 pub fn journals(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
@@ -24,7 +27,7 @@ pub fn json(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
         passed,
         failed,
         skipped,
-    } = counts(outcomes);
+    } = Counts::of(outcomes);
     let results: Vec<Value> = outcomes.iter().map(result_as_json).collect();
     let report =
         json!({"passed": passed, "failed": failed, "skipped": skipped, "results": results});
@@ -64,7 +67,15 @@ fn test_case(outcome: &Outcome) -> TestCase {
         Verdict::Skipped(_) => TestCaseStatus::skipped(),
     };
     let (_, detail) = outcome.verdict.word_and_detail();
-    let text = plain(detail.unwrap_or_default());
+    let mut text = detail.unwrap_or_default().to_owned();
+    // A trial's verdict and a scenario's gap have told their findings already.
+    let is_untold =
+        |finding: &&Finding| !(text.contains(&finding.message) && text.contains(finding.advice));
+    let untold = Vec::from_iter(outcome.findings.iter().filter(is_untold));
+    for finding in untold {
+        text += &format!("\n\n{finding}");
+    }
+    let text = plain(&text);
     status
         .set_message(text.lines().next().unwrap_or_default())
         .set_description(&text);

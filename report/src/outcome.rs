@@ -35,6 +35,8 @@ impl Verdict {
 pub struct Outcome {
     /// The name of the scenario or the program.
     pub name: String,
+    /// A program's whole command, which only the page shows. It comes masked.
+    pub command: Option<String>,
     /// The scenario's file, or `exec` for a program.
     pub origin: String,
     /// Whether the run passed.

@@ -1,8 +1,11 @@
 //! Reports for a terminal. They are plain text; the binary adds colour.
 
-use std::{collections::BTreeSet, ops::Range, time::Duration};
+use std::{borrow::Cow, collections::BTreeSet, fmt, ops::Range, time::Duration};
 
-use emr_sim_document::text::{one_line, plain};
+use emr_sim_document::{
+    secrets::masked,
+    text::{one_line, plain},
+};
 use emr_sim_simulator::journal::{
     Call, Change, Entry, EntryKind, Recording, StoredEntry, masked_request,
 };
@@ -30,35 +33,56 @@ pub fn length(time: Duration) -> String {
     }
 }
 
+/// Quotes a word for a shell. A NUL is the only thing that could be refused, and it is allowed.
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.quote(word).unwrap_or_default()
+}
+
+/// Writes a command for a reader, with its secrets masked.
+pub fn command_line(words: &[String]) -> String {
+    let masked: Vec<String> = masked(&words.to_vec());
+    let words = masked.iter().map(|word| {
+        let needs_quotes = word.is_empty() || word.contains(char::is_whitespace);
+        if needs_quotes {
+            quoted(word)
+        } else {
+            word.into()
+        }
+    });
+    Vec::from_iter(words).join(" ")
+}
+
+/// How many runs passed, failed and were skipped.
 #[derive(Default)]
-pub(super) struct Counts {
+pub struct Counts {
     pub(super) passed: usize,
     pub(super) failed: usize,
     pub(super) skipped: usize,
 }
 
-pub(super) fn counts(outcomes: &[Outcome]) -> Counts {
-    let mut counts = Counts::default();
-    for outcome in outcomes {
-        match outcome.verdict {
-            Verdict::Passed => counts.passed += 1,
-            Verdict::Failed(_) => counts.failed += 1,
-            Verdict::Skipped(_) => counts.skipped += 1,
+impl Counts {
+    /// Counts some runs by their verdicts.
+    pub fn of(outcomes: &[Outcome]) -> Self {
+        let mut counts = Self::default();
+        for outcome in outcomes {
+            match outcome.verdict {
+                Verdict::Passed => counts.passed += 1,
+                Verdict::Failed(_) => counts.failed += 1,
+                Verdict::Skipped(_) => counts.skipped += 1,
+            }
         }
+        counts
     }
-    counts
 }
 
-/// Says how many runs passed, failed and were skipped.
-pub fn summary(outcomes: &[Outcome]) -> String {
-    let Counts {
-        passed,
-        failed,
-        skipped,
-    } = counts(outcomes);
-    match skipped {
-        0 => format!("{passed} passed, {failed} failed"),
-        _ => format!("{passed} passed, {failed} failed, {skipped} skipped"),
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} passed, {} failed", self.passed, self.failed)?;
+        if self.skipped > 0 {
+            write!(f, ", {} skipped", self.skipped)?;
+        }
+        Ok(())
     }
 }
 
@@ -116,12 +140,13 @@ pub(super) fn result_of(stored: &StoredEntry, call: &Call) -> String {
 fn s3_url_in(stored: &StoredEntry) -> Option<String> {
     stored.operation()?.strip_prefix("s3:")?;
     let request = masked_request(stored.raw_bodies().0);
-    let key = request["Key"].as_str().or(request["Prefix"].as_str());
-    Some(format!(
-        "s3://{}/{}",
-        request["Bucket"].as_str()?,
-        key.unwrap_or_default()
-    ))
+    let keys = [&request["Key"], &request["Prefix"], &request["Keys"][0]];
+    let key = keys.iter().find_map(|key| key.as_str()).unwrap_or_default();
+    let url = format!("s3://{}/{key}", request["Bucket"].as_str()?);
+    Some(match request["Keys"].as_array().map(Vec::len) {
+        Some(count @ 2..) => format!("{url} and {} more", count - 1),
+        _ => url,
+    })
 }
 
 /// Says in one line what caused an entry's refusal or failure, if the entry names that.
@@ -194,6 +219,7 @@ fn describe(stored: &StoredEntry) -> Option<String> {
             }
             text
         }
+        EntryKind::Resize(resize) => format!("  * {} {}: {resize}", resize.resource, resize.id),
         EntryKind::SilentFailure(failure) => format!("  * cluster {cluster}: {}", failure.outcome),
         EntryKind::Event(event) => format!("  ! from outside: {} {cluster}", event.event),
         EntryKind::Fact(fact) => format!("  ? from the companion: {}", serde_json::json!(fact)),
@@ -293,4 +319,25 @@ pub fn explain(failure: &Failure, recording: Option<&Recording>, command: &str) 
         text += &format!("last calls:\n{calls}\n");
     }
     plain(&format!("{text}to repeat: {command}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_stays_one_word_even_with_a_nul() {
+        for word in ["plain", "it's $HOME", "a\0; echo b"] {
+            assert_eq!(shlex::split(&quoted(word)).unwrap(), [word]);
+        }
+    }
+
+    #[test]
+    fn a_command_shows_its_words_and_hides_its_secrets() {
+        let words = ["job.py", "--day=1", "two words", "--password", "a b"].map(str::to_owned);
+        assert_eq!(
+            command_line(&words),
+            "job.py --day=1 'two words' --password ********"
+        );
+    }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, env, ffi::OsString, io, path::PathBuf, process:
 use emr_sim_document::text::{one_line, plain};
 use emr_sim_report::{
     Outcome, Verdict,
-    checks::{check_id, false_successes, kinds::FALSE_SUCCESS},
+    checks::{Finding, check_id, false_successes, kinds::FALSE_SUCCESS},
     text,
     work::Work,
 };
@@ -15,7 +15,7 @@ use emr_sim_simulator::{
     journal::{EntryKind, Recording},
 };
 
-use super::fatal_findings;
+use super::first_finding;
 use crate::{
     args::{ClientSettings, REPORTED_JOURNAL_BYTES, Reports, Simulation},
     output::{self, NOTICE, counted},
@@ -83,8 +83,13 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut outcome = session.finish(signals.interrupt.wait()).await;
 
-    // The arguments could hold a password, so the run is named after the program alone.
+    // An argument could be a password in no known form, so only the page has the whole command.
     outcome.name = args.program[0].to_string_lossy().into_owned();
+    let words = args
+        .program
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned());
+    outcome.command = Some(text::command_line(&Vec::from_iter(words)));
     outcome.origin = "exec".to_owned();
     let status = match ended {
         Ok((exit_code, printed)) => {
@@ -119,12 +124,22 @@ fn judge(outcome: &mut Outcome, exit_code: i32, is_strict: bool) -> u8 {
     if let Verdict::Failed(error) = &outcome.verdict {
         problems.push(error.clone());
     }
-    problems.extend(fatal_findings(&outcome.findings, is_strict));
     if is_strict && outcome.recording.as_ref().is_none_or(has_no_call) {
         problems.push("no call arrived".to_owned());
     }
     problems.iter().for_each(output::print_error);
 
+    let is_fatal = |finding: &&Finding| is_strict || finding.is_gap();
+    let fatal = Vec::from_iter(outcome.findings.iter().filter(is_fatal));
+    if let Some(first) = first_finding(&fatal) {
+        let ids = BTreeSet::from_iter(fatal.iter().map(|finding| finding.check));
+        output::print_error(format_args!(
+            "the checks made {} ({}); `--allow` turns one off",
+            counted(fatal.len(), "finding"),
+            Vec::from_iter(ids).join(", ")
+        ));
+        problems.push(first);
+    }
     if exit_code != 0 {
         problems.insert(0, format!("the program exited with {exit_code}"));
     }

@@ -18,7 +18,7 @@ pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod to_scenario;
 
-use std::{collections::BTreeSet, process::ExitCode, time::Duration};
+use std::{process::ExitCode, time::Duration};
 
 use emr_sim_report::checks::Finding;
 
@@ -45,17 +45,14 @@ fn exit_status(all_went_well: bool) -> ExitCode {
     }
 }
 
-/// Says which findings fail the run, if any do. A gap always does.
-fn fatal_findings(findings: &[Finding], is_strict: bool) -> Option<String> {
-    let is_fatal = |finding: &&Finding| is_strict || finding.is_gap();
-    let fatal = Vec::from_iter(findings.iter().filter(is_fatal));
-    if fatal.is_empty() {
-        return None;
-    }
-    let ids = BTreeSet::from_iter(fatal.iter().map(|finding| finding.check));
-    Some(format!(
-        "the checks made {} ({}); `--allow` turns one off",
-        counted(fatal.len(), "finding"),
-        Vec::from_iter(ids).join(", ")
-    ))
+/// Names the first of some findings, for the verdict of the run that they have failed.
+fn first_finding(findings: &[&Finding]) -> Option<String> {
+    let (Finding { check, message, .. }, others) = findings.split_first()?;
+    Some(match others.len() {
+        0 => format!("{check}: {message}"),
+        count => format!(
+            "{check}: {message} (and {})",
+            counted(count, "more finding")
+        ),
+    })
 }

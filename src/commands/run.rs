@@ -97,7 +97,7 @@ pub(crate) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         outcomes.push(outcome);
         ControlFlow::Continue(())
     });
-    output::print_line(text::summary(&outcomes));
+    output::print_line(text::Counts::of(&outcomes));
     args.reports.write(&outcomes)?;
     if let Some(code) = signals.exit_code() {
         return Ok(ExitCode::from(code));

@@ -12,7 +12,7 @@ use emr_sim_server::{
 use emr_sim_simulator::Config;
 use tokio::{net::TcpListener, sync::oneshot};
 
-use super::{DEFAULT_PORT, TIME_TO_FINISH, fatal_findings};
+use super::{DEFAULT_PORT, TIME_TO_FINISH, first_finding};
 use crate::{
     args::{REPORTED_JOURNAL_BYTES, Reports, Simulation},
     output,
@@ -79,10 +79,11 @@ pub(crate) async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut outcome = session.finish(tokio::time::sleep(TIME_TO_FINISH)).await;
     outcome.name = "serve".to_owned();
     outcome.origin = "serve".to_owned();
+    let gaps = Vec::from_iter(outcome.findings.iter().filter(|finding| finding.is_gap()));
     if outcome.verdict == Verdict::Passed
-        && let Some(gaps) = fatal_findings(&outcome.findings, false)
+        && let Some(gap) = first_finding(&gaps)
     {
-        outcome.verdict = Verdict::Failed(gaps);
+        outcome.verdict = Verdict::Failed(gap);
     }
     args.reports.write(&[outcome.masked()])?;
     Ok(ExitCode::SUCCESS)

@@ -2,22 +2,29 @@
 
 import itertools
 import json
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-import boto3
 import pytest
-from botocore.config import Config
 from botocore.exceptions import ClientError
 from emr_sim import EmrSim
-from jobkit import cluster_request
-from playwright.sync_api import expect, sync_playwright
+from pages import (
+    CHROMIUM,
+    MARKUP,
+    NARROW,
+    WIDE,
+    be_refused,
+    button,
+    client,
+    emr_sim_in,
+    fact,
+    is_on_top,
+    launch,
+    row,
+    step,
+)
+from playwright.sync_api import expect
 
-MARKUP = "</script><img src=x onerror=alert(1)>"
-NARROW = {"width": 420, "height": 700}
-WIDE = {"width": 1440, "height": 900}
 FAILING_LOAD = {
     "steps": [
         {
@@ -32,74 +39,9 @@ FAILING_LOAD = {
 pytestmark = pytest.mark.emr_sim(clock="manual", start_time="2026-01-01T00:00:00Z")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
-
-
-@pytest.fixture
-def open_page(browser):
-    """Opens an address, and fails the test if the page's script does."""
-    pages = []
-    errors = []
-
-    def open_address(address, viewport=WIDE, **settings):
-        page = browser.new_page(viewport=viewport, **settings)
-        page.on("pageerror", lambda error: errors.append(error))
-        pages.append(page)
-        page.goto(address)
-        return page
-
-    yield open_address
-    for page in pages:
-        page.close()
-    assert errors == []
-
-
 @pytest.fixture
 def emr(emr_sim):
     return client()
-
-
-def client(**settings):
-    return boto3.client("emr", config=Config(retries={"total_max_attempts": 1}), **settings)
-
-
-def launch(emr, name, **more):
-    return emr.run_job_flow(**{**cluster_request(name), "Name": name, **more})["JobFlowId"]
-
-
-def step(name, on_failure="CONTINUE"):
-    return {"Name": name, "ActionOnFailure": on_failure, "HadoopJarStep": {"Jar": "command-runner.jar"}}
-
-
-def be_refused(emr, cluster):
-    with pytest.raises(ClientError):
-        emr.add_tags(ResourceId=cluster, Tags=[{"Key": "aws:" + MARKUP}])
-
-
-def row(page, cluster):
-    return page.locator(f".row[data-key$='{cluster}']")
-
-
-def button(parent, label):
-    """Finds a state or a mark on a timeline by the start of its tooltip."""
-    return parent.locator(f".timeline [aria-label^='{label}']")
-
-
-def fact(page, heading):
-    return page.locator(f"#panel dt:text-is('{heading}') + dd").first
-
-
-def is_on_top(locator):
-    """Whether the middle of an element is in the window, with nothing over it."""
-    return locator.evaluate(
-        """element => {
-            const box = element.getBoundingClientRect();
-            return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
-        }"""
-    )
 
 
 def test_the_address_of_the_server_says_how_to_point_a_client_at_it(open_page, emr_sim):
@@ -349,10 +291,6 @@ def test_watching_changes_neither_the_journal_nor_the_findings(open_page, clock)
     assert run(is_watched=True) == run(is_watched=False)
 
 
-def emr_sim_in(folder, *words):
-    return subprocess.run(["emr-sim", *words], cwd=folder, capture_output=True, text=True, check=False)
-
-
 def test_a_report_opens_on_its_failure_and_can_be_searched(open_page, tmp_path):
     steps = [[{"launch": {"Name": f"cluster-{number}"}}, {"wait": "WAITING"}] for number in range(100)]
     steps[77][1]["expect"] = {"Cluster.Name": "another"}
@@ -422,7 +360,7 @@ def test_the_report_of_a_program_has_its_output_its_forwarded_calls_and_folded_f
 def test_a_page_under_a_public_name_reads_nothing_whatever_headers_it_sets(browser, emr_sim):
     """Whoever owns a name can point it at this machine once their page has loaded."""
     rebinding = browser.browser_type.launch(
-        executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
+        executable_path=CHROMIUM,
         args=["--no-proxy-server", "--host-resolver-rules=MAP page.invalid 127.0.0.1"],
     )
     script = """() => fetch("/", {referrerPolicy: "no-referrer", headers: {

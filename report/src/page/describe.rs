@@ -1,14 +1,15 @@
 //! Says what an entry of the journal means, in the words that the page shows.
 
-use emr_sim_document::text::one_line;
+use emr_sim_document::{secrets::mask_text, text::one_line};
 use emr_sim_simulator::journal::{
-    Call, Change, ControlUse, Entry, EntryKind, RealStepRun, SilentFailure, StoredEntry,
+    Call, Change, ControlUse, Entry, EntryKind, NodeCount, RealStepRun, Resize, SilentFailure,
+    StoredEntry,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::texts::RawText;
-use crate::text::result_of;
+use crate::text::{command_line, result_of};
 
 /// A line is cut at this many characters. The whole of it is in the response.
 const MAX_LINE: usize = 400;
@@ -20,7 +21,10 @@ pub(super) enum ItemKind {
     Read,
     Forwarded,
     State,
+    /// This is a new number of running nodes.
+    Nodes,
     Event,
+    Resize,
     Write,
     Refusal,
     Fault,
@@ -45,6 +49,12 @@ pub(super) struct Description {
     pub(super) facts: Vec<(String, String)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workflow: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resize: Option<Resize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<NodeCount>,
 }
 
 impl Description {
@@ -56,6 +66,9 @@ impl Description {
             why: None,
             facts: Vec::new(),
             rule: None,
+            workflow: None,
+            resize: None,
+            nodes: None,
         }
     }
 
@@ -78,7 +91,7 @@ impl Description {
     }
 }
 
-fn line(text: &str) -> String {
+pub(super) fn line(text: &str) -> String {
     match text.char_indices().nth(MAX_LINE) {
         Some((end, _)) => one_line(&text[..end]) + "…",
         None => one_line(text),
@@ -89,7 +102,9 @@ pub(super) fn describe(entry: &Entry, stored: &StoredEntry) -> Description {
     let event = |title: &str| Description::new(ItemKind::Event, title);
     match &entry.kind {
         EntryKind::Call(call) => describe_call(entry, call, stored),
-        EntryKind::Change(change) => describe_change(change),
+        EntryKind::Change(change) => describe_change(change, stored),
+        EntryKind::Resize(resize) => describe_resize(resize),
+        EntryKind::Nodes(count) => describe_nodes(*count),
         EntryKind::SilentFailure(failure) => describe_silent_failure(failure),
         EntryKind::Run(run) => describe_run(run),
         EntryKind::Event(cause) => {
@@ -109,14 +124,12 @@ pub(super) fn describe(entry: &Entry, stored: &StoredEntry) -> Description {
 }
 
 fn describe_call(entry: &Entry, call: &Call, stored: &StoredEntry) -> Description {
-    // The companion's answers, 404 among them, are no refusals of ours.
-    let was_forwarded = call.operation.contains(':') && call.rule.is_none();
     let kind = if call.fault.is_some() {
         ItemKind::Fault
-    } else if was_forwarded {
-        ItemKind::Forwarded
-    } else if !call.succeeded() {
+    } else if call.status >= 400 {
         ItemKind::Refusal
+    } else if call.operation.contains(':') {
+        ItemKind::Forwarded
     } else if call.is_write() {
         ItemKind::Write
     } else {
@@ -126,8 +139,10 @@ fn describe_call(entry: &Entry, call: &Call, stored: &StoredEntry) -> Descriptio
         result: line(&result_of(stored, call)),
         why: call.why.as_deref().map(one_line),
         rule: call.rule.clone(),
+        workflow: call.workflow.as_deref().map(line),
         ..Description::new(kind, &call.operation)
     };
+    description.add_fact("Made by", call.workflow.as_ref());
     description.add_fact("Caller", call.caller.as_ref());
     description.add_fact("Fault", call.fault);
     if !call.was_answered() {
@@ -139,7 +154,7 @@ fn describe_call(entry: &Entry, call: &Call, stored: &StoredEntry) -> Descriptio
     description
 }
 
-fn describe_change(change: &Change) -> Description {
+fn describe_change(change: &Change, stored: &StoredEntry) -> Description {
     let is_bad = ["FAILED", "TERMINATED_WITH_ERRORS", "SUSPENDED"].contains(&change.to.as_str());
     // A cluster that fails is one problem, and that is marked on its last state.
     let has_rule = change.rule.is_some() && change.to != "TERMINATING";
@@ -154,10 +169,47 @@ fn describe_change(change: &Change) -> Description {
         rule: change.rule.clone(),
         ..Description::new(kind, &change.to)
     };
+    if kind == ItemKind::Failure && description.why.is_none() {
+        let stderr = mask_text(stored.raw_output().1);
+        let error = error_in_log(&stderr);
+        description.why = error.map(|error| line(&format!("its log says: {error}")));
+    }
+    description.add_fact("Command", stored.raw_command().map(command_line));
     description.add_fact("Code", change.code.as_ref());
     description.add_fact("Exit code", change.exit_code);
     description.add_fact("Logs", change.log.as_ref());
     description
+}
+
+/// Returns the line of a log that best says what went wrong: the last that names an error and is no
+/// frame of a trace, or else the last of all.
+fn error_in_log(log: &str) -> Option<&str> {
+    let names_error = |line: &&str| {
+        let words = ["Exception", "Error", "ERROR", "error:"];
+        !line.starts_with(char::is_whitespace) && words.iter().any(|word| line.contains(word))
+    };
+    let last = log.trim_end().lines().next_back();
+    log.lines().rfind(names_error).or(last)
+}
+
+fn describe_resize(resize: &Resize) -> Description {
+    let mut description = Description::new(ItemKind::Resize, &resize.to_string());
+    description.resize = Some(resize.clone());
+    description.add_fact("Id", Some(&resize.id));
+    description
+}
+
+fn describe_nodes(count: NodeCount) -> Description {
+    let NodeCount { master, core, task } = count;
+    let title = match master + core + task {
+        1 => "1 node is running".to_owned(),
+        total => format!("{total} nodes are running"),
+    };
+    Description {
+        result: format!("MASTER {master}, CORE {core}, TASK {task}"),
+        nodes: Some(count),
+        ..Description::new(ItemKind::Nodes, &title)
+    }
 }
 
 fn describe_silent_failure(failure: &SilentFailure) -> Description {

@@ -12,18 +12,19 @@ mod texts;
 
 use std::io::{self, Write};
 
-use emr_sim_document::text::{one_line, plain};
+use emr_sim_document::text::plain;
 use emr_sim_simulator::{AccountId, journal::Recording};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::{
     data::{Run, run_json},
+    describe::line,
     texts::MAX_TEXT_BYTES,
 };
-use super::text::{length, summary};
 use crate::{
     checks::{CheckedSimulator, Finding, findings_so_far},
     outcome::{Outcome, Verdict},
+    text::{Counts, length},
 };
 
 /// The page may load nothing. A live one may ask its own server for news.
@@ -33,15 +34,19 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inl
 const STYLE: &str = include_str!("assets/page.css");
 
 /// The scripts share one scope, and the last of them starts the page.
-const SCRIPTS: [&str; 10] = [
+const SCRIPTS: [&str; 14] = [
     include_str!("assets/dom.js"),
     include_str!("assets/words.js"),
     include_str!("assets/view.js"),
+    include_str!("assets/search.js"),
+    include_str!("assets/labels.js"),
+    include_str!("assets/overflow.js"),
     include_str!("assets/timeline.js"),
     include_str!("assets/row.js"),
     include_str!("assets/run.js"),
     include_str!("assets/panel.js"),
     include_str!("assets/navigation.js"),
+    include_str!("assets/address.js"),
     include_str!("assets/live.js"),
     include_str!("assets/main.js"),
 ];
@@ -50,7 +55,7 @@ const SCRIPTS: [&str; 10] = [
 const LEGEND: [(&str, &str); 7] = [
     ("read", "read"),
     ("write", "write"),
-    ("refusal", "refused"),
+    ("refusal", "refused or failed"),
     ("fault", "injected fault"),
     ("event", "event"),
     ("forwarded", "another service"),
@@ -65,7 +70,7 @@ pub fn html(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
     let mut ordered = Vec::from_iter(outcomes.iter().enumerate());
     ordered.sort_by_key(|(_, outcome)| match outcome.verdict {
         Verdict::Failed(_) => 0,
-        Verdict::Passed if !outcome.findings.is_empty() => 1,
+        _ if has_only_findings(outcome) => 1,
         Verdict::Skipped(_) => 2,
         Verdict::Passed => 3,
     });
@@ -80,7 +85,23 @@ pub fn html(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
             details.run #(grid::run_id(index)) open[is_open] { (finished_run(outcome, text_bytes)) }
         }
     };
-    out.write_all(page(&summary(outcomes), &runs).as_bytes())
+    out.write_all(page(&status(outcomes), &runs).as_bytes())
+}
+
+/// Counts the runs by the words that the page has for them.
+fn status(outcomes: &[Outcome]) -> String {
+    let mut counts = Counts::of(outcomes);
+    let with_findings = outcomes.iter().filter(|one| has_only_findings(one)).count();
+    counts.passed -= with_findings;
+    match with_findings {
+        0 => counts.to_string(),
+        _ => format!("{counts}, {with_findings} with findings"),
+    }
+}
+
+/// Returns whether a run has findings that did not fail it.
+fn has_only_findings(outcome: &Outcome) -> bool {
+    outcome.verdict == Verdict::Passed && !outcome.findings.is_empty()
 }
 
 /// What a running server's page shows. It is taken from the simulator, and rendered without it.
@@ -125,7 +146,10 @@ impl LivePage {
 }
 
 fn finished_run(outcome: &Outcome, text_bytes: usize) -> Markup {
-    let (verdict, explanation) = outcome.verdict.word_and_detail();
+    let (mut verdict, explanation) = outcome.verdict.word_and_detail();
+    if has_only_findings(outcome) {
+        verdict = "findings";
+    }
     let data = outcome.recording.as_ref().map(|recording| {
         run_json(&Run {
             recording,
@@ -138,7 +162,7 @@ fn finished_run(outcome: &Outcome, text_bytes: usize) -> Markup {
     html! {
         summary {
             span.verdict.(verdict) { (verdict) } " "
-            b.name { (one_line(&outcome.name)) } " "
+            b.name { (line(outcome.command.as_ref().unwrap_or(&outcome.name))) } " "
             span.muted {
                 (length(outcome.simulated)) " simulated, seed " (outcome.seed)
                 @match outcome.findings.len() {
@@ -148,7 +172,9 @@ fn finished_run(outcome: &Outcome, text_bytes: usize) -> Markup {
                 }
             }
         }
-        @if let Some(explanation) = explanation { pre { (plain(explanation)) } }
+        @if let Some(explanation) = explanation {
+            pre.explanation tabindex="-1" { (plain(explanation)) }
+        }
         @if let Some(data) = data { (timeline(&data)) }
     }
 }
@@ -176,7 +202,7 @@ fn page(status: &str, runs: &Markup) -> String {
             }
             body {
                 (toolbar(status))
-                main {
+                main tabindex="-1" {
                     p.legend {
                         @for (class, words) in LEGEND {
                             span { i class={ "mark " (class) } {} " " (words) }
@@ -205,7 +231,6 @@ fn toolbar(status: &str) -> Markup {
                 input #search type="search" aria-label="Search"
                     placeholder="Search: name, id, state";
                 label { input #only-problems type="checkbox"; " Only problems" }
-
             }
         }
     }

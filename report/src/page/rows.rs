@@ -6,9 +6,10 @@ use std::{
 };
 
 use emr_sim_simulator::{
-    AccountId, Time,
+    AccountId, Time, is_name_of_read,
     journal::{
-        Call, Change, ClusterOverview, ControlUse, Entry, EntryKind, Recording, StoredEntry,
+        Call, Change, ClusterOverview, ControlUse, Entry, EntryKind, NodeCount, Recording,
+        StoredEntry,
     },
 };
 use serde_json::Value;
@@ -47,17 +48,25 @@ pub(super) struct Lane {
 }
 
 /// An entry in its place on a row.
+#[derive(Clone)]
 pub(super) struct Item<'a> {
     pub(super) stored: &'a StoredEntry,
     pub(super) time: Time,
-    /// The lane of a state. Every other item is a mark.
+    /// The lane of a state. Every other item is a mark, or a count of nodes.
     pub(super) lane: Option<usize>,
     /// This is false for a present state whose entry the journal no longer has.
     pub(super) is_in_journal: bool,
     /// How many more times the same read got the same answer, and when it last did.
     pub(super) repeats: Option<(u32, Time)>,
-    /// The status of a read into which later ones may be folded.
-    status_of_read: Option<u16>,
+    /// Only a read into which later ones may be folded has this.
+    read: Option<Read>,
+}
+
+/// What two reads with the same bodies must also have in common to be one mark.
+#[derive(Clone, PartialEq)]
+struct Read {
+    status: u16,
+    workflow: Option<String>,
 }
 
 /// The rows of a run.
@@ -95,6 +104,7 @@ impl<'a> Rows<'a> {
         }
         rows.leave_out_oldest();
         for row in &mut rows.rows {
+            row.leave_out_steady_count();
             row.add_present_states();
             row.items.sort_by_key(|item| item.time);
         }
@@ -120,8 +130,12 @@ impl<'a> Rows<'a> {
         match &entry.kind {
             EntryKind::Call(call) => {
                 let is_cited = cited.contains(&(entry.account, entry.seq));
-                if !call.is_write() && call.fault.is_none() && !is_cited {
-                    item.status_of_read = Some(call.status);
+                let name = call.operation.rsplit(':').next().unwrap_or_default();
+                if is_name_of_read(name) && call.fault.is_none() && !is_cited {
+                    item.read = Some(Read {
+                        status: call.status,
+                        workflow: call.workflow.clone(),
+                    });
                 }
                 return self.add_call(&entry, call, &item);
             }
@@ -162,7 +176,10 @@ impl<'a> Rows<'a> {
             if let Some(last) = row.items.last() {
                 time = time.max(last.time);
             }
-            row.push(Item { time, ..*item });
+            row.push(Item {
+                time,
+                ..item.clone()
+            });
         }
     }
 
@@ -286,13 +303,25 @@ impl<'a> Row<'a> {
     fn push(&mut self, item: Item<'a>) {
         self.now = self.now.max(item.time);
         let latest = self.items.iter_mut().rev().take(MAX_POLLS_IN_TURN);
-        let mut reads = latest.take_while(|earlier| earlier.status_of_read.is_some());
+        let mut reads = latest.take_while(|earlier| earlier.read.is_some());
         match reads.find(|earlier| item.repeats_read(earlier)) {
             Some(earlier) => {
                 let count = earlier.repeats.map_or(0, |(count, _)| count);
                 earlier.repeats = Some((count + 1, item.time));
             }
             None => self.items.push(item),
+        }
+    }
+
+    /// A cluster whose nodes only came with its launch and went with its end needs no chart.
+    fn leave_out_steady_count(&mut self) {
+        let counts = self
+            .items
+            .iter()
+            .filter_map(|item| item.stored.node_count());
+        let with_nodes = counts.filter(|&count| count != NodeCount::default());
+        if with_nodes.count() < 2 {
+            self.items.retain(|item| item.stored.node_count().is_none());
         }
     }
 
@@ -325,12 +354,12 @@ impl<'a> Item<'a> {
             lane: None,
             is_in_journal: true,
             repeats: None,
-            status_of_read: None,
+            read: None,
         }
     }
 
     fn repeats_read(&self, earlier: &Self) -> bool {
-        self.status_of_read == earlier.status_of_read
+        self.read == earlier.read
             && self.stored.operation() == earlier.stored.operation()
             && self.stored.raw_bodies() == earlier.stored.raw_bodies()
     }

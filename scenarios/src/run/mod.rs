@@ -36,9 +36,7 @@ use rand::{Rng, SeedableRng, rngs::ChaCha8Rng};
 use serde_json::Value;
 
 use self::{answer::StepFailure, assertions::CallTally, observed::Observer};
-pub use self::{
-    interrupt::Interrupt, parallel::in_order, remote::Remote, shard::Shard, words::quoted,
-};
+pub use self::{interrupt::Interrupt, parallel::in_order, remote::Remote, shard::Shard};
 pub(crate) use self::{
     observed::{ClientRun, Observation, Watching},
     supervisor::{Halt, Patience},

@@ -1,7 +1,6 @@
 //! How reports speak of a scenario: the heading of a step, and the command that runs it again.
 
-use std::borrow::Cow;
-
+use emr_sim_report::text::quoted;
 use emr_sim_simulator::Clock;
 use serde_json::Value;
 
@@ -42,20 +41,4 @@ pub(crate) fn repeat_command(
         command += &format!(" --endpoint {}", quoted(url));
     }
     command + " -v"
-}
-
-/// Quotes a word for a shell. A NUL is the only thing that could be refused, and it is allowed.
-pub fn quoted(word: &str) -> Cow<'_, str> {
-    let quoter = shlex::Quoter::new().allow_nul(true);
-    quoter.quote(word).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_word_stays_one_word_even_with_a_nul() {
-        for word in ["plain", "it's $HOME", "a\0; echo b"] {
-            assert_eq!(shlex::split(&super::quoted(word)).unwrap(), [word]);
-        }
-    }
 }

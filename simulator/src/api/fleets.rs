@@ -109,7 +109,7 @@ pub(super) fn modify(call: &mut Call, input: ModifyInstanceFleetInput) -> ApiRes
             None => {}
         }
         if let Some(target) = new_target {
-            cluster.resize(fleet, target);
+            cluster.resize(fleet, target, "by ModifyInstanceFleet");
         }
     });
     Ok(Done {})

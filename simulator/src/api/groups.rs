@@ -188,7 +188,7 @@ impl Modification {
         }
         cluster.remove_named_instances(self.group, &self.named_instances, context);
         if let Some(count) = self.count {
-            cluster.resize_to_count(self.group, count);
+            cluster.resize_to_count(self.group, count, "by ModifyInstanceGroups");
         }
         if let Some(configurations) = self.configurations {
             let set = &mut cluster.nodes[self.group];

@@ -36,13 +36,21 @@ impl Cluster {
         set
     }
 
-    pub(crate) fn resize(&mut self, set: NodeSetIndex, target: Capacity) {
-        self.nodes[set].resize(target, &mut self.timers);
+    /// `cause` is for the journal, as in `by ModifyInstanceFleet`.
+    pub(crate) fn resize(&mut self, set: NodeSetIndex, target: Capacity, cause: &str) {
+        let set = &mut self.nodes[set];
+        set.record_resize(
+            set.target().total(),
+            target.total(),
+            cause,
+            &mut self.timers,
+        );
+        set.resize(target, &mut self.timers);
         self.scaling.restart_load_timers(&mut self.timers);
     }
 
-    pub(crate) fn resize_to_count(&mut self, set: NodeSetIndex, count: u32) {
-        self.resize(set, self.nodes[set].target_of_count(count));
+    pub(crate) fn resize_to_count(&mut self, set: NodeSetIndex, count: u32, cause: &str) {
+        self.resize(set, self.nodes[set].target_of_count(count), cause);
     }
 
     pub(crate) fn reconfigure_fleet(&mut self, fleet: NodeSetIndex, types: Vec<NodeType>) {

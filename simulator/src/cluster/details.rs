@@ -11,7 +11,7 @@ use super::{
 use crate::{
     time::Time,
     wire::{Named, StepState},
-    world::{CommandOutcome, NodeOrigin, OutcomeCause, end_of_output, s3_path},
+    world::{CommandOutcome, NodeOrigin, OutcomeCause, excerpt, s3_path},
 };
 
 impl Cluster {
@@ -59,6 +59,7 @@ impl Cluster {
             .filter(|outcome| !step.was_cut_short() && has_failed == (outcome.exit_code != 0));
         Some(Details {
             log,
+            command: has_failed.then(|| step.command().words()),
             ..outcome.map(details_of).unwrap_or_default()
         })
     }
@@ -71,10 +72,11 @@ impl Cluster {
     ) -> Details {
         let folder = format!("node/{master}/bootstrap-actions/{}/", failed.number);
         let mut details = Details::default();
+        let action = &self.launch.bootstrap_actions[failed.number - 1];
         if let Problem::Exited(_) = failed.problem {
-            let action = &self.launch.bootstrap_actions[failed.number - 1];
             details = details_of(&context.world.bootstrap_outcome(action, NodeOrigin::Launch));
         }
+        details.command = Some(action.words());
         details.log = self.log_folder().map(|root| root + &folder);
         details
     }
@@ -123,8 +125,8 @@ fn why_step_failed(step: &Step) -> Option<Box<str>> {
 fn details_of(outcome: &CommandOutcome) -> Details {
     Details {
         exit_code: Some(outcome.exit_code),
-        stdout: end_of_output(&outcome.stdout).to_owned(),
-        stderr: end_of_output(&outcome.stderr).to_owned(),
+        stdout: excerpt(&outcome.stdout).into_owned(),
+        stderr: excerpt(&outcome.stderr).into_owned(),
         ..Details::default()
     }
 }

@@ -132,7 +132,8 @@ impl Cluster {
     /// Resizes a set for an event, which cannot remove the last core node.
     fn resize_from_outside(&mut self, event: &ParsedEvent, count: u32) {
         if let Some(set) = self.set_to_resize(event) {
-            self.resize_to_count(set.index(), count.max(set.role().fewest_instances()));
+            let count = count.max(set.role().fewest_instances());
+            self.resize_to_count(set.index(), count, "from outside");
         }
     }
 

@@ -389,6 +389,11 @@ impl Cluster {
     /// Lets each part move towards what is wanted of it, and set its timers. It must be called
     /// after every change.
     pub(crate) fn settle(&mut self, context: &Context) {
+        self.settle_parts(context);
+        self.nodes.record_count(&mut self.timers);
+    }
+
+    fn settle_parts(&mut self, context: &Context) {
         if self.state().is_gone() {
             return;
         }

@@ -43,14 +43,14 @@ impl Cluster {
             .scaling
             .count_for_range(group, self.group_size(group, context))
         {
-            self.resize_to_count(group, count);
+            self.resize_to_count(group, count, "by the limits of its scaling policy");
         }
     }
 
     pub(super) fn fire_scaling_rule(&mut self, group: NodeSetIndex, context: &Context) {
         let size = self.group_size(group, context);
-        if let Some(count) = self.scaling.fire_rule(group, size) {
-            self.resize_to_count(group, count);
+        if let Some((count, rule)) = self.scaling.fire_rule(group, size) {
+            self.resize_to_count(group, count, &format!("by the rule {rule}"));
         }
     }
 
@@ -137,13 +137,22 @@ impl Cluster {
     }
 
     pub(super) fn apply_managed_scaling(&mut self, aim: Aim, context: &Context) {
+        let cause = match aim {
+            Aim::Limits => "by the limits of managed scaling".to_owned(),
+            Aim::ShrinkTo(0) => "by managed scaling, as there is no work".to_owned(),
+            Aim::GrowTo(vcpus) | Aim::ShrinkTo(vcpus) => {
+                format!("by managed scaling, for work that wants {vcpus} vCPUs")
+            }
+        };
         for adjustment in self
             .scaling
             .managed_adjustments(&self.managed_workers(context), aim)
         {
             match adjustment {
-                Adjustment::Resize(set, target) => self.resize(set, target),
-                Adjustment::AddTaskGroup(market, count) => self.add_task_group(market, count),
+                Adjustment::Resize(set, target) => self.resize(set, target, &cause),
+                Adjustment::AddTaskGroup(market, count) => {
+                    self.add_task_group(market, count, &cause)
+                }
             }
         }
     }
@@ -169,7 +178,7 @@ impl Cluster {
             .collect()
     }
 
-    fn add_task_group(&mut self, market: MarketType, count: u32) {
+    fn add_task_group(&mut self, market: MarketType, count: u32, cause: &str) {
         let Some(core) = self.nodes.with_role(Role::Core) else {
             return;
         };
@@ -184,9 +193,10 @@ impl Cluster {
             types: vec![node_type],
             target: Capacity::of(market, count),
         };
-        self.add_node_set(NewNodeSet {
+        let group = self.add_node_set(NewNodeSet {
             nodes,
             policy: None,
         });
+        self.nodes[group].record_resize(0, count, cause, &mut self.timers);
     }
 }

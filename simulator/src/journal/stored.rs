@@ -7,11 +7,11 @@ use emr_sim_document::secrets::{mask_in_place, mask_secrets, mask_text};
 use serde_json::Value;
 
 use super::{
-    Call, Change, ControlUse, DeliveredEvents, Entry, EntryKind, RealStepRun, SilentFailure,
-    UnsimulatedWork,
+    Call, Change, ControlUse, DeliveredEvents, Entry, EntryKind, NodeCount, RealStepRun, Resize,
+    SilentFailure, UnsimulatedWork,
 };
 use crate::{
-    cluster::timers::{self, Resource, Transition},
+    cluster::timers::{self, Details, Resource, Transition},
     id::{AccountId, ClusterId, Scope},
     limits::size,
     protocol::Principal,
@@ -55,6 +55,8 @@ pub(crate) enum Record {
     Control(ControlUse),
     Call(CallRecord),
     Transition(Transition),
+    Resize(Box<Resize>),
+    Nodes(NodeCount),
     SilentFailure(Box<Failure>),
     Event(Box<Event>),
     World { world: Arc<World>, bytes: usize },
@@ -70,6 +72,8 @@ impl Record {
             timers::ClusterChange::Transition(transition) => Some(Self::Transition(transition)),
             timers::ClusterChange::Event { event, .. } => Some(Self::Event(event)),
             timers::ClusterChange::SilentFailure(failure) => Some(Self::SilentFailure(failure)),
+            timers::ClusterChange::Resize(resize) => Some(Self::Resize(resize)),
+            timers::ClusterChange::Nodes(count) => Some(Self::Nodes(count)),
             timers::ClusterChange::Notice(..) => None,
         }
     }
@@ -185,6 +189,14 @@ impl StoredEntry {
         matches!(transition.resource, Resource::Instance(_))
     }
 
+    /// Returns the number of running nodes, if that is what the entry tells.
+    pub fn node_count(&self) -> Option<NodeCount> {
+        match self.record {
+            Record::Nodes(count) => Some(count),
+            _ => None,
+        }
+    }
+
     /// Returns whether the entry names the cause of a refusal or a failure.
     pub fn has_why(&self) -> bool {
         self.raw_why().is_some()
@@ -207,15 +219,22 @@ impl StoredEntry {
         }
     }
 
-    /// Returns the end of what a step or a bootstrap action printed to standard output and to
+    /// Returns excerpts of what a step or a bootstrap action printed to standard output and to
     /// standard error, with no secret masked. The journal's own format has neither.
     pub fn raw_output(&self) -> (&str, &str) {
+        let details = self.details();
+        details.map_or(("", ""), |details| (&details.stdout, &details.stderr))
+    }
+
+    /// Returns the words of a step or a bootstrap action that failed, with no secret masked.
+    pub fn raw_command(&self) -> Option<&[String]> {
+        self.details()?.command.as_deref()
+    }
+
+    fn details(&self) -> Option<&Details> {
         match &self.record {
-            Record::Transition(Transition {
-                details: Some(details),
-                ..
-            }) => (&details.stdout, &details.stderr),
-            _ => ("", ""),
+            Record::Transition(transition) => transition.details.as_deref(),
+            _ => None,
         }
     }
 
@@ -231,6 +250,11 @@ impl StoredEntry {
             }
             Record::Control(control) => EntryKind::Control(control.clone()),
             Record::Transition(transition) => EntryKind::Change(Change::of(transition)),
+            Record::Resize(resize) => EntryKind::Resize(Resize {
+                cause: masked(&resize.cause),
+                ..Resize::clone(resize)
+            }),
+            Record::Nodes(count) => EntryKind::Nodes(*count),
             Record::SilentFailure(failure) => EntryKind::SilentFailure(SilentFailure {
                 rule: failure.rule.id(),
                 outcome: failure.rule.outcome(),
@@ -279,6 +303,8 @@ impl StoredEntry {
                 call.request.len() + call.response.len() + caller + why
             }
             Record::Transition(transition) => transition.text_bytes(),
+            Record::Resize(resize) => size::of(resize),
+            Record::Nodes(_) => 0,
             Record::SilentFailure(_) => why,
             Record::World { bytes, .. } => *bytes,
             Record::Control(control) => size::of(control),

@@ -12,7 +12,7 @@ use super::{
 
 /// Returns whether the name of an operation, of any service, says that it only reads.
 pub fn is_name_of_read(name: &str) -> bool {
-    let verbs = ["Describe", "Get", "List"];
+    let verbs = ["Describe", "Get", "Head", "List"];
     verbs.iter().any(|verb| name.starts_with(verb))
 }
 

@@ -6,6 +6,7 @@ mod check;
 pub(crate) mod command;
 mod ending;
 mod event;
+mod excerpt;
 mod existing;
 pub mod facts;
 mod fault;
@@ -29,10 +30,11 @@ pub(crate) use self::{
     command::{Direction, FileUse},
     ending::{Ending, LaunchEntries, LaunchFailure},
     event::{EventEffect, EventMoment, NodeLoss, ParsedEvent, StepUpset},
+    excerpt::excerpt,
     existing::ExistingCluster,
     fault::{FaultEffect, ParsedFault},
     inventory::{Existing, buckets_in, iam_name, is_emrs_bucket},
-    outcome::{CommandOutcome, EntryUses, NodeOrigin, OutcomeCause, end_of_output},
+    outcome::{CommandOutcome, EntryUses, NodeOrigin, OutcomeCause},
     surroundings::Surroundings,
     timings::Timings,
 };

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use emr_sim_document::{Mistake, Path, Span, require, text::last_lines};
+use emr_sim_document::{Mistake, Path, Span, require};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +14,6 @@ use crate::rules::Failure;
 
 /// The length of `sleep infinity`, and of any longer sleep: about ten years.
 const LONGEST_SLEEP_SECONDS: f64 = 315e6;
-
-/// Outside its logs, this much is kept of the end of each thing that a command printed.
-const MAX_OUTPUT_BYTES: usize = 4096;
 
 /// The outcome of the steps or bootstrap actions that match. With neither `name` nor `args`, all
 /// do.
@@ -258,11 +255,6 @@ impl CommandOutcome {
         }
         outcome
     }
-}
-
-/// Returns the part of a command's output that is kept outside its logs.
-pub(crate) fn end_of_output(printed: &str) -> &str {
-    last_lines(printed, MAX_OUTPUT_BYTES)
 }
 
 /// Returns the text in which an entry's `args` is looked for.

@@ -8,11 +8,8 @@ use std::{
 };
 
 use emr_sim_document::{secrets::mask_text, text::one_line};
-use emr_sim_report::text::length;
-use emr_sim_scenarios::{
-    explore::{Discovery, Exploration, Listener},
-    run::quoted,
-};
+use emr_sim_report::text::{length, quoted};
+use emr_sim_scenarios::explore::{Discovery, Exploration, Listener};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{output, overwrite};

@@ -21,6 +21,25 @@ function element(tag, attributes, ...children) {
 }
 
 /**
+ * Makes a link of each web address in a text. It is only for emr-sim's own texts, and never for a user's.
+ * @param {string} text
+ * @returns {Child[]}
+ */
+function withLinks(text) {
+  const parts = text.split(/(https:\/\/\S*[\w/])/);
+  return parts.map((part, index) => (index % 2 === 1 ? link(part, part) : part));
+}
+
+/**
+ * @param {string} address
+ * @param {string} words
+ * @returns {HTMLElement}
+ */
+function link(address, words) {
+  return element("a", { href: address, rel: "noreferrer", target: "_blank" }, words);
+}
+
+/**
  * Returns an element that the page's frame always has.
  * @param {string} selector
  * @returns {HTMLElement}

@@ -2,8 +2,11 @@
 
 /** The page waits at least this many milliseconds before it asks for news again. */
 const SHORTEST_PAUSE = 1000;
-/** It also waits this many times as long as the last answer took, so that a large journal does not slow the server. */
+/** It also waits this many times as long as answers take, so that a large journal does not slow the server. */
 const PAUSE_FACTOR = 4;
+/** After this many milliseconds with no answer, the page says that it is behind. */
+const PATIENCE = 3000;
+const NO_ANSWER = "The server does not answer. This is the last that it said.";
 
 /**
  * @param {Run} run
@@ -49,27 +52,36 @@ async function fetchNews() {
   }
 }
 
+/** @param {string} text */
+function showStatus(text) {
+  patchChildren(fixedElement("#status"), [text]);
+  fixedElement("#status").classList.toggle("stale", text === NO_ANSWER);
+}
+
 /**
  * Keeps a run up to date for as long as the page is open.
  * @param {Run} run
  */
 async function watch(run) {
   let latest = run.element.querySelector("script")?.textContent;
-  let pause = SHORTEST_PAUSE;
+  let durations = [0, 0];
   for (;;) {
     const data = dataOf(run);
-    const status = latest && data ? liveStatus(data) : "The server does not answer. This is the last that it said.";
-    patchChildren(fixedElement("#status"), [status]);
+    showStatus(latest && data ? liveStatus(data) : NO_ANSWER);
 
+    // One slow answer may be a server that was suspended. It takes two to show a large journal.
+    const pause = Math.max(SHORTEST_PAUSE, PAUSE_FACTOR * Math.min(...durations));
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) continue;
     const started = performance.now();
+    const warning = setTimeout(showStatus, PATIENCE + 2 * Math.min(...durations), NO_ANSWER);
     const news = await fetchNews();
+    clearTimeout(warning);
     if (news && news !== latest) {
       run.data = parseRunData(news);
       render();
     }
     latest = news;
-    pause = Math.max(SHORTEST_PAUSE, PAUSE_FACTOR * (performance.now() - started));
+    durations = [durations[1], performance.now() - started];
   }
 }

@@ -1,7 +1,8 @@
 // Starts the page, and answers the mouse and the keyboard.
 
-/** If a search leaves at most this many runs, they open by themselves. */
+/** A search opens at most this many runs: all that it leaves, or else its exact matches. */
 const MOST_OPEN_RUNS = 3;
+const SCROLLING_KEYS = ["PageDown", "PageUp", "ArrowDown", "ArrowUp", "Home", "End", " "];
 
 const searchBox = /** @type {HTMLInputElement} */ (fixedElement("#search"));
 const onlyProblemsBox = /** @type {HTMLInputElement} */ (fixedElement("#only-problems"));
@@ -16,16 +17,18 @@ function render() {
   const place = selectedPlace();
   document.body.classList.toggle("has-selection", place !== undefined);
   patchChildren(fixedElement("#panel"), panelContent(place));
+  updateOverflowCues();
 }
 
 function applyFilters() {
   view.query = searchBox.value.trim().toLowerCase();
   view.onlyProblems = onlyProblemsBox.checked;
-  for (const run of view.runs) run.element.hidden = !isRunShown(run);
-  const shown = view.runs.filter((run) => !run.element.hidden);
-  if (shown.length <= MOST_OPEN_RUNS) {
-    for (const run of shown) run.element.open = true;
-  }
+  const shown = matchingRuns();
+  for (const run of view.runs) run.element.hidden = true;
+  for (const run of shown) run.element.hidden = false;
+  if (shown.length > 1) fixedElement("#nothing-found").before(...shown.map((run) => run.element));
+  const best = shown.length <= MOST_OPEN_RUNS ? shown : shown.filter(isExactRun);
+  for (const run of best.slice(0, MOST_OPEN_RUNS)) run.element.open = true;
   fixedElement("#nothing-found").hidden = shown.length > 0;
   announce("");
   render();
@@ -53,9 +56,7 @@ function runAround(inner) {
  */
 function placeOf(button) {
   const run = runAround(button);
-  const row = run && dataOf(run)?.rows.find((candidate) => candidate.key === button.dataset.row);
-  const item = row?.items.find((candidate) => candidate.key === button.dataset.item);
-  return run && row && item && { run, row, item };
+  return run && findPlace(run, button.dataset.row, button.dataset.item);
 }
 
 /**
@@ -88,6 +89,10 @@ function onClick(event) {
     render();
   } else if (action === "move-window" && run && row) {
     moveWindow(run, row, Number(start));
+  } else if (action === "scroll-earlier") {
+    scrollTimeline(button, -1);
+  } else if (action === "scroll-later") {
+    scrollTimeline(button, 1);
   }
 }
 
@@ -119,8 +124,13 @@ function moveWindow(run, rowKey, start) {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const target = event.target;
-  if (!(target instanceof HTMLElement) || target === searchBox) return;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!(target instanceof HTMLElement) || event.ctrlKey || event.metaKey || event.altKey) return;
+  // The window itself never scrolls, so the key is handed to the part that does.
+  const isInToolbar = target.closest("header") !== null;
+  if (isInToolbar ? event.key.startsWith("Page") : target === document.body && SCROLLING_KEYS.includes(event.key)) {
+    fixedElement("main").focus();
+  }
+  if (target === searchBox) return;
   const place = placeOf(target);
   if (event.key === "n") {
     goToProblem(1);
@@ -163,6 +173,9 @@ document.addEventListener("keydown", onKey);
 document.addEventListener("toggle", onToggle, { capture: true });
 searchBox.addEventListener("input", applyFilters);
 onlyProblemsBox.addEventListener("change", applyFilters);
-openRun(location.hash);
+for (const type of ["click", "keydown", "input", "change"]) window.addEventListener(type, saveInAddress);
+document.addEventListener("scroll", updateOverflowCues, { capture: true });
+window.addEventListener("resize", updateOverflowCues);
+restoreFromAddress();
 render();
 view.runs.filter((run) => run.isLive).forEach(watch);

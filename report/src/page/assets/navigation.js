@@ -8,6 +8,7 @@
 function select(place, group = ".timeline") {
   const { run, row, item } = place;
   view.selection = { run, rowKey: row.key, itemKey: item.key };
+  view.runProblem = undefined;
   if (!matchingRows(run).includes(row)) clearFilters();
   run.element.open = true;
   run.folds.set(row.key, true);
@@ -33,27 +34,74 @@ function focusSelection(group = ".timeline") {
 }
 
 /**
- * Selects the next problem in the order of the page, or the previous one. After the last comes the first.
+ * Returns a run's own problems: its failure, and the findings that cite no call.
+ * @param {Run} run
+ * @returns {RunProblem[]}
+ */
+function problemsOfRun(run) {
+  const data = dataOf(run);
+  const cited = new Set(data?.rows.flatMap((row) => row.items.flatMap((item) => item.findings ?? [])));
+  const uncited = (data?.findings ?? []).filter((_, index) => !cited.has(index));
+  const foldKeys = [...new Set(uncited.map((finding) => findingsKey(finding.check)))];
+  const findings = foldKeys.map((foldKey) => ({ run, foldKey, selector: `[data-key="${foldKey}"] > summary` }));
+  return run.verdict === "failed" ? [{ run, selector: ".explanation" }, ...findings] : findings;
+}
+
+/** @param {RunProblem} problem */
+function showRunProblem(problem) {
+  const { run, selector, foldKey } = problem;
+  view.selection = undefined;
+  view.runProblem = problem;
+  run.element.open = true;
+  if (foldKey) run.folds.set(foldKey, true);
+  render();
+  const told = run.element.querySelector(selector);
+  if (told instanceof HTMLElement) told.focus();
+}
+
+/**
+ * Returns the runs whose problems are worth a visit. A run that passed may have been refused on purpose, so beside
+ * one that needs attention it counts only if the user has opened it.
+ * @returns {Run[]}
+ */
+function runsToVisit() {
+  const runs = matchingRuns();
+  return runs.some(needsAttention) ? runs.filter((run) => needsAttention(run) || run.element.open) : runs;
+}
+
+/**
+ * @param {Place | RunProblem} stop
+ * @returns {boolean}
+ */
+function isCurrentStop(stop) {
+  if ("item" in stop) return isSelected(stop);
+  return view.runProblem?.run === stop.run && view.runProblem.selector === stop.selector;
+}
+
+/**
+ * Goes to the next problem in the order of the page, or the previous one. After the last comes the first.
  * @param {1 | -1} direction
  */
 function goToProblem(direction) {
-  /** @type {Place[]} */
+  /** @type {(Place | RunProblem)[]} */
   const stops = [];
-  for (const run of view.runs) {
+  for (const run of runsToVisit()) {
+    stops.push(...problemsOfRun(run));
     for (const row of matchingRows(run)) {
       for (const item of row.items) {
         if (isProblem(item) || isSelected({ run, row, item })) stops.push({ run, row, item });
       }
     }
   }
-  const problems = stops.filter((stop) => isProblem(stop.item));
+  const problems = stops.filter((stop) => !("item" in stop) || isProblem(stop.item));
   if (problems.length === 0) {
-    announce("No call was refused, and nothing failed.");
+    announce(view.query ? "No problem matches the search." : "No call was refused, and nothing failed.");
     return;
   }
   if (direction === -1) stops.reverse();
-  const next = stops[(stops.findIndex(isSelected) + 1) % stops.length];
-  select(next);
+  const next = stops[(stops.findIndex(isCurrentStop) + 1) % stops.length];
+  if ("item" in next) select(next);
+  else showRunProblem(next);
   announce(`Problem ${problems.indexOf(next) + 1} of ${problems.length}`);
 }
 

@@ -8,7 +8,7 @@ function panelContent(place) {
   const data = place && dataOf(place.run);
   if (!place || !data) return [panelHelp()];
   const { row, item } = place;
-  const failedStep = stepBehindEnd(row, item);
+  const cause = stepBehindEnd(row, item) ?? resizeBehind(row, item);
   return [
     element(
       "div",
@@ -17,13 +17,8 @@ function panelContent(place) {
       element("button", { class: "action", "data-action": "close" }, "Close"),
     ),
     ...itemDetails(data, row, item),
-    failedStep &&
-      element(
-        "section",
-        {},
-        element("h2", {}, `Before that, ${itemTitle(row, failedStep)}`),
-        itemDetails(data, row, failedStep),
-      ),
+    cause &&
+      element("section", {}, element("h2", {}, `Before that, ${itemTitle(row, cause)}`), itemDetails(data, row, cause)),
   ];
 }
 
@@ -55,6 +50,22 @@ function stepBehindEnd(row, item) {
   const isFailedStep = (/** @type {Item} */ other) =>
     other.title === "FAILED" && other.lane !== undefined && row.lanes[other.lane].kind === "step";
   return row.items.findLast(isFailedStep);
+}
+
+/**
+ * Returns the change of size that a group or fleet is RESIZING for.
+ * @param {Row} row
+ * @param {Item} item
+ * @returns {Item | undefined}
+ */
+function resizeBehind(row, item) {
+  if (item.lane === undefined || item.title !== "RESIZING") return undefined;
+  const { id } = row.lanes[item.lane];
+  const earlier = row.items.slice(0, row.items.indexOf(item));
+  const isAboutSet = (/** @type {Item} */ other) =>
+    other.resize?.id === id || (other.lane === item.lane && other.title === "RESIZING");
+  const latest = earlier.findLast(isAboutSet);
+  return latest?.resize && latest;
 }
 
 /**
@@ -113,8 +124,7 @@ function factList(facts) {
  * @returns {HTMLElement}
  */
 function ruleNote(id, rule) {
-  const link = element("a", { href: rule.source, rel: "noreferrer", target: "_blank" }, rule.basis);
-  const basis = rule.source.startsWith("https://") ? link : rule.basis;
+  const basis = rule.source.startsWith("https://") ? link(rule.source, rule.basis) : rule.basis;
   return element(
     "div",
     { class: "note" },
@@ -132,7 +142,7 @@ function findingNote(finding) {
     "div",
     { class: "note finding" },
     element("p", {}, "Finding ", element("b", {}, finding.check), `: ${finding.message}`),
-    element("p", { class: "muted" }, `${finding.why} ${finding.advice}`),
+    element("p", { class: "muted" }, withLinks(`${finding.why} ${finding.advice}`)),
   );
 }
 

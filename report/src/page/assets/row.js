@@ -3,18 +3,18 @@
 /**
  * @param {Run} run
  * @param {Row} row
- * @param {{opensByItself: boolean, isAlone: boolean}} options
+ * @param {{opensByItself: boolean, opensStory: boolean}} options
  * @returns {HTMLElement}
  */
-function rowElement(run, row, { opensByItself, isAlone }) {
+function rowElement(run, row, { opensByItself, opensStory }) {
   const fold = { key: row.key, className: "row", opensByItself };
   return folding(run, fold, rowHeading(run, row), () => {
     const start = windowStart(run, row);
     const end = Math.min(start + ITEMS_AT_A_TIME, row.items.length);
-    const storyFold = { key: `story ${row.key}`, className: "story", opensByItself: isAlone };
+    const storyFold = { key: `story ${row.key}`, className: "story", opensByItself: opensStory };
     return [
       row.items.length > ITEMS_AT_A_TIME && pager(row, start, end),
-      timeline(run, row, start, end),
+      withOverflowCues(timeline(run, row, start, end)),
       folding(run, storyFold, ["The story, line by line"], () => [story(run, row, start, end)]),
     ];
   });
@@ -40,7 +40,20 @@ function rowHeading(run, row) {
     ),
     miniature(row, dataOf(run)?.now ?? 0),
     state?.result && element("span", { class: "reason" }, state.result),
+    whyOfRow(row),
   ];
+}
+
+/**
+ * Gives the cause of the latest thing that went wrong on a row, where AWS's own words do not.
+ * @param {Row} row
+ * @returns {Child}
+ */
+function whyOfRow(row) {
+  const item = row.items.findLast((candidate) => candidate.why);
+  if (!item) return undefined;
+  const subject = item === presentState(row) ? "Why" : itemTitle(row, item);
+  return element("span", { class: "reason why" }, element("b", {}, subject), `: ${item.why}`);
 }
 
 /**
@@ -106,7 +119,13 @@ function story(run, row, start, end) {
       { ...selectsItem({ run, row, item }), class: isProblem(item) ? "line problem" : "line" },
       element("span", { class: "time" }, timeText(item.time)),
       element("i", isState ? { class: "swatch", "data-state": item.title } : { class: markClass(item) }),
-      element("span", {}, itemTitle(row, item), " ", element("span", { class: "muted" }, item.result)),
+      element(
+        "span",
+        {},
+        `${itemTitle(row, item)} `,
+        element("span", { class: "muted" }, item.result),
+        item.why && element("span", { class: "why" }, `Why: ${item.why}`),
+      ),
     );
   });
   return withOneTabStop(element("div", { class: "lines", role: "group", "aria-label": "Story" }, lines));

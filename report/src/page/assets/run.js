@@ -43,7 +43,8 @@ function rowElements(run, data) {
     const isAlone = hasExactMatch ? isExactMatch(row) : rows.length === 1 || (isCluster && clusterCount === 1);
     const isOneOfFew = !hasExactMatch && clusterCount <= MOST_OPEN_ROWS && rows.length <= 2 * MOST_OPEN_ROWS;
     const opensByItself = (isAlone && rows.indexOf(row) < MOST_OPEN_ROWS) || isOneOfFew;
-    return rowElement(run, row, { opensByItself, isAlone });
+    // An account's row has no lanes, so its story is all that it has to say.
+    return rowElement(run, row, { opensByItself, opensStory: isAlone || !isCluster });
   });
   if (shown.length < rows.length) {
     const words = `Show more of the ${counted(rows.length - shown.length, "other row")}`;
@@ -53,6 +54,14 @@ function rowElements(run, data) {
     children.push(element("p", { class: "note" }, "Nothing matches."));
   }
   return children;
+}
+
+/**
+ * @param {string} check
+ * @returns {string}
+ */
+function findingsKey(check) {
+  return `check ${check}`;
 }
 
 /**
@@ -68,9 +77,9 @@ function findingGroups(run, data) {
     const first = data.findings[indices[0]];
     const others = indices.length > 1 ? `, and ${indices.length - 1} more` : "";
     const summary = [element("b", {}, check), `: ${first.message}${others}`];
-    const fold = { key: `check ${check}`, className: "note finding", opensByItself: false };
+    const fold = { key: findingsKey(check), className: "note finding", opensByItself: false };
     return folding(run, fold, summary, () => [
-      element("p", {}, `${first.why} ${first.advice}`),
+      element("p", {}, withLinks(`${first.why} ${first.advice}`)),
       findingList(run, data, indices),
     ]);
   });

@@ -9,7 +9,16 @@ const FIRST_COLUMN = 2;
 const LANE_ORDER = ["cluster", "group", "fleet", "policy", "step", "session", "notebook"];
 
 /**
- * Groups items into columns. The items of a column have one time, and no two of them are on one lane.
+ * @param {Item} item
+ * @returns {boolean}
+ */
+function isMark(item) {
+  return item.lane === undefined && !item.nodes;
+}
+
+/**
+ * Groups items into columns. The items of a column have one time, and no two of them are on one lane. Marks have
+ * columns of their own, so a cause is to the left of its effect, as in the story.
  * @param {Item[]} items
  * @returns {Item[][]}
  */
@@ -18,8 +27,8 @@ function columnsOf(items) {
   const columns = [];
   for (const item of items) {
     const last = columns.at(-1);
-    const isLaneTaken = item.lane !== undefined && last?.some((other) => other.lane === item.lane);
-    if (last && last[0].time === item.time && !isLaneTaken) last.push(item);
+    const isLaneTaken = !isMark(item) && last?.some((other) => other.lane === item.lane);
+    if (last?.[0].time === item.time && isMark(last[0]) === isMark(item) && !isLaneTaken) last.push(item);
     else columns.push([item]);
   }
   return columns;
@@ -79,8 +88,11 @@ function endOfState(row, state) {
  * @returns {Record<string, string | false>}
  */
 function timelineButton(place) {
-  const label = `${itemTitle(place.row, place.item)}, at ${timeText(place.item.time)}`;
-  return { ...selectsItem(place), title: label, "aria-label": label };
+  const when = `${itemTitle(place.row, place.item)}, at ${timeText(place.item.time)}`;
+  const { item } = place;
+  // A call to another service is told from its neighbours only by what it names.
+  const text = isMark(item) && item.title.includes(":") && item.result ? `${when}: ${item.result}` : when;
+  return { ...selectsItem(place), title: text, "aria-label": text };
 }
 
 /**
@@ -101,42 +113,62 @@ function bar(place, area) {
 }
 
 /**
- * Returns the cells of the first two lines: the time of each column, and its marks.
- * @param {Run} run
- * @param {Row} row
+ * Returns the first line. Each time spans the columns that have it.
  * @param {Item[][]} columns
  * @returns {HTMLElement[]}
  */
-function timesAndMarks(run, row, columns) {
-  const cells = [];
-  let timeShown = "";
-  for (const [column, items] of columns.entries()) {
-    const time = timeText(items[0].time);
-    // A column of polls stays narrow. Its time is in each mark's tooltip and details.
-    if (time !== timeShown && items.some((item) => item.kind !== "read" || item.findings)) {
-      timeShown = time;
-      cells.push(element("span", { class: "tick", style: gridArea(1, column) }, time));
-    }
-    const marks = items.filter((item) => item.lane === undefined);
-    if (marks.length === 0) continue;
-    const buttons = marks.map((item) =>
-      element("button", timelineButton({ run, row, item }), element("i", { class: markClass(item) })),
-    );
-    const attributes = { class: "marks", "data-key": `marks ${marks[0].key}`, style: gridArea(MARKS_LINE, column) };
-    cells.push(element("span", attributes, buttons));
-  }
-  return cells;
+function ticks(columns) {
+  const times = columns.map(([item]) => timeText(item.time));
+  const starts = [...times.keys()].filter((column) => times[column] !== times[column - 1]);
+  return starts.map((column, index) => {
+    const style = gridArea(1, column, starts[index + 1] ?? columns.length);
+    return element("span", { class: "tick", style }, times[column]);
+  });
 }
 
 /**
- * @param {number} line
- * @param {string} text
- * @param {string} [id]
- * @returns {HTMLElement}
+ * Returns the second line.
+ * @param {Run} run
+ * @param {Row} row
+ * @param {Item[][]} columns
+ * @returns {Child[]}
  */
-function laneLabel(line, text, id) {
-  const title = id && `${text}, ${id}`;
-  return element("span", { class: "label", style: `grid-area: ${line} / 1`, title }, text);
+function marks(run, row, columns) {
+  const mark = (/** @type {Item} */ item) => {
+    const sign = item.resize
+      ? element("span", { class: "resize" }, `${item.resize.from} → ${item.resize.to}`)
+      : element("i", { class: markClass(item) });
+    return element("button", timelineButton({ run, row, item }), sign);
+  };
+  return columns.map((items, column) => {
+    const attributes = { class: "marks", "data-key": `marks ${items[0].key}`, style: gridArea(MARKS_LINE, column) };
+    return isMark(items[0]) && element("span", attributes, items.map(mark));
+  });
+}
+
+/**
+ * Returns the chart of running nodes, which has a bar for each count. A cluster that never changed size has none.
+ * @param {Run} run
+ * @param {Row} row
+ * @param {Item[]} earlierItems
+ * @param {Item[][]} columns
+ * @param {number} line
+ * @returns {HTMLElement[]}
+ */
+function nodeChart(run, row, earlierItems, columns, line) {
+  const total = (/** @type {NodeCount} */ nodes) => nodes.master + nodes.core + nodes.task;
+  const most = row.items.reduce((largest, item) => Math.max(largest, item.nodes ? total(item.nodes) : 0), 1);
+  const counts = columns.map((items) => items.find((item) => item.nodes));
+  counts[0] ??= earlierItems.findLast((item) => item.nodes);
+  const bars = counts.flatMap((item, column) => (item?.nodes ? [{ item, nodes: item.nodes, column }] : []));
+  return bars.map(({ item, nodes, column }, index) => {
+    const style = gridArea(line, column, bars[index + 1]?.column ?? columns.length + 1);
+    const layers = Object.entries(nodes).map(([role, count]) =>
+      element("i", { class: role, style: `height: ${(100 * count) / most}%` }),
+    );
+    const attributes = { ...timelineButton({ run, row, item }), class: "count", style };
+    return element("button", attributes, layers, element("span", { class: "word" }, String(total(nodes))));
+  });
 }
 
 /**
@@ -149,8 +181,10 @@ function laneLabel(line, text, id) {
  */
 function timeline(run, row, start, end) {
   const columns = columnsOf(row.items.slice(start, end));
-  const cells = [laneLabel(1, "since the start"), laneLabel(MARKS_LINE, "calls, events")];
-  cells.push(...timesAndMarks(run, row, columns));
+  const earlierItems = row.items.slice(0, start);
+  /** @type {Child[]} */
+  const cells = [label(1, ["since the start"]), label(MARKS_LINE, ["calls, events"])];
+  cells.push(...ticks(columns), ...marks(run, row, columns));
 
   // One more column holds the present, which the bars of a live cluster reach.
   const columnCount = columns.length + 1;
@@ -161,9 +195,18 @@ function timeline(run, row, start, end) {
   }
 
   let line = MARKS_LINE;
-  for (const [lane, states] of statesByLane(row, row.items.slice(0, start), columns)) {
+  const chart = nodeChart(run, row, earlierItems, columns, line + 1);
+  if (chart.length > 0) {
     line += 1;
-    cells.push(laneLabel(line, laneName(row.lanes[lane]), row.lanes[lane].id));
+    cells.push(label(line, ["running nodes"], "From the bottom: MASTER, CORE and TASK"), ...chart);
+  }
+
+  const lanes = statesByLane(row, earlierItems, columns);
+  const names = lanes.map(([lane]) => laneName(row.lanes[lane]));
+  for (const [lane, states] of lanes) {
+    line += 1;
+    const name = laneName(row.lanes[lane]);
+    cells.push(label(line, partsOfName(name, names), `${name}, ${row.lanes[lane].id}`));
     for (const [index, { item, column }] of states.entries()) {
       const endColumn = states[index + 1]?.column ?? columnCount;
       cells.push(bar({ run, row, item }, gridArea(line, column, endColumn)));
@@ -171,6 +214,6 @@ function timeline(run, row, start, end) {
   }
 
   const style = `grid-template-columns: var(--label-width) repeat(${columnCount}, auto)`;
-  const grid = element("div", { class: "grid", style }, cells);
+  const grid = element("div", { class: "lanes", style }, cells);
   return withOneTabStop(element("div", { class: "timeline", role: "group", "aria-label": "Timeline" }, grid));
 }

@@ -34,22 +34,31 @@
  */
 
 /**
- * A state on a lane, or a mark.
+ * A state on a lane, a count of nodes, or a mark.
  * @typedef {object} Item
  * @property {string} key It is the entry's number, such as "#12", if the journal still has the entry.
  * @property {number} time
- * @property {"read" | "forwarded" | "state" | "event" | "write" | "refusal" | "fault" | "failure"} kind
+ * @property {ItemKind} kind
  * @property {string} title An operation, a state, or a few words on anything else.
  * @property {string} [result] What came of a call, or the reason for a state.
  * @property {string} [why] The cause of a failure, where AWS's own words do not give it.
  * @property {number} [lane] Only a state has one.
  * @property {[string, string][]} [facts]
  * @property {string} [rule]
+ * @property {string} [workflow] The execution or the stack that made a call.
+ * @property {{id: string, from: number, to: number}} [resize]
+ * @property {NodeCount} [nodes]
  * @property {[number, number]} [repeats] How many more times a read got the same answer, and when it last did.
  * @property {number[]} [findings] The indices of the findings that cite this call.
  * @property {[string, number | null][]} [texts] Headings, each with the index of its text if that was kept.
  */
 
+/**
+ * @typedef {"read" | "forwarded" | "state" | "nodes" | "event" | "resize" | "write" | "refusal" | "fault" | "failure"}
+ *   ItemKind
+ */
+
+/** @typedef {{master: number, core: number, task: number}} NodeCount */
 /** @typedef {{about: string, basis: string, source: string, wayOut: string | null}} Rule */
 /** @typedef {{check: string, message: string, why: string, advice: string}} Finding */
 
@@ -58,6 +67,7 @@
  * @typedef {object} Run
  * @property {HTMLDetailsElement} element
  * @property {string} name It is in lower case, for the search.
+ * @property {string} verdict A live run has none.
  * @property {boolean} isLive
  * @property {RunData | undefined} data It is parsed when it is first needed.
  * @property {Map<string, boolean>} folds Whether each thing that folds is open, by its key.
@@ -66,4 +76,8 @@
  */
 
 /** @typedef {{run: Run, row: Row, item: Item}} Place */
+/**
+ * A problem of a whole run, which has no place on a row. The selector finds the element that tells of it.
+ * @typedef {{run: Run, selector: string, foldKey?: string}} RunProblem
+ */
 /** @typedef {Node | string | false | null | undefined} Child */

@@ -6,13 +6,15 @@ const ROWS_AT_A_TIME = 100;
 const ITEMS_AT_A_TIME = 150;
 
 const view = {
-  /** @type {Run[]} */
+  /** @type {Run[]} They are in the order of the report. */
   runs: [],
   /** This is the text of the search, in lower case. */
   query: "",
   onlyProblems: false,
   /** @type {{run: Run, rowKey: string, itemKey: string} | undefined} */
   selection: undefined,
+  /** @type {RunProblem | undefined} The user has gone to this, and has selected no item since. */
+  runProblem: undefined,
 };
 
 /**
@@ -23,6 +25,7 @@ function newRun(runElement) {
   return {
     element: runElement,
     name: runElement.querySelector(".name")?.textContent?.toLowerCase() ?? "",
+    verdict: runElement.querySelector(".verdict")?.textContent ?? "",
     isLive: runElement.classList.contains("live"),
     data: undefined,
     folds: new Map(),
@@ -58,53 +61,6 @@ function dataOf(run) {
 }
 
 /**
- * Returns whether every word of the search is in a text.
- * @param {string} text
- * @returns {boolean}
- */
-function matchesQuery(text) {
-  const lowerCase = text.toLowerCase();
-  return view.query.split(/\s+/).every((word) => lowerCase.includes(word));
-}
-
-/**
- * Returns whether the search is the whole name or id of a row's cluster.
- * @param {Row} row
- * @returns {boolean}
- */
-function isExactMatch(row) {
-  const cluster = clusterOf(row);
-  return view.query !== "" && [cluster?.id, cluster?.name].some((text) => text?.toLowerCase() === view.query);
-}
-
-/**
- * Returns the rows that pass the search and the filter, with exact matches first.
- * @param {Run} run
- * @returns {Row[]}
- */
-function matchingRows(run) {
-  let rows = dataOf(run)?.rows ?? [];
-  if (view.onlyProblems) rows = rows.filter((row) => row.items.some(isProblem));
-  if (!view.query) return rows;
-  rows = rows.filter((row) => {
-    const lanes = row.lanes.map((lane) => `${lane.id} ${lane.name ?? ""}`).join(" ");
-    return matchesQuery(`${run.name} ${row.account} ${row.region ?? ""} ${presentState(row)?.title ?? ""} ${lanes}`);
-  });
-  return [...rows.filter(isExactMatch), ...rows.filter((row) => !isExactMatch(row))];
-}
-
-/**
- * Returns whether a run passes the search and the filter. A run's problem may be its verdict alone.
- * @param {Run} run
- * @returns {boolean}
- */
-function isRunShown(run) {
-  const hasFailed = run.element.querySelector(".verdict.failed") !== null;
-  if (run.isLive || (matchesQuery(run.name) && (hasFailed || !view.onlyProblems))) return true;
-  return matchingRows(run).length > 0;
-}
-
-/**
  * Returns the index of the first item that a row shows. A row shows its latest items until the user moves.
  * @param {Run} run
  * @param {Row} row
@@ -122,6 +78,16 @@ function windowStart(run, row) {
 function selectedPlace() {
   if (!view.selection) return undefined;
   const { run, rowKey, itemKey } = view.selection;
+  return findPlace(run, rowKey, itemKey);
+}
+
+/**
+ * @param {Run} run
+ * @param {string | null | undefined} rowKey
+ * @param {string | null | undefined} itemKey
+ * @returns {Place | undefined}
+ */
+function findPlace(run, rowKey, itemKey) {
   const row = dataOf(run)?.rows.find((candidate) => candidate.key === rowKey);
   const item = row?.items.find((candidate) => candidate.key === itemKey);
   return row && item && { run, row, item };

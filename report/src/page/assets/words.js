@@ -85,7 +85,8 @@ function laneName(lane) {
  */
 function itemTitle(row, item) {
   if (item.lane !== undefined) return `${laneName(row.lanes[item.lane])} is ${item.title}`;
-  return item.repeats ? `${item.title} ×${item.repeats[0] + 1}` : item.title;
+  const title = item.repeats ? `${item.title} ×${item.repeats[0] + 1}` : item.title;
+  return item.workflow ? `${title}, by the ${item.workflow}` : title;
 }
 
 /**

@@ -60,6 +60,7 @@ fn scaling_rule(rule: &wire::ScalingRule) -> ScalingRule {
     let periods = alarm.evaluation_periods.unwrap_or(1).max(1) as u64;
     let amount = i64::from(action.scaling_adjustment);
     ScalingRule {
+        name: rule.name.clone(),
         metric: alarm.metric_name.clone(),
         comparison: alarm.comparison_operator,
         threshold: alarm.threshold,

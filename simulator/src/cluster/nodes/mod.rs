@@ -30,15 +30,27 @@ pub(crate) use self::{
 use super::{index::NodeSetIndex, timers::Timers};
 use crate::{
     id::{IdGenerator, NodeSetId},
+    journal::NodeCount,
     rules::{self, Failure},
-    wire::MarketType,
+    wire::{InstanceState, MarketType},
 };
 
-/// Why instances are lost. A cluster that ends because of it gives a different reason for each.
+/// Why instances are lost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum LossCause {
     Failure,
     SpotReclaim,
+    Outbid,
+}
+
+impl LossCause {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Failure => "as nodes failed",
+            Self::SpotReclaim => "as EC2 took Spot nodes back",
+            Self::Outbid => "as the Spot price rose above the bid",
+        }
+    }
 }
 
 /// All the groups, or all the fleets, of one cluster.
@@ -49,6 +61,8 @@ pub(crate) struct NodeSets {
     instances_made: u32,
     /// The spot prices that outside events have set, by instance type. They go before the world's.
     spot_prices: BTreeMap<String, f64>,
+    /// The running nodes, as the journal was last told of them.
+    recorded_count: NodeCount,
     /// Whether an outside event has said that EC2 has no instance of any type for these sets.
     pub(crate) is_out_of_capacity: bool,
 }
@@ -145,6 +159,25 @@ impl NodeSets {
         self.sets.iter_mut()
     }
 
+    /// Tells the journal how many nodes are running, if that has changed.
+    pub(crate) fn record_count(&mut self, timers: &mut Timers) {
+        let running = |role| {
+            let sets = self.iter().filter(|set| set.role() == role);
+            let instances = sets.flat_map(NodeSet::instances);
+            let running = instances.filter(|one| one.state() == InstanceState::Running);
+            running.count() as u32
+        };
+        let count = NodeCount {
+            master: running(Role::Master),
+            core: running(Role::Core),
+            task: running(Role::Task),
+        };
+        if count != self.recorded_count {
+            self.recorded_count = count;
+            timers.record_nodes(count);
+        }
+    }
+
     pub(crate) fn set_spot_price(&mut self, instance_type: &str, dollars: f64) {
         self.spot_prices.insert(instance_type.to_owned(), dollars);
     }
@@ -189,7 +222,7 @@ impl NodeSets {
                 && instance.market() == MarketType::Spot
                 && outbid_types.contains(&instance.instance_type().name())
         };
-        self.terminate_instances(u32::MAX, LossCause::SpotReclaim, is_outbid, timers)
+        self.terminate_instances(u32::MAX, LossCause::Outbid, is_outbid, timers)
     }
 
     /// Ends up to `count` of the chosen instances: task nodes before core nodes before masters,
@@ -218,8 +251,13 @@ impl NodeSets {
         victims.sort_unstable();
         victims.reverse();
         victims.truncate(count as usize);
-        for victim in &victims {
-            self.sets[victim.set].instances[victim.position].terminate(timers);
+        for of_set in victims.chunk_by(|first, second| first.set == second.set) {
+            let set = &mut self.sets[of_set[0].set];
+            let before = set.units_held();
+            for victim in of_set {
+                set.instances[victim.position].terminate(timers);
+            }
+            set.record_resize(before, set.units_held(), cause.words(), timers);
         }
 
         let has_lost = |role| victims.iter().any(|victim| victim.role == role);
@@ -229,7 +267,7 @@ impl NodeSets {
         if has_lost(Role::Core) && self.count_machines(Role::Core) == 0 {
             return Err(match cause {
                 LossCause::Failure => rules::CORE_NODES_LOST.failure(),
-                LossCause::SpotReclaim => rules::CORE_NODES_RECLAIMED.failure(),
+                LossCause::SpotReclaim | LossCause::Outbid => rules::CORE_NODES_RECLAIMED.failure(),
             });
         }
         Ok(())

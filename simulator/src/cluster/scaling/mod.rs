@@ -131,8 +131,12 @@ impl Scaling {
         self.policy(group)?.count_for_range(size)
     }
 
-    /// Fires the rule that is due, and returns the count that it wants.
-    pub(crate) fn fire_rule(&mut self, group: NodeSetIndex, size: GroupSize) -> Option<u32> {
+    /// Fires the rule that is due, and returns the count that it wants and its name.
+    pub(crate) fn fire_rule(
+        &mut self,
+        group: NodeSetIndex,
+        size: GroupSize,
+    ) -> Option<(u32, String)> {
         self.policies.get_mut(&group)?.fire_rule(size)
     }
 

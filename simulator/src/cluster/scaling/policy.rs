@@ -65,6 +65,7 @@ pub(crate) struct PolicyDefinition {
 
 #[derive(Debug, Clone)]
 pub(crate) struct ScalingRule {
+    pub(crate) name: String,
     pub(crate) metric: String,
     pub(crate) comparison: ComparisonOperator,
     pub(crate) threshold: f64,
@@ -119,10 +120,10 @@ pub(crate) struct GroupSize {
 }
 
 /// A change that a rule will make if its alarm holds.
-struct Activity {
+struct Activity<'a> {
+    rule: &'a ScalingRule,
     time: Time,
     count: u32,
-    cooldown: Duration,
 }
 
 #[derive(Debug, Clone)]
@@ -271,15 +272,16 @@ impl Policy {
         (count != size.count).then_some(count)
     }
 
-    pub(super) fn fire_rule(&mut self, size: GroupSize) -> Option<u32> {
-        let activity = self.next_activity(size)?;
-        self.pending_cooldown = Some(activity.cooldown);
+    pub(super) fn fire_rule(&mut self, size: GroupSize) -> Option<(u32, String)> {
+        let Activity { rule, count, .. } = self.next_activity(size)?;
+        let name = rule.name.clone();
+        self.pending_cooldown = Some(rule.cooldown);
         self.activity_count += 1;
-        Some(activity.count)
+        Some((count, name))
     }
 
     /// Returns the next change that a rule will make. The larger count wins a tie, as on AWS.
-    fn next_activity(&self, size: GroupSize) -> Option<Activity> {
+    fn next_activity(&self, size: GroupSize) -> Option<Activity<'_>> {
         if self.has_stopped() {
             return None;
         }
@@ -291,11 +293,7 @@ impl Policy {
             let count = self.clamp(rule.action.apply_to(size.count.into()), size);
             if count != size.count {
                 let time = (since + rule.breach_duration).max(self.cooldown_end);
-                activities.push(Activity {
-                    time,
-                    count,
-                    cooldown: rule.cooldown,
-                });
+                activities.push(Activity { rule, time, count });
             }
         }
         activities

@@ -11,7 +11,7 @@ use crate::{
     id::{ClusterId, StepId},
     time::Time,
     wire::{self, ActionOnFailure, StepState},
-    world::{Command, CommandOutcome, end_of_output, s3_path},
+    world::{Command, CommandOutcome, excerpt, s3_path},
 };
 
 /// What a step asks of its cluster, unless the world says more.
@@ -211,13 +211,13 @@ impl Step {
         self.outcome = Some(Arc::new(outcome));
     }
 
-    /// Keeps only the end of what the step printed, and returns how many bytes that is.
+    /// Keeps only an excerpt of what the step printed, and returns how many bytes that is.
     pub(super) fn shorten_output(&mut self) -> usize {
         let Some(outcome) = self.outcome.as_mut().map(Arc::make_mut) else {
             return 0;
         };
-        outcome.stdout = end_of_output(&outcome.stdout).into();
-        outcome.stderr = end_of_output(&outcome.stderr).into();
+        outcome.stdout = excerpt(&outcome.stdout).into();
+        outcome.stderr = excerpt(&outcome.stderr).into();
         outcome.stdout.len() + outcome.stderr.len()
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::{
     cluster::machine::AnyState,
     id::{ClusterId, InstanceId, NodeSetId, SessionId, StepId},
+    journal::{NodeCount, Resize},
     rules::{Failure, Rule},
     time::Time,
     wire::{AutoScalingPolicyState, MarketType, NotebookExecutionStatus, SessionState, StepState},
@@ -74,6 +75,8 @@ pub(crate) struct Details {
     pub(crate) code: Option<&'static str>,
     /// The URL of the folder of logs.
     pub(crate) log: Option<String>,
+    /// The words of a step or a bootstrap action that failed.
+    pub(crate) command: Option<Vec<String>>,
     /// This and the two that follow are a step's, or those of a bootstrap action that failed.
     pub(crate) exit_code: Option<u32>,
     pub(crate) stdout: String,
@@ -114,7 +117,9 @@ impl Transition {
         let texts = self.name.iter().chain(&self.reason).chain(&self.why);
         let details = self.details.iter().map(|details| {
             let log = details.log.as_ref().map_or(0, String::len);
-            size_of::<Details>() + log + details.stdout.len() + details.stderr.len()
+            let words = details.command.iter().flatten();
+            let command: usize = words.map(|word| size_of::<String>() + word.len()).sum();
+            size_of::<Details>() + log + command + details.stdout.len() + details.stderr.len()
         });
         texts.map(|text| text.len()).chain(details).sum()
     }
@@ -130,6 +135,10 @@ pub(crate) enum ClusterChange {
     },
     /// Something has gone wrong, and no state shows it.
     SilentFailure(Box<Failure>),
+    /// A group or fleet has a new target, or has lost nodes.
+    Resize(Box<Resize>),
+    /// The number of running nodes has changed.
+    Nodes(NodeCount),
     /// Something has happened to a group or fleet that only EventBridge is told of.
     Notice(NodeSetId, Notice),
 }

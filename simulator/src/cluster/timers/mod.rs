@@ -14,7 +14,13 @@ pub(crate) use self::{
     timer::{ScheduledTimer, Timer},
 };
 use super::machine::{Machine, Status};
-use crate::{id::NodeSetId, rules::Failure, time::Time, world::Event};
+use crate::{
+    id::NodeSetId,
+    journal::{NodeCount, Resize},
+    rules::Failure,
+    time::Time,
+    world::Event,
+};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Timers {
@@ -165,6 +171,15 @@ impl Timers {
     pub(crate) fn record_notice(&mut self, set: NodeSetId, notice: Notice) {
         self.changes
             .push(self.now, ClusterChange::Notice(set, notice));
+    }
+
+    pub(crate) fn record_resize(&mut self, resize: Resize) {
+        self.changes
+            .push(self.now, ClusterChange::Resize(Box::new(resize)));
+    }
+
+    pub(crate) fn record_nodes(&mut self, count: NodeCount) {
+        self.changes.push(self.now, ClusterChange::Nodes(count));
     }
 
     pub(crate) fn record_silent_failure(&mut self, failure: Failure) {

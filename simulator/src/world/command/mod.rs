@@ -31,6 +31,13 @@ pub struct Command {
 }
 
 impl Command {
+    /// Returns the command as someone would type it on a node.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let only_runs_args = self.executable().is_some();
+        let program = (!only_runs_args).then_some(&self.program);
+        program.into_iter().chain(&self.args).cloned().collect()
+    }
+
     /// Returns whether the step's jar only runs its arguments as a command.
     pub(crate) fn is_command_runner(&self) -> bool {
         file_name(&self.program) == "command-runner.jar"

@@ -19,6 +19,7 @@ use crate::{
         timers::{Resource, Timer, Timers},
     },
     id::{IdGenerator, NodeSetId},
+    journal::Resize,
     limits::MAX_INSTANCES_IN_SET,
     rules::Failure,
     time::Time,
@@ -225,6 +226,12 @@ impl NodeSet {
         capacity
     }
 
+    /// Returns the capacity of the instances that have a machine, running or not.
+    pub(super) fn units_held(&self) -> u32 {
+        let machines = self.instances.iter().filter(|one| one.has_machine());
+        machines.map(Instance::weight).fold(0, u32::saturating_add)
+    }
+
     /// Returns how the set chooses among its types in a market, at present.
     pub(super) fn strategy(&self, market: MarketType) -> Strategy {
         let SetKind::Fleet(fleet) = &self.kind else {
@@ -380,6 +387,20 @@ impl NodeSet {
         }
         for market in MARKETS {
             timers.cancel(Timer::ResizeTimeout(self.index, market));
+        }
+    }
+
+    /// Tells the journal of a change of size, unless the size is the same.
+    pub(crate) fn record_resize(&self, from: u32, to: u32, cause: &str, timers: &mut Timers) {
+        if from != to {
+            timers.record_resize(Resize {
+                resource: self.id.kind().noun().to_owned(),
+                id: self.id.to_string(),
+                role: self.role.name().to_owned(),
+                from,
+                to,
+                cause: cause.to_owned(),
+            });
         }
     }
 
