@@ -1,4 +1,7 @@
 //! `emr-sim env`: prints the commands that point a shell at a running `serve`.
+//!
+//! It asks the server only where its parts are, and makes the rest itself, because the settings that
+//! are to be kept are its own shell's.
 
 use std::{env, process::ExitCode};
 

@@ -136,8 +136,7 @@ def test_one_terraform_configuration_makes_a_whole_account(tmp_path):
     """Provider 2.62.0 knows nothing of AWS_ENDPOINT_URL, so each of its calls goes through the proxy."""
     tools = Path(os.environ["TERRAFORM_TOOLS"])
     module = (TESTS.parent / "examples/terraform/emr/main.tf").read_text()
-    # This provider is older than that attribute.
-    (tmp_path / "main.tf").write_text(module.replace("os_release_label", ""))
+    (tmp_path / "main.tf").write_text(module)
     (tmp_path / "provider.tf").write_text('provider "aws" { region = "us-east-2" }')
     (tmp_path / "world.yaml").write_text("exists: {from_companion: true}")
     script = f"""

@@ -117,6 +117,7 @@ import unittest.mock, moto, pytest
 @pytest.fixture
 def emr_sim(monkeypatch):
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
     with moto.mock_aws():
         yield unittest.mock.Mock()
 """

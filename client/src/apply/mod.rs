@@ -2,6 +2,10 @@
 //!
 //! Nothing is carried from one run to the next but the clusters' own tags, so a run can be killed
 //! anywhere.
+//!
+//! In each turn `observe` reads the spec's clusters, `plan` compares the two with no I/O, `review`
+//! adds what needs more reads, and `approval` compares that with the plan that was approved. The
+//! reconciler has no copy of EMR's rules for a launch: it launches first, and lets EMR judge.
 
 mod approval;
 mod attempts;

@@ -81,8 +81,4 @@ resource "aws_emr_cluster" "etl" {
   master_instance_group {
     instance_type = "m5.xlarge"
   }
-
-  lifecycle {
-    ignore_changes = [os_release_label]
-  }
 }

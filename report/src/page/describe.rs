@@ -79,7 +79,7 @@ impl Description {
         }
     }
 
-    /// Adds a fact for each member of something that the user wrote, under the user's own keys.
+    /// Adds a fact for each member of an event, a fact or a world, under the member's own key.
     fn with_members(mut self, members: &Value) -> Self {
         for (key, value) in members.as_object().into_iter().flatten() {
             match value {
@@ -87,6 +87,10 @@ impl Description {
                 _ => self.add_fact(key, Some(line(&value.to_string()))),
             }
         }
+        // The title has named the kind of event.
+        let others = self.facts.iter().filter(|(key, _)| key != "event");
+        let pairs = Vec::from_iter(others.map(|(key, value)| format!("{key}: {value}")));
+        self.result = line(&pairs.join(", "));
         self
     }
 }
@@ -115,7 +119,7 @@ pub(super) fn describe(entry: &Entry, stored: &StoredEntry) -> Description {
         }
         EntryKind::Control(_) => event("The waiting faults and events were dropped"),
         EntryKind::World(world) => event("A new world was set").with_members(&json!(world)),
-        EntryKind::Fact(fact) => event("The companion was asked").with_members(&json!(fact)),
+        EntryKind::Fact(fact) => event("The companion said").with_members(&json!(fact)),
         EntryKind::DeliveredEvents(delivered) => Description {
             result: line(&delivered.about.join(", ")),
             ..event("A listener was told of failures")

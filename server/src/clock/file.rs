@@ -8,6 +8,9 @@
 //! 4. 1 under the `shared` clock, and 0 under `auto`.
 //!
 //! A program adds the second and the third to its wall clock, and the third to its monotonic clock.
+//!
+//! A header on each answer would not do, because a parent would miss its child's sleeps. The file is
+//! written under the simulator's lock, so no answer is ever ahead of a program's clock.
 
 use std::{
     fs::{self, File},

@@ -1,5 +1,8 @@
 //! Has the companion run its workflows whenever they are due, and moves time from one waking to the
 //! next.
+//!
+//! A workflow has no clock of its own: this module orders each run, with the time. Had moto slept on
+//! the clock's port as a program does, workflows would follow only a clock that sleeps move.
 
 use std::{
     collections::BTreeMap,

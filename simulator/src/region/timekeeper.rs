@@ -3,6 +3,10 @@
 //! Time moves for three reasons: the account's time has passed, a client is polling, or something
 //! has changed a cluster under the `instant` clock. `clock` holds the rule for each. This module
 //! applies the rules, runs the timers, and passes what happened to the journal.
+//!
+//! Each cluster keeps a *lead* over its account's time. It grows when a clock jumps that cluster
+//! alone, so one test's polling never ends another's cluster. A region still orders its timers by
+//! the account's time, because its clusters share quotas.
 
 use std::time::Duration;
 

@@ -3,6 +3,17 @@
 //! A rule is declared once, in the file for its topic. The check, the `x-emr-sim-rule` header,
 //! `emr-sim rules` and the manual all use that declaration. A rule's id is the name of its
 //! constant, in lower case with hyphens.
+//!
+//! # Adding a rule
+//!
+//! Refusing what AWS accepts is as bad as accepting what it refuses, so a rule needs a source.
+//!
+//! 1. Declare it: what it is about, its error, its basis and source, and its message, marked `Aws`,
+//!    `Borrowed` or `Ours`. If time can cure the refusal, give it a `cause`.
+//! 2. Check it in the handler, before any change. If the call could go on without the rule, say
+//!    `can_be_disabled`, and have the world `enforce` it.
+//! 3. Write its example in `scenarios/rules/`, under its id. A test fails for a rule that has none.
+//! 4. Rewrite the generated pages, as `docs/contributing.md` shows.
 
 mod declare;
 mod refusal;

@@ -136,7 +136,7 @@ function ticks(columns) {
 function marks(run, row, columns) {
   const mark = (/** @type {Item} */ item) => {
     const sign = item.resize
-      ? element("span", { class: "resize" }, `${item.resize.from} → ${item.resize.to}`)
+      ? element("span", { class: "resize" }, `${item.resize.role} ${item.resize.from} → ${item.resize.to}`)
       : element("i", { class: markClass(item) });
     return element("button", timelineButton({ run, row, item }), sign);
   };

@@ -46,7 +46,7 @@
  * @property {[string, string][]} [facts]
  * @property {string} [rule]
  * @property {string} [workflow] The execution or the stack that made a call.
- * @property {{id: string, from: number, to: number}} [resize]
+ * @property {{id: string, role: string, from: number, to: number}} [resize]
  * @property {NodeCount} [nodes]
  * @property {[number, number]} [repeats] How many more times a read got the same answer, and when it last did.
  * @property {number[]} [findings] The indices of the findings that cite this call.

@@ -27,10 +27,12 @@ pub(crate) use self::{
     provision::Placement,
     set::{NodeSet, Phase, SetState},
 };
-use super::{index::NodeSetIndex, timers::Timers};
+use super::{
+    index::NodeSetIndex,
+    timers::{NodeCount, Timers},
+};
 use crate::{
     id::{IdGenerator, NodeSetId},
-    journal::NodeCount,
     rules::{self, Failure},
     wire::{InstanceState, MarketType},
 };

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::{NodeCount, Resize};
 use crate::{
     cluster::machine::AnyState,
     id::{ClusterId, InstanceId, NodeSetId, SessionId, StepId},
-    journal::{NodeCount, Resize},
     rules::{Failure, Rule},
     time::Time,
     wire::{AutoScalingPolicyState, MarketType, NotebookExecutionStatus, SessionState, StepState},

@@ -4,23 +4,19 @@
 //! set timers there, and make each change of state there so that it reaches the journal.
 
 mod changes;
+mod sizes;
 mod timer;
 
 use std::time::Duration;
 
+pub use self::sizes::{NodeCount, Resize};
 use self::{changes::ChangeLog, timer::TimerQueue};
 pub(crate) use self::{
     changes::{ClusterChange, Details, Notice, Resource, Shortage, TimedChange, Transition},
     timer::{ScheduledTimer, Timer},
 };
 use super::machine::{Machine, Status};
-use crate::{
-    id::NodeSetId,
-    journal::{NodeCount, Resize},
-    rules::Failure,
-    time::Time,
-    world::Event,
-};
+use crate::{id::NodeSetId, rules::Failure, time::Time, world::Event};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Timers {
