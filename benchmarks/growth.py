@@ -1,6 +1,10 @@
 """Runs each command at a usual size and at ten times that, under a cap on memory, and prints a Markdown table.
 
 It exits with 1 if the CPU or the peak memory of any job grows more than 15 times.
+
+Each figure is the median of three. The failing scenarios and the `exec` rows write every kind of report, and `exec`
+leaves out the CPU of the program that it runs, but not that of real steps. The rows of reads under `serve` count only
+those reads. Linux starts a child's peak at its parent's size, so no peak reads below this script's own.
 """
 
 import json
