@@ -60,6 +60,23 @@ pub fn junit(outcomes: &[Outcome], out: &mut dyn Write) -> io::Result<()> {
     out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
 }
 
+/// Returns a verdict's detail with each finding in full, and with nothing said twice.
+fn with_findings(detail: &str, findings: &[Finding]) -> String {
+    let is_named = |finding: &Finding| detail.contains(&finding.message);
+    // A trial's verdict and a scenario's gap have told their findings already.
+    let is_untold = |finding: &&Finding| !(is_named(finding) && detail.contains(finding.advice));
+    let untold = Vec::from_iter(findings.iter().filter(is_untold));
+    let only_names_finding = untold
+        .iter()
+        .any(|finding| is_named(finding) && detail.starts_with(finding.check));
+    let mut parts = Vec::new();
+    if !only_names_finding || detail.contains('\n') {
+        parts.push(detail.to_owned());
+    }
+    parts.extend(untold.iter().map(ToString::to_string));
+    parts.join("\n\n")
+}
+
 fn test_case(outcome: &Outcome) -> TestCase {
     let mut status = match &outcome.verdict {
         Verdict::Passed => TestCaseStatus::success(),
@@ -67,18 +84,10 @@ fn test_case(outcome: &Outcome) -> TestCase {
         Verdict::Skipped(_) => TestCaseStatus::skipped(),
     };
     let (_, detail) = outcome.verdict.word_and_detail();
-    let mut text = detail.unwrap_or_default().to_owned();
-    // A trial's verdict and a scenario's gap have told their findings already.
-    let is_untold =
-        |finding: &&Finding| !(text.contains(&finding.message) && text.contains(finding.advice));
-    let untold = Vec::from_iter(outcome.findings.iter().filter(is_untold));
-    for finding in untold {
-        text += &format!("\n\n{finding}");
-    }
-    let text = plain(&text);
+    let detail = detail.unwrap_or_default();
     status
-        .set_message(text.lines().next().unwrap_or_default())
-        .set_description(&text);
+        .set_message(plain(detail.lines().next().unwrap_or_default()))
+        .set_description(plain(&with_findings(detail, &outcome.findings)));
 
     let mut case = TestCase::new(one_line(&outcome.name), status);
     case.set_classname(one_line(&outcome.origin))

@@ -6,8 +6,9 @@ use emr_sim_document::{
     secrets::masked,
     text::{one_line, plain},
 };
-use emr_sim_simulator::journal::{
-    Call, Change, Entry, EntryKind, Recording, StoredEntry, masked_request,
+use emr_sim_simulator::{
+    is_of_companion,
+    journal::{Call, Change, Entry, EntryKind, Recording, StoredEntry, masked_request},
 };
 
 use crate::{
@@ -268,7 +269,7 @@ pub fn since_trouble(recording: &Recording, positions: &Range<u64>) -> Vec<Strin
     let last_call = last_call.map(StoredEntry::position);
     let is_shown = |stored: &&StoredEntry| match stored.without_bodies().kind {
         EntryKind::Change(change) => change.rule.is_some() && change.to == "TERMINATING",
-        EntryKind::Call(call) if call.operation.contains(':') => {
+        EntryKind::Call(call) if is_of_companion(&call.operation) => {
             call.fault.is_some() || Some(stored.position()) == last_call
         }
         kind => matches!(kind, EntryKind::Call(_) | EntryKind::Event(_)),

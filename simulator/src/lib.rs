@@ -42,7 +42,7 @@ pub use protocol::{
 pub use rules::{Basis, RefusalCause, Rule};
 pub use time::Time;
 pub use wire::{
-    Operation, is_name_of_read,
+    Operation, is_name_of_read, is_of_companion,
     untyped::{error_code, error_in, named_clusters},
 };
 pub use world::{

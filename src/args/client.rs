@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use emr_sim_server::setup::{SetupOptions, check_profile_name};
-use emr_sim_simulator::AccountId;
+use emr_sim_simulator::{AccountId, DEFAULT_REGION};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct ClientSettings {
     /// The region that programs are given
-    #[arg(long, default_value = "us-east-1")]
+    #[arg(long, default_value = DEFAULT_REGION)]
     pub(crate) region: String,
     /// Give programs a profile of this name, beside those in your own AWS files. It can be given
     /// more than once

@@ -165,7 +165,17 @@ fn exec_fails_on_a_gap_unless_it_is_allowed_and_keeps_a_programs_own_failure() {
     let exec = |words: &[&str]| folder.run(&[&["exec", "--world=world.yaml"], words].concat());
 
     exec(&["--junit=a.xml", "true"]).shows(1, &["never-happened", "laod"]);
-    assert!(folder.read("a.xml").contains("<failure"));
+    let junit = folder.read("a.xml");
+    let (_, failure) = junit.split_once("<failure message=\"").unwrap();
+    let (message, details) = failure.split_once('>').unwrap();
+    assert!(
+        message.starts_with("never-happened: ") && message.contains("laod"),
+        "{junit}"
+    );
+    let (details, _) = details.split_once("</failure>").unwrap();
+    for part in ["laod", "why: ", "fix: "] {
+        assert_eq!(details.matches(part).count(), 1, "{junit}");
+    }
     exec(&["--allow=never-happened", "true"]).shows(0, &["0 findings"]);
     exec(&["sh", "-c", "exit 7"]).shows(7, &["laod"]);
 }

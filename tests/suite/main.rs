@@ -31,6 +31,7 @@ mod reconciler;
 mod released;
 mod replays;
 mod reports;
+mod resizes;
 mod secrets;
 mod server;
 mod setup;

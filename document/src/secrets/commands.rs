@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    Place,
+    ByteRange,
     named_values::{length_of_value, length_of_word},
     names::{announces_secret, is_name, is_secret},
 };
@@ -124,7 +124,7 @@ impl Programs {
 }
 
 /// Finds the passwords in a text that holds commands.
-pub(super) fn find(text: &str) -> Vec<Place> {
+pub(super) fn find(text: &str) -> Vec<ByteRange> {
     let mut places = Vec::new();
     if !text.contains('-') {
         return places;
@@ -164,7 +164,7 @@ fn ends_command(separator: &str, word: &str) -> bool {
 }
 
 /// Returns the value that follows an option which ends at `position`.
-fn value_at(text: &str, position: usize) -> Place {
+fn value_at(text: &str, position: usize) -> ByteRange {
     let rest = &text[position..];
     let closed = rest.trim_start_matches(['\\', '"', '\'']);
     let value = match closed.strip_prefix(',') {

@@ -7,7 +7,7 @@ use std::{ffi::OsString, path::Path, sync::OnceLock};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Place, names::is_secret};
+use super::{ByteRange, names::is_secret};
 
 /// A shorter value would mask parts of ordinary words.
 const SHORTEST_VALUE: usize = 8;
@@ -77,7 +77,7 @@ fn is_fake_key(name: &str, value: &str) -> bool {
     name == "AWS_ACCESS_KEY_ID" && is_account
 }
 
-pub(super) fn find(text: &str) -> impl Iterator<Item = Place> {
+pub(super) fn find(text: &str) -> impl Iterator<Item = ByteRange> {
     let spellings = SPELLINGS.get().into_iter().flatten();
     let found = spellings.flat_map(|spelling| text.match_indices(spelling.as_str()));
     found.map(|(start, spelling)| start..start + spelling.len())

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Place;
+use super::ByteRange;
 
 /// Each form has one group, which is the secret.
 ///
@@ -38,7 +38,7 @@ static FORMS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) fn find(text: &str) -> impl Iterator<Item = Place> {
+pub(super) fn find(text: &str) -> impl Iterator<Item = ByteRange> {
     let matches = FORMS.captures_iter(text);
     matches.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.range()))
 }

@@ -24,7 +24,7 @@ pub(crate) use self::names::is_secret;
 pub const MASK: &str = "********";
 
 /// Where a secret is in a text, in bytes.
-type Place = Range<usize>;
+type ByteRange = Range<usize>;
 
 /// Masks the secrets in a value, at any depth.
 pub fn mask_secrets(value: &mut Value) {
@@ -106,7 +106,7 @@ pub fn mask_in_place(text: &mut String) {
 
 /// Masks the secrets inside a text, such as a command line, a log or a JDBC URL.
 pub fn mask_text(text: &str) -> Cow<'_, str> {
-    let mut places: Vec<Place> = forms::find(text).collect();
+    let mut places: Vec<ByteRange> = forms::find(text).collect();
     places.extend(named_values::find(text));
     places.extend(commands::find(text));
     places.extend(environment::find(text));

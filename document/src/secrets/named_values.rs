@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    Place,
+    ByteRange,
     names::{announces_secret, heads_a_message, is_in_name, is_secret},
 };
 
@@ -28,7 +28,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) fn find(text: &str) -> Vec<Place> {
+pub(super) fn find(text: &str) -> Vec<ByteRange> {
     let mut places = Vec::new();
     let mut searched = 0;
     while let Some(found) = NAME.captures_at(text, searched) {

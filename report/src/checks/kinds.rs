@@ -9,19 +9,19 @@ use super::{
 };
 use crate::work::WorkCall;
 
-/// The id of that check.
+/// A write was made twice after its answer was lost.
 pub const DUPLICATE: &str = duplicate_after_lost_response::CHECK.id;
-/// The id of that check.
+/// A group or a fleet had not reached RUNNING.
 pub const GROUP_NOT_RUNNING: &str = group_not_running::CHECK.id;
-/// The id of that check.
+/// The client did not read the next page of a list.
 pub const IGNORED_MARKER: &str = ignored_marker::CHECK.id;
-/// The id of that check.
+/// A cluster was left running.
 pub const LEFT_RUNNING: &str = left_running::CHECK.id;
-/// The id of that check.
+/// The client went on polling what had ended.
 pub const POLLED_AFTER_END: &str = polled_after_end::CHECK.id;
-/// The id of that check.
+/// The client sent a refused request again and again.
 pub const REPEATED_REFUSAL: &str = repeated_refusal::CHECK.id;
-/// The id of that check.
+/// A launch or a step failed, and the client never learnt of it.
 pub const UNSEEN_FAILURE: &str = unseen_failure::CHECK.id;
 
 /// One kind of finding about a whole run.

@@ -5,7 +5,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use emr_sim_simulator::journal::{Change, DeliveredEvents};
+use emr_sim_simulator::{
+    is_of_companion,
+    journal::{Change, DeliveredEvents},
+};
 
 use super::{
     Check, Violation, Watcher,
@@ -22,14 +25,14 @@ pub(super) const CHECK: Check = Check {
     advice: "Wait for the cluster to be ready and for each step to end, and report \
              StateChangeReason or FailureDetails.",
     depends_on_exit: true,
-    start: || Box::new(Work::default()),
+    start: || Box::new(Failures::default()),
 };
 
 /// The operation by which a client takes events off a queue.
 const RECEIVE: &str = "sqs:ReceiveMessage";
 
 #[derive(Default)]
-struct Work {
+struct Failures {
     /// The client's launches and steps that are under way, or have failed unseen, by id.
     watched: HashMap<String, Watched>,
     /// The clusters that a failed step has ended.
@@ -51,17 +54,16 @@ struct Watched {
     failure: Option<String>,
 }
 
-impl Watcher for Work {
+impl Watcher for Failures {
     fn see_call(&mut self, call: &ClientCall, _: &Evidence) {
         for shown in call.shown() {
             self.see_state(shown);
         }
         let operation = &call.call.operation;
         self.uses_queues |= operation.starts_with("sqs:");
-        let is_for_another_service = operation.contains(':');
         if operation == RECEIVE {
             self.delivered.append(&mut self.queued);
-        } else if call.is_write || is_for_another_service {
+        } else if call.is_write || is_of_companion(operation) {
             self.act_on_events();
         }
     }
@@ -128,7 +130,7 @@ impl Watcher for Work {
     }
 }
 
-impl Work {
+impl Failures {
     /// Starts to watch a new cluster or step, if the client knows that it made it.
     fn watch(&mut self, creation: &Change, evidence: &Evidence) {
         if let Some(write) = &evidence.cause

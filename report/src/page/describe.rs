@@ -1,9 +1,12 @@
 //! Says what an entry of the journal means, in the words that the page shows.
 
 use emr_sim_document::{secrets::mask_text, text::one_line};
-use emr_sim_simulator::journal::{
-    Call, Change, ControlUse, Entry, EntryKind, NodeCount, RealStepRun, Resize, SilentFailure,
-    StoredEntry,
+use emr_sim_simulator::{
+    is_of_companion,
+    journal::{
+        Call, Change, ControlUse, Entry, EntryKind, NodeCount, RealStepRun, Resize, SilentFailure,
+        StoredEntry,
+    },
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -132,7 +135,7 @@ fn describe_call(entry: &Entry, call: &Call, stored: &StoredEntry) -> Descriptio
         ItemKind::Fault
     } else if call.status >= 400 {
         ItemKind::Refusal
-    } else if call.operation.contains(':') {
+    } else if is_of_companion(&call.operation) {
         ItemKind::Forwarded
     } else if call.is_write() {
         ItemKind::Write

@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Range, time::Duration};
 
 use emr_sim_report::work::{Life, Work};
 use emr_sim_simulator::{
-    Operation, Time,
+    Operation, Time, is_name_of_read, is_of_companion,
     journal::{EntryKind, StoredEntry},
 };
 
@@ -101,7 +101,7 @@ pub(super) fn calls_of(
             continue;
         };
         let of_emr = Operation::named(&call.operation);
-        if of_emr.is_none() && !(has_companion && call.operation.contains(':')) {
+        if of_emr.is_none() && !(has_companion && is_of_companion(&call.operation)) {
             continue;
         }
         let is_write = of_emr.map_or_else(
@@ -144,8 +144,9 @@ pub(super) fn calls_of(
 
 fn is_companion_write(operation: &str) -> bool {
     let name = operation.rsplit(':').next().unwrap_or_default();
-    let reads = ["Describe", "Get", "GET", "Head", "HEAD", "List", "Receive"];
-    !reads.iter().any(|verb| name.starts_with(verb))
+    // A call whose operation is not known is named by its HTTP method.
+    let is_read = is_name_of_read(name) || ["GET", "HEAD"].contains(&name);
+    !is_read && !name.starts_with("Receive")
 }
 
 fn is_same_request(one: &StoredEntry, other: &StoredEntry) -> bool {

@@ -184,8 +184,8 @@ class Scheduler {
     const sleeper = entry.loop ?? BACKGROUND_SLEEPER;
     const milliseconds = entry.delay - (this.#clock.skipped() - entry.skippedAtStart);
     const purpose = isPause && answer
-      ? { follows: answer, place: this.#hasCompany(entry) ? "beside" : "alone" }
-      : { follows: "nothing", place: "background" };
+      ? { follows: answer, standing: this.#hasCompany(entry) ? "beside" : "alone" }
+      : { follows: "nothing", standing: "background" };
     this.#holders.delete(sleeper);
     entry.sleep = this.#clock.sleep({ sleeper, milliseconds, ...purpose }, () => {
       entry.stage = "due";

@@ -58,14 +58,14 @@ class SharedClock {
 
   /**
    * Starts a sleep, and returns its number. If the simulator has gone, the sleep never ends.
-   * @param {{ sleeper: string, milliseconds: number, follows: string, place: string }} sleep
+   * @param {{ sleeper: string, milliseconds: number, follows: string, standing: string }} sleep
    * @param {() => void} onWake
    */
-  sleep({ sleeper, milliseconds, follows, place }, onWake) {
+  sleep({ sleeper, milliseconds, follows, standing }, onWake) {
     const number = ++this.#sleepsStarted;
     this.#wakers.set(number, onWake);
     const length = Math.ceil(Math.max(milliseconds, 0));
-    this.#send(`sleep ${number} ${fullName(sleeper)} ${length} ${follows} ${place}`);
+    this.#send(`sleep ${number} ${fullName(sleeper)} ${length} ${follows} ${standing}`);
     return number;
   }
 

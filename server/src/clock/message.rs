@@ -3,7 +3,7 @@
 //! | line | meaning |
 //! |---|---|
 //! | `process` | The connection lasts as long as its process, and its hook will say `done`. |
-//! | `sleep ID SLEEPER MILLISECONDS FOLLOWS PLACE` | Starts a sleep. See [`SleepRequest`]. |
+//! | `sleep ID SLEEPER MILLISECONDS FOLLOWS STANDING` | Starts a sleep. See [`SleepRequest`]. |
 //! | `foreground ID` | The program has nothing left to wait for but this background sleep. |
 //! | `cancel ID` | The sleep is not wanted any more. |
 //! | `done SLEEPER` | This sleeper has woken, and is not about to sleep again. |
@@ -37,7 +37,7 @@ pub(super) struct SleepRequest {
     pub(super) sleeper: String,
     pub(super) length: Duration,
     pub(super) follows: Follows,
-    pub(super) place: Place,
+    pub(super) standing: Standing,
 }
 
 /// What a sleeper has done since its last sleep.
@@ -59,7 +59,7 @@ pub(crate) enum CallKind {
 
 /// Where a sleeper stands in its program.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Standing {
     /// Nothing else of the program is running.
     Alone,
     /// It does the program's work, beside other threads, tasks or processes.
@@ -77,13 +77,13 @@ impl Message {
             ["foreground", id] => Self::Foreground(id.parse().ok()?),
             ["cancel", id] => Self::Cancel(id.parse().ok()?),
             ["done", sleeper] => Self::Done(sleeper.to_owned()),
-            ["sleep", id, sleeper, milliseconds, follows, place] => {
+            ["sleep", id, sleeper, milliseconds, follows, standing] => {
                 let length = Duration::from_millis(milliseconds.parse().ok()?);
                 let request = SleepRequest {
                     sleeper: sleeper.to_owned(),
                     length: (length <= LONGEST_SLEEP).then_some(length)?,
                     follows: Follows::parse(follows)?,
-                    place: Place::parse(place)?,
+                    standing: Standing::parse(standing)?,
                 };
                 Self::Sleep(id.parse().ok()?, request)
             }
@@ -105,7 +105,7 @@ impl Follows {
     }
 }
 
-impl Place {
+impl Standing {
     fn parse(word: &str) -> Option<Self> {
         match word {
             "alone" => Some(Self::Alone),
@@ -126,7 +126,7 @@ mod tests {
             sleeper: "12.0".to_owned(),
             length: Duration::from_secs(30),
             follows: Follows::Call(CallKind::EmrRead),
-            place: Place::Beside,
+            standing: Standing::Beside,
         };
         assert_eq!(
             Message::parse("sleep 7 12.0 30000 read beside"),

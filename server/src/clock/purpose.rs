@@ -7,7 +7,7 @@ use std::{collections::HashMap, time::Duration};
 
 use emr_sim_simulator::Activity;
 
-use super::message::{CallKind, Follows, Place, SleepRequest};
+use super::message::{CallKind, Follows, SleepRequest, Standing};
 
 /// Under `shared`, a sleep that follows no call is real for this long.
 const REAL_PART_UNDER_SHARED: Duration = Duration::from_secs(1);
@@ -109,7 +109,7 @@ impl Purposes {
             Follows::Call(CallKind::EmrRead | CallKind::EmrWrite)
         );
         // A background thread that reads logs from S3 must not hurry the job that writes them.
-        if request.place == Place::Background && !follows_emr {
+        if request.standing == Standing::Background && !follows_emr {
             let is_short = request.length < SHORT_SLEEP;
             return Purpose {
                 drive: if is_short { Drive::Real } else { Drive::Never },
@@ -152,7 +152,7 @@ impl Purposes {
         Purpose {
             drive,
             is_poller: call.is_some() || drive == Drive::Now,
-            has_latecomers: known.is_none() && request.place != Place::Alone,
+            has_latecomers: known.is_none() && request.standing != Standing::Alone,
         }
     }
 
@@ -189,7 +189,7 @@ impl Purposes {
             length,
         });
 
-        let is_alone = request.place == Place::Alone;
+        let is_alone = request.standing == Standing::Alone;
         let may_be_time_limit = !is_in_loop && looks_like_time_limit(request);
         let is_long = length >= REAL_PART_IN_DOUBT;
         let is_anything_due = activity >= Activity::Due;
@@ -232,7 +232,7 @@ impl Purposes {
 }
 
 fn looks_like_time_limit(request: &SleepRequest) -> bool {
-    request.place != Place::Alone && request.length > LONGEST_USUAL_PAUSE
+    request.standing != Standing::Alone && request.length > LONGEST_USUAL_PAUSE
 }
 
 #[cfg(test)]
@@ -243,7 +243,7 @@ mod tests {
 
     const IN_DOUBT: Drive = Drive::After(REAL_PART_IN_DOUBT);
 
-    /// Returns how each of one sleeper's sleeps drives. They are `SECONDS FOLLOWS PLACE`.
+    /// Returns how each of one sleeper's sleeps drives. They are `SECONDS FOLLOWS STANDING`.
     fn drives(purposes: &mut Purposes, activity: Activity, sleeps: &[&str]) -> Vec<Drive> {
         let drive_of = |sleep: &&str| {
             let line = format!("sleep 1 main {}", sleep.replacen(' ', "000 ", 1));
@@ -309,7 +309,7 @@ mod tests {
             sleeper: "main".to_owned(),
             length: Duration::from_millis(300),
             follows: Follows::Call(CallKind::EmrRead),
-            place: Place::Alone,
+            standing: Standing::Alone,
         };
         let drives = [(); 2].map(|()| purposes.judge(&request, Working).drive);
         assert_eq!(drives, [Drive::Real, Drive::Now]);

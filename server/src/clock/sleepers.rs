@@ -232,7 +232,7 @@ mod tests {
     };
 
     use super::{
-        super::message::{Follows, Place},
+        super::message::{Follows, Standing},
         *,
     };
 
@@ -252,7 +252,7 @@ mod tests {
                 sleeper: number.to_string(),
                 length: SECOND * seconds,
                 follows: Follows::Nothing,
-                place: Place::Beside,
+                standing: Standing::Beside,
             },
             purpose: Purpose {
                 drive,

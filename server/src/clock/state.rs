@@ -11,7 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::{
     file::ClockFile,
-    message::{CallKind, Message, Place, SleepRequest},
+    message::{CallKind, Message, SleepRequest, Standing},
     purpose::{Drive, Purposes},
     sleepers::{Elapsed, LinkId, Sleep, SleepId, Sleepers},
     unhooked::{self, UnhookedWatch},
@@ -149,14 +149,14 @@ impl ClockState {
         };
         let mut activity = simulator.activity();
         // Nothing outside a trial takes part in it, so a program that is alone can wait only for AWS.
-        if is_in_trial && request.place == Place::Alone {
+        if is_in_trial && request.standing == Standing::Alone {
             activity = activity.max(Activity::Due);
         }
         let sleep = Sleep {
             purpose: self.purposes.judge(&request, activity),
             started: self.elapsed(simulator.time()),
             // A script cannot say that it is done, and the next command may well poll too.
-            is_waited_for: link.is_process || request.place != Place::Alone,
+            is_waited_for: link.is_process || request.standing != Standing::Alone,
             request,
         };
         if let Some(watch) = &mut self.watch

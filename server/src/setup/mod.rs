@@ -28,7 +28,7 @@ use crate::process::Environment;
 
 /// `emr-sim env` also puts the proxy's URL here, so that a later server can tell it from the user's.
 pub(crate) const SHELLS_PROXY_VARIABLE: &str = "EMR_SIM_PROXY";
-const FAKE_SECRET: &str = "fake";
+pub(crate) const FAKE_SECRET: &str = "fake";
 
 /// Where a program finds the parts of a session.
 #[derive(Clone, Serialize, Deserialize)]

@@ -7,6 +7,8 @@ use std::{fs, io, path::Path, sync::LazyLock};
 use emr_sim_simulator::outputs::RealStep;
 use regex::Regex;
 
+use crate::setup::FAKE_SECRET;
+
 /// A step may not set these properties: they make sense only on YARN, or could lead Spark past the
 /// simulator to AWS. Each is a pattern for the start of a name, as both Rust and grep read it.
 const RESERVED_PROPERTIES: [&str; 5] = [
@@ -64,7 +66,7 @@ fn local_properties(step: &RealStep, url: &str) -> String {
             "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
         ),
         ("hadoop.fs.s3a.access.key", &step.scope.account.to_string()),
-        ("hadoop.fs.s3a.secret.key", "fake"),
+        ("hadoop.fs.s3a.secret.key", FAKE_SECRET),
         ("master", "local[*]"),
         ("driver.host", "127.0.0.1"),
         ("ui.enabled", "false"),

@@ -12,7 +12,7 @@ mod shapes;
 #[path = "generated/types.rs"]
 mod types;
 
-pub use operation::is_name_of_read;
+pub use operation::{is_name_of_read, is_of_companion};
 pub use shapes::Operation;
 pub(crate) use types::*;
 

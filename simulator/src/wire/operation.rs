@@ -16,6 +16,11 @@ pub fn is_name_of_read(name: &str) -> bool {
     verbs.iter().any(|verb| name.starts_with(verb))
 }
 
+/// Returns whether a name is that of another service's operation, as `s3:GetObject` is.
+pub fn is_of_companion(name: &str) -> bool {
+    name.contains(':')
+}
+
 impl Operation {
     /// Returns every operation, in order of name.
     pub fn all() -> impl Iterator<Item = Self> {

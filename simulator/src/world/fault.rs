@@ -10,7 +10,7 @@ use super::is_default;
 use crate::{
     id::is_plain_name,
     rules::{self, Refusal, ScriptedError},
-    wire::Operation,
+    wire::{Operation, is_of_companion},
 };
 
 const DEFAULT_DELAY: Span = Span::seconds(1);
@@ -266,10 +266,6 @@ impl ParsedFault {
             None => !is_of_companion(operation) && self.written.fault.can_happen_to(operation),
         }
     }
-}
-
-fn is_of_companion(operation: &str) -> bool {
-    operation.contains(':')
 }
 
 /// Refuses a name that is no operation of EMR's, and is not in the form of the companion's.

@@ -157,7 +157,7 @@ impl CommandEntry {
 
     /// Returns whether the entry's `name` and `args` fit a command.
     pub(crate) fn names(&self, command: &Command) -> bool {
-        self.matches(&command.name, &command_line(command), NodeOrigin::Added)
+        self.matches(&command.name, &searched_text(command), NodeOrigin::Added)
     }
 
     fn matches(&self, name: &str, command_line: &str, nodes: NodeOrigin) -> bool {
@@ -244,7 +244,7 @@ impl CommandOutcome {
             exit_code: command.exit_code().into(),
             ..Self::default()
         };
-        let command_line = command_line(command);
+        let command_line = searched_text(command);
         for (index, entry) in entries.iter().enumerate() {
             let is_used_up = entry.times.is_some_and(|times| uses(index) >= times);
             if !is_used_up && entry.matches(&command.name, &command_line, nodes) {
@@ -258,7 +258,7 @@ impl CommandOutcome {
 }
 
 /// Returns the text in which an entry's `args` is looked for.
-fn command_line(command: &Command) -> String {
+fn searched_text(command: &Command) -> String {
     format!("{} {}", command.program, command.args.join(" "))
 }
 

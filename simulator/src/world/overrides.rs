@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use emr_sim_document::{Mistake, Path, unknown};
 
-use super::World;
+use super::{World, check::check_instance_type};
 use crate::{
     catalogue::{InstanceType, NamedType, Release, Software},
     rules::{Failure, Refusal, RefusalRule, Rule},
@@ -101,13 +101,7 @@ impl World {
             }
         }
         for (name, like) in &self.instance_types {
-            if InstanceType::named(like).is_none() {
-                let message = unknown("instance type", like, InstanceType::names());
-                return Err(Mistake::new(
-                    Path::from("instance_types").join(name),
-                    message,
-                ));
-            }
+            check_instance_type(like, Path::from("instance_types").join(name))?;
         }
         for (index, id) in self.disabled_rules.iter().enumerate() {
             let path = Path::from("disabled_rules").join(index);

@@ -24,7 +24,7 @@ pub(crate) struct Timings {
     bootstrap_action: Span,
     /// From a transient cluster's last step to TERMINATING.
     wind_down: Span,
-    /// How long a cluster is idle before managed scaling shrinks it.
+    /// From the last change in demand until managed scaling shrinks a cluster.
     managed_scale_in: Span,
     /// For a session or a persistent UI to be ready, or a notebook to run.
     interactive: Span,

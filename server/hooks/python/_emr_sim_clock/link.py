@@ -55,11 +55,11 @@ class Link:
     def has_sleeps(self) -> bool:
         return bool(self._sleeps)
 
-    def start(self, sleep: Sleep, seconds: float, follows: str, place: str) -> bool:
+    def start(self, sleep: Sleep, seconds: float, follows: str, standing: str) -> bool:
         """Returns whether the simulator is there to take the sleep."""
         self._woken.pop(sleep.sleeper, None)
         self._sleeps[sleep.number] = sleep
-        self._send(f"sleep {sleep.number} {sleep.sleeper} {math.ceil(seconds * 1000)} {follows} {place}")
+        self._send(f"sleep {sleep.number} {sleep.sleeper} {math.ceil(seconds * 1000)} {follows} {standing}")
         return self._is_open
 
     def bring_to_foreground(self, sleep: Sleep) -> None:

@@ -143,12 +143,12 @@ async def _wait_for_simulator(joined: SharedClock, task: Task, seconds: float, f
         except RuntimeError:
             pass  # The loop has been closed.
 
-    place = threads.place(joined)
-    if place == shared_clock.ALONE and (link.has_sleeps() or len(sys.modules["asyncio"].all_tasks()) > 1):
-        place = shared_clock.BESIDE
+    standing = threads.standing(joined)
+    if standing == shared_clock.ALONE and (link.has_sleeps() or len(sys.modules["asyncio"].all_tasks()) > 1):
+        standing = shared_clock.BESIDE
     started = Sleep(joined.sleeper(task).name(), end, functools.partial(_is_at_work, weakref.ref(task)))
     try:
-        if link.start(started, max(seconds, 0), follows, place):
+        if link.start(started, max(seconds, 0), follows, standing):
             if threads.is_being_joined(joined):
                 link.bring_to_foreground(started)
             await ended

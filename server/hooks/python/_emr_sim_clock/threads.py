@@ -42,7 +42,7 @@ def own_sleeper(joined: SharedClock) -> Sleeper:
     return joined.sleeper(threading.current_thread())
 
 
-def place(joined: SharedClock) -> str:
+def standing(joined: SharedClock) -> str:
     """Returns where this thread stands in its program."""
     thread = threading.current_thread()
     if thread is threading.main_thread():
@@ -104,7 +104,7 @@ def _wait_for_simulator(joined: SharedClock, seconds: float, follows: str) -> bo
     asleep.acquire()
     started = Sleep(sleeper.name(), asleep.release, functools.partial(_is_at_work, threading.get_ident()))
     try:
-        if link.start(started, seconds, follows, place(joined)):
+        if link.start(started, seconds, follows, standing(joined)):
             sleeper.sleep = started
             # A join that starts after this check finds the sleep.
             if is_being_joined(joined):

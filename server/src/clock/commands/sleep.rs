@@ -38,8 +38,8 @@ fn sleep_on_clock(port: u16, length: Duration) -> io::Result<bool> {
     // Every `sleep` of one script has the same parent, and so counts as the same sleeper.
     let script = parent_id();
     let milliseconds = length.as_micros().div_ceil(1000);
-    let place = if is_only_command() { "alone" } else { "beside" };
-    let message = format!("sleep 0 script.{script} {milliseconds} command {place}\n");
+    let standing = if is_only_command() { "alone" } else { "beside" };
+    let message = format!("sleep 0 script.{script} {milliseconds} command {standing}\n");
     connection.write_all(message.as_bytes())?;
     Ok(connection.read(&mut [0])? > 0)
 }

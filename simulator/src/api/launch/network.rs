@@ -97,15 +97,19 @@ fn one_and_many(one: &Option<String>, many: &Option<Vec<String>>) -> Vec<String>
 }
 
 #[derive(Default, Clone, Copy)]
-struct Place<'a> {
+struct SubnetAndZone<'a> {
     subnet: Option<&'a str>,
     zone: &'a str,
 }
 
 /// Returns every place where the cluster may land, in the caller's order. A subnet to which the
 /// world gives no zone can be in any that is allowed.
-fn candidates<'a>(call: &'a Call, subnets: &'a [String], zones: &'a [String]) -> Vec<Place<'a>> {
-    let in_every_zone = |subnet| zones.iter().map(move |zone| Place { subnet, zone });
+fn candidates<'a>(
+    call: &'a Call,
+    subnets: &'a [String],
+    zones: &'a [String],
+) -> Vec<SubnetAndZone<'a>> {
+    let in_every_zone = |subnet| zones.iter().map(move |zone| SubnetAndZone { subnet, zone });
     if subnets.is_empty() {
         return in_every_zone(None).collect();
     }
@@ -113,7 +117,7 @@ fn candidates<'a>(call: &'a Call, subnets: &'a [String], zones: &'a [String]) ->
     for subnet in subnets {
         let known = call.surroundings().subnet(subnet);
         match known.and_then(|known| known.zone.as_deref()) {
-            Some(zone) => places.push(Place {
+            Some(zone) => places.push(SubnetAndZone {
                 subnet: Some(subnet),
                 zone,
             }),
@@ -124,10 +128,14 @@ fn candidates<'a>(call: &'a Call, subnets: &'a [String], zones: &'a [String]) ->
 }
 
 /// Returns the first of the places that lack least.
-fn best_of<'a>(places: &[Place<'a>], node_sets: &[NewNodeSet], call: &Call) -> Place<'a> {
-    let shortfall = |place: &&Place| Shortfall::of(place, node_sets, call);
+fn best_of<'a>(
+    places: &[SubnetAndZone<'a>],
+    node_sets: &[NewNodeSet],
+    call: &Call,
+) -> SubnetAndZone<'a> {
+    let shortfall = |place: &&SubnetAndZone| Shortfall::of(place, node_sets, call);
     // The first place usually lacks nothing, and then the rest need no look.
-    let lacks_nothing = |place: &&Place| shortfall(place) == Shortfall::default();
+    let lacks_nothing = |place: &&SubnetAndZone| shortfall(place) == Shortfall::default();
     let perfect = places.iter().find(lacks_nothing);
     let best = perfect.or_else(|| places.iter().min_by_key(shortfall));
     best.copied().unwrap_or_default()
@@ -147,7 +155,7 @@ struct Shortfall {
 }
 
 impl Shortfall {
-    fn of(place: &Place, node_sets: &[NewNodeSet], call: &Call) -> Self {
+    fn of(place: &SubnetAndZone, node_sets: &[NewNodeSet], call: &Call) -> Self {
         let (region, zone) = (call.region_name(), place.zone);
         let mut shortfall = Self {
             lacks_addresses: place

@@ -10,7 +10,7 @@ use crate::{
     wire::{
         BootstrapActionConfig, LogType, LogUploadPolicyValue, RunJobFlowInput, items, non_empty,
     },
-    world::{World, s3_path},
+    world::{World, is_emrs_bucket, s3_path},
 };
 
 const MAX_BOOTSTRAP_ACTIONS: usize = 16;
@@ -151,8 +151,7 @@ fn is_for_ami_versions(url: &str) -> bool {
     let Some((bucket, script)) = path.split_once("/bootstrap-actions/") else {
         return false;
     };
-    let is_emrs_own = bucket == "elasticmapreduce" || bucket.ends_with(".elasticmapreduce");
-    is_emrs_own && AMI_VERSION_ACTIONS.contains(&script)
+    is_emrs_bucket(bucket) && AMI_VERSION_ACTIONS.contains(&script)
 }
 
 fn check_logging(input: &RunJobFlowInput, software: &Software, world: &World) -> ApiResult<()> {
