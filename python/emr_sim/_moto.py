@@ -15,6 +15,7 @@ from ._hooks import import_hook, keep_files_of
 from ._server import Server
 
 _MOCKS_MODULE = "moto.core.models"
+_HOOKS_PACKAGE = "_emr_sim_moto"
 
 #: Each of these is told when a mock starts or stops.
 _followers: list[Callable[[bool], object]] = []
@@ -31,11 +32,16 @@ def is_installed() -> bool:
     return "moto" in sys.modules or importlib.util.find_spec("moto") is not None
 
 
+def flags_for_hooks() -> list[str]:
+    """Asks a server for the files that `following_mocks` imports. Writing them for every test would slow it."""
+    return [] if _HOOKS_PACKAGE in sys.modules else ["--moto-hooks"]
+
+
 @contextmanager
 def following_mocks(server: Server, set_attached: Callable[[bool], object]) -> Iterator[None]:
     """Calls `set_attached` as a mock starts and stops, in whichever order it and the simulator were started."""
     global _is_watching
-    hook = import_hook("_emr_sim_moto", server)
+    hook = import_hook(_HOOKS_PACKAGE, server)
     if not _is_watching:
         _is_watching = True
         keep_files_of(hook)

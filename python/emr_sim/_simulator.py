@@ -126,7 +126,7 @@ class EmrSim:
         elif self._companion:
             flags.append(f"--companion={self._companion}")
         elif follows_mocks:
-            flags += [f"--companion={bridge_url()}", "--companion-detached"]
+            flags += [f"--companion={bridge_url()}", "--companion-detached", *_moto.flags_for_hooks()]
 
         with ExitStack() as stack:
             process = spares.process() if spares else stack.enter_context(closing(Process()))

@@ -39,6 +39,9 @@ struct Flags {
     /// Leave the companion alone until a control call attaches it
     #[arg(long)]
     companion_detached: bool,
+    /// Write the hooks for a moto that is inside the test's own process
+    #[arg(long)]
+    moto_hooks: bool,
     /// The size past which the journal drops its oldest entries
     #[arg(long)]
     journal_bytes: Option<usize>,
@@ -95,6 +98,9 @@ async fn serve_one_test(flags: &str, lines: &mut Lines) -> anyhow::Result<()> {
         profiles: Some(&[]),
         executable: env::current_exe().ok().as_deref(),
     })?;
+    if flags.moto_hooks {
+        setup.add_moto_hooks()?;
+    }
     let answer = json!({
         "url": session.address.url(),
         "variables": setup.environment.to_json(),

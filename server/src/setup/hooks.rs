@@ -27,7 +27,7 @@ macro_rules! hook_files {
     ($($path:literal,)*) => { [$(($path, include_str!(concat!("../../hooks/", $path)))),*] };
 }
 
-const HOOK_FILES: &[(&str, &str)] = &hook_files![
+const PROGRAM_FILES: &[(&str, &str)] = &hook_files![
     "node/aws_hosts.cjs",
     "node/clock.cjs",
     "node/clocks.cjs",
@@ -48,6 +48,9 @@ const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "python/_emr_sim_clock/tasks.py",
     "python/_emr_sim_clock/threads.py",
     "python/_emr_sim_clock/shared_clock.py",
+];
+
+const MOTO_FILES: &[(&str, &str)] = &hook_files![
     "python/_emr_sim_moto/__init__.py",
     "python/_emr_sim_moto/dispatch.py",
     "python/_emr_sim_moto/emr.py",
@@ -86,18 +89,29 @@ const HOOK_FILES: &[(&str, &str)] = &hook_files![
     "python/_emr_sim_moto/workflows.py",
 ];
 
-/// Writes the hooks, and turns on those that every program gets. Each variable keeps what it holds.
+/// Writes a program's hooks, and turns on those that every program gets. Each variable keeps what it
+/// holds.
 pub(super) fn write(folder: &Path, environment: &mut Environment) -> io::Result<()> {
-    for (name, text) in HOOK_FILES {
-        let path = folder.join(name);
-        fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        fs::write(path, text)?;
-    }
+    write_files(PROGRAM_FILES, folder)?;
     let domains = json!(aws_domains()).to_string();
     fs::write(folder.join("node/aws_domains.json"), domains)?;
 
     environment.prefix("PYTHONPATH", folder.join("python"), PATH_SEPARATOR);
     preload(&folder.join("node/aws_hosts.cjs"), environment);
+    Ok(())
+}
+
+/// Writes moto's hooks. They are most of the files, so only a process that will import them gets them.
+pub(super) fn write_for_moto(folder: &Path) -> io::Result<()> {
+    write_files(MOTO_FILES, folder)
+}
+
+fn write_files(files: &[(&str, &str)], folder: &Path) -> io::Result<()> {
+    for (name, text) in files {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, text)?;
+    }
     Ok(())
 }
 

@@ -121,8 +121,14 @@ impl Setup {
     pub(crate) fn write_for_moto() -> io::Result<Self> {
         Self::with(Environment::without_aws_settings(), |setup| {
             setup.environment.set(hooks::MOTO_VARIABLE, "true");
-            hooks::write(setup.folder.path(), &mut setup.environment)
+            hooks::write(setup.folder.path(), &mut setup.environment)?;
+            setup.add_moto_hooks()
         })
+    }
+
+    /// Adds the files that fit moto to the simulator, for a program that has moto inside it.
+    pub fn add_moto_hooks(&self) -> io::Result<()> {
+        hooks::write_for_moto(self.folder.path())
     }
 
     fn with(
