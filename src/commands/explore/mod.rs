@@ -68,9 +68,6 @@ pub(crate) struct Args {
     /// Turn a finding off. It can be given more than once
     #[arg(long, value_name = "FINDING", value_parser = check_id, value_delimiter = ',')]
     allow: Vec<&'static str>,
-    /// Changes nothing, since every finding fails an exploration
-    #[arg(long, hide = true)]
-    strict: bool,
     /// Start each run at this time [default: 2026-01-01T00:00:00Z]
     #[arg(long, env = "EMR_SIM_START_TIME", value_name = "TIME")]
     start_time: Option<Time>,
