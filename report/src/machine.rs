@@ -66,14 +66,15 @@ fn with_findings(detail: &str, findings: &[Finding]) -> String {
     // A trial's verdict and a scenario's gap have told their findings already.
     let is_untold = |finding: &&Finding| !(is_named(finding) && detail.contains(finding.advice));
     let untold = Vec::from_iter(findings.iter().filter(is_untold));
-    let only_names_finding = untold
-        .iter()
-        .any(|finding| is_named(finding) && detail.starts_with(finding.check));
-    let mut parts = Vec::new();
-    if !only_names_finding || detail.contains('\n') {
-        parts.push(detail.to_owned());
+    let mut parts = Vec::from_iter(untold.iter().map(ToString::to_string));
+
+    // The verdict of `exec` may be one line that only names its first finding.
+    let is_headline_of =
+        |finding: &&Finding| is_named(finding) && detail.starts_with(finding.check);
+    let is_only_headline = !detail.contains('\n') && untold.iter().any(is_headline_of);
+    if !is_only_headline {
+        parts.insert(0, detail.to_owned());
     }
-    parts.extend(untold.iter().map(ToString::to_string));
     parts.join("\n\n")
 }
 

@@ -6,13 +6,18 @@ from playwright.sync_api import sync_playwright
 
 pytest_plugins = ["pytester"]
 sys.path.insert(0, str(Path(__file__).parent.parent / "clients"))
-from pages import CHROMIUM, WIDE
+from pages import CHROMIUM, WIDE, client
 
 
 @pytest.fixture
 def small_journal(monkeypatch):
     """Lets a test fill the fixture's journal quickly. It must come before `emr_sim`."""
     monkeypatch.setattr("emr_sim._simulator._JOURNAL_MIB", 1)
+
+
+@pytest.fixture
+def emr(emr_sim):
+    return client()
 
 
 @pytest.fixture(scope="module")

@@ -39,11 +39,6 @@ FAILING_LOAD = {
 pytestmark = pytest.mark.emr_sim(clock="manual", start_time="2026-01-01T00:00:00Z")
 
 
-@pytest.fixture
-def emr(emr_sim):
-    return client()
-
-
 def test_the_address_of_the_server_says_how_to_point_a_client_at_it(open_page, emr_sim):
     page = open_page(emr_sim.url)
     expect(page.locator("main")).to_contain_text("No calls yet")

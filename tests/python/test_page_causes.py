@@ -6,15 +6,10 @@ import sys
 import boto3
 import pytest
 from botocore.exceptions import ClientError
-from pages import MARKUP, button, client, emr_sim_in, fact, launch, step
+from pages import MARKUP, button, emr_sim_in, fact, launch, step
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.emr_sim(clock="manual", start_time="2026-01-01T00:00:00Z")
-
-
-@pytest.fixture
-def emr(emr_sim):
-    return client()
 
 
 def groups(**core):

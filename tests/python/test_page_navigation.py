@@ -14,11 +14,6 @@ LAPTOP = {"width": 1280, "height": 720}
 pytestmark = pytest.mark.emr_sim(clock="manual", start_time="2026-01-01T00:00:00Z")
 
 
-@pytest.fixture
-def emr(emr_sim):
-    return client()
-
-
 def report_of(folder, scenarios):
     documents = [json.dumps({"name": name, "steps": steps}) for name, steps in scenarios.items()]
     (folder / "all.yaml").write_text("\n---\n".join(documents))

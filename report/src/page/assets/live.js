@@ -70,11 +70,12 @@ async function watch(run) {
     showStatus(latest && data ? liveStatus(data) : NO_ANSWER);
 
     // One slow answer may be a server that was suspended. It takes two to show a large journal.
-    const pause = Math.max(SHORTEST_PAUSE, PAUSE_FACTOR * Math.min(...durations));
+    const usualDuration = Math.min(...durations);
+    const pause = Math.max(SHORTEST_PAUSE, PAUSE_FACTOR * usualDuration);
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) continue;
     const started = performance.now();
-    const warning = setTimeout(showStatus, PATIENCE + 2 * Math.min(...durations), NO_ANSWER);
+    const warning = setTimeout(showStatus, PATIENCE + 2 * usualDuration, NO_ANSWER);
     const news = await fetchNews();
     clearTimeout(warning);
     if (news && news !== latest) {

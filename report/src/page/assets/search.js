@@ -57,7 +57,8 @@ function isNamedByQuery(lane) {
  * @returns {T[]}
  */
 function withFirst(list, comesFirst) {
-  return [...list.filter(comesFirst), ...list.filter((member) => !comesFirst(member))];
+  const first = new Set(list.filter(comesFirst));
+  return [...first, ...list.filter((member) => !first.has(member))];
 }
 
 /**

@@ -88,9 +88,9 @@ function endOfState(row, state) {
  * @returns {Record<string, string | false>}
  */
 function timelineButton(place) {
-  const when = `${itemTitle(place.row, place.item)}, at ${timeText(place.item.time)}`;
-  const { item } = place;
-  // A call to another service is told from its neighbours only by what it names.
+  const { row, item } = place;
+  const when = `${itemTitle(row, item)}, at ${timeText(item.time)}`;
+  // A call to another service, or an event from outside, is told from its neighbours only by what it names.
   const text = isMark(item) && item.title.includes(":") && item.result ? `${when}: ${item.result}` : when;
   return { ...selectsItem(place), title: text, "aria-label": text };
 }
